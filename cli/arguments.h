@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "whyvec/ingest.h"
+#include "whyvec/options.h"
+
+namespace whyvec::cli {
+
+class Console;
+struct Arguments;
+using Command = void (*)(const Arguments&, Console&);
+
+// What the command line says. Each command reads its own part.
+struct Arguments {
+  Command command = nullptr;
+  bool json = false;
+  int threads = 0;
+
+  std::string store;
+  std::vector<std::string> inputs;  // Files.
+  std::vector<std::string> words;   // Ids, concepts and names.
+  std::string file;                 // The one other file or folder of a command.
+  ReadOptions reading;
+
+  BuildOptions build;
+  std::string sae;
+  std::size_t dimensions = 0;
+
+  SearchOptions search;  // Its k, where, distinct, exact and dictionary serve other commands too.
+  std::optional<std::string> id;
+  std::optional<std::size_t> k;
+  std::optional<std::size_t> reasons;
+  std::size_t offset = 0;
+  bool plan = false;
+  bool anchor = false;
+  std::optional<std::string> group;
+  GroupOptions groups;
+
+  NamingOptions naming;
+  std::optional<float> threshold;
+  bool named_only = false;
+  bool remove = false;
+  bool salvage = false;
+};
+
+// Returns an exit status instead if it has printed help or a usage error.
+std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv);
+
+}  // namespace whyvec::cli

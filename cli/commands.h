@@ -1,0 +1,33 @@
+#pragma once
+
+#include "cli/arguments.h"
+#include "cli/console.h"
+
+namespace whyvec::cli {
+
+// queries.cc
+void search(const Arguments& args, Console& console);
+void explain(const Arguments& args, Console& console);
+void exemplars(const Arguments& args, Console& console);
+void concepts(const Arguments& args, Console& console);
+void get(const Arguments& args, Console& console);
+void info(const Arguments& args, Console& console);
+
+// writes.cc
+void add(const Arguments& args, Console& console);
+void update(const Arguments& args, Console& console);
+void remove(const Arguments& args, Console& console);
+void pair(const Arguments& args, Console& console);
+void name(const Arguments& args, Console& console);
+
+// operation.cc
+void build(const Arguments& args, Console& console);
+void create(const Arguments& args, Console& console);
+void retrain(const Arguments& args, Console& console);
+void verify(const Arguments& args, Console& console);
+void repair(const Arguments& args, Console& console);
+void backup(const Arguments& args, Console& console);
+void compact(const Arguments& args, Console& console);
+void export_folder(const Arguments& args, Console& console);
+
+}  // namespace whyvec::cli

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "render/text.h"
+#include "whyvec/ingest.h"
+#include "whyvec/json.h"
+#include "whyvec/options.h"
+
+namespace whyvec::cli {
+
+// Results go to standard output. Progress and remarks go to standard error.
+class Console {
+ public:
+  explicit Console(bool json);
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console() { clear_bar(); }
+
+  // Prints a result as JSON, or as a table with at most this many reasons.
+  template <class Result>
+  void show(const Result& result, std::size_t reasons = kAll) {
+    json_ ? print(to_json(result) + '\n') : print(render::to_text(result, layout(reasons)));
+  }
+
+  // Prints `facts` as JSON, or else the sentence.
+  template <class Facts>
+  void report(const Facts& facts, std::string_view sentence) {
+    print((json_ ? to_json(facts) : std::string(sentence)) + '\n');
+  }
+
+  void print(std::string_view text);
+  void remark(std::string_view message);
+  void finish();
+  render::Layout layout(std::size_t reasons = kAll) const { return {width_, reasons}; }
+
+  // Draws bars on a terminal. From this call on, a first Ctrl-C cancels at the next report.
+  Progress progress();
+
+  ReadOptions with_remarks(ReadOptions options);
+
+ private:
+  void draw_bar(std::string_view stage, std::uint64_t done, std::uint64_t total);
+  void clear_bar();
+
+  bool json_;
+  std::size_t width_ = kAll;
+  std::string stage_;  // Of the bar on the screen.
+  std::chrono::steady_clock::time_point drawn_;
+};
+
+}  // namespace whyvec::cli

@@ -1,0 +1,35 @@
+#include <exception>
+#include <new>
+#include <variant>
+
+#include "cli/arguments.h"
+#include "cli/console.h"
+#include "whyvec/error.h"
+
+namespace {
+
+int run(const whyvec::cli::Arguments& args) {
+  using whyvec::ErrorCode;
+  whyvec::cli::Console console(args.json);
+  try {
+    args.command(args, console);
+    console.finish();
+    return 0;
+  } catch (const whyvec::Error& error) {
+    console.remark(error.what());
+    return error.code() == ErrorCode::kInvalidArgument || error.code() == ErrorCode::kInvalidFilter ? 2 : 1;
+  } catch (const std::bad_alloc&) {
+    console.remark("there is not enough memory");
+  } catch (const std::exception& error) {
+    console.remark(error.what());
+  }
+  return 1;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const auto parsed = whyvec::cli::parse_arguments(argc, argv);
+  const auto* args = std::get_if<whyvec::cli::Arguments>(&parsed);
+  return args != nullptr ? run(*args) : *std::get_if<int>(&parsed);
+}

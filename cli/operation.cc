@@ -1,0 +1,69 @@
+#include <fmt/format.h>
+
+#include "cli/commands.h"
+#include "whyvec/whyvec.h"
+
+namespace whyvec::cli {
+namespace {
+
+BuildOptions build_options(const Arguments& args, Console& console) {
+  BuildOptions options = args.build;
+  if (!args.sae.empty()) options.training.dictionary = read_dictionary(args.sae);
+  options.threads = args.threads;
+  options.progress = console.progress();
+  return options;
+}
+
+void done(Console& console, std::string_view sentence) { console.report(Metadata{{"ok", true}}, sentence); }
+
+}  // namespace
+
+void build(const Arguments& args, Console& console) {
+  const ReadOptions reading = console.with_remarks(args.reading);
+  console.show(build_from_files(args.store, {args.inputs.begin(), args.inputs.end()}, reading, build_options(args, console)));
+}
+
+void create(const Arguments& args, Console& console) {
+  console.show(Store::create(args.store, args.dimensions, build_options(args, console)).info());
+}
+
+void retrain(const Arguments& args, Console& console) {
+  const BuildOptions options = build_options(args, console);
+  const Store before = Store::open(args.store, {.threads = args.threads});
+  const Info info = Store::retrain(args.store, options.training, options.threads, options.progress);
+  if (const std::size_t named = before.info().named; info.named < named) {
+    console.remark(fmt::format("{} of {} named concepts have no match in the new dictionary, and lost their names", named - info.named, named));
+  }
+  console.show(info);
+}
+
+void verify(const Arguments& args, Console& console) {
+  const std::vector<std::string> problems = Store::verify(args.store, console.progress());
+  if (args.json) console.print(to_json(Metadata{{"ok", problems.empty()}, {"problems", List(problems.begin(), problems.end())}}) + '\n');
+  if (!problems.empty()) throw Error(ErrorCode::kCorruption, problems[0]);
+  if (!args.json) console.print("The store is sound.\n");
+}
+
+void repair(const Arguments& args, Console& console) {
+  const RepairResult result = Store::repair(args.store, args.salvage, args.threads, console.progress());
+  const std::string loss = result.writes_lost > 0 ? fmt::format(" The last {} of its writes are lost.", result.writes_lost) : "";
+  console.report(Metadata{{"rebuilt", result.rebuilt}, {"writes_lost", static_cast<std::int64_t>(result.writes_lost)}},
+                 result.rebuilt ? "Repaired the store." + loss : "The store is sound.");
+}
+
+void backup(const Arguments& args, Console& console) {
+  Store::backup(args.store, args.inputs[0], args.threads, console.progress());
+  done(console, "Copied the store.");
+}
+
+void compact(const Arguments& args, Console& console) {
+  Store::open(args.store, {.write = true, .threads = args.threads}).compact(console.progress());
+  done(console, "Compacted the store.");
+}
+
+void export_folder(const Arguments& args, Console& console) {
+  export_store(Store::open(args.store, {.threads = args.threads}), args.inputs[0], console.progress());
+  done(console, "Exported the store.");
+}
+
+}  // namespace whyvec::cli

@@ -1,0 +1,103 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "render/grid.h"
+#include "whyvec/whyvec.h"
+
+namespace whyvec::cli {
+namespace {
+
+Store open(const Arguments& args) { return Store::open(args.store, {.threads = args.threads}); }
+
+[[noreturn]] void misuse(const std::string& message) { throw Error(ErrorCode::kInvalidArgument, message); }
+
+// Tables add up the reasons of one name, and so need them all.
+std::size_t reasons_to_ask(const Arguments& args, std::size_t shown) { return args.json || shown == 0 ? shown : kAll; }
+
+void list(const Arguments& args, Console& console) {
+  const SearchOptions& asked = args.search;
+  if (asked.where.empty()) misuse("search needs --id, --vectors or --where");
+  if (!asked.boost.empty() || !asked.without.empty() || !asked.distinct.empty() || args.reasons || args.plan) {
+    misuse("--where alone lists matches: steering, --distinct, --reasons and --plan need --id or --vectors");
+  }
+  console.show(open(args).list({asked.where, args.k.value_or(asked.k), args.offset, asked.dictionary}));
+}
+
+}  // namespace
+
+void search(const Arguments& args, Console& console) {
+  if (!args.id && args.file.empty()) return list(args, console);
+  const Store store = open(args);
+  const std::size_t shown = args.reasons.value_or(store.dictionary().empty() ? 0 : 3);
+  SearchOptions options = args.search;
+  options.k = args.k.value_or(options.k);
+  options.reasons = reasons_to_ask(args, shown);
+  std::size_t number = 0;
+  const auto show = [&](const SearchResult& result) {
+    if (args.json) return console.print(to_json(result, number++, args.plan) + '\n');
+    if (!args.id) console.print(fmt::format("{}query {}\n", number > 0 ? "\n" : "", number));
+    console.print(render::to_text(result, console.layout(shown)) + (args.plan ? render::to_text(result.plan, {}) : ""));
+    ++number;
+  };
+  if (args.id) return show(store.search_id(*args.id, options));
+  store.search_batch(*read_items({args.file}, console.with_remarks(args.reading)), options, show);
+}
+
+void explain(const Arguments& args, Console& console) {
+  if (args.words.size() != (args.group || !args.file.empty() ? 0 : 2)) misuse("explain takes two ids, or --pairs, or --group");
+  const Store store = open(args);
+  const std::size_t shown = args.reasons.value_or(args.json ? kAll : 10);
+  const std::size_t asked = args.json ? shown : kAll;
+  store.require_dictionary(args.search.dictionary);
+  if (args.group) return console.show(store.explain_group(*args.group, {args.groups.with, args.groups.against, asked}), shown);
+  if (args.file.empty()) return console.show(store.explain(args.words[0], args.words[1], asked), shown);
+
+  const std::vector<IdPair> pairs = read_pairs(args.file, console.with_remarks(args.reading));
+  constexpr std::size_t kAtOnce = 1024;
+  for (std::size_t i = 0; i < pairs.size();) {
+    for (const Explanation& explanation : store.explain_batch(std::span(pairs).subspan(i, std::min(kAtOnce, pairs.size() - i)), asked)) {
+      if (!args.json) console.print(fmt::format("{}{} and {}\n", i > 0 ? "\n" : "", render::printable(pairs[i].first), render::printable(pairs[i].second)));
+      console.show(explanation, shown);
+      ++i;
+    }
+  }
+}
+
+void exemplars(const Arguments& args, Console& console) {
+  const SearchOptions& asked = args.search;
+  const std::size_t shown = args.reasons.value_or(3);
+  const ExemplarOptions options{args.k.value_or(asked.k), asked.where, reasons_to_ask(args, shown), asked.distinct, args.anchor, asked.exact, asked.dictionary};
+  console.show(open(args).exemplars(args.words[0], args.words[1], options), shown);
+}
+
+void concepts(const Arguments& args, Console& console) {
+  const Store store = open(args);
+  if (!args.words.empty()) {
+    const char* gap = "";
+    for (const ConceptDetail& detail : store.inspect(args.words[0], args.k.value_or(10))) {
+      console.print(std::exchange(gap, args.json ? "" : "\n"));
+      console.show(detail);
+    }
+    return;
+  }
+  std::vector<ConceptSummary> all = store.concepts();
+  std::erase_if(all, [&](const ConceptSummary& summary) { return args.named_only && summary.name.empty(); });
+  if (args.k) {
+    std::ranges::stable_sort(all, std::greater{}, &ConceptSummary::items);
+    all.resize(std::min(*args.k, all.size()));
+  }
+  if (!args.json) return console.print(render::to_text(all, console.layout()));
+  for (const ConceptSummary& summary : all) console.print(to_json(summary) + '\n');
+}
+
+void get(const Arguments& args, Console& console) {
+  const std::optional<StoredItem> item = open(args).get(args.words[0]);
+  if (!item) throw Error(ErrorCode::kNotFound, fmt::format("no item has the id '{:.200}'", args.words[0]));
+  console.show(*item);
+}
+
+void info(const Arguments& args, Console& console) { console.show(open(args).info()); }
+
+}  // namespace whyvec::cli

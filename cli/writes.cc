@@ -1,0 +1,92 @@
+#include <fmt/format.h>
+
+#include <set>
+
+#include "cli/commands.h"
+#include "whyvec/whyvec.h"
+
+namespace whyvec::cli {
+namespace {
+
+Store open(const Arguments& args) { return Store::open(args.store, {.write = true, .threads = args.threads}); }
+
+Metadata count_of(const std::string& what, std::size_t count) { return {{what, static_cast<std::int64_t>(count)}}; }
+
+std::string some(std::size_t count, std::string_view noun) { return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s"); }
+
+// The write is safe by now, so a merge that fails does not fail the command.
+void settle(Store& store, Console& console) {
+  try {
+    store.settle();
+  } catch (const Error& error) {
+    console.remark(fmt::format("the write is stored, but the index could not be merged: {}", error.what()));
+  }
+}
+
+// The last word is the name. Those before it are concepts, by number or by their present name.
+std::vector<ConceptName> names_in(const Arguments& args, const Store& store) {
+  std::vector<ConceptName> names;
+  for (const std::string& word : std::span(args.words).first(args.words.size() - 1)) {
+    for (const ConceptDetail& known : store.inspect(word, 0)) {
+      names.push_back({known.number, args.words.back(), args.threshold.value_or(known.name == word ? known.threshold : 0)});
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+void add(const Arguments& args, Console& console) {
+  Store store = open(args);
+  const auto items = read_items({args.inputs.begin(), args.inputs.end()}, console.with_remarks(args.reading));
+  const WriteResult result = store.add(*items, console.progress());
+  settle(store, console);
+  console.report(result, fmt::format("Added {} and replaced {}.", some(result.ids.size() - result.replaced, "item"), result.replaced));
+}
+
+void update(const Arguments& args, Console& console) {
+  const Batch batch = read_batch(args.inputs[0], console.with_remarks(args.reading));
+  Store store = open(args);
+  store.write(batch, console.progress());
+  settle(store, console);
+  console.report(count_of("changes", batch.changes().size()), fmt::format("Made {}.", some(batch.changes().size(), "change")));
+}
+
+void remove(const Arguments& args, Console& console) {
+  Store store = open(args);
+  store.remove(args.words);
+  settle(store, console);
+  const std::size_t count = std::set(args.words.begin(), args.words.end()).size();
+  console.report(count_of("removed", count), fmt::format("Removed {}.", some(count, "item")));
+}
+
+void pair(const Arguments& args, Console& console) {
+  if (args.words.size() != (args.file.empty() ? 2 : 0)) throw Error(ErrorCode::kInvalidArgument, "pair takes two ids, or --pairs");
+  const auto pairs = args.file.empty() ? std::vector{IdPair(args.words[0], args.words[1])} : read_pairs(args.file, console.with_remarks(args.reading));
+  Batch batch;
+  for (const auto& [a, b] : pairs) args.remove ? batch.unpair(a, b) : batch.pair(a, b);
+  Store store = open(args);
+  store.write(batch, console.progress());
+  settle(store, console);
+  console.report(count_of("changes", pairs.size()), fmt::format("{} {}.", args.remove ? "Removed" : "Added", some(pairs.size(), "pair")));
+}
+
+void name(const Arguments& args, Console& console) {
+  const bool learns = !args.naming.values.empty() || !args.naming.words.empty();
+  if (args.words.size() == 1 || (args.words.empty() ? 0 : 1) + (args.file.empty() ? 0 : 1) + (learns ? 1 : 0) != 1) {
+    throw Error(ErrorCode::kInvalidArgument, "name takes concepts and a name, or --file, or --values and --words");
+  }
+  if (args.threshold && args.words.empty()) throw Error(ErrorCode::kInvalidArgument, "--threshold goes with concepts and a name");
+  Store store = open(args);
+  std::vector<ConceptName> names;
+  if (learns) {
+    names = store.learn_names({args.naming.values, args.naming.words, console.progress()});
+  } else {
+    names = args.file.empty() ? names_in(args, store) : read_names(args.file, console.with_remarks(args.reading));
+    store.name(names);
+  }
+  if (!args.json) return console.print(fmt::format("Named {}.\n", some(names.size(), "concept")));
+  for (const ConceptName& given : names) console.print(to_json(given) + '\n');
+}
+
+}  // namespace whyvec::cli

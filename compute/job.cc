@@ -1,0 +1,53 @@
+#include "compute/job.h"
+
+#include <fmt/format.h>
+#include <omp.h>
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <utility>
+
+#include "compute/matrix.h"
+#include "whyvec/error.h"
+
+namespace whyvec::compute {
+
+Job::Job(int threads, Progress progress) : threads_(threads), progress_(std::move(progress)) {
+  if (threads < 0) throw Error(ErrorCode::kInvalidArgument, fmt::format("threads must be 0 or more, not {}", threads));
+  constexpr int kMostThreadsPerCore = 4;
+  threads_ = threads == 0 ? omp_get_max_threads() : threads;
+  if (threads_ > 1) threads_ = std::min(threads_, kMostThreadsPerCore * omp_get_num_procs());
+}
+
+void Job::report(std::string_view stage, std::uint64_t done, std::uint64_t total) const {
+  if (progress_ && !progress_(stage, done, total)) {
+    throw Error(ErrorCode::kCancelled, fmt::format("cancelled while {}", stage));
+  }
+}
+
+void Job::parallel_for(std::size_t count, std::size_t grain, const Body& body, std::string_view stage) const {
+  std::atomic<std::size_t> next = 0;
+  std::atomic<bool> failed = false;
+  std::exception_ptr failure;
+  const auto work = [&](bool is_caller) {
+    try {
+      for (std::size_t first = 0; !failed && (first = next.fetch_add(grain)) < count;) {
+        if (is_caller && !stage.empty()) report(stage, first, count);
+        body(first, std::min(first + grain, count));
+      }
+    } catch (...) {
+      if (!failed.exchange(true)) failure = std::current_exception();
+    }
+  };
+  if (threads_ == 1 || count <= grain) {
+    work(true);
+  } else {
+#pragma omp parallel num_threads(threads_)
+    work(omp_get_thread_num() == 0);
+  }
+  if (failure) std::rethrow_exception(failure);
+  if (!stage.empty()) report(stage, count, count);
+}
+
+}  // namespace whyvec::compute

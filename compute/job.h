@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+#include "whyvec/options.h"
+
+namespace whyvec::compute {
+
+// One call's thread budget and progress reports.
+class Job {
+ public:
+  using Body = std::function<void(std::size_t first, std::size_t end)>;
+
+  // 0 threads means all cores.
+  explicit Job(int threads = 1, Progress progress = {});
+
+  int threads() const { return threads_; }
+
+  // Throws kCancelled if the caller asks to stop.
+  void report(std::string_view stage, std::uint64_t done, std::uint64_t total) const;
+
+  // Runs `body` over [0, count) in pieces of `grain`, and rethrows the first exception. The pieces do not depend on
+  // the number of threads. Reports progress if `stage` is given.
+  void parallel_for(std::size_t count, std::size_t grain, const Body& body, std::string_view stage = {}) const;
+
+ private:
+  int threads_;
+  Progress progress_;
+};
+
+}  // namespace whyvec::compute

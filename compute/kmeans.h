@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "compute/byte_matrix.h"
+#include "compute/job.h"
+#include "compute/matrix.h"
+
+namespace whyvec::compute {
+
+// Finds each point's nearest centroid, to within 8-bit rounding.
+class NearestCentroid {
+ public:
+  explicit NearestCentroid(MatrixView centroids);
+
+  void assign(MatrixView points, std::span<std::uint32_t> nearest) const;
+
+ private:
+  ByteMatrix scores_;
+};
+
+// Returns `count` centroids. There must be as many points.
+Matrix kmeans(MatrixView points, std::size_t count, const Job& job);
+
+}  // namespace whyvec::compute

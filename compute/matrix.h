@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <new>
+#include <span>
+#include <vector>
+
+namespace whyvec::compute {
+
+inline constexpr std::size_t kCacheLine = 64;
+
+constexpr std::size_t ceil_div(std::size_t value, std::size_t unit) { return (value + unit - 1) / unit; }
+constexpr std::size_t round_up(std::size_t value, std::size_t unit) { return ceil_div(value, unit) * unit; }
+
+template <class T>
+struct CacheLineAllocator {
+  using value_type = T;
+
+  CacheLineAllocator() = default;
+  template <class U>
+  explicit CacheLineAllocator(const CacheLineAllocator<U>& /*other*/) {}
+
+  T* allocate(std::size_t n) { return static_cast<T*>(::operator new(n * sizeof(T), std::align_val_t{kCacheLine})); }
+  void deallocate(T* p, std::size_t /*n*/) { ::operator delete(p, std::align_val_t{kCacheLine}); }
+  bool operator==(const CacheLineAllocator&) const = default;
+};
+
+template <class T>
+using AlignedVector = std::vector<T, CacheLineAllocator<T>>;
+
+// Row-major floats that someone else owns.
+struct MatrixView {
+  const float* data = nullptr;
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+
+  std::span<const float> operator[](std::size_t row) const { return {data + row * columns, columns}; }
+  MatrixView slice(std::size_t first, std::size_t end) const { return {data + first * columns, end - first, columns}; }
+};
+
+// Row-major floats, zero at first.
+class Matrix {
+ public:
+  Matrix() = default;
+  Matrix(std::size_t rows, std::size_t columns) : values_(rows * columns), rows_(rows), columns_(columns) {}
+
+  std::size_t rows() const { return rows_; }
+  std::size_t columns() const { return columns_; }
+  std::span<float> values() { return values_; }
+  std::span<float> operator[](std::size_t row) { return {values_.data() + row * columns_, columns_}; }
+  std::span<const float> operator[](std::size_t row) const { return view()[row]; }
+  MatrixView view() const { return {values_.data(), rows_, columns_}; }
+
+ private:
+  AlignedVector<float> values_;
+  std::size_t rows_ = 0;
+  std::size_t columns_ = 0;
+};
+
+// Asks for every cache line of `values`.
+template <class T>
+void prefetch(std::span<const T> values) {
+  const auto* bytes = reinterpret_cast<const char*>(values.data());
+  for (std::size_t i = 0; i < values.size_bytes(); i += kCacheLine) __builtin_prefetch(bytes + i);
+}
+
+}  // namespace whyvec::compute

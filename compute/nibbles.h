@@ -1,0 +1,48 @@
+// Rows at four bits a dimension, and their dot products with an 8-bit query.
+//
+// A row's width is a multiple of 128. Byte i of each 64 holds dimension i in its low half and i + 64 in its high half.
+// A nibble n stands for (n - 7.5) steps.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "compute/matrix.h"
+
+namespace whyvec::compute {
+
+// For bell-shaped values: the step with the least error, over their root mean square; and that error, in steps.
+inline constexpr float kNibbleStep = 0.3352F;
+inline constexpr float kNibbleNoise = 0.33F;
+
+// Writes x.size() / 2 bytes, and returns the step.
+float quantise_nibbles(std::span<const float> x, std::uint8_t* out);
+void restore_nibbles(const std::uint8_t* nibbles, float step, std::span<float> out);
+
+struct RowFactors {
+  float step = 0;
+  float bias = 0;
+};
+
+struct NibbleRows {
+  const std::uint8_t* nibbles = nullptr;  // Aligned to a cache line.
+  const RowFactors* factors = nullptr;
+};
+
+class NibbleQuery {
+ public:
+  explicit NibbleQuery(std::span<const float> query);
+
+  float step() const { return step_; }
+
+  // out[i] is about query . rows[picked[i]], plus that row's bias.
+  void score(NibbleRows rows, std::span<const std::uint32_t> picked, float* out) const;
+
+ private:
+  AlignedVector<std::int8_t> bytes_;
+  float step_;
+  float centring_;  // The query's product with a row of 7.5s, in its steps.
+};
+
+}  // namespace whyvec::compute

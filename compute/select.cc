@@ -1,0 +1,160 @@
+#include "compute/select.h"
+
+#include <hwy/contrib/sort/vqsort.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "compute/matrix.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "compute/select.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace whyvec::compute::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+constexpr hn::CappedTag<float, 16> kFloats;
+constexpr hn::CappedTag<std::uint32_t, 16> kInts;
+constexpr std::size_t kLanes = hn::MaxLanes(kFloats);
+
+// `out` needs room for a vector more than is selected.
+std::size_t select_above_kernel(std::span<const float> scores, float floor, std::uint32_t* out) {
+  const auto limit = hn::Set(kFloats, floor);
+  auto positions = hn::Iota(kInts, 0);
+  std::size_t count = 0;
+  std::size_t i = 0;
+  for (; i + kLanes <= scores.size(); i += kLanes) {
+    const auto above = hn::RebindMask(kInts, hn::Gt(hn::LoadU(kFloats, &scores[i]), limit));
+    hn::StoreU(hn::Compress(positions, above), kInts, out + count);
+    count += hn::CountTrue(kInts, above);
+    positions = hn::Add(positions, hn::Set(kInts, kLanes));
+  }
+  for (; i < scores.size(); ++i) {
+    if (scores[i] > floor) out[count++] = static_cast<std::uint32_t>(i);
+  }
+  return count;
+}
+
+std::size_t list_bits_kernel(std::span<const std::uint64_t> bits, std::uint32_t first, std::uint32_t* out) {
+  std::uint32_t* next = out;
+  for (std::uint64_t word : bits) {
+    const std::size_t count = hwy::PopCount(word);
+    if (count <= 4) {  // Four stores cost less than a branch that is guessed wrong.
+      for (std::size_t i = 0; i < 4; ++i, word &= word - 1) next[i] = first + static_cast<std::uint32_t>(std::countr_zero(word));
+    } else {
+      std::uint32_t* lanes = next;
+      for (std::uint32_t bit = 0; bit < 64; bit += kLanes) {
+        const std::uint64_t rest = word >> bit;
+        const auto mask = hn::LoadMaskBits(kInts, reinterpret_cast<const std::uint8_t*>(&rest));
+        hn::StoreU(hn::Compress(hn::Iota(kInts, first + bit), mask), kInts, lanes);
+        lanes += hn::CountTrue(kInts, mask);
+      }
+    }
+    next += count;
+    first += 64;
+  }
+  return static_cast<std::size_t>(next - out);
+}
+
+// maxima[g] is the largest of scores g, g + groups, g + 2 groups, ... Both sizes are whole multiples of 64.
+void group_maxima_kernel(std::span<const float> scores, std::span<float> maxima) {
+  for (std::size_t group = 0; group < maxima.size(); group += 4 * kLanes) {
+    hn::Vec<decltype(kFloats)> best[4];
+    for (auto& b : best) b = hn::Set(kFloats, kNoScore);
+    for (std::size_t i = group; i < scores.size(); i += maxima.size()) {
+      for (std::size_t v = 0; v < 4; ++v) best[v] = hn::Max(best[v], hn::LoadU(kFloats, &scores[i + v * kLanes]));
+    }
+    for (std::size_t v = 0; v < 4; ++v) hn::StoreU(best[v], kFloats, &maxima[group + v * kLanes]);
+  }
+}
+
+void mark_in_range_kernel(std::span<const std::uint32_t> values, std::uint32_t first, std::uint32_t end,
+                          std::uint64_t* bits) {
+  const auto low = hn::Set(kInts, first);
+  const auto width = hn::Set(kInts, end - first);
+  for (std::size_t i = 0; i < values.size(); i += kLanes) {
+    const auto loaded = hn::LoadNOr(hn::Set(kInts, end), kInts, &values[i], values.size() - i);
+    bits[i / 64] |= hn::BitsFromMask(kInts, hn::Lt(hn::Sub(loaded, low), width)) << (i % 64);
+  }
+}
+
+}  // namespace
+}  // namespace whyvec::compute::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace whyvec::compute {
+
+HWY_EXPORT(select_above_kernel);
+HWY_EXPORT(list_bits_kernel);
+HWY_EXPORT(group_maxima_kernel);
+HWY_EXPORT(mark_in_range_kernel);
+
+namespace {
+
+// Valid until this thread's next call.
+std::span<const std::uint32_t> above(std::span<const float> scores, float floor) {
+  thread_local std::vector<std::uint32_t> room;
+  room.resize(std::max(room.size(), scores.size() + kCacheLine));
+  return {room.data(), HWY_DYNAMIC_DISPATCH(select_above_kernel)(scores, floor, room.data())};
+}
+
+// A score that at least `count` others reach: the count-th largest among the maxima of disjoint groups.
+float reached_by(std::span<const float> scores, std::size_t count) {
+  const std::size_t groups = round_up(2 * count, 64);
+  if (2 * groups > scores.size()) return kNoScore;
+  thread_local std::vector<float> maxima;
+  maxima.resize(groups);
+  HWY_DYNAMIC_DISPATCH(group_maxima_kernel)(scores.first(scores.size() / 64 * 64), maxima);
+  hwy::VQSort(maxima.data(), groups, hwy::SortDescending());
+  return maxima[count - 1];
+}
+
+// Orders by score, then by falling position.
+std::uint64_t sort_key(float score, std::uint32_t position) {
+  const auto bits = std::bit_cast<std::uint32_t>(score);
+  const std::uint32_t ordered = std::signbit(score) ? ~bits : bits | 0x8000'0000U;
+  return std::uint64_t{ordered} << 32U | ~position;
+}
+
+}  // namespace
+
+void select_above(std::span<const float> scores, float floor, std::vector<std::uint32_t>& positions) {
+  const auto selected = above(scores, floor);
+  positions.assign(selected.begin(), selected.end());
+}
+
+void select_largest(std::span<const float> scores, std::size_t count, float floor, float slack,
+                    std::vector<std::uint32_t>& positions) {
+  positions.clear();
+  count = std::min(count, scores.size());
+  if (count == 0) return;
+  const auto candidates = above(scores, std::max(floor, std::nextafter(reached_by(scores, count) - slack, kNoScore)));
+  thread_local std::vector<std::uint64_t> keys;
+  keys.resize(candidates.size());
+  std::ranges::transform(candidates, keys.begin(), [&](std::uint32_t i) { return sort_key(scores[i], i); });
+  hwy::VQSort(keys.data(), keys.size(), hwy::SortDescending());
+  for (const std::uint64_t key : keys) {
+    const auto position = ~static_cast<std::uint32_t>(key);
+    if (positions.size() >= count && scores[position] <= scores[positions[count - 1]] - slack) break;
+    positions.push_back(position);
+  }
+}
+
+std::size_t list_bits(std::span<const std::uint64_t> bits, std::uint32_t first, std::uint32_t* out) {
+  return HWY_DYNAMIC_DISPATCH(list_bits_kernel)(bits, first, out);
+}
+
+void sort(std::span<std::uint64_t> keys) { hwy::VQSort(keys.data(), keys.size(), hwy::SortAscending()); }
+
+void mark_in_range(std::span<const std::uint32_t> values, std::uint32_t first, std::uint32_t end, std::uint64_t* bits) {
+  HWY_DYNAMIC_DISPATCH(mark_in_range_kernel)(values, first, end, bits);
+}
+
+}  // namespace whyvec::compute
+#endif

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace whyvec::compute {
+
+using ConceptNumber = std::uint16_t;
+
+// A value for each of a few concepts, by rising number: an item's code, or a pair's explanation vector.
+struct SparseView {
+  std::span<const ConceptNumber> numbers;
+  std::span<const float> values;
+
+  std::size_t size() const { return numbers.size(); }
+};
+
+struct SparseVector {
+  std::vector<ConceptNumber> numbers;
+  std::vector<float> values;
+
+  std::size_t size() const { return numbers.size(); }
+  SparseView view() const { return {numbers, values}; }
+
+  void push_back(ConceptNumber number, float value) {
+    numbers.push_back(number);
+    values.push_back(value);
+  }
+  void clear() {
+    numbers.clear();
+    values.clear();
+  }
+};
+
+}  // namespace whyvec::compute

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "compute/byte_matrix.h"
+#include "compute/job.h"
+#include "compute/matrix.h"
+#include "compute/sparse.h"
+#include "whyvec/dictionary.h"
+
+namespace whyvec::concepts {
+
+// A dictionary at work. Immutable, and safe to share between threads.
+class Autoencoder {
+ public:
+  // Throws kInvalidInput unless the shapes agree and every weight is finite.
+  explicit Autoencoder(Dictionary dictionary);
+
+  const Dictionary& dictionary() const { return dictionary_; }
+  std::size_t size() const { return dictionary_.concepts(); }
+  compute::MatrixView directions() const { return {dictionary_.directions.data(), size(), dictionary_.dimensions}; }
+  float squared_length(std::size_t number) const { return squared_lengths_[number]; }
+
+  // Activations are in the dictionary's input space. This factor takes them to the space of an embedding.
+  double output_scale(double embedding_squared_length) const;
+
+  // An 8-bit product finds the concepts that may fire, and float32 decides.
+  void encode(compute::MatrixView embeddings, std::span<compute::SparseVector> codes) const;
+  compute::SparseVector encode(std::span<const float> embedding) const;
+
+  // What the code misses of the embedding, in the dictionary's input space.
+  float squared_error(std::span<const float> embedding, compute::SparseView code) const;
+
+  // Means over the rows given, in the dictionary's input space.
+  struct Fit {
+    double error = 0;
+    double variance = 0;
+  };
+  Fit fit(compute::MatrixView embeddings, std::span<const std::uint32_t> rows) const;
+
+ private:
+  const compute::ByteMatrix& quantised_encoder() const;
+  void centre(std::span<const float> embedding, std::span<float> out) const;
+  void decide(std::span<const float> centred, std::span<const float> estimates, compute::SparseVector& code) const;
+  void decide_among(std::size_t first, std::span<const float> estimates, float slack, std::span<const float> centred, compute::SparseVector& code) const;
+
+  Dictionary dictionary_;
+  std::vector<float> squared_lengths_;
+  mutable std::once_flag quantise_once_;  // Searches by id never encode.
+  mutable std::unique_ptr<compute::ByteMatrix> quantised_;
+};
+
+// The factor that takes an embedding to a dictionary's input space.
+float input_scale(std::span<const float> embedding, float input_length);
+
+}  // namespace whyvec::concepts

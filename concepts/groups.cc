@@ -1,0 +1,181 @@
+#include "concepts/groups.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "compute/dense.h"
+#include "compute/random.h"
+#include "concepts/formulas.h"
+
+namespace whyvec::concepts {
+namespace {
+
+using Group = std::span<const std::uint32_t>;
+
+constexpr std::size_t kSampledPairs = 50'000;
+
+// Sums over pairs, for every concept.
+struct Totals {
+  struct Sums {
+    double importance = 0;
+    double squares = 0;
+    double contribution = 0;
+    bool present = false;
+  };
+
+  double pairs = 0;
+  double score = 0;
+  double score_squares = 0;
+  double baseline = 0;
+  std::vector<Sums> concepts;
+
+  explicit Totals(std::size_t size) : concepts(size) {}
+
+  void add(const Part& part) {
+    Sums& sums = concepts[part.number];
+    sums = {sums.importance + part.importance, sums.squares + part.importance * part.importance,
+            sums.contribution + part.contribution, true};
+  }
+
+  void add(const Totals& other) {
+    pairs += other.pairs;
+    score += other.score;
+    score_squares += other.score_squares;
+    baseline += other.baseline;
+    for (std::size_t k = 0; k < concepts.size(); ++k) {
+      concepts[k].importance += other.concepts[k].importance;
+      concepts[k].squares += other.concepts[k].squares;
+      concepts[k].contribution += other.concepts[k].contribution;
+      concepts[k].present |= other.concepts[k].present;
+    }
+  }
+
+  GroupBreakdown mean(bool sampled) const {
+    const auto error = [&](double sum, double squares) {
+      return sampled ? std::sqrt(std::max(0.0, squares - sum * sum / pairs)) / pairs : 0;
+    };
+    GroupBreakdown result{{.score = score / pairs, .baseline = baseline / pairs}, sampled, error(score, score_squares)};
+    for (std::size_t k = 0; k < concepts.size(); ++k) {
+      const Sums& sums = concepts[k];
+      if (!sums.present) continue;
+      result.parts.push_back({static_cast<compute::ConceptNumber>(k), sums.importance / pairs, sums.contribution / pairs});
+      result.standard_error = std::max(result.standard_error, error(sums.importance, sums.squares));
+    }
+    return result;
+  }
+};
+
+// Runs body(i, total) over [0, count) on copies of `zero`, and returns those in an order that no timing affects.
+template <class Total, class Body>
+std::vector<Total> partial_totals(std::size_t count, const Total& zero, const compute::Job& job, const Body& body) {
+  const std::size_t grain = std::max<std::size_t>(1024, compute::ceil_div(count, 64));
+  std::vector<Total> totals(compute::ceil_div(count, grain), zero);
+  job.parallel_for(count, grain, [&](std::size_t first, std::size_t end) {
+    for (std::size_t i = first; i < end; ++i) body(i, totals[first / grain]);
+  });
+  return totals;
+}
+
+// What an item adds to a sum of others, over its embedding.
+double weight_of(Metric metric, std::span<const float> x) { return metric == Metric::kCosine ? input_scale(x, 1) : 1; }
+
+std::vector<float> sum_of(Group group, Metric metric, const ItemAt& item_at, const compute::Job& job) {
+  std::vector<double> sum(item_at(group[0]).embedding.size());
+  for (const auto& part : partial_totals(group.size(), sum, job, [&](std::size_t i, std::vector<double>& total) {
+         const auto x = item_at(group[i]).embedding;
+         const double weight = weight_of(metric, x);
+         for (std::size_t j = 0; j < x.size(); ++j) total[j] += weight * x[j];
+       })) {
+    std::ranges::transform(sum, part, sum.begin(), std::plus{});
+  }
+  return {sum.begin(), sum.end()};
+}
+
+// The halves that `group` brings to its pairs with `others`: each item meets the sum of the others.
+Totals halves(const Autoencoder& autoencoder, Metric metric, Group group, Group others, const ItemAt& item_at,
+              const compute::Job& job) {
+  const std::vector<float> everyone = sum_of(others, metric, item_at, job);
+  Totals result(autoencoder.size());
+  for (const Totals& part : partial_totals(group.size(), result, job, [&](std::size_t i, Totals& total) {
+         thread_local std::vector<float> rest, p, q;
+         const auto [a, code] = item_at(group[i]);
+         const bool among_others = std::ranges::binary_search(others, group[i]);
+         if (among_others && others.size() == 1) return;
+         rest.resize(a.size());
+         p.resize(code.size());
+         q.resize(code.size());
+         compute::combine(among_others ? static_cast<float>(-weight_of(metric, a)) : 0, a, 1, everyone, rest);
+         compute::dot_rows(autoencoder.directions(), code.numbers, a, rest, p.data(), q.data());
+
+         const PairTerms t{.ab = compute::dot(a, rest), .aa = compute::dot(a, a), .bb = 1};
+         const double scale = autoencoder.output_scale(t.aa);
+         total.pairs += static_cast<double>(others.size() - (among_others ? 1 : 0)) / 2;
+         total.score += score(metric, t) / 2;
+         total.baseline += half_contribution(metric, t, {.u = scale, .q = compute::dot(autoencoder.dictionary().bias, rest)});
+         for (std::size_t j = 0; j < code.size(); ++j) {
+           const auto k = code.numbers[j];
+           const ConceptTerms c{scale * code.values[j], p[j], q[j], autoencoder.squared_length(k)};
+           const double importance = cancels(metric, t, c)
+                                         ? half_importance_by_removal(metric, a, rest, 1, c.u, autoencoder.directions()[k])
+                                         : half_importance(metric, t, c);
+           total.add({k, importance, half_contribution(metric, t, c)});
+         }
+       })) {
+    result.add(part);
+  }
+  return result;
+}
+
+GroupBreakdown pair_by_pair(const Autoencoder& autoencoder, Metric metric, Group first, Group second,
+                            const ItemAt& item_at, const compute::Job& job) {
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs;
+  const bool sampled = first.size() * second.size() > kSampledPairs;
+  compute::Random random(0);
+  for (std::size_t i = 0; sampled ? pairs.size() < kSampledPairs : i < first.size() * second.size(); ++i) {
+    const std::size_t pair = sampled ? random.below(first.size() * second.size()) : i;
+    const std::uint32_t a = first[pair / second.size()];
+    const std::uint32_t b = second[pair % second.size()];
+    if (a != b) pairs.emplace_back(a, b);
+  }
+  Totals result(autoencoder.size());
+  for (const Totals& part : partial_totals(pairs.size(), result, job, [&](std::size_t i, Totals& total) {
+         const Breakdown one = break_down(autoencoder, metric, item_at(pairs[i].first), item_at(pairs[i].second));
+         total.pairs += 1;
+         total.score += one.score;
+         total.score_squares += one.score * one.score;
+         total.baseline += one.baseline;
+         for (const Part& p : one.parts) total.add(p);
+       })) {
+    result.add(part);
+  }
+  return result.mean(sampled);
+}
+
+}  // namespace
+
+GroupBreakdown break_down_groups(const Autoencoder& autoencoder, Metric metric, Group first, Group second,
+                                 const ItemAt& item_at, const compute::Job& job) {
+  if (metric == Metric::kL2) return pair_by_pair(autoencoder, metric, first, second, item_at, job);
+  Totals totals = halves(autoencoder, metric, first, second, item_at, job);
+  totals.add(std::ranges::equal(first, second) ? Totals(totals) : halves(autoencoder, metric, second, first, item_at, job));
+  return totals.mean(false);
+}
+
+GroupBreakdown contrast(const GroupBreakdown& a, const GroupBreakdown& b) {
+  std::map<compute::ConceptNumber, Part> parts;
+  for (const Part& part : a.parts) parts[part.number] = part;
+  for (const Part& part : b.parts) {
+    Part& left = parts[part.number];
+    left = {part.number, left.importance - part.importance, left.contribution - part.contribution};
+  }
+  GroupBreakdown result{{.score = a.score - b.score, .baseline = a.baseline - b.baseline},
+                        a.sampled || b.sampled,
+                        std::hypot(a.standard_error, b.standard_error)};
+  for (const auto& [number, part] : parts) result.parts.push_back(part);
+  return result;
+}
+
+}  // namespace whyvec::concepts

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "compute/sparse.h"
+#include "concepts/autoencoder.h"
+#include "whyvec/explainer.h"
+#include "whyvec/item.h"
+
+namespace whyvec::concepts {
+
+struct Encoded {
+  std::span<const float> embedding;
+  compute::SparseView code;
+};
+
+struct Part {
+  compute::ConceptNumber number = 0;
+  double importance = 0;
+  double contribution = 0;
+};
+
+// A score, taken apart by concept.
+struct Breakdown {
+  double score = 0;
+  double baseline = 0;
+  std::vector<Part> parts;  // By rising number.
+};
+
+// In closed form, at two dot products for each concept of the two codes.
+Breakdown break_down(const Autoencoder& autoencoder, Metric metric, Encoded a, Encoded b);
+
+// By removing each concept and scoring again, in float64. Gives importances only.
+Breakdown break_down(const Autoencoder& autoencoder, const Similarity& similarity, Encoded a, Encoded b);
+
+// a's half of one concept's importance, by removal in float64. Under cosine, b is taken to have squared length `bb`.
+double half_importance_by_removal(Metric metric, std::span<const float> a, std::span<const float> b, double bb,
+                                  double activation, std::span<const float> direction);
+
+// The importances alone: a pair's explanation vector.
+compute::SparseVector explanation_vector(const Breakdown& breakdown);
+
+// The cosine between two pairs' importances, or 0 if either has none.
+double agreement(const Breakdown& a, const Breakdown& b);
+
+}  // namespace whyvec::concepts

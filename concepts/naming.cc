@@ -1,0 +1,117 @@
+#include "concepts/naming.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <map>
+#include <utility>
+
+#include "whyvec/limits.h"
+
+namespace whyvec::concepts {
+namespace {
+
+constexpr double kLeastShare = 0.4;      // Of the strongest items must bear the term.
+constexpr double kLeastEvidence = 12;  // In nats, against bearing it by chance.
+
+bool is_function_word(const std::string& word) {
+  constexpr std::string_view kWords =
+      " about after all also and any are been being but can each especially for from had has have having her his how "
+      "into its may more most not often one other our out over several she some something such than that the their "
+      "them then there these they this those through used usually various very was were what when where which while "
+      "who whose will with you your ";
+  return kWords.find(' ' + word + ' ') != std::string_view::npos;
+}
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+// How far a share lies from the share that chance gives.
+double divergence(double share, double chance) {
+  return share * std::log(share / chance) + (share < 1 ? (1 - share) * std::log((1 - share) / (1 - chance)) : 0);
+}
+
+}  // namespace
+
+bool is_valid_name(std::string_view name) {
+  return name.size() <= kMaxNameBytes && !std::ranges::all_of(name, is_digit);
+}
+
+void Terms::add(std::string text, NameOrigin origin) {
+  if (!is_valid_name(text)) return;
+  const auto [entry, is_new] = numbers_.try_emplace(text, static_cast<std::uint32_t>(terms_.size()));
+  if (is_new) terms_.push_back({std::move(text), origin});
+  borne_.push_back(entry->second);
+}
+
+void Terms::add_value(std::string_view value) { add(std::string(value), NameOrigin::kValues); }
+
+void Terms::add_words(std::string_view text) {
+  std::string word;
+  for (std::size_t i = 0; i <= text.size(); ++i) {
+    const char c = i < text.size() ? text[i] : ' ';
+    if (c >= 'A' && c <= 'Z') {
+      word += static_cast<char>(c - 'A' + 'a');
+    } else if ((c >= 'a' && c <= 'z') || is_digit(c) || static_cast<unsigned char>(c) >= 0x80) {
+      word += c;
+    } else {
+      if (word.size() > 2 && !is_function_word(word)) add(word, NameOrigin::kWords);
+      word.clear();
+    }
+  }
+}
+
+void Terms::finish_item() {
+  const auto first = borne_.begin() + static_cast<std::ptrdiff_t>(starts_.back());
+  std::sort(first, borne_.end());
+  borne_.erase(std::unique(first, borne_.end()), borne_.end());
+  for (std::size_t i = starts_.back(); i < borne_.size(); ++i) ++terms_[borne_[i]].items;
+  starts_.push_back(borne_.size());
+}
+
+std::span<const std::uint32_t> Terms::of(std::uint32_t item) const {
+  return std::span(borne_).subspan(starts_[item], starts_[item + 1] - starts_[item]);
+}
+
+std::optional<ConceptName> Terms::name_for(std::vector<Member> members) const {
+  std::ranges::stable_sort(members, std::greater{}, &Member::activation);
+  // Most activations are weak, so the strongest items say what the concept is.
+  const std::size_t strongest = std::min(members.size(), std::clamp<std::size_t>(members.size() / 20, 20, 500));
+  std::map<std::uint32_t, std::size_t> counts;
+  for (const Member& member : std::span(members).first(strongest)) {
+    for (const std::uint32_t term : of(member.item)) ++counts[term];
+  }
+  std::optional<std::uint32_t> best;
+  double best_share = 0;
+  double best_evidence = kLeastEvidence;
+  for (const auto& [term, count] : counts) {
+    const double share = static_cast<double>(count) / static_cast<double>(strongest);
+    const double chance = static_cast<double>(terms_[term].items) / static_cast<double>(starts_.size() - 1);
+    if (share < kLeastShare || share < (1 + chance) / 2 * std::min(1.0, 4 * chance)) continue;
+    const double evidence = static_cast<double>(strongest) * divergence(share, chance);
+    if (evidence <= best_evidence) continue;
+    best = term;
+    best_share = share;
+    best_evidence = evidence;
+  }
+  if (!best) return std::nullopt;
+
+  // Cut where the term has become half as common as it is among the strongest.
+  const double chance = static_cast<double>(terms_[*best].items) / static_cast<double>(starts_.size() - 1);
+  double gain = 0;
+  double best_gain = 0;
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    gain += (std::ranges::binary_search(of(members[i].item), *best) ? 1 : 0) - (best_share + chance) / 2;
+    if (gain <= best_gain) continue;
+    best_gain = gain;
+    kept = i + 1;
+  }
+  const float weakest = members[kept - 1].activation;
+  while (kept < members.size() && members[kept].activation == weakest) ++kept;
+  return ConceptName{.name = terms_[*best].text,
+                     .threshold = kept < members.size() ? members[kept].activation : 0,
+                     .origin = terms_[*best].origin,
+                     .strength = static_cast<float>(best_share)};
+}
+
+}  // namespace whyvec::concepts

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compute/sparse.h"
+#include "concepts/autoencoder.h"
+#include "concepts/importance.h"
+#include "whyvec/error.h"
+#include "whyvec/results.h"
+
+namespace whyvec::concepts {
+
+inline constexpr std::string_view kDefaultSpace = "sae";
+
+// A set of concepts, with the numbers and names that users know them by. Immutable.
+class Space {
+ public:
+  explicit Space(std::shared_ptr<const Autoencoder> autoencoder);
+
+  // A copy in which these names are given or taken away. Throws kInvalidArgument for a bad number or name.
+  Space with_names(std::span<const ConceptName> changes) const;
+
+  const std::string& title() const { return title_; }
+  std::size_t size() const { return autoencoder_->size(); }
+  const Autoencoder& autoencoder() const { return *autoencoder_; }
+
+  // The concept's number for users, and its name if it has one.
+  ConceptName describe(compute::ConceptNumber k) const;
+  std::vector<ConceptName> names() const;
+
+  struct Member {
+    compute::ConceptNumber k = 0;
+    float threshold = 0;
+  };
+
+  // The concepts that a name or a number stands for. Throws `code` with a suggestion if there are none.
+  std::vector<Member> find(std::string_view name, ErrorCode code) const;
+
+  Explanation explanation(Breakdown breakdown, std::size_t reasons) const;
+  std::vector<Activation> activations(compute::SparseView code) const;
+
+ private:
+  compute::ConceptNumber position_of(std::uint64_t number, ErrorCode code) const;
+
+  std::string title_{kDefaultSpace};
+  std::shared_ptr<const Autoencoder> autoencoder_;
+  std::map<compute::ConceptNumber, ConceptName> names_;
+  std::map<std::string, std::vector<Member>, std::less<>> by_name_;
+};
+
+}  // namespace whyvec::concepts

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "compute/job.h"
+#include "compute/matrix.h"
+#include "whyvec/dictionary.h"
+#include "whyvec/options.h"
+
+namespace whyvec::concepts {
+
+// Trains a TopK sparse autoencoder on some of the embeddings' rows. The result does not depend on the thread count.
+// Under cosine the dictionary sees embeddings scaled to length 1.
+Dictionary train(compute::MatrixView embeddings, std::span<const std::uint32_t> rows, Metric metric, const TrainingOptions& options,
+                 const compute::Job& job);
+
+}  // namespace whyvec::concepts

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+
+#include "engine/loading.h"
+#include "storage/folder.h"
+#include "whyvec/item.h"
+#include "whyvec/options.h"
+#include "whyvec/results.h"
+
+namespace whyvec::engine {
+
+// What a build makes a store from.
+struct Recipe {
+  ItemSource& items;
+  const BuildOptions& options;
+  std::size_t dimensions = 0;  // Given only to allow a store without items.
+  SharedSnapshot like;         // Its settings, names and users' pairs are kept.
+  bool own_items = false;      // The items are those of `like`.
+  bool keep_dictionary = true;  // That of `like`.
+  SharedSnapshot replaced;     // The target as it was at the start, unless it is absent or unreadable.
+};
+
+// Fills in `like` and `replaced` from the options.
+Info build(const storage::StoreFolder& target, ItemSource& items, const BuildOptions& options, std::size_t dimensions = 0);
+
+Info build(const storage::StoreFolder& target, const Recipe& recipe);
+
+}  // namespace whyvec::engine

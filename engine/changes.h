@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "index/snapshot.h"
+#include "storage/records.h"
+#include "whyvec/batch.h"
+#include "whyvec/results.h"
+
+namespace whyvec::engine {
+
+// What a batch comes to, once its changes have been applied to each other in order.
+struct Changes {
+  struct Written {
+    std::string record;
+    std::span<const float> vector;  // In the batch or the snapshot.
+  };
+  struct Pair {
+    IdPair ids;
+    bool own = false;
+  };
+
+  std::vector<storage::Serial> removed_items;  // Replaced and updated ones too.
+  std::set<storage::Serial> erased_pairs;
+  std::vector<storage::Serial> removed_pairs;  // Those among them that go though their items may stay.
+
+  std::vector<Written> updated;  // They keep their pairs.
+  std::vector<Written> fresh;    // They need neighbours.
+  std::map<IdPair, Pair> pairs;  // To be written, by their sorted ids.
+
+  WriteResult result;
+};
+
+// Checks the batch, and changes nothing but the count of numbered ids in `settings`.
+Changes resolve(const Batch& batch, const index::Snapshot& snapshot, storage::Settings& settings);
+
+}  // namespace whyvec::engine

@@ -1,0 +1,103 @@
+#include "engine/contents.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace whyvec::engine {
+namespace {
+
+using index::PairNumber;
+using index::Row;
+using index::Segment;
+using index::Snapshot;
+
+class StoredItems final : public ItemSource {
+ public:
+  explicit StoredItems(SharedSnapshot snapshot) : snapshot_(std::move(snapshot)) {}
+
+  bool next(Item& item) override {
+    while (position_ < snapshot_->rows()) {
+      const Segment& segment = snapshot_->segment_of(position_);
+      row_ = segment.first_row + segment.rows->by_serial()[position_++ - segment.first_row];
+      if (!snapshot_->is_live(row_)) continue;
+      item = item_at(*snapshot_, row_);
+      return true;
+    }
+    return false;
+  }
+
+  std::string place() const override { return fmt::format("the item '{}'", snapshot_->id(row_)); }
+  std::uint64_t size() const override { return snapshot_->items(); }
+  std::string fingerprint() const override {
+    return fmt::format("{} {}", snapshot_->generation.id, snapshot_->settings.next_serial);
+  }
+
+ private:
+  SharedSnapshot snapshot_;
+  Row position_ = 0;
+  Row row_ = 0;
+};
+
+void count_pairs(const Snapshot& snapshot, Info& info) {
+  for (const Segment& segment : snapshot.segments) {
+    const auto is_live = [&](PairNumber pair) { return snapshot.is_live(segment, pair); };
+    const auto all = std::views::iota(PairNumber{0}, static_cast<PairNumber>(segment.pairs->size()));
+    const bool whole = info.items == snapshot.rows() && !segment.dead_pairs;
+    info.pairs += whole ? all.size() : static_cast<std::size_t>(std::ranges::count_if(all, is_live));
+    info.own_pairs += static_cast<std::size_t>(std::ranges::count_if(segment.pairs->own(), is_live));
+  }
+}
+
+}  // namespace
+
+Item item_at(const Snapshot& snapshot, Row row) {
+  const auto vector = snapshot.vector(row);
+  return {std::string(snapshot.id(row)), {vector.begin(), vector.end()}, snapshot.meta(row)};
+}
+
+std::unique_ptr<ItemSource> items_of(SharedSnapshot snapshot) { return std::make_unique<StoredItems>(std::move(snapshot)); }
+
+std::vector<IdPair> pairs_of(const Snapshot& snapshot, bool own) {
+  std::vector<IdPair> pairs;
+  for (const Segment& segment : snapshot.segments) {
+    const auto add = [&](PairNumber pair) {
+      const auto [a, b] = segment.pairs->ends()[pair];
+      if (snapshot.is_live(segment, pair)) pairs.emplace_back(snapshot.id(a), snapshot.id(b));
+    };
+    const auto users = segment.pairs->own();
+    if (own) std::ranges::for_each(users, add);
+    for (PairNumber pair = 0; !own && pair < segment.pairs->size(); ++pair) {
+      if (!std::ranges::binary_search(users, pair)) add(pair);
+    }
+  }
+  return pairs;
+}
+
+double variance_explained(double error, double variance) { return variance > 0 ? 1 - error / variance : 0; }
+
+Info info_of(const Snapshot& snapshot) {
+  const storage::Settings& s = snapshot.settings;
+  constexpr std::size_t kEnoughToJudge = 20;
+  Info info{.items = snapshot.items(),
+            .dimensions = s.dimensions,
+            .metric = s.metric,
+            .pairs_per_item = s.pairs_per_item,
+            .distinct = s.distinct,
+            .dictionary = s.dictionary,
+            .fields = snapshot.fields(),
+            .cells = snapshot.cells->size(),
+            .quality = {variance_explained(s.error, s.variance), s.dead_share, s.recall, s.filtered_recall},
+            .drift = {s.new_items, s.new_items > 0 ? variance_explained(s.new_error, s.variance) : 0,
+                      s.new_items >= kEnoughToJudge && s.variance > 0 && s.new_error > 1.25 * s.error}};
+  if (!snapshot.spaces.empty()) {
+    info.concepts = snapshot.sae().size();
+    info.active = snapshot.sae().autoencoder().dictionary().active;
+    info.named = snapshot.sae().names().size();
+  }
+  count_pairs(snapshot, info);
+  return info;
+}
+
+}  // namespace whyvec::engine

@@ -1,0 +1,25 @@
+// A snapshot's contents, in the public types.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "engine/loading.h"
+#include "whyvec/item.h"
+#include "whyvec/results.h"
+
+namespace whyvec::engine {
+
+Item item_at(const index::Snapshot& snapshot, index::Row row);
+
+// The live items, by rising serial.
+std::unique_ptr<ItemSource> items_of(SharedSnapshot snapshot);
+
+// The live pairs that users added, or else the others.
+std::vector<IdPair> pairs_of(const index::Snapshot& snapshot, bool own);
+
+Info info_of(const index::Snapshot& snapshot);
+
+double variance_explained(double error, double variance);
+
+}  // namespace whyvec::engine

@@ -1,0 +1,84 @@
+#include "engine/loading.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/merging.h"
+#include "index/segments.h"
+
+namespace whyvec::engine {
+namespace {
+
+using index::Snapshot;
+
+const Snapshot* if_earlier(const Snapshot* known, const Snapshot& now) {
+  const bool earlier = known != nullptr && known->generation.id == now.generation.id && known->settings.writes <= now.settings.writes;
+  return earlier ? known : nullptr;
+}
+
+}  // namespace
+
+Snapshot load_records(const storage::Generation& generation, const storage::View& view, const Snapshot* known) {
+  Snapshot snapshot{.generation = generation, .settings = storage::read_settings(view)};
+  known = if_earlier(known, snapshot);
+  if (known != nullptr && known->settings.names_version == snapshot.settings.names_version) {
+    snapshot.spaces = known->spaces;
+  } else if (!snapshot.settings.dictionary.empty()) {
+    const concepts::Space unnamed(std::make_shared<concepts::Autoencoder>(storage::read_dictionary(view, 0)));
+    snapshot.spaces.push_back(std::make_shared<concepts::Space>(unnamed.with_names(storage::read_names(view, 0))));
+  }
+  return snapshot;
+}
+
+void load_index(Snapshot& snapshot, const storage::View& view, const Snapshot* known, const compute::Job& job) {
+  const auto& listed = snapshot.settings.segments;
+  if (known = if_earlier(known, snapshot); known != nullptr) {
+    const auto differs = std::ranges::mismatch(known->segments, listed, {}, &index::Segment::record).in1;
+    snapshot.segments.assign(known->segments.begin(), known->settings.segments == listed ? known->segments.end() : differs);
+    snapshot.cells = known->cells;
+    snapshot.stop_rule = known->stop_rule;
+  }
+  while (snapshot.segments.size() < listed.size()) index::load_segment(snapshot, listed[snapshot.segments.size()]);
+  if (snapshot.end_serial() < snapshot.settings.next_serial) {
+    index::add_segment(snapshot, view, snapshot.settings.next_serial, 0, job);
+    merge_in_memory(snapshot, view, job);
+  }
+  if (snapshot.items() != snapshot.settings.items) {
+    throw index::Damage(snapshot.generation.index(), fmt::format("holds {} items, not {}", snapshot.items(), snapshot.settings.items));
+  }
+}
+
+void check_log(const Snapshot& snapshot, std::optional<std::uint64_t> acknowledged) {
+  if (!acknowledged || *acknowledged <= snapshot.settings.writes) return;
+  throw Error(ErrorCode::kCorruption,
+              fmt::format("the log in {} is damaged, and lacks the last {} of {} writes: restore a backup, or run `whyvec repair --salvage`",
+                          snapshot.generation.records().string(), *acknowledged - snapshot.settings.writes, *acknowledged));
+}
+
+Reading read_store(const storage::StoreFolder& folder, const compute::Job& job, const Snapshot* known, bool with_index) {
+  for (int attempts_left = 20;; --attempts_left) {
+    const storage::Generation generation = folder.current();
+    std::optional<std::uint64_t> acknowledged;
+    try {
+      acknowledged = generation.acknowledged();
+      auto view = storage::Database(generation.records(), storage::Database::Access::kRead).view();
+      Snapshot snapshot = load_records(generation, *view, known);
+      check_log(snapshot, acknowledged);
+      if (with_index) load_index(snapshot, *view, known, job);
+      return {std::make_shared<Snapshot>(std::move(snapshot)), std::move(view)};
+    } catch (const Error&) {
+      // A merge or a rebuild may have taken files away meanwhile.
+      const bool changed = folder.current().id != generation.id || generation.acknowledged() != acknowledged;
+      if (!changed || attempts_left == 0) throw;
+    }
+  }
+}
+
+bool is_stale(const storage::StoreFolder& folder, const Snapshot& snapshot) {
+  if (folder.current().id != snapshot.generation.id) return true;
+  const auto acknowledged = snapshot.generation.acknowledged();
+  return !acknowledged || *acknowledged > snapshot.settings.writes;
+}
+
+}  // namespace whyvec::engine

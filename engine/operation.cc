@@ -1,0 +1,111 @@
+// The calls of Store that work on a path.
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "engine/build.h"
+#include "engine/contents.h"
+#include "engine/verification.h"
+#include "engine/writer.h"
+#include "whyvec/store.h"
+
+namespace whyvec {
+namespace {
+
+using engine::SharedSnapshot;
+using storage::Database;
+using storage::StoreFolder;
+
+Info rebuild_from_itself(const StoreFolder& folder, const SharedSnapshot& snapshot, const BuildOptions& options, bool retrain) {
+  const auto items = engine::items_of(snapshot);
+  return engine::build(folder, {.items = *items,
+                                .options = options,
+                                .dimensions = snapshot->settings.dimensions,
+                                .like = snapshot,
+                                .own_items = true,
+                                .keep_dictionary = !retrain,
+                                .replaced = retrain ? snapshot : nullptr});
+}
+
+RepairResult salvage_store(const StoreFolder& folder, int threads, const Progress& progress) {
+  const storage::File claim = folder.claim_writing();
+  const storage::Generation generation = folder.current();
+  const std::uint64_t acknowledged = generation.acknowledged().value_or(0);
+  SharedSnapshot snapshot;
+  try {
+    const auto view = Database(generation.records(), Database::Access::kSalvage).view();
+    index::Snapshot readable = engine::load_records(generation, *view, nullptr);
+    engine::load_index(readable, *view, nullptr, compute::Job(threads));
+    snapshot = std::make_shared<index::Snapshot>(std::move(readable));
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kCorruption) throw;
+    throw Error(ErrorCode::kCorruption, fmt::format("{} is damaged beyond salvage: restore a backup", folder.path().string()));
+  }
+  const BuildOptions options{.neighbour_pairs = engine::pairs_of(*snapshot, false), .overwrite = true, .threads = threads, .progress = progress};
+  rebuild_from_itself(folder, snapshot, options, false);
+  return {.rebuilt = true, .writes_lost = acknowledged - std::min(acknowledged, snapshot->settings.writes)};
+}
+
+}  // namespace
+
+Info Store::retrain(const std::filesystem::path& path, const TrainingOptions& options, int threads, const Progress& progress) {
+  const StoreFolder folder(path);
+  const SharedSnapshot snapshot = engine::read_store(folder, compute::Job(threads)).snapshot;
+  if (snapshot->items() == 0 && !options.dictionary) {
+    throw Error(ErrorCode::kInvalidArgument, "the store has no items to train on: add some first");
+  }
+  return rebuild_from_itself(folder, snapshot, {.training = options, .overwrite = true, .threads = threads, .progress = progress}, true);
+}
+
+void Store::backup(const std::filesystem::path& path, const std::filesystem::path& copy, int threads, const Progress& progress) {
+  const compute::Job job(threads, progress);
+  const engine::Reading source = engine::read_store(StoreFolder(path), job, nullptr, false);
+  const StoreFolder target(copy);
+  if (target.is_store()) {
+    throw Error(ErrorCode::kAlreadyExists, fmt::format("{} is a store already: choose another path", target.path().string()));
+  }
+  const storage::Staging staging(target, false);
+  try {
+    const storage::Generation generation = staging.folder().new_generation();
+    staging.folder().set_current(generation);
+    {
+      const auto sink = Database(generation.records(), Database::Access::kCreate).bulk_load();
+      std::uint64_t copied = 0;
+      source.view->scan("", "", [&](std::string_view key, std::string_view value) {
+        sink->put(key, value);
+        if (++copied % 65536 == 0) job.report("copying", copied, 0);
+      });
+      sink->flush();
+    }
+    {
+      engine::Published published;
+      const engine::Writer indexing(staging.folder(), published, threads, progress);  // It finds no index, and makes one.
+    }
+    staging.publish();
+  } catch (...) {
+    staging.abandon();
+    throw;
+  }
+}
+
+std::vector<std::string> Store::verify(const std::filesystem::path& path, const Progress& progress) {
+  engine::Findings findings = engine::verify(StoreFolder(path), compute::Job(1, progress));
+  return findings.in_records.empty() ? std::move(findings.in_index) : std::move(findings.in_records);
+}
+
+RepairResult Store::repair(const std::filesystem::path& path, bool salvage, int threads, const Progress& progress) {
+  const StoreFolder folder(path);
+  const engine::Findings findings = engine::verify(folder, compute::Job(threads, progress));
+  if (!findings.in_records.empty()) {
+    if (!salvage) throw Error(ErrorCode::kCorruption, findings.in_records[0]);
+    return salvage_store(folder, threads, progress);
+  }
+  if (findings.in_index.empty()) return {};
+  engine::Published published;
+  engine::Writer writer(folder, published, threads, progress);
+  if (!engine::verify(folder, compute::Job(threads, progress)).in_index.empty()) writer.rebuild_index(progress);
+  return {.rebuilt = true};
+}
+
+}  // namespace whyvec

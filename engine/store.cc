@@ -1,0 +1,251 @@
+#include "whyvec/store.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "engine/build.h"
+#include "engine/contents.h"
+#include "engine/explainer_state.h"
+#include "engine/validation.h"
+#include "engine/writer.h"
+#include "query/concept_listing.h"
+#include "query/exemplars.h"
+#include "query/explain.h"
+#include "query/search.h"
+
+namespace whyvec {
+namespace {
+
+using engine::SharedSnapshot;
+using index::Snapshot;
+
+class ItemsInMemory final : public ItemSource {
+ public:
+  explicit ItemsInMemory(std::span<const Item> items) : items_(items) {}
+
+  bool next(Item& item) override {
+    if (taken_ == items_.size()) return false;
+    item = items_[taken_++];
+    return true;
+  }
+  std::string place() const override { return fmt::format("item {}", taken_ - 1); }
+  std::uint64_t size() const override { return items_.size(); }
+
+ private:
+  std::span<const Item> items_;
+  std::size_t taken_ = 0;
+};
+
+void check_query(const Snapshot& snapshot, std::span<const float> query, const engine::Place& place) {
+  engine::check_vector(query, snapshot.settings.dimensions, snapshot.settings.metric, place);
+}
+
+}  // namespace
+
+struct Store::State {
+  State(std::optional<storage::StoreFolder> store_folder, int threads) : folder(std::move(store_folder)), job(threads) {}
+
+  // `dictionary` is the fingerprint that the caller has pinned, or empty.
+  SharedSnapshot current(std::string_view dictionary = {}) const {
+    SharedSnapshot snapshot = published.get();
+    if (dictionary.empty() || dictionary == snapshot->settings.dictionary) return snapshot;
+    throw Error(ErrorCode::kConflict, fmt::format("the store's dictionary is '{}', not '{:.64}': look its concepts up again",
+                                                  snapshot->settings.dictionary, dictionary));
+  }
+
+  engine::Writer& writing() const {
+    if (!writer) throw Error(ErrorCode::kInvalidArgument, "the store is open for reading: open it with {.write = true}");
+    return *writer;
+  }
+
+  std::optional<storage::StoreFolder> folder;  // None for a snapshot.
+  compute::Job job;
+  engine::Published published;
+  std::mutex refreshing;
+  std::unique_ptr<engine::Writer> writer;
+};
+
+Store::Store(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Store::Store(Store&&) noexcept = default;
+Store& Store::operator=(Store&&) noexcept = default;
+Store::~Store() = default;
+
+Info Store::build(const std::filesystem::path& path, ItemSource& items, const BuildOptions& options) {
+  return engine::build(storage::StoreFolder(path), items, options);
+}
+
+Info Store::build(const std::filesystem::path& path, std::span<const Item> items, const BuildOptions& options) {
+  ItemsInMemory source(items);
+  return build(path, source, options);
+}
+
+Store Store::create(const std::filesystem::path& path, std::size_t dimensions, const BuildOptions& options) {
+  engine::check_dimensions(dimensions, [&] { return path.string(); });
+  ItemsInMemory nothing({});
+  engine::build(storage::StoreFolder(path), nothing, options, dimensions);
+  return open(path, {.write = true, .threads = options.threads});
+}
+
+Store Store::open(const std::filesystem::path& path, const OpenOptions& options) {
+  const storage::StoreFolder folder(path);
+  auto state = std::make_unique<State>(folder, options.threads);
+  if (options.write) {
+    state->writer = std::make_unique<engine::Writer>(folder, state->published, options.threads);
+  } else {
+    state->published.set(engine::read_store(folder, state->job).snapshot);
+  }
+  return Store(std::move(state));
+}
+
+bool Store::refresh() {
+  if (state_->writer) return state_->writer->refresh();
+  const std::scoped_lock lock(state_->refreshing);
+  const SharedSnapshot known = state_->current();
+  const auto& folder = state_->folder;
+  if (!folder || !engine::is_stale(*folder, *known)) return false;
+  const SharedSnapshot latest = engine::read_store(*folder, state_->job, known.get()).snapshot;
+  state_->published.set(latest);
+  return latest->generation.id != known->generation.id || latest->settings.writes != known->settings.writes;
+}
+
+Store Store::snapshot() const {
+  auto state = std::make_unique<State>(std::nullopt, state_->job.threads());
+  state->published.set(state_->current());
+  return Store(std::move(state));
+}
+
+SearchResult Store::search(std::span<const float> query, const SearchOptions& options) const {
+  const SharedSnapshot snapshot = state_->current(options.dictionary);
+  check_query(*snapshot, query, [] { return "the query"; });
+  return query::Search(*snapshot, options).run(query);
+}
+
+SearchResult Store::search_id(std::string_view id, const SearchOptions& options) const {
+  const SharedSnapshot snapshot = state_->current(options.dictionary);
+  const query::Search search(*snapshot, options);
+  const index::Row row = snapshot->require(id);
+  return search.run(snapshot->vector(row), row);
+}
+
+std::vector<SearchResult> Store::search_batch(std::span<const float> queries, const SearchOptions& options) const {
+  const SharedSnapshot snapshot = state_->current(options.dictionary);
+  const std::size_t d = snapshot->settings.dimensions;
+  if (queries.size() % d != 0) {
+    throw Error(ErrorCode::kInvalidInput, fmt::format("{} values are no whole number of queries of {} dimensions", queries.size(), d));
+  }
+  const compute::MatrixView rows{queries.data(), queries.size() / d, d};
+  for (std::size_t i = 0; i < rows.rows; ++i) check_query(*snapshot, rows[i], [&] { return fmt::format("query {}", i); });
+  return query::Search(*snapshot, options).run(rows, state_->job);
+}
+
+void Store::search_batch(ItemSource& queries, const SearchOptions& options, const std::function<void(SearchResult)>& take) const {
+  const SharedSnapshot snapshot = state_->current(options.dictionary);
+  const query::Search search(*snapshot, options);
+  compute::Matrix waiting(256, snapshot->settings.dimensions);
+  Item item;
+  for (std::size_t count = waiting.rows(); count == waiting.rows();) {
+    for (count = 0; count < waiting.rows() && queries.next(item); ++count) {
+      check_query(*snapshot, item.vector, [&] { return queries.place(); });
+      std::ranges::copy(item.vector, waiting[count].begin());
+    }
+    for (SearchResult& result : search.run(waiting.view().slice(0, count), state_->job)) take(std::move(result));
+  }
+}
+
+Listing Store::list(const ListOptions& options) const { return query::list(*state_->current(options.dictionary), options); }
+
+Explanation Store::explain(std::string_view a, std::string_view b, std::size_t reasons) const {
+  return query::explain_pair(*state_->current(), a, b, reasons);
+}
+
+std::vector<Explanation> Store::explain_batch(std::span<const IdPair> pairs, std::size_t reasons) const {
+  const SharedSnapshot snapshot = state_->current();
+  std::vector<Explanation> results(pairs.size());
+  state_->job.parallel_for(pairs.size(), 64, [&](std::size_t first, std::size_t end) {
+    for (std::size_t i = first; i < end; ++i) results[i] = query::explain_pair(*snapshot, pairs[i].first, pairs[i].second, reasons);
+  });
+  return results;
+}
+
+GroupExplanation Store::explain_group(std::string_view group, const GroupOptions& options) const {
+  return query::explain_group(*state_->current(options.dictionary), group, options, state_->job);
+}
+
+std::vector<Exemplar> Store::exemplars(std::string_view a, std::string_view b, const ExemplarOptions& options) const {
+  const SharedSnapshot snapshot = state_->current(options.dictionary);
+  const index::Row first = snapshot->require(a);
+  return query::exemplars(*snapshot, first, snapshot->require(b), options, state_->job);
+}
+
+Explainer Store::explainer() const {
+  const SharedSnapshot snapshot = state_->current();
+  snapshot->sae();
+  return Explainer(std::make_shared<Explainer::State>(snapshot->spaces[0], snapshot->settings.metric));
+}
+
+std::vector<ConceptSummary> Store::concepts() const { return query::list_concepts(*state_->current(), state_->job); }
+
+std::vector<ConceptDetail> Store::inspect(std::string_view name, std::size_t k) const {
+  return query::inspect(*state_->current(), name, k);
+}
+
+std::optional<StoredItem> Store::get(std::string_view id) const {
+  const SharedSnapshot snapshot = state_->current();
+  const auto row = snapshot->find(id);
+  if (!row) return std::nullopt;
+  StoredItem item{engine::item_at(*snapshot, *row)};
+  if (!snapshot->spaces.empty()) item.concepts = snapshot->sae().activations(snapshot->encoded(*row).code);
+  return item;
+}
+
+std::unique_ptr<ItemSource> Store::items() const { return engine::items_of(state_->current()); }
+std::vector<IdPair> Store::own_pairs() const { return engine::pairs_of(*state_->current(), true); }
+std::vector<IdPair> Store::neighbour_pairs() const { return engine::pairs_of(*state_->current(), false); }
+Info Store::info() const { return engine::info_of(*state_->current()); }
+
+std::string Store::dictionary() const { return state_->current()->settings.dictionary; }
+void Store::require_dictionary(std::string_view fingerprint) const { state_->current(fingerprint); }
+
+WriteResult Store::write(const Batch& batch, const Progress& progress) { return state_->writing().write(batch, progress); }
+
+WriteResult Store::add(ItemSource& items, const Progress& progress) {
+  engine::Writer& writer = state_->writing();
+  engine::RepeatedIds repeated;
+  Batch batch;
+  for (Item item; items.next(item); item = {}) {
+    repeated.check(item.id, [&] { return items.place(); });
+    batch.put(std::move(item), items.place());
+  }
+  return writer.write(batch, progress);
+}
+
+WriteResult Store::add(std::span<const Item> items, const Progress& progress) {
+  ItemsInMemory source(items);
+  return add(source, progress);
+}
+
+void Store::remove(std::span<const std::string> ids) {
+  Batch batch;
+  for (const std::string& id : std::set(ids.begin(), ids.end())) batch.remove(id);
+  write(batch);
+}
+
+void Store::name(std::span<const ConceptName> names) {
+  state_->writing().rename([&](const Snapshot& /*snapshot*/) { return std::vector(names.begin(), names.end()); });
+}
+
+std::vector<ConceptName> Store::learn_names(const NamingOptions& options) {
+  std::vector<ConceptName> names;
+  state_->writing().rename([&](const Snapshot& snapshot) {
+    return names = query::suggest_names(snapshot, options, compute::Job(state_->job.threads(), options.progress));
+  });
+  return names;
+}
+
+void Store::settle() { state_->writing().settle(); }
+void Store::compact(const Progress& progress) { state_->writing().compact(progress); }
+
+}  // namespace whyvec

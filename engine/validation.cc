@@ -1,0 +1,108 @@
+#include "engine/validation.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <variant>
+
+#include "compute/dense.h"
+#include "compute/text.h"
+#include "storage/coding.h"
+#include "whyvec/error.h"
+#include "whyvec/limits.h"
+
+namespace whyvec::engine {
+namespace {
+
+// What is wrong with a value, or nothing.
+template <class Variant>
+std::string_view flaw_in(const Variant& value) {
+  if (const auto* real = std::get_if<double>(&value)) return std::isfinite(*real) ? "" : "is not finite: leave it out";
+  if (const auto* text = std::get_if<std::string>(&value)) return compute::is_utf8(*text) ? "" : "is not UTF-8 text";
+  if constexpr (std::is_same_v<Variant, Value>) {
+    if (const auto* list = std::get_if<List>(&value)) {
+      for (const Scalar& element : *list) {
+        if (const std::string_view flaw = flaw_in(element); !flaw.empty()) return flaw;
+      }
+    }
+  }
+  return "";
+}
+
+bool was_given_out(std::string_view id, const storage::Settings& settings) {
+  std::uint64_t number = 0;
+  std::from_chars(id.begin(), id.end(), number);
+  return number < settings.next_number && std::to_string(number) == id;
+}
+
+}  // namespace
+
+void reject(const Place& place, std::string_view problem) {
+  throw Error(ErrorCode::kInvalidInput, fmt::format("{}: {}", place(), problem));
+}
+
+void check_dimensions(std::size_t dimensions, const Place& place) {
+  if (dimensions == 0 || dimensions > kMaxDimensions) {
+    reject(place, fmt::format("a vector has 1 to {} dimensions, not {}", kMaxDimensions, dimensions));
+  }
+}
+
+void check_vector(std::span<const float> vector, std::size_t dimensions, Metric metric, const Place& place) {
+  if (vector.size() != dimensions) {
+    reject(place, fmt::format("the vector has {} dimensions where {} are expected", vector.size(), dimensions));
+  }
+  const double length = std::sqrt(compute::dot(vector, vector));
+  if (length <= kMaxVectorLength && (length >= kMinVectorLength || metric != Metric::kCosine)) return;
+  const auto bad = std::ranges::find_if_not(vector, [](float value) { return std::isfinite(value); });
+  if (bad != vector.end()) {
+    reject(place, fmt::format("column {} of the vector is {}: values must be finite float32", bad - vector.begin(), *bad));
+  }
+  if (length > 1) reject(place, fmt::format("the vector is longer than {}: scale the data down", kMaxVectorLength));
+  reject(place, "the vector is zero, and so has no cosine: leave it out, or use the metric dot or l2");
+}
+
+Admission::Admission(storage::Settings& settings, const std::vector<std::string>& fields)
+    : settings_(settings), fields_(fields.begin(), fields.end()) {}
+
+std::string Admission::identify(const Item& item, const Place& place) {
+  check_vector(item.vector, settings_.dimensions, settings_.metric, place);
+  if (item.id.empty()) {
+    if (!settings_.numbered) reject(place, "the item has no id, but others have: give it one, in an id column or with --meta");
+    return std::to_string(settings_.next_number++);
+  }
+  if (item.id.size() > kMaxIdBytes) reject(place, fmt::format("the id is longer than {} bytes", kMaxIdBytes));
+  if (!compute::is_utf8(item.id)) reject(place, "the id is not UTF-8 text");
+  settings_.numbered = settings_.numbered && was_given_out(item.id, settings_);
+  return item.id;
+}
+
+const std::string& Admission::spelling(const std::string& field) const {
+  const auto known = fields_.find(field);
+  return known != fields_.end() ? *known : field;
+}
+
+std::string Admission::record(std::string_view id, const Metadata& meta, const Place& place) {
+  Metadata spelled;
+  for (const auto& [field, value] : meta) {
+    if (!fields_.contains(field)) {
+      if (field.empty() || field.size() > kMaxNameBytes || !compute::is_utf8(field)) {
+        reject(place, fmt::format("a field's name is 1 to {} bytes of UTF-8 text", kMaxNameBytes));
+      }
+      if (fields_.size() == kMaxFields) reject(place, fmt::format("'{}' is one more than the {} fields that a store can have", field, kMaxFields));
+      fields_.insert(field);
+    }
+    if (const std::string_view flaw = flaw_in(value); !flaw.empty()) reject(place, fmt::format("the field '{}' {}", field, flaw));
+    if (!spelled.emplace(spelling(field), value).second) reject(place, fmt::format("the field '{}' comes twice, in different letter case", field));
+  }
+  std::string record = storage::encode_item(id, spelled);
+  if (record.size() > kMaxMetadataBytes + id.size()) reject(place, fmt::format("the metadata is larger than {} bytes", kMaxMetadataBytes));
+  return record;
+}
+
+void RepeatedIds::check(const std::string& id, const Place& place) {
+  if (!id.empty() && !seen_.insert(id).second) reject(place, fmt::format("the id '{:.200}' has come before: ids must differ", id));
+}
+
+}  // namespace whyvec::engine

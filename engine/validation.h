@@ -1,0 +1,56 @@
+// Checks on what users hand in. Each throws kInvalidInput.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "compute/text.h"
+#include "storage/records.h"
+#include "whyvec/item.h"
+
+namespace whyvec::engine {
+
+// Names the input in a message. It is called only for an error.
+using Place = std::function<std::string()>;
+
+[[noreturn]] void reject(const Place& place, std::string_view problem);
+
+void check_dimensions(std::size_t dimensions, const Place& place);
+void check_vector(std::span<const float> vector, std::size_t dimensions, Metric metric, const Place& place);
+
+// Checks items for one build or batch, and numbers those that have no id.
+class Admission {
+ public:
+  // `fields` are those that the store has. `settings` keeps the count of numbers given out.
+  Admission(storage::Settings& settings, const std::vector<std::string>& fields);
+
+  // Returns the item's id.
+  std::string identify(const Item& item, const Place& place);
+
+  // The store's spelling of a field: letter case does not tell fields apart.
+  const std::string& spelling(const std::string& field) const;
+
+  // Returns the item's record.
+  std::string record(std::string_view id, const Metadata& meta, const Place& place);
+
+ private:
+  storage::Settings& settings_;
+  std::set<std::string, compute::LessIgnoringCase> fields_;
+};
+
+// Refuses a source in which an id comes twice.
+class RepeatedIds {
+ public:
+  void check(const std::string& id, const Place& place);
+
+ private:
+  std::unordered_set<std::string> seen_;
+};
+
+}  // namespace whyvec::engine

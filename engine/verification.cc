@@ -1,0 +1,102 @@
+#include "engine/verification.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "engine/contents.h"
+#include "engine/loading.h"
+#include "index/segments.h"
+#include "storage/coding.h"
+
+namespace whyvec::engine {
+namespace {
+
+using index::Row;
+using index::Snapshot;
+using storage::Serial;
+
+class Comparison {
+ public:
+  Comparison(const Snapshot& snapshot, const storage::View& view, const compute::Job& job)
+      : snapshot_(snapshot), view_(view), job_(job), all_{0, snapshot.settings.next_serial} {}
+
+  void run() {
+    storage::scan_items(view_, all_, [&](Serial serial, std::string_view record) {
+      compare("item", serial, [&](Row row) { return snapshot_.record(row) == record && snapshot_.find(storage::decode_id(record)) == row; });
+    });
+    finish("items", snapshot_.items());
+    storage::scan_vectors(view_, all_, [&](Serial serial, std::string_view bytes) {
+      compare("vector", serial, [&](Row row) { return std::ranges::equal(std::as_bytes(snapshot_.vector(row)), std::as_bytes(std::span(bytes))); });
+    });
+    finish("vectors", snapshot_.items());
+    storage::scan_codes(view_, 0, all_, [&](Serial serial, compute::SparseView code) {
+      compare("code", serial, [&](Row row) {
+        const compute::SparseView indexed = snapshot_.encoded(row).code;
+        return std::ranges::equal(indexed.numbers, code.numbers) && std::ranges::equal(indexed.values, code.values);
+      });
+    });
+    finish("codes", snapshot_.spaces.empty() ? 0 : snapshot_.items());
+    compare_pairs();
+    finish("pairs", info_of(snapshot_).pairs);
+  }
+
+ private:
+  [[noreturn]] void differs(std::string_view how) const { throw index::Damage(snapshot_.generation.index(), how); }
+
+  void count(std::string_view kind, Serial serial, bool agrees) {
+    if (!agrees) differs(fmt::format("disagrees with the {} of serial {}", kind, serial));
+    if (++seen_ % 65536 == 0) job_.report(fmt::format("comparing each {}", kind), seen_, 0);
+  }
+
+  void compare(std::string_view kind, Serial serial, const std::function<bool(Row)>& agrees) {
+    const auto row = snapshot_.find(serial);
+    count(kind, serial, row && agrees(*row));
+  }
+
+  void finish(std::string_view kinds, std::size_t indexed) {
+    if (seen_ != indexed) differs(fmt::format("has {} {}, and the records have {}", indexed, kinds, seen_));
+    seen_ = 0;
+  }
+
+  void compare_pairs() {
+    auto segment = snapshot_.segments.begin();
+    storage::scan_pairs(view_, all_, [&](Serial serial, const storage::PairRecord& record) {
+      while (serial >= segment->record.range.end) ++segment;
+      const index::Pairs& pairs = *segment->pairs;
+      const auto pair = pairs.find(serial);
+      count("pair", serial,
+            pair && snapshot_.is_live(*segment, *pair) && snapshot_.serial(pairs.ends()[*pair][0]) == record.a &&
+                snapshot_.serial(pairs.ends()[*pair][1]) == record.b &&
+                std::ranges::equal(pairs.explanations()[*pair], index::quantise_explanation(record.explanation.view())));
+    });
+  }
+
+  const Snapshot& snapshot_;
+  const storage::View& view_;
+  const compute::Job& job_;
+  storage::Range all_;
+  std::size_t seen_ = 0;
+};
+
+}  // namespace
+
+Findings verify(const storage::StoreFolder& folder, const compute::Job& job) {
+  Findings findings;
+  try {
+    // Scanning checks each block of the records against its checksum.
+    read_store(folder, job, nullptr, false).view->scan("", "", [](std::string_view /*key*/, std::string_view /*value*/) {});
+    const Reading reading = read_store(folder, job);
+    index::check_files(*reading.snapshot);
+    Comparison(*reading.snapshot, *reading.view, job).run();
+  } catch (const index::Damage& damage) {
+    findings.in_index.emplace_back(damage.what());
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kCorruption) throw;
+    findings.in_records.emplace_back(error.what());
+  }
+  return findings;
+}
+
+}  // namespace whyvec::engine

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compute/job.h"
+#include "storage/folder.h"
+
+namespace whyvec::engine {
+
+struct Findings {
+  std::vector<std::string> in_records;
+  std::vector<std::string> in_index;  // Rebuilding the index mends these.
+};
+
+// Reads every byte of a store, and holds the index against the records.
+Findings verify(const storage::StoreFolder& folder, const compute::Job& job);
+
+}  // namespace whyvec::engine

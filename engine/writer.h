@@ -1,0 +1,72 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "engine/background_merge.h"
+#include "engine/loading.h"
+#include "storage/database.h"
+#include "storage/folder.h"
+#include "whyvec/batch.h"
+#include "whyvec/results.h"
+
+namespace whyvec::engine {
+
+// A store's one writer. Threads may share it: their calls take turns. Each commit publishes a new snapshot.
+class Writer {
+ public:
+  // Rebuilds index files that are missing or damaged, now and whenever a write meets one. Throws kBusy if the store
+  // has a writer. `published` must outlive this.
+  Writer(storage::StoreFolder folder, Published& published, int threads, const Progress& progress = {});
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+  ~Writer();
+
+  WriteResult write(const Batch& batch, const Progress& progress);
+
+  // Applies the changes of name that `choose` returns for the latest snapshot.
+  void rename(const std::function<std::vector<ConceptName>(const index::Snapshot&)>& choose);
+
+  // Numbers items without ids as the store with these settings would.
+  void continue_numbering(const storage::Settings& settings);
+
+  // Moves to the store's current generation, and returns whether that was another.
+  bool refresh();
+
+  void settle();
+  void compact(const Progress& progress);
+  void rebuild_index(const Progress& progress);
+
+ private:
+  // Runs `work` with the turn and the generation held, on an open database.
+  void in_turn(const std::function<void()>& work);
+
+  // The calls below need the turn.
+  void open(const Progress& progress);
+  void reindex(index::Snapshot snapshot, const Progress& progress);
+  void commit(storage::Transaction& transaction, index::Snapshot next);
+  void start_merge_if_due();
+  void install_merge();
+  void try_to_install_merge() noexcept;
+  void cancel_merge();
+
+  storage::StoreFolder folder_;
+  storage::File claim_;
+  Published& published_;
+  int threads_;
+
+  std::mutex turn_;
+  std::unique_ptr<storage::Database> database_;
+  bool must_reopen_ = false;  // A commit failed, and only the log knows whether it took place.
+  std::uint64_t next_file_ = 0;
+  bool merging_ = false;  // merge_ has not been installed.
+  std::chrono::steady_clock::time_point no_merge_before_;
+  std::unique_ptr<BackgroundMerge> merge_;
+};
+
+}  // namespace whyvec::engine

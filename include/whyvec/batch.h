@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "whyvec/item.h"
+
+namespace whyvec {
+
+// Changes that Store::write() makes in order, all of them or none.
+class Batch {
+ public:
+  struct Put {
+    Item item;
+    std::string place;  // Names the item in error messages. Empty: its position in the batch does.
+  };
+  struct Update {
+    std::string id;
+    Metadata set;
+    std::vector<std::string> unset;
+  };
+  struct Remove {
+    std::string id;
+  };
+  struct Pair {
+    IdPair ids;
+    bool wanted = true;
+  };
+  using Change = std::variant<Put, Update, Remove, Pair>;
+
+  // Inserts an item or replaces the one with its id, and pairs it with its neighbours. Users' pairs stay.
+  Batch& put(Item item, std::string place = {}) { return add(Put{std::move(item), std::move(place)}); }
+
+  // Sets and unsets metadata fields. The other fields, the vector and the pairs stay.
+  Batch& update(std::string id, Metadata set, std::vector<std::string> unset = {}) {
+    return add(Update{std::move(id), std::move(set), std::move(unset)});
+  }
+
+  // Removes an item with all its pairs.
+  Batch& remove(std::string id) { return add(Remove{std::move(id)}); }
+
+  // Adds a pair of your own, such as a click or a match, as an exemplar. Rebuilds and replacements keep it.
+  Batch& pair(std::string a, std::string b) { return add(Pair{{std::move(a), std::move(b)}}); }
+
+  // Removes a pair, whoever made it, if there is one.
+  Batch& unpair(std::string a, std::string b) { return add(Pair{{std::move(a), std::move(b)}, false}); }
+
+  const std::vector<Change>& changes() const { return changes_; }
+
+ private:
+  Batch& add(Change&& change) {
+    changes_.push_back(std::move(change));
+    return *this;
+  }
+
+  std::vector<Change> changes_;
+};
+
+}  // namespace whyvec

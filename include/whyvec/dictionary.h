@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace whyvec {
+
+// A sparse autoencoder of m concepts over d dimensions. For an input x, concept k has
+//
+//   pre        = encoder[k] . (x - bias) + encoder_bias[k]
+//   activation = max(0, gain[k] * pre + shift[k])   if pre > threshold[k], and pre is among the `active` largest
+//
+// and x is about bias + the sum of activation * directions[k].
+struct Dictionary {
+  std::size_t dimensions = 0;
+  std::size_t active = 0;  // 0: no limit.
+  bool grouped = false;    // Instead, the concepts form `active` equal runs, and the largest of each run may fire.
+  float input_length = 0;  // x is the embedding scaled to this length. 0: the embedding as given.
+
+  // Users know concept k as first_number + k. Retraining counts on, so that no number ever changes its meaning.
+  std::uint32_t first_number = 0;
+
+  std::vector<float> encoder;       // [m, d]
+  std::vector<float> encoder_bias;  // [m]
+  std::vector<float> directions;    // [m, d]
+  std::vector<float> bias;          // [d]
+  std::vector<float> threshold;     // [m], or empty for 0
+  std::vector<float> gain;          // [m], or empty for 1
+  std::vector<float> shift;         // [m], or empty for 0
+
+  std::size_t concepts() const { return encoder_bias.size(); }
+};
+
+enum class NameOrigin : std::uint8_t { kUser, kValues, kWords };
+
+// By NameOrigin.
+inline constexpr std::array<std::string_view, 3> kOriginNames = {"user", "values", "words"};
+
+// A concept has at most one name, and a name may cover several concepts.
+struct ConceptName {
+  std::uint32_t number = 0;
+  std::string name;     // Empty takes the name away.
+  float threshold = 0;  // concept('name') passes activations above this.
+  NameOrigin origin = NameOrigin::kUser;
+  float strength = 1;  // Of a learned name: the share of the concept's strongest items that bear it.
+};
+
+}  // namespace whyvec

@@ -1,0 +1,58 @@
+// Users' files, in and out. Link whyvec::files, which brings in Arrow and Parquet. docs/files.md lists the formats.
+// Wherever a file is read, "-" is standard input.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "whyvec/batch.h"
+#include "whyvec/dictionary.h"
+#include "whyvec/item.h"
+#include "whyvec/options.h"
+#include "whyvec/store.h"
+
+namespace whyvec {
+
+struct ReadOptions {
+  enum class Dates : std::uint8_t { kUnknown, kDayFirst, kMonthFirst };
+  enum class Decimal : std::uint8_t { kUnknown, kPoint, kComma };
+
+  std::filesystem::path meta;  // A table, joined by id, or by position where the vectors have none.
+  std::string id_column;       // Empty: "id" in any letter case, if there is one.
+  std::string vector_column;   // Empty: the only column that can be it.
+
+  // Needed only for a CSV file that leaves 01/02/2026 or 1.234 open.
+  Dates dates = Dates::kUnknown;
+  Decimal decimal = Decimal::kUnknown;
+
+  // Told of what is odd but no error, such as metadata that belongs to no vector.
+  std::function<void(const std::string& message)> notice;
+};
+
+// Streams files, and folders of them, one after another.
+std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>& inputs, const ReadOptions& options = {});
+
+// Reads a SAELens or sparsify checkpoint: a folder with cfg.json and a safetensors file.
+Dictionary read_dictionary(const std::filesystem::path& path);
+
+// Reads a table with the columns `concept`, `name` and, if wanted, `threshold`.
+std::vector<ConceptName> read_names(const std::filesystem::path& file, const ReadOptions& options = {});
+
+// Reads a table of ids with the columns `a` and `b`.
+std::vector<IdPair> read_pairs(const std::filesystem::path& file, const ReadOptions& options = {});
+
+// Reads a table of changes. Its column `op` holds put, update, remove, pair or unpair. Without one, all are updates.
+Batch read_batch(const std::filesystem::path& file, const ReadOptions& options = {});
+
+// Writes one state of a store to a new folder: Parquet tables, and the dictionary as a checkpoint.
+void export_store(const Store& store, const std::filesystem::path& folder, const Progress& progress = {});
+
+// As Store::build(), from files. If the one input is an export's folder, the new store is like the exported one.
+Info build_from_files(const std::filesystem::path& store, const std::vector<std::filesystem::path>& inputs,
+                      const ReadOptions& reading = {}, BuildOptions options = {});
+
+}  // namespace whyvec

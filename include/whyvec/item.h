@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace whyvec {
+
+// A higher score is always closer: kL2 scores minus the distance.
+enum class Metric : std::uint8_t { kCosine, kDot, kL2 };
+
+// By Metric.
+inline constexpr std::array<std::string_view, 3> kMetricNames = {"cosine", "dot", "l2"};
+
+// Text is UTF-8. Dates are ISO 8601 text, which sorts by time.
+using Scalar = std::variant<bool, std::int64_t, double, std::string>;
+using List = std::vector<Scalar>;
+using Value = std::variant<bool, std::int64_t, double, std::string, List>;
+
+// A field that is absent is NULL to filters.
+using Metadata = std::map<std::string, Value, std::less<>>;
+
+struct Item {
+  std::string id;  // UTF-8, kept byte for byte. Empty: the store numbers the item.
+  std::vector<float> vector;
+  Metadata meta;
+};
+
+using IdPair = std::pair<std::string, std::string>;
+
+// A stream of items, read once.
+class ItemSource {
+ public:
+  virtual ~ItemSource() = default;
+
+  // Overwrites `item` with the next one, or returns false at the end.
+  virtual bool next(Item& item) = 0;
+
+  // Where the last item came from, for error messages: "shop.npy, row 17".
+  virtual std::string place() const = 0;
+
+  // How many items there are in all, for progress reports. 0 if unknown.
+  virtual std::uint64_t size() const { return 0; }
+
+  // Equal for two sources only if their items are. An interrupted build resumes if it is equal and not empty.
+  virtual std::string fingerprint() const { return {}; }
+};
+
+}  // namespace whyvec

@@ -1,0 +1,27 @@
+// Results as the JSON that docs/cli.md specifies, each on one line. Link whyvec::files.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include "whyvec/item.h"
+#include "whyvec/results.h"
+
+namespace whyvec {
+
+std::string to_json(const Value& value);
+std::string to_json(const SearchResult& result, std::size_t query, bool with_plan = false);
+std::string to_json(const Listing& listing);
+std::string to_json(const Explanation& explanation);
+std::string to_json(const GroupExplanation& explanation);
+std::string to_json(std::span<const Exemplar> exemplars);
+std::string to_json(const StoredItem& item);
+std::string to_json(const ConceptName& name);
+std::string to_json(const ConceptSummary& summary);
+std::string to_json(const ConceptDetail& detail);
+std::string to_json(const Info& info);
+std::string to_json(const WriteResult& result);
+std::string to_json(const Metadata& meta);
+
+}  // namespace whyvec

@@ -1,0 +1,25 @@
+// Input past these limits is refused.
+#pragma once
+
+#include <cstddef>
+
+namespace whyvec {
+
+inline constexpr std::size_t kMaxDimensions = 16'384;
+inline constexpr std::size_t kMaxConcepts = 65'536;
+inline constexpr std::size_t kMaxItems = 500'000'000;
+inline constexpr std::size_t kMaxIdBytes = 1'024;
+inline constexpr std::size_t kMaxNameBytes = 256;          // Of a concept or a metadata field.
+inline constexpr std::size_t kMaxMetadataBytes = 1 << 20;  // Of one item.
+inline constexpr std::size_t kMaxFields = 1'024;           // Of a whole store.
+inline constexpr std::size_t kMaxK = 100'000;
+inline constexpr std::size_t kMaxPairsPerItem = 64;
+inline constexpr std::size_t kMaxFilterBytes = 1 << 20;
+inline constexpr std::size_t kMaxFilterDepth = 64;
+inline constexpr std::size_t kMaxFilterConditions = 1'024;
+
+// Lengths whose squares float32 still holds. The least applies under cosine only.
+inline constexpr double kMaxVectorLength = 1e15;
+inline constexpr double kMinVectorLength = 1e-15;
+
+}  // namespace whyvec

@@ -1,0 +1,162 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "whyvec/dictionary.h"
+#include "whyvec/item.h"
+
+namespace whyvec {
+
+// One concept's part in a pair's score. Lists of reasons have the largest |importance| first.
+struct Reason {
+  std::string space;
+  std::uint32_t number = 0;
+  std::string name;         // Empty if the concept has none.
+  double importance = 0;    // How far the score drops without the concept. Negative: it sets the pair apart.
+  double contribution = 0;  // The concept's share of the score.
+};
+
+struct Explanation {
+  double score = 0;
+  double remainder = 0;  // The score less all contributions, however many are listed.
+  double baseline = 0;   // The part of the remainder that all items share.
+  std::vector<Reason> reasons;
+};
+
+// Means over a group's pairs.
+struct GroupExplanation : Explanation {
+  std::size_t items = 0;
+  std::size_t other_items = 0;  // In the `with` or `against` group.
+  bool sampled = false;         // Large groups under l2 are explained from a sample of their pairs.
+  double standard_error = 0;    // Of a sample: the largest among the score and the importances.
+};
+
+struct Hit {
+  std::string id;
+  float score = 0;  // Always exact.
+  Metadata meta;
+  std::vector<Reason> reasons;
+};
+
+// How a search ran.
+struct Plan {
+  enum class Strategy : std::uint8_t { kNearestCells, kAllMatches, kExact };
+
+  Strategy strategy = Strategy::kExact;
+  std::size_t most_matches = 0;  // An upper bound, known before the search.
+  std::size_t cells = 0;         // That may hold a match.
+  std::size_t cells_visited = 0;
+  std::size_t rows_scanned = 0;   // On quantised codes.
+  std::size_t rows_rescored = 0;  // In float32.
+};
+
+// Hits, best first and ties by id. Iterates like a vector.
+struct SearchResult {
+  std::vector<Hit> hits;
+  Plan plan;
+
+  auto begin() const { return hits.begin(); }
+  auto end() const { return hits.end(); }
+  std::size_t size() const { return hits.size(); }
+  bool empty() const { return hits.empty(); }
+  const Hit& operator[](std::size_t i) const { return hits[i]; }
+};
+
+struct Listing {
+  struct Entry {
+    std::string id;
+    Metadata meta;
+  };
+
+  std::size_t matches = 0;
+  std::vector<Entry> items;  // One page, by id.
+};
+
+struct Exemplar {
+  std::string a;
+  std::string b;
+  double agreement = 0;  // The cosine between this pair's importances and the query pair's.
+  double score = 0;
+  std::vector<Reason> reasons;
+};
+
+struct Activation {
+  std::uint32_t number = 0;
+  std::string name;
+  float activation = 0;
+};
+
+struct StoredItem : Item {
+  std::vector<Activation> concepts;  // Strongest first.
+};
+
+struct ConceptSummary : ConceptName {
+  std::size_t items = 0;  // That have the concept.
+  double frequency = 0;   // Their share of all items.
+  double mean_activation = 0;
+};
+
+struct ConceptDetail : ConceptSummary {
+  struct Member {
+    std::string id;
+    float activation = 0;
+    Metadata meta;
+  };
+  struct Companion {
+    std::uint32_t number = 0;
+    std::string name;
+    std::size_t items = 0;  // That have both concepts.
+    double overlap = 0;     // Those, over the items that have either.
+  };
+
+  std::vector<Member> strongest;
+  std::vector<Companion> co_occurring;
+};
+
+// Measured when the store was built.
+struct Quality {
+  double variance_explained = 0;  // On rows that training did not see.
+  double dead_share = 0;          // Of concepts that no item has.
+  double recall = 0;              // Mean recall@10 of default searches against exact ones.
+  double filtered_recall = 0;     // The same, under filters that point away from the query.
+};
+
+// How well the dictionary fits the items written since it was made.
+struct Drift {
+  std::size_t items = 0;
+  double variance_explained = 0;  // Over the latest 10,000 or so, on the scale of Quality::variance_explained.
+  bool worse = false;             // Their error is a quarter above the old items': time to retrain.
+};
+
+struct Info {
+  std::size_t items = 0;
+  std::size_t dimensions = 0;
+  Metric metric = Metric::kCosine;
+  std::size_t concepts = 0;
+  std::size_t active = 0;
+  std::size_t named = 0;
+  std::size_t pairs = 0;
+  std::size_t own_pairs = 0;  // Those among them that users added.
+  std::size_t pairs_per_item = 0;
+  std::string distinct;  // The field that the build was given, if any.
+  std::string dictionary;  // A fingerprint of its weights. Empty while the store has none.
+  std::vector<std::string> fields;
+  std::size_t cells = 0;
+  Quality quality;
+  Drift drift;
+};
+
+struct WriteResult {
+  std::vector<std::string> ids;  // Of the items put, in order.
+  std::size_t replaced = 0;      // How many of them replaced an item.
+};
+
+struct RepairResult {
+  bool rebuilt = false;         // False: nothing was wrong.
+  std::size_t writes_lost = 0;  // Only ever under salvage.
+};
+
+}  // namespace whyvec

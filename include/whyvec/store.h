@@ -1,0 +1,151 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "whyvec/batch.h"
+#include "whyvec/explainer.h"
+#include "whyvec/item.h"
+#include "whyvec/options.h"
+#include "whyvec/results.h"
+
+namespace whyvec {
+
+// A folder of items, their concepts and their pairs.
+//
+// Safe to share between threads. Each call sees one state of the store, and a single search stays on its caller's
+// thread. A call that names an absent id throws kNotFound, unless its comment says otherwise.
+class Store {
+ public:
+  // The store appears at `path` whole, or not at all. One that it replaces may be in use: writes made meanwhile are
+  // carried over, or the build throws kConflict.
+  static Info build(const std::filesystem::path& path, ItemSource& items, const BuildOptions& options = {});
+  static Info build(const std::filesystem::path& path, std::span<const Item> items, const BuildOptions& options = {});
+
+  // Makes an empty store and opens it for writing. Unless `options` bring a dictionary, it searches exactly and has
+  // no concepts until retrain().
+  static Store create(const std::filesystem::path& path, std::size_t dimensions, const BuildOptions& options = {});
+
+  static Store open(const std::filesystem::path& path, const OpenOptions& options = {});
+
+  Store(Store&&) noexcept;
+  Store& operator=(Store&&) noexcept;
+  ~Store();  // A writer finishes its merges first.
+
+  // Catches up with other processes' writes and rebuilds, and returns whether there were any. It costs microseconds
+  // when there were none. Queries go on meanwhile, and keep their state if it throws.
+  bool refresh();
+
+  // An unchanging, read-only Store in this one's present state, for calls that must agree with each other.
+  Store snapshot() const;
+
+  // ---- Queries
+
+  // Returns min(k, matches) hits.
+  SearchResult search(std::span<const float> query, const SearchOptions& options = {}) const;
+
+  // Searches with a stored item's vector, and leaves that item out.
+  SearchResult search_id(std::string_view id, const SearchOptions& options = {}) const;
+
+  // `queries` is [n, dimensions]. Uses the store's threads.
+  std::vector<SearchResult> search_batch(std::span<const float> queries, const SearchOptions& options = {}) const;
+
+  // The same for a stream of queries, whose ids and metadata are ignored. Results come in order, on this thread.
+  void search_batch(ItemSource& queries, const SearchOptions& options, const std::function<void(SearchResult)>& take) const;
+
+  // Counts the items that pass a filter, and returns a page of them.
+  Listing list(const ListOptions& options = {}) const;
+
+  Explanation explain(std::string_view a, std::string_view b, std::size_t reasons = kAll) const;
+  std::vector<Explanation> explain_batch(std::span<const IdPair> pairs, std::size_t reasons = kAll) const;
+
+  // The mean explanation over all pairs of different items that pass `group`.
+  GroupExplanation explain_group(std::string_view group, const GroupOptions& options = {}) const;
+
+  // Pairs that are alike for the same reasons as A and B, best first. No item appears twice, and neither do A, B
+  // or their near-duplicates (but for A, under `anchor`).
+  std::vector<Exemplar> exemplars(std::string_view a, std::string_view b, const ExemplarOptions& options = {}) const;
+
+  // Explains any vectors with this store's dictionary, metric and names. It may outlive the store.
+  Explainer explainer() const;
+
+  // Every concept, by number.
+  std::vector<ConceptSummary> concepts() const;
+
+  // The concepts that a name or a number stands for, each with its `k` strongest items and companions.
+  std::vector<ConceptDetail> inspect(std::string_view name, std::size_t k = 10) const;
+
+  // Returns nothing if the id is absent.
+  std::optional<StoredItem> get(std::string_view id) const;
+
+  // Every item, oldest write first. The source may outlive the store.
+  std::unique_ptr<ItemSource> items() const;
+
+  std::vector<IdPair> own_pairs() const;  // Those that users added.
+  std::vector<IdPair> neighbour_pairs() const;
+
+  Info info() const;
+
+  // The dictionary's fingerprint, as in info(). Empty while the store has none.
+  std::string dictionary() const;
+
+  // Throws kConflict unless `fingerprint` is empty or the dictionary's. Call it on a snapshot() to pin any query.
+  void require_dictionary(std::string_view fingerprint) const;
+
+  // ---- Writes. They need OpenOptions::write. Each is atomic, returns once it is synced, and is seen at once by
+  // every query on this Store.
+
+  WriteResult write(const Batch& batch, const Progress& progress = {});
+
+  // One batch that puts these items. An id may not come twice.
+  WriteResult add(ItemSource& items, const Progress& progress = {});
+  WriteResult add(std::span<const Item> items, const Progress& progress = {});
+
+  // One batch that removes these items.
+  void remove(std::span<const std::string> ids);
+
+  void name(std::span<const ConceptName> names);
+
+  // Names concepts after the values or words that are most over-represented among their items, and returns those
+  // names. A concept with no clear name gets none, and a name given by the user stays.
+  std::vector<ConceptName> learn_names(const NamingOptions& options);
+
+  // Waits until the index needs no more background work, and throws if that work fails. No write is lost by that.
+  void settle();
+
+  // Rewrites all files, so that nothing removed or replaced is left in them.
+  void compact(const Progress& progress = {});
+
+  // ---- Operation. These work beside a writer in any process.
+
+  // Swaps in a new dictionary, and carries names over to matching directions. Concept numbers count on from the old.
+  static Info retrain(const std::filesystem::path& path, const TrainingOptions& options = {}, int threads = 0,
+                      const Progress& progress = {});
+
+  // Copies one state of a store to a new folder, which is a store itself.
+  static void backup(const std::filesystem::path& path, const std::filesystem::path& copy, int threads = 0,
+                     const Progress& progress = {});
+
+  // Reads every byte, and holds the index against the records. Returns what is wrong: nothing, for a sound store.
+  static std::vector<std::string> verify(const std::filesystem::path& path, const Progress& progress = {});
+
+  // Rebuilds a damaged index; it is the store's writer meanwhile. Damaged records throw kCorruption, unless `salvage`
+  // allows rebuilding them from the index and from the log as far as that can be read.
+  static RepairResult repair(const std::filesystem::path& path, bool salvage = false, int threads = 0,
+                             const Progress& progress = {});
+
+ private:
+  struct State;
+  explicit Store(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace whyvec

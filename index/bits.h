@@ -1,0 +1,71 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace whyvec::index {
+
+// An item's position: within its segment, or within a snapshot. Rows are in cell order.
+using Row = std::uint32_t;
+
+// A block is a run of rows of one cell. Filters are evaluated a block at a time, into a Mask: one cache line.
+inline constexpr std::size_t kBlockRows = 512;
+using Mask = std::array<std::uint64_t, kBlockRows / 64>;
+
+struct Block {
+  std::uint32_t number = 0;
+  Row first = 0;
+  std::uint32_t rows = 0;
+};
+
+// Words for a flat set of `size` bits, with room for mask_at() to read past its end.
+constexpr std::size_t words_for(std::size_t size) { return size / 64 + Mask{}.size() + 1; }
+
+inline void set_bit(std::span<std::uint64_t> words, std::size_t i) { words[i / 64] |= std::uint64_t{1} << (i % 64); }
+inline bool test_bit(std::span<const std::uint64_t> words, std::size_t i) { return (words[i / 64] >> (i % 64) & 1U) != 0; }
+
+// The bits from `first` on, where `word` holds that one.
+inline Mask mask_at(const std::uint64_t* word, std::size_t first) {
+  const unsigned shift = first % 64;
+  Mask mask;
+  for (std::size_t i = 0; i < mask.size(); ++i) mask[i] = word[i] >> shift | word[i + 1] << 1U << (63 - shift);
+  return mask;
+}
+
+inline Mask first_bits(std::size_t count) {
+  Mask mask{};
+  std::fill_n(mask.begin(), count / 64, ~std::uint64_t{0});
+  if (count % 64 != 0) mask[count / 64] = (std::uint64_t{1} << (count % 64)) - 1;
+  return mask;
+}
+
+template <class Visit>
+void for_each_bit(std::span<const std::uint64_t> words, const Visit& visit) {
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    for (std::uint64_t word = words[i]; word != 0; word &= word - 1) {
+      visit(static_cast<std::uint32_t>(i * 64) + static_cast<std::uint32_t>(std::countr_zero(word)));
+    }
+  }
+}
+
+class Bits {
+ public:
+  Bits() = default;
+  explicit Bits(std::size_t size) : words_(words_for(size)) {}
+
+  void set(std::size_t i) { set_bit(words_, i); }
+  bool test(std::size_t i) const { return test_bit(words_, i); }
+  Mask mask(const Block& block) const { return mask_at(&words_[block.first / 64], block.first); }
+  std::span<std::uint64_t> words() { return words_; }
+  std::span<const std::uint64_t> words() const { return words_; }
+
+ private:
+  std::vector<std::uint64_t> words_;
+};
+
+}  // namespace whyvec::index

@@ -1,0 +1,156 @@
+#include "index/cells.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <utility>
+
+#include "compute/dense.h"
+#include "compute/random.h"
+#include "concepts/autoencoder.h"
+
+namespace whyvec::index {
+namespace {
+
+using compute::Matrix;
+float knob(const char* n, float d) { const char* v = std::getenv(n); return v ? std::strtof(v, nullptr) : d; }
+
+constexpr std::size_t kSamplesPerCell = 48;
+
+std::size_t cell_count(std::size_t items) {
+  const auto by_root = static_cast<std::size_t>(knob("CELLS", 4) * std::sqrt(static_cast<double>(items)));
+  return std::max<std::size_t>(1, std::min(by_root, items / kSamplesPerCell));
+}
+
+// A uniform sample of vectors as the metric sees them, in rows of `width`.
+Matrix draw_sample(const storage::View& view, storage::Range range, const storage::Settings& settings,
+                   std::size_t items, std::size_t width) {
+  Matrix sample(std::min(items, cell_count(items) * kSamplesPerCell), width);
+  compute::Random random(0);
+  std::size_t taken = 0;
+  storage::scan_vectors(view, range, [&](storage::Serial /*serial*/, std::string_view bytes) {
+    if (items == 0 || random.below(items--) >= sample.rows() - taken) return;
+    const auto row = sample[taken++];
+    bytes.copy(reinterpret_cast<char*>(row.data()), row.size_bytes());
+    if (settings.metric == Metric::kCosine) compute::scale(row, concepts::input_scale(row, 1));
+  });
+  return sample;
+}
+
+std::vector<float> mean_of(compute::MatrixView rows, std::size_t dimensions) {
+  std::vector<double> mean(dimensions);
+  for (std::size_t row = 0; row < rows.rows; ++row) {
+    for (std::size_t i = 0; i < dimensions; ++i) mean[i] += rows[row][i];
+  }
+  for (double& value : mean) value /= static_cast<double>(std::max<std::size_t>(1, rows.rows));
+  return {mean.begin(), mean.end()};
+}
+
+float mean_square(compute::MatrixView rows) {
+  double sum = 0;
+  for (std::size_t row = 0; row < rows.rows; ++row) sum += compute::dot(rows[row], rows[row]);
+  return static_cast<float>(sum / static_cast<double>(std::max<std::size_t>(1, rows.rows)));
+}
+
+// The mean squared distance of each centroid's points from it.
+std::vector<float> spreads_of(compute::MatrixView points, compute::MatrixView centroids, const compute::Job& job) {
+  const compute::NearestCentroid nearest(centroids);
+  std::vector<std::uint32_t> cells(points.rows);
+  job.parallel_for(points.rows, 8 * compute::ByteMatrix::kTile, [&](std::size_t first, std::size_t end) {
+    nearest.assign(points.slice(first, end), std::span(cells).subspan(first));
+  });
+  std::vector<float> spreads(centroids.rows);
+  std::vector<float> counts(centroids.rows);
+  for (std::size_t i = 0; i < points.rows; ++i) {
+    const std::uint32_t cell = cells[i];
+    spreads[cell] += (compute::squared_distance(points[i], centroids[cell]) - spreads[cell]) / ++counts[cell];
+  }
+  return spreads;
+}
+
+}  // namespace
+
+Geometry::Geometry(Metric metric, std::span<const float> centre, float typical_length)
+    : metric_(metric), centre_(centre), typical_length_(typical_length), rotation_(centre.size()), rotated_centre_(width()) {
+  place(centre, 2, rotated_centre_);
+}
+
+void Geometry::place(std::span<const float> x, float factor, std::span<float> point) const {
+  compute::combine(factor, x.first(centre_.size()), -1, centre_, point);
+  std::ranges::fill(point.subspan(centre_.size()), 0.0F);
+  rotation_.apply(point);
+}
+
+void Geometry::place_item(std::span<const float> x, std::span<float> point) const {
+  place(x, metric_ == Metric::kCosine ? concepts::input_scale(x, 1) : 1, point);
+}
+
+float Geometry::query_factor(std::span<const float> query) const {
+  return metric_ == Metric::kL2 ? 1 : concepts::input_scale(query, metric_ == Metric::kCosine ? 1 : typical_length_);
+}
+
+float Geometry::offset(std::span<const float> point) const {
+  return metric_ == Metric::kDot ? compute::dot(rotated_centre_, point) : -compute::dot(point, point) / 2;
+}
+
+IndexFile Cells::build(const storage::View& view, storage::Range range, const storage::Settings& settings,
+                       const Location& location, const compute::Job& job) {
+  std::size_t items = 0;
+  storage::scan_items(view, range, [&](storage::Serial /*serial*/, std::string_view /*record*/) { ++items; });
+  const std::size_t width = compute::Rotation(settings.dimensions).width();
+  Matrix points = draw_sample(view, range, settings, items, width);
+  const std::vector<float> centre = mean_of(points.view(), settings.dimensions);
+  Measures measures{.typical_length = std::sqrt(mean_square(points.view()))};
+  const Geometry geometry(settings.metric, centre, measures.typical_length);
+  for (std::size_t i = 0; i < points.rows(); ++i) geometry.place(points[i], 1, points[i]);
+  measures.variance = mean_square(points.view());
+
+  const std::size_t count = cell_count(items);
+  Matrix centroids = count > 1 ? compute::kmeans(points.view(), count, job) : Matrix(1, width);
+  IndexWriter out(location, "cells");
+  const auto nibbles = out.add<std::uint8_t>("nibbles", count * width / 2);
+  const auto factors = out.add<compute::RowFactors>("factors", count);
+  const auto squared_lengths = out.add<float>("squared lengths", count);
+  for (std::size_t cell = 0; cell < count; ++cell) {
+    factors[cell].step = compute::quantise_nibbles(centroids[cell], &nibbles[cell * width / 2]);
+    compute::restore_nibbles(&nibbles[cell * width / 2], factors[cell].step, centroids[cell]);
+    squared_lengths[cell] = compute::dot(centroids[cell], centroids[cell]);
+  }
+  const std::vector<float> spreads = spreads_of(points.view(), centroids.view(), job);
+  const float centre_length = compute::dot(centre, centre);
+  for (std::size_t cell = 0; cell < count; ++cell) {
+    factors[cell].bias = geometry.offset(centroids[cell]);
+    measures.radius += spreads[cell] / static_cast<float>(count);
+    if (settings.metric != Metric::kDot) continue;
+    // A wide cell's best row lies further above its mean. For items of one length this is the order that l2 gives.
+    const float length = std::sqrt(centre_length + 2 * factors[cell].bias + squared_lengths[cell] + spreads[cell]);
+    if (length > 0) factors[cell].bias += spreads[cell] / 2 * (measures.typical_length / length);
+  }
+  measures.radius = std::sqrt(measures.radius);
+  out.add("centre", centre);
+  out.add<Measures>("measures", 1)[0] = measures;
+  return out.finish();
+}
+
+Cells::Cells(IndexFile file, Metric metric)
+    : file_(std::move(file)),
+      measures_(file_.array<Measures>("measures")[0]),
+      geometry_(metric, file_.array<float>("centre").all(), measures_.typical_length),
+      nibbles_(file_.array<std::uint8_t>("nibbles").all()),
+      factors_(file_.array<compute::RowFactors>("factors").all()),
+      squared_lengths_(file_.array<float>("squared lengths").all()) {}
+
+void Cells::centroid(std::size_t cell, std::span<float> out) const {
+  compute::restore_nibbles(&nibbles_[cell * geometry_.width() / 2], factors_[cell].step, out);
+}
+
+void Cells::assign(compute::MatrixView points, std::span<std::uint32_t> cells) const {
+  std::call_once(nearest_once_, [this] {
+    Matrix centroids(size(), geometry_.width());
+    for (std::size_t cell = 0; cell < size(); ++cell) centroid(cell, centroids[cell]);
+    nearest_ = std::make_unique<compute::NearestCentroid>(centroids.view());
+  });
+  nearest_->assign(points, cells);
+}
+
+}  // namespace whyvec::index

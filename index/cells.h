@@ -1,0 +1,92 @@
+// Cells, and the space that they lie in.
+//
+// A vector x (at unit length, under cosine) becomes the point y = R (x - centre), with R a rotation, and a query
+// becomes z likewise. Every metric then ranks items by their closeness to the query,
+//
+//   z . y + offset(y)      where offset is -|y|^2 / 2 under cosine and l2, and centre . (x - centre) under dot.
+//
+// A row keeps y less its cell's centroid, in four bits a dimension. Centroids are four-bit rows themselves, exactly.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "compute/job.h"
+#include "compute/kmeans.h"
+#include "compute/nibbles.h"
+#include "compute/rotation.h"
+#include "index/file.h"
+#include "storage/records.h"
+
+namespace whyvec::index {
+
+class Geometry {
+ public:
+  // `typical_length` is the items' root mean square length. Queries under dot are scaled to it.
+  Geometry(Metric metric, std::span<const float> centre, float typical_length);
+
+  Metric metric() const { return metric_; }
+  std::size_t width() const { return rotation_.width(); }
+
+  // Writes the point of factor * x, which has width() values.
+  void place(std::span<const float> x, float factor, std::span<float> point) const;
+  void place_item(std::span<const float> x, std::span<float> point) const;
+  float query_factor(std::span<const float> query) const;
+  float offset(std::span<const float> point) const;
+
+  std::span<const float> centre() const { return centre_; }
+  std::span<const float> rotated_centre() const { return rotated_centre_; }
+
+ private:
+  Metric metric_;
+  std::span<const float> centre_;
+  float typical_length_;
+  compute::Rotation rotation_;
+  std::vector<float> rotated_centre_;
+};
+
+class Cells {
+ public:
+  // Runs k-means on a sample of the vectors in `range`. There is always one cell at least.
+  static IndexFile build(const storage::View& view, storage::Range range, const storage::Settings& settings,
+                         const Location& location, const compute::Job& job);
+
+  Cells(IndexFile file, Metric metric);
+
+  const IndexFile& file() const { return file_; }
+  const Geometry& geometry() const { return geometry_; }
+  std::size_t size() const { return squared_lengths_.size(); }
+
+  // A centroid's bias lifts z . centroid to the key that cells are visited by.
+  compute::NibbleRows centroids() const { return {nibbles_.data(), factors_.data()}; }
+  float lift(std::size_t cell) const { return factors_[cell].bias; }
+  float squared_length(std::size_t cell) const { return squared_lengths_[cell]; }
+  void centroid(std::size_t cell, std::span<float> out) const;
+
+  float radius() const { return measures_.radius; }      // Root mean square, of points about their centroids.
+  float variance() const { return measures_.variance; }  // The mean of |y|^2.
+
+  void assign(compute::MatrixView points, std::span<std::uint32_t> cells) const;
+
+ private:
+  struct Measures {
+    float typical_length = 0;
+    float radius = 0;
+    float variance = 0;
+  };
+
+  IndexFile file_;
+  Measures measures_;
+  Geometry geometry_;
+  std::span<const std::uint8_t> nibbles_;
+  std::span<const compute::RowFactors> factors_;
+  std::span<const float> squared_lengths_;
+  mutable std::once_flag nearest_once_;
+  mutable std::unique_ptr<compute::NearestCentroid> nearest_;
+};
+
+}  // namespace whyvec::index

@@ -1,0 +1,142 @@
+#include "index/codes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+namespace whyvec::index {
+namespace {
+
+using compute::ConceptNumber;
+using storage::Serial;
+
+// A concept in this share of the rows gets a flat set of bits.
+constexpr std::size_t kCommon = 32;
+
+struct CodesByRow {
+  IndexWriter::NewRuns<ConceptNumber> numbers;
+  std::span<float> values;
+};
+
+CodesByRow write_by_row(const storage::View& view, storage::Range range, std::uint8_t space, const Rows& rows,
+                        IndexWriter& out) {
+  const auto by_serial = rows.by_serial().all();
+  std::vector<std::uint32_t> lengths(rows.size());
+  std::size_t i = 0;
+  bool matched = true;
+  storage::scan_codes(view, space, range, [&](Serial serial, compute::SparseView code) {
+    matched = matched && i < rows.size() && rows.serial(by_serial[i]) == serial;
+    if (matched) lengths[by_serial[i++]] = static_cast<std::uint32_t>(code.size());
+  });
+  if (!matched || i != rows.size()) throw Error(ErrorCode::kCorruption, "items and codes do not match: restore a backup");
+
+  const auto numbers = out.add_runs<ConceptNumber>("numbers", lengths);
+  const auto values = out.add<float>("values", numbers.values.size());
+  i = 0;
+  storage::scan_codes(view, space, range, [&](Serial /*serial*/, compute::SparseView code) {
+    const Row row = by_serial[i++];
+    std::ranges::copy(code.numbers, numbers[row].begin());
+    std::ranges::copy(code.values, values.subspan(numbers.starts[row]).begin());
+  });
+  return {numbers, values};
+}
+
+// Calls visit(block, row, concept, activation, whether it is the concept's first entry in the block), by rising row.
+template <class Visit>
+void for_each_entry(const CodesByRow& codes, const Rows& rows, std::size_t concepts, const Visit& visit) {
+  std::vector<std::uint32_t> last_block(concepts, ~0U);
+  for (std::uint32_t number = 0; number < rows.blocks(); ++number) {
+    const Block block = rows.block(number);
+    for (Row row = block.first; row < block.first + block.rows; ++row) {
+      for (std::size_t i = codes.numbers.starts[row]; i < codes.numbers.starts[row + 1]; ++i) {
+        const ConceptNumber k = codes.numbers.values[i];
+        visit(block, row, k, codes.values[i], std::exchange(last_block[k], number) != number);
+      }
+    }
+  }
+}
+
+void write_by_concept(const CodesByRow& codes, const Rows& rows, std::size_t concepts, IndexWriter& out) {
+  std::vector<std::uint32_t> entries(concepts);
+  std::vector<std::uint32_t> blocks(concepts, 1);
+  for_each_entry(codes, rows, concepts, [&](const Block&, Row, ConceptNumber k, float, bool opens) {
+    ++entries[k];
+    blocks[k] += opens ? 1 : 0;
+  });
+  std::vector<std::uint32_t> directory_words(concepts);
+  std::vector<std::uint32_t> flat_words(concepts);
+  for (std::size_t k = 0; k < concepts; ++k) {
+    if (entries[k] > 0) directory_words[k] = static_cast<std::uint32_t>(compute::ceil_div(rows.blocks(), 64));
+    if (entries[k] > kCommon + rows.size() / kCommon) flat_words[k] = static_cast<std::uint32_t>(words_for(rows.size()));
+  }
+  const auto slots = out.add_runs<std::uint16_t>("slots", entries);
+  const auto activations = out.add<float>("activations", slots.values.size());
+  const auto starts = out.add_runs<std::uint32_t>("block entries", blocks);
+  const auto directories = out.add_runs<DirectoryWord>("directories", directory_words);
+  const auto flats = out.add_runs<std::uint64_t>("flats", flat_words);
+
+  std::ranges::fill(entries, 0);
+  std::ranges::fill(blocks, 0);
+  for_each_entry(codes, rows, concepts, [&](const Block& block, Row row, ConceptNumber k, float activation, bool opens) {
+    if (opens) {
+      DirectoryWord& word = directories[k][block.number / 64];
+      if (word.blocks == 0) word.before = blocks[k];
+      set_bit({&word.blocks, 1}, block.number % 64);
+      starts[k][blocks[k]++] = entries[k];
+    }
+    if (flat_words[k] > 0) set_bit(flats[k], row);
+    activations[slots.starts[k] + entries[k]] = activation;
+    slots[k][entries[k]++] = static_cast<std::uint16_t>(row - block.first);
+  });
+  for (std::size_t k = 0; k < concepts; ++k) starts[k].back() = entries[k];
+}
+
+}  // namespace
+
+Mask Postings::above(const Block& block, float threshold) const {
+  Mask mask{};
+  if (count == 0) return mask;
+  const DirectoryWord& word = directory[block.number / 64];
+  const std::uint64_t bit = std::uint64_t{1} << (block.number % 64);
+  if ((word.blocks & bit) == 0) return mask;
+  if (threshold == 0 && !flat.empty()) return mask_at(&flat[block.first / 64], block.first);
+
+  const std::size_t listed = word.before + static_cast<std::size_t>(std::popcount(word.blocks & (bit - 1)));
+  const auto rows = slots.read(starts[listed], starts[listed + 1] - starts[listed]);
+  if (threshold == 0) {
+    for (const std::uint16_t slot : rows) set_bit(mask, slot);
+  } else {
+    const auto strengths = activations.read(starts[listed], rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) mask[rows[i] / 64] |= std::uint64_t{strengths[i] > threshold} << (rows[i] % 64U);
+  }
+  return mask;
+}
+
+std::string Codes::kind(std::uint8_t space) { return fmt::format("codes{}", space); }
+
+IndexFile Codes::build(const storage::View& view, storage::Range range, std::uint8_t space, std::size_t concepts,
+                       const Rows& rows, const Location& location) {
+  IndexWriter out(location, kind(space));
+  write_by_concept(write_by_row(view, range, space, rows, out), rows, concepts, out);
+  return out.finish();
+}
+
+Codes::Codes(IndexFile file)
+    : file_(std::move(file)),
+      numbers_(file_.runs<ConceptNumber>("numbers")),
+      values_(file_.array<float>("values")),
+      slots_(file_.runs<std::uint16_t>("slots")),
+      activations_(file_.array<float>("activations")),
+      starts_(file_.runs<std::uint32_t>("block entries")),
+      directories_(file_.runs<DirectoryWord>("directories")),
+      flats_(file_.runs<std::uint64_t>("flats")) {}
+
+Postings Codes::postings(ConceptNumber k) const {
+  const std::size_t first = slots_.starts[k];
+  const std::size_t size = count(k);
+  return {size, directories_[k], starts_[k], slots_.values.part(first, size), activations_.part(first, size), flats_[k]};
+}
+
+}  // namespace whyvec::index

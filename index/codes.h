@@ -1,0 +1,80 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "compute/sparse.h"
+#include "index/bits.h"
+#include "index/file.h"
+#include "index/rows.h"
+#include "storage/records.h"
+
+namespace whyvec::index {
+
+// 64 blocks of a concept's directory.
+struct DirectoryWord {
+  std::uint64_t blocks = 0;  // Those that have the concept.
+  std::uint64_t before = 0;  // How many such blocks the earlier words have.
+};
+
+// The rows of one segment that have one concept, block by block.
+struct Postings {
+  std::size_t count = 0;
+  std::span<const DirectoryWord> directory;
+  std::span<const std::uint32_t> starts;  // Of each listed block's entries, and then their end.
+  Array<std::uint16_t> slots;             // Rows, counted from their block's first.
+  Array<float> activations;
+  std::span<const std::uint64_t> flat;  // The same rows as one set of bits, for a common concept.
+
+  // The block's rows with an activation above `threshold`, which is 0 or more. Bits past its rows mean nothing.
+  Mask above(const Block& block, float threshold) const;
+
+  // Calls visit(row, activation), by rising row.
+  template <class Visit>
+  void for_each(const Rows& rows, const Visit& visit) const {
+    const auto all_slots = slots.all();
+    const auto all_activations = activations.all();
+    std::size_t listed = 0;
+    for (std::uint32_t word = 0; word < directory.size(); ++word) {
+      for_each_bit({&directory[word].blocks, 1}, [&](std::uint32_t bit) {
+        const Row first = rows.block(word * 64 + bit).first;
+        for (std::size_t i = starts[listed]; i < starts[listed + 1]; ++i) visit(first + all_slots[i], all_activations[i]);
+        ++listed;
+      });
+    }
+  }
+};
+
+// One space's codes for a segment's rows: by row, and by concept.
+class Codes {
+ public:
+  static IndexFile build(const storage::View& view, storage::Range range, std::uint8_t space, std::size_t concepts,
+                         const Rows& rows, const Location& location);
+  static std::string kind(std::uint8_t space);
+
+  explicit Codes(IndexFile file);
+
+  const IndexFile& file() const { return file_; }
+
+  compute::SparseView code(Row row) const {
+    const auto numbers = numbers_[row];
+    return {numbers, values_.read(numbers_.starts[row], numbers.size())};
+  }
+
+  std::size_t count(compute::ConceptNumber k) const { return slots_.starts[k + 1] - slots_.starts[k]; }
+  Postings postings(compute::ConceptNumber k) const;
+
+ private:
+  IndexFile file_;
+  Runs<compute::ConceptNumber> numbers_;
+  Array<float> values_;
+  Runs<std::uint16_t> slots_;
+  Array<float> activations_;
+  Runs<std::uint32_t> starts_;
+  Runs<DirectoryWord> directories_;
+  Runs<std::uint64_t> flats_;
+};
+
+}  // namespace whyvec::index

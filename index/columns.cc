@@ -1,0 +1,135 @@
+#include "index/columns.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <ranges>
+#include <variant>
+
+namespace whyvec::index {
+namespace {
+
+std::string start_key(Kind kind) { return {static_cast<char>(kind)}; }
+
+// The nearest double, then what an integer differs from it by: integers and doubles compare exactly.
+std::string number_key(double nearest, int excess) {
+  const auto bits = std::bit_cast<std::uint64_t>(nearest + 0.0);
+  const std::uint64_t ordered = __builtin_bswap64(nearest < 0 ? ~bits : bits | std::uint64_t{1} << 63U);
+  const auto rest = static_cast<unsigned>(excess + 0x8000);
+  return start_key(Kind::kNumber).append(reinterpret_cast<const char*>(&ordered), sizeof ordered) +
+         static_cast<char>(rest >> 8U) + static_cast<char>(rest);
+}
+
+// "2026-01-01 10:30:00.0Z" becomes "2026-01-01T10:30", and midnight becomes the date alone. Other text stays.
+std::string plain_time(std::string text) {
+  constexpr std::string_view kShape = "0000-00-00T00:00:00.000000000";
+  const std::size_t size = text.size() - (text.ends_with('Z') ? 1 : 0);
+  if (size < 16 || size > kShape.size()) return text;
+  for (std::size_t i = 0; i < size; ++i) {
+    const char c = text[i] >= '0' && text[i] <= '9' ? '0' : text[i];
+    if (c != kShape[i] && (i != 10 || c != ' ')) return text;
+  }
+  text.resize(size);
+  text[10] = 'T';
+  while (text.size() > 19 && (text.ends_with('0') || text.ends_with('.'))) text.pop_back();
+  while (text.ends_with(":00") || text.ends_with("T00")) text.resize(text.size() - 3);
+  return text;
+}
+
+struct KeyOf {
+  std::string operator()(bool value) const { return start_key(Kind::kBool) + (value ? '1' : '0'); }
+  std::string operator()(double value) const { return number_key(value, 0); }
+  std::string operator()(std::int64_t value) const {
+    const auto nearest = static_cast<double>(value);
+    return number_key(nearest, static_cast<int>(static_cast<__int128>(value) - static_cast<__int128>(nearest)));
+  }
+  std::string operator()(const std::string& value) const { return start_key(Kind::kText) + plain_time(value); }
+  std::string operator()(const List& /*value*/) const { return start_key(Kind::kList); }
+};
+
+std::string array_name(std::size_t number, std::string_view part) { return fmt::format("column {} {}", number, part); }
+
+}  // namespace
+
+std::string key_of(const Scalar& value) { return std::visit(KeyOf{}, value); }
+std::string id_key_of(std::string_view id) { return start_key(Kind::kText).append(id); }
+std::string element_key_of(const Scalar& value) { return start_key(Kind::kElement) + key_of(value); }
+
+Column::Column(const IndexFile& file, std::size_t number)
+    : keys_(file.runs<char>(array_name(number, "keys"))),
+      rows_(file.runs<Row>(array_name(number, "rows"))),
+      ranks_(file.array<std::uint32_t>(array_name(number, "ranks"))) {}
+
+std::uint32_t Column::lower_bound(std::string_view key) const {
+  const auto ranks = std::views::iota(0U, static_cast<std::uint32_t>(keys_.size()));
+  const auto found = std::ranges::lower_bound(ranks, key, {}, [&](std::uint32_t rank) { return as_text(keys_[rank]); });
+  return static_cast<std::uint32_t>(found - ranks.begin());
+}
+
+RankRange Column::equal_to(std::string_view key) const {
+  const std::uint32_t first = lower_bound(key);
+  return {first, first < keys_.size() && as_text(keys_[first]) == key ? first + 1 : first};
+}
+
+RankRange Column::of_kind(Kind kind) const {
+  return {lower_bound(start_key(kind)), lower_bound(std::string(1, static_cast<char>(static_cast<int>(kind) + 1)))};
+}
+
+bool Column::has_key_starting(std::string_view prefix) const {
+  const std::uint32_t first = lower_bound(prefix);
+  return first < keys_.size() && as_text(keys_[first]).starts_with(prefix);
+}
+
+Columns read_columns(const IndexFile& file) {
+  const Runs<char> names = file.runs<char>("fields");
+  Columns columns;
+  for (std::size_t i = 0; i < names.size(); ++i) columns.emplace(as_text(names[i]), Column(file, i));
+  return columns;
+}
+
+void ColumnsBuilder::Field::add(std::string key, Row row) {
+  entries.emplace_back(keys.try_emplace(std::move(key), static_cast<std::uint32_t>(keys.size())).first->second, row);
+}
+
+void ColumnsBuilder::add(Row row, std::string_view id, const Metadata& meta) {
+  fields_.begin()->second.add(id_key_of(id), row);
+  for (const auto& [name, value] : meta) {
+    Field& field = fields_[name];
+    field.add(std::visit(KeyOf{}, value), row);
+    if (const List* list = std::get_if<List>(&value)) {
+      for (const Scalar& element : *list) field.add(element_key_of(element), row);
+    }
+  }
+}
+
+void ColumnsBuilder::write(IndexWriter& out, std::size_t rows) const {
+  std::vector<std::string_view> names;
+  for (const auto& [name, field] : fields_) {
+    std::vector<std::pair<std::string_view, std::uint32_t>> sorted(field.keys.begin(), field.keys.end());
+    std::ranges::sort(sorted);
+    std::vector<std::string_view> keys;
+    std::vector<std::uint32_t> rank_of(sorted.size());
+    for (const auto& [key, number] : sorted) {
+      rank_of[number] = static_cast<std::uint32_t>(keys.size());
+      keys.push_back(key);
+    }
+    out.add_texts(array_name(names.size(), "keys"), keys);
+
+    std::vector<std::uint32_t> counts(keys.size());
+    for (const auto& [number, row] : field.entries) ++counts[rank_of[number]];
+    const auto by_rank = out.add_runs<Row>(array_name(names.size(), "rows"), counts);
+    const auto ranks = out.add<std::uint32_t>(array_name(names.size(), "ranks"), field.entries.size() * 16 >= rows ? rows : 0);
+    std::ranges::fill(ranks, Column::kNull);
+    for (const auto& [number, row] : std::views::reverse(field.entries)) {
+      const std::uint32_t rank = rank_of[number];
+      by_rank[rank][--counts[rank]] = row;
+      if (!ranks.empty()) ranks[row] = rank;  // A list's own key comes before its elements', and so is written last.
+    }
+    names.push_back(name);
+  }
+  out.add_texts("fields", names);
+}
+
+}  // namespace whyvec::index

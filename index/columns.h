@@ -1,0 +1,83 @@
+// Ids and metadata, as filters read them. Each field's distinct values are sorted, so a comparison is a range of ranks.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "index/bits.h"
+#include "index/file.h"
+#include "whyvec/item.h"
+
+namespace whyvec::index {
+
+// A key is a kind, then bytes that sort as the values do. A list has the one key kList, and its elements have keys of
+// their own with kElement in front.
+enum class Kind : std::uint8_t { kBool = 'b', kList = 'l', kNumber = 'n', kText = 't', kElement = 'z' };
+
+// Spellings of one ISO 8601 time share a key, except as ids.
+std::string key_of(const Scalar& value);
+std::string id_key_of(std::string_view id);
+std::string element_key_of(const Scalar& value);
+
+struct RankRange {
+  std::uint32_t first = 0;
+  std::uint32_t end = 0;
+};
+
+class Column {
+ public:
+  static constexpr std::uint32_t kNull = ~std::uint32_t{0};
+
+  Column(const IndexFile& file, std::size_t number);
+
+  // The ranks of the keys below, equal to and above `key` are [0, first), [first, end) and [end, ...).
+  RankRange equal_to(std::string_view key) const;
+  RankRange of_kind(Kind kind) const;
+  bool has_key_starting(std::string_view prefix) const;
+
+  // The rows that have these ranks, rank by rank.
+  std::span<const Row> rows(RankRange ranks) const { return rows_.read(ranks.first, ranks.end); }
+  std::size_t count(RankRange ranks) const { return rows_.starts[ranks.end] - rows_.starts[ranks.first]; }
+
+  // Each row's rank, or kNull. Empty for a field that few rows have.
+  const Array<std::uint32_t>& ranks() const { return ranks_; }
+
+ private:
+  std::uint32_t lower_bound(std::string_view key) const;
+
+  Runs<char> keys_;
+  Runs<Row> rows_;
+  Array<std::uint32_t> ranks_;
+};
+
+// By field name. The ids are the field with the empty name.
+using Columns = std::map<std::string, Column, std::less<>>;
+
+Columns read_columns(const IndexFile& file);
+
+class ColumnsBuilder {
+ public:
+  // Rows come in rising order.
+  void add(Row row, std::string_view id, const Metadata& meta);
+  void write(IndexWriter& out, std::size_t rows) const;
+
+ private:
+  struct Field {
+    std::unordered_map<std::string, std::uint32_t> keys;  // Numbered as they first appear.
+    std::vector<std::pair<std::uint32_t, Row>> entries;
+
+    void add(std::string key, Row row);
+  };
+
+  std::map<std::string, Field, std::less<>> fields_ = {{"", {}}};
+};
+
+}  // namespace whyvec::index

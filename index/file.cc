@@ -1,0 +1,147 @@
+#include "index/file.h"
+
+#include <crc32c/crc32c.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "compute/matrix.h"
+#include "storage/coding.h"
+
+namespace whyvec::index {
+namespace {
+
+using storage::File;
+
+// Index files are derived, so a change of layout needs no migration: raise this, and they are rebuilt.
+constexpr std::uint32_t kLayoutVersion = 1;
+constexpr std::size_t kPage = Checksums::kBlock;  // A multiple of every page size.
+constexpr std::size_t kHugePage = 2U << 20U;
+constexpr std::size_t kTrailerBytes = 12;  // Where the table starts, and its checksum.
+
+std::uint32_t checksum(std::span<const std::byte> bytes) {
+  return crc32c::Crc32c(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+}
+
+std::span<const std::byte> block_of(std::span<const std::byte> bytes, std::size_t block) {
+  const auto rest = bytes.subspan(block * Checksums::kBlock);
+  return rest.first(std::min(Checksums::kBlock, rest.size()));
+}
+
+}  // namespace
+
+Damage::Damage(const storage::Path& file, std::string_view what)
+    : Error(ErrorCode::kCorruption, fmt::format("the index file {} {}: run `whyvec repair`", file.string(), what)) {}
+
+storage::Path Location::path(std::string_view kind) const { return folder / fmt::format("{:06}.{}", stamp.file, kind); }
+
+Checksums::Checksums(storage::Path path, std::span<const std::byte> bytes, std::vector<std::uint32_t> sums)
+    : path_(std::move(path)), bytes_(bytes), sums_(std::move(sums)), checked_(sums_.size()) {}
+
+void Checksums::check_block(std::size_t block) const {
+  if (checksum(block_of(bytes_, block)) != sums_[block]) {
+    throw Damage(path_, fmt::format("is damaged in the block at byte {}", block * kBlock));
+  }
+  checked_[block].store(true, std::memory_order_relaxed);
+}
+
+IndexFile::IndexFile(const Location& location, std::string_view kind) : path_(location.path(kind)) {
+  std::size_t size = 0;
+  try {
+    const File file(path_, File::Mode::kRead);
+    size = file.size();
+    if (size < kTrailerBytes) throw Damage(path_, "is cut short");
+    memory_.push_back(file.map_for_reading());
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kNotFound) throw Damage(path_, "is missing");
+    throw;
+  }
+  const std::span<const std::byte> bytes(memory_[0].get(), size - kTrailerBytes);
+  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), size);
+  std::uint64_t table = 0;
+  std::uint32_t sum = 0;
+  storage::Decoder(text.substr(bytes.size()))(table, sum);
+  if (table >= bytes.size() || checksum(bytes.subspan(table)) != sum) throw Damage(path_, "is damaged or cut short");
+
+  storage::Decoder in(text.substr(table));
+  std::uint32_t version = 0;
+  Stamp stamp;
+  in(version);
+  if (version != kLayoutVersion) throw Damage(path_, "was written by another version of whyvec");
+  in(stamp.generation, stamp.file, stamp.first_serial);
+  if (stamp != location.stamp) throw Damage(path_, "belongs to another store or time");
+  for (std::uint64_t left = in.varint(); left > 0; --left) {
+    std::string name;
+    std::uint64_t offset = 0;
+    std::uint64_t length = 0;
+    in(name, offset, length);
+    arrays_[name] = bytes.subspan(offset, length);
+  }
+  std::vector<std::uint32_t> sums(compute::ceil_div(table, Checksums::kBlock));
+  for (std::uint32_t& block : sums) in(block);
+  checksums_ = std::make_shared<Checksums>(path_, bytes.first(table), std::move(sums));
+}
+
+std::span<const std::byte> IndexFile::find(std::string_view name) const {
+  const auto found = arrays_.find(name);
+  if (found == arrays_.end()) throw Damage(path_, fmt::format("lacks its array '{}'", name));
+  return found->second;
+}
+
+void IndexFile::check_all() const {
+  if (checksums_) checksums_->check_all();
+}
+
+IndexWriter::IndexWriter(Location location, std::string_view kind) : location_(std::move(location)), kind_(kind) {
+  if (location_.stamp.file != 0) file_.emplace(temporary(), File::Mode::kTruncate);
+}
+
+IndexWriter::~IndexWriter() {
+  if (file_) storage::discard(temporary());
+}
+
+storage::Path IndexWriter::temporary() const { return location_.path(kind_ + ".new"); }
+
+std::byte* IndexWriter::add_bytes(const std::string& name, std::size_t size) {
+  storage::Mapping memory;
+  if (file_) {
+    const std::uint64_t offset = compute::round_up(end_, size >= 8 * kHugePage ? kHugePage : compute::kCacheLine);
+    const std::size_t lead = offset % kPage;
+    const storage::Mapping pages = file_->map_for_writing(offset - lead, lead + std::max<std::size_t>(size, 1));
+    memory = {pages, pages.get() + lead};
+    offsets_[name] = offset;
+    end_ = offset + size;
+  } else {
+    const auto bytes = std::make_shared<compute::AlignedVector<std::byte>>(size);
+    memory = {bytes, bytes->data()};
+  }
+  filled_.memory_.push_back(memory);
+  filled_.arrays_[name] = {memory.get(), size};
+  return memory.get();
+}
+
+void IndexWriter::add_texts(const std::string& name, std::span<const std::string_view> texts) {
+  std::vector<std::uint32_t> lengths(texts.size());
+  std::ranges::transform(texts, lengths.begin(), &std::string_view::size);
+  const auto runs = add_runs<char>(name, lengths);
+  for (std::size_t i = 0; i < texts.size(); ++i) std::ranges::copy(texts[i], runs[i].begin());
+}
+
+IndexFile IndexWriter::finish() {
+  if (!file_) return std::move(filled_);
+  storage::Encoder table;
+  table(kLayoutVersion, location_.stamp.generation, location_.stamp.file, location_.stamp.first_serial);
+  table.varint(offsets_.size());
+  for (const auto& [name, offset] : offsets_) table(name, offset, std::uint64_t{filled_.find(name).size()});
+  filled_.memory_.clear();
+  const storage::Mapping whole = file_->map_for_reading();
+  for (std::size_t block = 0; block * Checksums::kBlock < end_; ++block) table(checksum(block_of({whole.get(), end_}, block)));
+  table(end_, checksum(std::as_bytes(std::span(table.bytes()))));
+  file_->write_at(end_, table.bytes());
+  file_->sync();
+  storage::move_into_place(temporary(), location_.path(kind_));
+  return {location_, kind_};
+}
+
+}  // namespace whyvec::index

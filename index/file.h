@@ -1,0 +1,192 @@
+// An index file is a set of named arrays. It is mapped, and each block is checked when it is first read.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "storage/files.h"
+#include "whyvec/error.h"
+
+namespace whyvec::index {
+
+// Damage that rebuilding the index mends.
+class Damage : public Error {
+ public:
+  Damage(const storage::Path& file, std::string_view what);
+};
+
+// Ties a file to its place in one store's history.
+struct Stamp {
+  std::uint64_t generation = 0;
+  std::uint64_t file = 0;
+  std::uint64_t first_serial = 0;
+
+  bool operator==(const Stamp&) const = default;
+};
+
+// Where a segment's files are. With file number 0 they are in memory.
+struct Location {
+  storage::Path folder;
+  Stamp stamp;
+
+  storage::Path path(std::string_view kind) const;
+};
+
+class Checksums {
+ public:
+  static constexpr std::size_t kBlock = 1U << 16U;
+
+  Checksums(storage::Path path, std::span<const std::byte> bytes, std::vector<std::uint32_t> sums);
+
+  // Throws Damage unless these bytes of the file are as they were written.
+  void check(const void* start, std::size_t size) const {
+    const auto first = static_cast<std::size_t>(static_cast<const std::byte*>(start) - bytes_.data());
+    for (std::size_t block = first / kBlock; block * kBlock < first + size; ++block) {
+      if (!checked_[block].load(std::memory_order_relaxed)) [[unlikely]] check_block(block);
+    }
+  }
+
+  void check_all() const { check(bytes_.data(), bytes_.size()); }
+
+ private:
+  void check_block(std::size_t block) const;
+
+  storage::Path path_;
+  std::span<const std::byte> bytes_;
+  std::vector<std::uint32_t> sums_;
+  mutable std::vector<std::atomic<bool>> checked_;
+};
+
+// One array of a file, which must outlive it.
+template <class T>
+class Array {
+ public:
+  Array() = default;
+  Array(std::span<const T> values, const Checksums* checksums) : values_(values), checksums_(checksums) {}
+
+  std::size_t size() const { return values_.size(); }
+
+  std::span<const T> read(std::size_t first, std::size_t count) const {
+    if (checksums_ != nullptr && count > 0) checksums_->check(&values_[first], count * sizeof(T));
+    return values_.subspan(first, count);
+  }
+  std::span<const T> all() const { return read(0, size()); }
+  const T& operator[](std::size_t i) const { return read(i, 1)[0]; }
+
+  Array part(std::size_t first, std::size_t count) const { return {values_.subspan(first, count), checksums_}; }
+
+  // For prefetching, and for what read() has covered.
+  std::span<const T> unchecked() const { return values_; }
+
+ private:
+  std::span<const T> values_;
+  const Checksums* checksums_ = nullptr;
+};
+
+// Runs of varying length: run i is values[starts[i], starts[i + 1]).
+template <class T>
+struct Runs {
+  Array<std::uint64_t> starts;
+  Array<T> values;
+
+  std::size_t size() const { return starts.size() - 1; }
+
+  // Runs [first, end), as one.
+  std::span<const T> read(std::size_t first, std::size_t end) const {
+    const std::uint64_t start = starts[first];
+    return values.read(start, starts[end] - start);
+  }
+  std::span<const T> operator[](std::size_t i) const { return read(i, i + 1); }
+};
+
+inline std::string_view as_text(std::span<const char> bytes) { return {bytes.data(), bytes.size()}; }
+
+class IndexFile {
+ public:
+  // Throws Damage if the file is absent, malformed or from elsewhere.
+  IndexFile(const Location& location, std::string_view kind);
+
+  template <class T>
+  Array<T> array(std::string_view name) const {
+    const auto bytes = find(name);
+    return {{reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)}, checksums_.get()};
+  }
+
+  template <class T>
+  Runs<T> runs(const std::string& name) const {
+    return {array<std::uint64_t>(name + ".starts"), array<T>(name)};
+  }
+
+  void check_all() const;
+
+ private:
+  friend class IndexWriter;
+  IndexFile() = default;
+  std::span<const std::byte> find(std::string_view name) const;
+
+  storage::Path path_;
+  std::vector<storage::Mapping> memory_;
+  std::map<std::string, std::span<const std::byte>, std::less<>> arrays_;
+  std::shared_ptr<const Checksums> checksums_;  // None in memory.
+};
+
+// Fills a file through shared mappings, which take no private memory. The file appears at finish().
+class IndexWriter {
+ public:
+  IndexWriter(Location location, std::string_view kind);
+  IndexWriter(const IndexWriter&) = delete;
+  IndexWriter& operator=(const IndexWriter&) = delete;
+  ~IndexWriter();
+
+  // Zero at first, aligned to a cache line, and valid until finish().
+  template <class T>
+  std::span<T> add(const std::string& name, std::size_t count) {
+    return {reinterpret_cast<T*>(add_bytes(name, count * sizeof(T))), count};
+  }
+
+  template <class Container>
+  void add(const std::string& name, const Container& values) {
+    std::ranges::copy(values, add<typename Container::value_type>(name, values.size()).begin());
+  }
+
+  template <class T>
+  struct NewRuns {
+    std::span<const std::uint64_t> starts;
+    std::span<T> values;
+
+    std::span<T> operator[](std::size_t i) const { return values.subspan(starts[i], starts[i + 1] - starts[i]); }
+  };
+
+  template <class T>
+  NewRuns<T> add_runs(const std::string& name, std::span<const std::uint32_t> lengths) {
+    const auto starts = add<std::uint64_t>(name + ".starts", lengths.size() + 1);
+    for (std::size_t i = 0; i < lengths.size(); ++i) starts[i + 1] = starts[i] + lengths[i];
+    return {starts, add<T>(name, starts.back())};
+  }
+
+  void add_texts(const std::string& name, std::span<const std::string_view> texts);
+
+  IndexFile finish();
+
+ private:
+  std::byte* add_bytes(const std::string& name, std::size_t size);
+  storage::Path temporary() const;
+
+  Location location_;
+  std::string kind_;
+  std::optional<storage::File> file_;
+  std::uint64_t end_ = 0;
+  std::map<std::string, std::uint64_t> offsets_;
+  IndexFile filled_;
+};
+
+}  // namespace whyvec::index

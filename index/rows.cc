@@ -1,0 +1,199 @@
+#include "index/rows.h"
+
+#include <algorithm>
+#include <numeric>
+#include <ranges>
+#include <utility>
+#include <vector>
+
+#include "compute/dense.h"
+#include "storage/coding.h"
+
+namespace whyvec::index {
+namespace {
+
+using storage::Serial;
+
+void copy_floats(std::string_view bytes, std::span<float> out) {
+  bytes.copy(reinterpret_cast<char*>(out.data()), out.size_bytes());
+}
+
+// Vectors named `in_order` follow the records: by rising serial.
+class RowsBuilder {
+ public:
+  RowsBuilder(const storage::View& view, storage::Range range, const Cells& cells, const Location& location,
+              const compute::Job& job)
+      : view_(view), range_(range), cells_(cells), geometry_(cells.geometry()), job_(job), out_(location, "rows") {}
+
+  IndexFile build() {
+    storage::scan_items(view_, range_, [&](Serial serial, std::string_view record) {
+      serials_in_order_.push_back(serial);
+      lengths_in_order_.push_back(static_cast<std::uint32_t>(record.size()));
+    });
+    lay_out(assign_cells());
+    write_vectors();
+    write_records();
+    // A range that starts at 0 has nothing before it to remove from.
+    out_.add("removed", range_.first == 0 ? std::vector<Serial>() : storage::read_removals(view_, range_));
+    return out_.finish();
+  }
+
+ private:
+  std::size_t size() const { return serials_in_order_.size(); }
+
+  // Calls visit(i, bytes) with the vector of the i-th item.
+  template <class Visit>
+  void scan_vectors(const Visit& visit) const {
+    std::size_t i = 0;
+    bool matched = true;
+    storage::scan_vectors(view_, range_, [&](Serial serial, std::string_view bytes) {
+      matched = matched && i < size() && serials_in_order_[i] == serial;
+      if (matched) visit(i++, bytes);
+    });
+    if (!matched || i != size()) throw Error(ErrorCode::kCorruption, "items and vectors do not match: restore a backup");
+  }
+
+  std::vector<std::uint32_t> assign_cells() const {
+    std::vector<std::uint32_t> cells_in_order(size());
+    compute::Matrix points(std::min<std::size_t>(size(), 128 * compute::ByteMatrix::kTile), geometry_.width());
+    scan_vectors([&](std::size_t i, std::string_view bytes) {
+      const std::size_t waiting = i % points.rows() + 1;
+      copy_floats(bytes, points[waiting - 1]);
+      if (waiting < points.rows() && i + 1 < size()) return;
+      job_.parallel_for(waiting, 2 * compute::ByteMatrix::kTile, [&](std::size_t first, std::size_t end) {
+        for (std::size_t p = first; p < end; ++p) geometry_.place_item(points[p].first(geometry_.centre().size()), points[p]);
+        cells_.assign(points.view().slice(first, end), std::span(cells_in_order).subspan(i + 1 - waiting + first));
+      });
+      job_.report("sorting into cells", i + 1, size());
+    });
+    return cells_in_order;
+  }
+
+  void lay_out(std::span<const std::uint32_t> cells_in_order) {
+    std::vector<Row> next(cells_.size() + 1);
+    for (const std::uint32_t cell : cells_in_order) ++next[cell + 1];
+    std::partial_sum(next.begin(), next.end(), next.begin());
+
+    const auto cell_blocks = out_.add<std::uint32_t>("cell blocks", cells_.size() + 1);
+    const auto row_blocks = out_.add<std::uint32_t>("row blocks", size());
+    for (std::uint32_t cell = 0; cell < cells_.size(); ++cell) {
+      for (Row row = next[cell]; row < next[cell + 1]; ++row) {
+        if ((row - next[cell]) % kBlockRows == 0) {
+          block_starts_.push_back(row);
+          block_cells_.push_back(cell);
+        }
+        row_blocks[row] = static_cast<std::uint32_t>(block_cells_.size() - 1);
+      }
+      cell_blocks[cell + 1] = static_cast<std::uint32_t>(block_cells_.size());
+    }
+    block_starts_.push_back(static_cast<Row>(size()));
+    out_.add("block starts", block_starts_);
+    out_.add("block cells", block_cells_);
+
+    rows_in_order_ = out_.add<Row>("by serial", size());
+    const auto serials = out_.add<Serial>("serials", size());
+    for (std::size_t i = 0; i < size(); ++i) {
+      rows_in_order_[i] = next[cells_in_order[i]]++;
+      serials[rows_in_order_[i]] = serials_in_order_[i];
+    }
+  }
+
+  void write_vectors() {
+    const std::size_t d = geometry_.centre().size();
+    const std::size_t width = geometry_.width();
+    const auto vectors = out_.add<float>("vectors", size() * d);
+    scan_vectors([&](std::size_t i, std::string_view bytes) { copy_floats(bytes, vectors.subspan(rows_in_order_[i] * d, d)); });
+
+    const auto nibbles = out_.add<std::uint8_t>("nibbles", size() * width / 2);
+    const auto factors = out_.add<compute::RowFactors>("factors", size());
+    const auto quantise = [&](std::size_t first, std::size_t end) {
+      compute::Matrix scratch(3, width);
+      const auto centroid = scratch[0];
+      const auto residual = scratch[1];
+      const auto restored = scratch[2];
+      for (std::size_t block = first; block < end; ++block) {
+        cells_.centroid(block_cells_[block], centroid);
+        for (Row row = block_starts_[block]; row < block_starts_[block + 1]; ++row) {
+          geometry_.place_item(vectors.subspan(row * d, d), residual);
+          const float offset = geometry_.offset(residual);
+          compute::combine(1, residual, -1, centroid, residual);
+          float step = compute::quantise_nibbles(residual, &nibbles[row * width / 2]);
+          compute::restore_nibbles(&nibbles[row * width / 2], 1, restored);
+          // This step leaves the error at right angles to the residual, so that a near query's estimate has no bias.
+          if (step > 0) step = compute::dot(residual, residual) / compute::dot(residual, restored);
+          // With the centroid's product with the error known, only the query's way from the centroid meets it.
+          factors[row] = {step, offset + compute::dot(centroid, residual) - step * compute::dot(centroid, restored)};
+        }
+      }
+    };
+    job_.parallel_for(block_cells_.size(), 32, quantise, "quantising");
+  }
+
+  void write_records() {
+    std::vector<std::uint32_t> lengths(size());
+    for (std::size_t i = 0; i < size(); ++i) lengths[rows_in_order_[i]] = lengths_in_order_[i];
+    const auto records = out_.add_runs<char>("records", lengths);
+    std::size_t i = 0;
+    storage::scan_items(view_, range_, [&](Serial /*serial*/, std::string_view record) {
+      std::ranges::copy(record, records[rows_in_order_[i++]].begin());
+    });
+    ColumnsBuilder columns;
+    for (Row row = 0; row < size(); ++row) {
+      columns.add(row, storage::decode_id(as_text(records[row])), storage::decode_metadata(as_text(records[row])));
+    }
+    columns.write(out_, size());
+  }
+
+  const storage::View& view_;
+  storage::Range range_;
+  const Cells& cells_;
+  const Geometry& geometry_;
+  const compute::Job& job_;
+  IndexWriter out_;
+  std::vector<Serial> serials_in_order_;
+  std::vector<std::uint32_t> lengths_in_order_;
+  std::span<Row> rows_in_order_;
+  std::vector<Row> block_starts_;
+  std::vector<std::uint32_t> block_cells_;
+};
+
+}  // namespace
+
+IndexFile Rows::build(const storage::View& view, storage::Range range, const Cells& cells, const Location& location,
+                      const compute::Job& job) {
+  return RowsBuilder(view, range, cells, location, job).build();
+}
+
+Rows::Rows(IndexFile file, const Cells& cells)
+    : file_(std::move(file)),
+      dimensions_(cells.geometry().centre().size()),
+      row_bytes_(cells.geometry().width() / 2),
+      cell_blocks_(file_.array<std::uint32_t>("cell blocks").all()),
+      block_starts_(file_.array<Row>("block starts").all()),
+      block_cells_(file_.array<std::uint32_t>("block cells").all()),
+      row_blocks_(file_.array<std::uint32_t>("row blocks")),
+      vectors_(file_.array<float>("vectors")),
+      nibbles_(file_.array<std::uint8_t>("nibbles")),
+      factors_(file_.array<compute::RowFactors>("factors")),
+      records_(file_.runs<char>("records")),
+      serials_(file_.array<Serial>("serials")),
+      by_serial_(file_.array<Row>("by serial")),
+      columns_(read_columns(file_)) {}
+
+std::optional<Row> Rows::find(Serial serial) const {
+  if (size() == 0) return std::nullopt;
+  // Serials are distinct, so an item is no further along than its serial is from the first. In a fresh build it is there.
+  const std::size_t furthest = std::min<Serial>(serial - serials_[by_serial_[0]], size() - 1);
+  if (serials_[by_serial_[furthest]] == serial) return by_serial_[furthest];
+  const auto positions = std::views::iota(std::size_t{0}, furthest);
+  const auto found = std::ranges::lower_bound(positions, serial, {}, [&](std::size_t i) { return serials_[by_serial_[i]]; });
+  if (found == positions.end() || serials_[by_serial_[*found]] != serial) return std::nullopt;
+  return by_serial_[*found];
+}
+
+std::optional<Row> Rows::find(std::string_view id) const {
+  const auto rows = ids().rows(ids().equal_to(id_key_of(id)));
+  return rows.empty() ? std::nullopt : std::optional(rows[0]);
+}
+
+}  // namespace whyvec::index

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "compute/job.h"
+#include "compute/nibbles.h"
+#include "index/bits.h"
+#include "index/cells.h"
+#include "index/columns.h"
+#include "index/file.h"
+#include "storage/records.h"
+
+namespace whyvec::index {
+
+// The items of a range of serials, in cell order: their vectors, exact and quantised, their ids and their metadata.
+class Rows {
+ public:
+  static IndexFile build(const storage::View& view, storage::Range range, const Cells& cells, const Location& location,
+                         const compute::Job& job);
+
+  Rows(IndexFile file, const Cells& cells);
+
+  const IndexFile& file() const { return file_; }
+  std::size_t size() const { return serials_.size(); }
+
+  std::size_t blocks() const { return block_cells_.size(); }
+  Block block(std::uint32_t number) const {
+    return {number, block_starts_[number], block_starts_[number + 1] - block_starts_[number]};
+  }
+  Block block_of(Row row) const { return block(row_blocks_[row]); }
+  std::uint32_t cell_of_block(std::uint32_t number) const { return block_cells_[number]; }
+
+  // A cell's blocks are [first_block(cell), first_block(cell + 1)).
+  std::uint32_t first_block(std::size_t cell) const { return cell_blocks_[cell]; }
+
+  std::span<const float> vector(Row row) const { return vectors_.read(row * dimensions_, dimensions_); }
+  compute::MatrixView vectors(std::size_t first, std::size_t end) const {
+    return {vectors_.read(first * dimensions_, (end - first) * dimensions_).data(), end - first, dimensions_};
+  }
+  void prefetch_vector(Row row) const { compute::prefetch(vectors_.unchecked().subspan(row * dimensions_, dimensions_)); }
+
+  // Only rows of blocks that check_quantised() has seen may be scored.
+  compute::NibbleRows quantised() const { return {nibbles_.unchecked().data(), factors_.unchecked().data()}; }
+  void check_quantised(const Block& block) const {
+    nibbles_.read(block.first * row_bytes_, block.rows * row_bytes_);
+    factors_.read(block.first, block.rows);
+  }
+
+  // As storage::encode_item() makes it.
+  std::string_view record(Row row) const { return as_text(records_[row]); }
+  const Runs<char>& records() const { return records_; }
+
+  storage::Serial serial(Row row) const { return serials_[row]; }
+  const Array<Row>& by_serial() const { return by_serial_; }
+  std::optional<Row> find(storage::Serial serial) const;
+  std::optional<Row> find(std::string_view id) const;
+
+  const Columns& columns() const { return columns_; }
+  const Column& ids() const { return columns_.begin()->second; }
+
+  // What this range removed from earlier ones.
+  std::span<const storage::Serial> removed() const { return file_.array<storage::Serial>("removed").all(); }
+
+ private:
+  IndexFile file_;
+  std::size_t dimensions_;
+  std::size_t row_bytes_;
+  std::span<const std::uint32_t> cell_blocks_;
+  std::span<const Row> block_starts_;
+  std::span<const std::uint32_t> block_cells_;
+  Array<std::uint32_t> row_blocks_;
+  Array<float> vectors_;
+  Array<std::uint8_t> nibbles_;
+  Array<compute::RowFactors> factors_;
+  Runs<char> records_;
+  Array<storage::Serial> serials_;
+  Array<Row> by_serial_;
+  Columns columns_;
+};
+
+}  // namespace whyvec::index

@@ -1,0 +1,41 @@
+// Adds segments to a snapshot that is not shared yet.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "compute/job.h"
+#include "index/snapshot.h"
+#include "storage/records.h"
+
+namespace whyvec::index {
+
+// A new segment is made in three steps, since a write derives codes from its rows, and pairs from its codes.
+
+// Starts a segment with the items from the snapshot's end to `end`, and applies the removals there. A first segment
+// brings new cells. File number 0 keeps the segment in memory.
+void add_rows(Snapshot& snapshot, const storage::View& view, storage::Serial end, std::uint64_t file,
+              const compute::Job& job);
+
+void add_codes(Snapshot& snapshot, const storage::View& view);
+
+// Extends the segment's range to `end`, over pairs only.
+void add_pairs(Snapshot& snapshot, const storage::View& view, storage::Serial end, const compute::Job& job);
+
+// All three steps.
+void add_segment(Snapshot& snapshot, const storage::View& view, storage::Serial end, std::uint64_t file,
+                 const compute::Job& job);
+
+// Sets the rule, and writes it beside the first segment's files.
+void save_stop_rule(Snapshot& snapshot, const StopRule& rule);
+
+// Maps the next segment's files.
+void load_segment(Snapshot& snapshot, const storage::SegmentRecord& record);
+
+// Reads every byte of the snapshot's files. Throws Damage.
+void check_files(const Snapshot& snapshot);
+
+// Discards the index files that are not the snapshot's.
+void discard_other_files(const Snapshot& snapshot);
+
+}  // namespace whyvec::index

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "concepts/importance.h"
+#include "concepts/space.h"
+#include "index/bits.h"
+#include "index/cells.h"
+#include "index/codes.h"
+#include "index/pairs.h"
+#include "index/rows.h"
+#include "index/stop_rule.h"
+#include "storage/folder.h"
+#include "storage/records.h"
+
+namespace whyvec::index {
+
+// The index of a range of serials. Its parts never change; later removals only mark them.
+struct Segment {
+  storage::SegmentRecord record;
+  Row first_row = 0;  // The snapshot's number for this segment's row 0.
+  std::shared_ptr<const Rows> rows;
+  std::vector<std::shared_ptr<const Codes>> codes;  // For each space.
+  std::shared_ptr<const Pairs> pairs;
+  std::shared_ptr<const Bits> dead_rows;   // Or none.
+  std::shared_ptr<const Bits> dead_pairs;  // Or none. A pair with a dead end is dead without being marked.
+  std::size_t dead = 0;
+
+  bool is_live(Row row) const { return !dead_rows || !dead_rows->test(row); }
+};
+
+// Figures that are dear to compute and hold for one snapshot. A copy starts empty.
+class Memo {
+ public:
+  Memo() = default;
+  Memo(const Memo& /*other*/) {}
+  Memo& operator=(const Memo& other);
+
+  using Key = std::pair<std::uint32_t, double>;
+  float get(Key key, const std::function<float()>& compute) const;
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::map<Key, float> values_;
+};
+
+// One state of a store: all that a query reads. It never changes once it is shared, and copies share their parts.
+struct Snapshot {
+  storage::Generation generation;
+  storage::Settings settings;
+  std::vector<std::shared_ptr<const concepts::Space>> spaces;  // None until the store has a dictionary.
+  std::shared_ptr<const Cells> cells;                          // All segments share them.
+  StopRule stop_rule;
+  std::vector<Segment> segments;  // Oldest first. Their ranges adjoin.
+  Memo memo;
+
+  // The default space. Throws `code`, and says what to do, if there is none yet.
+  const concepts::Space& sae(ErrorCode code = ErrorCode::kInvalidArgument) const;
+
+  storage::Serial end_serial() const { return segments.empty() ? 0 : segments.back().record.range.end; }
+  std::size_t rows() const { return segments.empty() ? 0 : segments.back().first_row + segments.back().rows->size(); }
+  std::size_t items() const;
+  std::vector<std::string> fields() const;
+
+  const Segment& segment_of(Row row) const {
+    const Segment* segment = segments.data();
+    while (row - segment->first_row >= segment->rows->size()) ++segment;
+    return *segment;
+  }
+
+  bool is_live(Row row) const;
+  bool is_live(const Segment& segment, PairNumber pair) const;
+  std::span<const float> vector(Row row) const;
+  concepts::Encoded encoded(Row row) const;  // In the default space.
+  std::string_view record(Row row) const;
+  std::string_view id(Row row) const;
+  Metadata meta(Row row) const;
+  storage::Serial serial(Row row) const;
+
+  // Only live rows are found.
+  std::optional<Row> find(std::string_view id) const;
+  std::optional<Row> find(storage::Serial serial) const;
+  Row require(std::string_view id) const;
+
+  // Calls visit(row, activation) for the live rows that have a concept, by rising row.
+  template <class Visit>
+  void for_each_member(std::size_t space, compute::ConceptNumber k, const Visit& visit) const {
+    for (const Segment& segment : segments) {
+      segment.codes[space]->postings(k).for_each(*segment.rows, [&](Row row, float activation) {
+        if (segment.is_live(row)) visit(segment.first_row + row, activation);
+      });
+    }
+  }
+};
+
+}  // namespace whyvec::index

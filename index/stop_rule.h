@@ -1,0 +1,35 @@
+// Decides when a search has visited enough cells.
+//
+// A Poisson regression predicts, from the state of a search, the log of the share of true hits that it has yet to
+// find. The search stops once that falls to a limit, which calibration sets for each recall target.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+namespace whyvec::index {
+
+struct StopRule {
+  static constexpr std::size_t kFeatures = 10;
+  using Features = std::array<float, kFeatures>;
+
+  // Limits are calibrated at these values of k and these targets. Higher targets visit every cell.
+  static constexpr std::array<std::size_t, 2> kDepths = {10, 100};
+  static constexpr std::array<double, 7> kTargets = {0.5, 0.8, 0.9, 0.95, 0.97, 0.98, 0.99};
+
+  struct Model {
+    Features weights{};
+    std::array<std::array<float, kTargets.size()>, kDepths.size()> limits{};
+    bool calibrated = false;
+
+    float predict(const Features& features) const;
+
+    // Minus infinity where no search may stop early.
+    float limit(std::size_t k, double recall) const;
+  };
+
+  Model unfiltered;
+  Model filtered;
+};
+
+}  // namespace whyvec::index

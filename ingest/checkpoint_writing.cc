@@ -1,0 +1,98 @@
+#include <arrow/io/file.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "ingest/arrow_status.h"
+#include "ingest/checkpoints.h"
+
+namespace whyvec::ingest {
+namespace {
+
+class Safetensors {
+ public:
+  void add(std::string_view name, const std::vector<std::size_t>& shape, const std::vector<float>& values) {
+    const std::size_t first = data_.size();
+    data_.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
+    entries_.push_back(fmt::format(R"("{}":{{"dtype":"F32","shape":{},"data_offsets":[{},{}]}})", name, shape, first, data_.size()));
+  }
+
+  std::string bytes() const {
+    std::string header = fmt::format("{{{}}}", fmt::join(entries_, ","));
+    header.append((8 - header.size() % 8) % 8, ' ');
+    const std::uint64_t length = header.size();
+    return std::string(reinterpret_cast<const char*>(&length), sizeof length) + header + data_;
+  }
+
+ private:
+  std::vector<std::string> entries_;
+  std::string data_;
+};
+
+std::vector<float> transposed(const std::vector<float>& matrix, std::size_t rows, std::size_t columns) {
+  std::vector<float> result(matrix.size());
+  for (std::size_t i = 0; i < matrix.size(); ++i) result[i % columns * rows + i / columns] = matrix[i];
+  return result;
+}
+
+// Returns the settings that name the architecture.
+std::string add_saelens_encoder(const Dictionary& sae, Safetensors& tensors) {
+  const std::size_t m = sae.concepts();
+  tensors.add("W_enc", {sae.dimensions, m}, transposed(sae.encoder, m, sae.dimensions));
+  if (sae.gain.empty() && sae.shift.empty()) {
+    tensors.add("b_enc", {m}, sae.encoder_bias);
+    if (sae.active > 0) return fmt::format(R"("architecture": "topk", "k": {})", sae.active);
+    if (sae.threshold.empty()) return R"("architecture": "standard")";
+    tensors.add("threshold", {m}, sae.threshold);
+    return R"("architecture": "jumprelu")";
+  }
+  std::vector<float> r_mag(m);
+  std::vector<float> b_mag(m);
+  for (std::size_t k = 0; k < m; ++k) {
+    const float gain = sae.gain.empty() ? 1 : sae.gain[k];
+    r_mag[k] = std::log(gain);
+    b_mag[k] = gain * sae.encoder_bias[k] + (sae.shift.empty() ? 0 : sae.shift[k]);
+  }
+  tensors.add("b_gate", {m}, sae.encoder_bias);
+  tensors.add("r_mag", {m}, r_mag);
+  tensors.add("b_mag", {m}, b_mag);
+  return R"("architecture": "gated")";
+}
+
+}  // namespace
+
+void write_file(const std::filesystem::path& path, std::string_view bytes) {
+  const ArrowCheck check{ErrorCode::kIo, "cannot write " + path.string()};
+  const auto file = check(arrow::io::FileOutputStream::Open(path));
+  check(file->Write(bytes));
+  check(file->Close());
+}
+
+void write_dictionary(const Dictionary& sae, const std::filesystem::path& folder) {
+  if ((sae.active > 0 ? 1 : 0) + (sae.threshold.empty() ? 0 : 1) + (sae.gain.empty() && sae.shift.empty() ? 0 : 1) > 1) {
+    throw Error(ErrorCode::kUnsupported, "no checkpoint layout holds more than one of a top k, thresholds and gates");
+  }
+  const std::size_t m = sae.concepts();
+  const std::size_t d = sae.dimensions;
+  Safetensors tensors;
+  tensors.add("W_dec", {m, d}, sae.directions);
+  tensors.add("b_dec", {d}, sae.bias);
+  std::string settings;
+  if (sae.grouped) {
+    tensors.add("encoder.weight", {m, d}, sae.encoder);
+    tensors.add("encoder.bias", {m}, sae.encoder_bias);
+    settings = fmt::format(R"("activation": "groupmax", "k": {}, "num_latents": {})", sae.active, m);
+  } else {
+    settings = fmt::format(R"({}, "d_sae": {}, "dtype": "float32", "device": "cpu", "apply_b_dec_to_input": true, "normalize_activations": "none")",
+                           add_saelens_encoder(sae, tensors), m);
+  }
+  write_file(folder / (sae.grouped ? "sae.safetensors" : "sae_weights.safetensors"), tensors.bytes());
+  write_file(folder / "cfg.json",
+             fmt::format(R"({{"d_in": {}, {}, "metadata": {{"sae_lens_version": "6.0.0", "whyvec_input_length": {}, "whyvec_first_number": {}}}}})"
+                         "\n", d, settings, sae.input_length, sae.first_number));
+}
+
+}  // namespace whyvec::ingest

@@ -1,0 +1,102 @@
+#include "ingest/csv_types.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "ingest/spellings.h"
+
+namespace whyvec::ingest {
+
+template <class Parse>
+void CsvType::Readings::observe(std::string_view cell, const CsvRecords& records, const Parse& parse) {
+  const auto by_first = first ? parse(cell, false) : std::nullopt;
+  const auto by_second = second ? parse(cell, true) : std::nullopt;
+  first = by_first.has_value();
+  second = by_second.has_value();
+  if (first && second && by_first != by_second && open_case.empty()) open_case = fmt::format("{}: {}", records.place(), cell);
+}
+
+void CsvType::observe(std::string_view cell, const CsvRecords& records) {
+  cell = trim(cell);
+  if (cell.empty() || is_missing_mark(cell)) return;
+  ++cells_;
+  may_be_bool_ = may_be_bool_ && parse_bool(cell);
+  if (may_be_list_) {
+    const std::optional<List> list = parse_list(cell);
+    may_be_list_ = list.has_value();
+    for (const Scalar& element : list.value_or(List{})) {
+      has_reals_ |= std::holds_alternative<double>(element);
+      lists_have_text_ |= std::holds_alternative<std::string>(element);
+    }
+  }
+  numbers_.observe(cell, records, parse_number);
+  dates_.observe(cell, records, parse_date);
+  const bool fits = numbers_.first || numbers_.second || dates_.first || dates_.second;
+  constexpr std::size_t kEnoughToJudge = 1000;
+  if (fits) {
+    ++typed_;
+  } else if (cells_ - typed_ < kEnoughToJudge) {
+    const bool alone = parse_number(cell, false) || parse_number(cell, true) || parse_date(cell, false) || parse_date(cell, true);
+    typed_ += alone ? 1 : 0;
+    if (misfit_.empty()) misfit_ = fmt::format("{} has '{:.40}'", records.place(), cell);
+  }
+}
+
+void CsvType::settle(std::span<CsvType> types, std::span<const std::string> names, char separator, const ReadOptions& options) {
+  const auto choose = [&](Readings CsvType::* readings, Type type, std::optional<bool> second, std::optional<bool> usual,
+                          std::string_view question) {
+    const auto shown = [&](bool by_second) {
+      return std::ranges::any_of(types, [&](const CsvType& t) { return (t.*readings).second == by_second && (t.*readings).first != by_second; });
+    };
+    if (!second && shown(true) != shown(false)) second = shown(true);
+    for (CsvType& column : types) {
+      const Readings& own = column.*readings;
+      if (column.cells_ == 0 || column.type_ != Type::kText || (!own.first && !own.second)) continue;
+      const bool open = own.first && own.second && !own.open_case.empty();
+      if (open && !second && !usual) reject(own.open_case, question);
+      column.type_ = type;
+      column.second_reading_ = open ? second.value_or(usual.value_or(false)) : !own.first;
+    }
+  };
+  const auto given = [](auto option, auto second) { return option == decltype(option)::kUnknown ? std::nullopt : std::optional(option == second); };
+  // Semicolons stand in for commas where the comma is the decimal mark, but not only there.
+  choose(&CsvType::numbers_, Type::kNumber, given(options.decimal, ReadOptions::Decimal::kComma),
+         separator == ';' ? std::nullopt : std::optional(false), "is that mark decimal, or does it group thousands? Pass --decimal point or --decimal comma");
+  choose(&CsvType::dates_, Type::kDate, given(options.dates, ReadOptions::Dates::kDayFirst), std::nullopt,
+         "does the day or the month come first? Pass --dates dmy or --dates mdy");
+
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    CsvType& column = types[i];
+    if (column.cells_ > 0 && column.may_be_bool_) column.type_ = Type::kBool;
+    if (column.cells_ > 0 && column.may_be_list_) column.type_ = Type::kList;
+    if (column.type_ == Type::kText && 2 * column.typed_ > column.cells_) {
+      notify(options, fmt::format("'{}' is read as text, though most of it is numbers or dates: {}", names[i], column.misfit_));
+    }
+  }
+}
+
+Column::Kind CsvType::kind() const {
+  if (type_ == Type::kList && !lists_have_text_) return has_reals_ ? Column::Kind::kReals : Column::Kind::kIntegers;
+  return type_ == Type::kNumber ? Column::Kind::kNumber : Column::Kind::kOther;
+}
+
+std::optional<Value> CsvType::read(std::string_view cell) const {
+  const std::string_view text = trim(cell);
+  if (text.empty()) return std::nullopt;
+  switch (type_) {
+    case Type::kBool:
+      return parse_bool(text);
+    case Type::kNumber:
+      return parse_number(text, second_reading_);
+    case Type::kDate:
+      return parse_date(text, second_reading_);
+    case Type::kList:
+      return parse_list(text);
+    default:
+      return std::string(cell);
+  }
+}
+
+}  // namespace whyvec::ingest

@@ -1,0 +1,54 @@
+// A CSV column's type is the narrowest that all its cells fit.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "ingest/csv_records.h"
+#include "ingest/table.h"
+
+namespace whyvec::ingest {
+
+class CsvType {
+ public:
+  // First, for each cell.
+  void observe(std::string_view cell, const CsvRecords& records);
+
+  // Then, once. What one column shows of a file's spelling holds for the others. Throws where none shows it.
+  static void settle(std::span<CsvType> types, std::span<const std::string> names, char separator, const ReadOptions& options);
+
+  Column::Kind kind() const;
+  std::optional<Value> read(std::string_view cell) const;
+
+ private:
+  enum class Type : std::uint8_t { kText, kBool, kNumber, kDate, kList };
+
+  // Two ways to read a column: decimal point or comma; month or day first.
+  struct Readings {
+    bool first = true;
+    bool second = true;
+    std::string open_case;  // A cell that the two read differently, and its place.
+
+    template <class Parse>
+    void observe(std::string_view cell, const CsvRecords& records, const Parse& parse);
+  };
+
+  bool may_be_bool_ = true;
+  bool may_be_list_ = true;
+  Readings numbers_;
+  Readings dates_;
+  bool has_reals_ = false;
+  bool lists_have_text_ = false;
+  std::size_t cells_ = 0;
+  std::size_t typed_ = 0;  // Cells that are numbers or dates.
+  std::string misfit_;  // The cell that ruled out both numbers and dates, and its place.
+
+  Type type_ = Type::kText;
+  bool second_reading_ = false;
+};
+
+}  // namespace whyvec::ingest

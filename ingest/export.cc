@@ -1,0 +1,140 @@
+// An export's folder, written and read.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "ingest/checkpoints.h"
+#include "ingest/parquet_writing.h"
+#include "ingest/table.h"
+#include "whyvec/error.h"
+#include "whyvec/ingest.h"
+#include "whyvec/json.h"
+
+namespace whyvec {
+namespace ingest {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kManifest = "whyvec.json";
+constexpr std::string_view kItems = "items.parquet";
+constexpr std::string_view kOwnPairs = "own_pairs.parquet";
+constexpr std::string_view kNeighbourPairs = "neighbour_pairs.parquet";
+constexpr std::string_view kNames = "names.parquet";
+constexpr std::string_view kSae = "sae";
+
+// A table whose cells are all metadata.
+template <class Row, class Cells>
+class Rows final : public ItemSource {
+ public:
+  Rows(const std::vector<Row>& rows, Cells cells) : rows_(rows), cells_(cells) {}
+
+  bool next(Item& item) override {
+    if (taken_ == rows_.size()) return false;
+    item.meta = cells_(rows_[taken_++]);
+    return true;
+  }
+  std::string place() const override { return {}; }
+
+ private:
+  const std::vector<Row>& rows_;
+  Cells cells_;
+  std::size_t taken_ = 0;
+};
+
+template <class Row, class Cells>
+void write_rows(const fs::path& path, const std::vector<Row>& rows, Cells cells) {
+  if (!rows.empty()) write_parquet(path, [&] { return std::make_unique<Rows<Row, Cells>>(rows, cells); }, {});
+}
+
+std::string unused_name(std::string name, const std::vector<std::string>& fields) {
+  while (std::ranges::count(fields, name, lower_case) > 0) name.insert(0, "_");
+  return name;
+}
+
+void make_folder(const fs::path& folder) {
+  std::error_code error;
+  if (fs::create_directory(folder, error)) return;
+  if (error) throw Error(ErrorCode::kIo, fmt::format("cannot create {}: {}", folder.string(), error.message()));
+  throw Error(ErrorCode::kAlreadyExists, fmt::format("{} exists: choose another path", folder.string()));
+}
+
+void write_export(const Store& store, const fs::path& folder, const Progress& progress) {
+  const Info info = store.info();
+  const ItemColumns columns{unused_name("id", info.fields), unused_name("vector", info.fields), info.dimensions};
+  write_parquet(folder / kItems, [&] { return store.items(); }, columns, progress);
+  const auto ends = [](const IdPair& pair) { return Metadata{{"a", pair.first}, {"b", pair.second}}; };
+  write_rows(folder / kOwnPairs, store.own_pairs(), ends);
+  write_rows(folder / kNeighbourPairs, store.neighbour_pairs(), ends);
+  if (!info.dictionary.empty()) {
+    make_folder(folder / kSae);
+    write_dictionary(store.explainer().dictionary(), folder / kSae);
+    std::vector<ConceptSummary> named = store.concepts();
+    std::erase_if(named, [](const ConceptSummary& summary) { return summary.name.empty(); });
+    write_rows(folder / kNames, named, [](const ConceptName& name) {
+      return Metadata{{"concept", std::int64_t{name.number}}, {"name", name.name}, {"threshold", double{name.threshold}},
+                      {"origin", std::string(kOriginNames[static_cast<std::size_t>(name.origin)])}, {"strength", double{name.strength}}};
+    });
+  }
+  // Last, since it marks the export as whole.
+  write_file(folder / kManifest, to_json(Metadata{{"metric", std::string(kMetricNames[static_cast<std::size_t>(info.metric)])},
+                                                  {"pairs", static_cast<std::int64_t>(info.pairs_per_item)},
+                                                  {"distinct", info.distinct},
+                                                  {"id_column", columns.id},
+                                                  {"vector_column", columns.vector}}) + '\n');
+}
+
+// The caller's own choices come first.
+void read_export(const fs::path& folder, ReadOptions& reading, BuildOptions& options) {
+  const auto manifest = open_table(Input::open(folder / kManifest), {});
+  manifest->next();
+  const auto text = [&](std::string_view name) { return manifest->text(manifest->require(name)); };
+  const auto has = [&](std::string_view name) {
+    std::error_code ignored;
+    return fs::exists(folder / name, ignored);
+  };
+  reading.id_column = text("id_column");
+  reading.vector_column = text("vector_column");
+  if (has(kOwnPairs)) options.own_pairs = read_pairs(folder / kOwnPairs);
+  if (!options.metric && !options.pairs && !options.distinct && has(kNeighbourPairs)) options.neighbour_pairs = read_pairs(folder / kNeighbourPairs);
+  const auto* metric = std::ranges::find(kMetricNames, text("metric"));
+  if (metric == kMetricNames.end()) reject(manifest->place(), "the metric is unknown");
+  if (!options.metric) options.metric = static_cast<Metric>(metric - kMetricNames.begin());
+  if (!options.pairs) options.pairs = std::strtoull(text("pairs").c_str(), nullptr, 10);
+  if (!options.distinct) options.distinct = text("distinct");
+
+  TrainingOptions& training = options.training;
+  if (!has(kSae) || training.dictionary || training.concepts + training.active + training.rows > 0 || !options.like.empty()) return;
+  training.dictionary = read_dictionary(folder / kSae);
+  training.accept_poor_fit = true;
+  if (has(kNames)) options.names = read_names(folder / kNames);
+}
+
+}  // namespace
+}  // namespace ingest
+
+void export_store(const Store& store, const std::filesystem::path& folder, const Progress& progress) {
+  ingest::make_folder(folder);
+  try {
+    ingest::write_export(store.snapshot(), folder, progress);
+  } catch (...) {
+    std::error_code ignored;
+    std::filesystem::remove_all(folder, ignored);
+    throw;
+  }
+}
+
+Info build_from_files(const std::filesystem::path& store, const std::vector<std::filesystem::path>& inputs,
+                      const ReadOptions& reading, BuildOptions options) {
+  std::error_code ignored;
+  if (inputs.size() != 1 || !std::filesystem::exists(inputs[0] / ingest::kManifest, ignored)) {
+    return Store::build(store, *read_items(inputs, reading), options);
+  }
+  ReadOptions of_export = reading;
+  ingest::read_export(inputs[0], of_export, options);
+  return Store::build(store, *read_items({inputs[0] / ingest::kItems}, of_export), options);
+}
+
+}  // namespace whyvec

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace whyvec::ingest {
+
+// Throws kInvalidInput.
+[[noreturn]] void reject(std::string_view place, std::string_view problem);
+
+// A file's bytes, mapped. Copies share them.
+struct Input {
+  std::string name;
+  std::string_view bytes;
+  std::shared_ptr<const void> owner;
+
+  // Standard input and pipes are copied to a temporary file first.
+  static Input open(const std::filesystem::path& path);
+
+  // Copies what `read` gives, until it gives 0 bytes, to a temporary file that has no name.
+  static Input spool(std::string name, const std::function<std::size_t(std::span<char>)>& read);
+};
+
+// ASCII letters only.
+std::string lower_case(std::string_view text);
+
+std::string_view trim(std::string_view text);
+
+}  // namespace whyvec::ingest

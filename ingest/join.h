@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "ingest/roles.h"
+#include "ingest/table.h"
+
+namespace whyvec::ingest {
+
+// Gives items the metadata of a table: by id if the first item has one, and else by position.
+class Join {
+ public:
+  explicit Join(const ReadOptions& options);
+
+  void complete(Item& item, const Table& vectors);
+
+  // Reports what did not join.
+  void finish();
+
+  // Names the row that the last item was joined with by position.
+  std::string place() const { return by_id_ ? "" : " and " + table_->place(); }
+
+ private:
+  struct Row {
+    std::vector<std::pair<std::size_t, Value>> cells;
+    bool used = false;
+  };
+
+  bool next_row();
+  void load_rows();
+  void merge(Item& item, const std::string& field, Value value, const Table& vectors) const;
+
+  ReadOptions options_;
+  std::unique_ptr<Table> table_;
+  std::optional<std::size_t> id_;
+  Roles roles_;
+  bool by_id_ = false;
+  std::unordered_map<std::string, Row> rows_;
+  std::size_t items_ = 0;
+  std::size_t unmatched_ = 0;
+  std::string first_unmatched_;
+};
+
+}  // namespace whyvec::ingest

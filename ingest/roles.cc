@@ -1,0 +1,94 @@
+#include "ingest/roles.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+namespace whyvec::ingest {
+namespace {
+
+using Kind = Column::Kind;
+using Positions = std::vector<std::size_t>;
+
+template <class Test>
+Positions columns_where(const Table& table, const Test& test) {
+  Positions positions;
+  for (std::size_t i = 0; i < table.columns().size(); ++i) {
+    if (test(table.columns()[i])) positions.push_back(i);
+  }
+  return positions;
+}
+
+// Columns such as d0, d1, d2, by what comes before their numbers, and in the order of those.
+std::map<std::string, Positions> numbered_runs(const Table& table) {
+  std::map<std::string, std::map<std::pair<std::size_t, std::string>, std::size_t>> numbered;
+  for (std::size_t i = 0; i < table.columns().size(); ++i) {
+    const std::string name = lower_case(table.columns()[i].name);
+    const std::size_t stem = name.find_last_not_of("0123456789") + 1;
+    if (stem < name.size() && !name.starts_with("column_")) numbered[name.substr(0, stem)][{name.size(), name}] = i;
+  }
+  std::map<std::string, Positions> runs;
+  for (const auto& [stem, members] : numbered) {
+    if (members.size() < 2) continue;
+    for (const auto& [order, column] : members) runs[stem].push_back(column);
+  }
+  return runs;
+}
+
+}  // namespace
+
+Purpose purpose_with_ids(const ReadOptions& options, bool vectors) {
+  return {options, options.id_column.empty() ? std::vector<std::string>{"id", "ids"} : std::vector{options.id_column}, vectors};
+}
+
+std::optional<std::size_t> find_id_column(const Table& table, const ReadOptions& options) {
+  if (!options.id_column.empty()) return table.find(options.id_column);
+  if (const auto column = table.find("id")) return column;
+  const auto plural = table.find("ids");
+  return plural && table.columns()[*plural].kind <= Kind::kNumber ? plural : std::nullopt;
+}
+
+Positions find_vector_columns(const Table& table, const ReadOptions& options, std::optional<std::size_t> id) {
+  const auto runs = numbered_runs(table);
+  if (!options.vector_column.empty()) {
+    const auto run = runs.find(lower_case(options.vector_column));
+    return run != runs.end() && !table.find(options.vector_column) ? run->second : Positions{table.require(options.vector_column)};
+  }
+  Positions lists = columns_where(table, [](const Column& column) {
+    const std::string name = lower_case(column.name);
+    return column.kind != Kind::kNumber && (name == "vector" || name == "vectors" || name == "embedding" || name == "embeddings");
+  });
+  if (lists.empty()) lists = columns_where(table, [](const Column& column) { return column.kind == Kind::kReals; });
+  if (lists.empty()) lists = columns_where(table, [](const Column& column) { return column.kind == Kind::kIntegers; });
+  if (lists.size() == 1) return lists;
+  if (lists.empty() && runs.size() == 1) return runs.begin()->second;
+  Positions numbers = columns_where(table, [](const Column& column) { return column.kind == Kind::kNumber; });
+  if (id) std::erase(numbers, *id);
+  if (numbers.size() > 1 && numbers.size() + (id ? 1 : 0) == table.columns().size() && runs.empty()) return numbers;
+  reject(table.place(), fmt::format("{} of {} may be the vector: name it with --vector-column, or give metadata alone with --meta",
+                                    lists.empty() && runs.empty() ? "none" : "more than one", table.column_names()));
+}
+
+void Roles::reserve(std::size_t column) {
+  reserved_.resize(std::max(reserved_.size(), column + 1));
+  reserved_[column] = true;
+}
+
+Metadata Roles::metadata(const Table& table) const {
+  Metadata meta;
+  for (std::size_t i = 0; i < table.columns().size(); ++i) {
+    if (!is_metadata(i)) continue;
+    if (auto value = table.value(i)) meta.emplace(table.columns()[i].name, *std::move(value));
+  }
+  return meta;
+}
+
+std::string require_text(const Table& table, std::size_t column) {
+  std::string text = table.text(column);
+  if (text.empty()) reject(table.place(), fmt::format("'{}' is empty", table.columns()[column].name));
+  return text;
+}
+
+}  // namespace whyvec::ingest

@@ -1,0 +1,99 @@
+// Tables of names, pairs and changes.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+#include "ingest/roles.h"
+#include "whyvec/ingest.h"
+
+namespace whyvec {
+namespace ingest {
+namespace {
+
+float float_or(const Table& table, std::string_view name, float absent) {
+  const auto column = table.find(name);
+  if (!column || !table.value(*column)) return absent;
+  std::vector<float> number;
+  table.append_floats(*column, number);
+  return number.empty() ? absent : number[0];
+}
+
+IdPair pair_in(const Table& table) {
+  if (table.columns().size() == 2 && !table.find("a")) {
+    reject(table.place(), fmt::format("pairs need a header line that names the columns a and b, not {}", table.column_names()));
+  }
+  return {require_text(table, table.require("a")), require_text(table, table.require("b"))};
+}
+
+void add_change(const Table& table, const ReadOptions& options, Batch& batch) {
+  const auto op_column = table.find("op");
+  const std::string op = op_column ? lower_case(trim(require_text(table, *op_column))) : "update";
+  if (op == "pair" || op == "unpair") {
+    auto [a, b] = pair_in(table);
+    (op == "pair" ? batch.pair(std::move(a), std::move(b)) : batch.unpair(std::move(a), std::move(b)));
+    return;
+  }
+  if (op != "put" && op != "update" && op != "remove") reject(table.place(), fmt::format("op is put, update, remove, pair or unpair, not '{:.40}'", op));
+  const std::size_t id = table.require(options.id_column.empty() ? "id" : options.id_column);
+  const std::string vector = options.vector_column.empty() ? "vector" : options.vector_column;
+  Roles roles;
+  roles.reserve(id);
+  for (const std::string_view name : {std::string_view("op"), std::string_view(vector)}) {
+    if (const auto column = table.find(name)) roles.reserve(*column);
+  }
+  if (op == "put") {
+    Item item{require_text(table, id), {}, roles.metadata(table)};
+    table.append_floats(table.require(vector), item.vector);
+    batch.put(std::move(item), table.place());
+  } else if (op == "remove") {
+    batch.remove(require_text(table, id));
+  } else {
+    if (const auto column = table.find(vector); column && table.value(*column)) reject(table.place(), "an update changes metadata only: put the item to change its vector");
+    std::vector<std::string> unset;
+    for (std::size_t i = 0; i < table.columns().size(); ++i) {
+      if (roles.is_metadata(i) && table.mentions(i) && !table.value(i)) unset.push_back(table.columns()[i].name);
+    }
+    batch.update(require_text(table, id), roles.metadata(table), std::move(unset));
+  }
+}
+
+}  // namespace
+}  // namespace ingest
+
+std::vector<ConceptName> read_names(const std::filesystem::path& file, const ReadOptions& options) {
+  const auto table = ingest::open_table(ingest::Input::open(file), {options, {"concept", "name"}});
+  std::vector<ConceptName> names;
+  while (table->next()) {
+    ConceptName& name = names.emplace_back();
+    const std::string number(ingest::trim(ingest::require_text(*table, table->require("concept"))));
+    const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), name.number);
+    if (error != std::errc{} || *end != '\0') ingest::reject(table->place(), fmt::format("'{:.40}' is not a concept's number", number));
+    name.name = table->text(table->require("name"));
+    name.threshold = ingest::float_or(*table, "threshold", 0);
+    name.strength = ingest::float_or(*table, "strength", 1);
+    if (const auto column = table->find("origin")) {
+      const auto* origin = std::ranges::find(kOriginNames, table->text(*column));
+      if (origin != kOriginNames.end()) name.origin = static_cast<NameOrigin>(origin - kOriginNames.begin());
+    }
+  }
+  return names;
+}
+
+std::vector<IdPair> read_pairs(const std::filesystem::path& file, const ReadOptions& options) {
+  const auto table = ingest::open_table(ingest::Input::open(file), {options, {"a", "b"}});
+  std::vector<IdPair> pairs;
+  while (table->next()) pairs.push_back(ingest::pair_in(*table));
+  return pairs;
+}
+
+Batch read_batch(const std::filesystem::path& file, const ReadOptions& options) {
+  const auto table = ingest::open_table(ingest::Input::open(file), ingest::purpose_with_ids(options, false));
+  Batch batch;
+  while (table->next()) ingest::add_change(*table, options, batch);
+  return batch;
+}
+
+}  // namespace whyvec

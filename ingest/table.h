@@ -1,0 +1,97 @@
+// Every input format is read as a table.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ingest/input.h"
+#include "whyvec/ingest.h"
+#include "whyvec/item.h"
+
+namespace whyvec::ingest {
+
+struct Column {
+  enum class Kind : std::uint8_t { kOther, kNumber, kIntegers, kReals };  // The last two are lists.
+
+  std::string name;
+  Kind kind = Kind::kOther;
+};
+
+// A cursor over rows. Cells are read from the row that next() moved to.
+class Table {
+ public:
+  virtual ~Table() = default;
+
+  virtual bool next() = 0;
+
+  // "shop.csv, line 17"
+  virtual std::string place() const = 0;
+
+  // The number of rows, or 0 if it is not known beforehand.
+  virtual std::uint64_t size() const { return 0; }
+
+  // JSON Lines adds columns as they appear.
+  const std::vector<Column>& columns() const { return columns_; }
+
+  // Nothing for NULL.
+  virtual std::optional<Value> value(std::size_t column) const = 0;
+
+  // False where a row says nothing of a column, not even NULL.
+  virtual bool mentions(std::size_t /*column*/) const { return true; }
+
+  // The cell as an id or a name: its text as written. Empty for NULL.
+  virtual std::string text(std::size_t column) const;
+
+  // Appends the cell's number or numbers.
+  virtual void append_floats(std::size_t column, std::vector<float>& out) const;
+
+  // In any letter case.
+  std::optional<std::size_t> find(std::string_view name) const;
+  std::size_t require(std::string_view name) const;
+  std::string column_names() const;
+
+ protected:
+  std::size_t add_column(std::string name, Column::Kind kind);
+
+ private:
+  std::vector<Column> columns_;
+};
+
+// What a table is read for.
+struct Purpose {
+  ReadOptions options;
+  std::vector<std::string> text_columns;  // They are not given a type.
+  bool vectors = false;                   // So a first row of numbers is no header.
+};
+
+// Tells the format by the file's first bytes, or else by its name.
+std::unique_ptr<Table> open_table(const Input& input, const Purpose& purpose);
+
+std::unique_ptr<Table> open_csv(const Input& input, const Purpose& purpose);
+std::unique_ptr<Table> open_json_lines(const Input& input);
+std::unique_ptr<Table> open_parquet(const Input& input, const Purpose& purpose);
+std::unique_ptr<Table> open_arrow(const Input& input, const Purpose& purpose);
+
+// Nothing if `text` is no JSON value, or is null.
+std::optional<Value> parse_json_value(std::string_view text);
+
+// Marks a Parquet column whose cells are JSON, because its values are of several types.
+inline constexpr std::string_view kJsonCells = "whyvec.json";
+
+// A list's lists become nothing.
+void append_scalar(Value value, List& list);
+
+// Beyond int64, text: no digit is lost.
+Value unsigned_value(std::uint64_t value);
+
+// The double with the float's shortest digits, so that a stored 19.99 equals the 19.99 of a filter.
+double as_written(float value);
+
+void notify(const ReadOptions& options, const std::string& message);
+
+}  // namespace whyvec::ingest

@@ -1,0 +1,151 @@
+#include "query/calibration.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <vector>
+#include <cstdio>
+#include <cstdlib>
+
+#include "compute/regression.h"
+#include "query/planner.h"
+#include "query/probes.h"
+#include "query/scan.h"
+
+namespace whyvec::query {
+namespace {
+
+using index::Snapshot;
+using index::StopRule;
+
+constexpr std::array kUnfiltered = {Workload::kItem, Workload::kStranger, Workload::kBlend};
+constexpr std::array kFiltered = {Workload::kOwnConcept,    Workload::kOtherConcept, Workload::kCommonConcept,
+                                  Workload::kStrongConcept, Workload::kTwoConcepts,  Workload::kWithoutStrongest,
+                                  Workload::kOtherValue};
+constexpr std::array<std::size_t, 2> kProbes = {256, 64};  // For each depth. Recall varies less at the greater.
+
+// A point at which a search could have stopped.
+struct Checkpoint {
+  StopRule::Features features;
+  std::size_t visited = 0;
+  float missed = 0;  // The share of the true hits that lay in later cells.
+};
+
+using Trace = std::vector<Checkpoint>;
+
+Trace trace_of(const Probe& probe, std::size_t k) {
+  Trace trace;
+  if (probe.selection.most() <= kFewMatches) return trace;
+  Scan scan(probe.selection, probe.query, {.k = k, .margin = margin_for(0.95)});
+  while (scan.visit_nearest()) {
+    if (scan.has_k()) trace.push_back({scan.features(), scan.plan().cells_visited});
+  }
+  const std::vector<Scored> hits = scan.finish();
+  for (Checkpoint& point : trace) {
+    const auto later = std::ranges::count_if(hits, [&](const Scored& hit) { return hit.visit >= point.visited; });
+    point.missed = static_cast<float>(later) / static_cast<float>(k);
+  }
+  return trace;
+}
+
+// The mean share missed under a limit, with headroom for having measured it on a sample.
+double missed_under(float limit, const StopRule::Model& model, std::span<const Trace> traces) {
+  double sum = 0;
+  double squares = 0;
+  for (const Trace& trace : traces) {
+    const auto stop = std::ranges::find_if(trace, [&](const Checkpoint& c) { return model.predict(c.features) <= limit; });
+    const double missed = stop == trace.end() ? 0 : stop->missed;
+    sum += missed;
+    squares += missed * missed;
+  }
+  const auto count = static_cast<double>(traces.size());
+  return (sum + 2 * std::sqrt(std::max(0.0, squares - sum * sum / count))) / count;
+}
+
+float limit_for(double target, const StopRule::Model& model, std::span<const Trace> traces) {
+  const double allowed = 0.9 * (1 - target);  // The rest is for hits that quantisation loses.
+  float safe = -30;
+  auto bold = static_cast<float>(std::log(2 * allowed));
+  for (int step = 0; step < 12; ++step) {
+    const float middle = (safe + bold) / 2;
+    (missed_under(middle, model, traces) <= allowed ? safe : bold) = middle;
+  }
+  return safe;
+}
+
+void fit_weights(StopRule::Model& model, std::span<const std::vector<Trace>> groups) {
+  std::vector<float> features;
+  std::vector<float> missed;
+  for (const auto& traces : groups) {
+    for (const Trace& trace : traces) {
+      for (const Checkpoint& point : trace) {
+        features.insert(features.end(), point.features.begin(), point.features.end());
+        missed.push_back(point.missed);
+      }
+    }
+  }
+  model.calibrated = missed.size() >= 1000;
+  if (!model.calibrated) return;
+  std::ranges::copy(compute::fit_rates({features.data(), missed.size(), StopRule::kFeatures}, missed), model.weights.begin());
+}
+
+StopRule::Model calibrate_model(const Snapshot& snapshot, std::span<const Workload> workloads, const compute::Job& job) {
+  constexpr std::size_t kDepths = StopRule::kDepths.size();
+  std::vector<std::vector<Trace>> groups(workloads.size() * kDepths);
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    const Workload workload = workloads[group / kDepths];
+    auto& traces = groups[group];
+    traces.resize(kProbes[group % kDepths]);
+    job.parallel_for(traces.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
+      traces[i] = trace_of(make_probe(snapshot, workload, group * 1000 + i), StopRule::kDepths[group % kDepths]);
+    });
+    std::erase_if(traces, [](const Trace& trace) { return trace.empty(); });
+    job.report(workloads[0] == Workload::kItem ? "calibrating" : "calibrating filters", group + 1, groups.size());
+  }
+
+  StopRule::Model model;
+  fit_weights(model, groups);
+  for (std::size_t group = 0; group < groups.size() && model.calibrated; ++group) {
+    if (groups[group].size() < 16) continue;
+    for (std::size_t target = 0; target < StopRule::kTargets.size(); ++target) {
+      float& limit = model.limits[group % kDepths][target];
+      limit = std::min(limit, limit_for(StopRule::kTargets[target], model, groups[group]));
+    }
+    if (std::getenv("DBG")) std::fprintf(stderr, "w %d depth %zu n %zu limit %.2f\n", (int)workloads[group / kDepths], group % kDepths, groups[group].size(), limit_for(0.95, model, groups[group]));
+  }
+  if (std::getenv("DBG")) for (float w : model.weights) std::fprintf(stderr, "%.2f ", w);
+  // A depth that had too few traces still has its limits at 0.
+  for (const auto& limits : model.limits) model.calibrated = model.calibrated && limits.back() < 0;
+  return model;
+}
+
+double recall_of(const Snapshot& snapshot, Workload workload, const compute::Job& job) {
+  std::vector<double> recalls(100, 1);
+  const auto measure = [&](std::size_t i, std::size_t /*end*/) {
+    const Probe probe = make_probe(snapshot, workload, ~i);
+    Plan plan;
+    const std::vector<Scored> found = nearest(probe.selection, probe.query, {}, plan);
+    const std::vector<Scored> truth = nearest(probe.selection, probe.query, {.recall = 1}, plan);
+    if (truth.empty()) return;
+    const auto good = std::ranges::count_if(found, [&](const Scored& hit) { return hit.score >= truth.back().score; });
+    recalls[i] = static_cast<double>(good) / static_cast<double>(truth.size());
+  };
+  job.parallel_for(recalls.size(), 1, measure, workload == Workload::kItem ? "measuring recall" : "measuring filtered recall");
+  return std::accumulate(recalls.begin(), recalls.end(), 0.0) / static_cast<double>(recalls.size());
+}
+
+}  // namespace
+
+StopRule calibrate(const Snapshot& snapshot, const compute::Job& job) {
+  // A few thousand rows are scanned in microseconds.
+  if (snapshot.spaces.empty() || snapshot.rows() <= 2 * kFewMatches) return {};
+  return {calibrate_model(snapshot, kUnfiltered, job), calibrate_model(snapshot, kFiltered, job)};
+}
+
+Recall measure_recall(const Snapshot& snapshot, const compute::Job& job) {
+  if (snapshot.spaces.empty() || snapshot.rows() == 0) return {};
+  return {recall_of(snapshot, Workload::kItem, job), recall_of(snapshot, Workload::kOtherConcept, job)};
+}
+
+}  // namespace whyvec::query

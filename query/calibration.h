@@ -1,0 +1,21 @@
+#pragma once
+
+#include "compute/job.h"
+#include "index/snapshot.h"
+#include "index/stop_rule.h"
+
+namespace whyvec::query {
+
+// Fits the stop rule to searches that visit every cell, and sets its limits so that the hardest of several
+// workloads still reaches each recall target.
+index::StopRule calibrate(const index::Snapshot& snapshot, const compute::Job& job);
+
+struct Recall {
+  double unfiltered = 1;
+  double filtered = 1;
+};
+
+// Holds default searches against exact ones, on other probes than calibration's.
+Recall measure_recall(const index::Snapshot& snapshot, const compute::Job& job);
+
+}  // namespace whyvec::query

@@ -1,0 +1,130 @@
+#include "query/concept_listing.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "concepts/naming.h"
+#include "query/names.h"
+#include "query/ranking.h"
+#include "query/search.h"
+
+namespace whyvec::query {
+namespace {
+
+using compute::ConceptNumber;
+using index::Row;
+using index::Snapshot;
+
+std::size_t count_members(const Snapshot& snapshot, std::size_t space, ConceptNumber k) {
+  std::size_t count = 0;
+  if (snapshot.items() < snapshot.rows()) {
+    snapshot.for_each_member(space, k, [&](Row /*row*/, float /*activation*/) { ++count; });
+  } else {
+    for (const index::Segment& segment : snapshot.segments) count += segment.codes[space]->count(k);
+  }
+  return count;
+}
+
+ConceptSummary summarise(const Snapshot& snapshot, std::size_t space, ConceptNumber k) {
+  const std::size_t items = count_members(snapshot, space, k);
+  const double frequency = items == 0 ? 0 : static_cast<double>(items) / static_cast<double>(snapshot.items());
+  return {snapshot.spaces[space]->describe(k), items, frequency, mean_activation(snapshot, space, k)};
+}
+
+ConceptDetail inspect_one(const Snapshot& snapshot, std::size_t space, ConceptNumber k, std::size_t shown) {
+  ConceptDetail detail{summarise(snapshot, space, k)};
+  BestRows strongest(shown, {&snapshot});
+  std::vector<std::size_t> together(snapshot.spaces[space]->size());
+  snapshot.for_each_member(space, k, [&](Row row, float activation) {
+    strongest.offer({activation, row});
+    const index::Segment& segment = snapshot.segment_of(row);
+    for (const ConceptNumber other : segment.codes[space]->code(row - segment.first_row).numbers) ++together[other];
+  });
+  for (const Scored& member : std::move(strongest).sorted()) {
+    detail.strongest.push_back({std::string(snapshot.id(member.row)), member.score, snapshot.meta(member.row)});
+  }
+  for (std::size_t i = 0; i < together.size(); ++i) {
+    const auto other = static_cast<ConceptNumber>(i);
+    if (other == k || together[i] == 0) continue;
+    ConceptName known = snapshot.spaces[space]->describe(other);
+    const std::size_t either = detail.items + count_members(snapshot, space, other) - together[i];
+    detail.co_occurring.push_back({known.number, std::move(known.name), together[i], static_cast<double>(together[i]) / static_cast<double>(either)});
+  }
+  std::ranges::stable_sort(detail.co_occurring, std::greater{}, &ConceptDetail::Companion::overlap);
+  detail.co_occurring.resize(std::min(shown, detail.co_occurring.size()));
+  return detail;
+}
+
+// Text stands for itself. A number or TRUE means nothing without its field.
+template <class Held>
+void add_terms(concepts::Terms& terms, std::string_view field, const Held& held, bool words) {
+  if constexpr (std::is_same_v<Held, List>) {
+    for (const Scalar& element : held) std::visit([&](const auto& one) { add_terms(terms, field, one, words); }, element);
+  } else if constexpr (std::is_same_v<Held, std::string>) {
+    words ? terms.add_words(held) : terms.add_value(held);
+  } else if (!words) {
+    terms.add_value(fmt::format("{} {}", field, held));
+  }
+}
+
+// One item for each row, dead or alive.
+concepts::Terms terms_of(const Snapshot& snapshot, const NamingOptions& options, const compute::Job& job) {
+  std::vector<std::pair<std::string, bool>> fields;
+  for (const auto& field : options.values) fields.emplace_back(find_field(snapshot, field, ErrorCode::kInvalidArgument), false);
+  for (const auto& field : options.words) fields.emplace_back(find_field(snapshot, field, ErrorCode::kInvalidArgument), true);
+  if (fields.empty()) throw Error(ErrorCode::kInvalidArgument, "name a field to take values or words from");
+  concepts::Terms terms;
+  for (Row row = 0; row < snapshot.rows(); ++row) {
+    Metadata meta;
+    if (snapshot.is_live(row)) (meta = snapshot.meta(row)).emplace("", std::string(snapshot.id(row)));
+    for (const auto& [field, words] : fields) {
+      const auto value = meta.find(field);
+      if (value != meta.end()) std::visit([&](const auto& held) { add_terms(terms, field, held, words); }, value->second);
+    }
+    terms.finish_item();
+    if (row % 16384 == 0 || row + 1 == snapshot.rows()) job.report("reading metadata", row + 1, snapshot.rows());
+  }
+  return terms;
+}
+
+}  // namespace
+
+std::vector<ConceptSummary> list_concepts(const Snapshot& snapshot, const compute::Job& job) {
+  std::vector<ConceptSummary> summaries(snapshot.sae().size());
+  job.parallel_for(summaries.size(), 64, [&](std::size_t first, std::size_t end) {
+    for (std::size_t k = first; k < end; ++k) summaries[k] = summarise(snapshot, 0, static_cast<ConceptNumber>(k));
+  });
+  return summaries;
+}
+
+std::vector<ConceptDetail> inspect(const Snapshot& snapshot, std::string_view name, std::size_t k) {
+  check_k(k);
+  const NamedConcepts named = find_concepts(snapshot, name, ErrorCode::kInvalidArgument);
+  std::vector<ConceptDetail> details;
+  details.reserve(named.members.size());
+  for (const auto& member : named.members) details.push_back(inspect_one(snapshot, named.space, member.k, k));
+  return details;
+}
+
+std::vector<ConceptName> suggest_names(const Snapshot& snapshot, const NamingOptions& options, const compute::Job& job) {
+  std::vector<std::optional<ConceptName>> found(snapshot.sae().size());
+  const concepts::Terms terms = terms_of(snapshot, options, job);
+  const auto name_one = [&](std::size_t k, std::size_t /*end*/) {
+    std::vector<concepts::Terms::Member> members;
+    snapshot.for_each_member(0, static_cast<ConceptNumber>(k), [&](Row row, float activation) { members.push_back({activation, row}); });
+    found[k] = terms.name_for(std::move(members));
+  };
+  job.parallel_for(found.size(), 1, name_one, "naming");
+  std::vector<ConceptName> names;
+  for (std::size_t k = 0; k < found.size(); ++k) {
+    const ConceptName known = snapshot.sae().describe(static_cast<ConceptNumber>(k));
+    const bool users = !known.name.empty() && known.origin == NameOrigin::kUser;
+    if (auto& name = found[k]; name && !users) names.emplace_back(*std::move(name)).number = known.number;
+  }
+  return names;
+}
+
+}  // namespace whyvec::query

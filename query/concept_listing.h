@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+#include <vector>
+
+#include "compute/job.h"
+#include "index/snapshot.h"
+#include "whyvec/options.h"
+#include "whyvec/results.h"
+
+namespace whyvec::query {
+
+std::vector<ConceptSummary> list_concepts(const index::Snapshot& snapshot, const compute::Job& job);
+
+std::vector<ConceptDetail> inspect(const index::Snapshot& snapshot, std::string_view name, std::size_t k);
+
+// The names that metadata suggests, by concept number, for the concepts that the user has not named.
+std::vector<ConceptName> suggest_names(const index::Snapshot& snapshot, const NamingOptions& options, const compute::Job& job);
+
+}  // namespace whyvec::query

@@ -1,0 +1,43 @@
+// The filter language's syntax. docs/filters.md describes it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "whyvec/item.h"
+
+namespace whyvec::query {
+
+// NOT is pushed down to the conditions, where SQL's rule is simple: NULL passes neither a comparison nor its negation.
+struct Filter {
+  enum class Kind : std::uint8_t {
+    kAll,      // Of the children. With none, everything passes.
+    kAny,      // Of the children.
+    kConcept,  // Above the name's own threshold.
+    kAbove,    // A field or concept is above values[0]; negated, at or below it.
+    kAtLeast,  // A field or concept is at or above values[0]; negated, below it.
+    kIn,
+    kContains,
+    kIsNull,
+  };
+
+  Kind kind = Kind::kAll;
+  bool negated = false;
+  std::vector<Filter> children;
+
+  bool of_concept = false;
+  bool percentile = false;  // values[0] is one.
+  std::string name;         // Of the field or the concept.
+  std::vector<Scalar> values;
+  std::size_t column = 0;  // Where the condition starts, counted from 1.
+};
+
+// Throws kInvalidFilter, naming the column.
+Filter parse_filter(std::string_view text);
+
+[[noreturn]] void reject_filter(std::size_t column, std::string_view problem);
+
+}  // namespace whyvec::query

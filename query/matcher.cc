@@ -1,0 +1,113 @@
+#include "query/matcher.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "compute/select.h"
+
+namespace whyvec::query {
+namespace {
+
+using index::Mask;
+using index::Rows;
+
+// Never empty, so that "no block" differs from "any block".
+std::vector<std::uint64_t> no_blocks(const Rows& rows) { return std::vector<std::uint64_t>(rows.blocks() / 64 + 1); }
+
+}  // namespace
+
+Matcher::Matcher(Node node, std::size_t most, std::vector<std::uint64_t> blocks)
+    : node_(std::move(node)), most_(most), blocks_(std::move(blocks)) {}
+
+Matcher Matcher::all_of(std::vector<Matcher> parts, const Rows& rows) {
+  if (parts.size() == 1) return std::move(parts[0]);
+  std::ranges::stable_sort(parts, {}, &Matcher::most_);  // The rarest empties a mask soonest.
+  std::vector<std::uint64_t> blocks;
+  for (const Matcher& part : parts) {
+    if (blocks.empty()) blocks = part.blocks_;
+    std::ranges::transform(blocks, part.blocks_, blocks.begin(), std::bit_and{});
+  }
+  const std::size_t most = parts.empty() ? rows.size() : parts[0].most_;
+  return {Combination{Combination::Operator::kAll, std::move(parts)}, most, std::move(blocks)};
+}
+
+Matcher Matcher::any_of(std::vector<Matcher> parts, const Rows& rows) {
+  if (parts.size() == 1) return std::move(parts[0]);
+  std::vector<std::uint64_t> blocks = no_blocks(rows);
+  std::size_t most = 0;
+  for (const Matcher& part : parts) {
+    most = std::min(most + part.most_, rows.size());
+    if (part.blocks_.empty()) blocks.clear();
+    std::ranges::transform(blocks, part.blocks_, blocks.begin(), std::bit_or{});
+  }
+  return {Combination{Combination::Operator::kAny, std::move(parts)}, most, std::move(blocks)};
+}
+
+Matcher Matcher::not_of(Matcher part, const Rows& rows) {
+  Combination node{Combination::Operator::kNot};
+  node.parts.push_back(std::move(part));
+  return {std::move(node), rows.size(), {}};
+}
+
+Matcher Matcher::above(const index::Postings& postings, float threshold, const Rows& rows) {
+  std::vector<std::uint64_t> blocks = no_blocks(rows);
+  std::ranges::transform(postings.directory, blocks.begin(), &index::DirectoryWord::blocks);
+  return {Concept{postings, threshold}, postings.count, std::move(blocks)};
+}
+
+Matcher Matcher::in_ranks(const index::Column& column, std::vector<index::RankRange> ranges, const Rows& rows) {
+  std::erase_if(ranges, [](index::RankRange range) { return range.first >= range.end; });
+  std::size_t count = 0;
+  for (const index::RankRange range : ranges) count += column.count(range);
+  // Listing the members costs time for each, but then tells which blocks hold any.
+  constexpr std::size_t kRare = 256;
+  constexpr std::size_t kMostRanges = 8;
+  const bool has_elements = !ranges.empty() && ranges.back().end > column.of_kind(index::Kind::kElement).first;
+  if (count > rows.size() / kRare && ranges.size() <= kMostRanges && column.ranks().size() > 0 && !has_elements) {
+    return {Ranks{column.ranks(), std::move(ranges)}, count, {}};
+  }
+  Matcher result = listed({}, rows);
+  for (const index::RankRange range : ranges) result.add_rows(column.rows(range), rows);
+  return result;
+}
+
+Matcher Matcher::listed(std::span<const index::Row> members, const Rows& rows) {
+  Matcher result(index::Bits(rows.size()), 0, no_blocks(rows));
+  result.add_rows(members, rows);
+  return result;
+}
+
+void Matcher::add_rows(std::span<const index::Row> members, const Rows& rows) {
+  auto& bits = std::get<index::Bits>(node_);
+  for (const index::Row row : members) {
+    bits.set(row);
+    index::set_bit(blocks_, rows.block_of(row).number);
+  }
+  most_ += members.size();
+}
+
+Mask Matcher::evaluate(const index::Block& block) const {
+  if (const auto* node = std::get_if<Concept>(&node_)) return node->postings.above(block, node->threshold);
+  if (const auto* bits = std::get_if<index::Bits>(&node_)) return bits->mask(block);
+  Mask mask{};
+  if (const auto* node = std::get_if<Ranks>(&node_)) {
+    const auto ranks = node->ranks.read(block.first, block.rows);
+    for (const index::RankRange range : node->ranges) compute::mark_in_range(ranks, range.first, range.end, mask.data());
+    return mask;
+  }
+  const auto& [op, parts] = std::get<Combination>(node_);
+  if (op == Combination::Operator::kAll) {
+    mask.fill(~std::uint64_t{0});
+    for (const Matcher& part : parts) {
+      std::ranges::transform(mask, part.evaluate(block), mask.begin(), std::bit_and{});
+      if (mask == Mask{}) break;
+    }
+    return mask;
+  }
+  for (const Matcher& part : parts) std::ranges::transform(mask, part.evaluate(block), mask.begin(), std::bit_or{});
+  if (op == Combination::Operator::kNot) std::ranges::transform(mask, mask.begin(), std::bit_not{});
+  return mask;
+}
+
+}  // namespace whyvec::query

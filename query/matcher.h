@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "index/bits.h"
+#include "index/codes.h"
+#include "index/columns.h"
+#include "index/rows.h"
+
+namespace whyvec::query {
+
+// A set of one segment's rows, evaluated a block at a time, and only for the blocks that a query visits.
+class Matcher {
+ public:
+  static Matcher all_of(std::vector<Matcher> parts, const index::Rows& rows);  // With no parts: every row.
+  static Matcher any_of(std::vector<Matcher> parts, const index::Rows& rows);  // With no parts: no row.
+  static Matcher not_of(Matcher part, const index::Rows& rows);
+  static Matcher above(const index::Postings& postings, float threshold, const index::Rows& rows);
+  static Matcher in_ranks(const index::Column& column, std::vector<index::RankRange> ranges, const index::Rows& rows);
+  static Matcher listed(std::span<const index::Row> members, const index::Rows& rows);
+
+  // An upper bound on the set's size.
+  std::size_t most() const { return most_; }
+
+  // A bit for each block that may hold a member. Empty where any block may.
+  std::span<const std::uint64_t> blocks() const { return blocks_; }
+
+  // Bits past the block's rows mean nothing.
+  index::Mask evaluate(const index::Block& block) const;
+
+ private:
+  struct Combination {
+    enum class Operator : std::uint8_t { kAll, kAny, kNot } op;
+    std::vector<Matcher> parts;
+  };
+  struct Concept {
+    index::Postings postings;
+    float threshold;
+  };
+  struct Ranks {
+    index::Array<std::uint32_t> ranks;
+    std::vector<index::RankRange> ranges;
+  };
+  using Node = std::variant<Combination, Concept, Ranks, index::Bits>;
+
+  Matcher(Node node, std::size_t most, std::vector<std::uint64_t> blocks);
+  void add_rows(std::span<const index::Row> members, const index::Rows& rows);
+
+  Node node_;
+  std::size_t most_;
+  std::vector<std::uint64_t> blocks_;
+};
+
+}  // namespace whyvec::query

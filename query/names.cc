@@ -1,0 +1,67 @@
+#include "query/names.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "compute/text.h"
+
+namespace whyvec::query {
+namespace {
+
+index::Memo::Key memo_key(std::size_t space, compute::ConceptNumber k, double figure) {
+  return {static_cast<std::uint32_t>(space << 16U | k), figure};
+}
+
+}  // namespace
+
+NamedConcepts find_concepts(const index::Snapshot& snapshot, std::string_view name, ErrorCode code) {
+  for (std::size_t space = 0; space < snapshot.spaces.size(); ++space) {
+    const std::string& title = snapshot.spaces[space]->title();
+    if (name.starts_with(title) && name.substr(title.size()).starts_with(':')) {
+      return {space, snapshot.spaces[space]->find(name.substr(title.size() + 1), code)};
+    }
+  }
+  return {0, snapshot.sae(code).find(name, code)};
+}
+
+std::string find_field(const index::Snapshot& snapshot, std::string_view name, ErrorCode code) {
+  const auto has_it = [&](const index::Segment& segment) { return segment.rows->columns().contains(name); };
+  if (!name.empty() && std::ranges::any_of(snapshot.segments, has_it)) return std::string(name);
+  std::vector<std::string> fields = snapshot.fields();
+  const auto alike = [&](const std::string& field) { return compute::equal_ignoring_case(field, name); };
+  if (const auto field = std::ranges::find_if(fields, alike); field != fields.end()) return *field;
+  if (compute::equal_ignoring_case(name, "id")) return {};
+  fields.insert(fields.begin(), "id");
+  const std::string all = fmt::format("the fields are {:.400}", fmt::format("{}", fmt::join(fields, ", ")));
+  throw Error(code, fmt::format("no item has a field '{:.300}': {}", name, compute::suggestion(name, fields, all)));
+}
+
+float mean_activation(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k) {
+  return snapshot.memo.get(memo_key(space, k, -1), [&] {
+    double sum = 0;
+    double count = 0;
+    snapshot.for_each_member(space, k, [&](index::Row /*row*/, float activation) {
+      sum += activation;
+      ++count;
+    });
+    return count > 0 ? static_cast<float>(sum / count) : 0;
+  });
+}
+
+float percentile_activation(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k, double percent) {
+  return snapshot.memo.get(memo_key(space, k, percent), [&] {
+    std::vector<float> values;
+    snapshot.for_each_member(space, k, [&](index::Row /*row*/, float activation) { values.push_back(activation); });
+    if (values.empty()) return 0.0F;
+    const double position = percent / 100 * static_cast<double>(values.size() - 1);
+    const auto below = values.begin() + static_cast<std::ptrdiff_t>(position);
+    std::ranges::nth_element(values, below);
+    const float above = below + 1 == values.end() ? *below : *std::min_element(below + 1, values.end());
+    return static_cast<float>(std::lerp(double{*below}, double{above}, position - std::floor(position)));
+  });
+}
+
+}  // namespace whyvec::query

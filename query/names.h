@@ -1,0 +1,30 @@
+// What the names in a query stand for.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "concepts/space.h"
+#include "index/snapshot.h"
+
+namespace whyvec::query {
+
+struct NamedConcepts {
+  std::size_t space = 0;
+  std::vector<concepts::Space::Member> members;
+};
+
+// `name` is a concept's name or number, perhaps after its space and a colon. Throws `code` if it stands for nothing.
+NamedConcepts find_concepts(const index::Snapshot& snapshot, std::string_view name, ErrorCode code);
+
+// The field as the store spells it, whatever the letter case. "id" gives the empty name
+// of the ids, unless there is such a field. Throws `code` with a suggestion.
+std::string find_field(const index::Snapshot& snapshot, std::string_view name, ErrorCode code);
+
+// Over the items that have the concept, or 0 if none has. Percentiles are interpolated linearly.
+float mean_activation(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k);
+float percentile_activation(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k, double percent);
+
+}  // namespace whyvec::query

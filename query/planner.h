@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "query/ranking.h"
+#include "query/selection.h"
+#include "whyvec/options.h"
+#include "whyvec/results.h"
+
+namespace whyvec::query {
+
+// Up to this many matches, ordering the cells costs more than scanning every match.
+inline constexpr std::size_t kFewMatches = 1000;
+
+struct Request {
+  std::size_t k = 10;
+  double recall = 0.95;  // 1: exact.
+  std::size_t most_rows = kAll;
+};
+
+// The margin of quantisation error that a recall target needs, in standard deviations.
+float margin_for(double recall);
+
+// The min(k, matches) selected rows nearest to the query, best first. Adds its work to `plan`.
+std::vector<Scored> nearest(const Selection& selection, std::span<const float> query, const Request& request, Plan& plan);
+
+}  // namespace whyvec::query

@@ -1,0 +1,93 @@
+#include "query/probes.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <iterator>
+#include <string>
+#include <utility>
+
+#include "compute/random.h"
+#include "query/planner.h"
+
+namespace whyvec::query {
+namespace {
+
+using compute::ConceptNumber;
+using index::Row;
+using index::Snapshot;
+float knob(const char* n, float d) { const char* v = std::getenv(n); return v ? std::strtof(v, nullptr) : d; }
+
+Filter has(const Snapshot& snapshot, ConceptNumber k, double above = 0) {
+  return {.kind = Filter::Kind::kAbove,
+          .of_concept = true,
+          .name = std::to_string(snapshot.sae().describe(k).number),
+          .values = {above}};
+}
+
+Filter same_value(const Metadata& meta, compute::Random& random) {
+  if (meta.empty()) return {};
+  const auto& [name, value] = *std::next(meta.begin(), static_cast<std::ptrdiff_t>(random.below(meta.size())));
+  return std::visit(
+      [&]<class T>(const T& held) -> Filter {
+        if constexpr (std::is_same_v<T, List>) {
+          return held.empty() ? Filter{} : Filter{.kind = Filter::Kind::kContains, .name = name, .values = {held[0]}};
+        } else {
+          return {.kind = Filter::Kind::kIn, .name = name, .values = {held}};
+        }
+      },
+      value);
+}
+
+Filter filter_for(const Snapshot& snapshot, Workload workload, Row row, Row other, compute::Random& random) {
+  if (workload == Workload::kOtherValue) return same_value(snapshot.meta(other), random);
+  const bool own = workload == Workload::kOwnConcept || workload == Workload::kWithoutStrongest;
+  const compute::SparseView code = snapshot.encoded(own ? row : other).code;
+  if (workload < Workload::kOwnConcept || code.size() == 0) return {};
+  const auto any = [&] { return has(snapshot, code.numbers[random.below(code.size())]); };
+  std::vector<std::uint32_t> strongest;
+  compute::select_largest(code.values, 3, 0, 0, strongest);
+  Filter all;
+  if (workload == Workload::kCommonConcept) {
+    return has(snapshot, std::ranges::max(code.numbers, {}, [&](ConceptNumber k) { return snapshot.segments[0].codes[0]->count(k); }));
+  }
+  if (workload == Workload::kStrongConcept) return has(snapshot, code.numbers[strongest[0]], code.values[strongest[0]] / 2);
+  if (workload == Workload::kWithoutStrongest) {
+    for (const std::uint32_t i : strongest) all.children.emplace_back(has(snapshot, code.numbers[i])).negated = true;
+    return all;
+  }
+  all.children.push_back(any());
+  if (workload == Workload::kTwoConcepts) all.children.push_back(any());
+  return all;
+}
+
+// Collections hold runs of related items: patches of a photo, passages of a page, sizes of a product. They are
+// written together, and lie close together.
+std::vector<Row> relatives(const Snapshot& snapshot, Row row) {
+  const std::size_t count = std::min<std::size_t>((std::size_t)knob("HIDE", 20), snapshot.rows() / 100);
+  Plan plan;
+  std::vector<Row> rows;
+  const Request request{.k = count, .most_rows = 2000};
+  for (const Scored& near : nearest(Selection(snapshot, Filter{}), snapshot.vector(row), request, plan)) rows.push_back(near.row);
+  const storage::Serial serial = snapshot.serial(row);
+  const std::size_t reach = std::min<std::size_t>((std::size_t)knob("REACH", 256), snapshot.rows() / 200);
+  for (storage::Serial near = serial - std::min(serial, reach); near <= serial + reach; ++near) {
+    if (const auto found = snapshot.find(near)) rows.push_back(*found);
+  }
+  return rows;
+}
+
+}  // namespace
+
+Probe make_probe(const Snapshot& snapshot, Workload workload, std::uint64_t seed) {
+  compute::Random random(seed);
+  const auto row = static_cast<Row>(random.below(snapshot.rows()));
+  const auto other = static_cast<Row>(random.below(snapshot.rows()));
+  Probe probe{{snapshot.vector(row).begin(), snapshot.vector(row).end()},
+              Selection(snapshot, filter_for(snapshot, workload, row, other, random))};
+  if (workload == Workload::kBlend) compute::combine(0.7F, probe.query, 0.3F, snapshot.vector(other), probe.query);
+  const bool stranger = workload != Workload::kItem && workload != Workload::kBlend;
+  probe.selection.leave_out(stranger ? relatives(snapshot, row) : std::vector{row, other});
+  return probe;
+}
+
+}  // namespace whyvec::query

@@ -1,0 +1,35 @@
+// Made-up searches that stand in for users' own.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "index/snapshot.h"
+#include "query/selection.h"
+
+namespace whyvec::query {
+
+enum class Workload : std::uint8_t {
+  // Without a filter:
+  kItem,      // A stored item.
+  kStranger,  // An item whose nearest neighbours are hidden, like a query from outside the collection.
+  kBlend,     // A mixture of two items, like a steered query.
+  // A stranger under a filter:
+  kOwnConcept,       // One of its concepts.
+  kOtherConcept,     // Another item's concept, as often as items have it.
+  kCommonConcept,    // Another item's commonest concept.
+  kStrongConcept,    // Another item's strongest concept, above half that activation.
+  kTwoConcepts,      // Two concepts of another item.
+  kWithoutStrongest, // None of its three strongest concepts.
+  kOtherValue,       // Another item's value of a metadata field.
+};
+
+struct Probe {
+  std::vector<float> query;
+  Selection selection;
+};
+
+// The snapshot must have items and a dictionary, and no dead rows.
+Probe make_probe(const index::Snapshot& snapshot, Workload workload, std::uint64_t seed);
+
+}  // namespace whyvec::query

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "compute/dense.h"
+#include "index/snapshot.h"
+#include "query/ranking.h"
+
+namespace whyvec::query {
+
+// Says which items count as one: near-duplicates, and those that share a value of a field.
+class Sameness {
+ public:
+  // No field, if `field` is empty.
+  Sameness(const index::Snapshot& snapshot, std::string field) : snapshot_(snapshot), field_(std::move(field)) {}
+
+  const index::Snapshot& snapshot() const { return snapshot_; }
+
+  // An item without the field shares it with none.
+  std::optional<Value> value(index::Row row) const {
+    if (field_.empty()) return std::nullopt;
+    auto entry = snapshot_.meta(row).extract(field_);
+    return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
+  }
+
+  // Closer than a tenth of the typical distance between items. That is a cosine of 0.99 where items are spread evenly.
+  bool near_duplicates(index::Row a, index::Row b) const {
+    const bool cosine = snapshot_.settings.metric == Metric::kCosine;
+    const float score = ExactScore(cosine ? Metric::kCosine : Metric::kL2, snapshot_.vector(a))(snapshot_.vector(b));
+    return (cosine ? 2 - 2 * score - 1e-6F : score * score) <= 0.01F * 2 * snapshot_.cells->variance();
+  }
+
+  bool same(index::Row a, index::Row b) const {
+    if (a == b || near_duplicates(a, b)) return true;
+    const std::optional<Value> held = value(a);
+    return held && held == value(b);
+  }
+
+ private:
+  const index::Snapshot& snapshot_;
+  std::string field_;
+};
+
+}  // namespace whyvec::query

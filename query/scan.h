@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "compute/nibbles.h"
+#include "index/stop_rule.h"
+#include "query/ranking.h"
+#include "query/selection.h"
+#include "whyvec/options.h"
+#include "whyvec/results.h"
+
+namespace whyvec::query {
+
+// One approximate search. It scores selected rows on their quantised codes, cell by cell, with a margin of error for
+// each, and at the end scores in float32 all those whose margin reaches the best k. A thread runs one at a time.
+class Scan {
+ public:
+  struct Options {
+    std::size_t k = 10;
+    float margin = 0;             // In standard deviations of the quantisation error.
+    std::size_t most_rows = kAll;  // To scan. Less than all gives up the recall target.
+  };
+
+  Scan(const Selection& selection, std::span<const float> query, const Options& options);
+
+  // Visits the next few cells, nearest first. Returns false once none is left.
+  bool visit_nearest();
+
+  // Or else visits them all, in no order.
+  void visit_all();
+
+  // Whether k rows have been seen. Until then there are no features.
+  bool has_k() const { return surest_.full(); }
+  index::StopRule::Features features() const;
+
+  std::vector<Scored> finish();
+  const Plan& plan() const { return plan_; }
+
+ private:
+  // The rows of one block that wait to be scored.
+  struct Run {
+    std::uint32_t end = 0;   // Among the waiting rows.
+    std::uint32_t cell = 0;  // A position among the candidate cells.
+    std::uint32_t visit = 0;
+  };
+  struct Higher {
+    bool operator()(const Scored& a, const Scored& b) const { return a.score > b.score; }
+  };
+  struct Scratch {
+    std::vector<float> point;
+    std::vector<std::uint32_t> cells;  // The candidates.
+    std::vector<float> keys;           // For each candidate.
+    std::vector<float> unordered;      // The same, less those in `order`.
+    std::vector<std::uint32_t> order;  // Positions among the candidates, nearest first.
+    std::vector<std::uint32_t> more;
+    std::vector<index::Row> waiting;
+    std::vector<Run> runs;
+    std::vector<float> estimates;
+    std::vector<Scored> hopefuls;  // With the most that each may score.
+  };
+
+  static Scratch& prepare(const index::Geometry& geometry, std::span<const float> query, float factor);
+  void order_at_least(std::size_t count);
+  void visit(std::span<const std::uint32_t> positions);
+  void score_waiting(const index::Segment& segment, std::size_t count);
+  float distance_to(std::uint32_t position) const;
+  float closeness_of(float score) const;
+
+  const Selection& selection_;
+  const index::Snapshot& snapshot_;
+  const index::Cells& cells_;
+  std::span<const float> query_;
+  Options options_;
+  float factor_;
+  Scratch& scratch_;
+  compute::NibbleQuery quantised_;
+  float squared_length_;  // Of the query's point.
+  float along_centre_;    // The scaled query's product with the centre.
+  TopK<Scored, Higher> surest_;  // By the least that each may score.
+  Plan plan_;
+};
+
+}  // namespace whyvec::query

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "index/snapshot.h"
+#include "query/sameness.h"
+#include "query/selection.h"
+#include "whyvec/options.h"
+#include "whyvec/results.h"
+
+namespace whyvec::query {
+
+// A search's options, checked and resolved once for any number of queries. Both arguments must outlive it.
+class Search {
+ public:
+  Search(const index::Snapshot& snapshot, const SearchOptions& options);
+
+  // `self` is the stored item that the query is, which is left out.
+  SearchResult run(std::span<const float> query, std::optional<index::Row> self = std::nullopt) const;
+  std::vector<SearchResult> run(compute::MatrixView queries, const compute::Job& job) const;
+
+ private:
+  std::vector<float> steer(std::span<const float> query) const;
+  std::vector<Scored> find(std::span<const float> query, std::optional<index::Row> self, Plan& plan) const;
+
+  const index::Snapshot& snapshot_;
+  const SearchOptions& options_;
+  Selection selection_;
+  Sameness sameness_;
+  compute::SparseVector boosts_;  // In the dictionary's input space, and in no order.
+  std::vector<compute::ConceptNumber> removals_;
+};
+
+Listing list(const index::Snapshot& snapshot, const ListOptions& options);
+
+// Throws kInvalidArgument past kMaxK.
+void check_k(std::size_t k);
+
+}  // namespace whyvec::query

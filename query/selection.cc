@@ -1,0 +1,239 @@
+#include "query/selection.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "query/names.h"
+
+namespace whyvec::query {
+namespace {
+
+using index::Column;
+using index::RankRange;
+using index::Row;
+using index::Segment;
+using index::Snapshot;
+using Kind = Filter::Kind;
+using Matchers = std::vector<Matcher>;  // One for each segment.
+
+std::string_view describe(index::Kind kind) {
+  switch (kind) {
+    case index::Kind::kBool:
+      return "TRUE or FALSE";
+    case index::Kind::kNumber:
+      return "numbers";
+    case index::Kind::kText:
+      return "'text'";
+    default:
+      return "lists";
+  }
+}
+
+index::Kind kind_of(std::string_view key) { return static_cast<index::Kind>(key[0]); }
+
+// What `ranges`, which are sorted and apart, leave of `whole`.
+std::vector<RankRange> rest_of(RankRange whole, std::span<const RankRange> ranges) {
+  std::vector<RankRange> rest;
+  for (const RankRange range : ranges) rest.push_back({std::exchange(whole.first, range.end), range.first});
+  rest.push_back(whole);
+  return rest;
+}
+
+class Binder {
+ public:
+  explicit Binder(const Snapshot& snapshot) : snapshot_(snapshot) {}
+
+  Matchers bind(const Filter& filter) const {
+    if (filter.kind == Kind::kAll || filter.kind == Kind::kAny) {
+      std::vector<Matchers> parts(snapshot_.segments.size());
+      for (const Filter& child : filter.children) {
+        Matchers bound = bind(child);
+        for (std::size_t s = 0; s < parts.size(); ++s) parts[s].push_back(std::move(bound[s]));
+      }
+      auto part = parts.begin();
+      const auto join = filter.kind == Kind::kAll ? Matcher::all_of : Matcher::any_of;
+      return for_segments([&](const Segment& segment) { return join(std::move(*part++), *segment.rows); });
+    }
+    try {
+      return filter.of_concept ? bind_concept(filter) : bind_field(filter);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kInvalidFilter) throw;
+      reject_filter(filter.column, error.what());
+    }
+  }
+
+ private:
+  template <class Make>
+  Matchers for_segments(const Make& make) const {
+    Matchers matchers;
+    matchers.reserve(snapshot_.segments.size());
+    for (const Segment& segment : snapshot_.segments) matchers.push_back(make(segment));
+    return matchers;
+  }
+
+  Matchers bind_concept(const Filter& filter) const {
+    NamedConcepts named = find_concepts(snapshot_, filter.name, ErrorCode::kInvalidFilter);
+    for (auto& [k, threshold] : named.members) {
+      if (filter.kind == Kind::kConcept) break;
+      const double bound = std::get<double>(filter.values[0]);
+      threshold = filter.percentile ? percentile_activation(snapshot_, named.space, k, bound)
+                                    : static_cast<float>(std::clamp<double>(bound, -1, std::numeric_limits<float>::max()));
+      if (filter.kind == Kind::kAtLeast) threshold = std::nextafter(threshold, -1.0F);
+      if (filter.percentile) threshold = std::max(threshold, 0.0F);
+    }
+    return for_segments([&](const Segment& segment) {
+      const index::Rows& rows = *segment.rows;
+      Matchers parts;
+      for (const auto [k, threshold] : named.members) {
+        // An item without the concept has activation 0.
+        parts.push_back(threshold < 0 ? Matcher::all_of({}, rows)
+                                      : Matcher::above(segment.codes[named.space]->postings(k), threshold, rows));
+      }
+      Matcher any = Matcher::any_of(std::move(parts), rows);
+      return filter.negated ? Matcher::not_of(std::move(any), rows) : std::move(any);
+    });
+  }
+
+  Matchers bind_field(const Filter& filter) const {
+    const std::string field = find_field(snapshot_, filter.name, ErrorCode::kInvalidFilter);
+    std::vector<std::string> keys;
+    for (const Scalar& value : filter.values) {
+      const auto* text = std::get_if<std::string>(&value);
+      if (filter.kind == Kind::kContains) {
+        keys.push_back(index::element_key_of(value));
+      } else {
+        keys.push_back(field.empty() && text != nullptr ? index::id_key_of(*text) : index::key_of(value));
+      }
+    }
+    std::ranges::sort(keys);
+    keys.erase(std::ranges::unique(keys).begin(), keys.end());
+    if (!keys.empty()) check_kinds(filter, field, keys);
+    return for_segments([&](const Segment& segment) {
+      const auto column = segment.rows->columns().find(field);
+      if (column != segment.rows->columns().end()) return match_column(filter, keys, column->second, *segment.rows);
+      return (filter.kind == Kind::kIsNull && !filter.negated ? Matcher::all_of : Matcher::any_of)({}, *segment.rows);
+    });
+  }
+
+  bool holds(const std::string& field, std::string_view key_prefix) const {
+    return std::ranges::any_of(snapshot_.segments, [&](const Segment& segment) {
+      const auto column = segment.rows->columns().find(field);
+      return column != segment.rows->columns().end() && column->second.has_key_starting(key_prefix);
+    });
+  }
+
+  void check_kinds(const Filter& filter, const std::string& field, std::span<const std::string> keys) const {
+    const auto fail = [&](const std::string& problem) { throw Error(ErrorCode::kInvalidFilter, problem); };
+    if (kind_of(keys.front()) != kind_of(keys.back())) fail("the values of IN must all be of one type");
+    // Under CONTAINS, the key's second byte is the kind of the element.
+    const bool contains = filter.kind == Kind::kContains;
+    const std::string_view prefix = std::string_view(keys[0]).substr(0, contains ? 2 : 1);
+    if (holds(field, prefix)) return;
+    for (const auto kind : {index::Kind::kList, index::Kind::kNumber, index::Kind::kText, index::Kind::kBool}) {
+      const std::string held(1, static_cast<char>(kind));
+      if (contains && holds(field, prefix[0] + held)) {
+        fail(fmt::format("'{}' holds lists of {}, not of {}", filter.name, describe(kind), describe(kind_of(prefix.substr(1)))));
+      }
+      if (!holds(field, held) || (contains && kind == index::Kind::kList)) continue;
+      if (contains) fail(fmt::format("CONTAINS looks in lists, and '{}' holds {}: use = or IN", filter.name, describe(kind)));
+      if (kind == index::Kind::kList) fail(fmt::format("'{}' holds lists: use CONTAINS", filter.name));
+      fail(fmt::format("'{}' holds {}, not {}", filter.name, describe(kind), describe(kind_of(prefix))));
+    }
+  }
+
+  static Matcher match_column(const Filter& filter, std::span<const std::string> keys, const Column& column,
+                              const index::Rows& rows) {
+    if (filter.kind == Kind::kIsNull) {
+      Matcher present = Matcher::in_ranks(column, {{0, column.of_kind(index::Kind::kElement).first}}, rows);
+      return filter.negated ? std::move(present) : Matcher::not_of(std::move(present), rows);
+    }
+    std::vector<RankRange> ranges;
+    for (const std::string& key : keys) ranges.push_back(column.equal_to(key));
+    if (filter.kind == Kind::kContains) {
+      Matcher holding = Matcher::in_ranks(column, std::move(ranges), rows);
+      if (!filter.negated) return holding;
+      Matchers parts;
+      parts.push_back(Matcher::in_ranks(column, {column.of_kind(index::Kind::kList)}, rows));
+      parts.push_back(Matcher::not_of(std::move(holding), rows));
+      return Matcher::all_of(std::move(parts), rows);
+    }
+    if (filter.kind == Kind::kIn && !filter.negated) return Matcher::in_ranks(column, std::move(ranges), rows);
+    const RankRange whole = column.of_kind(kind_of(keys[0]));
+    if (filter.kind != Kind::kIn) ranges[0] = {filter.kind == Kind::kAbove ? ranges[0].end : ranges[0].first, whole.end};
+    return Matcher::in_ranks(column, filter.negated ? rest_of(whole, ranges) : std::move(ranges), rows);
+  }
+
+  const Snapshot& snapshot_;
+};
+
+}  // namespace
+
+Selection::Selection(const Snapshot& snapshot, const Filter& filter)
+    : snapshot_(snapshot),
+      filtered_(filter.kind != Kind::kAll || !filter.children.empty()),
+      matchers_(Binder(snapshot).bind(filter)) {}
+
+std::size_t Selection::most() const {
+  std::size_t most = 0;
+  for (const Matcher& matcher : matchers_) most += matcher.most();
+  return most;
+}
+
+void Selection::leave_out(std::span<const Row> rows) {
+  for (std::size_t s = 0; s < matchers_.size(); ++s) {
+    const Segment& segment = snapshot_.segments[s];
+    std::vector<Row> here;
+    for (const Row row : rows) {
+      if (&snapshot_.segment_of(row) == &segment) here.push_back(row - segment.first_row);
+    }
+    Matchers parts;
+    parts.push_back(std::move(matchers_[s]));
+    parts.push_back(Matcher::not_of(Matcher::listed(here, *segment.rows), *segment.rows));
+    matchers_[s] = Matcher::all_of(std::move(parts), *segment.rows);
+  }
+}
+
+void Selection::list_cells(std::vector<std::uint32_t>& cells) const {
+  cells.resize(snapshot_.cells->size());
+  if (std::ranges::any_of(matchers_, [](const Matcher& matcher) { return matcher.blocks().empty(); })) {
+    std::iota(cells.begin(), cells.end(), 0U);
+    return;
+  }
+  index::Bits marked(cells.size());
+  for (std::size_t s = 0; s < matchers_.size(); ++s) {
+    const index::Rows& rows = *snapshot_.segments[s].rows;
+    index::for_each_bit(matchers_[s].blocks(), [&](std::uint32_t block) { marked.set(rows.cell_of_block(block)); });
+  }
+  std::size_t count = 0;
+  index::for_each_bit(marked.words(), [&](std::uint32_t cell) { cells[count++] = cell; });
+  cells.resize(count);
+}
+
+index::Mask Selection::evaluate(std::size_t segment, const index::Block& block) const {
+  index::Mask mask = index::first_bits(block.rows);
+  std::ranges::transform(mask, matchers_[segment].evaluate(block), mask.begin(), std::bit_and{});
+  if (const auto& dead = snapshot_.segments[segment].dead_rows) {
+    std::ranges::transform(mask, dead->mask(block), mask.begin(), [](std::uint64_t a, std::uint64_t b) { return a & ~b; });
+  }
+  return mask;
+}
+
+bool Selection::contains(Row row) const {
+  const Segment& segment = snapshot_.segment_of(row);
+  const index::Block block = segment.rows->block_of(row - segment.first_row);
+  const auto number = static_cast<std::size_t>(&segment - snapshot_.segments.data());
+  return index::test_bit(evaluate(number, block), row - segment.first_row - block.first);
+}
+
+std::vector<Row> Selection::rows() const {
+  std::vector<Row> rows;
+  for_each([&](const Segment& segment, Row row) { rows.push_back(segment.first_row + row); });
+  return rows;
+}
+
+}  // namespace whyvec::query

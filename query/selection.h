@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "index/snapshot.h"
+#include "query/filter.h"
+#include "query/matcher.h"
+
+namespace whyvec::query {
+
+// The live rows of a snapshot that pass a filter. The snapshot must outlive it.
+class Selection {
+ public:
+  // Throws kInvalidFilter for an unknown field or concept, or a comparison that the field's values cannot meet.
+  Selection(const index::Snapshot& snapshot, const Filter& filter);
+  Selection(const index::Snapshot& snapshot, std::string_view filter) : Selection(snapshot, parse_filter(filter)) {}
+
+  const index::Snapshot& snapshot() const { return snapshot_; }
+  bool filtered() const { return filtered_; }
+
+  // An upper bound on the number of rows.
+  std::size_t most() const;
+
+  void leave_out(std::span<const index::Row> rows);
+
+  // The cells that may hold a row, in rising order.
+  void list_cells(std::vector<std::uint32_t>& cells) const;
+
+  index::Mask evaluate(std::size_t segment, const index::Block& block) const;
+  bool contains(index::Row row) const;
+
+  // Calls visit(segment, row within it), by rising row.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (std::size_t s = 0; s < matchers_.size(); ++s) {
+      const index::Segment& segment = snapshot_.segments[s];
+      for (std::uint32_t number = 0; number < segment.rows->blocks(); ++number) {
+        if (!may_hold(s, number)) continue;
+        const index::Block block = segment.rows->block(number);
+        index::for_each_bit(evaluate(s, block), [&](std::uint32_t slot) { visit(segment, block.first + slot); });
+      }
+    }
+  }
+
+  std::vector<index::Row> rows() const;
+
+  bool may_hold(std::size_t segment, std::uint32_t block) const {
+    const auto blocks = matchers_[segment].blocks();
+    return blocks.empty() || index::test_bit(blocks, block);
+  }
+
+ private:
+  const index::Snapshot& snapshot_;
+  bool filtered_;
+  std::vector<Matcher> matchers_;  // For each segment.
+};
+
+}  // namespace whyvec::query

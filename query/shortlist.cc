@@ -1,0 +1,54 @@
+#include "query/shortlist.h"
+
+#include <algorithm>
+#include <set>
+#include <span>
+#include <utility>
+
+namespace whyvec::query {
+
+using index::Row;
+
+Shortlist::Shortlist(const Sameness& sameness, index::Pairs::Ends query, std::size_t k, bool anchored)
+    : sameness_(sameness), query_(query), k_(k), first_end_(anchored ? 1 : 0) {}
+
+void Shortlist::offer(const Candidate& candidate) { offered_.push_back({candidate}); }
+
+bool Shortlist::is_like_query(const Candidate& candidate) const {
+  return std::ranges::any_of(std::span(candidate.ends).subspan(first_end_),
+                             [&](Row end) { return sameness_.same(end, query_[0]) || sameness_.same(end, query_[1]); });
+}
+
+void Shortlist::choose() {
+  const index::Snapshot& snapshot = sameness_.snapshot();
+  const auto ids = [&](const Entry& entry) { return std::pair(snapshot.id(entry.ends[0]), snapshot.id(entry.ends[1])); };
+  const auto worse = [&](const Entry& a, const Entry& b) {
+    return a.agreement != b.agreement ? a.agreement < b.agreement : ids(a) > ids(b);
+  };
+  std::ranges::make_heap(offered_, worse);
+  std::set<Row> rows;
+  std::set<Value> values;
+  std::vector<Entry> kept;  // A later offer may push a chosen pair out, and so let one of these in.
+  chosen_.clear();
+  while (!full() && !offered_.empty()) {
+    std::ranges::pop_heap(offered_, worse);
+    Entry entry = offered_.back();
+    offered_.pop_back();
+    const auto ends = std::span(entry.ends).subspan(first_end_);
+    const bool repeats = std::ranges::any_of(ends, [&](Row end) {
+      const auto value = sameness_.value(end);
+      return rows.contains(end) || (value && values.contains(*value));
+    });
+    if (!repeats && !std::exchange(entry.vetted, true) && is_like_query(entry)) continue;
+    kept.push_back(entry);
+    if (repeats) continue;
+    chosen_.push_back(entry);
+    for (const Row end : ends) {
+      rows.insert(end);
+      if (auto value = sameness_.value(end)) values.insert(*std::move(value));
+    }
+  }
+  offered_.insert(offered_.end(), kept.begin(), kept.end());
+}
+
+}  // namespace whyvec::query

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "index/snapshot.h"
+#include "query/sameness.h"
+
+namespace whyvec::query {
+
+struct Candidate {
+  float agreement = 0;
+  index::Pairs::Ends ends{};
+};
+
+// Chooses exemplars from candidates, best first, so that no item appears twice and none is like the query pair's.
+class Shortlist {
+ public:
+  // Under `anchored`, every candidate's first end is the query's, and only its second counts.
+  Shortlist(const Sameness& sameness, index::Pairs::Ends query, std::size_t k, bool anchored);
+
+  void offer(const Candidate& candidate);
+
+  void clear() { offered_.clear(); }
+
+  // Brings chosen() up to date with the offers.
+  void choose();
+
+  const std::vector<Candidate>& chosen() const { return chosen_; }
+  bool full() const { return chosen_.size() == k_; }
+
+  // What a candidate must reach to change the choice.
+  float bar() const { return full() ? chosen_.back().agreement : -2; }
+
+ private:
+  struct Entry : Candidate {
+    bool vetted = false;
+  };
+
+  bool is_like_query(const Candidate& candidate) const;
+
+  const Sameness& sameness_;
+  index::Pairs::Ends query_;
+  std::size_t k_;
+  std::size_t first_end_;
+  std::vector<Entry> offered_;
+  std::vector<Candidate> chosen_;
+};
+
+}  // namespace whyvec::query

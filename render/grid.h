@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace whyvec::render {
+
+// Spells out control characters, so that users' text cannot steer a terminal.
+std::string printable(std::string_view text);
+
+// Text in aligned columns.
+class Grid {
+ public:
+  // One character for each column: '<' or '>'.
+  explicit Grid(std::string_view alignments) : alignments_(alignments) {}
+
+  // A row may have fewer cells than there are columns. Its last cell then runs on over the rest.
+  void add(std::vector<std::string> cells);
+
+  // Lines are cut to `width`.
+  std::string text(std::size_t width) const;
+
+ private:
+  std::string alignments_;
+  std::vector<std::vector<std::string>> rows_;
+};
+
+}  // namespace whyvec::render

@@ -1,0 +1,189 @@
+#include "whyvec/json.h"
+
+#include <fmt/compile.h>
+#include <fmt/format.h>
+#include <simdjson.h>
+
+#include <cmath>
+#include <concepts>
+#include <iterator>
+#include <ranges>
+#include <variant>
+
+#include "render/text.h"
+
+namespace whyvec {
+namespace {
+
+// Each put() writes one JSON value.
+class Json {
+ public:
+  template <class T>
+  static std::string of(const T& value) {
+    Json json;
+    json.put(value);
+    return std::string(json.out_.view().value());
+  }
+
+  struct Query {
+    const SearchResult& result;
+    std::size_t number;
+    bool with_plan;
+  };
+  struct Exemplars {
+    std::span<const Exemplar> pairs;
+  };
+
+ private:
+  struct Name {  // Null when empty.
+    std::string_view text;
+  };
+
+  void members() {}
+
+  template <class T, class... Rest>
+  void members(std::string_view key, const T& value, const Rest&... rest) {
+    if (!std::exchange(first_member_, false)) out_.append_comma();
+    put(key);
+    out_.append_colon();
+    put(value);
+    members(rest...);
+  }
+
+  void open() {
+    out_.start_object();
+    first_member_ = true;
+  }
+
+  void close() {
+    out_.end_object();
+    first_member_ = false;
+  }
+
+  template <class... Members>
+  void object(const Members&... all) {
+    open();
+    members(all...);
+    close();
+  }
+
+  void put(std::string_view text) { out_.escape_and_append_with_quotes(text); }
+  void put(const std::string& text) { put(std::string_view(text)); }
+  void put(Name name) { name.text.empty() ? out_.append_null() : put(name.text); }
+  void put(std::integral auto number) { out_.append(number); }
+
+  // The shortest digits that read back as the same number, and never those of an integer.
+  void put(std::floating_point auto number) {
+    if (!std::isfinite(number)) return out_.append_null();
+    fmt::basic_memory_buffer<char, 32> digits;
+    fmt::format_to(std::back_inserter(digits), FMT_COMPILE("{}"), number);
+    const std::string_view text(digits.data(), digits.size());
+    out_.append_raw(text);
+    if (text.find_first_of(".e") == std::string_view::npos) out_.append_raw(".0");
+  }
+
+  template <class... Types>
+  void put(const std::variant<Types...>& value) {
+    std::visit([this](const auto& held) { put(held); }, value);
+  }
+
+  template <class T>
+  void put(std::span<const T> values) {
+    out_.start_array();
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (i > 0) out_.append_comma();
+      put(values[i]);
+    }
+    out_.end_array();
+  }
+
+  template <class T>
+  void put(const std::vector<T>& values) {
+    put(std::span<const T>(values));
+  }
+
+  void put(const Metadata& meta) {
+    open();
+    for (const auto& [field, value] : meta) members(field, value);
+    close();
+  }
+
+  // The mathematics starts from float32, so further digits would be noise.
+  static float narrow(double value) { return static_cast<float>(value); }
+
+  void put(const Reason& r) {
+    object("space", r.space, "concept", r.number, "name", Name{r.name}, "importance", narrow(r.importance), "contribution", narrow(r.contribution));
+  }
+  void put(const Hit& hit) { object("id", hit.id, "score", hit.score, "meta", hit.meta, "reasons", hit.reasons); }
+  void put(const Plan& p) {
+    object("strategy", render::name_of(p.strategy), "most_matches", p.most_matches, "cells", p.cells, "cells_visited", p.cells_visited,
+           "rows_scanned", p.rows_scanned, "rows_rescored", p.rows_rescored);
+  }
+  void put(const Query& query) {
+    open();
+    members("query", query.number, "hits", query.result.hits);
+    if (query.with_plan) members("plan", query.result.plan);
+    close();
+  }
+  void put(const Listing::Entry& entry) { object("id", entry.id, "meta", entry.meta); }
+  void put(const Listing& listing) { object("matches", listing.matches, "items", listing.items); }
+
+  void explanation(const Explanation& e, const auto&... more) {
+    object("score", narrow(e.score), "remainder", narrow(e.remainder), "baseline", narrow(e.baseline), "reasons", e.reasons, more...);
+  }
+  void put(const Explanation& e) { explanation(e); }
+  void put(const GroupExplanation& e) {
+    explanation(e, "items", e.items, "other_items", e.other_items, "sampled", e.sampled, "standard_error", narrow(e.standard_error));
+  }
+
+  void put(const Exemplar& e) { object("a", e.a, "b", e.b, "agreement", narrow(e.agreement), "score", narrow(e.score), "reasons", e.reasons); }
+  void put(Exemplars exemplars) { object("pairs", exemplars.pairs); }
+  void put(const Activation& a) { object("concept", a.number, "name", Name{a.name}, "activation", a.activation); }
+  void put(const StoredItem& item) { object("id", item.id, "vector", item.vector, "meta", item.meta, "concepts", item.concepts); }
+
+  void named(const ConceptName& c, const auto&... more) {
+    open();
+    members("concept", c.number, "name", Name{c.name});
+    if (!c.name.empty()) members("threshold", c.threshold, "origin", kOriginNames[static_cast<std::size_t>(c.origin)], "strength", c.strength);
+    members(more...);
+    close();
+  }
+  void summary(const ConceptSummary& c, const auto&... more) {
+    named(c, "items", c.items, "frequency", narrow(c.frequency), "mean_activation", narrow(c.mean_activation), more...);
+  }
+  void put(const ConceptName& c) { named(c); }
+  void put(const ConceptSummary& c) { summary(c); }
+  void put(const ConceptDetail& c) { summary(c, "strongest", c.strongest, "co_occurring", c.co_occurring); }
+  void put(const ConceptDetail::Member& m) { object("id", m.id, "activation", m.activation, "meta", m.meta); }
+  void put(const ConceptDetail::Companion& c) { object("concept", c.number, "name", Name{c.name}, "items", c.items, "overlap", narrow(c.overlap)); }
+
+  void put(const Drift& d) { object("items", d.items, "variance_explained", narrow(d.variance_explained), "worse", d.worse); }
+  void put(const Info& i) {
+    object("items", i.items, "dimensions", i.dimensions, "metric", kMetricNames[static_cast<std::size_t>(i.metric)], "concepts", i.concepts,
+           "active", i.active, "named", i.named, "pairs", i.pairs, "own_pairs", i.own_pairs, "pairs_per_item", i.pairs_per_item, "distinct", Name{i.distinct},
+           "dictionary", Name{i.dictionary}, "fields", i.fields, "cells", i.cells, "variance_explained", narrow(i.quality.variance_explained),
+           "dead_share", narrow(i.quality.dead_share), "recall", narrow(i.quality.recall), "filtered_recall", narrow(i.quality.filtered_recall), "drift", i.drift);
+  }
+  void put(const WriteResult& result) { object("ids", result.ids, "replaced", result.replaced); }
+
+  simdjson::builder::string_builder out_;
+  bool first_member_ = true;
+};
+
+}  // namespace
+
+std::string to_json(const Value& value) { return Json::of(value); }
+std::string to_json(const SearchResult& result, std::size_t query, bool with_plan) { return Json::of(Json::Query{result, query, with_plan}); }
+std::string to_json(const Listing& listing) { return Json::of(listing); }
+std::string to_json(const Explanation& explanation) { return Json::of(explanation); }
+std::string to_json(const GroupExplanation& explanation) { return Json::of(explanation); }
+std::string to_json(std::span<const Exemplar> exemplars) { return Json::of(Json::Exemplars{exemplars}); }
+std::string to_json(const StoredItem& item) { return Json::of(item); }
+std::string to_json(const ConceptName& name) { return Json::of(name); }
+std::string to_json(const ConceptSummary& summary) { return Json::of(summary); }
+std::string to_json(const ConceptDetail& detail) { return Json::of(detail); }
+std::string to_json(const Info& info) { return Json::of(info); }
+std::string to_json(const WriteResult& result) { return Json::of(result); }
+std::string to_json(const Metadata& meta) { return Json::of(meta); }
+
+}  // namespace whyvec

@@ -1,0 +1,203 @@
+#include "render/text.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "render/grid.h"
+#include "whyvec/json.h"
+
+namespace whyvec::render {
+namespace {
+
+using fmt::format;
+
+std::string label(std::uint32_t number, const std::string& name) {
+  return name.empty() ? format("concept {}", number) : format("{} ({})", name, number);
+}
+
+std::string percent(double share) { return format("{:.{}f}%", 100 * share, share > 0 && share < 0.01 ? 2 : 1); }
+
+// Short values first, since a line may be cut.
+std::string summary_of(const Metadata& meta) {
+  std::vector<std::string> fields;
+  for (const auto& [field, value] : meta) {
+    const auto* text = std::get_if<std::string>(&value);
+    fields.push_back(format("{}: {}", field, text != nullptr ? *text : to_json(value)));
+  }
+  std::ranges::stable_partition(fields, [](const std::string& field) { return field.size() < 24; });
+  return format("{}", fmt::join(fields, "  "));
+}
+
+// The reasons of one name, added up.
+struct Line {
+  std::string name;
+  std::vector<std::uint32_t> numbers;
+  double importance = 0;
+  double contribution = 0;
+
+  std::string label() const {
+    if (numbers.size() == 1) return render::label(numbers[0], name);
+    return numbers.size() > 3 ? format("{} ({} concepts)", name, numbers.size()) : format("{} ({})", name, fmt::join(numbers, ", "));
+  }
+};
+
+std::vector<Line> lines_of(std::span<const Reason> reasons, std::size_t shown) {
+  std::vector<Line> lines;
+  for (const Reason& reason : reasons) {
+    const auto same = reason.name.empty() ? lines.end() : std::ranges::find(lines, reason.name, &Line::name);
+    Line& line = same != lines.end() ? *same : lines.emplace_back(reason.name);
+    line.numbers.push_back(reason.number);
+    line.importance += reason.importance;
+    line.contribution += reason.contribution;
+  }
+  std::ranges::stable_sort(lines, std::greater{}, [](const Line& line) { return std::abs(line.importance); });
+  lines.resize(std::min(shown, lines.size()));
+  return lines;
+}
+
+// A light bar sets the pair apart.
+std::string bar(double value, double largest) {
+  constexpr long kCells = 12;
+  const long filled = largest > 0 ? std::clamp(std::lround(std::abs(value) / largest * kCells), 1L, kCells) : 0;
+  std::string text;
+  for (long cell = 0; cell < kCells; ++cell) text += cell >= filled ? " " : (value < 0 ? "░" : "█");
+  return text;
+}
+
+// Rows that each have reasons below them, with bars on one scale.
+template <class Result, class Cells>
+std::string with_reasons(Grid grid, std::span<const Result> results, const Layout& layout, const Cells& cells) {
+  std::vector<std::vector<Line>> lines;
+  double largest = 0;
+  for (const Result& result : results) {
+    for (const Line& line : lines.emplace_back(lines_of(result.reasons, layout.reasons))) largest = std::max(largest, std::abs(line.importance));
+  }
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    grid.add(cells(results[i]));
+    for (const Line& line : lines[i]) grid.add({"", format("  {} {:+.3f}  {}", bar(line.importance, largest), line.importance, line.label())});
+  }
+  return grid.text(layout.width);
+}
+
+}  // namespace
+
+std::string_view name_of(Plan::Strategy strategy) {
+  constexpr std::array<std::string_view, 3> kNames = {"nearest cells", "all matches", "exact"};
+  return kNames[static_cast<std::size_t>(strategy)];
+}
+
+std::string to_text(const SearchResult& result, const Layout& layout) {
+  if (result.empty()) return "No item matches.\n";
+  Grid grid("><<");
+  grid.add({"score", "id", ""});
+  return with_reasons<Hit>(grid, result.hits, layout, [](const Hit& hit) {
+    return std::vector{format("{:.4f}", hit.score), hit.id, summary_of(hit.meta)};
+  });
+}
+
+std::string to_text(const Plan& plan, const Layout& /*layout*/) {
+  std::string text = format("plan: {}; at most {} matches", name_of(plan.strategy), plan.most_matches);
+  if (plan.strategy != Plan::Strategy::kExact) text += format("; {} of {} cells visited; {} rows scanned", plan.cells_visited, plan.cells, plan.rows_scanned);
+  return text + format("; {} rows scored in float32\n", plan.rows_rescored);
+}
+
+std::string to_text(const Listing& listing, const Layout& layout) {
+  Grid grid("<<");
+  for (const Listing::Entry& entry : listing.items) grid.add({entry.id, summary_of(entry.meta)});
+  return grid.text(layout.width) + format("{} shown of {} that match\n", listing.items.size(), listing.matches);
+}
+
+std::string to_text(const Explanation& explanation, const Layout& layout) {
+  Grid grid("<<>>");
+  grid.add({"", "", "importance", "contribution"});
+  const std::vector<Line> lines = lines_of(explanation.reasons, layout.reasons);
+  double others = explanation.score - explanation.remainder;
+  for (const Line& line : lines) {
+    grid.add({line.label(), bar(line.importance, std::abs(lines[0].importance)), format("{:+.4f}", line.importance), format("{:+.4f}", line.contribution)});
+    others -= line.contribution;
+  }
+  if (lines.size() < lines_of(explanation.reasons, kAll).size()) grid.add({"other concepts", "", "", format("{:+.4f}", others)});
+  grid.add({"what all items share", "", "", format("{:+.4f}", explanation.baseline)});
+  grid.add({"unexplained", "", "", format("{:+.4f}", explanation.remainder - explanation.baseline)});
+  grid.add({"score", "", "", format("{:+.4f}", explanation.score)});
+  return grid.text(layout.width);
+}
+
+std::string to_text(const GroupExplanation& explanation, const Layout& layout) {
+  std::string text = format("Means over the pairs of {} items", explanation.items);
+  if (explanation.other_items > 0) text += format(" and {} others", explanation.other_items);
+  if (explanation.sampled) text += format(", from a sample (standard error {:.2g} at most)", explanation.standard_error);
+  return text + ":\n" + to_text(static_cast<const Explanation&>(explanation), layout);
+}
+
+std::string to_text(std::span<const Exemplar> exemplars, const Layout& layout) {
+  if (exemplars.empty()) return "No pair matches.\n";
+  Grid grid("><<>");
+  grid.add({"agreement", "a", "b", "score"});
+  return with_reasons(grid, exemplars, layout, [](const Exemplar& e) {
+    return std::vector{format("{:.3f}", e.agreement), e.a, e.b, format("{:.4f}", e.score)};
+  });
+}
+
+std::string to_text(const StoredItem& item, const Layout& layout) {
+  Grid grid("<<<");
+  grid.add({"id", item.id});
+  for (const auto& [field, value] : item.meta) grid.add({field, summary_of({{"", value}}).substr(2)});
+  const auto start = std::span(item.vector).first(std::min<std::size_t>(item.vector.size(), 4));
+  grid.add({"vector", format("{:.4g}{} ({} dimensions)", fmt::join(start, ", "), start.size() < item.vector.size() ? ", …" : "", item.vector.size())});
+  Grid concepts("<<>");
+  for (const Activation& a : item.concepts) {
+    concepts.add({label(a.number, a.name), bar(a.activation, item.concepts[0].activation), format("{:.4f}", a.activation)});
+  }
+  return grid.text(kAll) + (item.concepts.empty() ? "" : "\n") + concepts.text(layout.width);
+}
+
+std::string to_text(std::span<const ConceptSummary> concepts, const Layout& layout) {
+  Grid grid("><>>><");
+  grid.add({"concept", "name", "items", "frequency", "mean activation", "name from"});
+  for (const ConceptSummary& c : concepts) {
+    std::string origin(c.name.empty() ? "" : kOriginNames[static_cast<std::size_t>(c.origin)]);
+    if (c.origin != NameOrigin::kUser) origin += format(", strength {:.2f}", c.strength);
+    if (c.threshold > 0) origin += format(", above {:.3g}", c.threshold);
+    grid.add({format("{}", c.number), c.name, format("{}", c.items), percent(c.frequency), format("{:.4f}", c.mean_activation), origin});
+  }
+  return grid.text(layout.width);
+}
+
+std::string to_text(const ConceptDetail& detail, const Layout& layout) {
+  Grid items("><<");
+  items.add({"activation", "strongest items", ""});
+  for (const auto& member : detail.strongest) items.add({format("{:.4f}", member.activation), member.id, summary_of(member.meta)});
+  Grid companions("><>");
+  companions.add({"   overlap", "occurs with", "items"});
+  for (const auto& c : detail.co_occurring) companions.add({percent(c.overlap), label(c.number, c.name), format("{}", c.items)});
+  return format("{}\n{}\n{}", to_text(std::vector<ConceptSummary>{detail}, layout), items.text(layout.width), companions.text(layout.width));
+}
+
+std::string to_text(const Info& info, const Layout& layout) {
+  Grid grid("<<");
+  grid.add({"items", format("{} of {} dimensions, under {}", info.items, info.dimensions, kMetricNames[static_cast<std::size_t>(info.metric)])});
+  if (!info.fields.empty()) grid.add({"fields", format("{}", fmt::join(info.fields, ", "))});
+  grid.add({"pairs", format("{}{}", info.pairs, info.own_pairs > 0 ? format(", {} of them your own", info.own_pairs) : "")});
+  if (info.dictionary.empty()) {
+    grid.add({"concepts", "none yet, and searches are exact: run `whyvec retrain`"});
+    return grid.text(layout.width);
+  }
+  grid.add({"concepts", format("{}, {} named{}", info.concepts, info.named, info.active > 0 ? format(", up to {} an item", info.active) : "")});
+  grid.add({"dictionary", info.dictionary});
+  grid.add({"variance explained", percent(info.quality.variance_explained)});
+  grid.add({"dead concepts", percent(info.quality.dead_share)});
+  grid.add({"recall@10", format("{:.3f}, and {:.3f} under filters", info.quality.recall, info.quality.filtered_recall)});
+  if (info.drift.items > 0) {
+    grid.add({"new items", format("{}, with {} of variance explained{}", info.drift.items, percent(info.drift.variance_explained),
+                                  info.drift.worse ? ": they fit worse, so run `whyvec retrain`" : "")});
+  }
+  return grid.text(layout.width);
+}
+
+}  // namespace whyvec::render

@@ -1,0 +1,34 @@
+// Results as tables for people.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "whyvec/options.h"
+#include "whyvec/results.h"
+
+namespace whyvec::render {
+
+struct Layout {
+  std::size_t width = kAll;
+
+  // Reasons that share a name are added up before this many are shown, so ask the store for all of them.
+  std::size_t reasons = kAll;
+};
+
+std::string_view name_of(Plan::Strategy strategy);
+
+std::string to_text(const SearchResult& result, const Layout& layout);
+std::string to_text(const Plan& plan, const Layout& layout);
+std::string to_text(const Listing& listing, const Layout& layout);
+std::string to_text(const Explanation& explanation, const Layout& layout);
+std::string to_text(const GroupExplanation& explanation, const Layout& layout);
+std::string to_text(std::span<const Exemplar> exemplars, const Layout& layout);
+std::string to_text(const StoredItem& item, const Layout& layout);
+std::string to_text(std::span<const ConceptSummary> concepts, const Layout& layout);
+std::string to_text(const ConceptDetail& detail, const Layout& layout);
+std::string to_text(const Info& info, const Layout& layout);
+
+}  // namespace whyvec::render

@@ -1,0 +1,148 @@
+#include "storage/coding.h"
+
+#include <utility>
+#include <variant>
+
+#include "whyvec/error.h"
+
+namespace whyvec::storage {
+namespace {
+
+[[noreturn]] void malformed() { throw Error(ErrorCode::kCorruption, "a record is malformed: run `whyvec verify`"); }
+
+// The tag is the type's position in Value.
+template <class Variant>
+void put_variant(Encoder& out, const Variant& value) {
+  out(static_cast<std::uint8_t>(value.index()));
+  std::visit(
+      [&]<class T>(const T& held) {
+        if constexpr (std::is_same_v<T, List>) {
+          out.count(held);
+          for (const Scalar& element : held) put_variant(out, element);
+        } else {
+          out(held);
+        }
+      },
+      value);
+}
+
+}  // namespace
+
+void Encoder::varint(std::uint64_t value) {
+  for (; value >= 0x80; value >>= 7U) bytes_ += static_cast<char>(value | 0x80U);
+  bytes_ += static_cast<char>(value);
+}
+
+void Encoder::put(std::string_view text) {
+  varint(text.size());
+  bytes_ += text;
+}
+
+void Encoder::put(const std::vector<float>& values) {
+  count(values);
+  raw(values.data(), values.size() * sizeof(float));
+}
+
+void Encoder::put(compute::SparseView vector) {
+  bytes_.reserve(bytes_.size() + 8 * vector.size());
+  varint(vector.size());
+  compute::ConceptNumber previous = 0;
+  for (const compute::ConceptNumber number : vector.numbers) varint(number - std::exchange(previous, number));
+  raw(vector.values.data(), vector.values.size_bytes());
+}
+
+void Encoder::put(const Metadata& meta) {
+  varint(meta.size());
+  for (const auto& [field, value] : meta) {
+    put(field);
+    put_variant(*this, value);
+  }
+}
+
+std::string_view Decoder::take(std::size_t size) {
+  if (size > rest_.size()) malformed();
+  const std::string_view taken = rest_.substr(0, size);
+  rest_.remove_prefix(size);
+  return taken;
+}
+
+std::uint64_t Decoder::varint() {
+  std::uint64_t value = 0;
+  for (unsigned shift = 0; shift < 64; shift += 7) {
+    const auto byte = static_cast<unsigned char>(take(1)[0]);
+    value |= std::uint64_t{byte & 0x7FU} << shift;
+    if (byte < 0x80) return value;
+  }
+  malformed();
+}
+
+// Every element takes a byte at least, so a damaged count allocates nothing.
+std::size_t Decoder::length() {
+  const std::uint64_t value = varint();
+  if (value > rest_.size()) malformed();
+  return value;
+}
+
+void Decoder::get(std::vector<float>& values) {
+  const std::string_view bytes = take(length() * sizeof(float));
+  values.resize(bytes.size() / sizeof(float));
+  bytes.copy(reinterpret_cast<char*>(values.data()), bytes.size());
+}
+
+void Decoder::get(compute::SparseVector& vector) {
+  count(vector.numbers);
+  std::uint64_t previous = 0;
+  for (compute::ConceptNumber& number : vector.numbers) number = static_cast<compute::ConceptNumber>(previous += varint());
+  vector.values.resize(vector.size());
+  take(vector.size() * sizeof(float)).copy(reinterpret_cast<char*>(vector.values.data()), vector.size() * sizeof(float));
+}
+
+template <class Variant>
+void Decoder::get_variant(Variant& value) {
+  switch (take(1)[0]) {
+    case 0:
+      value = take(1)[0] != 0;
+      return;
+    case 1:
+      return get(value.template emplace<std::int64_t>());
+    case 2:
+      return get(value.template emplace<double>());
+    case 3:
+      return get(value.template emplace<std::string>());
+    case 4:
+      if constexpr (std::is_same_v<Variant, Value>) {
+        List& list = value.template emplace<List>();
+        count(list);
+        for (Scalar& element : list) get_variant(element);
+        return;
+      }
+      [[fallthrough]];
+    default:
+      malformed();
+  }
+}
+
+void Decoder::get(Metadata& meta) {
+  for (std::size_t left = length(); left > 0; --left) get_variant(meta.emplace_hint(meta.end(), take(length()), false)->second);
+}
+
+std::string encode_item(std::string_view id, const Metadata& meta) {
+  Encoder out;
+  out(id, meta);
+  return out.bytes();
+}
+
+std::string_view decode_id(std::string_view record) {
+  std::string_view id;
+  Decoder{record}(id);
+  return id;
+}
+
+Metadata decode_metadata(std::string_view record) {
+  std::string_view id;
+  Metadata meta;
+  Decoder{record}(id, meta);
+  return meta;
+}
+
+}  // namespace whyvec::storage

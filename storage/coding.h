@@ -1,0 +1,88 @@
+// The byte encodings of records. docs/format.md specifies them.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "compute/sparse.h"
+#include "whyvec/item.h"
+
+namespace whyvec::storage {
+
+static_assert(std::endian::native == std::endian::little, "stores are little-endian");
+
+template <class T>
+concept Plain = std::is_arithmetic_v<T> || std::is_enum_v<T>;
+
+// Encoder and Decoder have the same calls, so one function can list a record's fields for both.
+class Encoder {
+ public:
+  template <class... Fields>
+  void operator()(const Fields&... fields) {
+    (put(fields), ...);
+  }
+
+  // The number of elements, which the caller goes on to list.
+  template <class T>
+  void count(const std::vector<T>& elements) {
+    varint(elements.size());
+  }
+
+  void varint(std::uint64_t value);
+  const std::string& bytes() const { return bytes_; }
+
+ private:
+  void raw(const void* data, std::size_t size) { bytes_.append(static_cast<const char*>(data), size); }
+  void put(const Plain auto& value) { raw(&value, sizeof value); }
+  void put(std::string_view text);
+  void put(const std::vector<float>& values);
+  void put(compute::SparseView vector);
+  void put(const Metadata& meta);
+
+  std::string bytes_;
+};
+
+// Throws kCorruption if the bytes run out.
+class Decoder {
+ public:
+  explicit Decoder(std::string_view bytes) : rest_(bytes) {}
+
+  template <class... Fields>
+  void operator()(Fields&... fields) {
+    (get(fields), ...);
+  }
+
+  template <class T>
+  void count(std::vector<T>& elements) {
+    elements.resize(length());
+  }
+
+  std::uint64_t varint();
+
+ private:
+  std::string_view take(std::size_t size);
+  std::size_t length();
+  void get(Plain auto& value) { std::memcpy(&value, take(sizeof value).data(), sizeof value); }
+  void get(std::string_view& text) { text = take(length()); }
+  void get(std::string& text) { text = take(length()); }
+  void get(std::vector<float>& values);
+  void get(compute::SparseVector& vector);
+  void get(Metadata& meta);
+  template <class Variant>
+  void get_variant(Variant& value);
+
+  std::string_view rest_;
+};
+
+// An item's id and metadata. The index keeps these bytes as they are.
+std::string encode_item(std::string_view id, const Metadata& meta);
+std::string_view decode_id(std::string_view record);
+Metadata decode_metadata(std::string_view record);
+
+}  // namespace whyvec::storage

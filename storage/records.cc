@@ -1,0 +1,190 @@
+#include "storage/records.h"
+
+#include <crc32c/crc32c.h>
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "storage/coding.h"
+#include "whyvec/error.h"
+
+namespace whyvec::storage {
+namespace {
+
+constexpr std::string_view kSettings = "S";
+constexpr std::string_view kItem = "I";
+constexpr std::string_view kVector = "V";
+constexpr std::string_view kPair = "P";
+constexpr std::string_view kRemoval = "R";
+
+std::string dictionary_key(std::uint8_t space) { return {'D', static_cast<char>(space)}; }
+std::string names_key(std::uint8_t space) { return {'N', static_cast<char>(space)}; }
+std::string code_prefix(std::uint8_t space) { return {'C', static_cast<char>(space)}; }
+
+// Big-endian, so that keys sort by serial.
+std::string key_of(std::string_view prefix, Serial serial) {
+  const Serial reversed = __builtin_bswap64(serial);
+  return std::string(prefix).append(reinterpret_cast<const char*>(&reversed), sizeof reversed);
+}
+
+template <class Visit>
+void scan_range(const View& view, std::string_view prefix, Range range, const Visit& visit) {
+  view.scan(key_of(prefix, range.first), key_of(prefix, range.end), [&](std::string_view key, std::string_view value) {
+    Serial reversed = 0;
+    Decoder(key.substr(prefix.size()))(reversed);
+    visit(__builtin_bswap64(reversed), value);
+  });
+}
+
+template <class T, class Record>
+concept MaybeConst = std::is_same_v<std::remove_const_t<T>, Record>;
+
+void fields(auto& io, MaybeConst<Settings> auto& s) {
+  io(s.metric, s.dimensions, s.pairs_per_item, s.distinct);
+  io(s.writes, s.items, s.next_serial, s.numbered, s.next_number);
+  io(s.dictionary, s.names_version, s.variance, s.error, s.dead_share, s.recall, s.filtered_recall, s.new_items, s.new_error);
+  io(s.next_file);
+  io.count(s.segments);
+  for (auto& segment : s.segments) io(segment.file, segment.range.first, segment.range.end);
+  io(s.stage, s.recipe);
+}
+
+void fields(auto& io, MaybeConst<Dictionary> auto& d) {
+  io(d.dimensions, d.active, d.grouped, d.input_length, d.first_number);
+  io(d.encoder, d.encoder_bias, d.directions, d.bias, d.threshold, d.gain, d.shift);
+}
+
+void fields(auto& io, MaybeConst<std::vector<ConceptName>> auto& names) {
+  io.count(names);
+  for (auto& name : names) io(name.number, name.name, name.threshold, name.origin, name.strength);
+}
+
+std::string encode(const auto& record) {
+  Encoder out;
+  fields(out, record);
+  return out.bytes();
+}
+
+template <class Record>
+std::optional<Record> find(const View& view, std::string_view key) {
+  std::optional<Record> record;
+  view.scan(key, std::string(key) + '\0', [&](std::string_view /*key*/, std::string_view value) {
+    Decoder in(value);
+    fields(in, record.emplace());
+  });
+  return record;
+}
+
+template <class Record>
+Record require(std::optional<Record> record, std::string_view name) {
+  if (!record) throw Error(ErrorCode::kCorruption, fmt::format("the store has lost its {}: restore a backup", name));
+  return *std::move(record);
+}
+
+std::string fingerprint_of(std::string_view bytes) {
+  const std::size_t half = bytes.size() / 2;
+  return fmt::format("{:08x}{:08x}", crc32c::Crc32c(bytes.data(), half), crc32c::Crc32c(bytes.data(), bytes.size()));
+}
+
+}  // namespace
+
+void put_settings(Sink& sink, const Settings& settings) { sink.put(kSettings, encode(settings)); }
+std::optional<Settings> find_settings(const View& view) { return find<Settings>(view, kSettings); }
+Settings read_settings(const View& view) { return require(find_settings(view), "settings"); }
+
+std::string put_dictionary(Sink& sink, std::uint8_t space, const Dictionary& dictionary) {
+  const std::string bytes = encode(dictionary);
+  sink.put(dictionary_key(space), bytes);
+  return fingerprint_of(bytes);
+}
+
+Dictionary read_dictionary(const View& view, std::uint8_t space) {
+  return require(find<Dictionary>(view, dictionary_key(space)), "dictionary");
+}
+
+std::string fingerprint(const Dictionary& dictionary) { return fingerprint_of(encode(dictionary)); }
+
+void put_names(Sink& sink, std::uint8_t space, const std::vector<ConceptName>& names) {
+  sink.put(names_key(space), encode(names));
+}
+
+std::vector<ConceptName> read_names(const View& view, std::uint8_t space) {
+  return find<std::vector<ConceptName>>(view, names_key(space)).value_or(std::vector<ConceptName>{});
+}
+
+void put_item(Sink& sink, Serial serial, std::string_view record, std::span<const float> vector) {
+  sink.put(key_of(kItem, serial), record);
+  sink.put(key_of(kVector, serial), {reinterpret_cast<const char*>(vector.data()), vector.size_bytes()});
+}
+
+void scan_items(const View& view, Range range, const std::function<void(Serial, std::string_view)>& visit) {
+  scan_range(view, kItem, range, visit);
+}
+
+void scan_vectors(const View& view, Range range, const std::function<void(Serial, std::string_view)>& visit) {
+  scan_range(view, kVector, range, visit);
+}
+
+void put_code(Sink& sink, std::uint8_t space, Serial serial, compute::SparseView code) {
+  Encoder out;
+  out(code);
+  sink.put(key_of(code_prefix(space), serial), out.bytes());
+}
+
+void scan_codes(const View& view, std::uint8_t space, Range range,
+                const std::function<void(Serial, compute::SparseView)>& visit) {
+  compute::SparseVector code;
+  scan_range(view, code_prefix(space), range, [&](Serial serial, std::string_view value) {
+    Decoder{value}(code);
+    visit(serial, code.view());
+  });
+}
+
+void put_pair(Sink& sink, Serial serial, const PairRecord& pair) {
+  Encoder out;
+  out.varint(pair.a);
+  out.varint(pair.b);
+  out(pair.own, pair.explanation.view());
+  sink.put(key_of(kPair, serial), out.bytes());
+}
+
+void scan_pairs(const View& view, Range range, const std::function<void(Serial, const PairRecord&)>& visit) {
+  PairRecord pair;
+  scan_range(view, kPair, range, [&](Serial serial, std::string_view value) {
+    Decoder in(value);
+    pair.a = in.varint();
+    pair.b = in.varint();
+    in(pair.own, pair.explanation);
+    visit(serial, pair);
+  });
+}
+
+void erase_item(Transaction& transaction, Serial serial, std::size_t spaces) {
+  transaction.erase(key_of(kItem, serial));
+  transaction.erase(key_of(kVector, serial));
+  for (std::size_t space = 0; space < spaces; ++space) {
+    transaction.erase(key_of(code_prefix(static_cast<std::uint8_t>(space)), serial));
+  }
+}
+
+void erase_pair(Transaction& transaction, Serial serial) { transaction.erase(key_of(kPair, serial)); }
+
+void put_removal(Sink& sink, Serial serial, Serial removed) {
+  Encoder out;
+  out(removed);
+  sink.put(key_of(kRemoval, serial), out.bytes());
+}
+
+std::vector<Serial> read_removals(const View& view, Range range) {
+  std::vector<Serial> removed;
+  scan_range(view, kRemoval, range, [&](Serial /*serial*/, std::string_view value) { Decoder{value}(removed.emplace_back()); });
+  return removed;
+}
+
+void erase_removals(Transaction& transaction, Range range) {
+  std::vector<Serial> serials;
+  scan_range(transaction, kRemoval, range, [&](Serial serial, std::string_view /*value*/) { serials.push_back(serial); });
+  for (const Serial serial : serials) transaction.erase(key_of(kRemoval, serial));
+}
+
+}  // namespace whyvec::storage

@@ -1,0 +1,112 @@
+// What a store keeps in RocksDB. docs/format.md specifies the keys and values.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compute/sparse.h"
+#include "storage/database.h"
+#include "whyvec/dictionary.h"
+#include "whyvec/item.h"
+
+namespace whyvec::storage {
+
+// Items, pairs and removals are numbered from one counter, in the order of their writing. A record never changes:
+// a changed item is removed, and written anew under a later serial.
+using Serial = std::uint64_t;
+
+struct Range {
+  Serial first = 0;
+  Serial end = 0;
+
+  bool operator==(const Range&) const = default;
+};
+
+// Index files that cover a range of serials.
+struct SegmentRecord {
+  std::uint64_t file = 0;  // 0: the segment is in memory only.
+  Range range;
+
+  bool operator==(const SegmentRecord&) const = default;
+};
+
+enum class BuildStage : std::uint8_t { kItems, kDictionary, kCodes, kPairs, kDone };
+
+// The one record that every write replaces.
+struct Settings {
+  Metric metric = Metric::kCosine;
+  std::uint64_t dimensions = 0;
+  std::uint64_t pairs_per_item = 0;
+  std::string distinct;
+
+  std::uint64_t writes = 0;  // Commits so far, those of merges included.
+  std::uint64_t items = 0;
+  Serial next_serial = 0;
+  bool numbered = true;  // All ids are numbers that the store gave out.
+  std::uint64_t next_number = 0;
+
+  std::string dictionary;  // Its fingerprint, or empty.
+  std::uint64_t names_version = 0;
+  double variance = 0;  // Of the items at the build, in the dictionary's input space.
+  double error = 0;     // The dictionary's mean squared error on held-out items.
+  double dead_share = 0;
+  double recall = 0;
+  double filtered_recall = 0;
+  std::uint64_t new_items = 0;
+  double new_error = 0;  // A moving mean over the items written since.
+
+  std::uint64_t next_file = 1;
+  std::vector<SegmentRecord> segments;  // They adjoin. Later serials are indexed in memory.
+
+  BuildStage stage = BuildStage::kItems;  // The last that the build finished.
+  std::string recipe;                     // Identifies an unfinished build's input and options.
+};
+
+void put_settings(Sink& sink, const Settings& settings);
+std::optional<Settings> find_settings(const View& view);
+Settings read_settings(const View& view);
+
+// Returns the dictionary's fingerprint.
+std::string put_dictionary(Sink& sink, std::uint8_t space, const Dictionary& dictionary);
+Dictionary read_dictionary(const View& view, std::uint8_t space);
+std::string fingerprint(const Dictionary& dictionary);
+
+void put_names(Sink& sink, std::uint8_t space, const std::vector<ConceptName>& names);
+std::vector<ConceptName> read_names(const View& view, std::uint8_t space);
+
+// `record` is from encode_item().
+void put_item(Sink& sink, Serial serial, std::string_view record, std::span<const float> vector);
+void scan_items(const View& view, Range range, const std::function<void(Serial, std::string_view record)>& visit);
+
+// The bytes are `dimensions` floats, with no alignment.
+void scan_vectors(const View& view, Range range, const std::function<void(Serial, std::string_view bytes)>& visit);
+
+void put_code(Sink& sink, std::uint8_t space, Serial serial, compute::SparseView code);
+void scan_codes(const View& view, std::uint8_t space, Range range,
+                const std::function<void(Serial, compute::SparseView)>& visit);
+
+struct PairRecord {
+  Serial a = 0;
+  Serial b = 0;
+  bool own = false;  // A user added it.
+  compute::SparseVector explanation;
+};
+
+void put_pair(Sink& sink, Serial serial, const PairRecord& pair);
+void scan_pairs(const View& view, Range range, const std::function<void(Serial, const PairRecord&)>& visit);
+
+void erase_item(Transaction& transaction, Serial serial, std::size_t spaces);
+void erase_pair(Transaction& transaction, Serial serial);
+
+// Tells index segments that were made earlier that the item or pair `removed` is gone.
+void put_removal(Sink& sink, Serial serial, Serial removed);
+std::vector<Serial> read_removals(const View& view, Range range);
+void erase_removals(Transaction& transaction, Range range);
+
+}  // namespace whyvec::storage
