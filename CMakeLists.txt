@@ -42,8 +42,9 @@ add_library(whyvec::whyvec ALIAS whyvec)
 target_compile_features(whyvec PUBLIC cxx_std_20)
 target_include_directories(whyvec PUBLIC ${PROJECT_SOURCE_DIR}/include)
 # The kernels keep arrays of vectors, which scalable targets lack. The other targets left out add nothing.
-target_compile_definitions(whyvec PRIVATE EIGEN_USE_BLAS EIGEN_DONT_PARALLELIZE
+set(whyvec_definitions EIGEN_USE_BLAS EIGEN_DONT_PARALLELIZE
   "HWY_DISABLED_TARGETS=(HWY_SSE4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV)")
+target_compile_definitions(whyvec PRIVATE ${whyvec_definitions})
 target_link_libraries(whyvec PRIVATE
   OpenMP::OpenMP_CXX BLAS::BLAS Eigen3::Eigen faiss hwy::hwy hwy::hwy_contrib fmt::fmt Crc32c::crc32c
   RocksDB::rocksdb-shared)
@@ -77,3 +78,6 @@ endif()
 find_package(benchmark CONFIG REQUIRED)
 add_executable(whyvec_bench bench/bench.cc)
 target_link_libraries(whyvec_bench PRIVATE whyvec_files benchmark::benchmark fmt::fmt)
+
+enable_testing()
+add_subdirectory(tests)

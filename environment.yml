@@ -26,6 +26,8 @@ dependencies:
   - pip
   - numpy
   - clang=21
+  - clangxx=21
+  - compiler-rt=21
   - clang-tools=21
   - ruff=0.16
   - mypy=1.20

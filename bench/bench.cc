@@ -9,6 +9,8 @@
 #include <fmt/format.h>
 #include <fmt/os.h>
 
+#include <algorithm>
+#include <chrono>
 #include <filesystem>
 #include <fstream>
 #include <functional>
@@ -16,8 +18,11 @@
 #include <numeric>
 #include <ranges>
 #include <sstream>
+#include <thread>
 
+#include "compute/random.h"
 #include "concepts/autoencoder.h"
+#include "concepts/training.h"
 #include "whyvec/ingest.h"
 #include "whyvec/whyvec.h"
 
@@ -25,12 +30,14 @@ namespace {
 
 namespace fs = std::filesystem;
 using whyvec::Store;
+using Clock = std::chrono::steady_clock;
 using Fields = std::vector<std::string>;
 
 struct Setup {
   Store store;
   std::vector<std::vector<float>> queries;
   fs::path folder;
+  fs::path store_path;
 };
 
 Fields split(const std::string& text, char separator) {
@@ -43,6 +50,26 @@ Fields split(const std::string& text, char separator) {
 template <class T>
 void dump(const fs::path& path, const std::vector<T>& values) {
   std::ofstream(path, std::ios::binary).write(reinterpret_cast<const char*>(values.data()), std::ssize(values) * std::streamsize{sizeof(T)});
+}
+
+double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+
+whyvec::compute::Matrix read_matrix(const fs::path& path) {
+  const auto source = whyvec::read_items({path});
+  whyvec::compute::Matrix matrix;
+  whyvec::Item item;
+  for (std::size_t row = 0; source->next(item); ++row) {
+    if (row == 0) matrix = {source->size(), item.vector.size()};
+    std::ranges::copy(item.vector, matrix[row].begin());
+  }
+  return matrix;
+}
+
+void dump(const fs::path& stem, const whyvec::Dictionary& dictionary) {
+  dump(fs::path(stem) += "encoder", dictionary.encoder);
+  dump(fs::path(stem) += "encoder_bias", dictionary.encoder_bias);
+  dump(fs::path(stem) += "directions", dictionary.directions);
+  dump(fs::path(stem) += "bias", dictionary.bias);
 }
 
 // Times passes over all the calls, after one that warms the store up.
@@ -127,6 +154,67 @@ void encode(const Setup& setup) {
   time_calls("encode", 1, [=](std::size_t /*call*/) { autoencoder->encode({rows->data(), codes->size(), rows->size() / codes->size()}, *codes); });
 }
 
+// The line is a file of vectors, and the numbers of concepts, active concepts and training rows. The answer is seconds.
+void train(const Setup& setup) {
+  for_each_case(setup, [&](const std::string& name, const std::vector<Fields>& lines) {
+    const whyvec::compute::Matrix data = read_matrix(lines[0][0]);
+    const whyvec::TrainingOptions options{std::stoul(lines[0][1]), std::stoul(lines[0][2]), std::stoul(lines[0][3])};
+    const auto start = Clock::now();
+    const auto dictionary = whyvec::concepts::train(data.view(), whyvec::compute::Random(0).permutation(data.rows()), whyvec::Metric::kCosine, options, whyvec::compute::Job(0));
+    fmt::output_file((setup.folder / (name + ".txt")).string()).print("{}\n", seconds_since(start));
+    dump(setup.folder / "trained.", dictionary);
+  });
+}
+
+// The 99th percentile of the time of a search, over as long as `work` takes.
+double p99_during(const Store& store, const Setup& setup, const std::function<void()>& work) {
+  std::vector<double> seconds;
+  std::jthread searcher([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      const auto start = Clock::now();
+      benchmark::DoNotOptimize(store.search(setup.queries[seconds.size() % setup.queries.size()]));
+      seconds.push_back(seconds_since(start));
+    }
+  });
+  work();
+  searcher = {};
+  std::ranges::sort(seconds);
+  return seconds.at(seconds.size() * 99 / 100);
+}
+
+// The first line is a file of vectors, and the others are the rows to replace from it. The answers are the p99 when
+// idle and beside paced writes, and the items written a second when paced and flat out.
+void churn(const Setup& setup) {
+  for_each_case(setup, [&](const std::string& name, const std::vector<Fields>& lines) {
+    const whyvec::compute::Matrix vectors = read_matrix(lines[0][0]);
+    Store store = Store::open(setup.store_path, {.write = true, .threads = 1});
+    std::size_t next = 1;
+    const auto write_until = [&](std::size_t end, std::size_t batch_size, std::chrono::microseconds per_item) {
+      const auto start = Clock::now();
+      const std::size_t first = next;
+      while (next < end) {
+        whyvec::Batch batch;
+        for (; batch.changes().size() < batch_size && next < end; ++next) {
+          const std::string& id = lines[next][0];
+          const auto vector = vectors[std::stoul(id)];
+          batch.put({id, {vector.begin(), vector.end()}, store.get(id).value_or(whyvec::StoredItem{}).meta});
+        }
+        store.write(batch);
+        std::this_thread::sleep_until(start + per_item * (next - first));
+      }
+      if (per_item.count() == 0) store.settle();
+      return static_cast<double>(next - first) / seconds_since(start);
+    };
+    const auto rest = [] { std::this_thread::sleep_for(std::chrono::seconds(5)); };
+    p99_during(store, setup, rest);
+    const double idle = p99_during(store, setup, rest);
+    double paced = 0;
+    const double busy = p99_during(store, setup, [&] { paced = write_until(lines.size() * 2 / 5, 200, std::chrono::microseconds(500)); });
+    const double flat_out = write_until(lines.size(), 2000, {});
+    fmt::output_file((setup.folder / (name + ".txt")).string()).print("{} {} {} {}\n", idle, busy, paced, flat_out);
+  });
+}
+
 // Sparse rows for SciPy.
 struct SparseRows {
   std::vector<std::int64_t> starts = {0};
@@ -158,10 +246,7 @@ void dump_codes(const Setup& setup) {
   SparseRows queries;
   for (const auto& query : setup.queries) queries.add(explainer.encode(query), &whyvec::Activation::activation);
   queries.save(setup.folder / "queries");
-  dump(setup.folder / "encoder", explainer.dictionary().encoder);
-  dump(setup.folder / "encoder_bias", explainer.dictionary().encoder_bias);
-  dump(setup.folder / "directions", explainer.dictionary().directions);
-  dump(setup.folder / "bias", explainer.dictionary().bias);
+  dump(setup.folder / "", explainer.dictionary());
 }
 
 void dump_pairs(const Setup& setup) {
@@ -177,12 +262,12 @@ void dump_pairs(const Setup& setup) {
 
 int run(int argc, char** argv) {
   const std::map<std::string, void (*)(const Setup&)> tasks = {{"search", search}, {"exemplars", exemplars}, {"explain", explain},
-                                                               {"encode", encode}, {"codes", dump_codes},    {"pairs", dump_pairs}};
+                                                               {"encode", encode}, {"train", train}, {"churn", churn}, {"codes", dump_codes},    {"pairs", dump_pairs}};
   benchmark::Initialize(&argc, argv);
   if (argc != 6) throw std::invalid_argument("run ./dev bench instead");
-  Setup setup{Store::open(argv[2], {.threads = std::stoi(argv[5])}), {}, argv[4]};
-  const auto source = whyvec::read_items({argv[3]});
-  for (whyvec::Item item; source->next(item);) setup.queries.push_back(item.vector);
+  Setup setup{Store::open(argv[2], {.threads = std::stoi(argv[5])}), {}, argv[4], argv[2]};
+  const whyvec::compute::Matrix queries = read_matrix(argv[3]);
+  for (std::size_t i = 0; i < queries.rows(); ++i) setup.queries.emplace_back(queries[i].begin(), queries[i].end());
   tasks.at(argv[1])(setup);
   benchmark::RunSpecifiedBenchmarks();
   return 0;

@@ -95,20 +95,26 @@ void write_by_concept(const CodesByRow& codes, const Rows& rows, std::size_t con
 
 }  // namespace
 
+void Postings::prefetch(const Block& block, float threshold) const {
+  const auto listed = listing_of(block);
+  if (!listed) return;
+  if (threshold == 0 && !flat.empty()) return compute::prefetch(flat.subspan(block.first / 64, Mask{}.size() + 1));
+  __builtin_prefetch(&slots.unchecked()[starts[*listed]]);
+  if (threshold > 0) __builtin_prefetch(&activations.unchecked()[starts[*listed]]);
+}
+
 Mask Postings::above(const Block& block, float threshold) const {
   Mask mask{};
-  if (count == 0) return mask;
-  const DirectoryWord& word = directory[block.number / 64];
-  const std::uint64_t bit = std::uint64_t{1} << (block.number % 64);
-  if ((word.blocks & bit) == 0) return mask;
+  const auto listed = listing_of(block);
+  if (!listed) return mask;
   if (threshold == 0 && !flat.empty()) return mask_at(&flat[block.first / 64], block.first);
 
-  const std::size_t listed = word.before + static_cast<std::size_t>(std::popcount(word.blocks & (bit - 1)));
-  const auto rows = slots.read(starts[listed], starts[listed + 1] - starts[listed]);
+  const std::size_t first = starts[*listed];
+  const auto rows = slots.read(first, starts[*listed + 1] - first);
   if (threshold == 0) {
     for (const std::uint16_t slot : rows) set_bit(mask, slot);
   } else {
-    const auto strengths = activations.read(starts[listed], rows.size());
+    const auto strengths = activations.read(first, rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) mask[rows[i] / 64] |= std::uint64_t{strengths[i] > threshold} << (rows[i] % 64U);
   }
   return mask;

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "compute/sparse.h"
@@ -30,6 +31,18 @@ struct Postings {
 
   // The block's rows with an activation above `threshold`, which is 0 or more. Bits past its rows mean nothing.
   Mask above(const Block& block, float threshold) const;
+
+  // Asks for the memory that above() will read.
+  void prefetch(const Block& block, float threshold) const;
+
+  // The position of the block among those listed, if it is.
+  std::optional<std::size_t> listing_of(const Block& block) const {
+    if (count == 0) return std::nullopt;
+    const DirectoryWord& word = directory[block.number / 64];
+    const std::uint64_t bit = std::uint64_t{1} << (block.number % 64);
+    if ((word.blocks & bit) == 0) return std::nullopt;
+    return word.before + static_cast<std::size_t>(std::popcount(word.blocks & (bit - 1)));
+  }
 
   // Calls visit(row, activation), by rising row.
   template <class Visit>

@@ -23,7 +23,7 @@ constexpr std::array kUnfiltered = {Workload::kItem, Workload::kStranger, Worklo
 constexpr std::array kFiltered = {Workload::kOwnConcept,    Workload::kOtherConcept, Workload::kCommonConcept,
                                   Workload::kStrongConcept, Workload::kTwoConcepts,  Workload::kWithoutStrongest,
                                   Workload::kOtherValue};
-constexpr std::array<std::size_t, 2> kProbes = {256, 64};  // For each depth. Recall varies less at the greater.
+constexpr std::array<std::size_t, 2> kProbes = {768, 96};  // For each depth. Recall varies less at the greater.
 
 // A point at which a search could have stopped.
 struct Checkpoint {
@@ -39,7 +39,9 @@ Trace trace_of(const Probe& probe, std::size_t k) {
   if (probe.selection.most() <= kFewMatches) return trace;
   Scan scan(probe.selection, probe.query, {.k = k, .margin = margin_for(0.95)});
   while (scan.visit_nearest()) {
-    if (scan.has_k()) trace.push_back({scan.features(), scan.plan().cells_visited});
+    if (!scan.has_k()) continue;
+    trace.push_back({scan.features(), scan.plan().cells_visited});
+    if (scan.plan().cells_visited > 16 * (scan.latest_find() + 8)) break;  // Later finds are too rare to count.
   }
   const std::vector<Scored> hits = scan.finish();
   for (Checkpoint& point : trace) {

@@ -6,7 +6,7 @@
 
 namespace whyvec::query {
 
-// Fits the stop rule to searches that visit every cell, and sets its limits so that the hardest of several
+// Fits the stop rule to searches that go on far past their last hit, and sets its limits so that the hardest of several
 // workloads still reaches each recall target.
 index::StopRule calibrate(const index::Snapshot& snapshot, const compute::Job& job);
 

@@ -52,6 +52,7 @@ Matcher Matcher::not_of(Matcher part, const Rows& rows) {
 
 Matcher Matcher::above(const index::Postings& postings, float threshold, const Rows& rows) {
   std::vector<std::uint64_t> blocks = no_blocks(rows);
+  if (threshold > 0 || postings.flat.empty()) compute::prefetch(postings.starts);
   std::ranges::transform(postings.directory, blocks.begin(), &index::DirectoryWord::blocks);
   return {Concept{postings, threshold}, postings.count, std::move(blocks)};
 }
@@ -85,6 +86,14 @@ void Matcher::add_rows(std::span<const index::Row> members, const Rows& rows) {
     index::set_bit(blocks_, rows.block_of(row).number);
   }
   most_ += members.size();
+}
+
+void Matcher::prefetch(const index::Block& block) const {
+  if (const auto* node = std::get_if<Concept>(&node_)) return node->postings.prefetch(block, node->threshold);
+  if (const auto* node = std::get_if<Ranks>(&node_)) return compute::prefetch(node->ranks.unchecked().subspan(block.first, block.rows));
+  if (const auto* node = std::get_if<Combination>(&node_)) {
+    for (const Matcher& part : node->parts) part.prefetch(block);
+  }
 }
 
 Mask Matcher::evaluate(const index::Block& block) const {

@@ -29,6 +29,8 @@ class Matcher {
   // A bit for each block that may hold a member. Empty where any block may.
   std::span<const std::uint64_t> blocks() const { return blocks_; }
 
+  void prefetch(const index::Block& block) const;
+
   // Bits past the block's rows mean nothing.
   index::Mask evaluate(const index::Block& block) const;
 

@@ -27,7 +27,6 @@ Scan::Scratch& Scan::prepare(const index::Geometry& geometry, std::span<const fl
   scratch.point.resize(geometry.width());
   geometry.place(query, factor, scratch.point);
   scratch.order.clear();
-  scratch.runs.clear();
   scratch.hopefuls.clear();
   return scratch;
 }
@@ -79,27 +78,38 @@ void Scan::visit_all() {
 }
 
 void Scan::visit(std::span<const std::uint32_t> positions) {
-  Row* const waiting = scratch_.waiting.data();
   for (std::size_t s = 0; s < snapshot_.segments.size(); ++s) {
-    const index::Segment& segment = snapshot_.segments[s];
-    const index::Rows& rows = *segment.rows;
-    std::uint32_t count = 0;
+    const index::Rows& rows = *snapshot_.segments[s].rows;
+    scratch_.runs.clear();
     for (std::size_t i = 0; i < positions.size(); ++i) {
       const std::uint32_t cell = scratch_.cells[positions[i]];
       for (std::uint32_t number = rows.first_block(cell); number < rows.first_block(cell + 1); ++number) {
-        if (!selection_.may_hold(s, number) || plan_.rows_scanned >= options_.most_rows) continue;
-        const index::Block block = rows.block(number);
-        const std::uint32_t before = count;
-        count += static_cast<std::uint32_t>(compute::list_bits(selection_.evaluate(s, block), block.first, waiting + count));
-        if (count == before) continue;
-        rows.check_quantised(block);
-        scratch_.runs.push_back({count, positions[i], static_cast<std::uint32_t>(plan_.cells_visited + i)});
-        if (count >= kEnoughWaiting) score_waiting(segment, std::exchange(count, 0));
+        if (selection_.may_hold(s, number)) scratch_.runs.push_back({rows.block(number), positions[i], static_cast<std::uint32_t>(plan_.cells_visited + i)});
       }
     }
-    if (count > 0) score_waiting(segment, count);
+    visit_blocks(s);
   }
   plan_.cells_visited += positions.size();
+}
+
+void Scan::visit_blocks(std::size_t s) {
+  constexpr std::size_t kAhead = 8;
+  const index::Segment& segment = snapshot_.segments[s];
+  const std::span runs = scratch_.runs;
+  for (const Run& run : runs.first(std::min(kAhead, runs.size()))) selection_.prefetch(s, run.block);
+  std::size_t scored = 0;
+  std::uint32_t count = 0;
+  for (std::size_t i = 0; i < runs.size() && plan_.rows_scanned < options_.most_rows; ++i) {
+    if (i + kAhead < runs.size()) selection_.prefetch(s, runs[i + kAhead].block);
+    const index::Block& block = runs[i].block;
+    const std::size_t found = compute::list_bits(selection_.evaluate(s, block), block.first, &scratch_.waiting[count]);
+    if (found > 0) segment.rows->check_quantised(block);
+    runs[i].end = count += static_cast<std::uint32_t>(found);
+    if (count < kEnoughWaiting && i + 1 < runs.size()) continue;
+    score_waiting(segment, runs.subspan(scored, i + 1 - scored));
+    scored = i + 1;
+    count = 0;
+  }
 }
 
 float Scan::distance_to(std::uint32_t position) const {
@@ -108,7 +118,8 @@ float Scan::distance_to(std::uint32_t position) const {
   return std::sqrt(std::max(0.0F, squared_length_ - 2 * product + cells_.squared_length(cell)));
 }
 
-void Scan::score_waiting(const index::Segment& segment, std::size_t count) {
+void Scan::score_waiting(const index::Segment& segment, std::span<const Run> runs) {
+  const std::size_t count = runs.back().end;
   const compute::NibbleRows rows = segment.rows->quantised();
   const Row* const waiting = scratch_.waiting.data();
   const float* const estimates = scratch_.estimates.data();
@@ -120,7 +131,8 @@ void Scan::score_waiting(const index::Segment& segment, std::size_t count) {
   const float residual_noise = query_noise * std::sqrt(static_cast<float>(scratch_.point.size())) / compute::kNibbleStep;
   float floor = has_k() ? surest_.last().score : compute::kNoScore;
   std::uint32_t i = 0;
-  for (const Run& run : scratch_.runs) {
+  for (const Run& run : runs) {
+    if (i == run.end) continue;
     const std::uint32_t cell = scratch_.cells[run.cell];
     const float base = scratch_.keys[run.cell] - cells_.lift(cell);
     const float nibble_noise = compute::kNibbleNoise * distance_to(run.cell);
@@ -136,7 +148,6 @@ void Scan::score_waiting(const index::Segment& segment, std::size_t count) {
       if (has_k()) floor = surest_.last().score;
     }
   }
-  scratch_.runs.clear();
 }
 
 StopRule::Features Scan::features() const {
@@ -165,6 +176,8 @@ StopRule::Features Scan::features() const {
           std::clamp(std::log(distance / radius), -2.0F, 2.0F),
           log_of(std::min(k, StopRule::kDepths.back()))};
 }
+
+std::size_t Scan::latest_find() const { return std::ranges::max(surest_.unsorted(), {}, &Scored::visit).visit; }
 
 float Scan::closeness_of(float score) const {
   const Metric metric = cells_.geometry().metric();

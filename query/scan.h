@@ -36,15 +36,19 @@ class Scan {
   bool has_k() const { return surest_.full(); }
   index::StopRule::Features features() const;
 
+  // The most cells that were visited before any of the best rows so far.
+  std::size_t latest_find() const;
+
   std::vector<Scored> finish();
   const Plan& plan() const { return plan_; }
 
  private:
-  // The rows of one block that wait to be scored.
+  // A block to visit.
   struct Run {
-    std::uint32_t end = 0;   // Among the waiting rows.
+    index::Block block;
     std::uint32_t cell = 0;  // A position among the candidate cells.
     std::uint32_t visit = 0;
+    std::uint32_t end = 0;  // Of its selected rows, among those that wait to be scored.
   };
   struct Higher {
     bool operator()(const Scored& a, const Scored& b) const { return a.score > b.score; }
@@ -65,7 +69,8 @@ class Scan {
   static Scratch& prepare(const index::Geometry& geometry, std::span<const float> query, float factor);
   void order_at_least(std::size_t count);
   void visit(std::span<const std::uint32_t> positions);
-  void score_waiting(const index::Segment& segment, std::size_t count);
+  void visit_blocks(std::size_t segment);
+  void score_waiting(const index::Segment& segment, std::span<const Run> runs);
   float distance_to(std::uint32_t position) const;
   float closeness_of(float score) const;
 

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <utility>
 
+#include "compute/select.h"
 #include "query/names.h"
 
 namespace whyvec::query {
@@ -199,19 +200,21 @@ void Selection::leave_out(std::span<const Row> rows) {
 }
 
 void Selection::list_cells(std::vector<std::uint32_t>& cells) const {
-  cells.resize(snapshot_.cells->size());
   if (std::ranges::any_of(matchers_, [](const Matcher& matcher) { return matcher.blocks().empty(); })) {
+    cells.resize(snapshot_.cells->size());
     std::iota(cells.begin(), cells.end(), 0U);
     return;
   }
-  index::Bits marked(cells.size());
+  cells.clear();
   for (std::size_t s = 0; s < matchers_.size(); ++s) {
     const index::Rows& rows = *snapshot_.segments[s].rows;
-    index::for_each_bit(matchers_[s].blocks(), [&](std::uint32_t block) { marked.set(rows.cell_of_block(block)); });
+    const std::size_t earlier = cells.size();
+    cells.resize(earlier + 64 * matchers_[s].blocks().size());
+    cells.resize(earlier + compute::list_bits(matchers_[s].blocks(), 0, &cells[earlier]));
+    for (std::uint32_t& block : std::span(cells).subspan(earlier)) block = rows.cell_of_block(block);
+    if (earlier > 0) std::ranges::inplace_merge(cells, cells.begin() + static_cast<std::ptrdiff_t>(earlier));
   }
-  std::size_t count = 0;
-  index::for_each_bit(marked.words(), [&](std::uint32_t cell) { cells[count++] = cell; });
-  cells.resize(count);
+  cells.erase(std::ranges::unique(cells).begin(), cells.end());
 }
 
 index::Mask Selection::evaluate(std::size_t segment, const index::Block& block) const {

@@ -30,6 +30,7 @@ class Selection {
   // The cells that may hold a row, in rising order.
   void list_cells(std::vector<std::uint32_t>& cells) const;
 
+  void prefetch(std::size_t segment, const index::Block& block) const { matchers_[segment].prefetch(block); }
   index::Mask evaluate(std::size_t segment, const index::Block& block) const;
   bool contains(index::Row row) const;
 

@@ -1,0 +1,30 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(Python REQUIRED COMPONENTS Interpreter)
+include(GoogleTest)
+
+add_library(whyvec_testing STATIC fixtures.cc model.cc oracle.cc)
+target_compile_definitions(whyvec_testing PUBLIC WHYVEC_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+target_link_libraries(whyvec_testing PUBLIC whyvec_files GTest::gmock fmt::fmt)
+
+sources_in(unit compute concepts storage query engine ingest)
+add_executable(whyvec_tests ${unit})
+target_compile_definitions(whyvec_tests PRIVATE ${whyvec_definitions})
+target_link_libraries(whyvec_tests PRIVATE whyvec_testing GTest::gtest_main hwy::hwy Eigen3::Eigen)
+gtest_discover_tests(whyvec_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
+
+# It replaces calls of the C library, so it is a program of its own.
+add_executable(whyvec_crash_tests crash/crash_test.cc crash/faults.cc)
+set_target_properties(whyvec_crash_tests PROPERTIES ENABLE_EXPORTS ON)
+target_link_libraries(whyvec_crash_tests PRIVATE whyvec_testing ${CMAKE_DL_LIBS})
+gtest_discover_tests(whyvec_crash_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
+
+add_executable(whyvec_fuzz EXCLUDE_FROM_ALL fuzz/parsers.cc)
+target_link_libraries(whyvec_fuzz PRIVATE whyvec_files)
+target_link_options(whyvec_fuzz PRIVATE -fsanitize=fuzzer)
+
+file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
+foreach(script ${scripts})
+  cmake_path(GET script STEM name)
+  add_test(NAME cli.${name} COMMAND Python::Interpreter -m pytest -q -rs -p no:cacheprovider ${script})
+  set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT WHYVEC=$<TARGET_FILE:whyvec_cli>)
+endforeach()

@@ -1,0 +1,169 @@
+import json
+import os
+import pty
+import re
+import shutil
+import signal
+import subprocess
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+VECTORS = np.random.default_rng(0).normal(size=(300, 12)).astype(np.float32)
+IDS = ["007", "[a,b]", "-x", 'q"\\é\x1b[2J', *(f"n{i}" for i in range(4, 300))]
+REASON = {"space", "concept", "name", "importance", "contribution"}
+
+
+def write_lines(name, rows):
+    Path(name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+@pytest.fixture
+def shop(whyvec):
+    np.save("v.npy", VECTORS)
+    write_lines("m.jsonl", [{"id": id, "price": i, "side": "left" if VECTORS[i, 0] < 0 else "right"} for i, id in enumerate(IDS)])
+    whyvec("build", "s.wv", "v.npy", "--meta", "m.jsonl", "--concepts", 32, "--active", 4)
+    return whyvec
+
+
+def test_json_has_the_documented_shapes(shop):
+    info = shop("info", "s.wv")
+    assert (info["items"], info["dimensions"], info["metric"], info["concepts"]) == (300, 12, "cosine", 32)
+    np.save("q.npy", VECTORS[:3])
+    found = shop.lines("search", "s.wv", "--vectors", "q.npy", "-k", 2, "--reasons", 1, "--plan")
+    assert [(line["query"], line["hits"][0]["id"]) for line in found] == list(enumerate(IDS[:3]))
+    assert found[1]["hits"][0]["meta"]["price"] == 1
+    assert [set(reason) for reason in found[0]["hits"][1]["reasons"]] == [REASON]
+    assert found[0]["plan"]["strategy"] == "all matches"
+
+    pair = shop("explain", "s.wv", "n5", "n6")
+    assert pair["score"] == pytest.approx(pair["remainder"] + sum(r["contribution"] for r in pair["reasons"]), abs=1e-6)
+    Path("p.csv").write_text("A;B\nn5;n6\n007;n6\n")
+    assert shop.lines("explain", "s.wv", "--pairs", "p.csv")[0] == pair
+    assert shop("explain", "s.wv", "--group", "price < 10", "--against", "price > 280")["other_items"] == 19
+    exemplars = shop("exemplars", "s.wv", "n5", "n6", "-k", 3, "--anchor")["pairs"]
+    assert [(e["a"], set(e)) for e in exemplars] == [("n5", {"a", "b", "agreement", "score", "reasons"})] * 3
+    assert len(shop.lines("concepts", "s.wv")) == 32
+    assert len(shop("concepts", "s.wv", 3, "-k", 2)["strongest"]) == 2
+    page = shop("search", "s.wv", "--where", "price >= 290", "-k", 4, "--offset", 8)
+    assert (page["matches"], [item["id"] for item in page["items"]]) == (10, ["n298", "n299"])
+
+
+def test_ids_come_back_byte_for_byte_and_stay_text(shop):
+    for i, id in enumerate(IDS[:4]):
+        item = shop("get", "s.wv", "--", id)
+        assert item["id"] == id
+        assert np.array_equal(np.float32(item["vector"]), VECTORS[i])
+    assert "\x1b" not in shop.run("search", "s.wv", "--where", "price < 5")
+    assert shop("remove", "s.wv", "--", *IDS[:4]) == {"removed": 4}
+    assert shop("info", "s.wv")["items"] == 296
+
+
+def test_tables_add_up_the_concepts_of_one_name(shop):
+    first, second, *_ = shop("explain", "s.wv", "n5", "n6")["reasons"]
+    shop.run("name", "s.wv", first["concept"], second["concept"], "both")
+    assert re.search(rf"both \(.*{re.escape(format(first['importance'] + second['importance'], '+.4f'))}", shop.run("explain", "s.wv", "n5", "n6"))
+    Path("names.csv").write_text("Concept,Name,Threshold\n1,one,0.25\n")
+    shop.run("name", "s.wv", "--file", "names.csv")
+    shop.run("name", "s.wv", "one", "uno")
+    assert shop("concepts", "s.wv", "uno")["threshold"] == 0.25
+    assert shop("search", "s.wv", "--id", "n5", "--boost", "uno=2", "--without", "both") != shop("search", "s.wv", "--id", "n5")
+
+
+def test_a_store_lives_from_empty_to_exported(whyvec):
+    whyvec("create", "s.wv", "--dimensions", 12, "--metric", "L2")
+    np.save("v.npy", VECTORS)
+    assert whyvec("add", "s.wv", "-", stdin=Path("v.npy").read_bytes())["ids"][-1] == "299"
+    assert whyvec("search", "s.wv", "--id", 1)["hits"][0]["reasons"] == []
+    assert "retrain" in whyvec.fails("explain", "s.wv", 1, 2, status=2)
+    fingerprint = whyvec("retrain", "s.wv")["dictionary"]
+    changes = [
+        {"op": "put", "id": "new", "vector": [1] * 12, "tag": "x", "size": 1},
+        {"op": "update", "id": "new", "tag": None},
+        {"op": "pair", "a": "new", "b": 1},
+        {"op": "remove", "id": 2},
+    ]
+    write_lines("bad.jsonl", [*changes, {"op": "remove", "id": "nobody"}])
+    assert "nobody" in whyvec.fails("update", "s.wv", "bad.jsonl")
+    write_lines("good.jsonl", changes)
+    whyvec("update", "s.wv", "good.jsonl")
+    assert whyvec("get", "s.wv", "new")["meta"] == {"size": 1}
+    whyvec("pair", "s.wv", 3, 4)
+    whyvec("pair", "s.wv", 1, "new", "--remove")
+    whyvec("compact", "s.wv")
+    whyvec("backup", "s.wv", "copy.wv")
+    whyvec("export", "copy.wv", "out")
+    assert whyvec("build", "again.wv", "out")["own_pairs"] == 1
+    assert whyvec("exemplars", "again.wv", 5, 6, "--dictionary", fingerprint) == whyvec("exemplars", "s.wv", 5, 6)
+    next(Path("s.wv").glob("*/index/*.rows")).unlink()
+    assert "whyvec repair" in whyvec.fails("verify", "s.wv")
+    assert whyvec("repair", "s.wv")["rebuilt"]
+    assert whyvec("verify", "s.wv")["ok"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("search s.wv", 2, "needs --id"),
+        ("search s.wv --id n5 -k -1", 2, "whole number"),
+        ("search s.wv --id n5 -k 100001", 2, "at most 100000"),
+        ("search s.wv --id n5 --wher x", 2, "no option --wher"),
+        ("search s.wv --id n5 --where prise>1", 2, "did you mean 'price'"),
+        ("search s.wv --id n5 --boost 3", 2, "CONCEPT=WEIGHT"),
+        ("search s.wv --id n5 --device cuda", 2, "without CUDA"),
+        ("search s.wv --id n5 --dictionary 00", 1, "not '00'"),
+        ("search s.wv --id nobody", 1, "nobody"),
+        ("explain s.wv n5", 2, "two ids"),
+        ("serch s.wv", 2, "serch"),
+        ("info nowhere", 1, "no store"),
+        ("build s.wv v.npy", 1, "--overwrite"),
+        ("build t.wv v.npy --concepts 4 --active 5", 2, "active"),
+        ("add s.wv v.npy", 1, "has no id"),
+    ],
+)
+def test_errors(shop, arguments, status, message):
+    assert message in shop.fails(*arguments.split(), status=status)
+
+
+def test_a_terminal_shows_bars_and_an_interrupted_build_resumes(whyvec):
+    np.save("v.npy", np.random.default_rng(0).normal(size=(5000, 32)))
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([os.environ["WHYVEC"], "build", "s.wv", "v.npy"], stderr=theirs) as process:
+        os.close(theirs)
+        shown = b""
+        while b"training concepts" not in shown:
+            shown += os.read(ours, 4096)
+        process.send_signal(signal.SIGINT)
+    assert process.returncode == 1
+    assert "█" in shown.decode(errors="ignore")
+    assert not Path("s.wv").exists()
+    assert whyvec("build", "s.wv", "v.npy")["items"] == 5000
+    assert whyvec.remarks == "whyvec: resuming an interrupted build\n"
+
+
+@pytest.mark.parametrize("archive", sorted((Path(__file__).parent / "stores").glob("*.tar.xz")), ids=lambda path: path.name)
+def test_a_store_of_each_format_opens_whole(whyvec, archive):
+    with tarfile.open(archive) as tar:
+        tar.extractall(filter="data")
+    whyvec("repair", "store.wv")  # Index files are derived, and a later version may lay them out anew.
+    assert whyvec("verify", "store.wv")["ok"]
+    for line in Path("answers.jsonl").read_text().splitlines():
+        arguments, expected = json.loads(line)
+        assert_holds(whyvec(*arguments), expected)
+    shutil.rmtree(next(Path("store.wv").glob("*/index")))
+    whyvec("remove", "store.wv", "n5")
+    assert whyvec("verify", "store.wv")["ok"]
+
+
+def assert_holds(found, expected):
+    """Later versions may add keys, and round differently."""
+    if isinstance(expected, dict):
+        for key, value in expected.items():
+            assert_holds(found[key], value)
+    elif isinstance(expected, list):
+        for pair in zip(found, expected, strict=True):
+            assert_holds(*pair)
+    else:
+        assert found == (pytest.approx(expected, abs=1e-5) if isinstance(expected, float) else expected)

@@ -1,0 +1,242 @@
+import datetime
+import json
+import os
+import shutil
+import struct
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.feather
+import pyarrow.parquet as pq
+import pytest
+
+X = np.random.default_rng(0).integers(1, 100, size=(12, 5)).astype(np.float32)
+IDS = [f"{i:03}é" for i in range(12)]
+NUMBERS = [str(i) for i in range(12)]
+
+
+def stored(whyvec, *arguments, **options):
+    """Builds a store, and reads it back through an export."""
+    shutil.rmtree("out", ignore_errors=True)
+    whyvec("build", "s.wv", *arguments, "--overwrite", "--training-rows", 100, **options)
+    remarks = whyvec.remarks
+    whyvec("export", "s.wv", "out")
+    whyvec.remarks = remarks
+    return pq.read_table("out/items.parquet").to_pydict()
+
+
+def safetensors(name, kind, array, shape=X.shape):
+    header = json.dumps({"__metadata__": {}, name: {"dtype": kind, "shape": shape, "data_offsets": [0, array.nbytes]}}).encode()
+    return struct.pack("<Q", len(header)) + header + array.tobytes()
+
+
+def vecs(rows):
+    return b"".join(struct.pack("<i", len(row)) + row.tobytes() for row in rows)
+
+
+def table(kind):
+    return pa.table({"ID": IDS, "emb": pa.array(list(X.astype(kind.value_type.to_pandas_dtype())), kind)})
+
+
+def arrow_stream(path):
+    with pa.ipc.new_stream(path, table(pa.list_(pa.float32())).schema) as writer:
+        writer.write_table(table(pa.list_(pa.float32())), max_chunksize=5)
+
+
+def text(lines):
+    return lambda path: path.write_text("".join(line + "\n" for line in lines))
+
+
+def cells(row, separator=","):
+    return separator.join(map(str, row))
+
+
+ROWS = list(zip(IDS, X.tolist(), strict=True))
+FORMATS = {
+    **{f"{kind}.npy": (NUMBERS, lambda p, kind=kind: np.save(p, X.astype(kind))) for kind in ("f2", ">f4", "f8", ">f8", "i1", "u1", ">i2", "u4", "i8")},
+    "fortran.npy": (NUMBERS, lambda p: np.save(p, np.asfortranarray(X))),
+    "batches.npy": (NUMBERS, lambda p: np.save(p, X[:, None])),
+    "plain.npz": (NUMBERS, lambda p: np.savez(p, X)),
+    "packed.npz": (IDS, lambda p: np.savez_compressed(p, ids=IDS, embeddings=X)),
+    "a.fvecs": (NUMBERS, lambda p: p.write_bytes(vecs(X))),
+    "a.bvecs": (NUMBERS, lambda p: p.write_bytes(vecs(X.astype("u1")))),
+    "f16.safetensors": (NUMBERS, lambda p: p.write_bytes(safetensors("x", "F16", X.astype("f2")))),
+    "bf16.safetensors": (NUMBERS, lambda p: p.write_bytes(safetensors("x", "BF16", (X.view("u4") >> 16).astype("u2")))),
+    "list.parquet": (IDS, lambda p: pq.write_table(table(pa.list_(pa.float64())), p, row_group_size=5)),
+    "fixed.parquet": (IDS, lambda p: pq.write_table(table(pa.list_(pa.float32(), 5)), p, compression="zstd")),
+    "wide.parquet": (IDS, lambda p: pq.write_table(pa.table({"id": IDS} | {str(i): X[:, i] for i in range(5)}), p)),
+    "a.arrow": (IDS, lambda p: pa.feather.write_feather(table(pa.large_list(pa.int16())), p)),
+    "stream.arrow": (IDS, arrow_stream),
+    "a.jsonl": (IDS, text(json.dumps({"id": id, "embedding": row}) for id, row in ROWS)),
+    "bare.jsonl": (NUMBERS, text(map(json.dumps, X.tolist()))),
+    "array.json": (IDS, text([json.dumps([{"id": id, "vector": row} for id, row in ROWS], indent=1)])),
+    "bare.csv": (NUMBERS, lambda p: np.savetxt(p, X, delimiter=",")),
+    "bare.txt": (NUMBERS, lambda p: np.savetxt(p, X)),
+    "glove.txt": (IDS, text(f"{id} {cells(row, ' ')}" for id, row in ROWS)),
+    "frame.csv": (NUMBERS, text(["0,1,2,3,4", *map(cells, X)])),
+    "wide.tsv": (IDS, text(["id\td0\td1\td2\td3\td4", *(f"{id}\t{cells(row, chr(9))}" for id, row in ROWS)])),
+    "commas.csv": (IDS, text(["ID;a;b;c;d;e", *(f"{id};{cells(row, ';').replace('.', ',')}" for id, row in ROWS)])),
+    "lists.csv": (IDS, text(["id,v", *(f'{id},"{row}"' for id, row in ROWS)])),
+    "numpy.csv": (IDS, text(["id,v", *(f"{id},{np.array(row)}" for id, row in ROWS)])),
+}
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_every_format_gives_the_same_items(whyvec, name):
+    ids, write = FORMATS[name]
+    path = Path(name.replace(">", "big-"))
+    write(path)
+    assert stored(whyvec, path) == {"id": ids, "vector": X.tolist()}
+    if path.suffix != ".bvecs":
+        assert stored(whyvec, "-", stdin=path.read_bytes()) == {"id": ids, "vector": X.tolist()}
+    if path.suffix not in (".csv", ".tsv", ".txt"):
+        path.write_bytes(path.read_bytes()[:-11])
+        assert path.name in whyvec.fails("build", "t.wv", path)
+        assert not list(Path().glob("t.wv*"))
+
+
+def test_shards_are_read_in_numeric_order(whyvec):
+    os.mkdir("shards")
+    for i, row in enumerate(X):
+        np.save(f"shards/part-{i}.npy", row[None])
+    Path("shards/meta.csv").write_text("id\n" + "\n".join(IDS))
+    assert stored(whyvec, "shards", "--meta", "shards/meta.csv") == {"id": IDS, "vector": X.tolist()}
+
+
+CLEAN = 'id,name,price,added,new,zip\n007,"Tee, ""long""",1234.5,2026-01-02,true,01234\nb,日本語,,2026-12-31,false,99999\nc,,7,,,\n'
+META = {
+    "name": ['Tee, "long"', "日本語", None],
+    "price": [1234.5, None, 7],
+    "added": ["2026-01-02", "2026-12-31", None],
+    "new": [True, False, None],
+    "zip": ["01234", "99999", None],
+}
+GERMAN = 'ID;name;price;added;new;zip\r\n007;"Tee, ""long""";1.234,50;02.01.2026;TRUE;01234\r\nb;日本語;;31.12.2026;FALSE;99999\r\nc;;7;;;\r\n'
+SAVED = {
+    "clean": CLEAN,
+    "mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "German": GERMAN,
+    "Excel's hint": "sep=;\n" + GERMAN,
+    "title": "Products, autumn\n\n" + CLEAN,
+    "padded title": "Products;;;;;\n;;;;;\n" + GERMAN,
+    "empty rows": CLEAN.replace("\nb", "\n\n,,,,,\nb") + "\n\n",
+    "empty last column": CLEAN.replace("\n", ",\n"),
+    "spaces": CLEAN.replace("id,name", "id, name").replace(",2026", " , 2026").replace("\nb,", "\nb , "),
+    "American": CLEAN.replace("2026-01-02", "1/2/26").replace("2026-12-31", "12/31/26").replace("1234.5", '"1,234.50"'),
+    "British": CLEAN.replace("2026-01-02", "02/01/2026").replace("2026-12-31", "31/12/2026"),
+    "month names": CLEAN.replace("2026-01-02", '"Jan 2, 2026"').replace("2026-12-31", "31-Dec-2026"),
+    "missing marks": CLEAN.replace("語,,", "語,NA,").replace("7,,,", "7,NULL,#N/A,"),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_metadata_as_people_save_it(whyvec, name):
+    np.save("v.npy", X[:3])
+    Path("m.csv").write_bytes(SAVED[name].encode())
+    whyvec("build", "s.wv", "v.npy", "--meta", "m.csv")
+    items = whyvec("search", "s.wv", "--where", "id IS NOT NULL")["items"]
+    assert [item["id"] for item in items] == ["007", "b", "c"]
+    assert [item["meta"] for item in items] == [{k: v[i] for k, v in META.items() if v[i] is not None} for i in range(3)]
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        (b"id,day\na,01/02/2026\nb,03/04/2026\n", "line 2: 01/02/2026: does the day or the month come first"),
+        (b"id;weight\na;1.234\nb;2\n", "line 2: 1.234: is that mark decimal"),
+        (b"id,name\na,caf\xe9\nb,x\n", "line 2: this is not UTF-8"),
+        ("id,name\na,x\nb,y\n".encode("utf-16"), "neither UTF-8"),
+        (b'id,name\na,x\nb,"cut', "line 3: a quote is never closed"),
+        (b"id,name\na,x\nb,y,z\n", "line 3: the line has 3 cells where 2"),
+        (b"id,name\na,x\na,y\n", "line 3: the id 'a' has come before"),
+        (b"id,name\na,x\n,y\n", "line 3: 'id' is empty"),
+        (b"id,name,Name\na,x,x\nb,y,y\n", "two columns are named"),
+        (b"id\na\n", "has only 1 rows"),
+        (b"id\na\nb\nc\n", "3 rows for 2 vectors"),
+        (b"", "empty"),
+    ],
+)
+def test_unclear_metadata_is_refused_with_its_cause(whyvec, contents, message):
+    np.save("v.npy", X[:2])
+    Path("m.csv").write_bytes(contents)
+    assert message in whyvec.fails("build", "s.wv", "v.npy", "--meta", "m.csv")
+    assert not list(Path().glob("s.wv*"))
+
+
+def test_options_settle_what_is_unclear(whyvec):
+    np.save("v.npy", X[:1])
+    Path("m.csv").write_text("sku;day;weight\na;01/02/2026 2:30 PM;1.234\n")
+    items = stored(whyvec, "v.npy", "--meta", "m.csv", "--dates", "dmy", "--decimal", "comma", "--id-column", "SKU")
+    assert (items["id"], items["day"], items["weight"]) == (["a"], ["2026-02-01T14:30:00"], [1234])
+
+
+def test_nothing_is_dropped_or_retyped_in_silence(whyvec):
+    pq.write_table(table(pa.list_(pa.float32())).append_column("photo", pa.array([b"x"] * 12)), "v.parquet")
+    Path("m.csv").write_text(f"id,price\n{IDS[2]},1\nstranger,2\n{IDS[0]},3\n{IDS[1]},ask\n")
+    assert stored(whyvec, "v.parquet", "--meta", "m.csv")["price"][:4] == ["3", "ask", "1", None]
+    for remark in ("'photo' is left out", "no row for 9 of the vectors", "such as 'stranger'", "line 5 has 'ask'"):
+        assert remark in whyvec.remarks
+    Path("m.csv").write_text("id,price\n0,1\n")
+    assert "none of its ids" in whyvec.fails("build", "t.wv", "v.parquet", "--meta", "m.csv")
+
+
+def test_parquet_types(whyvec):
+    np.save("v.npy", X[:1])
+    columns = {
+        "id": pa.array([2**64 - 1], pa.uint64()),
+        "price": pa.array([19.99], pa.float32()),
+        "cost": [Decimal("1.50")],
+        "gap": [float("nan")],
+        "day": [datetime.date(2026, 1, 2)],
+        "at": pa.array([datetime.datetime(2026, 1, 2, 3, 4, tzinfo=datetime.UTC)], pa.timestamp("ms", "UTC")),
+        "kind": pa.array(["a"]).dictionary_encode(),
+        "sizes": [["S", "M"]],
+        "maker": [{"name": "x"}],
+    }
+    pq.write_table(pa.table(columns), "m.parquet")
+    whyvec("build", "s.wv", "v.npy", "--meta", "m.parquet")
+    where = "price = 19.99 AND cost = 1.5 AND day = '2026-01-02' AND at = '2026-01-02T03:04' AND kind = 'a' AND sizes CONTAINS 'M' AND maker.name = 'x'"
+    (item,) = whyvec("search", "s.wv", "--where", where)["items"]
+    assert item["id"] == str(2**64 - 1)
+    assert "gap" not in item["meta"]
+
+
+def npy_header(shape):
+    header = f"{{'descr': '<f4', 'fortran_order': False, 'shape': {shape}}}\n".encode()
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "message"),
+    [
+        ("a.npy", npy_header((10**12, 384)), "cut short"),
+        ("a.npy", npy_header((2**62, 2**62)), "cut short"),
+        ("a.npy", npy_header((10**15, 0)), "1 to 16384 dimensions"),
+        ("a.npy", npy_header((1, 16385)) + bytes(4 * 16385), "1 to 16384 dimensions"),
+        ("a.npy", npy_header((2, 1)) + np.float32([1, np.nan]).tobytes(), "a.npy, row 1: column 0 of the vector is nan"),
+        ("a.fvecs", struct.pack("<i", 2**31 - 1), "1 to 16384 dimensions"),
+        ("a.fvecs", vecs([X[0], X[1, :4], X[2]]), "row 1: the vector has 4 dimensions where 5"),
+        ("a.safetensors", struct.pack("<Q", 2**60) + b"{}", "cut short"),
+        ("a.safetensors", safetensors("x", "F32", X, (10**12, 5)), "cut short"),
+        ("a.jsonl", b'{"v": [1.5, 2]}\n{"v": [1]}\n', "line 2: the vector has 1 dimensions"),
+        ("a.jsonl", b'{"u": [1.5], "v": [2.5]}\n', "--vector-column"),
+        ("a.jsonl", b'{"v": [1.5, NaN]}\n', "no NaN"),
+        ("a.csv", b"," * 10**6, "more cells"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_vectors_are_refused_under_a_memory_cap(whyvec, name, contents, message):
+    Path(name).write_bytes(contents)
+    assert message in whyvec.fails("build", "s.wv", name)
+
+
+@pytest.mark.parametrize(("name", "shape"), [("clip-float16.npy", (1000, 512)), ("sift-queries.fvecs", (100, 128))])
+def test_files_that_others_saved(whyvec, name, shape):
+    path = Path(__file__).parents[3] / "shared/data/formats" / name
+    if not path.exists():
+        pytest.skip(f"{name} is not beside the checkout")
+    expected = np.load(path) if path.suffix == ".npy" else np.fromfile(path, np.float32).reshape(-1, shape[1] + 1)[:, 1:]
+    assert np.array_equal(stored(whyvec, path)["vector"], expected.reshape(shape))

@@ -1,0 +1,197 @@
+#include <hwy/targets.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "compute/byte_matrix.h"
+#include "compute/dense.h"
+#include "compute/job.h"
+#include "compute/kmeans.h"
+#include "compute/nibbles.h"
+#include "compute/regression.h"
+#include "compute/rotation.h"
+#include "compute/select.h"
+#include "compute/text.h"
+#include "tests/fixtures.h"
+#include "tests/oracle.h"
+
+namespace whyvec::compute {
+namespace {
+
+using oracle::widen;
+using testing::random_floats;
+
+double plain_dot(std::span<const float> a, std::span<const float> b) { return oracle::dot(widen(a), widen(b)); }
+
+// Each test runs on every instruction set that this processor has.
+class Kernels : public ::testing::TestWithParam<std::int64_t> {
+ protected:
+  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+};
+
+INSTANTIATE_TEST_SUITE_P(Targets, Kernels, ::testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
+                         [](const auto& target) { return hwy::TargetName(target.param); });
+
+TEST_P(Kernels, DenseOnesMatchFloat64AtAnyLength) {
+  for (const std::size_t d : {1U, 3U, 16U, 17U, 100U, 131U, 384U}) {
+    const auto matrix = random_floats(9 * d, 1);
+    const MatrixView view{matrix.data(), 9, d};
+    const auto x = random_floats(d, 2);
+    const auto y = random_floats(d, 3);
+    EXPECT_NEAR(dot(x, y), plain_dot(x, y), 1e-4);
+    EXPECT_NEAR(std::sqrt(squared_distance(x, y)), -oracle::score(Metric::kL2, widen(x), widen(y)), 1e-4);
+
+    const std::vector<ConceptNumber> rows = {8, 0, 3, 3, 5};
+    const auto weights = random_floats(rows.size(), 4);
+    Matrix products(3, rows.size());
+    dot_rows(view, rows, x, products[0].data());
+    dot_rows(view, rows, x, y, products[1].data(), products[2].data());
+    std::vector<float> sum(d);
+    combine(2, x, -1, y, sum);
+    add_rows(view, rows, weights.data(), sum);
+    for (std::size_t r = 0; r < rows.size(); ++r) {
+      EXPECT_NEAR(products[0][r], plain_dot(view[rows[r]], x), 1e-4);
+      EXPECT_NEAR(products[1][r], plain_dot(view[rows[r]], x), 1e-4);
+      EXPECT_NEAR(products[2][r], plain_dot(view[rows[r]], y), 1e-4);
+    }
+    for (std::size_t i = 0; i < d; ++i) {
+      double expected = 2.0 * x[i] - y[i];
+      for (std::size_t r = 0; r < rows.size(); ++r) expected += weights[r] * view[rows[r]][i];
+      EXPECT_NEAR(sum[i], expected, 1e-4);
+    }
+  }
+}
+
+TEST_P(Kernels, AdamFollowsItsDefinition) {
+  const auto gradient = random_floats(21, 1);
+  std::vector<float> mean(21, 0.5F);
+  std::vector<float> variance(21, 2);
+  std::vector<float> weights(21, 1);
+  adam_update({0.1F, 0.9F, 0.99F, 1e-8F}, gradient, mean.data(), variance.data(), weights.data());
+  for (std::size_t i = 0; i < 21; ++i) {
+    EXPECT_NEAR(weights[i], 1 - 0.1 * (0.45 + 0.1 * gradient[i]) / std::sqrt(1.98 + 0.01 * gradient[i] * gradient[i]), 1e-6);
+  }
+}
+
+TEST_P(Kernels, RotationKeepsProductsAndSpreadsASpike) {
+  const Rotation rotation(300);
+  auto x = random_floats(rotation.width(), 1);
+  auto y = random_floats(rotation.width(), 2);
+  const double before = plain_dot(x, y);
+  rotation.apply(x);
+  rotation.apply(y);
+  EXPECT_NEAR(plain_dot(x, y), before, 1e-3);
+  std::vector<float> spike(rotation.width());
+  spike[7] = 1;
+  rotation.apply(spike);
+  EXPECT_LT(std::ranges::max(spike), 0.25);
+}
+
+TEST_P(Kernels, ByteProductsStayWithinTheirStatedNoise) {
+  constexpr std::size_t kOutputs = 70;
+  constexpr std::size_t kWidth = 101;
+  const auto weights = random_floats(kOutputs * kWidth, 1);
+  const auto inputs = random_floats(13 * kWidth, 2);
+  const MatrixView w{weights.data(), kOutputs, kWidth};
+  const MatrixView x{inputs.data(), 13, kWidth};
+  ByteMatrix matrix(kOutputs, kWidth);
+  for (std::size_t j = 0; j < kOutputs; ++j) matrix.set(j, w[j], static_cast<float>(j));
+  Matrix out(x.rows, matrix.stride());
+  matrix.multiply(x, out.values().data());
+  for (std::size_t i = 0; i < x.rows; ++i) {
+    EXPECT_LT(matrix.noise(x[i]), 0.2);
+    for (std::size_t j = 0; j < kOutputs; ++j) EXPECT_NEAR(out[i][j], plain_dot(x[i], w[j]) + static_cast<double>(j), 4 * matrix.noise(x[i]));
+    EXPECT_EQ(out[i][kOutputs], kNoScore);
+  }
+}
+
+TEST_P(Kernels, NibbleScoresMatchTheRestoredRows) {
+  constexpr std::size_t kWidth = 256;
+  const auto values = random_floats(40 * kWidth, 1);
+  const MatrixView rows{values.data(), 40, kWidth};
+  AlignedVector<std::uint8_t> nibbles(rows.rows * kWidth / 2);
+  std::vector<RowFactors> factors;
+  for (std::size_t r = 0; r < rows.rows; ++r) factors.push_back({quantise_nibbles(rows[r], &nibbles[r * kWidth / 2]), 3});
+  const auto query = random_floats(kWidth, 2);
+  std::vector<std::uint32_t> picked(23);
+  for (std::uint32_t i = 0; i < picked.size(); ++i) picked[i] = i * 7 % 40;
+  std::vector<float> scores(picked.size());
+  NibbleQuery(query).score({nibbles.data(), factors.data()}, picked, scores.data());
+  std::vector<float> restored(kWidth);
+  for (std::size_t i = 0; i < picked.size(); ++i) {
+    const float step = factors[picked[i]].step;
+    restore_nibbles(&nibbles[picked[i] * kWidth / 2], step, restored);
+    EXPECT_NEAR(scores[i], plain_dot(restored, query) + 3, 0.5);
+    EXPECT_NEAR(std::sqrt(squared_distance(restored, rows[picked[i]]) / kWidth) / step, kNibbleNoise, 0.12);
+  }
+}
+
+TEST_P(Kernels, SelectionMatchesSorting) {
+  for (const std::size_t size : {5U, 64U, 1000U, 4099U}) {
+    auto scores = random_floats(size, 1);
+    scores[1] = scores[3] = 9;
+    std::vector<std::uint32_t> order(size);
+    std::iota(order.begin(), order.end(), 0U);
+    std::ranges::stable_sort(order, std::greater{}, [&](std::uint32_t i) { return scores[i]; });
+    for (const std::size_t count : {1U, 32U, 700U}) {
+      for (const float slack : {0.0F, 0.1F}) {
+        std::vector<std::uint32_t> expected;
+        for (const std::uint32_t i : order) {
+          if (scores[i] > 0 && (expected.size() < count || scores[i] > scores[expected[count - 1]] - slack)) expected.push_back(i);
+        }
+        std::vector<std::uint32_t> found;
+        select_largest(scores, count, 0, slack, found);
+        EXPECT_EQ(found, expected) << size << ' ' << count;
+      }
+    }
+  }
+}
+
+TEST_P(Kernels, MarkedBitsAreListed) {
+  std::vector<std::uint32_t> values(500);
+  for (std::uint32_t i = 0; i < values.size(); ++i) values[i] = i * 37 % 101;
+  for (const std::uint32_t end : {11U, 13U, 90U}) {
+    std::array<std::uint64_t, 8> bits{};
+    mark_in_range(values, 10, end, bits.data());
+    std::vector<std::uint32_t> listed(512);
+    listed.resize(list_bits(bits, 1000, listed.data()));
+    std::vector<std::uint32_t> expected;
+    for (std::uint32_t i = 0; i < values.size(); ++i) {
+      if (values[i] >= 10 && values[i] < end) expected.push_back(1000 + i);
+    }
+    EXPECT_EQ(listed, expected);
+  }
+}
+
+TEST(Kmeans, FindsTwoBlobs) {
+  auto values = random_floats(3200, 1);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] += i / 8 % 2 == 0 ? 10.0F : -10.0F;
+  const Matrix centroids = kmeans({values.data(), 400, 8}, 2, Job(2));
+  EXPECT_NEAR(std::abs(centroids[0][0]), 10, 0.3);
+  EXPECT_NEAR(centroids[0][0], -centroids[1][0], 0.5);
+}
+
+TEST(Regression, RecoversRates) {
+  const auto features = random_floats(2000, 1);
+  std::vector<float> rates;
+  for (std::size_t i = 0; i < features.size(); i += 2) rates.push_back(std::exp(0.5F * features[i] - features[i + 1]));
+  EXPECT_THAT(fit_rates({features.data(), 1000, 2}, rates), ::testing::Pointwise(::testing::FloatNear(1e-3F), {0.5F, -1.0F}));
+}
+
+TEST(Job, RethrowsAndCancels) {
+  const auto fail = [](std::size_t first, std::size_t /*end*/) {
+    if (first == 50) throw Error(ErrorCode::kIo, "fifty");
+  };
+  EXPECT_FAILS(Job(2).parallel_for(100, 1, fail), kIo, "fifty");
+  EXPECT_FAILS(Job(1, [](auto...) { return false; }).parallel_for(100, 1, fail, "testing"), kCancelled, "testing");
+}
+
+TEST(Text, KnowsUtf8) {
+  EXPECT_TRUE(is_utf8("aé日本🙂"));
+  for (const char* bad : {"\xC3", "\x80", "\xC0\xAF", "\xED\xA0\x80", "\xF4\x90\x80\x80", "caf\xE9 "}) EXPECT_FALSE(is_utf8(bad));
+}
+
+}  // namespace
+}  // namespace whyvec::compute
