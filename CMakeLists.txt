@@ -45,6 +45,9 @@ target_include_directories(whyvec PUBLIC ${PROJECT_SOURCE_DIR}/include)
 set(whyvec_definitions EIGEN_USE_BLAS EIGEN_DONT_PARALLELIZE
   "HWY_DISABLED_TARGETS=(HWY_SSE4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV)")
 target_compile_definitions(whyvec PRIVATE ${whyvec_definitions})
+# With coalescing, GCC keeps two copies of each accumulator of the integer kernels, and spills them.
+set_source_files_properties(compute/byte_matrix.cc compute/nibbles.cc
+  PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
 target_link_libraries(whyvec PRIVATE
   OpenMP::OpenMP_CXX BLAS::BLAS Eigen3::Eigen faiss hwy::hwy hwy::hwy_contrib fmt::fmt Crc32c::crc32c
   RocksDB::rocksdb-shared)

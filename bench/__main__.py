@@ -22,7 +22,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--sets", nargs="+", choices=SETS, help="default: all, or only text without --photos")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS), help="default: all")
-    parser.add_argument("--photos", type=Path, default=Path("../shared/data"), help="a folder with */photos/**/*.jpg, for patches and small")
+    parser.add_argument(
+        "--photos",
+        type=Path,
+        default=Path("../shared/data"),
+        help="a folder with */photos/**/*.jpg, for patches and small",
+    )
     arguments = parser.parse_args()
     cache = Path(".cache/data")
     has_photos = arguments.photos.is_dir() or (cache / "patches").is_dir()

@@ -49,7 +49,8 @@ Fields split(const std::string& text, char separator) {
 
 template <class T>
 void dump(const fs::path& path, const std::vector<T>& values) {
-  std::ofstream(path, std::ios::binary).write(reinterpret_cast<const char*>(values.data()), std::ssize(values) * std::streamsize{sizeof(T)});
+  std::ofstream(path, std::ios::binary)
+      .write(reinterpret_cast<const char*>(values.data()), std::ssize(values) * std::streamsize{sizeof(T)});
 }
 
 double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
@@ -74,14 +75,21 @@ void dump(const fs::path& stem, const whyvec::Dictionary& dictionary) {
 
 // Times passes over all the calls, after one that warms the store up.
 void time_calls(const std::string& name, std::size_t count, const std::function<void(std::size_t)>& call) {
-  benchmark::RegisterBenchmark(name, [count, call](benchmark::State& state) {
-    for ([[maybe_unused]] auto pass : state) {
-      for (std::size_t i = 0; i < count; ++i) call(i);
-    }
-  })->UseRealTime()->MinWarmUpTime(0.01)->MinTime(0.2)->Repetitions(3)->Unit(benchmark::kSecond);
+  benchmark::RegisterBenchmark(name,
+                               [count, call](benchmark::State& state) {
+                                 for ([[maybe_unused]] auto pass : state) {
+                                   for (std::size_t i = 0; i < count; ++i) call(i);
+                                 }
+                               })
+      ->UseRealTime()
+      ->MinWarmUpTime(0.01)
+      ->MinTime(0.2)
+      ->Repetitions(3)
+      ->Unit(benchmark::kSecond);
 }
 
-void for_each_case(const Setup& setup, const std::function<void(const std::string&, const std::vector<Fields>&)>& visit) {
+void for_each_case(const Setup& setup,
+                   const std::function<void(const std::string&, const std::vector<Fields>&)>& visit) {
   for (const auto& entry : fs::directory_iterator(setup.folder / "cases")) {
     std::vector<Fields> lines;
     std::ifstream file(entry.path());
@@ -96,10 +104,12 @@ void search(const Setup& setup) {
     std::vector<std::vector<float>> queries;
     for (const Fields& line : lines) {
       queries.emplace_back();
-      for (const std::string& number : split(line[0], ' ')) std::ranges::copy(setup.queries[std::stoul(number)], std::back_inserter(queries.back()));
+      for (const std::string& number : split(line[0], ' '))
+        std::ranges::copy(setup.queries[std::stoul(number)], std::back_inserter(queries.back()));
     }
     const auto run = [&setup, lines, queries](std::size_t i) {
-      const whyvec::SearchOptions options{.where = lines[i][1], .reasons = std::stoul(lines[i][2]), .exact = !lines[i][3].empty()};
+      const whyvec::SearchOptions options{
+          .where = lines[i][1], .reasons = std::stoul(lines[i][2]), .exact = !lines[i][3].empty()};
       if (queries[i].size() > setup.queries[0].size()) return setup.store.search_batch(queries[i], options);
       std::vector<whyvec::SearchResult> one;
       one.push_back(setup.store.search(queries[i], options));
@@ -121,7 +131,8 @@ void search(const Setup& setup) {
 void exemplars(const Setup& setup) {
   for_each_case(setup, [&](const std::string& name, const std::vector<Fields>& lines) {
     const auto run = [&setup, lines](std::size_t i, bool exact) {
-      return setup.store.exemplars(lines[i][0], lines[i][1], {.where = lines[i][2], .anchor = !lines[i][3].empty(), .exact = exact});
+      return setup.store.exemplars(lines[i][0], lines[i][1],
+                                   {.where = lines[i][2], .anchor = !lines[i][3].empty(), .exact = exact});
     };
     auto out = fmt::output_file((setup.folder / (name + ".txt")).string());
     for (std::size_t i = 0; i < 2 * lines.size(); ++i) {
@@ -136,13 +147,15 @@ void exemplars(const Setup& setup) {
 void explain(const Setup& setup) {
   for_each_case(setup, [&](const std::string& name, const std::vector<Fields>& lines) {
     if (lines[0].size() == 1) {
-      time_calls(name, lines.size(), [&setup, lines](std::size_t i) { benchmark::DoNotOptimize(setup.store.explain_group(lines[i][0])); });
+      time_calls(name, lines.size(),
+                 [&setup, lines](std::size_t i) { benchmark::DoNotOptimize(setup.store.explain_group(lines[i][0])); });
       return;
     }
     std::vector<whyvec::IdPair> pairs;
     pairs.reserve(lines.size());
     for (const Fields& line : lines) pairs.emplace_back(line[0], line[1]);
-    time_calls(name, 1, [&setup, pairs](std::size_t /*call*/) { benchmark::DoNotOptimize(setup.store.explain_batch(pairs)); });
+    time_calls(name, 1,
+               [&setup, pairs](std::size_t /*call*/) { benchmark::DoNotOptimize(setup.store.explain_batch(pairs)); });
   });
 }
 
@@ -151,7 +164,9 @@ void encode(const Setup& setup) {
   const auto rows = std::make_shared<std::vector<float>>();
   for (const auto& query : setup.queries) rows->insert(rows->end(), query.begin(), query.end());
   const auto codes = std::make_shared<std::vector<whyvec::compute::SparseVector>>(setup.queries.size());
-  time_calls("encode", 1, [=](std::size_t /*call*/) { autoencoder->encode({rows->data(), codes->size(), rows->size() / codes->size()}, *codes); });
+  time_calls("encode", 1, [=](std::size_t /*call*/) {
+    autoencoder->encode({rows->data(), codes->size(), rows->size() / codes->size()}, *codes);
+  });
 }
 
 // The line is a file of vectors, and the numbers of concepts, active concepts and training rows. The answer is seconds.
@@ -160,7 +175,8 @@ void train(const Setup& setup) {
     const whyvec::compute::Matrix data = read_matrix(lines[0][0]);
     const whyvec::TrainingOptions options{std::stoul(lines[0][1]), std::stoul(lines[0][2]), std::stoul(lines[0][3])};
     const auto start = Clock::now();
-    const auto dictionary = whyvec::concepts::train(data.view(), whyvec::compute::Random(0).permutation(data.rows()), whyvec::Metric::kCosine, options, whyvec::compute::Job(0));
+    const auto dictionary = whyvec::concepts::train(data.view(), whyvec::compute::Random(0).permutation(data.rows()),
+                                                    whyvec::Metric::kCosine, options, whyvec::compute::Job(0));
     fmt::output_file((setup.folder / (name + ".txt")).string()).print("{}\n", seconds_since(start));
     dump(setup.folder / "trained.", dictionary);
   });
@@ -209,7 +225,8 @@ void churn(const Setup& setup) {
     p99_during(store, setup, rest);
     const double idle = p99_during(store, setup, rest);
     double paced = 0;
-    const double busy = p99_during(store, setup, [&] { paced = write_until(lines.size() * 2 / 5, 200, std::chrono::microseconds(500)); });
+    const double busy = p99_during(
+        store, setup, [&] { paced = write_until(lines.size() * 2 / 5, 200, std::chrono::microseconds(500)); });
     const double flat_out = write_until(lines.size(), 2000, {});
     fmt::output_file((setup.folder / (name + ".txt")).string()).print("{} {} {} {}\n", idle, busy, paced, flat_out);
   });
@@ -241,7 +258,8 @@ void dump_codes(const Setup& setup) {
   const whyvec::Explainer explainer = setup.store.explainer();
   SparseRows items;
   const auto source = setup.store.items();
-  for (whyvec::Item item; source->next(item);) items.add(setup.store.get(item.id).value_or(whyvec::StoredItem{}).concepts, &whyvec::Activation::activation);
+  for (whyvec::Item item; source->next(item);)
+    items.add(setup.store.get(item.id).value_or(whyvec::StoredItem{}).concepts, &whyvec::Activation::activation);
   items.save(setup.folder / "items");
   SparseRows queries;
   for (const auto& query : setup.queries) queries.add(explainer.encode(query), &whyvec::Activation::activation);
@@ -261,8 +279,9 @@ void dump_pairs(const Setup& setup) {
 }
 
 int run(int argc, char** argv) {
-  const std::map<std::string, void (*)(const Setup&)> tasks = {{"search", search}, {"exemplars", exemplars}, {"explain", explain},
-                                                               {"encode", encode}, {"train", train}, {"churn", churn}, {"codes", dump_codes},    {"pairs", dump_pairs}};
+  const std::map<std::string, void (*)(const Setup&)> tasks = {
+      {"search", search}, {"exemplars", exemplars}, {"explain", explain},  {"encode", encode},
+      {"train", train},   {"churn", churn},         {"codes", dump_codes}, {"pairs", dump_pairs}};
   benchmark::Initialize(&argc, argv);
   if (argc != 6) throw std::invalid_argument("run ./dev bench instead");
   Setup setup{Store::open(argv[2], {.threads = std::stoi(argv[5])}), {}, argv[4], argv[2]};

@@ -25,16 +25,32 @@ def budget_rows(build: Build, store: Path) -> list[list[str]]:
 
 
 def cold_search(store: Path) -> float:
-    return best_time(lambda: subprocess.run([ours.PROGRAMS / "whyvec", "search", store, "--id", "7"], check=True, capture_output=True), passes=20)
+    return best_time(
+        lambda: subprocess.run(
+            [ours.PROGRAMS / "whyvec", "search", store, "--id", "7"], check=True, capture_output=True
+        ),
+        passes=20,
+    )
 
 
 def run(data: DataSet) -> None:
     build = data.build()
     work = f"Build: {build.info['concepts']:,} concepts, codes, index, {build.info['pairs']:,} pairs"
-    rows = [versus(work, build.seconds, "FAISS HNSW32 alone", faiss_peers.build_index(data, "HNSW")), *budget_rows(build, data.store)]
+    rows = [
+        versus(work, build.seconds, "FAISS HNSW32 alone", faiss_peers.build_index(data, "HNSW")),
+        *budget_rows(build, data.store),
+    ]
     if len(data.base) > 5000:
         np.save(data.folder / "few.npy", data.base[:5000])
         ours.build(data.folder / "few.wv", data.folder / "few.npy")
         large, small = cold_search(data.store), cold_search(data.folder / "few.wv")
-        rows.append(["`whyvec search --id`, start to end", duration(large), "the same on 5,000 items", duration(small), f"{large / small:.1f} times as long"])
+        rows.append(
+            [
+                "`whyvec search --id`, start to end",
+                duration(large),
+                "the same on 5,000 items",
+                duration(small),
+                f"{large / small:.1f} times as long",
+            ]
+        )
     table(f"Building `{data.name}`", COLUMNS, rows)

@@ -16,14 +16,24 @@ def scipy_seconds(explanations: scipy.sparse.csr_array, asked: list[int]) -> flo
     by_column = by_row.tocsc()
     queries = [by_row[[pair]] for pair in asked]
     rows = best_time(lambda: [np.argpartition(by_row @ query.toarray()[0], -K) for query in queries], passes=1)
-    columns = best_time(lambda: [np.argpartition(by_column[:, query.indices] @ query.data, -K) for query in queries], passes=1)
+    columns = best_time(
+        lambda: [np.argpartition(by_column[:, query.indices] @ query.data, -K) for query in queries], passes=1
+    )
     return min(rows, columns) / len(asked)
 
 
 def recall(data: DataSet, case: str) -> float:
     """Against whyvec's exact mode, which the tests hold against an oracle."""
     lines = [np.array(line, float) for line in data.answers(case)]
-    return float(np.mean([(found >= exact[-1] - 1e-4).sum() / len(exact) for found, exact in zip(lines[::2], lines[1::2], strict=True) if len(exact)]))
+    return float(
+        np.mean(
+            [
+                (found >= exact[-1] - 1e-4).sum() / len(exact)
+                for found, exact in zip(lines[::2], lines[1::2], strict=True)
+                if len(exact)
+            ]
+        )
+    )
 
 
 def run(data: DataSet) -> None:
@@ -34,7 +44,9 @@ def run(data: DataSet) -> None:
     cases = {
         "a stored pair": [(*ends[pair], "", "") for pair in asked],
         "two items at random": [(*random.integers(len(data.base), size=2), "", "") for _ in range(50)],
-        "a stored pair, under a common concept": [(*ends[pair], f"concept({concept})", "") for pair, concept in zip(asked, frequent, strict=False)],
+        "a stored pair, under a common concept": [
+            (*ends[pair], f"concept({concept})", "") for pair, concept in zip(asked, frequent, strict=False)
+        ],
         "a stored pair, anchored": [(*ends[pair], "", "anchor") for pair in asked[:20]],
     }
     seconds = data.run("exemplars", cases)
@@ -44,4 +56,8 @@ def run(data: DataSet) -> None:
         ours = seconds[name] / len(lines)
         peer = ["", ""] if name.endswith("anchored") else [duration(scan), f"{scan / ours:.0f}×"]
         rows.append([name, duration(ours), f"{recall(data, name):.3f}", *peer])
-    table(f"Exemplars among {len(ends):,} pairs of `{data.name}`, one thread", ("Query", "whyvec", "Recall", "SciPy", "Ratio"), rows)
+    table(
+        f"Exemplars among {len(ends):,} pairs of `{data.name}`, one thread",
+        ("Query", "whyvec", "Recall", "SciPy", "Ratio"),
+        rows,
+    )

@@ -33,15 +33,29 @@ def pairs(data: DataSet) -> list[str]:
     concepts, activations = codes.indices[taken], np.where(slots < codes.indptr[1:, None], codes.data[taken], 0)
 
     def explain_all(batch: int) -> float:
-        return best_time(lambda: [closed_form(data, concepts, activations, *part.T) for part in np.split(ends, len(ends) // batch)])
+        return best_time(
+            lambda: [closed_form(data, concepts, activations, *part.T) for part in np.split(ends, len(ends) // batch)]
+        )
 
-    return versus("Explain a pair, every reason", ours / len(ends), "the closed form in NumPy", min(map(explain_all, (16, 100, 500))) / len(ends))
+    return versus(
+        "Explain a pair, every reason",
+        ours / len(ends),
+        "the closed form in NumPy",
+        min(map(explain_all, (16, 100, 500))) / len(ends),
+    )
 
 
 def run(data: DataSet) -> None:
     encoder = data.dumped("codes", "encoder", np.float32).reshape(data.directions.shape)
     count = min(300, len(data.queries))
-    searches = data.run("search", {"plain": [(i, "", 0, "") for i in range(count)], "reasons": [(i, "", 3, "") for i in range(count)], "exact": [(0, "", 0, "exact")]})
+    searches = data.run(
+        "search",
+        {
+            "plain": [(i, "", 0, "") for i in range(count)],
+            "reasons": [(i, "", 3, "") for i in range(count)],
+            "exact": [(0, "", 0, "exact")],
+        },
+    )
     group = data.run("explain", {"group": [("id IS NOT NULL",)]})["group"]
     encoding = data.run("encode", {})["encode"]
     with threadpool_limits(1):
@@ -49,9 +63,25 @@ def run(data: DataSet) -> None:
         sgemm = best_time(lambda: np.matmul(data.queries, encoder.T, out=product))
         sgemv = best_time(lambda: [encoder @ query for query in data.queries[:count]])
         rows = [
-            versus("Encode an item", encoding / len(data.queries), "the encoder's product alone, sgemm", sgemm / len(data.queries)),
-            versus("Reasons for the top 10, with encoding the query", (searches["reasons"] - searches["plain"]) / count, "the encoder's product alone, sgemv", sgemv / count),
+            versus(
+                "Encode an item",
+                encoding / len(data.queries),
+                "the encoder's product alone, sgemm",
+                sgemm / len(data.queries),
+            ),
+            versus(
+                "Reasons for the top 10, with encoding the query",
+                (searches["reasons"] - searches["plain"]) / count,
+                "the encoder's product alone, sgemv",
+                sgemv / count,
+            ),
             pairs(data),
-            [f"Explain a group of {len(data.base):,}", duration(group), "one exact search", duration(searches["exact"]), f"{group / searches['exact']:.0f} searches"],
+            [
+                f"Explain a group of {len(data.base):,}",
+                duration(group),
+                "one exact search",
+                duration(searches["exact"]),
+                f"{group / searches['exact']:.0f} searches",
+            ],
         ]
     table(f"Explanations on `{data.name}`, one thread", COLUMNS, rows)

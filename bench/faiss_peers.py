@@ -63,7 +63,9 @@ class Contest:
         self.data, self.calls, self.judge = data, calls, judge
         self.queries = [data.queries[call.queries] for call in calls]
         self.bitmaps = [np.packbits(call.matches, bitorder="little") for call in calls]
-        self.selectors = [faiss.IDSelectorBitmap(bits) if call.where else None for bits, call in zip(self.bitmaps, calls, strict=True)]
+        self.selectors = [
+            faiss.IDSelectorBitmap(bits) if call.where else None for bits, call in zip(self.bitmaps, calls, strict=True)
+        ]
         self.found = np.empty((len(calls), len(calls[0].queries), K), np.int64)
         self.scores = np.empty(self.found.shape[1:], np.float32)
         self.best = Result("none", np.inf)
@@ -110,7 +112,9 @@ class Contest:
     def prepare(self, index: Any, effort: int, refinement: int) -> Search:
         arguments = [
             (len(queries), faiss.swig_ptr(queries), K, faiss.swig_ptr(self.scores), faiss.swig_ptr(found), parameters)
-            for queries, found, parameters in zip(self.queries, self.found, self.parameters(index, effort, refinement), strict=True)
+            for queries, found, parameters in zip(
+                self.queries, self.found, self.parameters(index, effort, refinement), strict=True
+            )
         ]
 
         def search() -> Rows:
@@ -125,7 +129,15 @@ class Contest:
         matches = [np.flatnonzero(call.matches) for call in self.calls]
         scores = np.empty(max(map(len, matches)), np.float32)
         pointers = [
-            (faiss.swig_ptr(scores), faiss.swig_ptr(queries), faiss.swig_ptr(base), faiss.swig_ptr(rows), base.shape[1], 1, len(rows))
+            (
+                faiss.swig_ptr(scores),
+                faiss.swig_ptr(queries),
+                faiss.swig_ptr(base),
+                faiss.swig_ptr(rows),
+                base.shape[1],
+                1,
+                len(rows),
+            )
             for queries, rows in zip(self.queries, matches, strict=True)
         ]
 

@@ -36,7 +36,13 @@ def churn(data: DataSet) -> None:
     churned.run("churn", {"churn": [(folder / "base.npy",), *((row,) for row in replaced)]})
     idle, busy, paced, flat_out = map(float, churned.answers("churn")[0])
     rows = [
-        [f"p99 of a search beside {paced:,.0f} replacements a second", duration(busy), "idle", duration(idle), f"{busy / idle:.1f} times as long"],
+        [
+            f"p99 of a search beside {paced:,.0f} replacements a second",
+            duration(busy),
+            "idle",
+            duration(idle),
+            f"{busy / idle:.1f} times as long",
+        ],
         ["Replacements a second, flat out, merges included", f"{flat_out:,.0f}", "", "", ""],
     ]
     cases = []
@@ -48,7 +54,15 @@ def churn(data: DataSet) -> None:
     churned.build("--like", data.store)
     for name, calls, judge, seconds, recall in cases:
         fresh, fresh_recall = search.measure_ours(churned, calls, judge, 1)
-        rows.append([f"Afterwards: {name}", f"{duration(seconds / len(calls))}, recall {recall:.3f}", "a fresh build", f"{duration(fresh / len(calls))}, recall {fresh_recall:.3f}", f"{seconds / fresh:.2f} times as long"])
+        rows.append(
+            [
+                f"Afterwards: {name}",
+                f"{duration(seconds / len(calls))}, recall {recall:.3f}",
+                "a fresh build",
+                f"{duration(fresh / len(calls))}, recall {fresh_recall:.3f}",
+                f"{seconds / fresh:.2f} times as long",
+            ]
+        )
     table(f"Replacing half of `{data.name}`", COLUMNS, rows)
     shutil.rmtree(folder)
 
@@ -63,6 +77,16 @@ def scale(data: DataSet) -> None:
     np.save(folder / "tenth.npy", np.concatenate([np.load(shard, mmap_mode="r")[::10] for shard in shards]))
     tenth = ours.build(folder / "store.wv", folder / "tenth.npy", "--like", data.store)
     whole = ours.build(folder / "store.wv", *shards, "--like", data.store)
-    row = [f"Build {whole.info['items']:,} items", duration(whole.seconds), "a tenth of them", duration(tenth.seconds), f"{whole.seconds / tenth.seconds:.1f} times as long"]
-    table(f"Three times `{data.name}`, with its dictionary", COLUMNS, [row, *building.budget_rows(whole, folder / "store.wv")])
+    row = [
+        f"Build {whole.info['items']:,} items",
+        duration(whole.seconds),
+        "a tenth of them",
+        duration(tenth.seconds),
+        f"{whole.seconds / tenth.seconds:.1f} times as long",
+    ]
+    table(
+        f"Three times `{data.name}`, with its dictionary",
+        COLUMNS,
+        [row, *building.budget_rows(whole, folder / "store.wv")],
+    )
     shutil.rmtree(folder)

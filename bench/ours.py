@@ -21,7 +21,9 @@ Lines = Iterable[Sequence[object]]
 
 def command(*arguments: object) -> dict[str, Any]:
     """Runs whyvec, and returns the last line of its JSON."""
-    output = subprocess.run([PROGRAMS / "whyvec", *map(str, arguments), "--json"], check=True, stdout=subprocess.PIPE).stdout
+    output = subprocess.run(
+        [PROGRAMS / "whyvec", *map(str, arguments), "--json"], check=True, stdout=subprocess.PIPE
+    ).stdout
     result: dict[str, Any] = json.loads(output.splitlines()[-1])
     return result
 
@@ -36,7 +38,9 @@ class Build:
 def build(store: Path, *arguments: object) -> Build:
     shutil.rmtree(store, ignore_errors=True)
     start, most = time.perf_counter(), 0
-    with subprocess.Popen([PROGRAMS / "whyvec", "build", store, *map(str, arguments), "--json"], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [PROGRAMS / "whyvec", "build", store, *map(str, arguments), "--json"], stdout=subprocess.PIPE
+    ) as process:
         while process.poll() is None:
             status = Path(f"/proc/{process.pid}/status").read_text().partition("RssAnon:")[2].split()
             most = max(most, int(status[0]) * 1024 if status else 0)
@@ -66,9 +70,13 @@ class DataSet:
         shutil.rmtree(self.work / "cases", ignore_errors=True)
         (self.work / "cases").mkdir(parents=True)
         for name, lines in cases.items():
-            (self.work / "cases" / f"{name}.tsv").write_text("".join("\t".join(map(str, line)) + "\n" for line in lines))
+            (self.work / "cases" / f"{name}.tsv").write_text(
+                "".join("\t".join(map(str, line)) + "\n" for line in lines)
+            )
         arguments = [task, self.store, self.folder / "queries.npy", self.work, threads, "--benchmark_format=json"]
-        done = subprocess.run([PROGRAMS / "whyvec_bench", *map(str, arguments)], capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            [PROGRAMS / "whyvec_bench", *map(str, arguments)], capture_output=True, text=True, check=False
+        )
         if done.returncode != 0:
             raise SystemExit(done.stderr)
         seconds: dict[str, float] = {}
@@ -89,7 +97,9 @@ class DataSet:
     def sparse(self, task: str, stem: str) -> scipy.sparse.csr_array:
         parts = (("values", np.float32), ("columns", np.int32), ("starts", np.int64))
         values, columns, starts = (self.dumped(task, f"{stem}.{part}", kind) for part, kind in parts)
-        return scipy.sparse.csr_array((values, columns, starts.astype(np.int32)), (len(starts) - 1, len(self.directions)))
+        return scipy.sparse.csr_array(
+            (values, columns, starts.astype(np.int32)), (len(starts) - 1, len(self.directions))
+        )
 
     @cached_property
     def directions(self) -> Matrix:

@@ -16,7 +16,9 @@ def best_time(work: Callable[[], object], passes: int = 3) -> float:
 
 
 def duration(seconds: float) -> str:
-    unit, size = next((unit, size) for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0)) if seconds >= size)
+    unit, size = next(
+        (unit, size) for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0)) if seconds >= size
+    )
     value = seconds / (size or 1e-9)
     return f"{value:.{0 if value >= 100 else 1}f} {unit}"
 

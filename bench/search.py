@@ -21,7 +21,10 @@ def measure_ours(data: DataSet, calls: list[Call], judge: Judge, threads: int) -
 def run(data: DataSet) -> None:
     indexes = faiss_peers.load_indexes(data)
     cores = len(os.sched_getaffinity(0))
-    for title, count, batch, threads in (("one query a call, one thread", 300, 1, 1), (f"batches of 50, {cores} threads", 10, 50, cores)):
+    for title, count, batch, threads in (
+        ("one query a call, one thread", 300, 1, 1),
+        (f"batches of 50, {cores} threads", 10, 50, cores),
+    ):
         rows, ratios = [], []
         for name, make in Workloads(data, batch).all().items():
             calls = [make() for _ in range(count)]
@@ -34,6 +37,20 @@ def run(data: DataSet) -> None:
                 ratios.append(peer.seconds / seconds)
             share = np.mean([call.matches.mean() for call in calls])
             each = count * batch
-            rows.append([name, f"{share:.1%}", duration(seconds / each), f"{recall:.3f}", peer.peer, duration(peer.seconds / each), f"{peer.seconds / seconds:.1f}×"])
+            rows.append(
+                [
+                    name,
+                    f"{share:.1%}",
+                    duration(seconds / each),
+                    f"{recall:.3f}",
+                    peer.peer,
+                    duration(peer.seconds / each),
+                    f"{peer.seconds / seconds:.1f}×",
+                ]
+            )
         rows.append(["filtered, geometric mean", "", "", "", "", "", f"{np.exp(np.mean(np.log(ratios))):.1f}×"])
-        table(f"Search on `{data.name}`: {title}", ("Workload", "Matches", "whyvec", "Recall", "Fastest peer", "Its time", "Ratio"), rows)
+        table(
+            f"Search on `{data.name}`: {title}",
+            ("Workload", "Matches", "whyvec", "Recall", "Fastest peer", "Its time", "Ratio"),
+            rows,
+        )

@@ -14,7 +14,7 @@ from bench.report import duration, table
 
 CONCEPTS, ACTIVE = 4096, 32
 BATCH = 1024
-RATE = 2e-3  # The best of 5e-4 to 8e-3. The library's default, 4e-4, is much slower.
+RATES = (2e-3, 4e-3, 8e-3)  # The peer gets the best. The library's default, 4e-4, is much slower.
 
 
 def new_coder(dimensions: int) -> SparseCoder:
@@ -32,7 +32,7 @@ def judge(coder: SparseCoder, data: DataSet) -> tuple[float, float]:
     return explained, 1 - float(fired.float().mean())
 
 
-def train_theirs(data: DataSet, rows: int, rate: float = RATE) -> tuple[SparseCoder, float]:
+def train_theirs(data: DataSet, rows: int, rate: float) -> tuple[SparseCoder, float]:
     """The library's model and loss, under whyvec's schedule and its rule for dead concepts."""
     torch.manual_seed(0)
     base = torch.from_numpy(data.base)
@@ -40,7 +40,9 @@ def train_theirs(data: DataSet, rows: int, rate: float = RATE) -> tuple[SparseCo
     coder.b_dec.data = base[::16].mean(0)
     optimiser = torch.optim.Adam(coder.parameters(), rate, fused=True)
     steps = rows // BATCH
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min(1, (step + 1) / steps / 0.02, (1 - step / steps) / 0.5))
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: min(1, (step + 1) / steps / 0.02, (1 - step / steps) / 0.5)
+    )
     order = torch.cat([torch.randperm(len(base)) for _ in range(1 + rows // len(base))])
     idle = torch.zeros(CONCEPTS)
     start = time.perf_counter()
@@ -61,23 +63,41 @@ def train_ours(data: DataSet, rows: int) -> tuple[SparseCoder, float]:
     """With 0 rows, the default. The weights are judged by the same PyTorch code as the peer's."""
     data.run("train", {"train": [(data.folder / "base.npy", CONCEPTS, ACTIVE, rows)]}, threads=0)
     coder = new_coder(data.base.shape[1])
-    for name, weights in (("encoder", coder.encoder.weight), ("encoder_bias", coder.encoder.bias), ("directions", coder.W_dec), ("bias", coder.b_dec)):
+    for name, weights in (
+        ("encoder", coder.encoder.weight),
+        ("encoder_bias", coder.encoder.bias),
+        ("directions", coder.W_dec),
+        ("bias", coder.b_dec),
+    ):
         weights.data = torch.from_numpy(np.fromfile(data.work / f"trained.{name}", np.float32)).reshape(weights.shape)
     return coder, float(data.answers("train")[0][0])
 
 
 def run(data: DataSet) -> None:
-    peer_rows = 2_048_000
-    coder, peer_seconds = train_theirs(data, peer_rows)
-    goal, dead = judge(coder, data)
+    peer_rows = 1_024_000
+    trained = [train_theirs(data, peer_rows, rate) for rate in RATES]
+    goal, dead = max(judge(coder, data) for coder, _ in trained)
+    peer_seconds = min(seconds for _, seconds in trained)
     rows = [[f"PyTorch, {peer_rows:,} rows", duration(peer_seconds), f"{goal:.2%}", f"{dead:.1%}", ""]]
     for count in (round(peer_rows * 2 ** (step / 2), -3) for step in range(-2, 5)):
         coder, seconds = train_ours(data, int(count))
         explained, dead = judge(coder, data)
         if explained >= goal:
-            rows.append([f"whyvec, {count:,.0f} rows", duration(seconds), f"{explained:.2%}", f"{dead:.1%}", f"{peer_seconds / seconds:.1f}×"])
+            rows.append(
+                [
+                    f"whyvec, {count:,.0f} rows",
+                    duration(seconds),
+                    f"{explained:.2%}",
+                    f"{dead:.1%}",
+                    f"{peer_seconds / seconds:.1f}×",
+                ]
+            )
             break
     coder, seconds = train_ours(data, 0)
     explained, dead = judge(coder, data)
     rows.append(["whyvec, default", duration(seconds), f"{explained:.2%}", f"{dead:.1%}", ""])
-    table(f"Training {CONCEPTS:,} concepts, {ACTIVE} active, on `{data.name}`", ("Trainer", "Time", "Variance explained", "Dead", "Ratio"), rows)
+    table(
+        f"Training {CONCEPTS:,} concepts, {ACTIVE} active, on `{data.name}`",
+        ("Trainer", "Time", "Variance explained", "Dead", "Ratio"),
+        rows,
+    )

@@ -54,7 +54,9 @@ class Workloads:
 
     def concept(self, share: float) -> int:
         """One of the 30 concepts whose frequency is nearest to `share`, and that enough items have."""
-        distance = np.abs(np.log(np.maximum(self.frequency, 1e-9) / share)) + 99 * (self.frequency * len(self.numbers) < K)
+        distance = np.abs(np.log(np.maximum(self.frequency, 1e-9) / share)) + 99 * (
+            self.frequency * len(self.numbers) < K
+        )
         return int(self.random.choice(np.argsort(distance)[:30]))
 
     def activations(self, concept: int) -> npt.NDArray[np.float32]:
@@ -67,7 +69,9 @@ class Workloads:
 
     def one_concept(self, share: float, has: bool) -> Call:
         concept = self.concept(share)
-        return Call(self.pick((self.query_codes[:, concept] > 0) == has), f"concept({concept})", self.activations(concept) > 0)
+        return Call(
+            self.pick((self.query_codes[:, concept] > 0) == has), f"concept({concept})", self.activations(concept) > 0
+        )
 
     def two_concepts(self) -> Call:
         while True:

@@ -18,14 +18,18 @@ using CLI::App;
 template <class Number>
 Number number_in(const std::string& text, const std::string& option, const char* expected) {
   Number number{};
-  const auto [end, error] = std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), text.data() + text.size(), number);
-  if (error != std::errc{} || *end != '\0') throw CLI::ValidationError(option, fmt::format("expected {}, not '{}'", expected, text));
+  const auto [end, error] =
+      std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), text.data() + text.size(), number);
+  if (error != std::errc{} || *end != '\0')
+    throw CLI::ValidationError(option, fmt::format("expected {}, not '{}'", expected, text));
   return number;
 }
 
 class Grammar {
  public:
-  explicit Grammar(Arguments& args) : args_(args), app_("Vector search that says why.", "whyvec") {
+  // `literals` are the words after "--".
+  Grammar(Arguments& args, std::vector<std::string> literals)
+      : args_(args), literals_(std::move(literals)), app_("Vector search that says why.", "whyvec") {
     app_.set_version_flag("--version", "whyvec " WHYVEC_VERSION);
     app_.footer("`whyvec COMMAND --help` lists a command's options.");
     common(app_);
@@ -39,7 +43,8 @@ class Grammar {
 
  private:
   // Each value is taken as it stands: CLI11's own lists would split one in brackets, and read 010 as octal.
-  CLI::Option* each(App& app, const std::string& name, const std::function<void(const std::string&)>& take, const std::string& help) {
+  CLI::Option* each(App& app, const std::string& name, const std::function<void(const std::string&)>& take,
+                    const std::string& help) {
     return app.add_option_function<std::string>(name, take, help)->trigger_on_parse()->take_all();
   }
 
@@ -49,25 +54,32 @@ class Grammar {
 
   template <class Target>
   CLI::Option* count(App& app, const std::string& name, Target& target, const std::string& help) {
-    const auto take = [&target, name](const std::string& text) { target = number_in<std::size_t>(text, name, "a whole number, 0 or more"); };
+    const auto take = [&target, name](const std::string& text) {
+      target = number_in<std::size_t>(text, name, "a whole number, 0 or more");
+    };
     return app.add_option_function<std::string>(name, take, help)->type_name("N");
   }
 
   template <class Target, class Names>
-  void choice(App& app, const std::string& name, Target& target, const Names& names, int first, const std::string& help) {
+  void choice(App& app, const std::string& name, Target& target, const Names& names, int first,
+              const std::string& help) {
     const std::vector<std::string> all(names.begin(), names.end());
     const auto take = [&target, all, first](const std::string& text) {
       using Enum = std::remove_reference_t<decltype(*std::optional(target))>;
       target = static_cast<Enum>(first + (std::ranges::find(all, text) - all.begin()));
     };
-    app.add_option_function<std::string>(name, take, help)->transform(CLI::IsMember(all, CLI::ignore_case))->type_name("");
+    app.add_option_function<std::string>(name, take, help)
+        ->transform(CLI::IsMember(all, CLI::ignore_case))
+        ->type_name("");
   }
 
   void common(App& app) {
     app.add_flag("--json", args_.json, "Write JSON Lines");
     app.add_option("--threads", args_.threads, "Threads to use (default: all cores)")->type_name("N");
     const auto device = [](const std::string& text) {
-      if (text != "cpu") throw CLI::ValidationError("--device", text == "cuda" ? "this whyvec was built without CUDA" : "expected cpu or cuda");
+      if (text != "cpu")
+        throw CLI::ValidationError("--device",
+                                   text == "cuda" ? "this whyvec was built without CUDA" : "expected cpu or cuda");
     };
     app.add_option_function<std::string>("--device", device, "Where to compute")->type_name("cpu");
   }
@@ -80,11 +92,13 @@ class Grammar {
     common(app);
     app.callback([=, this, &app] {
       std::vector<std::string> rest = app.remaining();
-      const auto dashes = std::ranges::find(rest, "--");
-      const auto option = std::find_if(rest.begin(), dashes, [](const std::string& word) { return word.size() > 1 && word[0] == '-' && std::isdigit(word[1]) == 0; });
-      if (option != dashes) throw CLI::ValidationError(fmt::format("{} has no option {}", name, *option));
-      if (dashes != rest.end()) rest.erase(dashes);
-      if (rest.size() <= least || rest.size() - 1 > most) throw CLI::ValidationError(fmt::format("usage: whyvec {} STORE {}", name, usage));
+      const auto option = std::ranges::find_if(rest, [](const std::string& word) {
+        return word.size() > 1 && word[0] == '-' && (word[1] < '0' || word[1] > '9');
+      });
+      if (option != rest.end()) throw CLI::ValidationError(fmt::format("{} has no option {}", name, *option));
+      rest.insert(rest.end(), literals_.begin(), literals_.end());
+      if (rest.size() <= least || rest.size() - 1 > most)
+        throw CLI::ValidationError(fmt::format("usage: whyvec {} STORE {}", name, usage));
       args_.command = run;
       args_.store = rest[0];
       if (operands != nullptr) operands->assign(rest.begin() + 1, rest.end());
@@ -98,7 +112,8 @@ class Grammar {
   }
 
   void reading(App& app, bool with_meta) {
-    if (with_meta) app.add_option("--meta", args_.reading.meta, "Metadata: CSV, JSON Lines or Parquet")->type_name("FILE");
+    if (with_meta)
+      app.add_option("--meta", args_.reading.meta, "Metadata: CSV, JSON Lines or Parquet")->type_name("FILE");
     app.add_option("--id-column", args_.reading.id_column, "The column of ids (default: id)")->type_name("NAME");
     app.add_option("--vector-column", args_.reading.vector_column, "The column of vectors")->type_name("NAME");
     spelling(app);
@@ -108,9 +123,12 @@ class Grammar {
     TrainingOptions& training = args_.build.training;
     app.add_option("--sae", args_.sae, "Use this SAELens or sparsify checkpoint")->type_name("PATH");
     if (!sizes) return;
-    app.add_flag("--accept-poor-fit", training.accept_poor_fit, "Take a dictionary that explains under 20% of the variance");
-    count(app, "--concepts", training.concepts, "Concepts to learn (default: by the data's size)")->check(CLI::PositiveNumber.description(""));
-    count(app, "--active", training.active, "Concepts an item (default: up to 32)")->check(CLI::PositiveNumber.description(""));
+    app.add_flag("--accept-poor-fit", training.accept_poor_fit,
+                 "Take a dictionary that explains under 20% of the variance");
+    count(app, "--concepts", training.concepts, "Concepts to learn (default: by the data's size)")
+        ->check(CLI::PositiveNumber.description(""));
+    count(app, "--active", training.active, "Concepts an item (default: up to 32)")
+        ->check(CLI::PositiveNumber.description(""));
     count(app, "--training-rows", training.rows, "Rows that training sees, repeats included");
     count(app, "--seed", training.seed, "Seed for training (default: 0)");
   }
@@ -118,8 +136,10 @@ class Grammar {
   void settings(App& app) {
     choice(app, "--metric", args_.build.metric, kMetricNames, 0, "The similarity (default: cosine)");
     count(app, "--pairs", args_.build.pairs, "Neighbours to pair each item with (default: 5)");
-    app.add_option("--distinct", args_.build.distinct, "Never pair items that share this field's value")->type_name("FIELD");
-    app.add_option("--like", args_.build.like, "Keep this store's concepts, names, settings and own pairs")->type_name("OLD");
+    app.add_option("--distinct", args_.build.distinct, "Never pair items that share this field's value")
+        ->type_name("FIELD");
+    app.add_option("--like", args_.build.like, "Keep this store's concepts, names, settings and own pairs")
+        ->type_name("OLD");
     app.add_flag("--overwrite", args_.build.overwrite, "Replace STORE, even while it is in use");
   }
 
@@ -138,43 +158,64 @@ class Grammar {
 
   void asking(App& app, const std::string& reasons) {
     count(app, "--reasons", args_.reasons, reasons);
-    app.add_option("--dictionary", args_.search.dictionary, "Fail unless the dictionary has this fingerprint")->type_name("HEX");
+    app.add_option("--dictionary", args_.search.dictionary, "Fail unless the dictionary has this fingerprint")
+        ->type_name("HEX");
   }
 
   void ranking(App& app) {
     count(app, "-k", args_.k, "Results to return (default: 10)");
-    app.add_option("--where", args_.search.where, "A filter, such as \"concept('stripes') AND price < 40\"")->type_name("EXPR");
-    app.add_option("--distinct", args_.search.distinct, "Treat items that share this field's value as one")->type_name("FIELD");
+    app.add_option("--where", args_.search.where, "A filter, such as \"concept('stripes') AND price < 40\"")
+        ->type_name("EXPR");
+    app.add_option("--distinct", args_.search.distinct, "Treat items that share this field's value as one")
+        ->type_name("FIELD");
     app.add_flag("--exact", args_.search.exact, "Compare with everything");
     asking(app, "Reasons for each result (default: 3)");
   }
 
   void querying() {
     group_ = "Querying";
-    App& found = command("search", search, "(--id ID | --vectors FILE | --where EXPR)", "Find the nearest items, and say why they match");
-    auto* by_id = found.add_option_function<std::string>("--id", [this](const std::string& id) { args_.id = id; }, "Search with this item, and leave it out")->type_name("ID");
-    auto* by_file = found.add_option("--vectors", args_.file, "Search with each vector of this file")->type_name("FILE")->excludes(by_id);
+    App& found = command("search", search, "(--id ID | --vectors FILE | --where EXPR)",
+                         "Find the nearest items, and say why they match");
+    auto* by_id =
+        found
+            .add_option_function<std::string>(
+                "--id", [this](const std::string& id) { args_.id = id; }, "Search with this item, and leave it out")
+            ->type_name("ID");
+    auto* by_file = found.add_option("--vectors", args_.file, "Search with each vector of this file")
+                        ->type_name("FILE")
+                        ->excludes(by_id);
     ranking(found);
     const auto boost = [this](const std::string& text) {
       const std::size_t equals = text.rfind('=');
       if (equals == std::string::npos) throw CLI::ValidationError("--boost", "expected CONCEPT=WEIGHT");
-      args_.search.boost.push_back({text.substr(0, equals), number_in<float>(text.substr(equals + 1), "--boost", "a weight")});
+      args_.search.boost.push_back(
+          {text.substr(0, equals), number_in<float>(text.substr(equals + 1), "--boost", "a weight")});
     };
     each(found, "--boost", boost, "Add W times the concept's mean activation to the query")->type_name("CONCEPT=W");
     list(found, "--without", args_.search.without, "Remove a concept from the query")->type_name("CONCEPT");
     found.add_option("--recall", args_.search.recall, "The recall target (default: 0.95)")->type_name("R");
     found.add_flag("--plan", args_.plan, "Show how the search ran");
-    count(found, "--offset", args_.offset, "With --where alone: matches to pass over")->excludes(by_id)->excludes(by_file);
+    count(found, "--offset", args_.offset, "With --where alone: matches to pass over")
+        ->excludes(by_id)
+        ->excludes(by_file);
     reading(found, false);
 
-    App& why = command("explain", explain, "(A B | --pairs FILE | --group EXPR)", "Say why two items, or a group, are alike", &args_.words, 0, 2);
+    App& why = command("explain", explain, "(A B | --pairs FILE | --group EXPR)",
+                       "Say why two items, or a group, are alike", &args_.words, 0, 2);
     auto* pairs = why.add_option("--pairs", args_.file, "A table with the columns a and b")->type_name("FILE");
-    auto* group = why.add_option("--group", args_.group, "The items that pass this filter")->type_name("EXPR")->excludes(pairs);
-    auto* with = why.add_option("--with", args_.groups.with, "Explain the pairs across to this group")->type_name("EXPR")->needs(group);
-    why.add_option("--against", args_.groups.against, "Explain what the group shares and this one lacks")->type_name("EXPR")->needs(group)->excludes(with);
+    auto* group =
+        why.add_option("--group", args_.group, "The items that pass this filter")->type_name("EXPR")->excludes(pairs);
+    auto* with = why.add_option("--with", args_.groups.with, "Explain the pairs across to this group")
+                     ->type_name("EXPR")
+                     ->needs(group);
+    why.add_option("--against", args_.groups.against, "Explain what the group shares and this one lacks")
+        ->type_name("EXPR")
+        ->needs(group)
+        ->excludes(with);
     asking(why, "Reasons to show (default: 10, and all under --json)");
 
-    App& alike = command("exemplars", exemplars, "A B", "Find other pairs that are alike for the same reasons", &args_.words, 2, 2);
+    App& alike = command("exemplars", exemplars, "A B", "Find other pairs that are alike for the same reasons",
+                         &args_.words, 2, 2);
     ranking(alike);
     alike.add_flag("--anchor", args_.anchor, "Keep A, and find items like it in the way B is");
 
@@ -188,14 +229,19 @@ class Grammar {
   void writing() {
     group_ = "Writing";
     reading(command("add", add, "INPUT...", "Insert or replace items", &args_.inputs, 1, kAll), true);
-    reading(command("update", update, "FILE", "Update metadata, or make a batch of mixed changes", &args_.inputs, 1, 1), false);
+    reading(command("update", update, "FILE", "Update metadata, or make a batch of mixed changes", &args_.inputs, 1, 1),
+            false);
     command("remove", remove, "ID...", "Remove items and their pairs", &args_.words, 1, kAll);
-    App& paired = command("pair", pair, "(A B | --pairs FILE)", "Add pairs of your own as exemplars", &args_.words, 0, 2);
+    App& paired =
+        command("pair", pair, "(A B | --pairs FILE)", "Add pairs of your own as exemplars", &args_.words, 0, 2);
     paired.add_option("--pairs", args_.file, "A table with the columns a and b")->type_name("FILE");
     paired.add_flag("--remove", args_.remove, "Remove the pairs instead");
-    App& named = command("name", name, "(CONCEPT... NAME | --file FILE | --values FIELD | --words FIELD)", "Name concepts", &args_.words, 0, kAll);
-    named.add_option("--threshold", args_.threshold, "The name passes activations above this (default: 0)")->type_name("T");
-    named.add_option("--file", args_.file, "A table with the columns concept, name and perhaps threshold")->type_name("FILE");
+    App& named = command("name", name, "(CONCEPT... NAME | --file FILE | --values FIELD | --words FIELD)",
+                         "Name concepts", &args_.words, 0, kAll);
+    named.add_option("--threshold", args_.threshold, "The name passes activations above this (default: 0)")
+        ->type_name("T");
+    named.add_option("--file", args_.file, "A table with the columns concept, name and perhaps threshold")
+        ->type_name("FILE");
     list(named, "--values", args_.naming.values, "Learn names from this field's values")->type_name("FIELD");
     list(named, "--words", args_.naming.words, "Learn names from this field's words")->type_name("FIELD");
     spelling(named);
@@ -208,10 +254,12 @@ class Grammar {
         .add_flag("--salvage", args_.salvage, "Also rebuild damaged records, which may lose the latest writes");
     command("backup", backup, "COPY", "Copy a store, even while it is written to", &args_.inputs, 1, 1);
     command("compact", compact, "", "Purge what was removed from all files");
-    command("export", export_folder, "FOLDER", "Write items, pairs and names as Parquet, and the dictionary", &args_.inputs, 1, 1);
+    command("export", export_folder, "FOLDER", "Write items, pairs and names as Parquet, and the dictionary",
+            &args_.inputs, 1, 1);
   }
 
   Arguments& args_;
+  std::vector<std::string> literals_;
   App app_;
   std::string group_;
 };
@@ -221,16 +269,18 @@ class Grammar {
 std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv) {
   constexpr int kUsage = 2;
   Arguments args;
-  Grammar grammar(args);
+  const auto* dashes = std::find(argv, argv + argc, std::string_view("--"));
+  Grammar grammar(args, {std::min(dashes + 1, argv + argc), argv + argc});
   App& app = grammar.app();
   try {
-    app.require_subcommand(0, 1)->parse(argc, argv);
+    app.require_subcommand(0, 1)->parse(static_cast<int>(dashes - argv), argv);
     if (args.command != nullptr) return args;
     fmt::print(stderr, "{}", app.help());
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
     const auto chosen = app.get_subcommands();
-    fmt::print(stderr, "whyvec: {}\nSee `whyvec {}--help`.\n", render::printable(error.what()), chosen.empty() ? "" : chosen[0]->get_name() + ' ');
+    fmt::print(stderr, "whyvec: {}\nSee `whyvec {}--help`.\n", render::printable(error.what()),
+               chosen.empty() ? "" : chosen[0]->get_name() + ' ');
   }
   return kUsage;
 }

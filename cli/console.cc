@@ -50,7 +50,8 @@ Progress Console::progress() {
   action.sa_handler = [](int /*signal*/) { interrupted = 1; };
   action.sa_flags = static_cast<int>(SA_RESETHAND);
   ::sigaction(SIGINT, &action, nullptr);
-  return [this, on_terminal = ::isatty(STDERR_FILENO) != 0](std::string_view stage, std::uint64_t done, std::uint64_t total) {
+  return [this, on_terminal = ::isatty(STDERR_FILENO) != 0](std::string_view stage, std::uint64_t done,
+                                                            std::uint64_t total) {
     if (stage.starts_with("resuming")) {
       remark(stage);
     } else if (on_terminal) {
@@ -68,7 +69,8 @@ void Console::draw_bar(std::string_view stage, std::uint64_t done, std::uint64_t
   constexpr std::uint64_t kCells = 30;
   const std::uint64_t filled = total == 0 ? 0 : std::min(done, total) * kCells / total;
   write_error(total == 0 ? fmt::format("\r\x1B[K{:<26}{}", stage, done)
-                         : fmt::format("\r\x1B[K{:<26}{:█<{}}{:░<{}} {:3}%", stage, "", filled, "", kCells - filled, 100 * done / total));
+                         : fmt::format("\r\x1B[K{:<26}{:█<{}}{:░<{}} {:3}%", stage, "", filled, "", kCells - filled,
+                                       100 * done / total));
 }
 
 void Console::clear_bar() {

@@ -20,7 +20,8 @@ void done(Console& console, std::string_view sentence) { console.report(Metadata
 
 void build(const Arguments& args, Console& console) {
   const ReadOptions reading = console.with_remarks(args.reading);
-  console.show(build_from_files(args.store, {args.inputs.begin(), args.inputs.end()}, reading, build_options(args, console)));
+  console.show(
+      build_from_files(args.store, {args.inputs.begin(), args.inputs.end()}, reading, build_options(args, console)));
 }
 
 void create(const Arguments& args, Console& console) {
@@ -32,21 +33,25 @@ void retrain(const Arguments& args, Console& console) {
   const Store before = Store::open(args.store, {.threads = args.threads});
   const Info info = Store::retrain(args.store, options.training, options.threads, options.progress);
   if (const std::size_t named = before.info().named; info.named < named) {
-    console.remark(fmt::format("{} of {} named concepts have no match in the new dictionary, and lost their names", named - info.named, named));
+    console.remark(fmt::format("{} of {} named concepts have no match in the new dictionary, and lost their names",
+                               named - info.named, named));
   }
   console.show(info);
 }
 
 void verify(const Arguments& args, Console& console) {
   const std::vector<std::string> problems = Store::verify(args.store, console.progress());
-  if (args.json) console.print(to_json(Metadata{{"ok", problems.empty()}, {"problems", List(problems.begin(), problems.end())}}) + '\n');
+  if (args.json)
+    console.print(to_json(Metadata{{"ok", problems.empty()}, {"problems", List(problems.begin(), problems.end())}}) +
+                  '\n');
   if (!problems.empty()) throw Error(ErrorCode::kCorruption, problems[0]);
   if (!args.json) console.print("The store is sound.\n");
 }
 
 void repair(const Arguments& args, Console& console) {
   const RepairResult result = Store::repair(args.store, args.salvage, args.threads, console.progress());
-  const std::string loss = result.writes_lost > 0 ? fmt::format(" The last {} of its writes are lost.", result.writes_lost) : "";
+  const std::string loss =
+      result.writes_lost > 0 ? fmt::format(" The last {} of its writes are lost.", result.writes_lost) : "";
   console.report(Metadata{{"rebuilt", result.rebuilt}, {"writes_lost", static_cast<std::int64_t>(result.writes_lost)}},
                  result.rebuilt ? "Repaired the store." + loss : "The store is sound.");
 }

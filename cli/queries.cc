@@ -46,19 +46,24 @@ void search(const Arguments& args, Console& console) {
 }
 
 void explain(const Arguments& args, Console& console) {
-  if (args.words.size() != (args.group || !args.file.empty() ? 0 : 2)) misuse("explain takes two ids, or --pairs, or --group");
+  if (args.words.size() != (args.group || !args.file.empty() ? 0 : 2))
+    misuse("explain takes two ids, or --pairs, or --group");
   const Store store = open(args);
   const std::size_t shown = args.reasons.value_or(args.json ? kAll : 10);
   const std::size_t asked = args.json ? shown : kAll;
   store.require_dictionary(args.search.dictionary);
-  if (args.group) return console.show(store.explain_group(*args.group, {args.groups.with, args.groups.against, asked}), shown);
+  if (args.group)
+    return console.show(store.explain_group(*args.group, {args.groups.with, args.groups.against, asked}), shown);
   if (args.file.empty()) return console.show(store.explain(args.words[0], args.words[1], asked), shown);
 
   const std::vector<IdPair> pairs = read_pairs(args.file, console.with_remarks(args.reading));
   constexpr std::size_t kAtOnce = 1024;
   for (std::size_t i = 0; i < pairs.size();) {
-    for (const Explanation& explanation : store.explain_batch(std::span(pairs).subspan(i, std::min(kAtOnce, pairs.size() - i)), asked)) {
-      if (!args.json) console.print(fmt::format("{}{} and {}\n", i > 0 ? "\n" : "", render::printable(pairs[i].first), render::printable(pairs[i].second)));
+    for (const Explanation& explanation :
+         store.explain_batch(std::span(pairs).subspan(i, std::min(kAtOnce, pairs.size() - i)), asked)) {
+      if (!args.json)
+        console.print(fmt::format("{}{} and {}\n", i > 0 ? "\n" : "", render::printable(pairs[i].first),
+                                  render::printable(pairs[i].second)));
       console.show(explanation, shown);
       ++i;
     }
@@ -68,7 +73,9 @@ void explain(const Arguments& args, Console& console) {
 void exemplars(const Arguments& args, Console& console) {
   const SearchOptions& asked = args.search;
   const std::size_t shown = args.reasons.value_or(3);
-  const ExemplarOptions options{args.k.value_or(asked.k), asked.where, reasons_to_ask(args, shown), asked.distinct, args.anchor, asked.exact, asked.dictionary};
+  const ExemplarOptions options{args.k.value_or(asked.k), asked.where, reasons_to_ask(args, shown),
+                                asked.distinct,           args.anchor, asked.exact,
+                                asked.dictionary};
   console.show(open(args).exemplars(args.words[0], args.words[1], options), shown);
 }
 

@@ -12,7 +12,9 @@ Store open(const Arguments& args) { return Store::open(args.store, {.write = tru
 
 Metadata count_of(const std::string& what, std::size_t count) { return {{what, static_cast<std::int64_t>(count)}}; }
 
-std::string some(std::size_t count, std::string_view noun) { return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s"); }
+std::string some(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
 // The write is safe by now, so a merge that fails does not fail the command.
 void settle(Store& store, Console& console) {
@@ -28,7 +30,8 @@ std::vector<ConceptName> names_in(const Arguments& args, const Store& store) {
   std::vector<ConceptName> names;
   for (const std::string& word : std::span(args.words).first(args.words.size() - 1)) {
     for (const ConceptDetail& known : store.inspect(word, 0)) {
-      names.push_back({known.number, args.words.back(), args.threshold.value_or(known.name == word ? known.threshold : 0)});
+      names.push_back(
+          {known.number, args.words.back(), args.threshold.value_or(known.name == word ? known.threshold : 0)});
     }
   }
   return names;
@@ -41,7 +44,8 @@ void add(const Arguments& args, Console& console) {
   const auto items = read_items({args.inputs.begin(), args.inputs.end()}, console.with_remarks(args.reading));
   const WriteResult result = store.add(*items, console.progress());
   settle(store, console);
-  console.report(result, fmt::format("Added {} and replaced {}.", some(result.ids.size() - result.replaced, "item"), result.replaced));
+  console.report(result, fmt::format("Added {} and replaced {}.", some(result.ids.size() - result.replaced, "item"),
+                                     result.replaced));
 }
 
 void update(const Arguments& args, Console& console) {
@@ -49,7 +53,8 @@ void update(const Arguments& args, Console& console) {
   Store store = open(args);
   store.write(batch, console.progress());
   settle(store, console);
-  console.report(count_of("changes", batch.changes().size()), fmt::format("Made {}.", some(batch.changes().size(), "change")));
+  console.report(count_of("changes", batch.changes().size()),
+                 fmt::format("Made {}.", some(batch.changes().size(), "change")));
 }
 
 void remove(const Arguments& args, Console& console) {
@@ -61,14 +66,17 @@ void remove(const Arguments& args, Console& console) {
 }
 
 void pair(const Arguments& args, Console& console) {
-  if (args.words.size() != (args.file.empty() ? 2 : 0)) throw Error(ErrorCode::kInvalidArgument, "pair takes two ids, or --pairs");
-  const auto pairs = args.file.empty() ? std::vector{IdPair(args.words[0], args.words[1])} : read_pairs(args.file, console.with_remarks(args.reading));
+  if (args.words.size() != (args.file.empty() ? 2 : 0))
+    throw Error(ErrorCode::kInvalidArgument, "pair takes two ids, or --pairs");
+  const auto pairs = args.file.empty() ? std::vector{IdPair(args.words[0], args.words[1])}
+                                       : read_pairs(args.file, console.with_remarks(args.reading));
   Batch batch;
   for (const auto& [a, b] : pairs) args.remove ? batch.unpair(a, b) : batch.pair(a, b);
   Store store = open(args);
   store.write(batch, console.progress());
   settle(store, console);
-  console.report(count_of("changes", pairs.size()), fmt::format("{} {}.", args.remove ? "Removed" : "Added", some(pairs.size(), "pair")));
+  console.report(count_of("changes", pairs.size()),
+                 fmt::format("{} {}.", args.remove ? "Removed" : "Added", some(pairs.size(), "pair")));
 }
 
 void name(const Arguments& args, Console& console) {
@@ -76,7 +84,8 @@ void name(const Arguments& args, Console& console) {
   if (args.words.size() == 1 || (args.words.empty() ? 0 : 1) + (args.file.empty() ? 0 : 1) + (learns ? 1 : 0) != 1) {
     throw Error(ErrorCode::kInvalidArgument, "name takes concepts and a name, or --file, or --values and --words");
   }
-  if (args.threshold && args.words.empty()) throw Error(ErrorCode::kInvalidArgument, "--threshold goes with concepts and a name");
+  if (args.threshold && args.words.empty())
+    throw Error(ErrorCode::kInvalidArgument, "--threshold goes with concepts and a name");
   Store store = open(args);
   std::vector<ConceptName> names;
   if (learns) {

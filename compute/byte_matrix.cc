@@ -65,7 +65,8 @@ HWY_NOINLINE void multiply_block(const Product& p, std::size_t row, std::size_t 
   const std::int32_t* inputs = p.inputs + row * p.quads;
   hn::Vec<decltype(kInts)> sums[kRows * kVectors];
   HWY_UNROLL(24)
-  for (std::size_t i = 0; i < kRows * kVectors; ++i) sums[i] = hn::LoadU(kInts, p.offsets + column + i % kVectors * kLanes);
+  for (std::size_t i = 0; i < kRows * kVectors; ++i)
+    sums[i] = hn::LoadU(kInts, p.offsets + column + i % kVectors * kLanes);
   std::size_t quad = 0;
   do {
     HWY_UNROLL(24)

@@ -82,7 +82,8 @@ HWY_INLINE void dot_rows_of(MatrixView matrix, std::span<const ConceptNumber> ro
     for_vectors(0, matrix.columns, [&](std::size_t i, auto lanes) HWY_ATTR {
       for (std::size_t r = 0; r < kRows; ++r) {
         const Vec values = lanes.load(row[r] + i);
-        for (std::size_t n = 0; n < kInputs; ++n) sums[r][n] = hn::MulAdd(values, lanes.load(inputs[n] + i), sums[r][n]);
+        for (std::size_t n = 0; n < kInputs; ++n)
+          sums[r][n] = hn::MulAdd(values, lanes.load(inputs[n] + i), sums[r][n]);
       }
     });
     for (std::size_t r = 0; r < kRows; ++r) {

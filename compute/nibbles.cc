@@ -47,9 +47,10 @@ HWY_INLINE hn::Vec<decltype(kFourInts)> add_blocks(Tag tag, hn::Vec<Tag> v) {
 // Lane i of the result is the sum of the lanes of sums[i].
 HWY_INLINE hn::Vec<decltype(kFourInts)> add_lanes(const Sums (&sums)[4]) {
   const hn::Repartition<std::int64_t, decltype(kInts)> longs;
-  const auto fold = [](auto tag, auto a, auto b)
-                        HWY_ATTR { return hn::Add(hn::BitCast(kInts, hn::InterleaveLower(tag, a, b)),
-                                                  hn::BitCast(kInts, hn::InterleaveUpper(tag, a, b))); };
+  const auto fold = [](auto tag, auto a, auto b) HWY_ATTR {
+    return hn::Add(hn::BitCast(kInts, hn::InterleaveLower(tag, a, b)),
+                   hn::BitCast(kInts, hn::InterleaveUpper(tag, a, b)));
+  };
   const auto first = hn::BitCast(longs, fold(kInts, sums[0], sums[1]));
   const auto second = hn::BitCast(longs, fold(kInts, sums[2], sums[3]));
   return add_blocks(kInts, fold(longs, first, second));
@@ -60,7 +61,8 @@ void score_kernel(NibbleRows rows, std::span<const std::uint32_t> picked, std::s
   constexpr std::size_t kAhead = 16;
   const std::size_t width = query.size() / 2;
   const std::size_t last = picked.size() - 1;
-  for (std::size_t i = 0; i < std::min(kAhead, picked.size()); ++i) prefetch(std::span(rows.nibbles + picked[i] * width, width));
+  for (std::size_t i = 0; i < std::min(kAhead, picked.size()); ++i)
+    prefetch(std::span(rows.nibbles + picked[i] * width, width));
   for (std::size_t first = 0; first < picked.size(); first += 4) {
     const std::uint8_t* row[4];
     const std::uint8_t* later[4];

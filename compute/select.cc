@@ -45,7 +45,8 @@ std::size_t list_bits_kernel(std::span<const std::uint64_t> bits, std::uint32_t 
   for (std::uint64_t word : bits) {
     const std::size_t count = hwy::PopCount(word);
     if (count <= 4) {  // Four stores cost less than a branch that is guessed wrong.
-      for (std::size_t i = 0; i < 4; ++i, word &= word - 1) next[i] = first + static_cast<std::uint32_t>(std::countr_zero(word));
+      for (std::size_t i = 0; i < 4; ++i, word &= word - 1)
+        next[i] = first + static_cast<std::uint32_t>(std::countr_zero(word));
     } else {
       std::uint32_t* lanes = next;
       for (std::uint32_t bit = 0; bit < 64; bit += kLanes) {

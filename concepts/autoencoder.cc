@@ -89,15 +89,17 @@ void Autoencoder::centre(std::span<const float> embedding, std::span<float> out)
   compute::combine(input_scale(embedding, dictionary_.input_length), embedding, -1, dictionary_.bias, out);
 }
 
-void Autoencoder::decide(std::span<const float> centred, std::span<const float> estimates, compute::SparseVector& code) const {
+void Autoencoder::decide(std::span<const float> centred, std::span<const float> estimates,
+                         compute::SparseVector& code) const {
   const float slack = 6 * quantised_encoder().noise(centred);
   const std::size_t run = dictionary_.grouped ? size() / dictionary_.active : size();
   code.clear();
-  for (std::size_t first = 0; first < size(); first += run) decide_among(first, estimates.subspan(first, run), slack, centred, code);
+  for (std::size_t first = 0; first < size(); first += run)
+    decide_among(first, estimates.subspan(first, run), slack, centred, code);
 }
 
-void Autoencoder::decide_among(std::size_t first, std::span<const float> estimates, float slack, std::span<const float> centred,
-                         compute::SparseVector& code) const {
+void Autoencoder::decide_among(std::size_t first, std::span<const float> estimates, float slack,
+                               std::span<const float> centred, compute::SparseVector& code) const {
   thread_local std::vector<std::uint32_t> candidates;
   thread_local compute::SparseVector pre;
   const std::size_t active = dictionary_.grouped ? 1 : dictionary_.active;

@@ -47,7 +47,8 @@ class Autoencoder {
   const compute::ByteMatrix& quantised_encoder() const;
   void centre(std::span<const float> embedding, std::span<float> out) const;
   void decide(std::span<const float> centred, std::span<const float> estimates, compute::SparseVector& code) const;
-  void decide_among(std::size_t first, std::span<const float> estimates, float slack, std::span<const float> centred, compute::SparseVector& code) const;
+  void decide_among(std::size_t first, std::span<const float> estimates, float slack, std::span<const float> centred,
+                    compute::SparseVector& code) const;
 
   Dictionary dictionary_;
   std::vector<float> squared_lengths_;

@@ -47,7 +47,7 @@ class Backprop {
 
   // The main codes come first and the auxiliary ones after, in these three.
   std::vector<compute::SparseVector> codes_;
-  compute::Matrix errors_;                   // The loss's gradient by the reconstruction.
+  compute::Matrix errors_;                  // The loss's gradient by the reconstruction.
   std::vector<std::vector<float>> slopes_;  // The loss's gradient by each activation.
 
   // The same entries by concept.

@@ -61,7 +61,8 @@ struct Totals {
     for (std::size_t k = 0; k < concepts.size(); ++k) {
       const Sums& sums = concepts[k];
       if (!sums.present) continue;
-      result.parts.push_back({static_cast<compute::ConceptNumber>(k), sums.importance / pairs, sums.contribution / pairs});
+      result.parts.push_back(
+          {static_cast<compute::ConceptNumber>(k), sums.importance / pairs, sums.contribution / pairs});
       result.standard_error = std::max(result.standard_error, error(sums.importance, sums.squares));
     }
     return result;
@@ -114,13 +115,14 @@ Totals halves(const Autoencoder& autoencoder, Metric metric, Group group, Group 
          const double scale = autoencoder.output_scale(t.aa);
          total.pairs += static_cast<double>(others.size() - (among_others ? 1 : 0)) / 2;
          total.score += score(metric, t) / 2;
-         total.baseline += half_contribution(metric, t, {.u = scale, .q = compute::dot(autoencoder.dictionary().bias, rest)});
+         total.baseline +=
+             half_contribution(metric, t, {.u = scale, .q = compute::dot(autoencoder.dictionary().bias, rest)});
          for (std::size_t j = 0; j < code.size(); ++j) {
            const auto k = code.numbers[j];
            const ConceptTerms c{scale * code.values[j], p[j], q[j], autoencoder.squared_length(k)};
-           const double importance = cancels(metric, t, c)
-                                         ? half_importance_by_removal(metric, a, rest, 1, c.u, autoencoder.directions()[k])
-                                         : half_importance(metric, t, c);
+           const double importance =
+               cancels(metric, t, c) ? half_importance_by_removal(metric, a, rest, 1, c.u, autoencoder.directions()[k])
+                                     : half_importance(metric, t, c);
            total.add({k, importance, half_contribution(metric, t, c)});
          }
        })) {
@@ -160,7 +162,8 @@ GroupBreakdown break_down_groups(const Autoencoder& autoencoder, Metric metric, 
                                  const ItemAt& item_at, const compute::Job& job) {
   if (metric == Metric::kL2) return pair_by_pair(autoencoder, metric, first, second, item_at, job);
   Totals totals = halves(autoencoder, metric, first, second, item_at, job);
-  totals.add(std::ranges::equal(first, second) ? Totals(totals) : halves(autoencoder, metric, second, first, item_at, job));
+  totals.add(std::ranges::equal(first, second) ? Totals(totals)
+                                               : halves(autoencoder, metric, second, first, item_at, job));
   return totals.mean(false);
 }
 

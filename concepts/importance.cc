@@ -95,9 +95,10 @@ Breakdown break_down(const Autoencoder& autoencoder, Metric metric, Encoded a, E
       part.number = codes.numbers[i];
       const ConceptTerms c{scale * activations[i], p[i], q[i], autoencoder.squared_length(part.number)};
       part.contribution += half_contribution(metric, t, c);
-      part.importance += cancels(metric, t, c) ? half_importance_by_removal(metric, self.embedding, other.embedding, t.bb,
-                                                                            c.u, autoencoder.directions()[part.number])
-                                               : half_importance(metric, t, c);
+      part.importance += cancels(metric, t, c)
+                             ? half_importance_by_removal(metric, self.embedding, other.embedding, t.bb, c.u,
+                                                          autoencoder.directions()[part.number])
+                             : half_importance(metric, t, c);
     }
   };
   add_side(a, b, terms, codes.in_a, with_a, with_b, bias_a, bias_b);

@@ -11,7 +11,7 @@
 namespace whyvec::concepts {
 namespace {
 
-constexpr double kLeastShare = 0.4;      // Of the strongest items must bear the term.
+constexpr double kLeastShare = 0.4;    // Of the strongest items must bear the term.
 constexpr double kLeastEvidence = 12;  // In nats, against bearing it by chance.
 
 bool is_function_word(const std::string& word) {

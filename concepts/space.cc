@@ -20,7 +20,8 @@ Space::Space(std::shared_ptr<const Autoencoder> autoencoder) : autoencoder_(std:
 ConceptNumber Space::position_of(std::uint64_t number, ErrorCode code) const {
   const std::uint64_t first = autoencoder_->dictionary().first_number;
   if (number >= first && number - first < size()) return static_cast<ConceptNumber>(number - first);
-  throw Error(code, fmt::format("{} {}{}: the concepts are numbered {} to {}", number < first ? "concept" : "there is no concept", number,
+  throw Error(code, fmt::format("{} {}{}: the concepts are numbered {} to {}",
+                                number < first ? "concept" : "there is no concept", number,
                                 number < first ? " belonged to an earlier dictionary" : "", first, first + size() - 1));
 }
 
@@ -68,9 +69,10 @@ std::vector<Space::Member> Space::find(std::string_view name, ErrorCode code) co
   std::vector<std::string> known;
   known.reserve(by_name_.size());
   for (const auto& [text, members] : by_name_) known.push_back(text);
-  const std::string_view otherwise = known.empty() ? "none has a name yet, so use a number or run `whyvec name`"
-                                                   : "`whyvec concepts` lists the names";
-  throw Error(code, fmt::format("no concept is named '{:.300}': {}", name, compute::suggestion(name, known, otherwise)));
+  const std::string_view otherwise =
+      known.empty() ? "none has a name yet, so use a number or run `whyvec name`" : "`whyvec concepts` lists the names";
+  throw Error(code,
+              fmt::format("no concept is named '{:.300}': {}", name, compute::suggestion(name, known, otherwise)));
 }
 
 Explanation Space::explanation(Breakdown breakdown, std::size_t reasons) const {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstdlib>
 #include <vector>
 
 #include "compute/byte_matrix.h"
@@ -19,7 +18,6 @@ namespace {
 
 using compute::ByteMatrix;
 using compute::ConceptNumber;
-float knob(const char* n, float d) { const char* v = std::getenv(n); return v ? std::strtof(v, nullptr) : d; }
 
 TrainingOptions with_defaults(TrainingOptions options, std::size_t rows, std::size_t dimensions) {
   if (options.concepts == 0) {
@@ -40,21 +38,21 @@ TrainingOptions with_defaults(TrainingOptions options, std::size_t rows, std::si
 // The learning rate warms up, holds, and falls to zero.
 float rate_at(std::size_t step, std::size_t steps) {
   const float done = static_cast<float>(step) / static_cast<float>(steps + 1);
-  return std::min({1.0F, done / 0.02F, (1 - done) / knob("DECAY", 0.5F)});
+  return std::min({1.0F, done / 0.02F, (1 - done) / 0.4F});
 }
 
 // Works on inputs that are centred and scaled to a mean squared length of 1, whatever the data's own units.
 class Trainer {
  public:
-  Trainer(compute::MatrixView embeddings, std::span<const std::uint32_t> rows, Metric metric, const TrainingOptions& options,
-          const compute::Job& job)
+  Trainer(compute::MatrixView embeddings, std::span<const std::uint32_t> rows, Metric metric,
+          const TrainingOptions& options, const compute::Job& job)
       : embeddings_(embeddings),
         order_(rows.begin(), rows.end()),
         input_length_(metric == Metric::kCosine ? 1 : 0),
         options_(options),
         job_(job),
         random_(options.seed),
-        batch_(std::clamp<std::size_t>(options.rows / (std::size_t)knob("STEPS", 2000) / kTile, 2, (std::size_t)knob("BT", 84)) * kTile),
+        batch_(std::clamp<std::size_t>(options.rows / kLeastSteps / kTile, 2, kMostTiles) * kTile),
         encoder_(options.concepts, embeddings.columns),
         directions_(options.concepts, embeddings.columns),
         encoder_bias_(1, options.concepts),
@@ -69,7 +67,7 @@ class Trainer {
 
   Dictionary run() {
     const std::size_t steps = compute::ceil_div(options_.rows, batch_.size());
-    const float peak = knob("LR", 0.04F) / std::sqrt(static_cast<float>(embeddings_.columns));
+    const float peak = 0.05F / std::sqrt(static_cast<float>(embeddings_.columns));
     for (std::size_t step = 1; step <= steps; ++step) {
       draw_batch();
       find_dead();
@@ -83,6 +81,9 @@ class Trainer {
 
  private:
   static constexpr std::size_t kTile = ByteMatrix::kTile;
+  // Each step updates every weight, so batches are as large as these two allow.
+  static constexpr std::size_t kLeastSteps = 1000;
+  static constexpr std::size_t kMostTiles = 84;
 
   void load(std::uint32_t row, std::span<float> out) const {
     compute::combine(input_scale(embeddings_[row], input_length_), embeddings_[row], -1, mean_, out);
@@ -108,14 +109,15 @@ class Trainer {
     if (squares > 0) spread_ = static_cast<float>(std::sqrt(squares / count));
   }
 
-  // Each direction starts between a data row and noise, and the encoder is tied to it.
+  // Each direction starts between a data row and noise, and the encoder along it: short, since the active concepts
+  // overlap.
   void start_concepts() {
-    const float noise = knob("NOISE", 1.0F) * std::sqrt(3 / static_cast<float>(embeddings_.columns));
+    const float noise = std::sqrt(3 / static_cast<float>(embeddings_.columns));
     for (std::size_t k = 0; k < options_.concepts; ++k) {
       load(order_[k % order_.size()], directions_[k]);
       for (float& value : directions_[k]) value += noise * random_.symmetric();
       normalise(directions_[k]);
-      compute::combine(knob("ENC", 0.3F), directions_[k], 0, directions_[k], encoder_[k]);
+      compute::combine(0.2F, directions_[k], 0, directions_[k], encoder_[k]);
       quantised_.set(k, encoder_[k], 0);
     }
   }
@@ -134,7 +136,7 @@ class Trainer {
 
   // A concept is dead once it has missed a hundred times its fair share of rows, or a whole pass over the data.
   void find_dead() {
-    const std::size_t patience = std::min(order_.size(), (std::size_t)knob("PAT", 100) * options_.concepts / options_.active);
+    const std::size_t patience = std::min(order_.size(), 100 * options_.concepts / options_.active);
     dead_.clear();
     for (std::size_t k = 0; k < options_.concepts; ++k) {
       if (idle_rows_[k] >= patience) dead_.push_back(static_cast<ConceptNumber>(k));
@@ -189,7 +191,8 @@ class Trainer {
     for (std::size_t i = 0; i < through_encoder.rows(); ++i) {
       compute::combine(-1, through_encoder[i], 1, bias_gradient, bias_gradient);
     }
-    auto slow = step; slow.rate *= knob("BLR", 0.1F);
+    compute::AdamStep slow = step;
+    slow.rate /= 10;
     bias_.update(0, bias_gradient, slow);
     encoder_bias_.update(0, encoder_bias_gradient, slow);
   }
@@ -231,8 +234,8 @@ class Trainer {
 
 }  // namespace
 
-Dictionary train(compute::MatrixView embeddings, std::span<const std::uint32_t> rows, Metric metric, const TrainingOptions& options,
-                 const compute::Job& job) {
+Dictionary train(compute::MatrixView embeddings, std::span<const std::uint32_t> rows, Metric metric,
+                 const TrainingOptions& options, const compute::Job& job) {
   return Trainer(embeddings, rows, metric, with_defaults(options, rows.size(), embeddings.columns), job).run();
 }
 

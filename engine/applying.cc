@@ -47,7 +47,8 @@ void apply(const Changes& changes, Snapshot& snapshot, storage::Transaction& tra
            const compute::Job& job) {
   storage::Settings& settings = snapshot.settings;
   settings.items += changes.updated.size() + changes.fresh.size() - changes.removed_items.size();
-  if (settings.items > kMaxItems) throw Error(ErrorCode::kInvalidInput, fmt::format("a store holds at most {} items", kMaxItems));
+  if (settings.items > kMaxItems)
+    throw Error(ErrorCode::kInvalidInput, fmt::format("a store holds at most {} items", kMaxItems));
   put_removals(changes, snapshot, transaction);
   const Serial first = settings.next_serial;
   for (const auto* items : {&changes.updated, &changes.fresh}) {

@@ -21,17 +21,23 @@ void check_options(const BuildOptions& options) {
   };
   const TrainingOptions& training = options.training;
   require(training.concepts <= kMaxConcepts, fmt::format("a dictionary has at most {} concepts", kMaxConcepts));
-  require(training.active <= (training.concepts > 0 ? training.concepts : kMaxConcepts), "more concepts cannot be active than there are");
-  require(options.pairs.value_or(0) <= kMaxPairsPerItem, fmt::format("an item is paired with at most {} neighbours", kMaxPairsPerItem));
+  require(training.active <= (training.concepts > 0 ? training.concepts : kMaxConcepts),
+          "more concepts cannot be active than there are");
+  require(options.pairs.value_or(0) <= kMaxPairsPerItem,
+          fmt::format("an item is paired with at most {} neighbours", kMaxPairsPerItem));
   require((!training.dictionary && options.like.empty()) || training.concepts + training.active + training.rows == 0,
           "a ready dictionary has its sizes already: drop --concepts, --active and --training-rows");
-  require(!training.dictionary || options.like.empty(), "a build takes its dictionary from --sae or from --like, not both");
+  require(!training.dictionary || options.like.empty(),
+          "a build takes its dictionary from --sae or from --like, not both");
   require(options.names.empty() || training.dictionary, "names need the dictionary whose concepts they name");
 }
 
 [[noreturn]] void refuse_swap(std::string_view reason) {
-  throw Error(ErrorCode::kConflict,
-              fmt::format("the store was written to during the build, and {}, so it was not replaced: build again while nothing writes", reason));
+  throw Error(
+      ErrorCode::kConflict,
+      fmt::format(
+          "the store was written to during the build, and {}, so it was not replaced: build again while nothing writes",
+          reason));
 }
 
 // Brings the new store up to date with the one that it is like, and with `latest`: the one that it replaces, now.
@@ -76,7 +82,8 @@ Info build(const storage::StoreFolder& target, const Recipe& recipe) {
     // From here to the swap, the old store's writer waits.
     const auto hold = staging.replaces() ? std::optional(target.hold_generation()) : std::nullopt;
     const compute::Job job(recipe.options.threads);
-    Info info = inherit(staging.folder(), recipe, recipe.replaced ? read_store(target, job, recipe.replaced.get()).snapshot : nullptr);
+    Info info = inherit(staging.folder(), recipe,
+                        recipe.replaced ? read_store(target, job, recipe.replaced.get()).snapshot : nullptr);
     staging.publish();
     return info;
   } catch (const Error& error) {

@@ -40,7 +40,7 @@ class Resolver {
  private:
   struct Touched {
     std::optional<Row> stored;
-    std::optional<Changes::Written> now;    // None: removed.
+    std::optional<Changes::Written> now;  // None: removed.
     bool new_vector = false;
     std::optional<std::size_t> removed_at;  // The position of its last removal, which ended its pairs.
   };

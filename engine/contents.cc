@@ -57,7 +57,9 @@ Item item_at(const Snapshot& snapshot, Row row) {
   return {std::string(snapshot.id(row)), {vector.begin(), vector.end()}, snapshot.meta(row)};
 }
 
-std::unique_ptr<ItemSource> items_of(SharedSnapshot snapshot) { return std::make_unique<StoredItems>(std::move(snapshot)); }
+std::unique_ptr<ItemSource> items_of(SharedSnapshot snapshot) {
+  return std::make_unique<StoredItems>(std::move(snapshot));
+}
 
 std::vector<IdPair> pairs_of(const Snapshot& snapshot, bool own) {
   std::vector<IdPair> pairs;

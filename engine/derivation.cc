@@ -101,7 +101,8 @@ void put_pairs(Snapshot& snapshot, std::span<const GivenPair> given, storage::Se
       for (std::size_t i = begin; i < end; ++i) {
         const auto [a, b, own] = pairs[done + i];
         records[i] = {snapshot.serial(a), snapshot.serial(b), own};
-        if (!snapshot.spaces.empty()) records[i].explanation = concepts::explanation_vector(query::break_down(snapshot, a, b));
+        if (!snapshot.spaces.empty())
+          records[i].explanation = concepts::explanation_vector(query::break_down(snapshot, a, b));
       }
     });
     for (std::size_t i = 0; i < count; ++i) storage::put_pair(sink, snapshot.settings.next_serial++, records[i]);

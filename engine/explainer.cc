@@ -8,7 +8,8 @@
 namespace whyvec {
 namespace {
 
-compute::SparseVector checked_code(const concepts::Space& space, Metric metric, std::span<const float> vector, const char* name) {
+compute::SparseVector checked_code(const concepts::Space& space, Metric metric, std::span<const float> vector,
+                                   const char* name) {
   engine::check_vector(vector, space.autoencoder().dictionary().dimensions, metric, [&] { return name; });
   return space.autoencoder().encode(vector);
 }
@@ -19,7 +20,8 @@ Explanation explain_with(const concepts::Space& space, Metric metric, const Scor
                          std::span<const float> b, std::size_t reasons) {
   const compute::SparseVector code_a = checked_code(space, metric, a, "a");
   const compute::SparseVector code_b = checked_code(space, metric, b, "b");
-  return space.explanation(concepts::break_down(space.autoencoder(), scoring, {a, code_a.view()}, {b, code_b.view()}), reasons);
+  return space.explanation(concepts::break_down(space.autoencoder(), scoring, {a, code_a.view()}, {b, code_b.view()}),
+                           reasons);
 }
 
 }  // namespace

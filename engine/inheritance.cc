@@ -75,11 +75,13 @@ std::vector<ConceptName> carry_names(const Snapshot& old, const Snapshot& heir, 
     if (match.cosine < kSameDirection || match.name.threshold == 0) return;
     const double wanted = share_above(old, match.old, match.name.threshold);
     const double all = share_above(heir, match.heir, 0);
-    match.name.threshold = wanted < all ? query::percentile_activation(heir, 0, match.heir, 100 * (1 - wanted / all)) : 0;
+    match.name.threshold =
+        wanted < all ? query::percentile_activation(heir, 0, match.heir, 100 * (1 - wanted / all)) : 0;
   });
   std::erase_if(matches, [](const Match& match) { return match.cosine < kSameDirection; });
   // Where two names come to one concept, the later stays: the user's, or else the nearer.
-  std::ranges::stable_sort(matches, {}, [](const Match& m) { return std::pair(m.name.origin == NameOrigin::kUser, m.cosine); });
+  std::ranges::stable_sort(matches, {},
+                           [](const Match& m) { return std::pair(m.name.origin == NameOrigin::kUser, m.cosine); });
   std::vector<ConceptName> names(matches.size());
   std::ranges::transform(matches, names.begin(), &Match::name);
   return names;

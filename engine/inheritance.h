@@ -11,7 +11,8 @@
 namespace whyvec::engine {
 
 // Adds to `batch` what turned the items of `before` into those of `after`, two states of one generation.
-void carry_items(const index::Snapshot& before, const index::Snapshot& after, const index::Snapshot& heir, Batch& batch);
+void carry_items(const index::Snapshot& before, const index::Snapshot& after, const index::Snapshot& heir,
+                 Batch& batch);
 
 // Adds to `batch` the users' pairs of `old` whose items `heir` has.
 void carry_pairs(const index::Snapshot& old, const index::Snapshot& heir, Batch& batch);

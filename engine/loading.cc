@@ -13,7 +13,8 @@ namespace {
 using index::Snapshot;
 
 const Snapshot* if_earlier(const Snapshot* known, const Snapshot& now) {
-  const bool earlier = known != nullptr && known->generation.id == now.generation.id && known->settings.writes <= now.settings.writes;
+  const bool earlier =
+      known != nullptr && known->generation.id == now.generation.id && known->settings.writes <= now.settings.writes;
   return earlier ? known : nullptr;
 }
 
@@ -35,7 +36,8 @@ void load_index(Snapshot& snapshot, const storage::View& view, const Snapshot* k
   const auto& listed = snapshot.settings.segments;
   if (known = if_earlier(known, snapshot); known != nullptr) {
     const auto differs = std::ranges::mismatch(known->segments, listed, {}, &index::Segment::record).in1;
-    snapshot.segments.assign(known->segments.begin(), known->settings.segments == listed ? known->segments.end() : differs);
+    snapshot.segments.assign(known->segments.begin(),
+                             known->settings.segments == listed ? known->segments.end() : differs);
     snapshot.cells = known->cells;
     snapshot.stop_rule = known->stop_rule;
   }
@@ -45,18 +47,21 @@ void load_index(Snapshot& snapshot, const storage::View& view, const Snapshot* k
     merge_in_memory(snapshot, view, job);
   }
   if (snapshot.items() != snapshot.settings.items) {
-    throw index::Damage(snapshot.generation.index(), fmt::format("holds {} items, not {}", snapshot.items(), snapshot.settings.items));
+    throw index::Damage(snapshot.generation.index(),
+                        fmt::format("holds {} items, not {}", snapshot.items(), snapshot.settings.items));
   }
 }
 
 void check_log(const Snapshot& snapshot, std::optional<std::uint64_t> acknowledged) {
   if (!acknowledged || *acknowledged <= snapshot.settings.writes) return;
-  throw Error(ErrorCode::kCorruption,
-              fmt::format("the log in {} is damaged, and lacks the last {} of {} writes: restore a backup, or run `whyvec repair --salvage`",
-                          snapshot.generation.records().string(), *acknowledged - snapshot.settings.writes, *acknowledged));
+  throw Error(ErrorCode::kCorruption, fmt::format("the log in {} is damaged, and lacks the last {} of {} writes: "
+                                                  "restore a backup, or run `whyvec repair --salvage`",
+                                                  snapshot.generation.records().string(),
+                                                  *acknowledged - snapshot.settings.writes, *acknowledged));
 }
 
-Reading read_store(const storage::StoreFolder& folder, const compute::Job& job, const Snapshot* known, bool with_index) {
+Reading read_store(const storage::StoreFolder& folder, const compute::Job& job, const Snapshot* known,
+                   bool with_index) {
   for (int attempts_left = 20;; --attempts_left) {
     const storage::Generation generation = folder.current();
     std::optional<std::uint64_t> acknowledged;

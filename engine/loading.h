@@ -36,10 +36,12 @@ class Published {
 };
 
 // Settings and spaces, with no segments yet. Takes what it can from `known`, an earlier snapshot or null.
-index::Snapshot load_records(const storage::Generation& generation, const storage::View& view, const index::Snapshot* known);
+index::Snapshot load_records(const storage::Generation& generation, const storage::View& view,
+                             const index::Snapshot* known);
 
 // Maps the segments that the settings list, and indexes later writes in memory. Throws index::Damage.
-void load_index(index::Snapshot& snapshot, const storage::View& view, const index::Snapshot* known, const compute::Job& job);
+void load_index(index::Snapshot& snapshot, const storage::View& view, const index::Snapshot* known,
+                const compute::Job& job);
 
 // Throws kCorruption if the log has lost writes that were acknowledged before it was read.
 void check_log(const index::Snapshot& snapshot, std::optional<std::uint64_t> acknowledged);

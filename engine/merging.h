@@ -1,4 +1,5 @@
-// Every write adds a segment in memory. Merges keep their number small: a merge indexes the last few ranges anew, as one.
+// Every write adds a segment in memory. Merges keep their number small: a merge indexes the last few ranges anew, as
+// one.
 #pragma once
 
 #include <cstddef>

@@ -17,7 +17,8 @@ using engine::SharedSnapshot;
 using storage::Database;
 using storage::StoreFolder;
 
-Info rebuild_from_itself(const StoreFolder& folder, const SharedSnapshot& snapshot, const BuildOptions& options, bool retrain) {
+Info rebuild_from_itself(const StoreFolder& folder, const SharedSnapshot& snapshot, const BuildOptions& options,
+                         bool retrain) {
   const auto items = engine::items_of(snapshot);
   return engine::build(folder, {.items = *items,
                                 .options = options,
@@ -40,30 +41,38 @@ RepairResult salvage_store(const StoreFolder& folder, int threads, const Progres
     snapshot = std::make_shared<index::Snapshot>(std::move(readable));
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kCorruption) throw;
-    throw Error(ErrorCode::kCorruption, fmt::format("{} is damaged beyond salvage: restore a backup", folder.path().string()));
+    throw Error(ErrorCode::kCorruption,
+                fmt::format("{} is damaged beyond salvage: restore a backup", folder.path().string()));
   }
-  const BuildOptions options{.neighbour_pairs = engine::pairs_of(*snapshot, false), .overwrite = true, .threads = threads, .progress = progress};
+  const BuildOptions options{.neighbour_pairs = engine::pairs_of(*snapshot, false),
+                             .overwrite = true,
+                             .threads = threads,
+                             .progress = progress};
   rebuild_from_itself(folder, snapshot, options, false);
   return {.rebuilt = true, .writes_lost = acknowledged - std::min(acknowledged, snapshot->settings.writes)};
 }
 
 }  // namespace
 
-Info Store::retrain(const std::filesystem::path& path, const TrainingOptions& options, int threads, const Progress& progress) {
+Info Store::retrain(const std::filesystem::path& path, const TrainingOptions& options, int threads,
+                    const Progress& progress) {
   const StoreFolder folder(path);
   const SharedSnapshot snapshot = engine::read_store(folder, compute::Job(threads)).snapshot;
   if (snapshot->items() == 0 && !options.dictionary) {
     throw Error(ErrorCode::kInvalidArgument, "the store has no items to train on: add some first");
   }
-  return rebuild_from_itself(folder, snapshot, {.training = options, .overwrite = true, .threads = threads, .progress = progress}, true);
+  return rebuild_from_itself(folder, snapshot,
+                             {.training = options, .overwrite = true, .threads = threads, .progress = progress}, true);
 }
 
-void Store::backup(const std::filesystem::path& path, const std::filesystem::path& copy, int threads, const Progress& progress) {
+void Store::backup(const std::filesystem::path& path, const std::filesystem::path& copy, int threads,
+                   const Progress& progress) {
   const compute::Job job(threads, progress);
   const engine::Reading source = engine::read_store(StoreFolder(path), job, nullptr, false);
   const StoreFolder target(copy);
   if (target.is_store()) {
-    throw Error(ErrorCode::kAlreadyExists, fmt::format("{} is a store already: choose another path", target.path().string()));
+    throw Error(ErrorCode::kAlreadyExists,
+                fmt::format("{} is a store already: choose another path", target.path().string()));
   }
   const storage::Staging staging(target, false);
   try {
@@ -80,7 +89,8 @@ void Store::backup(const std::filesystem::path& path, const std::filesystem::pat
     }
     {
       engine::Published published;
-      const engine::Writer indexing(staging.folder(), published, threads, progress);  // It finds no index, and makes one.
+      const engine::Writer indexing(staging.folder(), published, threads,
+                                    progress);  // It finds no index, and makes one.
     }
     staging.publish();
   } catch (...) {

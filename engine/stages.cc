@@ -121,7 +121,8 @@ class Stages {
     for (Item item; recipe_.items.next(item);) {
       if (settings.dimensions == 0) check_dimensions(settings.dimensions = item.vector.size(), place);
       if (dictionary != nullptr && dictionary->dimensions != item.vector.size()) {
-        reject(place, fmt::format("the vector has {} dimensions, and the dictionary {}", item.vector.size(), dictionary->dimensions));
+        reject(place, fmt::format("the vector has {} dimensions, and the dictionary {}", item.vector.size(),
+                                  dictionary->dimensions));
       }
       if (settings.items == kMaxItems) reject(place, fmt::format("a store holds at most {} items", kMaxItems));
       const std::string id = admission.identify(item, place);
@@ -157,21 +158,24 @@ class Stages {
     const compute::MatrixView vectors = snapshot_.segments[0].rows->vectors(0, settings.items);
     const std::vector<std::uint32_t> order = compute::Random(training.seed).permutation(settings.items);
     const std::size_t held_out = std::min<std::size_t>(trains ? order.size() / 10 : order.size(), 10'000);
-    Dictionary dictionary = trains ? concepts::train(vectors, std::span(order).subspan(held_out), settings.metric, training, job_) : *ready;
+    Dictionary dictionary =
+        trains ? concepts::train(vectors, std::span(order).subspan(held_out), settings.metric, training, job_) : *ready;
     if (trains || !recipe_.keep_dictionary) count_on(dictionary);
 
     const auto autoencoder = std::make_shared<concepts::Autoencoder>(std::move(dictionary));
     if (autoencoder->dictionary().dimensions != settings.dimensions) {
-      throw Error(ErrorCode::kInvalidInput, fmt::format("the dictionary has {} dimensions, not {}", autoencoder->dictionary().dimensions, settings.dimensions));
+      throw Error(ErrorCode::kInvalidInput, fmt::format("the dictionary has {} dimensions, not {}",
+                                                        autoencoder->dictionary().dimensions, settings.dimensions));
     }
     constexpr std::size_t kEnoughToJudge = 10;
     const auto fit = autoencoder->fit(vectors, held_out < 2 ? order : std::span(order).first(held_out));
     const double explained = variance_explained(fit.error, fit.variance);
     const bool same_as_before = recipe_.own_items && recipe_.keep_dictionary;
     if (!trains && !same_as_before && !training.accept_poor_fit && held_out >= kEnoughToJudge && explained < 0.2) {
-      throw Error(ErrorCode::kInvalidInput,
-                  fmt::format("the dictionary explains {:.0f}% of these vectors' variance, so it is likely of another model, layer or scaling: "
-                              "check that, or pass --accept-poor-fit", 100 * explained));
+      throw Error(ErrorCode::kInvalidInput, fmt::format("the dictionary explains {:.0f}% of these vectors' variance, "
+                                                        "so it is likely of another model, layer or scaling: "
+                                                        "check that, or pass --accept-poor-fit",
+                                                        100 * explained));
     }
     settings.error = fit.error;
     settings.variance = fit.variance;

@@ -46,18 +46,21 @@ void check_query(const Snapshot& snapshot, std::span<const float> query, const e
 }  // namespace
 
 struct Store::State {
-  State(std::optional<storage::StoreFolder> store_folder, int threads) : folder(std::move(store_folder)), job(threads) {}
+  State(std::optional<storage::StoreFolder> store_folder, int threads)
+      : folder(std::move(store_folder)), job(threads) {}
 
   // `dictionary` is the fingerprint that the caller has pinned, or empty.
   SharedSnapshot current(std::string_view dictionary = {}) const {
     SharedSnapshot snapshot = published.get();
     if (dictionary.empty() || dictionary == snapshot->settings.dictionary) return snapshot;
-    throw Error(ErrorCode::kConflict, fmt::format("the store's dictionary is '{}', not '{:.64}': look its concepts up again",
-                                                  snapshot->settings.dictionary, dictionary));
+    throw Error(ErrorCode::kConflict,
+                fmt::format("the store's dictionary is '{}', not '{:.64}': look its concepts up again",
+                            snapshot->settings.dictionary, dictionary));
   }
 
   engine::Writer& writing() const {
-    if (!writer) throw Error(ErrorCode::kInvalidArgument, "the store is open for reading: open it with {.write = true}");
+    if (!writer)
+      throw Error(ErrorCode::kInvalidArgument, "the store is open for reading: open it with {.write = true}");
     return *writer;
   }
 
@@ -134,14 +137,17 @@ std::vector<SearchResult> Store::search_batch(std::span<const float> queries, co
   const SharedSnapshot snapshot = state_->current(options.dictionary);
   const std::size_t d = snapshot->settings.dimensions;
   if (queries.size() % d != 0) {
-    throw Error(ErrorCode::kInvalidInput, fmt::format("{} values are no whole number of queries of {} dimensions", queries.size(), d));
+    throw Error(ErrorCode::kInvalidInput,
+                fmt::format("{} values are no whole number of queries of {} dimensions", queries.size(), d));
   }
   const compute::MatrixView rows{queries.data(), queries.size() / d, d};
-  for (std::size_t i = 0; i < rows.rows; ++i) check_query(*snapshot, rows[i], [&] { return fmt::format("query {}", i); });
+  for (std::size_t i = 0; i < rows.rows; ++i)
+    check_query(*snapshot, rows[i], [&] { return fmt::format("query {}", i); });
   return query::Search(*snapshot, options).run(rows, state_->job);
 }
 
-void Store::search_batch(ItemSource& queries, const SearchOptions& options, const std::function<void(SearchResult)>& take) const {
+void Store::search_batch(ItemSource& queries, const SearchOptions& options,
+                         const std::function<void(SearchResult)>& take) const {
   const SharedSnapshot snapshot = state_->current(options.dictionary);
   const query::Search search(*snapshot, options);
   compute::Matrix waiting(256, snapshot->settings.dimensions);
@@ -155,7 +161,9 @@ void Store::search_batch(ItemSource& queries, const SearchOptions& options, cons
   }
 }
 
-Listing Store::list(const ListOptions& options) const { return query::list(*state_->current(options.dictionary), options); }
+Listing Store::list(const ListOptions& options) const {
+  return query::list(*state_->current(options.dictionary), options);
+}
 
 Explanation Store::explain(std::string_view a, std::string_view b, std::size_t reasons) const {
   return query::explain_pair(*state_->current(), a, b, reasons);
@@ -165,7 +173,8 @@ std::vector<Explanation> Store::explain_batch(std::span<const IdPair> pairs, std
   const SharedSnapshot snapshot = state_->current();
   std::vector<Explanation> results(pairs.size());
   state_->job.parallel_for(pairs.size(), 64, [&](std::size_t first, std::size_t end) {
-    for (std::size_t i = first; i < end; ++i) results[i] = query::explain_pair(*snapshot, pairs[i].first, pairs[i].second, reasons);
+    for (std::size_t i = first; i < end; ++i)
+      results[i] = query::explain_pair(*snapshot, pairs[i].first, pairs[i].second, reasons);
   });
   return results;
 }
@@ -209,7 +218,9 @@ Info Store::info() const { return engine::info_of(*state_->current()); }
 std::string Store::dictionary() const { return state_->current()->settings.dictionary; }
 void Store::require_dictionary(std::string_view fingerprint) const { state_->current(fingerprint); }
 
-WriteResult Store::write(const Batch& batch, const Progress& progress) { return state_->writing().write(batch, progress); }
+WriteResult Store::write(const Batch& batch, const Progress& progress) {
+  return state_->writing().write(batch, progress);
+}
 
 WriteResult Store::add(ItemSource& items, const Progress& progress) {
   engine::Writer& writer = state_->writing();

@@ -57,7 +57,8 @@ void check_vector(std::span<const float> vector, std::size_t dimensions, Metric 
   if (length <= kMaxVectorLength && (length >= kMinVectorLength || metric != Metric::kCosine)) return;
   const auto bad = std::ranges::find_if_not(vector, [](float value) { return std::isfinite(value); });
   if (bad != vector.end()) {
-    reject(place, fmt::format("column {} of the vector is {}: values must be finite float32", bad - vector.begin(), *bad));
+    reject(place,
+           fmt::format("column {} of the vector is {}: values must be finite float32", bad - vector.begin(), *bad));
   }
   if (length > 1) reject(place, fmt::format("the vector is longer than {}: scale the data down", kMaxVectorLength));
   reject(place, "the vector is zero, and so has no cosine: leave it out, or use the metric dot or l2");
@@ -69,7 +70,8 @@ Admission::Admission(storage::Settings& settings, const std::vector<std::string>
 std::string Admission::identify(const Item& item, const Place& place) {
   check_vector(item.vector, settings_.dimensions, settings_.metric, place);
   if (item.id.empty()) {
-    if (!settings_.numbered) reject(place, "the item has no id, but others have: give it one, in an id column or with --meta");
+    if (!settings_.numbered)
+      reject(place, "the item has no id, but others have: give it one, in an id column or with --meta");
     return std::to_string(settings_.next_number++);
   }
   if (item.id.size() > kMaxIdBytes) reject(place, fmt::format("the id is longer than {} bytes", kMaxIdBytes));
@@ -90,19 +92,24 @@ std::string Admission::record(std::string_view id, const Metadata& meta, const P
       if (field.empty() || field.size() > kMaxNameBytes || !compute::is_utf8(field)) {
         reject(place, fmt::format("a field's name is 1 to {} bytes of UTF-8 text", kMaxNameBytes));
       }
-      if (fields_.size() == kMaxFields) reject(place, fmt::format("'{}' is one more than the {} fields that a store can have", field, kMaxFields));
+      if (fields_.size() == kMaxFields)
+        reject(place, fmt::format("'{}' is one more than the {} fields that a store can have", field, kMaxFields));
       fields_.insert(field);
     }
-    if (const std::string_view flaw = flaw_in(value); !flaw.empty()) reject(place, fmt::format("the field '{}' {}", field, flaw));
-    if (!spelled.emplace(spelling(field), value).second) reject(place, fmt::format("the field '{}' comes twice, in different letter case", field));
+    if (const std::string_view flaw = flaw_in(value); !flaw.empty())
+      reject(place, fmt::format("the field '{}' {}", field, flaw));
+    if (!spelled.emplace(spelling(field), value).second)
+      reject(place, fmt::format("the field '{}' comes twice, in different letter case", field));
   }
   std::string record = storage::encode_item(id, spelled);
-  if (record.size() > kMaxMetadataBytes + id.size()) reject(place, fmt::format("the metadata is larger than {} bytes", kMaxMetadataBytes));
+  if (record.size() > kMaxMetadataBytes + id.size())
+    reject(place, fmt::format("the metadata is larger than {} bytes", kMaxMetadataBytes));
   return record;
 }
 
 void RepeatedIds::check(const std::string& id, const Place& place) {
-  if (!id.empty() && !seen_.insert(id).second) reject(place, fmt::format("the id '{:.200}' has come before: ids must differ", id));
+  if (!id.empty() && !seen_.insert(id).second)
+    reject(place, fmt::format("the id '{:.200}' has come before: ids must differ", id));
 }
 
 }  // namespace whyvec::engine

@@ -24,11 +24,15 @@ class Comparison {
 
   void run() {
     storage::scan_items(view_, all_, [&](Serial serial, std::string_view record) {
-      compare("item", serial, [&](Row row) { return snapshot_.record(row) == record && snapshot_.find(storage::decode_id(record)) == row; });
+      compare("item", serial, [&](Row row) {
+        return snapshot_.record(row) == record && snapshot_.find(storage::decode_id(record)) == row;
+      });
     });
     finish("items", snapshot_.items());
     storage::scan_vectors(view_, all_, [&](Serial serial, std::string_view bytes) {
-      compare("vector", serial, [&](Row row) { return std::ranges::equal(std::as_bytes(snapshot_.vector(row)), std::as_bytes(std::span(bytes))); });
+      compare("vector", serial, [&](Row row) {
+        return std::ranges::equal(std::as_bytes(snapshot_.vector(row)), std::as_bytes(std::span(bytes)));
+      });
     });
     finish("vectors", snapshot_.items());
     storage::scan_codes(view_, 0, all_, [&](Serial serial, compute::SparseView code) {
@@ -66,10 +70,11 @@ class Comparison {
       while (serial >= segment->record.range.end) ++segment;
       const index::Pairs& pairs = *segment->pairs;
       const auto pair = pairs.find(serial);
-      count("pair", serial,
-            pair && snapshot_.is_live(*segment, *pair) && snapshot_.serial(pairs.ends()[*pair][0]) == record.a &&
-                snapshot_.serial(pairs.ends()[*pair][1]) == record.b &&
-                std::ranges::equal(pairs.explanations()[*pair], index::quantise_explanation(record.explanation.view())));
+      count(
+          "pair", serial,
+          pair && snapshot_.is_live(*segment, *pair) && snapshot_.serial(pairs.ends()[*pair][0]) == record.a &&
+              snapshot_.serial(pairs.ends()[*pair][1]) == record.b &&
+              std::ranges::equal(pairs.explanations()[*pair], index::quantise_explanation(record.explanation.view())));
     });
   }
 
@@ -86,7 +91,8 @@ Findings verify(const storage::StoreFolder& folder, const compute::Job& job) {
   Findings findings;
   try {
     // Scanning checks each block of the records against its checksum.
-    read_store(folder, job, nullptr, false).view->scan("", "", [](std::string_view /*key*/, std::string_view /*value*/) {});
+    read_store(folder, job, nullptr, false)
+        .view->scan("", "", [](std::string_view /*key*/, std::string_view /*value*/) {});
     const Reading reading = read_store(folder, job);
     index::check_files(*reading.snapshot);
     Comparison(*reading.snapshot, *reading.view, job).run();

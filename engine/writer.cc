@@ -66,7 +66,8 @@ void Writer::commit(storage::Transaction& transaction, Snapshot next) {
   const auto before = next.settings.segments;
   list_segments(next);
   // New cells come with a segment that starts at 0, which leaves nothing for removals to refer to.
-  if (before.empty() || before[0] != next.settings.segments[0]) storage::erase_removals(transaction, next.settings.segments[0].range);
+  if (before.empty() || before[0] != next.settings.segments[0])
+    storage::erase_removals(transaction, next.settings.segments[0].range);
   ++next.settings.writes;
   storage::put_settings(transaction, next.settings);
 
@@ -146,6 +147,9 @@ void Writer::compact(const Progress& progress) {
 
 void Writer::settle() {
   in_turn([&] {
+    if (merging_) merge_->wait();
+    try_to_install_merge();  // What made it fail may have passed.
+    if (must_reopen_) open({});
     no_merge_before_ = {};
     for (start_merge_if_due(); merging_; start_merge_if_due()) {
       merge_->wait();

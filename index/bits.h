@@ -27,7 +27,9 @@ struct Block {
 constexpr std::size_t words_for(std::size_t size) { return size / 64 + Mask{}.size() + 1; }
 
 inline void set_bit(std::span<std::uint64_t> words, std::size_t i) { words[i / 64] |= std::uint64_t{1} << (i % 64); }
-inline bool test_bit(std::span<const std::uint64_t> words, std::size_t i) { return (words[i / 64] >> (i % 64) & 1U) != 0; }
+inline bool test_bit(std::span<const std::uint64_t> words, std::size_t i) {
+  return (words[i / 64] >> (i % 64) & 1U) != 0;
+}
 
 // The bits from `first` on, where `word` holds that one.
 inline Mask mask_at(const std::uint64_t* word, std::size_t first) {

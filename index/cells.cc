@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <utility>
 
 #include "compute/dense.h"
@@ -13,12 +12,11 @@ namespace whyvec::index {
 namespace {
 
 using compute::Matrix;
-float knob(const char* n, float d) { const char* v = std::getenv(n); return v ? std::strtof(v, nullptr) : d; }
 
 constexpr std::size_t kSamplesPerCell = 48;
 
 std::size_t cell_count(std::size_t items) {
-  const auto by_root = static_cast<std::size_t>(knob("CELLS", 4) * std::sqrt(static_cast<double>(items)));
+  const auto by_root = static_cast<std::size_t>(4 * std::sqrt(static_cast<double>(items)));
   return std::max<std::size_t>(1, std::min(by_root, items / kSamplesPerCell));
 }
 
@@ -71,7 +69,11 @@ std::vector<float> spreads_of(compute::MatrixView points, compute::MatrixView ce
 }  // namespace
 
 Geometry::Geometry(Metric metric, std::span<const float> centre, float typical_length)
-    : metric_(metric), centre_(centre), typical_length_(typical_length), rotation_(centre.size()), rotated_centre_(width()) {
+    : metric_(metric),
+      centre_(centre),
+      typical_length_(typical_length),
+      rotation_(centre.size()),
+      rotated_centre_(width()) {
   place(centre, 2, rotated_centre_);
 }
 

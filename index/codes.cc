@@ -30,7 +30,8 @@ CodesByRow write_by_row(const storage::View& view, storage::Range range, std::ui
     matched = matched && i < rows.size() && rows.serial(by_serial[i]) == serial;
     if (matched) lengths[by_serial[i++]] = static_cast<std::uint32_t>(code.size());
   });
-  if (!matched || i != rows.size()) throw Error(ErrorCode::kCorruption, "items and codes do not match: restore a backup");
+  if (!matched || i != rows.size())
+    throw Error(ErrorCode::kCorruption, "items and codes do not match: restore a backup");
 
   const auto numbers = out.add_runs<ConceptNumber>("numbers", lengths);
   const auto values = out.add<float>("values", numbers.values.size());
@@ -69,7 +70,8 @@ void write_by_concept(const CodesByRow& codes, const Rows& rows, std::size_t con
   std::vector<std::uint32_t> flat_words(concepts);
   for (std::size_t k = 0; k < concepts; ++k) {
     if (entries[k] > 0) directory_words[k] = static_cast<std::uint32_t>(compute::ceil_div(rows.blocks(), 64));
-    if (entries[k] > kCommon + rows.size() / kCommon) flat_words[k] = static_cast<std::uint32_t>(words_for(rows.size()));
+    if (entries[k] > kCommon + rows.size() / kCommon)
+      flat_words[k] = static_cast<std::uint32_t>(words_for(rows.size()));
   }
   const auto slots = out.add_runs<std::uint16_t>("slots", entries);
   const auto activations = out.add<float>("activations", slots.values.size());
@@ -79,17 +81,18 @@ void write_by_concept(const CodesByRow& codes, const Rows& rows, std::size_t con
 
   std::ranges::fill(entries, 0);
   std::ranges::fill(blocks, 0);
-  for_each_entry(codes, rows, concepts, [&](const Block& block, Row row, ConceptNumber k, float activation, bool opens) {
-    if (opens) {
-      DirectoryWord& word = directories[k][block.number / 64];
-      if (word.blocks == 0) word.before = blocks[k];
-      set_bit({&word.blocks, 1}, block.number % 64);
-      starts[k][blocks[k]++] = entries[k];
-    }
-    if (flat_words[k] > 0) set_bit(flats[k], row);
-    activations[slots.starts[k] + entries[k]] = activation;
-    slots[k][entries[k]++] = static_cast<std::uint16_t>(row - block.first);
-  });
+  for_each_entry(codes, rows, concepts,
+                 [&](const Block& block, Row row, ConceptNumber k, float activation, bool opens) {
+                   if (opens) {
+                     DirectoryWord& word = directories[k][block.number / 64];
+                     if (word.blocks == 0) word.before = blocks[k];
+                     set_bit({&word.blocks, 1}, block.number % 64);
+                     starts[k][blocks[k]++] = entries[k];
+                   }
+                   if (flat_words[k] > 0) set_bit(flats[k], row);
+                   activations[slots.starts[k] + entries[k]] = activation;
+                   slots[k][entries[k]++] = static_cast<std::uint16_t>(row - block.first);
+                 });
   for (std::size_t k = 0; k < concepts; ++k) starts[k].back() = entries[k];
 }
 
@@ -115,7 +118,8 @@ Mask Postings::above(const Block& block, float threshold) const {
     for (const std::uint16_t slot : rows) set_bit(mask, slot);
   } else {
     const auto strengths = activations.read(first, rows.size());
-    for (std::size_t i = 0; i < rows.size(); ++i) mask[rows[i] / 64] |= std::uint64_t{strengths[i] > threshold} << (rows[i] % 64U);
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      mask[rows[i] / 64] |= std::uint64_t{strengths[i] > threshold} << (rows[i] % 64U);
   }
   return mask;
 }
@@ -142,7 +146,8 @@ Codes::Codes(IndexFile file)
 Postings Codes::postings(ConceptNumber k) const {
   const std::size_t first = slots_.starts[k];
   const std::size_t size = count(k);
-  return {size, directories_[k], starts_[k], slots_.values.part(first, size), activations_.part(first, size), flats_[k]};
+  return {size,     directories_[k], starts_[k], slots_.values.part(first, size), activations_.part(first, size),
+          flats_[k]};
 }
 
 }  // namespace whyvec::index

@@ -53,7 +53,8 @@ struct Postings {
     for (std::uint32_t word = 0; word < directory.size(); ++word) {
       for_each_bit({&directory[word].blocks, 1}, [&](std::uint32_t bit) {
         const Row first = rows.block(word * 64 + bit).first;
-        for (std::size_t i = starts[listed]; i < starts[listed + 1]; ++i) visit(first + all_slots[i], all_activations[i]);
+        for (std::size_t i = starts[listed]; i < starts[listed + 1]; ++i)
+          visit(first + all_slots[i], all_activations[i]);
         ++listed;
       });
     }

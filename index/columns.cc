@@ -120,7 +120,8 @@ void ColumnsBuilder::write(IndexWriter& out, std::size_t rows) const {
     std::vector<std::uint32_t> counts(keys.size());
     for (const auto& [number, row] : field.entries) ++counts[rank_of[number]];
     const auto by_rank = out.add_runs<Row>(array_name(names.size(), "rows"), counts);
-    const auto ranks = out.add<std::uint32_t>(array_name(names.size(), "ranks"), field.entries.size() * 16 >= rows ? rows : 0);
+    const auto ranks =
+        out.add<std::uint32_t>(array_name(names.size(), "ranks"), field.entries.size() * 16 >= rows ? rows : 0);
     std::ranges::fill(ranks, Column::kNull);
     for (const auto& [number, row] : std::views::reverse(field.entries)) {
       const std::uint32_t rank = rank_of[number];

@@ -136,7 +136,8 @@ IndexFile IndexWriter::finish() {
   for (const auto& [name, offset] : offsets_) table(name, offset, std::uint64_t{filled_.find(name).size()});
   filled_.memory_.clear();
   const storage::Mapping whole = file_->map_for_reading();
-  for (std::size_t block = 0; block * Checksums::kBlock < end_; ++block) table(checksum(block_of({whole.get(), end_}, block)));
+  for (std::size_t block = 0; block * Checksums::kBlock < end_; ++block)
+    table(checksum(block_of({whole.get(), end_}, block)));
   table(end_, checksum(std::as_bytes(std::span(table.bytes()))));
   file_->write_at(end_, table.bytes());
   file_->sync();

@@ -51,7 +51,8 @@ class Checksums {
   void check(const void* start, std::size_t size) const {
     const auto first = static_cast<std::size_t>(static_cast<const std::byte*>(start) - bytes_.data());
     for (std::size_t block = first / kBlock; block * kBlock < first + size; ++block) {
-      if (!checked_[block].load(std::memory_order_relaxed)) [[unlikely]] check_block(block);
+      if (!checked_[block].load(std::memory_order_relaxed)) [[unlikely]]
+        check_block(block);
     }
   }
 

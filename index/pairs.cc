@@ -23,7 +23,8 @@ Sketch sketch_of(PairNumber pair, std::span<const Pairs::Component> explanation)
   Sketch sketch{.pair = pair};
   for (std::size_t i = 0; i < Sketch::kSize; ++i) {
     sketch.numbers[i] = strongest[i].number;
-    sketch.weights[i] = static_cast<std::int8_t>(std::lrint(static_cast<float>(strongest[i].weight) * (Sketch::kUnit / Pairs::Component::kUnit)));
+    sketch.weights[i] = static_cast<std::int8_t>(
+        std::lrint(static_cast<float>(strongest[i].weight) * (Sketch::kUnit / Pairs::Component::kUnit)));
   }
   return sketch;
 }
@@ -32,7 +33,8 @@ void write_lists(const IndexWriter::NewRuns<Pairs::Component>& explanations, std
                  const compute::Job& job) {
   std::vector<Sketch> sketches(explanations.starts.size() - 1);
   job.parallel_for(sketches.size(), 1U << 14U, [&](std::size_t first, std::size_t end) {
-    for (std::size_t pair = first; pair < end; ++pair) sketches[pair] = sketch_of(static_cast<PairNumber>(pair), explanations[pair]);
+    for (std::size_t pair = first; pair < end; ++pair)
+      sketches[pair] = sketch_of(static_cast<PairNumber>(pair), explanations[pair]);
   });
   const auto for_each_listing = [&](const auto& visit) {
     for (const Sketch& sketch : sketches) {
@@ -47,18 +49,19 @@ void write_lists(const IndexWriter::NewRuns<Pairs::Component>& explanations, std
   std::ranges::fill(lengths, 0);
   for_each_listing([&](std::size_t list, const Sketch& sketch) { lists[list][lengths[list]++] = sketch; });
 
-  job.parallel_for(lengths.size(), lists.values.size() < 10'000 ? lengths.size() : 16, [&](std::size_t first, std::size_t end) {
-    for (std::size_t list = first; list < end; ++list) {
-      if (lengths[list] < 2) continue;
-      const auto k = static_cast<ConceptNumber>(list / 2);
-      const std::vector<Sketch> unsorted(lists[list].begin(), lists[list].end());
-      std::array<std::uint32_t, 129> next{};  // A counting sort, by falling strength.
-      const auto bucket = [&](const Sketch& sketch) { return static_cast<std::size_t>(127 - sketch.strength(k)); };
-      for (const Sketch& sketch : unsorted) ++next[bucket(sketch) + 1];
-      for (std::size_t i = 1; i < next.size(); ++i) next[i] += next[i - 1];
-      for (const Sketch& sketch : unsorted) lists[list][next[bucket(sketch)]++] = sketch;
-    }
-  });
+  job.parallel_for(
+      lengths.size(), lists.values.size() < 10'000 ? lengths.size() : 16, [&](std::size_t first, std::size_t end) {
+        for (std::size_t list = first; list < end; ++list) {
+          if (lengths[list] < 2) continue;
+          const auto k = static_cast<ConceptNumber>(list / 2);
+          const std::vector<Sketch> unsorted(lists[list].begin(), lists[list].end());
+          std::array<std::uint32_t, 129> next{};  // A counting sort, by falling strength.
+          const auto bucket = [&](const Sketch& sketch) { return static_cast<std::size_t>(127 - sketch.strength(k)); };
+          for (const Sketch& sketch : unsorted) ++next[bucket(sketch) + 1];
+          for (std::size_t i = 1; i < next.size(); ++i) next[i] += next[i - 1];
+          for (const Sketch& sketch : unsorted) lists[list][next[bucket(sketch)]++] = sketch;
+        }
+      });
 }
 
 void write_by_row(std::span<const Pairs::Ends> ends, IndexWriter& out) {

@@ -50,7 +50,8 @@ class RowsBuilder {
       matched = matched && i < size() && serials_in_order_[i] == serial;
       if (matched) visit(i++, bytes);
     });
-    if (!matched || i != size()) throw Error(ErrorCode::kCorruption, "items and vectors do not match: restore a backup");
+    if (!matched || i != size())
+      throw Error(ErrorCode::kCorruption, "items and vectors do not match: restore a backup");
   }
 
   std::vector<std::uint32_t> assign_cells() const {
@@ -61,7 +62,8 @@ class RowsBuilder {
       copy_floats(bytes, points[waiting - 1]);
       if (waiting < points.rows() && i + 1 < size()) return;
       job_.parallel_for(waiting, 2 * compute::ByteMatrix::kTile, [&](std::size_t first, std::size_t end) {
-        for (std::size_t p = first; p < end; ++p) geometry_.place_item(points[p].first(geometry_.centre().size()), points[p]);
+        for (std::size_t p = first; p < end; ++p)
+          geometry_.place_item(points[p].first(geometry_.centre().size()), points[p]);
         cells_.assign(points.view().slice(first, end), std::span(cells_in_order).subspan(i + 1 - waiting + first));
       });
       job_.report("sorting into cells", i + 1, size());
@@ -102,7 +104,8 @@ class RowsBuilder {
     const std::size_t d = geometry_.centre().size();
     const std::size_t width = geometry_.width();
     const auto vectors = out_.add<float>("vectors", size() * d);
-    scan_vectors([&](std::size_t i, std::string_view bytes) { copy_floats(bytes, vectors.subspan(rows_in_order_[i] * d, d)); });
+    scan_vectors(
+        [&](std::size_t i, std::string_view bytes) { copy_floats(bytes, vectors.subspan(rows_in_order_[i] * d, d)); });
 
     const auto nibbles = out_.add<std::uint8_t>("nibbles", size() * width / 2);
     const auto factors = out_.add<compute::RowFactors>("factors", size());
@@ -182,11 +185,13 @@ Rows::Rows(IndexFile file, const Cells& cells)
 
 std::optional<Row> Rows::find(Serial serial) const {
   if (size() == 0) return std::nullopt;
-  // Serials are distinct, so an item is no further along than its serial is from the first. In a fresh build it is there.
+  // Serials are distinct, so an item is no further along than its serial is from the first. In a fresh build it is
+  // there.
   const std::size_t furthest = std::min<Serial>(serial - serials_[by_serial_[0]], size() - 1);
   if (serials_[by_serial_[furthest]] == serial) return by_serial_[furthest];
   const auto positions = std::views::iota(std::size_t{0}, furthest);
-  const auto found = std::ranges::lower_bound(positions, serial, {}, [&](std::size_t i) { return serials_[by_serial_[i]]; });
+  const auto found =
+      std::ranges::lower_bound(positions, serial, {}, [&](std::size_t i) { return serials_[by_serial_[i]]; });
   if (found == positions.end() || serials_[by_serial_[*found]] != serial) return std::nullopt;
   return by_serial_[*found];
 }

@@ -41,7 +41,9 @@ class Rows {
   compute::MatrixView vectors(std::size_t first, std::size_t end) const {
     return {vectors_.read(first * dimensions_, (end - first) * dimensions_).data(), end - first, dimensions_};
   }
-  void prefetch_vector(Row row) const { compute::prefetch(vectors_.unchecked().subspan(row * dimensions_, dimensions_)); }
+  void prefetch_vector(Row row) const {
+    compute::prefetch(vectors_.unchecked().subspan(row * dimensions_, dimensions_));
+  }
 
   // Only rows of blocks that check_quantised() has seen may be scored.
   compute::NibbleRows quantised() const { return {nibbles_.unchecked().data(), factors_.unchecked().data()}; }

@@ -58,8 +58,8 @@ void add_codes(Snapshot& snapshot, const storage::View& view) {
   Segment& segment = snapshot.segments.back();
   for (const auto& space : snapshot.spaces) {
     const auto number = static_cast<std::uint8_t>(segment.codes.size());
-    segment.codes.push_back(std::make_shared<Codes>(Codes::build(view, segment.record.range, number, space->size(),
-                                                                 *segment.rows, location_of(snapshot, segment.record))));
+    segment.codes.push_back(std::make_shared<Codes>(Codes::build(
+        view, segment.record.range, number, space->size(), *segment.rows, location_of(snapshot, segment.record))));
   }
 }
 
@@ -75,7 +75,8 @@ void add_pairs(Snapshot& snapshot, const storage::View& view, Serial end, const 
       Pairs::build(view, segment.record.range, concepts, row_of, location_of(snapshot, segment.record), job));
 }
 
-void add_segment(Snapshot& snapshot, const storage::View& view, Serial end, std::uint64_t file, const compute::Job& job) {
+void add_segment(Snapshot& snapshot, const storage::View& view, Serial end, std::uint64_t file,
+                 const compute::Job& job) {
   add_rows(snapshot, view, end, file, job);
   add_codes(snapshot, view);
   add_pairs(snapshot, view, end, job);

@@ -1,12 +1,24 @@
 #include "index/stop_rule.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "compute/select.h"
 
 namespace whyvec::index {
+namespace {
+
+// One more than a depth still counts as it: a search by id finds the item itself too.
+std::size_t depth_of(std::size_t k) {
+  const auto& depths = StopRule::kDepths;
+  return static_cast<std::size_t>(std::lower_bound(depths.begin() + 1, depths.end(), k - 1) - depths.begin());
+}
+
+}  // namespace
+
+std::size_t StopRule::watched(std::size_t k) {
+  return depth_of(k) < kDepths.size() ? std::max(k, kDepths[depth_of(k)]) : k;
+}
 
 float StopRule::Model::predict(const Features& features) const {
   return std::inner_product(weights.begin(), weights.end(), features.begin(), 0.0F);
@@ -14,9 +26,9 @@ float StopRule::Model::predict(const Features& features) const {
 
 float StopRule::Model::limit(std::size_t k, double recall) const {
   const auto target = static_cast<std::size_t>(std::ranges::lower_bound(kTargets, recall) - kTargets.begin());
-  if (!calibrated || target == kTargets.size()) return compute::kNoScore;
-  const float depth = std::log(static_cast<float>(k) / kDepths[0]) / std::log(float{kDepths[1]} / kDepths[0]);
-  return std::lerp(limits[0][target], limits[1][target], std::clamp(depth, 0.0F, 1.0F));
+  const std::size_t depth = depth_of(k);
+  if (target == kTargets.size() || depth == kDepths.size() || limits[depth][target] == 0) return compute::kNoScore;
+  return k < kDepths[1] ? std::min(limits[0][target], limits[1][target]) : limits[depth][target];
 }
 
 }  // namespace whyvec::index

@@ -13,14 +13,17 @@ struct StopRule {
   static constexpr std::size_t kFeatures = 10;
   using Features = std::array<float, kFeatures>;
 
-  // Limits are calibrated at these values of k and these targets. Higher targets visit every cell.
-  static constexpr std::array<std::size_t, 2> kDepths = {10, 100};
+  // Limits are calibrated at these values of k and these targets. Beyond either, a search visits every cell.
+  static constexpr std::array<std::size_t, 6> kDepths = {1, 10, 30, 100, 300, 1000};
   static constexpr std::array<double, 7> kTargets = {0.5, 0.8, 0.9, 0.95, 0.97, 0.98, 0.99};
+
+  // The rule holds only at its own depths, so a search watches the best rows down to the next one. Fewer than ten
+  // tell too little.
+  static std::size_t watched(std::size_t k);
 
   struct Model {
     Features weights{};
-    std::array<std::array<float, kTargets.size()>, kDepths.size()> limits{};
-    bool calibrated = false;
+    std::array<std::array<float, kTargets.size()>, kDepths.size()> limits{};  // 0: not calibrated.
 
     float predict(const Features& features) const;
 

@@ -39,7 +39,9 @@ Array packed(Array array, bool column_major) {
   const std::size_t found = array.data.bytes.size();
   if (overflows || bytes != found) {
     const bool cut = overflows || bytes > found;
-    reject(array.data.name, fmt::format("the file is {}: it has {} bytes for the shape ({})", cut ? "cut short" : "longer than its header says", found, fmt::join(array.shape, ", ")));
+    reject(array.data.name,
+           fmt::format("the file is {}: it has {} bytes for the shape ({})",
+                       cut ? "cut short" : "longer than its header says", found, fmt::join(array.shape, ", ")));
   }
   return array;
 }
@@ -57,13 +59,16 @@ Element npy_element(const Input& input, std::string_view entry) {
   static const std::map<char, Kind> kKinds = {{'f', Kind::kReal}, {'i', Kind::kSigned}, {'u', Kind::kUnsigned},
                                               {'b', Kind::kBool}, {'U', Kind::kUtf32},  {'S', Kind::kBytes}};
   std::uint32_t size = 0;
-  if (type.size() > 2 && kKinds.contains(type[1]) && std::from_chars(type.begin() + 2, type.end(), size).ptr == type.end() && size > 0) {
+  if (type.size() > 2 && kKinds.contains(type[1]) &&
+      std::from_chars(type.begin() + 2, type.end(), size).ptr == type.end() && size > 0) {
     const Element element{kKinds.at(type[1]), std::size_t{size} * (type[1] == 'U' ? 4 : 1), type[0] == '>'};
     const bool is_text = element.kind == Kind::kUtf32 || element.kind == Kind::kBytes;
     if (is_text || size == 2 || size == 4 || size == 8 || (size == 1 && !element.is_real())) return element;
   }
-  reject(input.name, fmt::format("arrays of the type '{}' are not read: save numbers with .astype('float32'), or text with .astype(str)",
-                                 type.empty() ? "record" : type.substr(0, 8)));
+  reject(input.name,
+         fmt::format(
+             "arrays of the type '{}' are not read: save numbers with .astype('float32'), or text with .astype(str)",
+             type.empty() ? "record" : type.substr(0, 8)));
 }
 
 std::vector<std::size_t> npy_shape(const Input& input, std::string_view entry) {
@@ -80,11 +85,13 @@ std::vector<std::size_t> npy_shape(const Input& input, std::string_view entry) {
 
 Element safetensors_element(const Input& input, std::string_view type) {
   static const std::map<std::string_view, Element> kElements = {
-      {"F64", {Kind::kReal, 8}},     {"F32", {Kind::kReal, 4}},     {"F16", {Kind::kReal, 2}},     {"BF16", {Kind::kBrainFloat, 2}},
-      {"I64", {Kind::kSigned, 8}},   {"I32", {Kind::kSigned, 4}},   {"I16", {Kind::kSigned, 2}},   {"I8", {Kind::kSigned, 1}},
-      {"U64", {Kind::kUnsigned, 8}}, {"U32", {Kind::kUnsigned, 4}}, {"U16", {Kind::kUnsigned, 2}}, {"U8", {Kind::kUnsigned, 1}},
+      {"F64", {Kind::kReal, 8}},        {"F32", {Kind::kReal, 4}},     {"F16", {Kind::kReal, 2}},
+      {"BF16", {Kind::kBrainFloat, 2}}, {"I64", {Kind::kSigned, 8}},   {"I32", {Kind::kSigned, 4}},
+      {"I16", {Kind::kSigned, 2}},      {"I8", {Kind::kSigned, 1}},    {"U64", {Kind::kUnsigned, 8}},
+      {"U32", {Kind::kUnsigned, 4}},    {"U16", {Kind::kUnsigned, 2}}, {"U8", {Kind::kUnsigned, 1}},
       {"BOOL", {Kind::kBool, 1}}};
-  if (!kElements.contains(type)) reject(input.name, fmt::format("tensors of the type {:.16} are not read: save them as float32", type));
+  if (!kElements.contains(type))
+    reject(input.name, fmt::format("tensors of the type {:.16} are not read: save them as float32", type));
   return kElements.at(type);
 }
 
@@ -106,7 +113,8 @@ Array read_npy(const Input& input) {
 
 std::vector<Array> read_npz(const Input& input) {
   zip_source_t* source = zip_source_buffer_create(input.bytes.data(), input.bytes.size(), 0, nullptr);
-  const std::unique_ptr<zip_t, void (*)(zip_t*)> archive(zip_open_from_source(source, ZIP_RDONLY, nullptr), zip_discard);
+  const std::unique_ptr<zip_t, void (*)(zip_t*)> archive(zip_open_from_source(source, ZIP_RDONLY, nullptr),
+                                                         zip_discard);
   if (!archive) {
     zip_source_free(source);
     reject(input.name, "the .npz file is cut short or damaged");
@@ -115,7 +123,8 @@ std::vector<Array> read_npz(const Input& input) {
   for (zip_uint64_t i = 0; std::cmp_less(i, zip_get_num_entries(archive.get(), 0)); ++i) {
     const char* stored_name = zip_get_name(archive.get(), i, 0);
     const std::string name = stored_name != nullptr ? stored_name : "";
-    if (!name.ends_with(".npy")) reject(input.name, "this is a zip file but no .npz file: save a spreadsheet as CSV, and tensors as safetensors");
+    if (!name.ends_with(".npy"))
+      reject(input.name, "this is a zip file but no .npz file: save a spreadsheet as CSV, and tensors as safetensors");
     const std::string place = fmt::format("{}, {}", input.name, name);
     const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> entry(zip_fopen_index(archive.get(), i, 0), zip_fclose);
     arrays.push_back(read_npy(Input::spool(place, [&](std::span<char> buffer) {
@@ -139,16 +148,19 @@ Array read_vecs(const Input& input, bool bytes) {
   for (std::size_t at = 0; at < input.bytes.size(); at += stride, ++rows) {
     const auto place = [&] { return fmt::format("{}, row {}", input.name, rows); };
     if (at + 4 <= input.bytes.size() && header_number(input, at, 4) != dimensions) {
-      reject(place(), fmt::format("the vector has {} dimensions where {} are expected", header_number(input, at, 4), dimensions));
+      reject(place(), fmt::format("the vector has {} dimensions where {} are expected", header_number(input, at, 4),
+                                  dimensions));
     }
     if (at + stride > input.bytes.size()) reject(place(), "the file is cut short");
   }
-  return {"vector", element, {rows, dimensions}, {stride, element.size}, {input.name, input.bytes.substr(4), input.owner}};
+  return {
+      "vector", element, {rows, dimensions}, {stride, element.size}, {input.name, input.bytes.substr(4), input.owner}};
 }
 
 std::vector<Array> read_safetensors(const Input& input) {
   const std::uint64_t length = header_number(input, 0, 8);
-  if (length > input.bytes.size() - 8) reject(input.name, "the file is cut short in its header, or is no safetensors file");
+  if (length > input.bytes.size() - 8)
+    reject(input.name, "the file is cut short in its header, or is no safetensors file");
   const std::string_view data = input.bytes.substr(8 + length);
   std::vector<Array> arrays;
   try {

@@ -95,7 +95,8 @@ std::optional<Value> Element::value(const char* bytes) const {
   }
   if (is_real()) {
     const double real = number_at(*this, bytes);
-    return std::isnan(real) ? std::nullopt : std::optional<Value>(size == 8 ? real : as_written(static_cast<float>(real)));
+    return std::isnan(real) ? std::nullopt
+                            : std::optional<Value>(size == 8 ? real : as_written(static_cast<float>(real)));
   }
   const std::uint64_t bits = load_bits(bytes, size, big_endian);
   if (kind == Kind::kBool) return bits != 0;
@@ -115,7 +116,8 @@ void Element::append_floats(const char* first, std::size_t stride, std::size_t c
 std::vector<float> Array::floats() const {
   std::vector<float> values;
   const std::size_t rows = shape.size() == 2 ? shape[0] : 1;
-  for (std::size_t row = 0; row < rows; ++row) element.append_floats(data.bytes.data() + row * strides[0], strides.back(), shape.back(), values);
+  for (std::size_t row = 0; row < rows; ++row)
+    element.append_floats(data.bytes.data() + row * strides[0], strides.back(), shape.back(), values);
   return values;
 }
 
@@ -131,20 +133,25 @@ std::unique_ptr<Table> open_arrays(const std::string& name, std::vector<Array> a
   }
   // The array of vectors sets the number of rows.
   const auto rank = [&](const Array& a) {
-    return std::tuple(lower_case(a.name) == lower_case(purpose.options.vector_column), a.shape.size() == 2, a.data.bytes.size());
+    return std::tuple(lower_case(a.name) == lower_case(purpose.options.vector_column), a.shape.size() == 2,
+                      a.data.bytes.size());
   };
   if (arrays.empty()) reject(name, "the file holds no array");
   const Array main = std::ranges::max(arrays, {}, rank);
   const std::string shape = fmt::format("({})", fmt::join(main.shape, ", "));
-  if (main.shape.empty() || main.shape.size() > 2) reject(name, fmt::format("the array's shape is {}, and must be (rows, dimensions)", shape));
+  if (main.shape.empty() || main.shape.size() > 2)
+    reject(name, fmt::format("the array's shape is {}, and must be (rows, dimensions)", shape));
   if (main.shape.size() == 2 && (main.shape[1] == 0 || main.shape[1] > kMaxDimensions)) {
     reject(name, fmt::format("the array's shape is {}, and a vector has 1 to {} dimensions", shape, kMaxDimensions));
   }
   std::erase_if(arrays, [&](const Array& array) {
     const bool fits = (array.shape.size() == 1 || array.shape.size() == 2) && array.shape[0] == main.shape[0];
     const std::string lower = lower_case(array.name);
-    if (!fits && (lower == "id" || lower == "ids")) reject(name, fmt::format("'{}' does not have the {} rows of '{}'", array.name, main.shape[0], main.name));
-    if (!fits) notify(purpose.options, fmt::format("{}: '{}' is left out, since it does not have {} rows", name, array.name, main.shape[0]));
+    if (!fits && (lower == "id" || lower == "ids"))
+      reject(name, fmt::format("'{}' does not have the {} rows of '{}'", array.name, main.shape[0], main.name));
+    if (!fits)
+      notify(purpose.options,
+             fmt::format("{}: '{}' is left out, since it does not have {} rows", name, array.name, main.shape[0]));
     return !fits;
   });
   return std::make_unique<ArrayTable>(name, std::move(arrays));

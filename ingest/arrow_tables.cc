@@ -28,19 +28,24 @@ using Type = arrow::Type;
 using Cells = std::shared_ptr<arrow::Array>;
 using NextBatch = std::function<std::shared_ptr<arrow::RecordBatch>()>;
 
-ArrowCheck reading(const Input& input) { return {ErrorCode::kInvalidInput, input.name + ": the file is cut short or damaged"}; }
+ArrowCheck reading(const Input& input) {
+  return {ErrorCode::kInvalidInput, input.name + ": the file is cut short or damaged"};
+}
 
 std::optional<Element> element_of(const DataType& type) {
   if (!arrow::is_numeric(type.id()) && type.id() != Type::HALF_FLOAT) return std::nullopt;
   const auto whole = arrow::is_signed_integer(type.id()) ? Element::Kind::kSigned : Element::Kind::kUnsigned;
-  return Element{arrow::is_integer(type.id()) ? whole : Element::Kind::kReal, static_cast<std::size_t>(type.byte_width())};
+  return Element{arrow::is_integer(type.id()) ? whole : Element::Kind::kReal,
+                 static_cast<std::size_t>(type.byte_width())};
 }
 
 const char* address_of(const arrow::Array& numbers, std::int64_t i) {
   return numbers.data()->GetValues<char>(1, (numbers.offset() + i) * numbers.type()->byte_width());
 }
 
-bool is_list(const DataType& type) { return type.id() == Type::LIST || type.id() == Type::LARGE_LIST || type.id() == Type::FIXED_SIZE_LIST; }
+bool is_list(const DataType& type) {
+  return type.id() == Type::LIST || type.id() == Type::LARGE_LIST || type.id() == Type::FIXED_SIZE_LIST;
+}
 
 bool is_readable(const DataType& type) {
   if (is_list(type)) return !is_list(*type.field(0)->type()) && is_readable(*type.field(0)->type());
@@ -79,18 +84,22 @@ std::optional<Value> value_at(const arrow::Array& cells, std::int64_t i, const A
 
 class ArrowTable final : public Table {
  public:
-  ArrowTable(Input input, const std::shared_ptr<arrow::Schema>& schema, std::uint64_t rows, NextBatch next_batch, const Purpose& purpose)
+  ArrowTable(Input input, const std::shared_ptr<arrow::Schema>& schema, std::uint64_t rows, NextBatch next_batch,
+             const Purpose& purpose)
       : input_(std::move(input)), check_(reading(input_)), rows_(rows), next_batch_(std::move(next_batch)) {
-    for_each_leaf(*check_(arrow::RecordBatch::MakeEmpty(schema)), [&](const arrow::Field& field, const std::string& name, const Cells& cells) {
-      const DataType& type = *cells->type();
-      if (!is_readable(type)) return notify(purpose.options, fmt::format("{}: '{}' is left out, since it holds {}", input_.name, name, type.ToString()));
-      auto kind = element_of(type) ? Column::Kind::kNumber : Column::Kind::kOther;
-      if (const auto element = is_list(type) ? element_of(*type.field(0)->type()) : std::nullopt) {
-        kind = element->is_real() ? Column::Kind::kReals : Column::Kind::kIntegers;
-      }
-      add_column(name, kind);
-      holds_json_.push_back(field.metadata() && field.metadata()->Contains(kJsonCells));
-    });
+    for_each_leaf(*check_(arrow::RecordBatch::MakeEmpty(schema)),
+                  [&](const arrow::Field& field, const std::string& name, const Cells& cells) {
+                    const DataType& type = *cells->type();
+                    if (!is_readable(type))
+                      return notify(purpose.options, fmt::format("{}: '{}' is left out, since it holds {}", input_.name,
+                                                                 name, type.ToString()));
+                    auto kind = element_of(type) ? Column::Kind::kNumber : Column::Kind::kOther;
+                    if (const auto element = is_list(type) ? element_of(*type.field(0)->type()) : std::nullopt) {
+                      kind = element->is_real() ? Column::Kind::kReals : Column::Kind::kIntegers;
+                    }
+                    add_column(name, kind);
+                    holds_json_.push_back(field.metadata() && field.metadata()->Contains(kJsonCells));
+                  });
   }
 
   bool next() override {
@@ -108,7 +117,9 @@ class ArrowTable final : public Table {
     return true;
   }
 
-  std::string place() const override { return taken_ == 0 ? input_.name : fmt::format("{}, row {}", input_.name, taken_ - 1); }
+  std::string place() const override {
+    return taken_ == 0 ? input_.name : fmt::format("{}, row {}", input_.name, taken_ - 1);
+  }
   std::uint64_t size() const override { return rows_; }
 
   std::optional<Value> value(std::size_t column) const override {
@@ -141,7 +152,8 @@ class ArrowTable final : public Table {
   }
 
   void for_each_leaf(const arrow::RecordBatch& batch, const Visit& visit) const {
-    for (int i = 0; i < batch.num_columns(); ++i) for_each_leaf(*batch.schema()->field(i), batch.column_name(i), batch.column(i), visit);
+    for (int i = 0; i < batch.num_columns(); ++i)
+      for_each_leaf(*batch.schema()->field(i), batch.column_name(i), batch.column(i), visit);
   }
 
   Input input_;
@@ -173,7 +185,8 @@ std::unique_ptr<Table> open_parquet(const Input& input, const Purpose& purpose) 
   const std::shared_ptr file = check(builder.properties(batches)->Build());
   const std::shared_ptr reader = check(file->GetRecordBatchReader());
   const auto rows = static_cast<std::uint64_t>(file->parquet_reader()->metadata()->num_rows());
-  return std::make_unique<ArrowTable>(input, reader->schema(), rows, [file, reader, check] { return check(reader->Next()); }, purpose);
+  return std::make_unique<ArrowTable>(
+      input, reader->schema(), rows, [file, reader, check] { return check(reader->Next()); }, purpose);
 }
 
 std::unique_ptr<Table> open_arrow(const Input& input, const Purpose& purpose) {
@@ -181,11 +194,15 @@ std::unique_ptr<Table> open_arrow(const Input& input, const Purpose& purpose) {
   auto options = arrow::ipc::IpcReadOptions::Defaults();
   options.use_threads = false;
   if (!input.bytes.starts_with("ARROW1")) {
-    const std::shared_ptr<arrow::RecordBatchReader> reader = check(arrow::ipc::RecordBatchStreamReader::Open(stream_of(input), options));
-    return std::make_unique<ArrowTable>(input, reader->schema(), 0, [reader, check] { return check(reader->Next()); }, purpose);
+    const std::shared_ptr<arrow::RecordBatchReader> reader =
+        check(arrow::ipc::RecordBatchStreamReader::Open(stream_of(input), options));
+    return std::make_unique<ArrowTable>(
+        input, reader->schema(), 0, [reader, check] { return check(reader->Next()); }, purpose);
   }
   const auto file = check(arrow::ipc::RecordBatchFileReader::Open(stream_of(input), options));
-  auto next_batch = [file, check, i = 0]() mutable { return i < file->num_record_batches() ? check(file->ReadRecordBatch(i++)) : nullptr; };
+  auto next_batch = [file, check, i = 0]() mutable {
+    return i < file->num_record_batches() ? check(file->ReadRecordBatch(i++)) : nullptr;
+  };
   return std::make_unique<ArrowTable>(input, file->schema(), 0, std::move(next_batch), purpose);
 }
 

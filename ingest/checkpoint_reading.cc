@@ -25,7 +25,8 @@ class Checkpoint {
   Checkpoint(const fs::path& config, const fs::path& weights)
       : config_name_(config), weights_name_(weights), arrays_(read_safetensors(Input::open(weights))) {
     const Input input = Input::open(config);
-    if (parser_.parse(input.bytes.data(), input.bytes.size()).get(config_) != simdjson::SUCCESS || !config_.is_object()) {
+    if (parser_.parse(input.bytes.data(), input.bytes.size()).get(config_) != simdjson::SUCCESS ||
+        !config_.is_object()) {
       reject(config_name_, "this is no JSON object");
     }
   }
@@ -34,7 +35,8 @@ class Checkpoint {
   template <class T>
   T setting(std::string_view pointer, T absent) const {
     simdjson::dom::element value;
-    if (config_.at_pointer(fmt::format("/{}", pointer)).get(value) != simdjson::SUCCESS || value.is_null()) return absent;
+    if (config_.at_pointer(fmt::format("/{}", pointer)).get(value) != simdjson::SUCCESS || value.is_null())
+      return absent;
     if (value.get(absent) != simdjson::SUCCESS) refuse(pointer, simdjson::minify(value));
     return absent;
   }
@@ -45,7 +47,8 @@ class Checkpoint {
   }
 
   [[noreturn]] void refuse(std::string_view key, std::string_view value) const {
-    throw Error(ErrorCode::kUnsupported, fmt::format("{}: whyvec does not know the setting {} = {:.60}", config_name_, key, value));
+    throw Error(ErrorCode::kUnsupported,
+                fmt::format("{}: whyvec does not know the setting {} = {:.60}", config_name_, key, value));
   }
 
   bool has(std::string_view name) const { return std::ranges::count(arrays_, name, &Array::name) > 0; }
@@ -57,7 +60,8 @@ class Checkpoint {
     Array array = std::move(*found);
     arrays_.erase(found);
     if (array.shape != shape) {
-      reject(weights_name_, fmt::format("{} has the shape ({}), and cfg.json implies ({})", name, fmt::join(array.shape, ", "), fmt::join(shape, ", ")));
+      reject(weights_name_, fmt::format("{} has the shape ({}), and cfg.json implies ({})", name,
+                                        fmt::join(array.shape, ", "), fmt::join(shape, ", ")));
     }
     if (transpose) {
       std::ranges::reverse(array.shape);
@@ -68,12 +72,15 @@ class Checkpoint {
 
   void check_sizes(std::size_t m, std::size_t d) const {
     if (m > 0 && m <= kMaxConcepts && d > 0 && d <= kMaxDimensions) return;
-    reject(config_name_, fmt::format("a dictionary has 1 to {} concepts and 1 to {} dimensions, not {} and {}", kMaxConcepts, kMaxDimensions, m, d));
+    reject(config_name_, fmt::format("a dictionary has 1 to {} concepts and 1 to {} dimensions, not {} and {}",
+                                     kMaxConcepts, kMaxDimensions, m, d));
   }
 
   // A tensor that is left would have changed the codes.
   void check_all_taken() const {
-    if (!arrays_.empty()) throw Error(ErrorCode::kUnsupported, fmt::format("{}: whyvec does not know the tensor {}", weights_name_, arrays_[0].name));
+    if (!arrays_.empty())
+      throw Error(ErrorCode::kUnsupported,
+                  fmt::format("{}: whyvec does not know the tensor {}", weights_name_, arrays_[0].name));
   }
 
  private:
@@ -84,7 +91,9 @@ class Checkpoint {
   simdjson::dom::element config_;
 };
 
-std::span<float> row_of(std::vector<float>& matrix, std::size_t k, std::size_t d) { return std::span(matrix).subspan(k * d, d); }
+std::span<float> row_of(std::vector<float>& matrix, std::size_t k, std::size_t d) {
+  return std::span(matrix).subspan(k * d, d);
+}
 
 float dot(std::span<const float> a, std::span<const float> b) {
   return static_cast<float>(std::inner_product(a.begin(), a.end(), b.begin(), 0.0));
@@ -98,9 +107,12 @@ std::size_t require_k(const Checkpoint& checkpoint, std::string_view pointer) {
 
 void read_activation(Checkpoint& checkpoint, Dictionary& sae, std::size_t m) {
   const auto architecture = checkpoint.setting<std::string_view>("architecture", "standard");
-  if (architecture != "standard" && architecture != "topk" && architecture != "jumprelu" && architecture != "gated") checkpoint.refuse("architecture", architecture);
-  const auto function = checkpoint.setting<std::string_view>("activation_fn_str", checkpoint.setting<std::string_view>("activation_fn", "relu"));
-  if (function != "relu" && (function != "topk" || architecture == "gated" || architecture == "jumprelu")) checkpoint.refuse("activation_fn_str", function);
+  if (architecture != "standard" && architecture != "topk" && architecture != "jumprelu" && architecture != "gated")
+    checkpoint.refuse("architecture", architecture);
+  const auto function = checkpoint.setting<std::string_view>(
+      "activation_fn_str", checkpoint.setting<std::string_view>("activation_fn", "relu"));
+  if (function != "relu" && (function != "topk" || architecture == "gated" || architecture == "jumprelu"))
+    checkpoint.refuse("activation_fn_str", function);
   if (architecture == "topk" || function == "topk") {
     sae.active = require_k(checkpoint, checkpoint.setting<std::uint64_t>("k", 0) > 0 ? "k" : "activation_fn_kwargs/k");
   }
@@ -122,11 +134,15 @@ Dictionary read_saelens(Checkpoint& checkpoint) {
   checkpoint.check_sizes(m, d);
   Dictionary sae{.dimensions = d};
   read_activation(checkpoint, sae, m);
-  const auto scaling = checkpoint.is_false("normalize_activations") ? "none" : checkpoint.setting<std::string_view>("normalize_activations", "none");
+  const auto scaling = checkpoint.is_false("normalize_activations")
+                           ? "none"
+                           : checkpoint.setting<std::string_view>("normalize_activations", "none");
   // SAELens folds an expected norm into the weights when it saves them.
-  if (scaling != "none" && scaling != "expected_average_only_in" && scaling != "constant_norm_rescale") checkpoint.refuse("normalize_activations", scaling);
+  if (scaling != "none" && scaling != "expected_average_only_in" && scaling != "constant_norm_rescale")
+    checkpoint.refuse("normalize_activations", scaling);
   if (scaling == "constant_norm_rescale") sae.input_length = std::sqrt(static_cast<float>(d));
-  if (const auto reshape = checkpoint.setting<std::string_view>("reshape_activations", "none"); reshape != "none") checkpoint.refuse("reshape_activations", reshape);
+  if (const auto reshape = checkpoint.setting<std::string_view>("reshape_activations", "none"); reshape != "none")
+    checkpoint.refuse("reshape_activations", reshape);
   sae.encoder = checkpoint.take("W_enc", {d, m}, true);
   sae.directions = checkpoint.take("W_dec", {m, d});
   sae.bias = checkpoint.take("b_dec", {d});
@@ -172,10 +188,15 @@ Dictionary read_dictionary(const std::filesystem::path& path) {
   std::filesystem::path weights = is_file && path.filename() != "cfg.json" ? path : folder / "sae_weights.safetensors";
   if (!std::filesystem::exists(weights, ignored)) weights = folder / "sae.safetensors";
   if (!std::filesystem::exists(weights, ignored) || weights.extension() != ".safetensors") {
-    throw Error(ErrorCode::kNotFound, fmt::format("{} is no checkpoint: that is a folder with cfg.json and sae_weights.safetensors or sae.safetensors", path.string()));
+    throw Error(
+        ErrorCode::kNotFound,
+        fmt::format(
+            "{} is no checkpoint: that is a folder with cfg.json and sae_weights.safetensors or sae.safetensors",
+            path.string()));
   }
   ingest::Checkpoint checkpoint(folder / "cfg.json", weights);
-  Dictionary sae = checkpoint.has("encoder.weight") ? ingest::read_sparsify(checkpoint) : ingest::read_saelens(checkpoint);
+  Dictionary sae =
+      checkpoint.has("encoder.weight") ? ingest::read_sparsify(checkpoint) : ingest::read_saelens(checkpoint);
   checkpoint.check_all_taken();
   sae.input_length = static_cast<float>(checkpoint.setting<double>("metadata/whyvec_input_length", sae.input_length));
   sae.first_number = static_cast<std::uint32_t>(checkpoint.setting<std::uint64_t>("metadata/whyvec_first_number", 0));

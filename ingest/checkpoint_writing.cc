@@ -17,7 +17,8 @@ class Safetensors {
   void add(std::string_view name, const std::vector<std::size_t>& shape, const std::vector<float>& values) {
     const std::size_t first = data_.size();
     data_.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
-    entries_.push_back(fmt::format(R"("{}":{{"dtype":"F32","shape":{},"data_offsets":[{},{}]}})", name, shape, first, data_.size()));
+    entries_.push_back(
+        fmt::format(R"("{}":{{"dtype":"F32","shape":{},"data_offsets":[{},{}]}})", name, shape, first, data_.size()));
   }
 
   std::string bytes() const {
@@ -72,7 +73,8 @@ void write_file(const std::filesystem::path& path, std::string_view bytes) {
 }
 
 void write_dictionary(const Dictionary& sae, const std::filesystem::path& folder) {
-  if ((sae.active > 0 ? 1 : 0) + (sae.threshold.empty() ? 0 : 1) + (sae.gain.empty() && sae.shift.empty() ? 0 : 1) > 1) {
+  if ((sae.active > 0 ? 1 : 0) + (sae.threshold.empty() ? 0 : 1) + (sae.gain.empty() && sae.shift.empty() ? 0 : 1) >
+      1) {
     throw Error(ErrorCode::kUnsupported, "no checkpoint layout holds more than one of a top k, thresholds and gates");
   }
   const std::size_t m = sae.concepts();
@@ -86,13 +88,17 @@ void write_dictionary(const Dictionary& sae, const std::filesystem::path& folder
     tensors.add("encoder.bias", {m}, sae.encoder_bias);
     settings = fmt::format(R"("activation": "groupmax", "k": {}, "num_latents": {})", sae.active, m);
   } else {
-    settings = fmt::format(R"({}, "d_sae": {}, "dtype": "float32", "device": "cpu", "apply_b_dec_to_input": true, "normalize_activations": "none")",
-                           add_saelens_encoder(sae, tensors), m);
+    settings = fmt::format(
+        R"({}, "d_sae": {}, "dtype": "float32", "device": "cpu", "apply_b_dec_to_input": true, "normalize_activations": "none")",
+        add_saelens_encoder(sae, tensors), m);
   }
   write_file(folder / (sae.grouped ? "sae.safetensors" : "sae_weights.safetensors"), tensors.bytes());
-  write_file(folder / "cfg.json",
-             fmt::format(R"({{"d_in": {}, {}, "metadata": {{"sae_lens_version": "6.0.0", "whyvec_input_length": {}, "whyvec_first_number": {}}}}})"
-                         "\n", d, settings, sae.input_length, sae.first_number));
+  write_file(
+      folder / "cfg.json",
+      fmt::format(
+          R"({{"d_in": {}, {}, "metadata": {{"sae_lens_version": "6.0.0", "whyvec_input_length": {}, "whyvec_first_number": {}}}}})"
+          "\n",
+          d, settings, sae.input_length, sae.first_number));
 }
 
 }  // namespace whyvec::ingest

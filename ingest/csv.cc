@@ -13,15 +13,18 @@ namespace whyvec::ingest {
 namespace {
 
 std::size_t count_filled(const std::vector<std::string>& cells) {
-  return static_cast<std::size_t>(std::ranges::count_if(cells, [](const std::string& cell) { return !trim(cell).empty(); }));
+  return static_cast<std::size_t>(
+      std::ranges::count_if(cells, [](const std::string& cell) { return !trim(cell).empty(); }));
 }
 
 // Whether a first record is a vector, perhaps after an id. Data frames name their columns 0, 1, 2 and so on.
 bool is_vector(const std::vector<std::string>& cells) {
-  const std::size_t first = cells.size() > 2 && !parse_number(trim(cells[0]), false) && !parse_number(trim(cells[0]), true) ? 1 : 0;
+  const std::size_t first =
+      cells.size() > 2 && !parse_number(trim(cells[0]), false) && !parse_number(trim(cells[0]), true) ? 1 : 0;
   bool counts_up = true;
   for (std::size_t i = first; i < count_filled(cells); ++i) {
-    if (!parse_number(trim(cells[i]), false) && !parse_number(trim(cells[i]), true) && !is_missing_mark(trim(cells[i]))) return false;
+    if (!parse_number(trim(cells[i]), false) && !parse_number(trim(cells[i]), true) && !is_missing_mark(trim(cells[i])))
+      return false;
     counts_up = counts_up && cells[i] == std::to_string(i - first);
   }
   return !counts_up;
@@ -38,8 +41,8 @@ class Csv final : public Table {
     }
     for (CsvRecords rows = records_; rows.next(); ++rows_) {
       const auto& cells = rows.cells();
-      const bool spills = std::any_of(cells.begin() + static_cast<std::ptrdiff_t>(std::min(names.size(), cells.size())), cells.end(),
-                                      [](const std::string& cell) { return !trim(cell).empty(); });
+      const bool spills = std::any_of(cells.begin() + static_cast<std::ptrdiff_t>(std::min(names.size(), cells.size())),
+                                      cells.end(), [](const std::string& cell) { return !trim(cell).empty(); });
       if (cells.size() < least_width_ || spills) {
         reject(rows.place(), fmt::format("the line has {} cells where {} are expected", cells.size(), least_width_));
       }
@@ -69,7 +72,8 @@ class Csv final : public Table {
     for (;; before = records_) {
       if (!records_.next()) reject(records_.place(), "the file has no header line");
       const std::size_t filled = count_filled(records_.cells());
-      const bool short_of_names = 2 * filled <= records_.usual_width() && (filled == 1 || records_.cells().size() < records_.usual_width());
+      const bool short_of_names =
+          2 * filled <= records_.usual_width() && (filled == 1 || records_.cells().size() < records_.usual_width());
       if (!short_of_names && !(records_.cells()[0].starts_with("# ") && filled < records_.usual_width())) break;
       notify(purpose.options, fmt::format("{} is taken for a title, and passed over", records_.place()));
     }
@@ -87,7 +91,8 @@ class Csv final : public Table {
     for (std::size_t i = 0; i < names.size(); ++i) {
       padded_ = padded_ || trim(names[i]) != names[i];
       names[i] = trim(names[i]).empty() ? fmt::format("column_{}", i + 1) : std::string(trim(names[i]));
-      if (!seen.insert(lower_case(names[i])).second) reject(records_.place(), fmt::format("two columns are named '{}'", names[i]));
+      if (!seen.insert(lower_case(names[i])).second)
+        reject(records_.place(), fmt::format("two columns are named '{}'", names[i]));
     }
     return names;
   }
@@ -101,6 +106,8 @@ class Csv final : public Table {
 
 }  // namespace
 
-std::unique_ptr<Table> open_csv(const Input& input, const Purpose& purpose) { return std::make_unique<Csv>(input, purpose); }
+std::unique_ptr<Table> open_csv(const Input& input, const Purpose& purpose) {
+  return std::make_unique<Csv>(input, purpose);
+}
 
 }  // namespace whyvec::ingest

@@ -13,7 +13,8 @@ namespace whyvec::ingest {
 
 CsvRecords::CsvRecords(Input input, bool spaces) : input_(std::move(input)), rest_(input_.bytes) {
   std::string separators = spaces ? "\t;|, " : "\t;|,";
-  if (rest_.size() > 5 && lower_case(rest_.substr(0, 4)) == "sep=" && (rest_[5] == '\r' || rest_[5] == '\n')) {  // Excel's hint.
+  if (rest_.size() > 5 && lower_case(rest_.substr(0, 4)) == "sep=" &&
+      (rest_[5] == '\r' || rest_[5] == '\n')) {  // Excel's hint.
     separators = separator_ = rest_[4];
     rest_.remove_prefix(5);
   }
@@ -39,7 +40,9 @@ CsvRecords::CsvRecords(Input input, bool spaces) : input_(std::move(input)), res
   }
 }
 
-std::string CsvRecords::place() const { return line_ == 0 ? input_.name : fmt::format("{}, line {}", input_.name, line_); }
+std::string CsvRecords::place() const {
+  return line_ == 0 ? input_.name : fmt::format("{}, line {}", input_.name, line_);
+}
 
 bool CsvRecords::is_empty() const {
   return std::ranges::all_of(cells_, [](const std::string& cell) { return trim(cell).empty() || cell == "\x1A"; });
@@ -83,7 +86,8 @@ std::string_view CsvRecords::split() {
     if (rest_.starts_with('"')) {
       if (const std::string_view problem = take_quoted(cell); !problem.empty()) return problem;
       if (separator_ != ' ') rest_.remove_prefix(std::min(rest_.find_first_not_of(' '), rest_.size()));
-      if (!rest_.empty() && !ends_cell(rest_[0])) return "text follows a closing quote: write a quote within a cell as two";
+      if (!rest_.empty() && !ends_cell(rest_[0]))
+        return "text follows a closing quote: write a quote within a cell as two";
     }
     const std::string_view reach = rest_.substr(0, kMaxMetadataBytes + 1);
     const auto length = static_cast<std::size_t>(std::ranges::find_if(reach, ends_cell) - reach.begin());

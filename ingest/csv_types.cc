@@ -15,7 +15,8 @@ void CsvType::Readings::observe(std::string_view cell, const CsvRecords& records
   const auto by_second = second ? parse(cell, true) : std::nullopt;
   first = by_first.has_value();
   second = by_second.has_value();
-  if (first && second && by_first != by_second && open_case.empty()) open_case = fmt::format("{}: {}", records.place(), cell);
+  if (first && second && by_first != by_second && open_case.empty())
+    open_case = fmt::format("{}: {}", records.place(), cell);
 }
 
 void CsvType::observe(std::string_view cell, const CsvRecords& records) {
@@ -38,17 +39,21 @@ void CsvType::observe(std::string_view cell, const CsvRecords& records) {
   if (fits) {
     ++typed_;
   } else if (cells_ - typed_ < kEnoughToJudge) {
-    const bool alone = parse_number(cell, false) || parse_number(cell, true) || parse_date(cell, false) || parse_date(cell, true);
+    const bool alone =
+        parse_number(cell, false) || parse_number(cell, true) || parse_date(cell, false) || parse_date(cell, true);
     typed_ += alone ? 1 : 0;
     if (misfit_.empty()) misfit_ = fmt::format("{} has '{:.40}'", records.place(), cell);
   }
 }
 
-void CsvType::settle(std::span<CsvType> types, std::span<const std::string> names, char separator, const ReadOptions& options) {
-  const auto choose = [&](Readings CsvType::* readings, Type type, std::optional<bool> second, std::optional<bool> usual,
-                          std::string_view question) {
+void CsvType::settle(std::span<CsvType> types, std::span<const std::string> names, char separator,
+                     const ReadOptions& options) {
+  const auto choose = [&](Readings CsvType::* readings, Type type, std::optional<bool> second,
+                          std::optional<bool> usual, std::string_view question) {
     const auto shown = [&](bool by_second) {
-      return std::ranges::any_of(types, [&](const CsvType& t) { return (t.*readings).second == by_second && (t.*readings).first != by_second; });
+      return std::ranges::any_of(types, [&](const CsvType& t) {
+        return (t.*readings).second == by_second && (t.*readings).first != by_second;
+      });
     };
     if (!second && shown(true) != shown(false)) second = shown(true);
     for (CsvType& column : types) {
@@ -60,10 +65,13 @@ void CsvType::settle(std::span<CsvType> types, std::span<const std::string> name
       column.second_reading_ = open ? second.value_or(usual.value_or(false)) : !own.first;
     }
   };
-  const auto given = [](auto option, auto second) { return option == decltype(option)::kUnknown ? std::nullopt : std::optional(option == second); };
+  const auto given = [](auto option, auto second) {
+    return option == decltype(option)::kUnknown ? std::nullopt : std::optional(option == second);
+  };
   // Semicolons stand in for commas where the comma is the decimal mark, but not only there.
   choose(&CsvType::numbers_, Type::kNumber, given(options.decimal, ReadOptions::Decimal::kComma),
-         separator == ';' ? std::nullopt : std::optional(false), "is that mark decimal, or does it group thousands? Pass --decimal point or --decimal comma");
+         separator == ';' ? std::nullopt : std::optional(false),
+         "is that mark decimal, or does it group thousands? Pass --decimal point or --decimal comma");
   choose(&CsvType::dates_, Type::kDate, given(options.dates, ReadOptions::Dates::kDayFirst), std::nullopt,
          "does the day or the month come first? Pass --dates dmy or --dates mdy");
 
@@ -72,7 +80,8 @@ void CsvType::settle(std::span<CsvType> types, std::span<const std::string> name
     if (column.cells_ > 0 && column.may_be_bool_) column.type_ = Type::kBool;
     if (column.cells_ > 0 && column.may_be_list_) column.type_ = Type::kList;
     if (column.type_ == Type::kText && 2 * column.typed_ > column.cells_) {
-      notify(options, fmt::format("'{}' is read as text, though most of it is numbers or dates: {}", names[i], column.misfit_));
+      notify(options,
+             fmt::format("'{}' is read as text, though most of it is numbers or dates: {}", names[i], column.misfit_));
     }
   }
 }

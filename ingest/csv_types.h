@@ -19,7 +19,8 @@ class CsvType {
   void observe(std::string_view cell, const CsvRecords& records);
 
   // Then, once. What one column shows of a file's spelling holds for the others. Throws where none shows it.
-  static void settle(std::span<CsvType> types, std::span<const std::string> names, char separator, const ReadOptions& options);
+  static void settle(std::span<CsvType> types, std::span<const std::string> names, char separator,
+                     const ReadOptions& options);
 
   Column::Kind kind() const;
   std::optional<Value> read(std::string_view cell) const;
@@ -45,7 +46,7 @@ class CsvType {
   bool lists_have_text_ = false;
   std::size_t cells_ = 0;
   std::size_t typed_ = 0;  // Cells that are numbers or dates.
-  std::string misfit_;  // The cell that ruled out both numbers and dates, and its place.
+  std::string misfit_;     // The cell that ruled out both numbers and dates, and its place.
 
   Type type_ = Type::kText;
   bool second_reading_ = false;

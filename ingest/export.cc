@@ -74,16 +74,21 @@ void write_export(const Store& store, const fs::path& folder, const Progress& pr
     std::vector<ConceptSummary> named = store.concepts();
     std::erase_if(named, [](const ConceptSummary& summary) { return summary.name.empty(); });
     write_rows(folder / kNames, named, [](const ConceptName& name) {
-      return Metadata{{"concept", std::int64_t{name.number}}, {"name", name.name}, {"threshold", double{name.threshold}},
-                      {"origin", std::string(kOriginNames[static_cast<std::size_t>(name.origin)])}, {"strength", double{name.strength}}};
+      return Metadata{{"concept", std::int64_t{name.number}},
+                      {"name", name.name},
+                      {"threshold", double{name.threshold}},
+                      {"origin", std::string(kOriginNames[static_cast<std::size_t>(name.origin)])},
+                      {"strength", double{name.strength}}};
     });
   }
   // Last, since it marks the export as whole.
-  write_file(folder / kManifest, to_json(Metadata{{"metric", std::string(kMetricNames[static_cast<std::size_t>(info.metric)])},
-                                                  {"pairs", static_cast<std::int64_t>(info.pairs_per_item)},
-                                                  {"distinct", info.distinct},
-                                                  {"id_column", columns.id},
-                                                  {"vector_column", columns.vector}}) + '\n');
+  write_file(folder / kManifest,
+             to_json(Metadata{{"metric", std::string(kMetricNames[static_cast<std::size_t>(info.metric)])},
+                              {"pairs", static_cast<std::int64_t>(info.pairs_per_item)},
+                              {"distinct", info.distinct},
+                              {"id_column", columns.id},
+                              {"vector_column", columns.vector}}) +
+                 '\n');
 }
 
 // The caller's own choices come first.
@@ -98,7 +103,8 @@ void read_export(const fs::path& folder, ReadOptions& reading, BuildOptions& opt
   reading.id_column = text("id_column");
   reading.vector_column = text("vector_column");
   if (has(kOwnPairs)) options.own_pairs = read_pairs(folder / kOwnPairs);
-  if (!options.metric && !options.pairs && !options.distinct && has(kNeighbourPairs)) options.neighbour_pairs = read_pairs(folder / kNeighbourPairs);
+  if (!options.metric && !options.pairs && !options.distinct && has(kNeighbourPairs))
+    options.neighbour_pairs = read_pairs(folder / kNeighbourPairs);
   const auto* metric = std::ranges::find(kMetricNames, text("metric"));
   if (metric == kMetricNames.end()) reject(manifest->place(), "the metric is unknown");
   if (!options.metric) options.metric = static_cast<Metric>(metric - kMetricNames.begin());
@@ -106,7 +112,9 @@ void read_export(const fs::path& folder, ReadOptions& reading, BuildOptions& opt
   if (!options.distinct) options.distinct = text("distinct");
 
   TrainingOptions& training = options.training;
-  if (!has(kSae) || training.dictionary || training.concepts + training.active + training.rows > 0 || !options.like.empty()) return;
+  if (!has(kSae) || training.dictionary || training.concepts + training.active + training.rows > 0 ||
+      !options.like.empty())
+    return;
   training.dictionary = read_dictionary(folder / kSae);
   training.accept_poor_fit = true;
   if (has(kNames)) options.names = read_names(folder / kNames);

@@ -31,7 +31,9 @@ Input map(std::string name, std::FILE* file, std::size_t size) {
   if (size == 0) reject(name, "the file is empty");
   void* address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, ::fileno(file), 0);
   check(address != MAP_FAILED, name);
-  return {std::move(name), {static_cast<const char*>(address), size}, {address, [size](void* start) { ::munmap(start, size); }}};
+  return {std::move(name), {static_cast<const char*>(address), size}, {address, [size](void* start) {
+                                                                         ::munmap(start, size);
+                                                                       }}};
 }
 
 Input spool_stream(const std::string& name, std::FILE* file) {
@@ -79,7 +81,8 @@ std::string lower_case(std::string_view text) {
 std::string_view trim(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
   const std::size_t first = text.find_first_not_of(kSpace);
-  return first == std::string_view::npos ? std::string_view() : text.substr(first, text.find_last_not_of(kSpace) + 1 - first);
+  return first == std::string_view::npos ? std::string_view()
+                                         : text.substr(first, text.find_last_not_of(kSpace) + 1 - first);
 }
 
 }  // namespace whyvec::ingest

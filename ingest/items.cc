@@ -18,9 +18,12 @@ namespace fs = std::filesystem;
 
 // A folder's shards are its files of one kind: the first of these that it has. So metadata may lie beside them.
 std::vector<fs::path> shards_in(const fs::path& folder, const ReadOptions& options) {
-  constexpr std::array<std::string_view, 13> kKinds = {".npy",   ".npz",     ".fvecs", ".bvecs",  ".safetensors", ".parquet", ".arrow",
-                                                       ".feather", ".jsonl", ".ndjson", ".csv", ".tsv", ".json"};
-  const auto kind_of = [&](const fs::path& file) { return std::ranges::find(kKinds, lower_case(file.extension().string())) - kKinds.begin(); };
+  constexpr std::array<std::string_view, 13> kKinds = {".npy",     ".npz",   ".fvecs",   ".bvecs", ".safetensors",
+                                                       ".parquet", ".arrow", ".feather", ".jsonl", ".ndjson",
+                                                       ".csv",     ".tsv",   ".json"};
+  const auto kind_of = [&](const fs::path& file) {
+    return std::ranges::find(kKinds, lower_case(file.extension().string())) - kKinds.begin();
+  };
   std::vector<fs::path> files;
   std::error_code error;
   for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
@@ -28,7 +31,8 @@ std::vector<fs::path> shards_in(const fs::path& folder, const ReadOptions& optio
     std::error_code ignored;
     if (name.starts_with('.') || name.starts_with('_')) {
       entry.disable_recursion_pending();
-    } else if (!entry->is_directory(ignored) && kind_of(entry->path()) < std::ssize(kKinds) && !fs::equivalent(entry->path(), options.meta, ignored)) {
+    } else if (!entry->is_directory(ignored) && kind_of(entry->path()) < std::ssize(kKinds) &&
+               !fs::equivalent(entry->path(), options.meta, ignored)) {
       files.push_back(entry->path());
     }
   }
@@ -39,7 +43,9 @@ std::vector<fs::path> shards_in(const fs::path& folder, const ReadOptions& optio
   const auto kind = kind_of(std::ranges::min(files, {}, kind_of));
   const auto others = std::ranges::stable_partition(files, [&](const fs::path& file) { return kind_of(file) == kind; });
   if (!others.empty()) {
-    notify(options, fmt::format("only the {} files of {} are read, and not {} others such as {}", kKinds[static_cast<std::size_t>(kind)], folder.string(), others.size(), others.front().string()));
+    notify(options, fmt::format("only the {} files of {} are read, and not {} others such as {}",
+                                kKinds[static_cast<std::size_t>(kind)], folder.string(), others.size(),
+                                others.front().string()));
   }
   files.erase(others.begin(), others.end());
   return files;
@@ -50,7 +56,8 @@ class FileItems final : public ItemSource {
   FileItems(const std::vector<fs::path>& inputs, ReadOptions options) : options_(std::move(options)) {
     for (const fs::path& input : inputs) {
       std::error_code ignored;
-      for (const fs::path& file : fs::is_directory(input, ignored) ? shards_in(input, options_) : std::vector{input}) files_.push_back(file);
+      for (const fs::path& file : fs::is_directory(input, ignored) ? shards_in(input, options_) : std::vector{input})
+        files_.push_back(file);
     }
     if (!files_.empty()) open_next();
     if (!options_.meta.empty()) join_.emplace(options_);
@@ -79,13 +86,15 @@ class FileItems final : public ItemSource {
   std::uint64_t size() const override { return files_.size() == 1 && table_ ? table_->size() : 0; }
 
   std::string fingerprint() const override {
-    std::string text = fmt::format("{}\n{}\n{} {}", options_.id_column, options_.vector_column, static_cast<int>(options_.dates), static_cast<int>(options_.decimal));
+    std::string text = fmt::format("{}\n{}\n{} {}", options_.id_column, options_.vector_column,
+                                   static_cast<int>(options_.dates), static_cast<int>(options_.decimal));
     std::vector<fs::path> files = files_;
     if (join_) files.push_back(options_.meta);
     for (const fs::path& file : files) {
       std::error_code error;
       if (file == "-" || !fs::is_regular_file(file, error)) return {};
-      text += fmt::format("\n{} {} {}", fs::absolute(file, error).string(), fs::file_size(file, error), fs::last_write_time(file, error).time_since_epoch().count());
+      text += fmt::format("\n{} {} {}", fs::absolute(file, error).string(), fs::file_size(file, error),
+                          fs::last_write_time(file, error).time_since_epoch().count());
     }
     return text;
   }

@@ -20,11 +20,15 @@ bool Join::next_row() {
 void Join::load_rows() {
   while (next_row()) {
     if (!id_) {
-      reject(table_->place(), fmt::format("the vectors have ids, so the metadata needs them too, but its columns are {}: name one with --id-column",
-                                          table_->column_names()));
+      reject(
+          table_->place(),
+          fmt::format(
+              "the vectors have ids, so the metadata needs them too, but its columns are {}: name one with --id-column",
+              table_->column_names()));
     }
     const auto [entry, is_new] = rows_.try_emplace(require_text(*table_, *id_));
-    if (!is_new) reject(table_->place(), fmt::format("the id '{:.200}' has come before: ids must differ", entry->first));
+    if (!is_new)
+      reject(table_->place(), fmt::format("the id '{:.200}' has come before: ids must differ", entry->first));
     for (std::size_t i = 0; i < table_->columns().size(); ++i) {
       if (!roles_.is_metadata(i)) continue;
       if (auto value = table_->value(i)) entry->second.cells.emplace_back(i, *std::move(value));
@@ -35,12 +39,14 @@ void Join::load_rows() {
 void Join::merge(Item& item, const std::string& field, Value value, const Table& vectors) const {
   const auto [entry, is_new] = item.meta.try_emplace(field, std::move(value));
   // NOLINTNEXTLINE(bugprone-use-after-move): try_emplace moves only when it inserts.
-  if (!is_new && entry->second != value) reject(vectors.place(), fmt::format("{} has another value for '{}'", options_.meta.string(), field));
+  if (!is_new && entry->second != value)
+    reject(vectors.place(), fmt::format("{} has another value for '{}'", options_.meta.string(), field));
 }
 
 void Join::complete(Item& item, const Table& vectors) {
   if (items_++ == 0 && (by_id_ = !item.id.empty())) load_rows();
-  if (by_id_ == item.id.empty()) reject(vectors.place(), "some vectors have ids and some have none, so metadata cannot be joined");
+  if (by_id_ == item.id.empty())
+    reject(vectors.place(), "some vectors have ids and some have none, so metadata cannot be joined");
   if (by_id_) {
     const auto row = rows_.find(item.id);
     if (row == rows_.end()) {
@@ -48,12 +54,14 @@ void Join::complete(Item& item, const Table& vectors) {
       return;
     }
     row->second.used = true;
-    for (auto& [column, value] : row->second.cells) merge(item, table_->columns()[column].name, std::move(value), vectors);
+    for (auto& [column, value] : row->second.cells)
+      merge(item, table_->columns()[column].name, std::move(value), vectors);
     row->second.cells = {};
     return;
   }
   if (!next_row()) {
-    reject(vectors.place(), fmt::format("{} has only {} rows, and without ids it needs one for each vector", options_.meta.string(), items_ - 1));
+    reject(vectors.place(), fmt::format("{} has only {} rows, and without ids it needs one for each vector",
+                                        options_.meta.string(), items_ - 1));
   }
   if (id_) item.id = require_text(*table_, *id_);
   for (auto& [field, value] : roles_.metadata(*table_)) merge(item, field, std::move(value), vectors);
@@ -64,16 +72,25 @@ void Join::finish() {
   if (!by_id_) {
     std::size_t rows = items_;
     while (table_->next()) ++rows;
-    if (rows > items_) reject(name, fmt::format("it has {} rows for {} vectors, and without ids the counts must agree", rows, items_));
+    if (rows > items_)
+      reject(name, fmt::format("it has {} rows for {} vectors, and without ids the counts must agree", rows, items_));
     return;
   }
   std::erase_if(rows_, [](const auto& entry) { return entry.second.used; });
-  const std::string unused = rows_.empty() ? "" : std::ranges::min_element(rows_, {}, [](const auto& entry) -> const std::string& { return entry.first; })->first;
+  const std::string unused =
+      rows_.empty() ? "" : std::ranges::min_element(rows_, {}, [](const auto& entry) -> const std::string& {
+                             return entry.first;
+                           })->first;
   if (unmatched_ == items_) {
-    reject(name, fmt::format("none of its ids, such as '{:.200}', is that of a vector, such as '{:.200}'", unused, first_unmatched_));
+    reject(name, fmt::format("none of its ids, such as '{:.200}', is that of a vector, such as '{:.200}'", unused,
+                             first_unmatched_));
   }
-  if (unmatched_ > 0) notify(options_, fmt::format("{} has no row for {} of the vectors, such as '{:.200}'", name, unmatched_, first_unmatched_));
-  if (!rows_.empty()) notify(options_, fmt::format("{} of the rows of {} belong to no vector, such as '{:.200}'", rows_.size(), name, unused));
+  if (unmatched_ > 0)
+    notify(options_,
+           fmt::format("{} has no row for {} of the vectors, such as '{:.200}'", name, unmatched_, first_unmatched_));
+  if (!rows_.empty())
+    notify(options_,
+           fmt::format("{} of the rows of {} belong to no vector, such as '{:.200}'", rows_.size(), name, unused));
 }
 
 }  // namespace whyvec::ingest

@@ -79,7 +79,8 @@ class JsonLines final : public Table {
   }
 
   std::string place() const override {
-    return line_ == 0 ? input_.name : fmt::format("{}, {} {}", input_.name, elements_.empty() ? "line" : "element", line_);
+    return line_ == 0 ? input_.name
+                      : fmt::format("{}, {} {}", input_.name, elements_.empty() ? "line" : "element", line_);
   }
 
   bool mentions(std::size_t column) const override { return cells_[column].has_value(); }
@@ -93,21 +94,25 @@ class JsonLines final : public Table {
     const auto& cell = cells_[column];
     if (!cell || !cell->is_array()) return Table::append_floats(column, out);
     for (const Json element : simdjson::dom::array(*cell)) {
-      if (!element.is_number()) reject(place(), fmt::format("column {} of the vector is {:.20}", out.size(), simdjson::minify(element)));
+      if (!element.is_number())
+        reject(place(), fmt::format("column {} of the vector is {:.20}", out.size(), simdjson::minify(element)));
       out.push_back(static_cast<float>(element.get_double().value()));
     }
   }
 
  private:
   Json parse(std::string_view text) {
-    if (elements_.empty() && line_ > 0 && text.size() > 16 * kMaxMetadataBytes) reject(place(), "the line is longer than any item can be");
+    if (elements_.empty() && line_ > 0 && text.size() > 16 * kMaxMetadataBytes)
+      reject(place(), "the line is longer than any item can be");
     Json json;
     const simdjson::padded_string padded(text);
     const auto error = parser_.parse(padded).get(json);
     if (error == simdjson::SUCCESS) return json;
-    const bool not_finite = text.find("NaN") != std::string_view::npos || text.find("Infinity") != std::string_view::npos;
-    reject(place(), not_finite ? "JSON has no NaN or Infinity: write null for a missing value"
-                               : fmt::format("this is not one whole JSON value in UTF-8 ({})", simdjson::error_message(error)));
+    const bool not_finite =
+        text.find("NaN") != std::string_view::npos || text.find("Infinity") != std::string_view::npos;
+    reject(place(),
+           not_finite ? "JSON has no NaN or Infinity: write null for a missing value"
+                      : fmt::format("this is not one whole JSON value in UTF-8 ({})", simdjson::error_message(error)));
   }
 
   void take(Json row) {
@@ -117,7 +122,8 @@ class JsonLines final : public Table {
 
   void take(const std::string& name, Json json) {
     if (json.is_object()) {
-      for (const auto [key, member] : simdjson::dom::object(json)) take(name.empty() ? std::string(key) : fmt::format("{}.{}", name, key), member);
+      for (const auto [key, member] : simdjson::dom::object(json))
+        take(name.empty() ? std::string(key) : fmt::format("{}.{}", name, key), member);
       return;
     }
     const auto [entry, is_new] = numbers_.try_emplace(name, cells_.size());

@@ -27,7 +27,8 @@ struct FieldTypes {
   bool needs_json() const { return values.size() > 1 || elements.size() > 1; }
 
   std::shared_ptr<arrow::Field> field(const std::string& name) const {
-    if (needs_json()) return arrow::field(name, arrow::utf8(), arrow::key_value_metadata({std::string(kJsonCells)}, {"true"}));
+    if (needs_json())
+      return arrow::field(name, arrow::utf8(), arrow::key_value_metadata({std::string(kJsonCells)}, {"true"}));
     const std::vector scalars = {arrow::boolean(), arrow::int64(), arrow::float64(), arrow::utf8()};
     if (*values.begin() < scalars.size()) return arrow::field(name, scalars[*values.begin()]);
     return arrow::field(name, arrow::list(elements.empty() ? arrow::utf8() : scalars[*elements.begin()]));
@@ -72,23 +73,31 @@ void write_parquet(const std::filesystem::path& path, const std::function<std::u
   const auto types = types_of(*open());
   arrow::FieldVector fields;
   if (!columns.id.empty()) fields.push_back(arrow::field(columns.id, arrow::utf8()));
-  if (!columns.vector.empty()) fields.push_back(arrow::field(columns.vector, arrow::fixed_size_list(arrow::float32(), static_cast<int>(columns.dimensions))));
+  if (!columns.vector.empty())
+    fields.push_back(
+        arrow::field(columns.vector, arrow::fixed_size_list(arrow::float32(), static_cast<int>(columns.dimensions))));
   for (const auto& [name, field] : types) fields.push_back(field.field(name));
   const auto schema = arrow::schema(fields);
 
   constexpr std::int64_t kGroupBytes = 64U << 20U;
   const std::int64_t group_rows = kGroupBytes / static_cast<std::int64_t>(256 + 4 * columns.dimensions);
-  const auto properties = parquet::WriterProperties::Builder().max_row_group_length(group_rows)->enable_page_checksum()
-      ->disable_dictionary(columns.vector + ".list.element")->disable_statistics(columns.vector + ".list.element")->build();
+  const auto properties = parquet::WriterProperties::Builder()
+                              .max_row_group_length(group_rows)
+                              ->enable_page_checksum()
+                              ->disable_dictionary(columns.vector + ".list.element")
+                              ->disable_statistics(columns.vector + ".list.element")
+                              ->build();
   const auto file = check(arrow::io::FileOutputStream::Open(path));
-  const auto writer = check(parquet::arrow::FileWriter::Open(*schema, arrow::default_memory_pool(), file, properties,
-                                                             parquet::ArrowWriterProperties::Builder().store_schema()->build()));
+  const auto writer =
+      check(parquet::arrow::FileWriter::Open(*schema, arrow::default_memory_pool(), file, properties,
+                                             parquet::ArrowWriterProperties::Builder().store_schema()->build()));
   const auto batch = check(arrow::RecordBatchBuilder::Make(schema, arrow::default_memory_pool()));
   const auto items = open();
   std::uint64_t done = 0;
   const auto flush = [&] {
     check(writer->WriteRecordBatch(*check(batch->Flush())));
-    if (progress && !progress("exporting", done, items->size())) throw Error(ErrorCode::kCancelled, "cancelled while exporting");
+    if (progress && !progress("exporting", done, items->size()))
+      throw Error(ErrorCode::kCancelled, "cancelled while exporting");
   };
   for (Item item; items->next(item);) {
     int column = 0;

@@ -40,7 +40,8 @@ std::map<std::string, Positions> numbered_runs(const Table& table) {
 }  // namespace
 
 Purpose purpose_with_ids(const ReadOptions& options, bool vectors) {
-  return {options, options.id_column.empty() ? std::vector<std::string>{"id", "ids"} : std::vector{options.id_column}, vectors};
+  return {options, options.id_column.empty() ? std::vector<std::string>{"id", "ids"} : std::vector{options.id_column},
+          vectors};
 }
 
 std::optional<std::size_t> find_id_column(const Table& table, const ReadOptions& options) {
@@ -54,11 +55,13 @@ Positions find_vector_columns(const Table& table, const ReadOptions& options, st
   const auto runs = numbered_runs(table);
   if (!options.vector_column.empty()) {
     const auto run = runs.find(lower_case(options.vector_column));
-    return run != runs.end() && !table.find(options.vector_column) ? run->second : Positions{table.require(options.vector_column)};
+    return run != runs.end() && !table.find(options.vector_column) ? run->second
+                                                                   : Positions{table.require(options.vector_column)};
   }
   Positions lists = columns_where(table, [](const Column& column) {
     const std::string name = lower_case(column.name);
-    return column.kind != Kind::kNumber && (name == "vector" || name == "vectors" || name == "embedding" || name == "embeddings");
+    return column.kind != Kind::kNumber &&
+           (name == "vector" || name == "vectors" || name == "embedding" || name == "embeddings");
   });
   if (lists.empty()) lists = columns_where(table, [](const Column& column) { return column.kind == Kind::kReals; });
   if (lists.empty()) lists = columns_where(table, [](const Column& column) { return column.kind == Kind::kIntegers; });
@@ -67,8 +70,9 @@ Positions find_vector_columns(const Table& table, const ReadOptions& options, st
   Positions numbers = columns_where(table, [](const Column& column) { return column.kind == Kind::kNumber; });
   if (id) std::erase(numbers, *id);
   if (numbers.size() > 1 && numbers.size() + (id ? 1 : 0) == table.columns().size() && runs.empty()) return numbers;
-  reject(table.place(), fmt::format("{} of {} may be the vector: name it with --vector-column, or give metadata alone with --meta",
-                                    lists.empty() && runs.empty() ? "none" : "more than one", table.column_names()));
+  reject(table.place(),
+         fmt::format("{} of {} may be the vector: name it with --vector-column, or give metadata alone with --meta",
+                     lists.empty() && runs.empty() ? "none" : "more than one", table.column_names()));
 }
 
 void Roles::reserve(std::size_t column) {

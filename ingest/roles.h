@@ -16,7 +16,8 @@ Purpose purpose_with_ids(const ReadOptions& options, bool vectors);
 std::optional<std::size_t> find_id_column(const Table& table, const ReadOptions& options);
 
 // One column of lists, or a run of columns of numbers.
-std::vector<std::size_t> find_vector_columns(const Table& table, const ReadOptions& options, std::optional<std::size_t> id);
+std::vector<std::size_t> find_vector_columns(const Table& table, const ReadOptions& options,
+                                             std::optional<std::size_t> id);
 
 // The columns that have a role of their own. All others are metadata.
 class Roles {

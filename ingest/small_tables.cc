@@ -23,7 +23,8 @@ float float_or(const Table& table, std::string_view name, float absent) {
 
 IdPair pair_in(const Table& table) {
   if (table.columns().size() == 2 && !table.find("a")) {
-    reject(table.place(), fmt::format("pairs need a header line that names the columns a and b, not {}", table.column_names()));
+    reject(table.place(),
+           fmt::format("pairs need a header line that names the columns a and b, not {}", table.column_names()));
   }
   return {require_text(table, table.require("a")), require_text(table, table.require("b"))};
 }
@@ -36,7 +37,8 @@ void add_change(const Table& table, const ReadOptions& options, Batch& batch) {
     (op == "pair" ? batch.pair(std::move(a), std::move(b)) : batch.unpair(std::move(a), std::move(b)));
     return;
   }
-  if (op != "put" && op != "update" && op != "remove") reject(table.place(), fmt::format("op is put, update, remove, pair or unpair, not '{:.40}'", op));
+  if (op != "put" && op != "update" && op != "remove")
+    reject(table.place(), fmt::format("op is put, update, remove, pair or unpair, not '{:.40}'", op));
   const std::size_t id = table.require(options.id_column.empty() ? "id" : options.id_column);
   const std::string vector = options.vector_column.empty() ? "vector" : options.vector_column;
   Roles roles;
@@ -51,7 +53,8 @@ void add_change(const Table& table, const ReadOptions& options, Batch& batch) {
   } else if (op == "remove") {
     batch.remove(require_text(table, id));
   } else {
-    if (const auto column = table.find(vector); column && table.value(*column)) reject(table.place(), "an update changes metadata only: put the item to change its vector");
+    if (const auto column = table.find(vector); column && table.value(*column))
+      reject(table.place(), "an update changes metadata only: put the item to change its vector");
     std::vector<std::string> unset;
     for (std::size_t i = 0; i < table.columns().size(); ++i) {
       if (roles.is_metadata(i) && table.mentions(i) && !table.value(i)) unset.push_back(table.columns()[i].name);
@@ -70,7 +73,8 @@ std::vector<ConceptName> read_names(const std::filesystem::path& file, const Rea
     ConceptName& name = names.emplace_back();
     const std::string number(ingest::trim(ingest::require_text(*table, table->require("concept"))));
     const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), name.number);
-    if (error != std::errc{} || *end != '\0') ingest::reject(table->place(), fmt::format("'{:.40}' is not a concept's number", number));
+    if (error != std::errc{} || *end != '\0')
+      ingest::reject(table->place(), fmt::format("'{:.40}' is not a concept's number", number));
     name.name = table->text(table->require("name"));
     name.threshold = ingest::float_or(*table, "threshold", 0);
     name.strength = ingest::float_or(*table, "strength", 1);

@@ -42,7 +42,8 @@ std::optional<std::string> take_whole_part(std::string_view& text, bool decimal_
   std::string digits(take(text, kDigits));
   if (digits.size() > 1 && digits[0] == '0') return std::nullopt;
   const bool may_group = !digits.empty() && digits.size() <= 3 && digits != "0";
-  while (may_group && (skip(text, decimal_comma ? "." : ",") || skip(text, "'") || skip(text, " ") || skip(text, "\u00A0") || skip(text, "\u202F"))) {
+  while (may_group && (skip(text, decimal_comma ? "." : ",") || skip(text, "'") || skip(text, " ") ||
+                       skip(text, "\u00A0") || skip(text, "\u202F"))) {
     const std::string_view group = take(text, kDigits);
     if (group.size() != 3) return std::nullopt;
     digits += group;
@@ -51,9 +52,11 @@ std::optional<std::string> take_whole_part(std::string_view& text, bool decimal_
 }
 
 unsigned month_named(std::string_view word) {
-  constexpr std::array<std::string_view, 12> kMonths = {"january", "february", "march",     "april",   "may",      "june",
-                                                        "july",    "august",   "september", "october", "november", "december"};
-  const auto* month = std::ranges::find_if(kMonths, [&](std::string_view name) { return word.size() >= 3 && name.starts_with(word); });
+  constexpr std::array<std::string_view, 12> kMonths = {"january",   "february", "march",    "april",
+                                                        "may",       "june",     "july",     "august",
+                                                        "september", "october",  "november", "december"};
+  const auto* month =
+      std::ranges::find_if(kMonths, [&](std::string_view name) { return word.size() >= 3 && name.starts_with(word); });
   return month == kMonths.end() ? 0 : static_cast<unsigned>(month - kMonths.begin()) + 1;
 }
 
@@ -74,7 +77,8 @@ std::optional<std::string> parse_time(std::string_view text) {
 }  // namespace
 
 bool is_missing_mark(std::string_view text) {
-  constexpr std::array<std::string_view, 10> kMarks = {"na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-", "\\n"};
+  constexpr std::array<std::string_view, 10> kMarks = {"na",  "n/a",  "#n/a", "<na>", "nan",
+                                                       "nat", "null", "none", "-",    "\\n"};
   return text.size() <= 4 && std::ranges::find(kMarks, lower_case(text)) != kMarks.end();
 }
 
@@ -90,7 +94,8 @@ std::optional<Value> parse_number(std::string_view text, bool decimal_comma) {
   std::string plain = (negative ? "-" : "") + *whole;
   const auto parse = [&](auto number) -> std::optional<Value> {
     const auto [end, error] = std::from_chars(plain.data(), plain.data() + plain.size(), number);
-    if (error != std::errc{} || end != plain.data() + plain.size() || !std::isfinite(static_cast<double>(number))) return std::nullopt;
+    if (error != std::errc{} || end != plain.data() + plain.size() || !std::isfinite(static_cast<double>(number)))
+      return std::nullopt;
     return number;
   };
   if (text.empty()) return parse(std::int64_t{});
@@ -102,14 +107,16 @@ std::optional<Value> parse_number(std::string_view text, bool decimal_comma) {
 
 std::optional<List> parse_list(std::string_view text) {
   if (!text.starts_with('[') || !text.ends_with(']')) return std::nullopt;
-  if (auto json = parse_json_value(text); json && text.find("null") == std::string_view::npos) return std::get<List>(*std::move(json));
+  if (auto json = parse_json_value(text); json && text.find("null") == std::string_view::npos)
+    return std::get<List>(*std::move(json));
   List list;
   text = text.substr(1, text.size() - 2);
   while (take(text, ", \t\r\n"), !text.empty()) {
     const bool quoted = text[0] == '\'' || text[0] == '"';
     const std::size_t end = quoted ? text.find(text[0], 1) : std::min(text.find_first_of(", \t\r\n"), text.size());
     if (end == std::string_view::npos) return std::nullopt;
-    std::optional<Value> element = quoted ? Value(std::string(text.substr(1, end - 1))) : parse_number(text.substr(0, end), false);
+    std::optional<Value> element =
+        quoted ? Value(std::string(text.substr(1, end - 1))) : parse_number(text.substr(0, end), false);
     if (!element) return std::nullopt;
     append_scalar(*std::move(element), list);
     text.remove_prefix(end + (quoted ? 1 : 0));
@@ -136,10 +143,13 @@ std::optional<std::string> parse_date(std::string_view text, bool day_first) {
   }
   // 1.2.10 is more likely a version than a date, and 10 11 2012 three numbers.
   const bool short_year = year.size() == 2 && (named || mark == "/" || (mark == "." && day.size() + month.size() == 4));
-  if ((year.size() != 4 && !short_year) || number_of(year) + (year == "00" ? 1 : 0) == 0 || day.size() > 2 || (!named && (month.size() > 2 || mark.size() > 1 || mark == " " || mark == ","))) return std::nullopt;
+  if ((year.size() != 4 && !short_year) || number_of(year) + (year == "00" ? 1 : 0) == 0 || day.size() > 2 ||
+      (!named && (month.size() > 2 || mark.size() > 1 || mark == " " || mark == ",")))
+    return std::nullopt;
   unsigned full_year = number_of(year);
   if (short_year) full_year += full_year < 69 ? 2000 : 1900;
-  const std::chrono::year_month_day date{std::chrono::year(static_cast<int>(full_year)), std::chrono::month(named ? month_named(month) : number_of(month)),
+  const std::chrono::year_month_day date{std::chrono::year(static_cast<int>(full_year)),
+                                         std::chrono::month(named ? month_named(month) : number_of(month)),
                                          std::chrono::day(number_of(day))};
   const std::optional<std::string> time = parse_time(rest);
   if (!date.ok() || !time) return std::nullopt;

@@ -14,7 +14,8 @@ bool is_missing_mark(std::string_view text);
 
 std::optional<bool> parse_bool(std::string_view text);
 
-// An integer or a real. The other mark may group thousands. Codes such as 007, +4930123 or twenty digits are no numbers.
+// An integer or a real. The other mark may group thousands. Codes such as 007, +4930123 or twenty digits are no
+// numbers.
 std::optional<Value> parse_number(std::string_view text, bool decimal_comma);
 
 // JSON, or a list as Python or NumPy prints it.

@@ -33,18 +33,22 @@ std::string Table::text(std::size_t column) const {
   if (const auto* whole = std::get_if<std::int64_t>(&*cell)) return std::to_string(*whole);
   // Data frames turn integers into floats. Beyond 2^53 those have lost digits.
   const auto* real = std::get_if<double>(&*cell);
-  if (real != nullptr && std::abs(*real) < 0x1p53 && std::trunc(*real) == *real) return std::to_string(std::llround(*real));
+  if (real != nullptr && std::abs(*real) < 0x1p53 && std::trunc(*real) == *real)
+    return std::to_string(std::llround(*real));
   reject(place(), fmt::format("'{}' must be text or an integer", columns_[column].name));
 }
 
 void Table::append_floats(std::size_t column, std::vector<float>& out) const {
   const auto append = [&](const auto& number) {
     const std::optional<float> narrow = as_float(number);
-    if (!narrow) reject(place(), fmt::format("'{}' is part of the vector, and holds something other than numbers", columns_[column].name));
+    if (!narrow)
+      reject(place(),
+             fmt::format("'{}' is part of the vector, and holds something other than numbers", columns_[column].name));
     out.push_back(*narrow);
   };
   const std::optional<Value> cell = value(column);
-  if (!cell) reject(place(), fmt::format("'{}' is part of the vector, and is empty or not finite", columns_[column].name));
+  if (!cell)
+    reject(place(), fmt::format("'{}' is part of the vector, and is empty or not finite", columns_[column].name));
   if (const auto* list = std::get_if<List>(&*cell)) {
     std::ranges::for_each(*list, append);
   } else {
@@ -54,7 +58,8 @@ void Table::append_floats(std::size_t column, std::vector<float>& out) const {
 
 std::optional<std::size_t> Table::find(std::string_view name) const {
   auto found = std::ranges::find(columns_, name, &Column::name);
-  if (found == columns_.end()) found = std::ranges::find(columns_, lower_case(name), [](const Column& c) { return lower_case(c.name); });
+  if (found == columns_.end())
+    found = std::ranges::find(columns_, lower_case(name), [](const Column& c) { return lower_case(c.name); });
   return found == columns_.end() ? std::nullopt : std::optional<std::size_t>(found - columns_.begin());
 }
 
@@ -76,20 +81,26 @@ std::unique_ptr<Table> open_table(const Input& input, const Purpose& purpose) {
   const std::string_view bytes = input.bytes;
   const std::string extension = lower_case(std::filesystem::path(input.name).extension().string());
   // These three have no signature, and their first bytes may look like anything.
-  if (extension == ".fvecs" || extension == ".bvecs") return open_arrays(input.name, {read_vecs(input, extension == ".bvecs")}, purpose);
+  if (extension == ".fvecs" || extension == ".bvecs")
+    return open_arrays(input.name, {read_vecs(input, extension == ".bvecs")}, purpose);
   if (extension == ".safetensors") return open_arrays(input.name, read_safetensors(input), purpose);
   if (bytes.starts_with("\x93NUMPY") || extension == ".npy") return open_arrays(input.name, {read_npy(input)}, purpose);
   if (bytes.starts_with("PK\x03\x04") || extension == ".npz") return open_arrays(input.name, read_npz(input), purpose);
   if (bytes.starts_with("PAR1") || extension == ".parquet") return open_parquet(input, purpose);
   if (bytes.starts_with("ARROW1") || bytes.starts_with("\xFF\xFF\xFF\xFF")) return open_arrow(input, purpose);
   if (extension.empty() && bytes.size() > 8 && bytes.substr(2, 2) == std::string_view("\0\0", 2)) {
-    return open_arrays(input.name, bytes.substr(4, 5) == std::string_view("\0\0\0\0{", 5) ? read_safetensors(input) : std::vector{read_vecs(input, false)}, purpose);
+    return open_arrays(input.name,
+                       bytes.substr(4, 5) == std::string_view("\0\0\0\0{", 5) ? read_safetensors(input)
+                                                                              : std::vector{read_vecs(input, false)},
+                       purpose);
   }
 
   Input text = input;
   if (bytes.starts_with("\xEF\xBB\xBF")) text.bytes.remove_prefix(3);
   if (text.bytes.substr(0, 4096).find('\0') != std::string_view::npos) {
-    reject(input.name, "this is neither UTF-8 text nor .npy, .npz, .fvecs, .bvecs, safetensors, Parquet or Arrow: save it as one of them");
+    reject(input.name,
+           "this is neither UTF-8 text nor .npy, .npz, .fvecs, .bvecs, safetensors, Parquet or Arrow: save it as one "
+           "of them");
   }
   const std::string_view start = trim(text.bytes.substr(0, 4096));
   const bool json = extension == ".jsonl" || extension == ".json" || extension == ".ndjson" ||
@@ -98,7 +109,11 @@ std::unique_ptr<Table> open_table(const Input& input, const Purpose& purpose) {
 }
 
 void append_scalar(Value value, List& list) {
-  std::visit([&]<class T>(T& held) { if constexpr (!std::is_same_v<T, List>) list.emplace_back(std::move(held)); }, value);
+  std::visit(
+      [&]<class T>(T& held) {
+        if constexpr (!std::is_same_v<T, List>) list.emplace_back(std::move(held));
+      },
+      value);
 }
 
 Value unsigned_value(std::uint64_t value) {

@@ -5,8 +5,6 @@
 #include <cmath>
 #include <numeric>
 #include <vector>
-#include <cstdio>
-#include <cstdlib>
 
 #include "compute/regression.h"
 #include "query/planner.h"
@@ -23,13 +21,15 @@ constexpr std::array kUnfiltered = {Workload::kItem, Workload::kStranger, Worklo
 constexpr std::array kFiltered = {Workload::kOwnConcept,    Workload::kOtherConcept, Workload::kCommonConcept,
                                   Workload::kStrongConcept, Workload::kTwoConcepts,  Workload::kWithoutStrongest,
                                   Workload::kOtherValue};
-constexpr std::array<std::size_t, 2> kProbes = {768, 96};  // For each depth. Recall varies less at the greater.
+constexpr std::array<std::size_t, 6> kProbes = {0,  768, 128,
+                                                48, 32,  24};  // For each depth. The first shares the second's.
 
 // A point at which a search could have stopped.
 struct Checkpoint {
   StopRule::Features features;
   std::size_t visited = 0;
-  float missed = 0;  // The share of the true hits that lay in later cells.
+  float missed = 0;       // The share of the true hits that lay in later cells.
+  float missed_best = 0;  // 1 if the best one did.
 };
 
 using Trace = std::vector<Checkpoint>;
@@ -47,17 +47,20 @@ Trace trace_of(const Probe& probe, std::size_t k) {
   for (Checkpoint& point : trace) {
     const auto later = std::ranges::count_if(hits, [&](const Scored& hit) { return hit.visit >= point.visited; });
     point.missed = static_cast<float>(later) / static_cast<float>(k);
+    point.missed_best = hits[0].visit >= point.visited ? 1 : 0;
   }
   return trace;
 }
 
 // The mean share missed under a limit, with headroom for having measured it on a sample.
-double missed_under(float limit, const StopRule::Model& model, std::span<const Trace> traces) {
+double missed_under(float limit, const StopRule::Model& model, std::span<const Trace> traces,
+                    float Checkpoint::* share) {
   double sum = 0;
   double squares = 0;
   for (const Trace& trace : traces) {
-    const auto stop = std::ranges::find_if(trace, [&](const Checkpoint& c) { return model.predict(c.features) <= limit; });
-    const double missed = stop == trace.end() ? 0 : stop->missed;
+    const auto stop =
+        std::ranges::find_if(trace, [&](const Checkpoint& c) { return model.predict(c.features) <= limit; });
+    const double missed = stop == trace.end() ? 0 : (*stop).*share;
     sum += missed;
     squares += missed * missed;
   }
@@ -65,18 +68,19 @@ double missed_under(float limit, const StopRule::Model& model, std::span<const T
   return (sum + 2 * std::sqrt(std::max(0.0, squares - sum * sum / count))) / count;
 }
 
-float limit_for(double target, const StopRule::Model& model, std::span<const Trace> traces) {
+float limit_for(double target, const StopRule::Model& model, std::span<const Trace> traces, float Checkpoint::* share) {
   const double allowed = 0.9 * (1 - target);  // The rest is for hits that quantisation loses.
   float safe = -30;
-  auto bold = static_cast<float>(std::log(2 * allowed));
+  auto bold = static_cast<float>(std::log(1.5 * allowed));
   for (int step = 0; step < 12; ++step) {
     const float middle = (safe + bold) / 2;
-    (missed_under(middle, model, traces) <= allowed ? safe : bold) = middle;
+    (missed_under(middle, model, traces, share) <= allowed ? safe : bold) = middle;
   }
   return safe;
 }
 
-void fit_weights(StopRule::Model& model, std::span<const std::vector<Trace>> groups) {
+// Returns false if there is too little to learn from.
+bool fit_weights(StopRule::Model& model, std::span<const std::vector<Trace>> groups) {
   std::vector<float> features;
   std::vector<float> missed;
   for (const auto& traces : groups) {
@@ -87,12 +91,14 @@ void fit_weights(StopRule::Model& model, std::span<const std::vector<Trace>> gro
       }
     }
   }
-  model.calibrated = missed.size() >= 1000;
-  if (!model.calibrated) return;
-  std::ranges::copy(compute::fit_rates({features.data(), missed.size(), StopRule::kFeatures}, missed), model.weights.begin());
+  if (missed.size() < 1000) return false;
+  std::ranges::copy(compute::fit_rates({features.data(), missed.size(), StopRule::kFeatures}, missed),
+                    model.weights.begin());
+  return true;
 }
 
-StopRule::Model calibrate_model(const Snapshot& snapshot, std::span<const Workload> workloads, const compute::Job& job) {
+StopRule::Model calibrate_model(const Snapshot& snapshot, std::span<const Workload> workloads,
+                                const compute::Job& job) {
   constexpr std::size_t kDepths = StopRule::kDepths.size();
   std::vector<std::vector<Trace>> groups(workloads.size() * kDepths);
   for (std::size_t group = 0; group < groups.size(); ++group) {
@@ -107,18 +113,16 @@ StopRule::Model calibrate_model(const Snapshot& snapshot, std::span<const Worklo
   }
 
   StopRule::Model model;
-  fit_weights(model, groups);
-  for (std::size_t group = 0; group < groups.size() && model.calibrated; ++group) {
-    if (groups[group].size() < 16) continue;
-    for (std::size_t target = 0; target < StopRule::kTargets.size(); ++target) {
-      float& limit = model.limits[group % kDepths][target];
-      limit = std::min(limit, limit_for(StopRule::kTargets[target], model, groups[group]));
+  if (!fit_weights(model, groups)) return model;
+  job.parallel_for(kDepths * StopRule::kTargets.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
+    const std::size_t depth = i % kDepths;
+    float& limit = model.limits[depth][i / kDepths];
+    for (std::size_t group = std::max<std::size_t>(depth, 1); group < groups.size(); group += kDepths) {
+      if (groups[group].size() < 12) continue;
+      const auto share = depth == 0 ? &Checkpoint::missed_best : &Checkpoint::missed;
+      limit = std::min(limit, limit_for(StopRule::kTargets[i / kDepths], model, groups[group], share));
     }
-    if (std::getenv("DBG")) std::fprintf(stderr, "w %d depth %zu n %zu limit %.2f\n", (int)workloads[group / kDepths], group % kDepths, groups[group].size(), limit_for(0.95, model, groups[group]));
-  }
-  if (std::getenv("DBG")) for (float w : model.weights) std::fprintf(stderr, "%.2f ", w);
-  // A depth that had too few traces still has its limits at 0.
-  for (const auto& limits : model.limits) model.calibrated = model.calibrated && limits.back() < 0;
+  });
   return model;
 }
 
@@ -133,7 +137,8 @@ double recall_of(const Snapshot& snapshot, Workload workload, const compute::Job
     const auto good = std::ranges::count_if(found, [&](const Scored& hit) { return hit.score >= truth.back().score; });
     recalls[i] = static_cast<double>(good) / static_cast<double>(truth.size());
   };
-  job.parallel_for(recalls.size(), 1, measure, workload == Workload::kItem ? "measuring recall" : "measuring filtered recall");
+  job.parallel_for(recalls.size(), 1, measure,
+                   workload == Workload::kItem ? "measuring recall" : "measuring filtered recall");
   return std::accumulate(recalls.begin(), recalls.end(), 0.0) / static_cast<double>(recalls.size());
 }
 

@@ -51,7 +51,8 @@ ConceptDetail inspect_one(const Snapshot& snapshot, std::size_t space, ConceptNu
     if (other == k || together[i] == 0) continue;
     ConceptName known = snapshot.spaces[space]->describe(other);
     const std::size_t either = detail.items + count_members(snapshot, space, other) - together[i];
-    detail.co_occurring.push_back({known.number, std::move(known.name), together[i], static_cast<double>(together[i]) / static_cast<double>(either)});
+    detail.co_occurring.push_back({known.number, std::move(known.name), together[i],
+                                   static_cast<double>(together[i]) / static_cast<double>(either)});
   }
   std::ranges::stable_sort(detail.co_occurring, std::greater{}, &ConceptDetail::Companion::overlap);
   detail.co_occurring.resize(std::min(shown, detail.co_occurring.size()));
@@ -62,7 +63,8 @@ ConceptDetail inspect_one(const Snapshot& snapshot, std::size_t space, ConceptNu
 template <class Held>
 void add_terms(concepts::Terms& terms, std::string_view field, const Held& held, bool words) {
   if constexpr (std::is_same_v<Held, List>) {
-    for (const Scalar& element : held) std::visit([&](const auto& one) { add_terms(terms, field, one, words); }, element);
+    for (const Scalar& element : held)
+      std::visit([&](const auto& one) { add_terms(terms, field, one, words); }, element);
   } else if constexpr (std::is_same_v<Held, std::string>) {
     words ? terms.add_words(held) : terms.add_value(held);
   } else if (!words) {
@@ -73,8 +75,10 @@ void add_terms(concepts::Terms& terms, std::string_view field, const Held& held,
 // One item for each row, dead or alive.
 concepts::Terms terms_of(const Snapshot& snapshot, const NamingOptions& options, const compute::Job& job) {
   std::vector<std::pair<std::string, bool>> fields;
-  for (const auto& field : options.values) fields.emplace_back(find_field(snapshot, field, ErrorCode::kInvalidArgument), false);
-  for (const auto& field : options.words) fields.emplace_back(find_field(snapshot, field, ErrorCode::kInvalidArgument), true);
+  for (const auto& field : options.values)
+    fields.emplace_back(find_field(snapshot, field, ErrorCode::kInvalidArgument), false);
+  for (const auto& field : options.words)
+    fields.emplace_back(find_field(snapshot, field, ErrorCode::kInvalidArgument), true);
   if (fields.empty()) throw Error(ErrorCode::kInvalidArgument, "name a field to take values or words from");
   concepts::Terms terms;
   for (Row row = 0; row < snapshot.rows(); ++row) {
@@ -82,7 +86,8 @@ concepts::Terms terms_of(const Snapshot& snapshot, const NamingOptions& options,
     if (snapshot.is_live(row)) (meta = snapshot.meta(row)).emplace("", std::string(snapshot.id(row)));
     for (const auto& [field, words] : fields) {
       const auto value = meta.find(field);
-      if (value != meta.end()) std::visit([&](const auto& held) { add_terms(terms, field, held, words); }, value->second);
+      if (value != meta.end())
+        std::visit([&](const auto& held) { add_terms(terms, field, held, words); }, value->second);
     }
     terms.finish_item();
     if (row % 16384 == 0 || row + 1 == snapshot.rows()) job.report("reading metadata", row + 1, snapshot.rows());
@@ -109,12 +114,14 @@ std::vector<ConceptDetail> inspect(const Snapshot& snapshot, std::string_view na
   return details;
 }
 
-std::vector<ConceptName> suggest_names(const Snapshot& snapshot, const NamingOptions& options, const compute::Job& job) {
+std::vector<ConceptName> suggest_names(const Snapshot& snapshot, const NamingOptions& options,
+                                       const compute::Job& job) {
   std::vector<std::optional<ConceptName>> found(snapshot.sae().size());
   const concepts::Terms terms = terms_of(snapshot, options, job);
   const auto name_one = [&](std::size_t k, std::size_t /*end*/) {
     std::vector<concepts::Terms::Member> members;
-    snapshot.for_each_member(0, static_cast<ConceptNumber>(k), [&](Row row, float activation) { members.push_back({activation, row}); });
+    snapshot.for_each_member(0, static_cast<ConceptNumber>(k),
+                             [&](Row row, float activation) { members.push_back({activation, row}); });
     found[k] = terms.name_for(std::move(members));
   };
   job.parallel_for(found.size(), 1, name_one, "naming");

@@ -1,9 +1,9 @@
 #include "query/exemplars.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
+#include "query/anchored_search.h"
 #include "query/explain.h"
 #include "query/names.h"
 #include "query/pair_search.h"
@@ -11,37 +11,21 @@
 #include "query/shortlist.h"
 
 namespace whyvec::query {
-namespace {
 
 using index::Row;
-
-// Compares the pair that each selected item makes with the anchor.
-void search_items(const Selection& selection, Row anchor, const concepts::Breakdown& asked, const compute::Job& job,
-                  Shortlist& shortlist) {
-  const std::vector<Row> rows = selection.rows();
-  std::vector<float> agreements(rows.size());
-  job.parallel_for(rows.size(), 1024, [&](std::size_t first, std::size_t end) {
-    for (std::size_t i = first; i < end; ++i) {
-      agreements[i] = static_cast<float>(concepts::agreement(asked, break_down(selection.snapshot(), anchor, rows[i])));
-    }
-  });
-  for (std::size_t i = 0; i < rows.size(); ++i) shortlist.offer({agreements[i], {anchor, rows[i]}});
-  shortlist.choose();
-}
-
-}  // namespace
 
 std::vector<Exemplar> exemplars(const index::Snapshot& snapshot, Row a, Row b, const ExemplarOptions& options,
                                 const compute::Job& job) {
   check_k(options.k);
   const concepts::Breakdown asked = break_down(snapshot, a, b);
   const Selection selection(snapshot, options.where);
-  const Sameness sameness(snapshot, options.distinct.empty() ? snapshot.settings.distinct
-                                                             : find_field(snapshot, options.distinct, ErrorCode::kInvalidArgument));
+  const Sameness sameness(snapshot, options.distinct.empty()
+                                        ? snapshot.settings.distinct
+                                        : find_field(snapshot, options.distinct, ErrorCode::kInvalidArgument));
   if (options.k == 0) return {};
   Shortlist shortlist(sameness, {a, b}, options.k, options.anchor);
   if (options.anchor) {
-    search_items(selection, a, asked, job, shortlist);
+    search_anchored(selection, {a, b}, asked, options.exact, job, shortlist);
   } else {
     search_pairs(selection, concepts::explanation_vector(asked).view(), options.exact, shortlist);
   }

@@ -19,7 +19,9 @@ using Kind = Filter::Kind;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
-bool starts_word(char c) { return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' || static_cast<unsigned char>(c) >= 0x80; }
+bool starts_word(char c) {
+  return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' || static_cast<unsigned char>(c) >= 0x80;
+}
 bool continues_word(char c) { return starts_word(c) || is_digit(c) || c == '.'; }
 
 Filter negation(Filter filter) {
@@ -88,7 +90,8 @@ class Parser {
     advance(filter.name.size());
     if (!symbol("(")) return field_condition(std::move(filter));
     if (!compute::equal_ignoring_case(filter.name, "concept")) {
-      reject_filter(filter.column, fmt::format("there is no function '{:.64}': the one function is concept(...)", filter.name));
+      reject_filter(filter.column,
+                    fmt::format("there is no function '{:.64}': the one function is concept(...)", filter.name));
     }
     return concept_condition(std::move(filter));
   }
@@ -103,7 +106,8 @@ class Parser {
       advance(filter.name.size());
     }
     require(")");
-    if (peek() == '=' || peek() == '!' || text_.substr(at_).starts_with("<>")) reject("compare activations with >, >=, < or <=");
+    if (peek() == '=' || peek() == '!' || text_.substr(at_).starts_with("<>"))
+      reject("compare activations with >, >=, < or <=");
     if (!ordering(filter)) {
       filter.kind = Kind::kConcept;
       return filter;
@@ -185,7 +189,8 @@ class Parser {
     const char* last = text_.data() + text_.size();
     double real = 0;
     const auto [end, error] = std::from_chars(first, last, real);
-    if (error != std::errc{} || !std::isfinite(real) || (end != last && (continues_word(*end) || *end == '-'))) return std::nullopt;
+    if (error != std::errc{} || !std::isfinite(real) || (end != last && (continues_word(*end) || *end == '-')))
+      return std::nullopt;
     advance(static_cast<std::size_t>(end - text_.data()) - at_);
     std::int64_t whole = 0;
     const auto as_whole = std::from_chars(first, end, whole);
@@ -249,7 +254,8 @@ void reject_filter(std::size_t column, std::string_view problem) {
 }
 
 Filter parse_filter(std::string_view text) {
-  if (text.size() > kMaxFilterBytes) reject_filter(kMaxFilterBytes + 1, fmt::format("it is longer than {} bytes", kMaxFilterBytes));
+  if (text.size() > kMaxFilterBytes)
+    reject_filter(kMaxFilterBytes + 1, fmt::format("it is longer than {} bytes", kMaxFilterBytes));
   if (!compute::is_utf8(text)) reject_filter(1, "it is not UTF-8 text");
   return Parser(text).whole();
 }

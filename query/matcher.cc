@@ -90,7 +90,8 @@ void Matcher::add_rows(std::span<const index::Row> members, const Rows& rows) {
 
 void Matcher::prefetch(const index::Block& block) const {
   if (const auto* node = std::get_if<Concept>(&node_)) return node->postings.prefetch(block, node->threshold);
-  if (const auto* node = std::get_if<Ranks>(&node_)) return compute::prefetch(node->ranks.unchecked().subspan(block.first, block.rows));
+  if (const auto* node = std::get_if<Ranks>(&node_))
+    return compute::prefetch(node->ranks.unchecked().subspan(block.first, block.rows));
   if (const auto* node = std::get_if<Combination>(&node_)) {
     for (const Matcher& part : node->parts) part.prefetch(block);
   }
@@ -102,7 +103,8 @@ Mask Matcher::evaluate(const index::Block& block) const {
   Mask mask{};
   if (const auto* node = std::get_if<Ranks>(&node_)) {
     const auto ranks = node->ranks.read(block.first, block.rows);
-    for (const index::RankRange range : node->ranges) compute::mark_in_range(ranks, range.first, range.end, mask.data());
+    for (const index::RankRange range : node->ranges)
+      compute::mark_in_range(ranks, range.first, range.end, mask.data());
     return mask;
   }
   const auto& [op, parts] = std::get<Combination>(node_);

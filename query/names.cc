@@ -51,7 +51,8 @@ float mean_activation(const index::Snapshot& snapshot, std::size_t space, comput
   });
 }
 
-float percentile_activation(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k, double percent) {
+float percentile_activation(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k,
+                            double percent) {
   return snapshot.memo.get(memo_key(space, k, percent), [&] {
     std::vector<float> values;
     snapshot.for_each_member(space, k, [&](index::Row /*row*/, float activation) { values.push_back(activation); });

@@ -25,6 +25,7 @@ std::string find_field(const index::Snapshot& snapshot, std::string_view name, E
 
 // Over the items that have the concept, or 0 if none has. Percentiles are interpolated linearly.
 float mean_activation(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k);
-float percentile_activation(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k, double percent);
+float percentile_activation(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k,
+                            double percent);
 
 }  // namespace whyvec::query

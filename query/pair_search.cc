@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <vector>
 
 #include "compute/select.h"
@@ -10,26 +9,31 @@
 namespace whyvec::query {
 namespace {
 
+using compute::ConceptNumber;
 using index::PairNumber;
 using index::Pairs;
 using index::Row;
 using index::Segment;
 using Sketch = Pairs::Sketch;
-float knob(const char* n, float d) { const char* v = std::getenv(n); return v ? std::strtof(v, nullptr) : d; }
 
 // Up to this many pairs, or selected items, every pair is compared.
 constexpr std::size_t kFewPairs = 2000;
 constexpr std::size_t kFewItems = 2000;
 
+constexpr std::size_t kListOverhead = 100;  // The cost of starting on a list, in entries.
+
 class PairSearch {
  public:
   PairSearch(const Selection& selection, compute::SparseView explanation, Shortlist& shortlist)
-      : selection_(selection), snapshot_(selection.snapshot()), shortlist_(shortlist), query_(snapshot_.sae().size()) {
+      : selection_(selection),
+        snapshot_(selection.snapshot()),
+        shortlist_(shortlist),
+        query_(snapshot_.sae().size()),
+        read_(query_.size()) {
     for (const auto [k, weight] : index::quantise_explanation(explanation)) {
       query_[k] = static_cast<float>(weight) / Pairs::Component::kUnit;
-      if (weight != 0) strongest_.push_back(k);
+      if (weight != 0) concepts_.push_back(k);
     }
-    std::ranges::sort(strongest_, std::greater{}, [&](compute::ConceptNumber k) { return std::abs(query_[k]); });
   }
 
   void compare_all() {
@@ -41,35 +45,29 @@ class PairSearch {
     shortlist_.choose();
   }
 
-  // A pair's impact on a list is the product of its weight for that concept and the query's. Each round reads the
-  // lists down to a lower impact, and compares the pairs whose sketches agree best. Returns false if the lists hold
-  // too few pairs that agree well to be trusted.
-  bool follow_lists(Shortlist& shortlist) {
-    if (strongest_.empty()) return false;
-    std::vector<Cursor> cursors;
-    for (const Segment& segment : snapshot_.segments) {
-      for (const auto k : std::span(strongest_).first(std::min(strongest_.size(), (std::size_t)knob("LISTS", 8)))) {
-        cursors.push_back({&segment, k, segment.pairs->list(k, query_[k] < 0)});
-      }
+  // Reads the lists of the query's concepts, those first that hold most of the query for their length. A pair that has
+  // not turned up has little of the concepts read, so it agrees by about the length of the query's rest at most.
+  // Returns false if the lists hold too few pairs that agree at all.
+  bool follow_lists() {
+    std::vector<std::pair<float, ConceptNumber>> by_worth;
+    float rest = 0;
+    for (const ConceptNumber k : concepts_) {
+      std::size_t length = 1;
+      for (const Segment& segment : snapshot_.segments) length += segment.pairs->list(k, query_[k] < 0).size();
+      by_worth.emplace_back(query_[k] * query_[k] / static_cast<float>(length + kListOverhead), k);
+      rest += query_[k] * query_[k];
     }
-    const float top = std::abs(query_[strongest_[0]]);
-    const float depth = knob("DEPTH", 0.5F), power = knob("POWER", 2);
-    slack_ = knob("SLACK", 0.15F);
-    for (float impact = 0.8F * top * top; impact > 0.01F * top * top; impact *= 0.7F) {
-      for (Cursor& cursor : cursors) read_down_to(impact, cursor);
-      compare_hopefuls();
-      if (shortlist.bar() > 0 && impact <= depth * top * top * std::pow(shortlist.bar(), power)) return shortlist.bar() > knob("TRUST", 0.3F);
+    std::ranges::sort(by_worth, std::greater{});
+    for (const auto& [worth, k] : by_worth) {
+      if (std::sqrt(rest) < shortlist_.bar()) break;
+      rest = std::max(0.0F, rest - query_[k] * query_[k]);
+      for (const Segment& segment : snapshot_.segments) read_list(segment, k, std::sqrt(rest));
+      read_[k] = true;
     }
-    return false;
+    return shortlist_.bar() > 0.1F;
   }
 
  private:
-  struct Cursor {
-    const Segment* segment;
-    compute::ConceptNumber k;
-    index::Array<Sketch> list;
-    std::size_t read = 0;
-  };
   struct Hopeful {
     float estimate;
     PairNumber pair;
@@ -84,7 +82,8 @@ class PairSearch {
 
   bool is_selected(const Segment& segment, PairNumber pair) const {
     const auto [a, b] = segment.pairs->ends()[pair];
-    return snapshot_.is_live(segment, pair) && (!selection_.filtered() || (selection_.contains(a) && selection_.contains(b)));
+    return snapshot_.is_live(segment, pair) &&
+           (!selection_.filtered() || (selection_.contains(a) && selection_.contains(b)));
   }
 
   void offer(const Segment& segment, PairNumber pair) {
@@ -105,29 +104,47 @@ class PairSearch {
     for (const Segment& segment : snapshot_.segments) {
       const auto ends = segment.pairs->ends().all();
       for (PairNumber pair = 0; pair < ends.size(); ++pair) {
-        if (selected.test(ends[pair][0]) && selected.test(ends[pair][1]) && snapshot_.is_live(segment, pair)) offer(segment, pair);
+        if (selected.test(ends[pair][0]) && selected.test(ends[pair][1]) && snapshot_.is_live(segment, pair))
+          offer(segment, pair);
       }
     }
   }
 
-  void read_down_to(float impact, Cursor& cursor) {
-    const float least = impact / std::abs(query_[cursor.k]) * Sketch::kUnit;
-    const auto positions = std::views::iota(cursor.read, cursor.list.size());
-    const auto count = static_cast<std::size_t>(std::ranges::partition_point(positions, [&](std::size_t i) {
-      return static_cast<float>(cursor.list[i].strength(cursor.k)) >= least;
-    }) - positions.begin());
-    const float floor = (shortlist_.bar() - slack_) * Sketch::kUnit;
-    const float* const query = query_.data();
-    for (const Sketch& sketch : cursor.list.read(cursor.read, count)) {
-      std::array<float, Sketch::kSize> impacts{};
-      for (std::size_t i = 0; i < impacts.size(); ++i) impacts[i] = query[sketch.numbers[i]] * static_cast<float>(sketch.weights[i]);
-      const float estimate = (impacts[0] + impacts[1]) + (impacts[2] + impacts[3]);
-      if (estimate < floor) [[likely]] continue;
-      // A pair is on several lists. It counts on the one where its impact is greatest, which is read first.
-      if (sketch.numbers[static_cast<std::size_t>(std::ranges::max_element(impacts) - impacts.begin())] != cursor.k) continue;
-      hopefuls_.push_back({estimate / Sketch::kUnit, sketch.pair, cursor.segment});
+  void read_list(const Segment& segment, ConceptNumber k, float rest) {
+    constexpr std::size_t kChunk = 4096;
+    const index::Array<Sketch> list = segment.pairs->list(k, query_[k] < 0);
+    for (std::size_t first = 0; first < list.size(); first += kChunk) {
+      const std::size_t count = std::min(kChunk, list.size() - first);
+      // With weight w here, a pair agrees by q w + rest sqrt(1 - w^2) at most. That is greatest at one w.
+      const float q = std::abs(query_[k]);
+      const float w =
+          std::clamp(q / std::hypot(q, rest), static_cast<float>(list[first + count - 1].strength(k)) / Sketch::kUnit,
+                     static_cast<float>(list[first].strength(k)) / Sketch::kUnit);
+      if (q * w + rest * std::sqrt(1 - w * w) < shortlist_.bar()) continue;
+      for (const Sketch& sketch : list.read(first, count)) consider(segment, sketch);
+      compare_hopefuls();
     }
-    cursor.read += count;
+  }
+
+  void consider(const Segment& segment, const Sketch& sketch) {
+    float product = 0;
+    float query_part = 0;
+    int pair_part = 0;
+    for (std::size_t i = 0; i < Sketch::kSize; ++i) {
+      const float q = query_[sketch.numbers[i]];
+      product += q * static_cast<float>(sketch.weights[i]);
+      query_part += q * q;
+      pair_part += sketch.weights[i] * sketch.weights[i];
+    }
+    // What the sketch leaves out of each vector could add the product of those lengths, and seldom adds half of it.
+    const float tails = (1 - query_part) * (1 - static_cast<float>(pair_part) / (Sketch::kUnit * Sketch::kUnit));
+    const float estimate = product / Sketch::kUnit + std::sqrt(std::max(0.0F, tails)) / 2 + 0.5F / Sketch::kUnit;
+    if (estimate < shortlist_.bar()) [[likely]]
+      return;
+    for (std::size_t i = 0; i < Sketch::kSize; ++i) {
+      if (read_[sketch.numbers[i]] && query_[sketch.numbers[i]] * static_cast<float>(sketch.weights[i]) > 0) return;
+    }
+    hopefuls_.push_back({estimate, sketch.pair, &segment});
   }
 
   // Best estimates first and in growing batches, so that the bar rises before the many weak ones are reached.
@@ -140,12 +157,14 @@ class PairSearch {
         __builtin_prefetch(&h.segment->pairs->ends().unchecked()[h.pair]);
         __builtin_prefetch(&h.segment->pairs->explanations().starts.unchecked()[h.pair]);
       }
-      const auto chosen = std::span(first, std::remove_if(first, hopefuls_.end(), [&](const Hopeful& h) { return !is_selected(*h.segment, h.pair); }));
+      const auto chosen = std::span(first, std::remove_if(first, hopefuls_.end(), [&](const Hopeful& h) {
+                                      return !is_selected(*h.segment, h.pair);
+                                    }));
       for (const Hopeful& h : chosen) compute::prefetch(h.segment->pairs->explanations()[h.pair]);
       for (const Hopeful& h : chosen) offer(*h.segment, h.pair);
       hopefuls_.erase(first, hopefuls_.end());
       shortlist_.choose();
-      std::erase_if(hopefuls_, [&](const Hopeful& h) { return h.estimate < shortlist_.bar() - slack_; });
+      std::erase_if(hopefuls_, [&](const Hopeful& h) { return h.estimate < shortlist_.bar(); });
     }
   }
 
@@ -153,9 +172,9 @@ class PairSearch {
   const index::Snapshot& snapshot_;
   Shortlist& shortlist_;
   std::vector<float> query_;  // Dense, at unit length.
-  std::vector<compute::ConceptNumber> strongest_;
+  std::vector<bool> read_;    // Whether a concept's list has been.
+  std::vector<ConceptNumber> concepts_;
   std::vector<Hopeful> hopefuls_;
-  float slack_ = 0;
 };
 
 }  // namespace
@@ -164,7 +183,7 @@ void search_pairs(const Selection& selection, compute::SparseView explanation, b
   std::size_t pairs = 0;
   for (const Segment& segment : selection.snapshot().segments) pairs += segment.pairs->size();
   PairSearch search(selection, explanation, shortlist);
-  if (!exact && pairs > kFewPairs && selection.most() > kFewItems && search.follow_lists(shortlist)) return;
+  if (!exact && pairs > kFewPairs && selection.most() > kFewItems && search.follow_lists()) return;
   shortlist.clear();
   search.compare_all();
 }

@@ -7,7 +7,8 @@
 namespace whyvec::query {
 namespace {
 
-std::vector<Scored> score_every_match(const Selection& selection, std::span<const float> query, std::size_t k, Plan& plan) {
+std::vector<Scored> score_every_match(const Selection& selection, std::span<const float> query, std::size_t k,
+                                      Plan& plan) {
   const ExactScore exact(selection.snapshot().settings.metric, query);
   BestRows best(k, {&selection.snapshot()});
   plan.strategy = Plan::Strategy::kExact;
@@ -26,7 +27,8 @@ float margin_for(double recall) {
   return recall <= 0.99 ? 3 : 5;
 }
 
-std::vector<Scored> nearest(const Selection& selection, std::span<const float> query, const Request& request, Plan& plan) {
+std::vector<Scored> nearest(const Selection& selection, std::span<const float> query, const Request& request,
+                            Plan& plan) {
   const index::Snapshot& snapshot = selection.snapshot();
   if (request.k == 0) return {};
   if (request.recall >= 1 || snapshot.spaces.empty()) return score_every_match(selection, query, request.k, plan);
@@ -35,7 +37,8 @@ std::vector<Scored> nearest(const Selection& selection, std::span<const float> q
   const float limit = model.limit(request.k, request.recall);
   const bool few = selection.most() <= kFewMatches;
   // With few rows, a wide margin costs little.
-  Scan scan(selection, query, {request.k, margin_for(few ? std::max(request.recall, 0.99) : request.recall), request.most_rows});
+  Scan scan(selection, query,
+            {request.k, margin_for(few ? std::max(request.recall, 0.99) : request.recall), request.most_rows});
   if (few || (limit == compute::kNoScore && request.most_rows == kAll)) {
     scan.visit_all();
   } else {

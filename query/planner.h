@@ -24,6 +24,7 @@ struct Request {
 float margin_for(double recall);
 
 // The min(k, matches) selected rows nearest to the query, best first. Adds its work to `plan`.
-std::vector<Scored> nearest(const Selection& selection, std::span<const float> query, const Request& request, Plan& plan);
+std::vector<Scored> nearest(const Selection& selection, std::span<const float> query, const Request& request,
+                            Plan& plan);
 
 }  // namespace whyvec::query

@@ -1,7 +1,6 @@
 #include "query/probes.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <iterator>
 #include <string>
 #include <utility>
@@ -15,7 +14,6 @@ namespace {
 using compute::ConceptNumber;
 using index::Row;
 using index::Snapshot;
-float knob(const char* n, float d) { const char* v = std::getenv(n); return v ? std::strtof(v, nullptr) : d; }
 
 Filter has(const Snapshot& snapshot, ConceptNumber k, double above = 0) {
   return {.kind = Filter::Kind::kAbove,
@@ -48,9 +46,11 @@ Filter filter_for(const Snapshot& snapshot, Workload workload, Row row, Row othe
   compute::select_largest(code.values, 3, 0, 0, strongest);
   Filter all;
   if (workload == Workload::kCommonConcept) {
-    return has(snapshot, std::ranges::max(code.numbers, {}, [&](ConceptNumber k) { return snapshot.segments[0].codes[0]->count(k); }));
+    return has(snapshot, std::ranges::max(code.numbers, {},
+                                          [&](ConceptNumber k) { return snapshot.segments[0].codes[0]->count(k); }));
   }
-  if (workload == Workload::kStrongConcept) return has(snapshot, code.numbers[strongest[0]], code.values[strongest[0]] / 2);
+  if (workload == Workload::kStrongConcept)
+    return has(snapshot, code.numbers[strongest[0]], code.values[strongest[0]] / 2);
   if (workload == Workload::kWithoutStrongest) {
     for (const std::uint32_t i : strongest) all.children.emplace_back(has(snapshot, code.numbers[i])).negated = true;
     return all;
@@ -63,13 +63,14 @@ Filter filter_for(const Snapshot& snapshot, Workload workload, Row row, Row othe
 // Collections hold runs of related items: patches of a photo, passages of a page, sizes of a product. They are
 // written together, and lie close together.
 std::vector<Row> relatives(const Snapshot& snapshot, Row row) {
-  const std::size_t count = std::min<std::size_t>((std::size_t)knob("HIDE", 20), snapshot.rows() / 100);
+  const std::size_t count = std::min<std::size_t>(20, snapshot.rows() / 100);
   Plan plan;
   std::vector<Row> rows;
   const Request request{.k = count, .most_rows = 2000};
-  for (const Scored& near : nearest(Selection(snapshot, Filter{}), snapshot.vector(row), request, plan)) rows.push_back(near.row);
+  for (const Scored& near : nearest(Selection(snapshot, Filter{}), snapshot.vector(row), request, plan))
+    rows.push_back(near.row);
   const storage::Serial serial = snapshot.serial(row);
-  const std::size_t reach = std::min<std::size_t>((std::size_t)knob("REACH", 256), snapshot.rows() / 200);
+  const std::size_t reach = std::min<std::size_t>(256, snapshot.rows() / 200);
   for (storage::Serial near = serial - std::min(serial, reach); near <= serial + reach; ++near) {
     if (const auto found = snapshot.find(near)) rows.push_back(*found);
   }

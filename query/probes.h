@@ -15,13 +15,13 @@ enum class Workload : std::uint8_t {
   kStranger,  // An item whose nearest neighbours are hidden, like a query from outside the collection.
   kBlend,     // A mixture of two items, like a steered query.
   // A stranger under a filter:
-  kOwnConcept,       // One of its concepts.
-  kOtherConcept,     // Another item's concept, as often as items have it.
-  kCommonConcept,    // Another item's commonest concept.
-  kStrongConcept,    // Another item's strongest concept, above half that activation.
-  kTwoConcepts,      // Two concepts of another item.
-  kWithoutStrongest, // None of its three strongest concepts.
-  kOtherValue,       // Another item's value of a metadata field.
+  kOwnConcept,        // One of its concepts.
+  kOtherConcept,      // Another item's concept, as often as items have it.
+  kCommonConcept,     // Another item's commonest concept.
+  kStrongConcept,     // Another item's strongest concept, above half that activation.
+  kTwoConcepts,       // Two concepts of another item.
+  kWithoutStrongest,  // None of its three strongest concepts.
+  kOtherValue,        // Another item's value of a metadata field.
 };
 
 struct Probe {

@@ -25,7 +25,9 @@ struct Scored {
 template <class T, class Before>
 class TopK {
  public:
-  TopK(std::size_t k, Before before) : k_(k), before_(std::move(before)) { heap_.reserve(std::min<std::size_t>(k, 128)); }
+  TopK(std::size_t k, Before before) : k_(k), before_(std::move(before)) {
+    heap_.reserve(std::min<std::size_t>(k, 128));
+  }
 
   bool full() const { return heap_.size() == k_; }
   const T& last() const { return heap_.front(); }

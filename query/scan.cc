@@ -42,7 +42,7 @@ Scan::Scan(const Selection& selection, std::span<const float> query, const Optio
       quantised_(scratch_.point),
       squared_length_(compute::dot(scratch_.point, scratch_.point)),
       along_centre_(factor_ * compute::dot(query, cells_.geometry().centre())),
-      surest_(std::max(options.k, StopRule::kDepths[0]), {}) {
+      surest_(StopRule::watched(options.k), {}) {
   selection.list_cells(scratch_.cells);
   scratch_.keys.resize(scratch_.cells.size());
   quantised_.score(cells_.centroids(), scratch_.cells, scratch_.keys.data());
@@ -54,8 +54,8 @@ void Scan::order_at_least(std::size_t count) {
   auto& order = scratch_.order;
   if (order.size() >= std::min(count, plan_.cells)) return;
   if (order.empty()) scratch_.unordered = scratch_.keys;
-  compute::select_largest(scratch_.unordered, std::max({std::size_t{32}, count, 2 * order.size()}), compute::kNoScore, 0,
-                          scratch_.more);
+  compute::select_largest(scratch_.unordered, std::max({std::size_t{32}, count, 2 * order.size()}), compute::kNoScore,
+                          0, scratch_.more);
   for (const std::uint32_t position : scratch_.more) scratch_.unordered[position] = compute::kNoScore;
   order.insert(order.end(), scratch_.more.begin(), scratch_.more.end());
 }
@@ -84,7 +84,9 @@ void Scan::visit(std::span<const std::uint32_t> positions) {
     for (std::size_t i = 0; i < positions.size(); ++i) {
       const std::uint32_t cell = scratch_.cells[positions[i]];
       for (std::uint32_t number = rows.first_block(cell); number < rows.first_block(cell + 1); ++number) {
-        if (selection_.may_hold(s, number)) scratch_.runs.push_back({rows.block(number), positions[i], static_cast<std::uint32_t>(plan_.cells_visited + i)});
+        if (selection_.may_hold(s, number))
+          scratch_.runs.push_back(
+              {rows.block(number), positions[i], static_cast<std::uint32_t>(plan_.cells_visited + i)});
       }
     }
     visit_blocks(s);
@@ -128,7 +130,8 @@ void Scan::score_waiting(const index::Segment& segment, std::span<const Run> run
 
   // Errors come from the row's nibbles and from the query's bytes. A residual is about 3 sqrt(width) steps long.
   const float query_noise = compute::kRoundingNoise * quantised_.step();
-  const float residual_noise = query_noise * std::sqrt(static_cast<float>(scratch_.point.size())) / compute::kNibbleStep;
+  const float residual_noise =
+      query_noise * std::sqrt(static_cast<float>(scratch_.point.size())) / compute::kNibbleStep;
   float floor = has_k() ? surest_.last().score : compute::kNoScore;
   std::uint32_t i = 0;
   for (const Run& run : runs) {
@@ -141,7 +144,8 @@ void Scan::score_waiting(const index::Segment& segment, std::span<const Run> run
     for (; i < run.end; ++i) {
       const float error = rows.factors[waiting[i]].step * per_step + fixed;
       const float estimate = estimates[i] + base;
-      if (estimate + error < floor) [[likely]] continue;
+      if (estimate + error < floor) [[likely]]
+        continue;
       scratch_.hopefuls.push_back({estimate + error, segment.first_row + waiting[i], run.visit});
       if (estimate - error <= floor) continue;
       surest_.offer({estimate - error, 0, run.visit});
@@ -157,7 +161,8 @@ StopRule::Features Scan::features() const {
   const float distance = distance_to(next) + 0.01F * radius;
   // How far the kth row stands above the next cell, against the spread of a cell's rows.
   const float lead = std::clamp((surest_.last().score - scratch_.keys[next]) / (radius * distance), -2.0F, 2.0F);
-  const float fall = std::min((scratch_.keys[scratch_.order[visited / 2]] - scratch_.keys[next]) / (radius * distance), 1.0F);
+  const float fall =
+      std::min((scratch_.keys[scratch_.order[visited / 2]] - scratch_.keys[next]) / (radius * distance), 1.0F);
   std::size_t visits = 0;
   std::size_t late = 0;
   for (const Scored& row : surest_.unsorted()) {
@@ -174,7 +179,7 @@ StopRule::Features Scan::features() const {
           log_of(plan_.rows_scanned),
           std::log1p(-static_cast<float>(visited) / static_cast<float>(plan_.cells)),
           std::clamp(std::log(distance / radius), -2.0F, 2.0F),
-          log_of(std::min(k, StopRule::kDepths.back()))};
+          log_of(k)};
 }
 
 std::size_t Scan::latest_find() const { return std::ranges::max(surest_.unsorted(), {}, &Scored::visit).visit; }

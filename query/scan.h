@@ -20,7 +20,7 @@ class Scan {
  public:
   struct Options {
     std::size_t k = 10;
-    float margin = 0;             // In standard deviations of the quantisation error.
+    float margin = 0;              // In standard deviations of the quantisation error.
     std::size_t most_rows = kAll;  // To scan. Less than all gives up the recall target.
   };
 
@@ -82,8 +82,8 @@ class Scan {
   float factor_;
   Scratch& scratch_;
   compute::NibbleQuery quantised_;
-  float squared_length_;  // Of the query's point.
-  float along_centre_;    // The scaled query's product with the centre.
+  float squared_length_;         // Of the query's point.
+  float along_centre_;           // The scaled query's product with the centre.
   TopK<Scored, Higher> surest_;  // By the least that each may score.
   Plan plan_;
 };

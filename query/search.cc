@@ -50,14 +50,16 @@ std::vector<float> Search::steer(std::span<const float> query) const {
   if (!removals_.empty()) {
     const compute::SparseVector code = autoencoder.encode(query);
     for (std::size_t i = 0; i < code.size(); ++i) {
-      if (std::ranges::find(removals_, code.numbers[i]) != removals_.end()) moves.push_back(code.numbers[i], -code.values[i]);
+      if (std::ranges::find(removals_, code.numbers[i]) != removals_.end())
+        moves.push_back(code.numbers[i], -code.values[i]);
     }
   }
   compute::scale(moves.values, static_cast<float>(autoencoder.output_scale(compute::dot(query, query))));
   std::vector<float> steered(query.begin(), query.end());
   compute::add_rows(autoencoder.directions(), moves.numbers, moves.values.data(), steered);
   const double length = std::sqrt(compute::dot(steered, steered));
-  if (std::isnan(length) || length > kMaxVectorLength) throw Error(kInvalid, "the boosts make the query too long: lower them");
+  if (std::isnan(length) || length > kMaxVectorLength)
+    throw Error(kInvalid, "the boosts make the query too long: lower them");
   if (snapshot_.settings.metric == Metric::kCosine && length < kMinVectorLength) {
     throw Error(kInvalid, "steering leaves nothing of the query: remove fewer concepts");
   }
@@ -94,7 +96,8 @@ SearchResult Search::run(std::span<const float> query, std::optional<Row> self) 
   for (std::size_t i = 0; i < rows.size(); ++i) __builtin_prefetch((records[i] = snapshot_.record(rows[i].row)).data());
   result.hits.reserve(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    result.hits.push_back({std::string(storage::decode_id(records[i])), rows[i].score, storage::decode_metadata(records[i])});
+    result.hits.push_back(
+        {std::string(storage::decode_id(records[i])), rows[i].score, storage::decode_metadata(records[i])});
   }
   if (options_.reasons == 0 || rows.empty()) return result;
 
@@ -103,7 +106,8 @@ SearchResult Search::run(std::span<const float> query, std::optional<Row> self) 
   const compute::SparseVector code = stored ? compute::SparseVector() : space.autoencoder().encode(query);
   const concepts::Encoded asked = stored ? snapshot_.encoded(*self) : concepts::Encoded{query, code.view()};
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    auto breakdown = concepts::break_down(space.autoencoder(), snapshot_.settings.metric, asked, snapshot_.encoded(rows[i].row));
+    auto breakdown =
+        concepts::break_down(space.autoencoder(), snapshot_.settings.metric, asked, snapshot_.encoded(rows[i].row));
     result.hits[i].reasons = space.explanation(std::move(breakdown), options_.reasons).reasons;
   }
   return result;
@@ -122,7 +126,8 @@ Listing list(const index::Snapshot& snapshot, const ListOptions& options) {
   std::vector<std::vector<std::uint64_t>> ranked(snapshot.segments.size());
   selection.for_each([&](const index::Segment& segment, Row row) {
     const std::uint64_t rank = segment.rows->ids().ranks()[row];
-    ranked[static_cast<std::size_t>(&segment - snapshot.segments.data())].push_back(rank << 32U | (segment.first_row + row));
+    ranked[static_cast<std::size_t>(&segment - snapshot.segments.data())].push_back(rank << 32U |
+                                                                                    (segment.first_row + row));
     ++listing.matches;
   });
   const std::size_t first = std::min(options.offset, listing.matches);
@@ -131,10 +136,12 @@ Listing list(const index::Snapshot& snapshot, const ListOptions& options) {
   for (auto& keys : ranked) {
     compute::sort(keys);
     const auto earlier = std::ssize(rows);
-    for (const std::uint64_t key : std::span(keys).first(std::min(end, keys.size()))) rows.push_back(static_cast<Row>(key));
+    for (const std::uint64_t key : std::span(keys).first(std::min(end, keys.size())))
+      rows.push_back(static_cast<Row>(key));
     std::ranges::inplace_merge(rows, rows.begin() + earlier, {}, [&](Row row) { return snapshot.id(row); });
   }
-  for (std::size_t i = first; i < end; ++i) listing.items.push_back({std::string(snapshot.id(rows[i])), snapshot.meta(rows[i])});
+  for (std::size_t i = first; i < end; ++i)
+    listing.items.push_back({std::string(snapshot.id(rows[i])), snapshot.meta(rows[i])});
   return listing;
 }
 

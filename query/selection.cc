@@ -82,8 +82,9 @@ class Binder {
     for (auto& [k, threshold] : named.members) {
       if (filter.kind == Kind::kConcept) break;
       const double bound = std::get<double>(filter.values[0]);
-      threshold = filter.percentile ? percentile_activation(snapshot_, named.space, k, bound)
-                                    : static_cast<float>(std::clamp<double>(bound, -1, std::numeric_limits<float>::max()));
+      threshold = filter.percentile
+                      ? percentile_activation(snapshot_, named.space, k, bound)
+                      : static_cast<float>(std::clamp<double>(bound, -1, std::numeric_limits<float>::max()));
       if (filter.kind == Kind::kAtLeast) threshold = std::nextafter(threshold, -1.0F);
       if (filter.percentile) threshold = std::max(threshold, 0.0F);
     }
@@ -138,10 +139,12 @@ class Binder {
     for (const auto kind : {index::Kind::kList, index::Kind::kNumber, index::Kind::kText, index::Kind::kBool}) {
       const std::string held(1, static_cast<char>(kind));
       if (contains && holds(field, prefix[0] + held)) {
-        fail(fmt::format("'{}' holds lists of {}, not of {}", filter.name, describe(kind), describe(kind_of(prefix.substr(1)))));
+        fail(fmt::format("'{}' holds lists of {}, not of {}", filter.name, describe(kind),
+                         describe(kind_of(prefix.substr(1)))));
       }
       if (!holds(field, held) || (contains && kind == index::Kind::kList)) continue;
-      if (contains) fail(fmt::format("CONTAINS looks in lists, and '{}' holds {}: use = or IN", filter.name, describe(kind)));
+      if (contains)
+        fail(fmt::format("CONTAINS looks in lists, and '{}' holds {}: use = or IN", filter.name, describe(kind)));
       if (kind == index::Kind::kList) fail(fmt::format("'{}' holds lists: use CONTAINS", filter.name));
       fail(fmt::format("'{}' holds {}, not {}", filter.name, describe(kind), describe(kind_of(prefix))));
     }
@@ -165,7 +168,8 @@ class Binder {
     }
     if (filter.kind == Kind::kIn && !filter.negated) return Matcher::in_ranks(column, std::move(ranges), rows);
     const RankRange whole = column.of_kind(kind_of(keys[0]));
-    if (filter.kind != Kind::kIn) ranges[0] = {filter.kind == Kind::kAbove ? ranges[0].end : ranges[0].first, whole.end};
+    if (filter.kind != Kind::kIn)
+      ranges[0] = {filter.kind == Kind::kAbove ? ranges[0].end : ranges[0].first, whole.end};
     return Matcher::in_ranks(column, filter.negated ? rest_of(whole, ranges) : std::move(ranges), rows);
   }
 
@@ -221,7 +225,8 @@ index::Mask Selection::evaluate(std::size_t segment, const index::Block& block) 
   index::Mask mask = index::first_bits(block.rows);
   std::ranges::transform(mask, matchers_[segment].evaluate(block), mask.begin(), std::bit_and{});
   if (const auto& dead = snapshot_.segments[segment].dead_rows) {
-    std::ranges::transform(mask, dead->mask(block), mask.begin(), [](std::uint64_t a, std::uint64_t b) { return a & ~b; });
+    std::ranges::transform(mask, dead->mask(block), mask.begin(),
+                           [](std::uint64_t a, std::uint64_t b) { return a & ~b; });
   }
   return mask;
 }

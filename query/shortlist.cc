@@ -9,10 +9,22 @@ namespace whyvec::query {
 
 using index::Row;
 
+// A later offer can push two chosen pairs out and so lower the bar, but seldom by this much.
+constexpr float kReach = 0.03F;
+
 Shortlist::Shortlist(const Sameness& sameness, index::Pairs::Ends query, std::size_t k, bool anchored)
     : sameness_(sameness), query_(query), k_(k), first_end_(anchored ? 1 : 0) {}
 
-void Shortlist::offer(const Candidate& candidate) { offered_.push_back({candidate}); }
+void Shortlist::offer(const Candidate& candidate) {
+  if (candidate.agreement < bar() - kReach) return;
+  offered_.push_back({candidate});
+  outdated_ = outdated_ || candidate.agreement >= bar();
+}
+
+void Shortlist::clear() {
+  offered_.clear();
+  chosen_.clear();
+}
 
 bool Shortlist::is_like_query(const Candidate& candidate) const {
   return std::ranges::any_of(std::span(candidate.ends).subspan(first_end_),
@@ -20,8 +32,11 @@ bool Shortlist::is_like_query(const Candidate& candidate) const {
 }
 
 void Shortlist::choose() {
+  if (!std::exchange(outdated_, false)) return;
   const index::Snapshot& snapshot = sameness_.snapshot();
-  const auto ids = [&](const Entry& entry) { return std::pair(snapshot.id(entry.ends[0]), snapshot.id(entry.ends[1])); };
+  const auto ids = [&](const Entry& entry) {
+    return std::pair(snapshot.id(entry.ends[0]), snapshot.id(entry.ends[1]));
+  };
   const auto worse = [&](const Entry& a, const Entry& b) {
     return a.agreement != b.agreement ? a.agreement < b.agreement : ids(a) > ids(b);
   };
@@ -48,6 +63,7 @@ void Shortlist::choose() {
       if (auto value = sameness_.value(end)) values.insert(*std::move(value));
     }
   }
+  std::erase_if(offered_, [&](const Entry& entry) { return entry.agreement < bar() - kReach; });
   offered_.insert(offered_.end(), kept.begin(), kept.end());
 }
 

@@ -19,9 +19,10 @@ class Shortlist {
   // Under `anchored`, every candidate's first end is the query's, and only its second counts.
   Shortlist(const Sameness& sameness, index::Pairs::Ends query, std::size_t k, bool anchored);
 
+  // Once it is full, offers far below the bar are dropped. For an exact choice, offer all before choosing.
   void offer(const Candidate& candidate);
 
-  void clear() { offered_.clear(); }
+  void clear();
 
   // Brings chosen() up to date with the offers.
   void choose();
@@ -45,6 +46,7 @@ class Shortlist {
   std::size_t first_end_;
   std::vector<Entry> offered_;
   std::vector<Candidate> chosen_;
+  bool outdated_ = false;
 };
 
 }  // namespace whyvec::query

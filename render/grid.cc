@@ -36,7 +36,9 @@ void Grid::add(std::vector<std::string> cells) {
 }
 
 std::string Grid::text(std::size_t width) const {
-  const auto runs_on = [&](const auto& row, std::size_t i) { return i + 1 == row.size() && (row.size() < alignments_.size() || alignments_[i] == '<'); };
+  const auto runs_on = [&](const auto& row, std::size_t i) {
+    return i + 1 == row.size() && (row.size() < alignments_.size() || alignments_[i] == '<');
+  };
   std::vector<std::size_t> widths(alignments_.size());
   for (const auto& row : rows_) {
     for (std::size_t i = 0; i < row.size() && !runs_on(row, i); ++i) widths[i] = std::max(widths[i], width_of(row[i]));

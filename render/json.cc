@@ -112,12 +112,13 @@ class Json {
   static float narrow(double value) { return static_cast<float>(value); }
 
   void put(const Reason& r) {
-    object("space", r.space, "concept", r.number, "name", Name{r.name}, "importance", narrow(r.importance), "contribution", narrow(r.contribution));
+    object("space", r.space, "concept", r.number, "name", Name{r.name}, "importance", narrow(r.importance),
+           "contribution", narrow(r.contribution));
   }
   void put(const Hit& hit) { object("id", hit.id, "score", hit.score, "meta", hit.meta, "reasons", hit.reasons); }
   void put(const Plan& p) {
-    object("strategy", render::name_of(p.strategy), "most_matches", p.most_matches, "cells", p.cells, "cells_visited", p.cells_visited,
-           "rows_scanned", p.rows_scanned, "rows_rescored", p.rows_rescored);
+    object("strategy", render::name_of(p.strategy), "most_matches", p.most_matches, "cells", p.cells, "cells_visited",
+           p.cells_visited, "rows_scanned", p.rows_scanned, "rows_rescored", p.rows_rescored);
   }
   void put(const Query& query) {
     open();
@@ -129,22 +130,30 @@ class Json {
   void put(const Listing& listing) { object("matches", listing.matches, "items", listing.items); }
 
   void explanation(const Explanation& e, const auto&... more) {
-    object("score", narrow(e.score), "remainder", narrow(e.remainder), "baseline", narrow(e.baseline), "reasons", e.reasons, more...);
+    object("score", narrow(e.score), "remainder", narrow(e.remainder), "baseline", narrow(e.baseline), "reasons",
+           e.reasons, more...);
   }
   void put(const Explanation& e) { explanation(e); }
   void put(const GroupExplanation& e) {
-    explanation(e, "items", e.items, "other_items", e.other_items, "sampled", e.sampled, "standard_error", narrow(e.standard_error));
+    explanation(e, "items", e.items, "other_items", e.other_items, "sampled", e.sampled, "standard_error",
+                narrow(e.standard_error));
   }
 
-  void put(const Exemplar& e) { object("a", e.a, "b", e.b, "agreement", narrow(e.agreement), "score", narrow(e.score), "reasons", e.reasons); }
+  void put(const Exemplar& e) {
+    object("a", e.a, "b", e.b, "agreement", narrow(e.agreement), "score", narrow(e.score), "reasons", e.reasons);
+  }
   void put(Exemplars exemplars) { object("pairs", exemplars.pairs); }
   void put(const Activation& a) { object("concept", a.number, "name", Name{a.name}, "activation", a.activation); }
-  void put(const StoredItem& item) { object("id", item.id, "vector", item.vector, "meta", item.meta, "concepts", item.concepts); }
+  void put(const StoredItem& item) {
+    object("id", item.id, "vector", item.vector, "meta", item.meta, "concepts", item.concepts);
+  }
 
   void named(const ConceptName& c, const auto&... more) {
     open();
     members("concept", c.number, "name", Name{c.name});
-    if (!c.name.empty()) members("threshold", c.threshold, "origin", kOriginNames[static_cast<std::size_t>(c.origin)], "strength", c.strength);
+    if (!c.name.empty())
+      members("threshold", c.threshold, "origin", kOriginNames[static_cast<std::size_t>(c.origin)], "strength",
+              c.strength);
     members(more...);
     close();
   }
@@ -155,14 +164,20 @@ class Json {
   void put(const ConceptSummary& c) { summary(c); }
   void put(const ConceptDetail& c) { summary(c, "strongest", c.strongest, "co_occurring", c.co_occurring); }
   void put(const ConceptDetail::Member& m) { object("id", m.id, "activation", m.activation, "meta", m.meta); }
-  void put(const ConceptDetail::Companion& c) { object("concept", c.number, "name", Name{c.name}, "items", c.items, "overlap", narrow(c.overlap)); }
+  void put(const ConceptDetail::Companion& c) {
+    object("concept", c.number, "name", Name{c.name}, "items", c.items, "overlap", narrow(c.overlap));
+  }
 
-  void put(const Drift& d) { object("items", d.items, "variance_explained", narrow(d.variance_explained), "worse", d.worse); }
+  void put(const Drift& d) {
+    object("items", d.items, "variance_explained", narrow(d.variance_explained), "worse", d.worse);
+  }
   void put(const Info& i) {
-    object("items", i.items, "dimensions", i.dimensions, "metric", kMetricNames[static_cast<std::size_t>(i.metric)], "concepts", i.concepts,
-           "active", i.active, "named", i.named, "pairs", i.pairs, "own_pairs", i.own_pairs, "pairs_per_item", i.pairs_per_item, "distinct", Name{i.distinct},
-           "dictionary", Name{i.dictionary}, "fields", i.fields, "cells", i.cells, "variance_explained", narrow(i.quality.variance_explained),
-           "dead_share", narrow(i.quality.dead_share), "recall", narrow(i.quality.recall), "filtered_recall", narrow(i.quality.filtered_recall), "drift", i.drift);
+    object("items", i.items, "dimensions", i.dimensions, "metric", kMetricNames[static_cast<std::size_t>(i.metric)],
+           "concepts", i.concepts, "active", i.active, "named", i.named, "pairs", i.pairs, "own_pairs", i.own_pairs,
+           "pairs_per_item", i.pairs_per_item, "distinct", Name{i.distinct}, "dictionary", Name{i.dictionary}, "fields",
+           i.fields, "cells", i.cells, "variance_explained", narrow(i.quality.variance_explained), "dead_share",
+           narrow(i.quality.dead_share), "recall", narrow(i.quality.recall), "filtered_recall",
+           narrow(i.quality.filtered_recall), "drift", i.drift);
   }
   void put(const WriteResult& result) { object("ids", result.ids, "replaced", result.replaced); }
 
@@ -173,7 +188,9 @@ class Json {
 }  // namespace
 
 std::string to_json(const Value& value) { return Json::of(value); }
-std::string to_json(const SearchResult& result, std::size_t query, bool with_plan) { return Json::of(Json::Query{result, query, with_plan}); }
+std::string to_json(const SearchResult& result, std::size_t query, bool with_plan) {
+  return Json::of(Json::Query{result, query, with_plan});
+}
 std::string to_json(const Listing& listing) { return Json::of(listing); }
 std::string to_json(const Explanation& explanation) { return Json::of(explanation); }
 std::string to_json(const GroupExplanation& explanation) { return Json::of(explanation); }

@@ -42,7 +42,8 @@ struct Line {
 
   std::string label() const {
     if (numbers.size() == 1) return render::label(numbers[0], name);
-    return numbers.size() > 3 ? format("{} ({} concepts)", name, numbers.size()) : format("{} ({})", name, fmt::join(numbers, ", "));
+    return numbers.size() > 3 ? format("{} ({} concepts)", name, numbers.size())
+                              : format("{} ({})", name, fmt::join(numbers, ", "));
   }
 };
 
@@ -75,11 +76,13 @@ std::string with_reasons(Grid grid, std::span<const Result> results, const Layou
   std::vector<std::vector<Line>> lines;
   double largest = 0;
   for (const Result& result : results) {
-    for (const Line& line : lines.emplace_back(lines_of(result.reasons, layout.reasons))) largest = std::max(largest, std::abs(line.importance));
+    for (const Line& line : lines.emplace_back(lines_of(result.reasons, layout.reasons)))
+      largest = std::max(largest, std::abs(line.importance));
   }
   for (std::size_t i = 0; i < results.size(); ++i) {
     grid.add(cells(results[i]));
-    for (const Line& line : lines[i]) grid.add({"", format("  {} {:+.3f}  {}", bar(line.importance, largest), line.importance, line.label())});
+    for (const Line& line : lines[i])
+      grid.add({"", format("  {} {:+.3f}  {}", bar(line.importance, largest), line.importance, line.label())});
   }
   return grid.text(layout.width);
 }
@@ -102,7 +105,8 @@ std::string to_text(const SearchResult& result, const Layout& layout) {
 
 std::string to_text(const Plan& plan, const Layout& /*layout*/) {
   std::string text = format("plan: {}; at most {} matches", name_of(plan.strategy), plan.most_matches);
-  if (plan.strategy != Plan::Strategy::kExact) text += format("; {} of {} cells visited; {} rows scanned", plan.cells_visited, plan.cells, plan.rows_scanned);
+  if (plan.strategy != Plan::Strategy::kExact)
+    text += format("; {} of {} cells visited; {} rows scanned", plan.cells_visited, plan.cells, plan.rows_scanned);
   return text + format("; {} rows scored in float32\n", plan.rows_rescored);
 }
 
@@ -118,10 +122,12 @@ std::string to_text(const Explanation& explanation, const Layout& layout) {
   const std::vector<Line> lines = lines_of(explanation.reasons, layout.reasons);
   double others = explanation.score - explanation.remainder;
   for (const Line& line : lines) {
-    grid.add({line.label(), bar(line.importance, std::abs(lines[0].importance)), format("{:+.4f}", line.importance), format("{:+.4f}", line.contribution)});
+    grid.add({line.label(), bar(line.importance, std::abs(lines[0].importance)), format("{:+.4f}", line.importance),
+              format("{:+.4f}", line.contribution)});
     others -= line.contribution;
   }
-  if (lines.size() < lines_of(explanation.reasons, kAll).size()) grid.add({"other concepts", "", "", format("{:+.4f}", others)});
+  if (lines.size() < lines_of(explanation.reasons, kAll).size())
+    grid.add({"other concepts", "", "", format("{:+.4f}", others)});
   grid.add({"what all items share", "", "", format("{:+.4f}", explanation.baseline)});
   grid.add({"unexplained", "", "", format("{:+.4f}", explanation.remainder - explanation.baseline)});
   grid.add({"score", "", "", format("{:+.4f}", explanation.score)});
@@ -131,7 +137,8 @@ std::string to_text(const Explanation& explanation, const Layout& layout) {
 std::string to_text(const GroupExplanation& explanation, const Layout& layout) {
   std::string text = format("Means over the pairs of {} items", explanation.items);
   if (explanation.other_items > 0) text += format(" and {} others", explanation.other_items);
-  if (explanation.sampled) text += format(", from a sample (standard error {:.2g} at most)", explanation.standard_error);
+  if (explanation.sampled)
+    text += format(", from a sample (standard error {:.2g} at most)", explanation.standard_error);
   return text + ":\n" + to_text(static_cast<const Explanation&>(explanation), layout);
 }
 
@@ -149,10 +156,12 @@ std::string to_text(const StoredItem& item, const Layout& layout) {
   grid.add({"id", item.id});
   for (const auto& [field, value] : item.meta) grid.add({field, summary_of({{"", value}}).substr(2)});
   const auto start = std::span(item.vector).first(std::min<std::size_t>(item.vector.size(), 4));
-  grid.add({"vector", format("{:.4g}{} ({} dimensions)", fmt::join(start, ", "), start.size() < item.vector.size() ? ", …" : "", item.vector.size())});
+  grid.add({"vector", format("{:.4g}{} ({} dimensions)", fmt::join(start, ", "),
+                             start.size() < item.vector.size() ? ", …" : "", item.vector.size())});
   Grid concepts("<<>");
   for (const Activation& a : item.concepts) {
-    concepts.add({label(a.number, a.name), bar(a.activation, item.concepts[0].activation), format("{:.4f}", a.activation)});
+    concepts.add(
+        {label(a.number, a.name), bar(a.activation, item.concepts[0].activation), format("{:.4f}", a.activation)});
   }
   return grid.text(kAll) + (item.concepts.empty() ? "" : "\n") + concepts.text(layout.width);
 }
@@ -164,7 +173,8 @@ std::string to_text(std::span<const ConceptSummary> concepts, const Layout& layo
     std::string origin(c.name.empty() ? "" : kOriginNames[static_cast<std::size_t>(c.origin)]);
     if (c.origin != NameOrigin::kUser) origin += format(", strength {:.2f}", c.strength);
     if (c.threshold > 0) origin += format(", above {:.3g}", c.threshold);
-    grid.add({format("{}", c.number), c.name, format("{}", c.items), percent(c.frequency), format("{:.4f}", c.mean_activation), origin});
+    grid.add({format("{}", c.number), c.name, format("{}", c.items), percent(c.frequency),
+              format("{:.4f}", c.mean_activation), origin});
   }
   return grid.text(layout.width);
 }
@@ -172,30 +182,38 @@ std::string to_text(std::span<const ConceptSummary> concepts, const Layout& layo
 std::string to_text(const ConceptDetail& detail, const Layout& layout) {
   Grid items("><<");
   items.add({"activation", "strongest items", ""});
-  for (const auto& member : detail.strongest) items.add({format("{:.4f}", member.activation), member.id, summary_of(member.meta)});
+  for (const auto& member : detail.strongest)
+    items.add({format("{:.4f}", member.activation), member.id, summary_of(member.meta)});
   Grid companions("><>");
   companions.add({"   overlap", "occurs with", "items"});
-  for (const auto& c : detail.co_occurring) companions.add({percent(c.overlap), label(c.number, c.name), format("{}", c.items)});
-  return format("{}\n{}\n{}", to_text(std::vector<ConceptSummary>{detail}, layout), items.text(layout.width), companions.text(layout.width));
+  for (const auto& c : detail.co_occurring)
+    companions.add({percent(c.overlap), label(c.number, c.name), format("{}", c.items)});
+  return format("{}\n{}\n{}", to_text(std::vector<ConceptSummary>{detail}, layout), items.text(layout.width),
+                companions.text(layout.width));
 }
 
 std::string to_text(const Info& info, const Layout& layout) {
   Grid grid("<<");
-  grid.add({"items", format("{} of {} dimensions, under {}", info.items, info.dimensions, kMetricNames[static_cast<std::size_t>(info.metric)])});
+  grid.add({"items", format("{} of {} dimensions, under {}", info.items, info.dimensions,
+                            kMetricNames[static_cast<std::size_t>(info.metric)])});
   if (!info.fields.empty()) grid.add({"fields", format("{}", fmt::join(info.fields, ", "))});
-  grid.add({"pairs", format("{}{}", info.pairs, info.own_pairs > 0 ? format(", {} of them your own", info.own_pairs) : "")});
+  grid.add(
+      {"pairs", format("{}{}", info.pairs, info.own_pairs > 0 ? format(", {} of them your own", info.own_pairs) : "")});
   if (info.dictionary.empty()) {
     grid.add({"concepts", "none yet, and searches are exact: run `whyvec retrain`"});
     return grid.text(layout.width);
   }
-  grid.add({"concepts", format("{}, {} named{}", info.concepts, info.named, info.active > 0 ? format(", up to {} an item", info.active) : "")});
+  grid.add({"concepts", format("{}, {} named{}", info.concepts, info.named,
+                               info.active > 0 ? format(", up to {} an item", info.active) : "")});
   grid.add({"dictionary", info.dictionary});
   grid.add({"variance explained", percent(info.quality.variance_explained)});
   grid.add({"dead concepts", percent(info.quality.dead_share)});
-  grid.add({"recall@10", format("{:.3f}, and {:.3f} under filters", info.quality.recall, info.quality.filtered_recall)});
+  grid.add(
+      {"recall@10", format("{:.3f}, and {:.3f} under filters", info.quality.recall, info.quality.filtered_recall)});
   if (info.drift.items > 0) {
-    grid.add({"new items", format("{}, with {} of variance explained{}", info.drift.items, percent(info.drift.variance_explained),
-                                  info.drift.worse ? ": they fit worse, so run `whyvec retrain`" : "")});
+    grid.add({"new items",
+              format("{}, with {} of variance explained{}", info.drift.items, percent(info.drift.variance_explained),
+                     info.drift.worse ? ": they fit worse, so run `whyvec retrain`" : "")});
   }
   return grid.text(layout.width);
 }

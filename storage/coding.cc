@@ -92,9 +92,11 @@ void Decoder::get(std::vector<float>& values) {
 void Decoder::get(compute::SparseVector& vector) {
   count(vector.numbers);
   std::uint64_t previous = 0;
-  for (compute::ConceptNumber& number : vector.numbers) number = static_cast<compute::ConceptNumber>(previous += varint());
+  for (compute::ConceptNumber& number : vector.numbers)
+    number = static_cast<compute::ConceptNumber>(previous += varint());
   vector.values.resize(vector.size());
-  take(vector.size() * sizeof(float)).copy(reinterpret_cast<char*>(vector.values.data()), vector.size() * sizeof(float));
+  take(vector.size() * sizeof(float))
+      .copy(reinterpret_cast<char*>(vector.values.data()), vector.size() * sizeof(float));
 }
 
 template <class Variant>
@@ -123,7 +125,8 @@ void Decoder::get_variant(Variant& value) {
 }
 
 void Decoder::get(Metadata& meta) {
-  for (std::size_t left = length(); left > 0; --left) get_variant(meta.emplace_hint(meta.end(), take(length()), false)->second);
+  for (std::size_t left = length(); left > 0; --left)
+    get_variant(meta.emplace_hint(meta.end(), take(length()), false)->second);
 }
 
 std::string encode_item(std::string_view id, const Metadata& meta) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <rocksdb/db.h>
+#include <rocksdb/listener.h>
 #include <rocksdb/sst_file_writer.h>
 #include <rocksdb/table.h>
 #include <rocksdb/utilities/write_batch_with_index.h>
@@ -11,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "storage/log_check.h"
 #include "whyvec/error.h"
 
 namespace whyvec::storage {
@@ -33,6 +35,16 @@ class Silence final : public rocksdb::Logger {
   void Logv(const char* /*format*/, va_list /*arguments*/) override {}
 };
 
+// After a failed write, whyvec opens the database anew. RocksDB's own retries would keep it from closing on a full
+// disk.
+class NoRecovery final : public rocksdb::EventListener {
+ public:
+  void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status /*error*/,
+                            bool* recover) override {
+    *recover = false;
+  }
+};
+
 rocksdb::Options options_for(Database::Access access) {
   rocksdb::Options options;
   options.create_if_missing = access == Database::Access::kCreate;
@@ -44,6 +56,7 @@ rocksdb::Options options_for(Database::Access access) {
   options.max_open_files = -1;  // A reader holds its files, whatever the writer deletes.
   options.max_file_opening_threads = 1;
   options.max_bgerror_resume_count = 0;
+  options.listeners.push_back(std::make_shared<NoRecovery>());
   options.stats_dump_period_sec = options.stats_persist_period_sec = 0;
   options.allow_fallocate = false;
   options.skip_stats_update_on_db_open = true;
@@ -51,7 +64,8 @@ rocksdb::Options options_for(Database::Access access) {
   options.max_bytes_for_level_base = 64U << 20U;
   options.compression = rocksdb::kNoCompression;  // Floats do not compress.
   rocksdb::BlockBasedTableOptions table;
-  table.block_size = 128U << 10U;  // Records are only ever scanned.
+  table.block_size = 128U << 10U;                                                 // Records are only ever scanned.
+  table.index_type = rocksdb::BlockBasedTableOptions::kBinarySearchWithFirstKey;  // A scan reads no block past its end.
   table.no_block_cache = true;
   table.format_version = 6;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
@@ -67,7 +81,8 @@ void scan_with(rocksdb::DB& db, const rocksdb::Snapshot* snapshot, std::string_v
   options.snapshot = snapshot;
   options.iterate_upper_bound = end.empty() ? nullptr : &bound;
   const std::unique_ptr<rocksdb::Iterator> cursor(wrap(db.NewIterator(options), options));
-  for (cursor->Seek(first); cursor->Valid(); cursor->Next()) visit(cursor->key().ToStringView(), cursor->value().ToStringView());
+  for (cursor->Seek(first); cursor->Valid(); cursor->Next())
+    visit(cursor->key().ToStringView(), cursor->value().ToStringView());
   check(cursor->status());
 }
 
@@ -164,7 +179,8 @@ std::string manifest_state(const Path& folder) {
   std::string state;
   for (const std::string& name : list_folder(folder)) {
     std::error_code ignored;
-    if (name.starts_with("MANIFEST")) state += fmt::format("{} {} ", name, std::filesystem::file_size(folder / name, ignored));
+    if (name.starts_with("MANIFEST"))
+      state += fmt::format("{} {} ", name, std::filesystem::file_size(folder / name, ignored));
   }
   return state;
 }
@@ -173,6 +189,7 @@ std::string manifest_state(const Path& folder) {
 Shared open_beside_writer(const Path& folder) {
   for (int attempt = 0; attempt < 100; ++attempt) {
     const std::string before = manifest_state(folder);
+    check_logs(folder);
     std::unique_ptr<rocksdb::DB> db;
     const auto status = rocksdb::DB::OpenAsSecondary(options_for(Database::Access::kRead), folder, folder, &db);
     if (manifest_state(folder) != before) continue;
@@ -205,7 +222,9 @@ std::unique_ptr<View> Database::view() const { return std::make_unique<SnapshotV
 
 std::unique_ptr<Transaction> Database::transaction() const { return std::make_unique<IndexedBatch>(db_); }
 
-std::unique_ptr<Sink> Database::bulk_load() const { return std::make_unique<BulkLoad>(db_, folder_.parent_path() / "loading"); }
+std::unique_ptr<Sink> Database::bulk_load() const {
+  return std::make_unique<BulkLoad>(db_, folder_.parent_path() / "loading");
+}
 
 void Database::purge() const {
   rocksdb::CompactRangeOptions options;

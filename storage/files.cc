@@ -31,7 +31,9 @@ Mapping own(void* address, std::size_t size) {
   return {static_cast<std::byte*>(address), [size](std::byte* start) { ::munmap(start, size); }};
 }
 
-void sync_parent(const Path& path) { File(path.has_parent_path() ? path.parent_path() : ".", File::Mode::kRead).sync(); }
+void sync_parent(const Path& path) {
+  File(path.has_parent_path() ? path.parent_path() : ".", File::Mode::kRead).sync();
+}
 
 }  // namespace
 

@@ -93,12 +93,14 @@ Generation StoreFolder::current() const {
   std::uint64_t id = 0;
   words >> label >> version;
   if (label == "format" && version > kFormatVersion) {
-    throw Error(ErrorCode::kUnsupported, fmt::format("{} has format {}, and this whyvec reads up to format {}: upgrade it",
-                                                     path_.string(), version, kFormatVersion));
+    throw Error(ErrorCode::kUnsupported,
+                fmt::format("{} has format {}, and this whyvec reads up to format {}: upgrade it", path_.string(),
+                            version, kFormatVersion));
   }
   words >> label >> std::hex >> id;
   if (text != head_text(id)) {
-    throw Error(ErrorCode::kCorruption, fmt::format("{} is damaged: restore it from a backup", (path_ / kHead).string()));
+    throw Error(ErrorCode::kCorruption,
+                fmt::format("{} is damaged: restore it from a backup", (path_ / kHead).string()));
   }
   return generation(id);
 }
@@ -129,7 +131,8 @@ File StoreFolder::claim_writing() const {
   current();  // Never leave a lock file in a folder that is no store.
   File claim(path_ / "LOCK", File::Mode::kWrite);
   if (!claim.try_lock()) {
-    throw Error(ErrorCode::kBusy, fmt::format("{} has a writer already: write through that one, or close it", path_.string()));
+    throw Error(ErrorCode::kBusy,
+                fmt::format("{} has a writer already: write through that one, or close it", path_.string()));
   }
   return claim;
 }

@@ -42,7 +42,8 @@ concept MaybeConst = std::is_same_v<std::remove_const_t<T>, Record>;
 void fields(auto& io, MaybeConst<Settings> auto& s) {
   io(s.metric, s.dimensions, s.pairs_per_item, s.distinct);
   io(s.writes, s.items, s.next_serial, s.numbered, s.next_number);
-  io(s.dictionary, s.names_version, s.variance, s.error, s.dead_share, s.recall, s.filtered_recall, s.new_items, s.new_error);
+  io(s.dictionary, s.names_version, s.variance, s.error, s.dead_share, s.recall, s.filtered_recall, s.new_items,
+     s.new_error);
   io(s.next_file);
   io.count(s.segments);
   for (auto& segment : s.segments) io(segment.file, segment.range.first, segment.range.end);
@@ -177,13 +178,15 @@ void put_removal(Sink& sink, Serial serial, Serial removed) {
 
 std::vector<Serial> read_removals(const View& view, Range range) {
   std::vector<Serial> removed;
-  scan_range(view, kRemoval, range, [&](Serial /*serial*/, std::string_view value) { Decoder{value}(removed.emplace_back()); });
+  scan_range(view, kRemoval, range,
+             [&](Serial /*serial*/, std::string_view value) { Decoder{value}(removed.emplace_back()); });
   return removed;
 }
 
 void erase_removals(Transaction& transaction, Range range) {
   std::vector<Serial> serials;
-  scan_range(transaction, kRemoval, range, [&](Serial serial, std::string_view /*value*/) { serials.push_back(serial); });
+  scan_range(transaction, kRemoval, range,
+             [&](Serial serial, std::string_view /*value*/) { serials.push_back(serial); });
   for (const Serial serial : serials) transaction.erase(key_of(kRemoval, serial));
 }
 

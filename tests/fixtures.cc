@@ -37,8 +37,10 @@ std::vector<Item> planted_items(std::size_t count, std::size_t dimensions, std::
   std::vector<Item> items;
   for (std::size_t i = first; i < first + count; ++i) {
     std::mt19937 random(static_cast<unsigned>(i));
-    Item& item = items.emplace_back(fmt::format("item-{}", i), random_floats(dimensions, static_cast<unsigned>(i) + 1000));
-    for (std::size_t j = 0; j < dimensions; ++j) item.vector[j] = 0.2F * item.vector[j] + 0.5F * directions[kPlanted * dimensions + j];
+    Item& item =
+        items.emplace_back(fmt::format("item-{}", i), random_floats(dimensions, static_cast<unsigned>(i) + 1000));
+    for (std::size_t j = 0; j < dimensions; ++j)
+      item.vector[j] = 0.2F * item.vector[j] + 0.5F * directions[kPlanted * dimensions + j];
     for (std::size_t n = 0; n < 3; ++n) {
       const std::size_t planted = random() % kPlanted;
       const float weight = (n == 0 ? 2.0F : 0.5F) + static_cast<float>(random() % 100) / 100;
@@ -51,13 +53,16 @@ std::vector<Item> planted_items(std::size_t count, std::size_t dimensions, std::
     if (i % 7 != 0) item.meta["price"] = static_cast<double>(random() % 400) / 4 - 10;
     if (i % 3 != 0) item.meta["sale"] = random() % 2 == 0;
     if (i % 97 == 0) item.meta["rare"] = static_cast<std::int64_t>(i % 3);
-    if (i % 4 != 0) item.meta["sizes"] = i % 4 == 1 ? List{} : List{std::string("M"), std::string(i % 4 == 2 ? "S" : "XL")};
+    if (i % 4 != 0)
+      item.meta["sizes"] = i % 4 == 1 ? List{} : List{std::string("M"), std::string(i % 4 == 2 ? "S" : "XL")};
     item.meta["added"] = fmt::format("2026-{:02}-{:02}", 1 + random() % 12, 1 + random() % 28);
   }
   return items;
 }
 
-BuildOptions quick_options(Metric metric) { return {.metric = metric, .training = {.concepts = 96, .active = 6, .rows = 40'000}}; }
+BuildOptions quick_options(Metric metric) {
+  return {.metric = metric, .training = {.concepts = 96, .active = 6, .rows = 40'000}};
+}
 
 std::vector<Item> real_items() {
   const fs::path folder = fs::path(WHYVEC_SOURCE_FOLDER) / ".cache/demo";

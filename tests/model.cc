@@ -65,7 +65,8 @@ std::string Model::difference(const Store& store) const {
   if (!std::ranges::equal(own, own_pairs_)) return "the own pairs";
   std::set<IdPair> all = own_pairs_;
   for (const auto& [a, b] : store.neighbour_pairs()) {
-    if (!items_.contains(a) || !items_.contains(b) || a == b || !all.emplace(std::minmax(a, b)).second) return "the pair of " + a;
+    if (!items_.contains(a) || !items_.contains(b) || a == b || !all.emplace(std::minmax(a, b)).second)
+      return "the pair of " + a;
   }
   return all.size() == store.info().pairs ? "" : "the number of pairs";
 }

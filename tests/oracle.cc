@@ -13,7 +13,8 @@ double dot(const Vector& a, const Vector& b) { return std::inner_product(a.begin
 
 double score(Metric metric, const Vector& a, const Vector& b) {
   if (metric == Metric::kDot) return dot(a, b);
-  if (metric == Metric::kCosine) return dot(a, a) < 1e-20 || dot(b, b) < 1e-20 ? 0 : dot(a, b) / std::sqrt(dot(a, a) * dot(b, b));
+  if (metric == Metric::kCosine)
+    return dot(a, a) < 1e-20 || dot(b, b) < 1e-20 ? 0 : dot(a, b) / std::sqrt(dot(a, a) * dot(b, b));
   double squares = 0;
   for (std::size_t i = 0; i < a.size(); ++i) squares += (a[i] - b[i]) * (a[i] - b[i]);
   return -std::sqrt(squares);
@@ -25,7 +26,8 @@ Sparse encode(const Dictionary& dictionary, std::span<const float> embedding) {
   std::vector<std::pair<double, std::uint32_t>> pre;
   for (std::uint32_t k = 0; k < dictionary.concepts(); ++k) {
     double sum = dictionary.encoder_bias[k];
-    for (std::size_t i = 0; i < x.size(); ++i) sum += dictionary.encoder[k * x.size() + i] * (scale * x[i] - dictionary.bias[i]);
+    for (std::size_t i = 0; i < x.size(); ++i)
+      sum += dictionary.encoder[k * x.size() + i] * (scale * x[i] - dictionary.bias[i]);
     pre.emplace_back(sum, k);
   }
   std::ranges::sort(pre, std::greater{});
@@ -74,7 +76,8 @@ std::vector<Ranked> search(std::span<const Item> items, Metric metric, std::span
   for (const Item& item : items) {
     if (passes(item)) ranked.push_back({item.id, score(metric, asked, widen(item.vector))});
   }
-  std::ranges::sort(ranked, [](const Ranked& a, const Ranked& b) { return std::tie(b.score, a.id) < std::tie(a.score, b.id); });
+  std::ranges::sort(ranked,
+                    [](const Ranked& a, const Ranked& b) { return std::tie(b.score, a.id) < std::tie(a.score, b.id); });
   return ranked;
 }
 
@@ -83,7 +86,8 @@ double recall(const SearchResult& found, const std::vector<Ranked>& truth, std::
   if (k == 0) return found.empty() ? 1 : 0;
   const double bar = truth[k - 1].score - 1e-6 * std::abs(truth[k - 1].score);
   const std::span good(truth.begin(), std::ranges::find_if(truth, [&](const Ranked& r) { return r.score < bar; }));
-  const auto count = std::ranges::count_if(found, [&](const Hit& hit) { return std::ranges::count(good, hit.id, &Ranked::id) > 0; });
+  const auto count =
+      std::ranges::count_if(found, [&](const Hit& hit) { return std::ranges::count(good, hit.id, &Ranked::id) > 0; });
   return static_cast<double>(count) / static_cast<double>(k);
 }
 

@@ -34,7 +34,8 @@ struct ReadOptions {
 };
 
 // Streams files, and folders of them, one after another.
-std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>& inputs, const ReadOptions& options = {});
+std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>& inputs,
+                                       const ReadOptions& options = {});
 
 // Reads a SAELens or sparsify checkpoint: a folder with cfg.json and a safetensors file.
 Dictionary read_dictionary(const std::filesystem::path& path);

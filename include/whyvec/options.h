@@ -43,12 +43,12 @@ struct BuildOptions {
   std::optional<std::size_t> pairs;     // Neighbours that each item is paired with: 5.
   std::optional<std::string> distinct;  // Items that share a value of this field are not paired: none.
   TrainingOptions training;
-  std::filesystem::path like;      // Keep this store's dictionary, names and users' pairs.
-  std::vector<ConceptName> names;  // For the concepts of `training.dictionary`.
-  std::vector<IdPair> own_pairs;   // As Batch::pair() adds them.
+  std::filesystem::path like;                          // Keep this store's dictionary, names and users' pairs.
+  std::vector<ConceptName> names;                      // For the concepts of `training.dictionary`.
+  std::vector<IdPair> own_pairs;                       // As Batch::pair() adds them.
   std::optional<std::vector<IdPair>> neighbour_pairs;  // Taken as they are, instead of searching for neighbours.
-  bool overwrite = false;          // Replace a store at the path. Nothing but a store is ever replaced.
-  int threads = 0;                 // 0: all cores.
+  bool overwrite = false;  // Replace a store at the path. Nothing but a store is ever replaced.
+  int threads = 0;         // 0: all cores.
   Progress progress;
 };
 
@@ -67,7 +67,7 @@ struct SearchOptions {
   std::string distinct;              // At most one hit for each value of this field.
   double recall = 0.95;              // The mean recall@k to reach.
   bool exact = false;                // Score every match in float32.
-  std::string dictionary;  // If given, the call throws kConflict unless this is Info::dictionary.
+  std::string dictionary;            // If given, the call throws kConflict unless this is Info::dictionary.
 };
 
 struct ListOptions {
@@ -89,9 +89,9 @@ struct ExemplarOptions {
   std::size_t k = 10;
   std::string where;  // Both ends must pass it; with `anchor`, the new end.
   std::size_t reasons = 3;
-  std::string distinct;  // Items that share a value of this field count as one. Empty: the build's field.
-  bool anchor = false;   // Keep A, and search all items for those like A in the way B is.
-  bool exact = false;    // Compare with every pair.
+  std::string distinct;    // Items that share a value of this field count as one. Empty: the build's field.
+  bool anchor = false;     // Keep A, and search all items for those like A in the way B is.
+  bool exact = false;      // Compare with every pair.
   std::string dictionary;  // As in SearchOptions.
 };
 

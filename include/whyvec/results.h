@@ -141,7 +141,7 @@ struct Info {
   std::size_t pairs = 0;
   std::size_t own_pairs = 0;  // Those among them that users added.
   std::size_t pairs_per_item = 0;
-  std::string distinct;  // The field that the build was given, if any.
+  std::string distinct;    // The field that the build was given, if any.
   std::string dictionary;  // A fingerprint of its weights. Empty while the store has none.
   std::vector<std::string> fields;
   std::size_t cells = 0;

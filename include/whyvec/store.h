@@ -58,7 +58,8 @@ class Store {
   std::vector<SearchResult> search_batch(std::span<const float> queries, const SearchOptions& options = {}) const;
 
   // The same for a stream of queries, whose ids and metadata are ignored. Results come in order, on this thread.
-  void search_batch(ItemSource& queries, const SearchOptions& options, const std::function<void(SearchResult)>& take) const;
+  void search_batch(ItemSource& queries, const SearchOptions& options,
+                    const std::function<void(SearchResult)>& take) const;
 
   // Counts the items that pass a filter, and returns a page of them.
   Listing list(const ListOptions& options = {}) const;

@@ -19,7 +19,9 @@ class Whyvec:
 
         command = [os.environ["WHYVEC"], *map(str, arguments)]
         limit = cap if capped and "ASAN_OPTIONS" not in os.environ else None
-        done = subprocess.run(command, cwd=self.folder, input=stdin, capture_output=True, preexec_fn=limit, timeout=120, check=False)
+        done = subprocess.run(
+            command, cwd=self.folder, input=stdin, capture_output=True, preexec_fn=limit, timeout=120, check=False
+        )
         self.remarks = done.stderr.decode()
         assert done.returncode == status, self.remarks
         return done.stdout.decode()

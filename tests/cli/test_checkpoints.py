@@ -39,14 +39,18 @@ def test_matches_the_library_and_survives_an_export(whyvec, name):
     # Under dot, the contributions and the baseline are what the reconstructions explain.
     (a, b), (decoded_a, decoded_b) = EXPECTED["inputs"][:2], EXPECTED[f"{name} decoded"][:2]
     pair = whyvec("explain", "s.wv", 0, 1)
-    assert pair["score"] - pair["remainder"] + pair["baseline"] == pytest.approx((decoded_a @ b + a @ decoded_b) / 2, abs=1e-4)
+    assert pair["score"] - pair["remainder"] + pair["baseline"] == pytest.approx(
+        (decoded_a @ b + a @ decoded_b) / 2, abs=1e-4
+    )
     whyvec("export", "s.wv", "out")
     whyvec("build", "again.wv", "out")
     assert codes_in(whyvec, "again.wv") == pytest.approx(EXPECTED[f"{name} codes"], abs=2e-5)
 
 
 def test_topk_as_saelens_saved_it_before_version_6(whyvec):
-    build(whyvec, edited("topk", architecture="standard", k=None, activation_fn_str="topk", activation_fn_kwargs={"k": 3}))
+    build(
+        whyvec, edited("topk", architecture="standard", k=None, activation_fn_str="topk", activation_fn_kwargs={"k": 3})
+    )
     assert codes_in(whyvec, "s.wv") == pytest.approx(EXPECTED["topk codes"], abs=2e-5)
 
 

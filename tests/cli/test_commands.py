@@ -23,7 +23,10 @@ def write_lines(name, rows):
 @pytest.fixture
 def shop(whyvec):
     np.save("v.npy", VECTORS)
-    write_lines("m.jsonl", [{"id": id, "price": i, "side": "left" if VECTORS[i, 0] < 0 else "right"} for i, id in enumerate(IDS)])
+    write_lines(
+        "m.jsonl",
+        [{"id": id, "price": i, "side": "left" if VECTORS[i, 0] < 0 else "right"} for i, id in enumerate(IDS)],
+    )
     whyvec("build", "s.wv", "v.npy", "--meta", "m.jsonl", "--concepts", 32, "--active", 4)
     return whyvec
 
@@ -64,12 +67,17 @@ def test_ids_come_back_byte_for_byte_and_stay_text(shop):
 def test_tables_add_up_the_concepts_of_one_name(shop):
     first, second, *_ = shop("explain", "s.wv", "n5", "n6")["reasons"]
     shop.run("name", "s.wv", first["concept"], second["concept"], "both")
-    assert re.search(rf"both \(.*{re.escape(format(first['importance'] + second['importance'], '+.4f'))}", shop.run("explain", "s.wv", "n5", "n6"))
+    assert re.search(
+        rf"both \(.*{re.escape(format(first['importance'] + second['importance'], '+.4f'))}",
+        shop.run("explain", "s.wv", "n5", "n6"),
+    )
     Path("names.csv").write_text("Concept,Name,Threshold\n1,one,0.25\n")
     shop.run("name", "s.wv", "--file", "names.csv")
     shop.run("name", "s.wv", "one", "uno")
     assert shop("concepts", "s.wv", "uno")["threshold"] == 0.25
-    assert shop("search", "s.wv", "--id", "n5", "--boost", "uno=2", "--without", "both") != shop("search", "s.wv", "--id", "n5")
+    assert shop("search", "s.wv", "--id", "n5", "--boost", "uno=2", "--without", "both") != shop(
+        "search", "s.wv", "--id", "n5"
+    )
 
 
 def test_a_store_lives_from_empty_to_exported(whyvec):
@@ -143,7 +151,9 @@ def test_a_terminal_shows_bars_and_an_interrupted_build_resumes(whyvec):
     assert whyvec.remarks == "whyvec: resuming an interrupted build\n"
 
 
-@pytest.mark.parametrize("archive", sorted((Path(__file__).parent / "stores").glob("*.tar.xz")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "archive", sorted((Path(__file__).parent / "stores").glob("*.tar.xz")), ids=lambda path: path.name
+)
 def test_a_store_of_each_format_opens_whole(whyvec, archive):
     with tarfile.open(archive) as tar:
         tar.extractall(filter="data")

@@ -28,7 +28,9 @@ def stored(whyvec, *arguments, **options):
 
 
 def safetensors(name, kind, array, shape=X.shape):
-    header = json.dumps({"__metadata__": {}, name: {"dtype": kind, "shape": shape, "data_offsets": [0, array.nbytes]}}).encode()
+    header = json.dumps(
+        {"__metadata__": {}, name: {"dtype": kind, "shape": shape, "data_offsets": [0, array.nbytes]}}
+    ).encode()
     return struct.pack("<Q", len(header)) + header + array.tobytes()
 
 
@@ -37,7 +39,7 @@ def vecs(rows):
 
 
 def table(kind):
-    return pa.table({"ID": IDS, "emb": pa.array(list(X.astype(kind.value_type.to_pandas_dtype())), kind)})
+    return pa.table({"ID": IDS, "emb": pa.array(X.astype(int).tolist(), kind)})
 
 
 def arrow_stream(path):
@@ -55,7 +57,10 @@ def cells(row, separator=","):
 
 ROWS = list(zip(IDS, X.tolist(), strict=True))
 FORMATS = {
-    **{f"{kind}.npy": (NUMBERS, lambda p, kind=kind: np.save(p, X.astype(kind))) for kind in ("f2", ">f4", "f8", ">f8", "i1", "u1", ">i2", "u4", "i8")},
+    **{
+        f"{kind}.npy": (NUMBERS, lambda p, kind=kind: np.save(p, X.astype(kind)))
+        for kind in ("f2", ">f4", "f8", ">f8", "i1", "u1", ">i2", "u4", "i8")
+    },
     "fortran.npy": (NUMBERS, lambda p: np.save(p, np.asfortranarray(X))),
     "batches.npy": (NUMBERS, lambda p: np.save(p, X[:, None])),
     "plain.npz": (NUMBERS, lambda p: np.savez(p, X)),
@@ -139,7 +144,9 @@ def test_metadata_as_people_save_it(whyvec, name):
     whyvec("build", "s.wv", "v.npy", "--meta", "m.csv")
     items = whyvec("search", "s.wv", "--where", "id IS NOT NULL")["items"]
     assert [item["id"] for item in items] == ["007", "b", "c"]
-    assert [item["meta"] for item in items] == [{k: v[i] for k, v in META.items() if v[i] is not None} for i in range(3)]
+    assert [item["meta"] for item in items] == [
+        {k: v[i] for k, v in META.items() if v[i] is not None} for i in range(3)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -216,7 +223,11 @@ def npy_header(shape):
         ("a.npy", npy_header((2**62, 2**62)), "cut short"),
         ("a.npy", npy_header((10**15, 0)), "1 to 16384 dimensions"),
         ("a.npy", npy_header((1, 16385)) + bytes(4 * 16385), "1 to 16384 dimensions"),
-        ("a.npy", npy_header((2, 1)) + np.float32([1, np.nan]).tobytes(), "a.npy, row 1: column 0 of the vector is nan"),
+        (
+            "a.npy",
+            npy_header((2, 1)) + np.float32([1, np.nan]).tobytes(),
+            "a.npy, row 1: column 0 of the vector is nan",
+        ),
         ("a.fvecs", struct.pack("<i", 2**31 - 1), "1 to 16384 dimensions"),
         ("a.fvecs", vecs([X[0], X[1, :4], X[2]]), "row 1: the vector has 4 dimensions where 5"),
         ("a.safetensors", struct.pack("<Q", 2**60) + b"{}", "cut short"),
@@ -238,5 +249,7 @@ def test_files_that_others_saved(whyvec, name, shape):
     path = Path(__file__).parents[3] / "shared/data/formats" / name
     if not path.exists():
         pytest.skip(f"{name} is not beside the checkout")
-    expected = np.load(path) if path.suffix == ".npy" else np.fromfile(path, np.float32).reshape(-1, shape[1] + 1)[:, 1:]
+    expected = (
+        np.load(path) if path.suffix == ".npy" else np.fromfile(path, np.float32).reshape(-1, shape[1] + 1)[:, 1:]
+    )
     assert np.array_equal(stored(whyvec, path)["vector"], expected.reshape(shape))

@@ -71,7 +71,8 @@ TEST_P(Kernels, AdamFollowsItsDefinition) {
   std::vector<float> weights(21, 1);
   adam_update({0.1F, 0.9F, 0.99F, 1e-8F}, gradient, mean.data(), variance.data(), weights.data());
   for (std::size_t i = 0; i < 21; ++i) {
-    EXPECT_NEAR(weights[i], 1 - 0.1 * (0.45 + 0.1 * gradient[i]) / std::sqrt(1.98 + 0.01 * gradient[i] * gradient[i]), 1e-6);
+    EXPECT_NEAR(weights[i], 1 - 0.1 * (0.45 + 0.1 * gradient[i]) / std::sqrt(1.98 + 0.01 * gradient[i] * gradient[i]),
+                1e-6);
   }
 }
 
@@ -102,7 +103,8 @@ TEST_P(Kernels, ByteProductsStayWithinTheirStatedNoise) {
   matrix.multiply(x, out.values().data());
   for (std::size_t i = 0; i < x.rows; ++i) {
     EXPECT_LT(matrix.noise(x[i]), 0.2);
-    for (std::size_t j = 0; j < kOutputs; ++j) EXPECT_NEAR(out[i][j], plain_dot(x[i], w[j]) + static_cast<double>(j), 4 * matrix.noise(x[i]));
+    for (std::size_t j = 0; j < kOutputs; ++j)
+      EXPECT_NEAR(out[i][j], plain_dot(x[i], w[j]) + static_cast<double>(j), 4 * matrix.noise(x[i]));
     EXPECT_EQ(out[i][kOutputs], kNoScore);
   }
 }
@@ -113,7 +115,8 @@ TEST_P(Kernels, NibbleScoresMatchTheRestoredRows) {
   const MatrixView rows{values.data(), 40, kWidth};
   AlignedVector<std::uint8_t> nibbles(rows.rows * kWidth / 2);
   std::vector<RowFactors> factors;
-  for (std::size_t r = 0; r < rows.rows; ++r) factors.push_back({quantise_nibbles(rows[r], &nibbles[r * kWidth / 2]), 3});
+  for (std::size_t r = 0; r < rows.rows; ++r)
+    factors.push_back({quantise_nibbles(rows[r], &nibbles[r * kWidth / 2]), 3});
   const auto query = random_floats(kWidth, 2);
   std::vector<std::uint32_t> picked(23);
   for (std::uint32_t i = 0; i < picked.size(); ++i) picked[i] = i * 7 % 40;
@@ -139,7 +142,8 @@ TEST_P(Kernels, SelectionMatchesSorting) {
       for (const float slack : {0.0F, 0.1F}) {
         std::vector<std::uint32_t> expected;
         for (const std::uint32_t i : order) {
-          if (scores[i] > 0 && (expected.size() < count || scores[i] > scores[expected[count - 1]] - slack)) expected.push_back(i);
+          if (scores[i] > 0 && (expected.size() < count || scores[i] > scores[expected[count - 1]] - slack))
+            expected.push_back(i);
         }
         std::vector<std::uint32_t> found;
         select_largest(scores, count, 0, slack, found);
@@ -177,7 +181,8 @@ TEST(Regression, RecoversRates) {
   const auto features = random_floats(2000, 1);
   std::vector<float> rates;
   for (std::size_t i = 0; i < features.size(); i += 2) rates.push_back(std::exp(0.5F * features[i] - features[i + 1]));
-  EXPECT_THAT(fit_rates({features.data(), 1000, 2}, rates), ::testing::Pointwise(::testing::FloatNear(1e-3F), {0.5F, -1.0F}));
+  EXPECT_THAT(fit_rates({features.data(), 1000, 2}, rates),
+              ::testing::Pointwise(::testing::FloatNear(1e-3F), {0.5F, -1.0F}));
 }
 
 TEST(Job, RethrowsAndCancels) {
@@ -190,7 +195,8 @@ TEST(Job, RethrowsAndCancels) {
 
 TEST(Text, KnowsUtf8) {
   EXPECT_TRUE(is_utf8("aé日本🙂"));
-  for (const char* bad : {"\xC3", "\x80", "\xC0\xAF", "\xED\xA0\x80", "\xF4\x90\x80\x80", "caf\xE9 "}) EXPECT_FALSE(is_utf8(bad));
+  for (const char* bad : {"\xC3", "\x80", "\xC0\xAF", "\xED\xA0\x80", "\xF4\x90\x80\x80", "caf\xE9 "})
+    EXPECT_FALSE(is_utf8(bad));
 }
 
 }  // namespace

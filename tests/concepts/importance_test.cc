@@ -12,15 +12,23 @@ using testing::kMetrics;
 using testing::random_floats;
 
 Dictionary random_dictionary(std::size_t m, std::size_t d, std::size_t active, float input_length) {
-  Dictionary dictionary{.dimensions = d, .active = active, .input_length = input_length, .encoder = random_floats(m * d, 1),
-                        .encoder_bias = random_floats(m, 2), .directions = random_floats(m * d, 3), .bias = random_floats(d, 4)};
+  Dictionary dictionary{.dimensions = d,
+                        .active = active,
+                        .input_length = input_length,
+                        .encoder = random_floats(m * d, 1),
+                        .encoder_bias = random_floats(m, 2),
+                        .directions = random_floats(m * d, 3),
+                        .bias = random_floats(d, 4)};
   for (float& weight : dictionary.encoder) weight /= static_cast<float>(d);
   return dictionary;
 }
 
 TEST(Importance, MatchesTheWorkedExample) {
-  const Autoencoder sae({.dimensions = 3, .encoder = std::vector<float>(9), .encoder_bias = {0, 0, 0},
-                         .directions = {1, 0, 0, 0.6F, 0.8F, 0, 0, 0, 1}, .bias = {0, 0, 0}});
+  const Autoencoder sae({.dimensions = 3,
+                         .encoder = std::vector<float>(9),
+                         .encoder_bias = {0, 0, 0},
+                         .directions = {1, 0, 0, 0.6F, 0.8F, 0, 0, 0, 1},
+                         .bias = {0, 0, 0}});
   const std::vector<float> a = {2.7F, 0.9F, 0.1F};
   const std::vector<float> b = {1.1F, 1.5F, 1.2F};
   const compute::SparseVector u{{0, 1}, {2, 1}};
@@ -41,10 +49,12 @@ TEST(Importance, MatchesTheWorkedExample) {
   }
 }
 
-void expect_removal(const Explainer& explainer, Metric metric, const std::vector<float>& a, const std::vector<float>& b) {
+void expect_removal(const Explainer& explainer, Metric metric, const std::vector<float>& a,
+                    const std::vector<float>& b) {
   const oracle::Sparse expected = oracle::importances(explainer.dictionary(), metric, a, b);
   const Explanation closed = explainer.explain(a, b);
-  const Explanation general = explainer.explain(a, b, [&](auto x, auto y) { return oracle::score(metric, {x.begin(), x.end()}, {y.begin(), y.end()}); });
+  const Explanation general = explainer.explain(
+      a, b, [&](auto x, auto y) { return oracle::score(metric, {x.begin(), x.end()}, {y.begin(), y.end()}); });
   ASSERT_EQ(closed.reasons.size(), expected.size());
   ASSERT_EQ(general.reasons.size(), expected.size());
   const double tolerance = 2e-6 * std::max(1.0, std::abs(closed.reasons[0].importance));
@@ -74,7 +84,8 @@ TEST(Importance, MatchesRemovalInFloat64) {
 }
 
 TEST(Importance, SurvivesARemovalThatLeavesNothing) {
-  const Dictionary axes{.dimensions = 2, .encoder = {1, 0, 0, 1}, .encoder_bias = {0, 0}, .directions = {1, 0, 0, 1}, .bias = {0, 0}};
+  const Dictionary axes{
+      .dimensions = 2, .encoder = {1, 0, 0, 1}, .encoder_bias = {0, 0}, .directions = {1, 0, 0, 1}, .bias = {0, 0}};
   for (const Metric metric : kMetrics) {
     for (const float rest : {0.0F, 1e-4F}) {
       expect_removal(Explainer(axes, metric), metric, {3, rest}, {1, 2});
@@ -84,7 +95,8 @@ TEST(Importance, SurvivesARemovalThatLeavesNothing) {
 }
 
 TEST(Importance, TheBaselineIsTheRemainderOfAnExactReconstruction) {
-  const Dictionary axes{.dimensions = 2, .encoder = {1, 0, 0, 1}, .encoder_bias = {0, 0}, .directions = {1, 0, 0, 1}, .bias = {1, 0.5F}};
+  const Dictionary axes{
+      .dimensions = 2, .encoder = {1, 0, 0, 1}, .encoder_bias = {0, 0}, .directions = {1, 0, 0, 1}, .bias = {1, 0.5F}};
   for (const Metric metric : kMetrics) {
     const Explanation result = Explainer(axes, metric).explain(std::vector{3.0F, 1.0F}, std::vector{2.0F, 4.0F});
     EXPECT_NEAR(result.remainder, result.baseline, 1e-6);
@@ -103,7 +115,8 @@ TEST(Autoencoder, EncodesAsFloat64Does) {
     for (std::size_t i = 0; i < rows.rows; ++i) {
       const oracle::Sparse expected = oracle::encode(dictionary, rows[i]);
       ASSERT_EQ(codes[i].size(), expected.size());
-      for (std::size_t j = 0; j < expected.size(); ++j) EXPECT_NEAR(codes[i].values[j], expected.at(codes[i].numbers[j]), 1e-5);
+      for (std::size_t j = 0; j < expected.size(); ++j)
+        EXPECT_NEAR(codes[i].values[j], expected.at(codes[i].numbers[j]), 1e-5);
     }
   }
 }
@@ -111,7 +124,8 @@ TEST(Autoencoder, EncodesAsFloat64Does) {
 TEST(Explainer, RefusesBadInput) {
   Dictionary dictionary = random_dictionary(8, 4, 2, 0);
   const Explainer explainer(dictionary, Metric::kCosine);
-  EXPECT_FAILS(explainer.explain(random_floats(4, 1), random_floats(5, 1)), kInvalidInput, "b: the vector has 5 dimensions");
+  EXPECT_FAILS(explainer.explain(random_floats(4, 1), random_floats(5, 1)), kInvalidInput,
+               "b: the vector has 5 dimensions");
   dictionary.directions[3] = NAN;
   EXPECT_FAILS(Explainer(dictionary, Metric::kDot), kInvalidInput, "directions");
   dictionary.encoder.pop_back();

@@ -45,13 +45,16 @@ struct PlainLoss {
     return sum;
   }
 
-  double residual(std::size_t row, std::size_t i) const { return inputs[row * kWidth + i] - bias[i] - decoded(row, i, false); }
+  double residual(std::size_t row, std::size_t i) const {
+    return inputs[row * kWidth + i] - bias[i] - decoded(row, i, false);
+  }
 
   double loss(const PlainLoss& detached) const {
     double sum = 0;
     for (std::size_t row = 0; row < kRows; ++row) {
       for (std::size_t i = 0; i < kWidth; ++i) {
-        sum += std::pow(residual(row, i), 2) / 2 + kAuxiliaryWeight * std::pow(decoded(row, i, true) - detached.residual(row, i), 2) / 2;
+        sum += std::pow(residual(row, i), 2) / 2 +
+               kAuxiliaryWeight * std::pow(decoded(row, i, true) - detached.residual(row, i), 2) / 2;
       }
     }
     return sum;
@@ -72,10 +75,12 @@ TEST(Backprop, GradientsMatchNumericalOnes) {
   const std::vector<float> directions(plain.directions.begin(), plain.directions.end());
   Backprop backprop(PlainLoss::kRows, kWidth, PlainLoss::kConcepts);
   for (std::size_t row = 0; row < PlainLoss::kRows; ++row) {
-    for (std::size_t i = 0; i < kWidth; ++i) backprop.centred(row)[i] = static_cast<float>(plain.inputs[row * kWidth + i] - plain.bias[i]);
+    for (std::size_t i = 0; i < kWidth; ++i)
+      backprop.centred(row)[i] = static_cast<float>(plain.inputs[row * kWidth + i] - plain.bias[i]);
     for (const bool auxiliary : {false, true}) {
       auto& code = auxiliary ? backprop.auxiliary_code(row) : backprop.code(row);
-      for (const std::size_t k : PlainLoss::chosen(row, auxiliary)) code.push_back(static_cast<compute::ConceptNumber>(k), static_cast<float>(plain.pre(row, k)));
+      for (const std::size_t k : PlainLoss::chosen(row, auxiliary))
+        code.push_back(static_cast<compute::ConceptNumber>(k), static_cast<float>(plain.pre(row, k)));
     }
     backprop.decode(row, {directions.data(), PlainLoss::kConcepts, kWidth});
   }
@@ -98,7 +103,8 @@ TEST(Backprop, GradientsMatchNumericalOnes) {
 
 compute::Matrix matrix_of(const std::vector<Item>& items, float factor = 1) {
   compute::Matrix matrix(items.size(), items[0].vector.size());
-  for (std::size_t i = 0; i < items.size(); ++i) compute::combine(factor, items[i].vector, 0, items[i].vector, matrix[i]);
+  for (std::size_t i = 0; i < items.size(); ++i)
+    compute::combine(factor, items[i].vector, 0, items[i].vector, matrix[i]);
   return matrix;
 }
 
@@ -117,7 +123,8 @@ TEST(Training, FindsPlantedDirectionsAtAnyScaleAndThreadCount) {
     for (std::size_t p = 0; p < 60; ++p) {
       double best = 0;
       for (std::size_t k = 0; k < sae.size(); ++k) {
-        best = std::max(best, oracle::score(Metric::kCosine, oracle::widen(std::span(planted).subspan(p * 32, 32)), oracle::widen(sae.directions()[k])));
+        best = std::max(best, oracle::score(Metric::kCosine, oracle::widen(std::span(planted).subspan(p * 32, 32)),
+                                            oracle::widen(sae.directions()[k])));
       }
       found += best > 0.9 ? 1 : 0;
     }
@@ -130,13 +137,15 @@ TEST(Training, BeatsPrincipalComponentsOnRealEmbeddingsAndLeavesFewDead) {
   if (items.empty()) GTEST_SKIP() << "the WordNet embeddings are absent";
   const compute::Matrix data = matrix_of(items);
   const auto rows = compute::Random(0).permutation(items.size());
-  const Autoencoder sae(train(data.view(), std::span(rows).subspan(4000), Metric::kCosine, {.concepts = 512, .active = 16}, compute::Job(0)));
+  const Autoencoder sae(train(data.view(), std::span(rows).subspan(4000), Metric::kCosine,
+                              {.concepts = 512, .active = 16}, compute::Job(0)));
   const auto fit = sae.fit(data.view(), std::span(rows).first(4000));
 
   // The best that as many dense components can do, even on the rows that they were fitted to.
   Eigen::MatrixXf x = Eigen::Map<const Eigen::MatrixXf>(data.view().data, 384, static_cast<Eigen::Index>(data.rows()));
   x.colwise() -= x.rowwise().mean().eval();
-  const Eigen::VectorXf variances = Eigen::SelfAdjointEigenSolver<Eigen::MatrixXf>(x * x.transpose(), Eigen::EigenvaluesOnly).eigenvalues();
+  const Eigen::VectorXf variances =
+      Eigen::SelfAdjointEigenSolver<Eigen::MatrixXf>(x * x.transpose(), Eigen::EigenvaluesOnly).eigenvalues();
   EXPECT_GT(1 - fit.error / fit.variance, 1.7 * variances.tail(16).sum() / variances.sum());
 
   std::set<compute::ConceptNumber> alive;

@@ -61,7 +61,8 @@ int run_child(const fs::path& path, Fault fault, std::size_t nth) {
 }
 
 pid_t spawn_child(const fs::path& path, Fault fault, std::size_t nth, const fs::path& output) {
-  std::vector<std::string> words = {"/proc/self/exe", "child", path, std::to_string(static_cast<int>(fault)), std::to_string(nth)};
+  std::vector<std::string> words = {"/proc/self/exe", "child", path, std::to_string(static_cast<int>(fault)),
+                                    std::to_string(nth)};
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
   posix_spawn_file_actions_t actions;
@@ -74,7 +75,8 @@ pid_t spawn_child(const fs::path& path, Fault fault, std::size_t nth, const fs::
 }
 
 class Crash : public ::testing::TestWithParam<Fault> {};
-INSTANTIATE_TEST_SUITE_P(Faults, Crash, ::testing::Values(Fault::kNone, Fault::kFailOnce, Fault::kFullDisk, Fault::kPowerCut),
+INSTANTIATE_TEST_SUITE_P(Faults, Crash,
+                         ::testing::Values(Fault::kNone, Fault::kFailOnce, Fault::kFullDisk, Fault::kPowerCut),
                          [](const auto& kind) { return kFaultNames[kind.index]; });
 
 TEST_P(Crash, LosesNoAcknowledgedWriteAndTearsNoBatch) {
@@ -120,7 +122,8 @@ TEST_P(Crash, LosesNoAcknowledgedWriteAndTearsNoBatch) {
 
 int main(int argc, char** argv) {
   if (argc == 5 && std::string_view(argv[1]) == "child") {
-    return whyvec::testing::run_child(argv[2], static_cast<whyvec::testing::Fault>(std::stoi(argv[3])), std::stoul(argv[4]));
+    return whyvec::testing::run_child(argv[2], static_cast<whyvec::testing::Fault>(std::stoi(argv[3])),
+                                      std::stoul(argv[4]));
   }
   ::testing::InitGoogleTest(&argc, argv);
   return RUN_ALL_TESTS();

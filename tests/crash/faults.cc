@@ -50,8 +50,10 @@ Disk& disk() {
   std::error_code ignored;
   for (const auto& entry : fs::recursive_directory_iterator(d.folder, ignored)) {
     struct stat status{};
-    if (::stat(entry.path().c_str(), &status) == 0 && S_ISREG(status.st_mode) && d.synced_sizes.contains(status.st_ino)) {
-      fs::resize_file(entry.path(), static_cast<std::uintmax_t>(std::min(d.synced_sizes[status.st_ino], status.st_size)), ignored);
+    if (::stat(entry.path().c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+        d.synced_sizes.contains(status.st_ino)) {
+      fs::resize_file(entry.path(),
+                      static_cast<std::uintmax_t>(std::min(d.synced_sizes[status.st_ino], status.st_size)), ignored);
     }
   }
   for (const NewName& name : std::views::reverse(d.new_names)) {
@@ -142,16 +144,21 @@ ssize_t pwrite(int descriptor, const void* data, size_t size, off_t offset) {
 }
 
 ssize_t pread(int descriptor, void* data, size_t size, off_t offset) {
-  return guarded(path_of(descriptor), false, [&] { return real<decltype(::pread)>("pread")(descriptor, data, size, offset); }, [] {});
+  return guarded(
+      path_of(descriptor), false, [&] { return real<decltype(::pread)>("pread")(descriptor, data, size, offset); },
+      [] {});
 }
 
 int posix_fallocate(int descriptor, off_t offset, off_t size) {
-  const int result = writing(descriptor, [&] { return real<decltype(::posix_fallocate)>("posix_fallocate")(descriptor, offset, size); });
+  const int result = writing(
+      descriptor, [&] { return real<decltype(::posix_fallocate)>("posix_fallocate")(descriptor, offset, size); });
   return result < 0 ? errno : result;
 }
 
 // Under test, the books above are what a sync means.
-int fsync(int descriptor) { return syncing(descriptor, [] { return 0; }); }
+int fsync(int descriptor) {
+  return syncing(descriptor, [] { return 0; });
+}
 int fdatasync(int descriptor) { return fsync(descriptor); }
 
 int open(const char* path, int flags, ...) {
@@ -159,7 +166,8 @@ int open(const char* path, int flags, ...) {
   va_start(rest, flags);
   const mode_t mode = (flags & O_CREAT) != 0 ? va_arg(rest, mode_t) : 0;
   va_end(rest);
-  return naming(path, (flags & O_CREAT) != 0, [&] { return real<int(const char*, int, ...)>("open")(path, flags, mode); });
+  return naming(path, (flags & O_CREAT) != 0,
+                [&] { return real<int(const char*, int, ...)>("open")(path, flags, mode); });
 }
 
 int mkdir(const char* path, mode_t mode) noexcept {
@@ -171,14 +179,17 @@ int link(const char* from, const char* to) noexcept {
 }
 
 int rename(const char* from, const char* to) noexcept {
-  return guarded(to, false, [&] { return real<int(const char*, const char*)>("rename")(from, to); }, [&] {
-    NewName name{to, from};
-    if (fs::is_regular_file(to)) {
-      name.replaced = fs::path(disk().folder) / ("replaced-" + std::to_string(::getpid()) + '-' + std::to_string(disk().links++));
-      real<int(const char*, const char*)>("link")(to, name.replaced.c_str());
-    }
-    disk().new_names.push_back(name);
-  });
+  return guarded(
+      to, false, [&] { return real<int(const char*, const char*)>("rename")(from, to); },
+      [&] {
+        NewName name{to, from};
+        if (fs::is_regular_file(to)) {
+          name.replaced = fs::path(disk().folder) /
+                          ("replaced-" + std::to_string(::getpid()) + '-' + std::to_string(disk().links++));
+          real<int(const char*, const char*)>("link")(to, name.replaced.c_str());
+        }
+        disk().new_names.push_back(name);
+      });
 }
 
 }  // extern "C"

@@ -12,7 +12,8 @@ using ::testing::IsEmpty;
 // A source that can be resumed, and that counts its reads.
 class Source final : public ItemSource {
  public:
-  Source(const std::vector<Item>& items, std::string fingerprint) : items_(items), fingerprint_(std::move(fingerprint)) {}
+  Source(const std::vector<Item>& items, std::string fingerprint)
+      : items_(items), fingerprint_(std::move(fingerprint)) {}
 
   bool next(Item& item) override {
     if (taken == items_.size()) return false;
@@ -49,7 +50,10 @@ TEST(Build, BadInputNamesItsPlaceAndLeavesNothing) {
       {[](Item& item) { item.meta["x"] = std::string(kMaxMetadataBytes, 'x'); }, "metadata is larger"},
       {[](Item& item) { item.meta["x"] = List{std::nan("")}; }, "'x' is not finite"},
       {[](Item& item) { item.meta["N"] = true; }, "comes twice"},
-      {[](Item& item) { for (std::size_t i = 0; i < kMaxFields; ++i) item.meta[std::to_string(i)] = true; }, "1024 fields"},
+      {[](Item& item) {
+         for (std::size_t i = 0; i < kMaxFields; ++i) item.meta[std::to_string(i)] = true;
+       },
+       "1024 fields"},
   };
   const TempFolder folder;
   Store::build(folder / "old", planted_items(20, 8, 1000));
@@ -181,11 +185,16 @@ TEST_F(Rebuild, KeepsMeaningsAndCarriesWritesOverWhileServing) {
     }
   });
   const auto write = [&] {
-    backend_.write(Batch().put(planted_items(1, 16, 7000)[0]).remove("item-9").update("item-8", {{"seen", true}}).pair("item-7000", "item-4"));
+    backend_.write(Batch()
+                       .put(planted_items(1, 16, 7000)[0])
+                       .remove("item-9")
+                       .update("item-8", {{"seen", true}})
+                       .pair("item-7000", "item-4"));
     backend_.name(std::vector<ConceptName>{{2, "late"}});
     return true;
   };
-  const Info info = Store::build(path_, tonight_, {.like = path_, .overwrite = true, .progress = at_stage("encoding", write)});
+  const Info info =
+      Store::build(path_, tonight_, {.like = path_, .overwrite = true, .progress = at_stage("encoding", write)});
   backend_.write(Batch().remove("item-10"));
   serving.request_stop();
   serving.join();
@@ -197,33 +206,41 @@ TEST_F(Rebuild, KeepsMeaningsAndCarriesWritesOverWhileServing) {
   EXPECT_EQ(reader.info().named, 2);
   EXPECT_FALSE(reader.get("item-9") || reader.get("item-10") || reader.get("item-599"));
   EXPECT_EQ(reader.list({"seen"}).matches, 1);
-  EXPECT_THAT(reader.own_pairs(), ::testing::UnorderedElementsAre(IdPair("item-1", "item-2"), IdPair("item-7000", "item-4")));
+  EXPECT_THAT(reader.own_pairs(),
+              ::testing::UnorderedElementsAre(IdPair("item-1", "item-2"), IdPair("item-7000", "item-4")));
   EXPECT_THAT(Store::verify(path_), IsEmpty());
 }
 
 TEST_F(Rebuild, IsRefusedRatherThanLoseAWrite) {
   const auto write = [&] { return backend_.write(Batch().remove("item-9")).ids.empty(); };
-  EXPECT_FAILS(Store::build(path_, tonight_, {.overwrite = true, .progress = at_stage("encoding", write)}), kConflict, "not replaced");
+  EXPECT_FAILS(Store::build(path_, tonight_, {.overwrite = true, .progress = at_stage("encoding", write)}), kConflict,
+               "not replaced");
   EXPECT_EQ(Store::open(path_).info().items, 599);
   EXPECT_FALSE(fs::exists(path_ / "building"));
 }
 
 TEST_F(Rebuild, RetrainingCarriesNamesAndRetiresNumbers) {
   backend_.learn_names({.values = {"topic"}});
+  const auto precision = [&] {
+    double named = 0;
+    double right = 0;
+    for (const ConceptSummary& summary : backend_.concepts()) {
+      if (!summary.name.starts_with("topic")) continue;
+      named += static_cast<double>(backend_.list({"concept('" + summary.name + "')"}).matches);
+      right += static_cast<double>(
+          backend_.list({"concept('" + summary.name + "') AND topic = '" + summary.name + "'"}).matches);
+    }
+    return right / named;
+  };
   const Info before = backend_.info();
+  const double precision_before = precision();
   const Info after = Store::retrain(path_, {.concepts = 128, .active = 6, .rows = 60'000, .seed = 5});
   EXPECT_TRUE(backend_.refresh());
   EXPECT_GT(after.named, before.named * 3 / 4);
   EXPECT_EQ(after.own_pairs, 2);
-  std::size_t named = 0;
-  std::size_t right = 0;
-  for (const ConceptSummary& summary : backend_.concepts()) {
-    if (!summary.name.starts_with("topic")) continue;
-    named += backend_.list({"concept('" + summary.name + "')"}).matches;
-    right += backend_.list({"concept('" + summary.name + "') AND topic = '" + summary.name + "'"}).matches;
-  }
-  EXPECT_GT(right, named * 3 / 4);
-  EXPECT_FAILS(backend_.list({"concept(12)"}), kInvalidFilter, "earlier dictionary: the concepts are numbered 96 to 223");
+  EXPECT_GT(precision(), 0.85 * precision_before);
+  EXPECT_FAILS(backend_.list({"concept(12)"}), kInvalidFilter,
+               "earlier dictionary: the concepts are numbered 96 to 223");
   EXPECT_FAILS(backend_.search_id("item-1", {.dictionary = before.dictionary}), kConflict, after.dictionary);
 }
 

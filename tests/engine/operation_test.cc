@@ -30,7 +30,10 @@ class Operation : public ::testing::Test {
     Store writer = Store::open(folder_ / "live", {.write = true});
     writer.name(std::vector<ConceptName>{{1, "first", 0.01F}});
     writer.add(planted_items(5, 16, 5000));
-    writer.write(Batch().remove("item-7").update("item-8", {{"price", std::string("mixed")}, {"id", true}}).pair("item-3", "item-4"));
+    writer.write(Batch()
+                     .remove("item-7")
+                     .update("item-8", {{"price", std::string("mixed")}, {"id", true}})
+                     .pair("item-3", "item-4"));
     expected_ = answers(writer);
     fs::copy(folder_ / "live", path_, fs::copy_options::recursive);
   }
@@ -65,9 +68,11 @@ TEST_F(Operation, AFlippedByteNeverGivesAWrongAnswer) {
         if (write && i % 4 != 0) continue;
         if (write) fs::copy(path_, folder_ / "copy", fs::copy_options::recursive);
         try {
-          ASSERT_EQ(answers(Store::open(write ? folder_ / "copy" : path_, {.write = write})), expected_) << file << ' ' << places[i % 3];
+          ASSERT_EQ(answers(Store::open(write ? folder_ / "copy" : path_, {.write = write})), expected_)
+              << file << ' ' << places[i % 3];
         } catch (const Error& error) {
-          ASSERT_THAT(error.code(), ::testing::AnyOf(ErrorCode::kCorruption, ErrorCode::kUnsupported)) << file << error.what();
+          ASSERT_THAT(error.code(), ::testing::AnyOf(ErrorCode::kCorruption, ErrorCode::kUnsupported))
+              << file << error.what();
           ++refused;
         }
         fs::remove_all(folder_ / "copy");
@@ -125,12 +130,15 @@ TEST_F(Operation, DamagedRecordsAreSalvagedFromTheIndex) {
 TEST_F(Operation, CompactLeavesNoTraceOfWhatWasRemoved) {
   Store store = Store::open(path_, {.write = true});
   const Item old = planted_items(1, 16, 20)[0];
-  store.write(Batch().put({"secret-id", old.vector, {{"secret-field", std::string("secret-value")}}}).pair("secret-id", "item-1"));
+  store.write(Batch()
+                  .put({"secret-id", old.vector, {{"secret-field", std::string("secret-value")}}})
+                  .pair("secret-id", "item-1"));
   store.write(Batch().remove("secret-id").remove(old.id));
   const auto traces = [&] {
     return std::ranges::count_if(files_under(path_), [&](const fs::path& file) {
       const std::string bytes = read_file(file);
-      return bytes.find("secret-") != std::string::npos || bytes.find(reinterpret_cast<const char*>(old.vector.data()), 0, 64) != std::string::npos;
+      return bytes.find("secret-") != std::string::npos ||
+             bytes.find(reinterpret_cast<const char*>(old.vector.data()), 0, 64) != std::string::npos;
     });
   };
   EXPECT_GT(traces(), 0);
@@ -160,7 +168,9 @@ TEST(Backup, IsOneStateOfAStoreThatIsBeingWritten) {
   Model model(1, 2000);
   writer.write(model.step(100));
   Store::retrain(folder / "s");
-  std::jthread writing([&](const std::stop_token& stop) { while (!stop.stop_requested()) writer.write(model.step(100)); });
+  std::jthread writing([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) writer.write(model.step(100));
+  });
   for (const char* name : {"a", "b", "c"}) {
     Store::backup(folder / "s", folder / name);
     EXPECT_THAT(Store::verify(folder / name), IsEmpty());

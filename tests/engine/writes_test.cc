@@ -14,7 +14,8 @@ void expect_like(const Model& model, const Store& store) {
   ASSERT_EQ(model.difference(store), "");
   const std::vector<Item> items = model.items();
   const Item& query = items[model.steps() % items.size()];
-  const auto truth = oracle::search(items, Metric::kCosine, query.vector, [](const Item& item) { return item.meta.contains("colour"); });
+  const auto truth = oracle::search(items, Metric::kCosine, query.vector,
+                                    [](const Item& item) { return item.meta.contains("colour"); });
   if (truth.empty()) return;
   EXPECT_EQ(oracle::recall(store.search(query.vector, {.where = "colour IS NOT NULL", .exact = true}), truth, 10), 1);
   EXPECT_EQ(store.search(query.vector, {.k = 1})[0].id, query.id);
@@ -76,7 +77,9 @@ TEST(Writes, CellsFollowAHundredfoldGrowth) {
   for (const Item& query : planted_items(100, 16, 90'000)) {
     const SearchResult found = store.search(query.vector);
     EXPECT_LT(found.plan.rows_scanned, 10'000);
-    recall += oracle::recall(found, oracle::search(items, Metric::kCosine, query.vector, [](const Item&) { return true; }), 10) / 100;
+    recall += oracle::recall(
+                  found, oracle::search(items, Metric::kCosine, query.vector, [](const Item&) { return true; }), 10) /
+              100;
   }
   EXPECT_GE(recall, 0.95);
 }
@@ -119,7 +122,8 @@ TEST_F(BuiltStore, PairsFollowTheirItems) {
   store_.write(Batch().put({"item-5", planted_items(1, 32, 9000)[0].vector}));
   EXPECT_EQ(pairs_of("item-5").size(), 5);
   EXPECT_NE(pairs_of("item-5"), before);
-  store_.write(Batch().update("item-7", {{"chosen", true}}).update("item-8", {{"chosen", true}}).pair("item-8", "item-7"));
+  store_.write(
+      Batch().update("item-7", {{"chosen", true}}).update("item-8", {{"chosen", true}}).pair("item-8", "item-7"));
   EXPECT_EQ(store_.exemplars("item-1", "item-2", {.where = "chosen"}).at(0).a, "item-8");
 }
 
@@ -164,9 +168,15 @@ TEST_F(BuiltStore, MixedLoadNeverShowsHalfABatch) {
     EXPECT_EQ(store.exemplars("item-1", "item-2").size(), 10);
   };
   std::vector<std::jthread> readers;
-  readers.emplace_back([&](const std::stop_token& stop) { while (!stop.stop_requested()) check(store_); });
-  readers.emplace_back([&](const std::stop_token& stop) { for (; !stop.stop_requested(); follower.refresh()) check(follower); });
-  readers.emplace_back([&](const std::stop_token& stop) { while (!stop.stop_requested()) check(Store::open(path_, {.threads = 1})); });
+  readers.emplace_back([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) check(store_);
+  });
+  readers.emplace_back([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); follower.refresh()) check(follower);
+  });
+  readers.emplace_back([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) check(Store::open(path_, {.threads = 1}));
+  });
   const auto write = [&](std::size_t half) {
     for (std::size_t i = half * 3000; i < (half + 1) * 3000; i += 50) {
       const Metadata round = {{"round", static_cast<std::int64_t>(i)}};

@@ -34,7 +34,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (size < 2) return 0;
   const std::string_view bytes(reinterpret_cast<const char*>(data) + 1, size - 1);
   const std::size_t choice = data[0] % 16;
-  if (bytes.starts_with("PAR1") || bytes.starts_with("ARROW1") || bytes.starts_with("\xFF\xFF\xFF\xFF")) return -1;  // Arrow's own.
+  if (bytes.starts_with("PAR1") || bytes.starts_with("ARROW1") || bytes.starts_with("\xFF\xFF\xFF\xFF"))
+    return -1;  // Arrow's own.
   try {
     if (choice < 14) read_table(kNames[choice / 2], bytes, choice % 2 == 1);
     if (choice == 14) query::parse_filter(bytes);

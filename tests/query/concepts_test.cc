@@ -34,7 +34,8 @@ TEST(Concepts, ListingsMatchTheCodes) {
 TEST(Concepts, NamesAreCheckedKeptAndNeverInvented) {
   PlantedStore planted(3000);
   planted.store.name(std::vector<ConceptName>{{4, "mine"}});
-  EXPECT_FAILS(planted.store.name(std::vector<ConceptName>{{5, "fine"}, {6, "123"}}), kInvalidArgument, "not all digits");
+  EXPECT_FAILS(planted.store.name(std::vector<ConceptName>{{5, "fine"}, {6, "123"}}), kInvalidArgument,
+               "not all digits");
   EXPECT_EQ(planted.store.info().named, 1);
   EXPECT_THAT(planted.store.learn_names({.values = {"colour", "sale", "sizes", "family"}}), ::testing::IsEmpty());
   EXPECT_GT(planted.store.learn_names({.values = {"topic"}}).size(), 50);
@@ -56,11 +57,14 @@ TEST(RealConcepts, LearnedNamesBeatChanceAndTheirThresholdsHelp) {
   for (Item& item : held_out) item.meta = {{"truth", item.meta.at("kind")}};
   store.add(held_out);
   for (const char* kind : {"animal", "food", "plant", "person"}) {
-    const auto count = [&](const std::string& where) { return static_cast<double>(store.list({"truth IS NOT NULL AND " + where}).matches); };
+    const auto count = [&](const std::string& where) {
+      return static_cast<double>(store.list({"truth IS NOT NULL AND " + where}).matches);
+    };
     const double right = count(fmt::format("concept('{0}') AND truth = '{0}'", kind));
     const double precision = right / count(fmt::format("concept('{}')", kind));
     EXPECT_GT(precision, 2 * count(fmt::format("truth = '{}'", kind)) / static_cast<double>(held_out.size())) << kind;
-    EXPECT_GT(precision, count(fmt::format("concept('{0}') > 0 AND truth = '{0}'", kind)) / count(fmt::format("concept('{}') > 0", kind)));
+    EXPECT_GT(precision, count(fmt::format("concept('{0}') > 0 AND truth = '{0}'", kind)) /
+                             count(fmt::format("concept('{}') > 0", kind)));
     EXPECT_GT(right / count(fmt::format("truth = '{}'", kind)), 0.7) << kind;
   }
 }

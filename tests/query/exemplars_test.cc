@@ -9,10 +9,13 @@ namespace {
 using Items = std::map<std::string, const Item*>;
 
 // The best ten agreements among the pairs, taking each item once and leaving out the query's.
-std::vector<double> best_agreements(const PlantedStore& planted, const std::vector<IdPair>& pairs, const IdPair& query, bool anchor) {
+std::vector<double> best_agreements(const PlantedStore& planted, const std::vector<IdPair>& pairs, const IdPair& query,
+                                    bool anchor) {
   Items items;
   for (const Item& item : planted.items) items[item.id] = &item;
-  const auto explain = [&](const IdPair& pair) { return planted.importances(*items.at(pair.first), *items.at(pair.second)); };
+  const auto explain = [&](const IdPair& pair) {
+    return planted.importances(*items.at(pair.first), *items.at(pair.second));
+  };
   const oracle::Sparse asked = explain(query);
   std::multimap<double, IdPair, std::greater<>> ranked;
   for (const IdPair& pair : pairs) ranked.emplace(oracle::cosine(asked, explain(pair)), pair);
@@ -36,19 +39,27 @@ TEST(Exemplars, ExactOnesMatchTheOracle) {
   for (const Metric metric : kMetrics) {
     const PlantedStore planted(1200, metric);
     const std::vector<IdPair> pairs = planted.store.neighbour_pairs();
-    const auto on_sale = [&](const std::string& id) { return field<bool>(*std::ranges::find(planted.items, id, &Item::id), "sale") == true; };
+    const auto on_sale = [&](const std::string& id) {
+      return field<bool>(*std::ranges::find(planted.items, id, &Item::id), "sale") == true;
+    };
     std::vector<IdPair> selected;
-    std::ranges::copy_if(pairs, std::back_inserter(selected), [&](const IdPair& p) { return on_sale(p.first) && on_sale(p.second); });
+    std::ranges::copy_if(pairs, std::back_inserter(selected),
+                         [&](const IdPair& p) { return on_sale(p.first) && on_sale(p.second); });
     for (const IdPair& query : {pairs[0], pairs[999], IdPair("item-1", "item-2")}) {
       const auto& [a, b] = query;
       std::vector<IdPair> anchored;
       for (const Item& item : planted.items) {
         if (on_sale(item.id) && item.id != a) anchored.emplace_back(a, item.id);
       }
-      const auto near = [](const std::vector<double>& expected) { return ::testing::Pointwise(::testing::DoubleNear(2e-4), expected); };
-      EXPECT_THAT(agreements(planted.store.exemplars(a, b, {.exact = true})), near(best_agreements(planted, pairs, query, false)));
-      EXPECT_THAT(agreements(planted.store.exemplars(a, b, {.where = "sale"})), near(best_agreements(planted, selected, query, false)));
-      EXPECT_THAT(agreements(planted.store.exemplars(a, b, {.where = "sale", .anchor = true})), near(best_agreements(planted, anchored, query, true)));
+      const auto near = [](const std::vector<double>& expected) {
+        return ::testing::Pointwise(::testing::DoubleNear(2e-4), expected);
+      };
+      EXPECT_THAT(agreements(planted.store.exemplars(a, b, {.exact = true})),
+                  near(best_agreements(planted, pairs, query, false)));
+      EXPECT_THAT(agreements(planted.store.exemplars(a, b, {.where = "sale"})),
+                  near(best_agreements(planted, selected, query, false)));
+      EXPECT_THAT(agreements(planted.store.exemplars(a, b, {.where = "sale", .anchor = true})),
+                  near(best_agreements(planted, anchored, query, true)));
     }
   }
 }
@@ -67,7 +78,8 @@ TEST(Exemplars, CopiesAreNeitherPairedNorShown) {
     const Store store = Store::open(folder / (distinct ? "d" : "s"));
     const auto number = [](const std::string& id) { return std::stoul(id.substr(5)); };
     const auto same = [&](const std::string& a, const std::string& b) {
-      return number(a) % 300 == number(b) % 300 || (distinct && items[number(a)].meta["topic"] == items[number(b)].meta["topic"]);
+      return number(a) % 300 == number(b) % 300 ||
+             (distinct && items[number(a)].meta["topic"] == items[number(b)].meta["topic"]);
     };
     const auto pairs = store.neighbour_pairs();
     EXPECT_GE(pairs.size(), items.size() * 5 / 2);
@@ -93,7 +105,8 @@ TEST(RealExemplars, DefaultsReachTheRecallTarget) {
         const auto found = agreements(store.exemplars(pair.first, pair.second, options));
         options.exact = true;
         const double tenth = store.exemplars(pair.first, pair.second, options).at(9).agreement;
-        recalls[workload] += static_cast<double>(std::ranges::count_if(found, [&](double a) { return a >= tenth - 1e-4; })) / 600;
+        recalls[workload] +=
+            static_cast<double>(std::ranges::count_if(found, [&](double a) { return a >= tenth - 1e-4; })) / 600;
       };
       measure("neighbours", pairs[i * 2003], {});
       measure("strangers", {items[i * 701].id, items[i * 307 + 5].id}, {});

@@ -26,7 +26,8 @@ Condition on(std::string text, const char* name, Test test) {
 std::vector<Condition> conditions(const PlantedStore& planted) {
   using Text = const std::string&;
   const auto of = [&](std::string text, std::uint32_t k, std::function<bool(double)> test) {
-    return Condition{std::move(text), [&planted, k, test](const Item& item) -> Truth { return test(planted.activation(item, k)); }};
+    return Condition{std::move(text),
+                     [&planted, k, test](const Item& item) -> Truth { return test(planted.activation(item, k)); }};
   };
   std::vector<double> strengths;
   for (const Item& item : planted.items) {
@@ -35,7 +36,9 @@ std::vector<Condition> conditions(const PlantedStore& planted) {
   std::ranges::sort(strengths);
   const double middle = strengths[strengths.size() / 2];
   const double p80 = strengths[static_cast<std::size_t>(0.8 * static_cast<double>(strengths.size() - 1))];
-  const auto has = [](const char* size) { return [=](const List& list) { return std::ranges::count(list, Scalar(std::string(size))) > 0; }; };
+  const auto has = [](const char* size) {
+    return [=](const List& list) { return std::ranges::count(list, Scalar(std::string(size))) > 0; };
+  };
   return {
       of("concept(3)", 3, [](double a) { return a > 0; }),
       of("Concept('sae:7')", 7, [](double a) { return a > 0; }),
@@ -44,13 +47,15 @@ std::vector<Condition> conditions(const PlantedStore& planted) {
       of(fmt::format("concept(5) < {}", middle), 5, [=](double a) { return a < middle; }),
       of("concept(5) >= 0", 5, [](double /*a*/) { return true; }),
       of("concept(5) > p80", 5, [=](double a) { return a > p80; }),
-      {"concept('two')", [&](const Item& item) { return planted.activation(item, 8) > 0.1F || planted.activation(item, 9) > 0; }},
+      {"concept('two')",
+       [&](const Item& item) { return planted.activation(item, 8) > 0.1F || planted.activation(item, 9) > 0; }},
       on<double>("price < 40", "price", [](double p) { return p < 40; }),
       on<double>("PRICE >= -2.25", "price", [](double p) { return p >= -2.25; }),
       on<double>("price = 5", "price", [](double p) { return p == 5; }),
       on<double>("price NOT BETWEEN 0 AND 1e1", "price", [](double p) { return p < 0 || p > 10; }),
       on<std::int64_t>("n <= 1500.5", "n", [](std::int64_t n) { return n <= 1500; }),
-      on<std::int64_t>("n in (1,5,9,13,17,21,25,29,33,37,2990)", "n", [](std::int64_t n) { return (n < 40 && n % 4 == 1) || n == 2990; }),
+      on<std::int64_t>("n in (1,5,9,13,17,21,25,29,33,37,2990)", "n",
+                       [](std::int64_t n) { return (n < 40 && n % 4 == 1) || n == 2990; }),
       on<std::int64_t>("rare <> 1", "rare", [](std::int64_t r) { return r != 1; }),
       on<std::string>("colour = 'it''s'", "colour", [](Text c) { return c == "it's"; }),
       on<std::string>("\"colour\" not in ('red', 'mauve')", "colour", [](Text c) { return c != "red"; }),

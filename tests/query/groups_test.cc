@@ -8,12 +8,15 @@ namespace {
 constexpr std::uint32_t kScore = 1'000'000;
 
 // The mean over all pairs of the items with n in [0, end) and in [other_first, other_end). The score is among them.
-oracle::Sparse all_pairs(const PlantedStore& planted, std::int64_t end, std::int64_t other_first, std::int64_t other_end) {
+oracle::Sparse all_pairs(const PlantedStore& planted, std::int64_t end, std::int64_t other_first,
+                         std::int64_t other_end) {
   oracle::Sparse sums;
   double pairs = 0;
   for (const Item& a : planted.items) {
     for (const Item& b : planted.items) {
-      if (&a == &b || field<std::int64_t>(a, "n") >= end || field<std::int64_t>(b, "n") < other_first || field<std::int64_t>(b, "n") >= other_end) continue;
+      if (&a == &b || field<std::int64_t>(a, "n") >= end || field<std::int64_t>(b, "n") < other_first ||
+          field<std::int64_t>(b, "n") >= other_end)
+        continue;
       for (const auto& [k, importance] : planted.importances(a, b)) sums[k] += importance;
       sums[kScore] += oracle::score(planted.metric, oracle::widen(a.vector), oracle::widen(b.vector));
       ++pairs;

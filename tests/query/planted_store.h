@@ -11,7 +11,10 @@ namespace whyvec::testing {
 // A store in its most awkward state: an index in files, later writes in memory, and removed items in both.
 struct PlantedStore {
   explicit PlantedStore(std::size_t count, Metric kind = Metric::kCosine, std::size_t dimensions = 40)
-      : metric(kind), items(planted_items(count, dimensions)), store(build(count - count / 10)), dictionary(store.explainer().dictionary()) {
+      : metric(kind),
+        items(planted_items(count, dimensions)),
+        store(build(count - count / 10)),
+        dictionary(store.explainer().dictionary()) {
     store.add(std::span(items).last(count / 10).first(count / 20));
     store.add(std::span(items).last(count / 10).subspan(count / 20));
     Batch batch;

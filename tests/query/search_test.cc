@@ -13,7 +13,8 @@ namespace {
 bool anything(const Item& /*item*/) { return true; }
 
 class Search : public ::testing::TestWithParam<Metric> {};
-INSTANTIATE_TEST_SUITE_P(Metrics, Search, ::testing::ValuesIn(kMetrics), [](const auto& m) { return std::string(kMetricNames[m.index]); });
+INSTANTIATE_TEST_SUITE_P(Metrics, Search, ::testing::ValuesIn(kMetrics),
+                         [](const auto& m) { return std::string(kMetricNames[m.index]); });
 
 TEST_P(Search, ExactMatchesTheOracleAndDefaultsReachTheTarget) {
   const PlantedStore planted(12'000, GetParam());
@@ -37,8 +38,9 @@ TEST_P(Search, ExactMatchesTheOracleAndDefaultsReachTheTarget) {
     recalls["0.99"] += oracle::recall(planted.store.search(query.vector, {.recall = 0.99}), truth, 10) - 0.04;
     recalls["price"] += oracle::recall(planted.store.search(query.vector, {.where = "price < 30"}),
                                        oracle::search(planted.items, GetParam(), query.vector, cheap), 10);
-    recalls["away"] += oracle::recall(planted.store.search(query.vector, {.where = fmt::format("NOT concept({})", strongest)}),
-                                      oracle::search(planted.items, GetParam(), query.vector, lacks), 10);
+    recalls["away"] +=
+        oracle::recall(planted.store.search(query.vector, {.where = fmt::format("NOT concept({})", strongest)}),
+                       oracle::search(planted.items, GetParam(), query.vector, lacks), 10);
   }
   for (const auto& [workload, sum] : recalls) EXPECT_GE(sum / 100, 0.95) << workload;
   EXPECT_LT(scanned / 100, planted.items.size() / 5);
@@ -55,7 +57,8 @@ TEST_P(Search, ReasonsAndSteeringFollowTheDefinitions) {
     EXPECT_EQ(hit.meta, other.meta);
     const oracle::Sparse expected = planted.importances(item, other);
     ASSERT_EQ(hit.reasons.size(), expected.size());
-    for (const Reason& r : hit.reasons) EXPECT_NEAR(r.importance, expected.at(r.number), 1e-5 * (1 + std::abs(hit.score)));
+    for (const Reason& r : hit.reasons)
+      EXPECT_NEAR(r.importance, expected.at(r.number), 1e-5 * (1 + std::abs(hit.score)));
   }
 
   const Activation strongest = planted.store.explainer().encode(item.vector)[0];
@@ -69,8 +72,10 @@ TEST_P(Search, ReasonsAndSteeringFollowTheDefinitions) {
     const oracle::Vector boosted = oracle::without(planted.dictionary, whole, k, -1.5 * summaries[k].mean_activation);
     for (std::size_t i = 0; i < whole.size(); ++i) steered[i] += boosted[i] - whole[i];
   }
-  const SearchResult found = planted.store.search(item.vector, {.reasons = 2, .boost = {{"both", 1.5F}}, .without = {std::to_string(strongest.number)}});
-  const SearchResult expected = planted.store.search(std::vector<float>(steered.begin(), steered.end()), {.reasons = 2});
+  const SearchResult found = planted.store.search(
+      item.vector, {.reasons = 2, .boost = {{"both", 1.5F}}, .without = {std::to_string(strongest.number)}});
+  const SearchResult expected =
+      planted.store.search(std::vector<float>(steered.begin(), steered.end()), {.reasons = 2});
   EXPECT_EQ(ids_of(found), ids_of(expected));
   EXPECT_NEAR(found[0].reasons[0].importance, expected[0].reasons[0].importance, 1e-3);
 }
@@ -84,7 +89,8 @@ TEST_P(Search, TiesGoByIdAndEveryItemFindsItself) {
   const auto exact = ids_of(store.search(items[0].vector, {.k = 40, .where = "n < 700", .exact = true}));
   EXPECT_TRUE(std::ranges::is_sorted(exact));
   EXPECT_EQ(ids_of(store.search(items[0].vector, {.k = 40, .where = "n < 700"})), exact);
-  for (std::size_t i = 700; i < items.size() && GetParam() != Metric::kDot; ++i) EXPECT_EQ(store.search(items[i].vector, {.k = 1})[0].id, items[i].id);
+  for (std::size_t i = 700; i < items.size() && GetParam() != Metric::kDot; ++i)
+    EXPECT_EQ(store.search(items[i].vector, {.k = 1})[0].id, items[i].id);
 }
 
 // Huge values, an offset that dwarfs the spread, one dimension that dwarfs the rest, and lengths that vary widely.
@@ -98,13 +104,15 @@ TEST_P(Search, HoldsRecallOnAwkwardData) {
     const TempFolder folder;
     std::vector<Item> all = planted_items(6100, 24);
     for (std::size_t row = 0; row < all.size(); ++row) {
-      for (std::size_t column = 0; column < 24; ++column) all[row].vector[column] = warps[w](all[row].vector[column], row, column);
+      for (std::size_t column = 0; column < 24; ++column)
+        all[row].vector[column] = warps[w](all[row].vector[column], row, column);
     }
     const auto items = std::span(all).first(6000);
     Store::build(folder / "s", items, quick_options(GetParam()));
     const Store store = Store::open(folder / "s");
     double sum = 0;
-    for (const Item& query : std::span(all).last(100)) sum += oracle::recall(store.search(query.vector), oracle::search(items, GetParam(), query.vector, anything), 10);
+    for (const Item& query : std::span(all).last(100))
+      sum += oracle::recall(store.search(query.vector), oracle::search(items, GetParam(), query.vector, anything), 10);
     EXPECT_GE(sum / 100, 0.95) << w;
   }
 }
@@ -114,13 +122,15 @@ TEST(SearchOptions, BatchesDistinctAndLimits) {
   std::vector<float> queries;
   for (std::size_t i = 0; i < 20; ++i) std::ranges::copy(planted.items[i].vector, std::back_inserter(queries));
   const auto batch = planted.store.search_batch(queries, {.where = "sale"});
-  for (std::size_t i = 0; i < 20; ++i) EXPECT_EQ(ids_of(batch.at(i)), ids_of(planted.store.search(planted.items[i].vector, {.where = "sale"})));
+  for (std::size_t i = 0; i < 20; ++i)
+    EXPECT_EQ(ids_of(batch.at(i)), ids_of(planted.store.search(planted.items[i].vector, {.where = "sale"})));
 
   const Item& item = planted.items[0];
   std::set<Value> topics = {item.meta.at("topic")};
   std::vector<std::string> expected;
   for (const auto& ranked : oracle::search(planted.items, Metric::kCosine, item.vector, anything)) {
-    if (topics.insert(std::ranges::find(planted.items, ranked.id, &Item::id)->meta.at("topic")).second) expected.push_back(ranked.id);
+    if (topics.insert(std::ranges::find(planted.items, ranked.id, &Item::id)->meta.at("topic")).second)
+      expected.push_back(ranked.id);
   }
   EXPECT_EQ(ids_of(planted.store.search_id(item.id, {.k = 100, .distinct = "topic", .exact = true})), expected);
 
@@ -149,13 +159,18 @@ TEST(RealSearch, HoldsRecallUnderFiltersThatPointAway) {
     const auto own = store.explainer().encode(items[i].vector);
     const auto other = store.explainer().encode(items[i + 1].vector);
     const std::vector<std::string> filters = {
-        "", fmt::format("concept({})", own[3].number), fmt::format("concept({})", other[0].number),
-        fmt::format("concept({}) > p90", other[1].number), fmt::format("concept({}) AND concept({})", other[0].number, other[4].number),
+        "",
+        fmt::format("concept({})", own[3].number),
+        fmt::format("concept({})", other[0].number),
+        fmt::format("concept({}) > p90", other[1].number),
+        fmt::format("concept({}) AND concept({})", other[0].number, other[4].number),
         fmt::format("NOT (concept({}) OR concept({}) OR concept({}))", own[0].number, own[1].number, own[2].number),
-        fmt::format("kind != '{}'", std::get<std::string>(items[i].meta.at("kind"))), "kind = 'food'"};
+        fmt::format("kind != '{}'", std::get<std::string>(items[i].meta.at("kind"))),
+        "kind = 'food'"};
     for (std::size_t f = 0; f < filters.size(); ++f) {
       std::vector<oracle::Ranked> truth;
-      for (const Hit& hit : store.search(items[i].vector, {.where = filters[f], .exact = true})) truth.push_back({hit.id, hit.score});
+      for (const Hit& hit : store.search(items[i].vector, {.where = filters[f], .exact = true}))
+        truth.push_back({hit.id, hit.score});
       recalls[f] += oracle::recall(store.search(items[i].vector, {.where = filters[f]}), truth, 10) / 300;
     }
   }

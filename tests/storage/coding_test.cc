@@ -6,11 +6,13 @@ namespace whyvec::storage {
 namespace {
 
 TEST(Coding, ItemsComeBackWholeAndCutOnesAreRefused) {
-  const Metadata meta = {{"b", true}, {"i", std::int64_t{-5}}, {"l", List{1.5, std::string("x"), false}}, {"t", std::string(300, 'x')}};
+  const Metadata meta = {
+      {"b", true}, {"i", std::int64_t{-5}}, {"l", List{1.5, std::string("x"), false}}, {"t", std::string(300, 'x')}};
   const std::string record = encode_item(std::string("a\0b", 3), meta);
   EXPECT_EQ(decode_id(record), std::string("a\0b", 3));
   EXPECT_EQ(decode_metadata(record), meta);
-  for (std::size_t size = 0; size < record.size(); ++size) EXPECT_FAILS(decode_metadata(record.substr(0, size)), kCorruption, "malformed");
+  for (std::size_t size = 0; size < record.size(); ++size)
+    EXPECT_FAILS(decode_metadata(record.substr(0, size)), kCorruption, "malformed");
 }
 
 TEST(Coding, SparseVectorsAreAsSpecified) {

@@ -23,11 +23,15 @@ def main():
         "standard-uncentred": lens.StandardSAE(lens.StandardSAEConfig(**sizes, apply_b_dec_to_input=False)),
         "topk": lens.TopKSAE(lens.TopKSAEConfig(**sizes, k=3)),
         "topk-rescaled": lens.TopKSAE(lens.TopKSAEConfig(**sizes, k=3, rescale_acts_by_decoder_norm=True)),
-        "topk-constant-norm": lens.TopKSAE(lens.TopKSAEConfig(**sizes, k=3, normalize_activations="constant_norm_rescale")),
+        "topk-constant-norm": lens.TopKSAE(
+            lens.TopKSAEConfig(**sizes, k=3, normalize_activations="constant_norm_rescale")
+        ),
         "jumprelu": lens.JumpReLUSAE(lens.JumpReLUSAEConfig(**sizes)),
         "gated": lens.GatedSAE(lens.GatedSAEConfig(**sizes)),
         "sparsify-topk": sparsify.SparseCoder(D, sparsify.SparseCoderConfig(expansion_factor=2, k=3)),
-        "sparsify-groupmax": sparsify.SparseCoder(D, sparsify.SparseCoderConfig(num_latents=M, k=4, activation="groupmax")),
+        "sparsify-groupmax": sparsify.SparseCoder(
+            D, sparsify.SparseCoderConfig(num_latents=M, k=4, activation="groupmax")
+        ),
     }
     expected = {"inputs": x.numpy()}
     for name, model in models.items():
