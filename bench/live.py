@@ -11,7 +11,7 @@ from bench.workloads import Judge, Workloads
 
 
 def blends(base: Matrix, count: int, seed: int) -> Matrix:
-    """New items of the same kind: each lies between a row and the next, which for patches is its neighbour in the photo."""
+    """New items of the same kind: each lies between a patch and the next one of its photo."""
     random = np.random.default_rng(seed)
     rows = random.integers(len(base) - 1, size=count)
     share = random.uniform(0.2, 0.8, (count, 1)).astype(np.float32)

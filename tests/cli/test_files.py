@@ -110,7 +110,12 @@ def test_shards_are_read_in_numeric_order(whyvec):
     assert stored(whyvec, "shards", "--meta", "shards/meta.csv") == {"id": IDS, "vector": X.tolist()}
 
 
-CLEAN = 'id,name,price,added,new,zip\n007,"Tee, ""long""",1234.5,2026-01-02,true,01234\nb,日本語,,2026-12-31,false,99999\nc,,7,,,\n'
+CLEAN = (
+    "id,name,price,added,new,zip\n"
+    '007,"Tee, ""long""",1234.5,2026-01-02,true,01234\n'
+    "b,日本語,,2026-12-31,false,99999\n"
+    "c,,7,,,\n"
+)
 META = {
     "name": ['Tee, "long"', "日本語", None],
     "price": [1234.5, None, 7],
@@ -118,7 +123,12 @@ META = {
     "new": [True, False, None],
     "zip": ["01234", "99999", None],
 }
-GERMAN = 'ID;name;price;added;new;zip\r\n007;"Tee, ""long""";1.234,50;02.01.2026;TRUE;01234\r\nb;日本語;;31.12.2026;FALSE;99999\r\nc;;7;;;\r\n'
+GERMAN = (
+    "ID;name;price;added;new;zip\r\n"
+    '007;"Tee, ""long""";1.234,50;02.01.2026;TRUE;01234\r\n'
+    "b;日本語;;31.12.2026;FALSE;99999\r\n"
+    "c;;7;;;\r\n"
+)
 SAVED = {
     "clean": CLEAN,
     "mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
@@ -205,7 +215,8 @@ def test_parquet_types(whyvec):
     }
     pq.write_table(pa.table(columns), "m.parquet")
     whyvec("build", "s.wv", "v.npy", "--meta", "m.parquet")
-    where = "price = 19.99 AND cost = 1.5 AND day = '2026-01-02' AND at = '2026-01-02T03:04' AND kind = 'a' AND sizes CONTAINS 'M' AND maker.name = 'x'"
+    where = "price = 19.99 AND cost = 1.5 AND day = '2026-01-02' AND at = '2026-01-02T03:04'"
+    where += " AND kind = 'a' AND sizes CONTAINS 'M' AND maker.name = 'x'"
     (item,) = whyvec("search", "s.wv", "--where", where)["items"]
     assert item["id"] == str(2**64 - 1)
     assert "gap" not in item["meta"]
