@@ -154,8 +154,10 @@ void explain(const Setup& setup) {
     std::vector<whyvec::IdPair> pairs;
     pairs.reserve(lines.size());
     for (const Fields& line : lines) pairs.emplace_back(line[0], line[1]);
-    time_calls(name, 1,
-               [&setup, pairs](std::size_t /*call*/) { benchmark::DoNotOptimize(setup.store.explain_batch(pairs)); });
+    constexpr std::size_t kBatch = 100;
+    time_calls(name, pairs.size() / kBatch, [&setup, pairs](std::size_t i) {
+      benchmark::DoNotOptimize(setup.store.explain_batch(std::span(pairs).subspan(i * kBatch, kBatch)));
+    });
   });
 }
 

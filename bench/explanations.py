@@ -11,16 +11,25 @@ Rows = npt.NDArray[np.int64]
 
 
 def closed_form(data: DataSet, concepts: Rows, activations: npt.NDArray[np.float32], a: Rows, b: Rows) -> object:
-    """Both halves of the importances under cosine, for unit vectors. Merging them by concept is left off the clock."""
-    x, y = data.base[a], data.base[b]
-    both = np.stack([x, y], axis=2)
-    score = np.einsum("nd,nd->n", x, y)[:, None]
+    """What whyvec returns, under cosine and for unit vectors: importances and contributions, largest first."""
+    both = np.stack([data.base[a], data.base[b]], axis=2)
+    score = np.einsum("nd,nd->n", both[:, :, 0], both[:, :, 1])[:, None]
     halves = []
     for side, rows in enumerate((a, b)):
         products = data.directions[concepts[rows]] @ both
         u, p, q = activations[rows], products[:, :, side], products[:, :, 1 - side]
-        halves.append(score - (score - u * q) / np.sqrt(1 - 2 * u * p + u * u))
-    return halves
+        halves.append(np.stack([score - (score - u * q) / np.sqrt(1 - 2 * u * p + u * u), u * q / 2]))
+    pair, of_a, of_b = np.nonzero(concepts[a][:, :, None] == concepts[b][:, None, :])
+    halves[0][:, pair, of_a] += halves[1][:, pair, of_b]
+    halves[1][:, pair, of_b] = 0
+    figures = np.concatenate(halves, axis=2)
+    order = np.argsort(-np.abs(figures[0]), axis=1)
+    numbers = np.concatenate([concepts[a], concepts[b]], axis=1)
+    return (
+        np.take_along_axis(numbers, order, 1),
+        np.take_along_axis(figures, order[None], 2),
+        score - figures[1].sum(1, keepdims=True),
+    )
 
 
 def pairs(data: DataSet) -> list[str]:

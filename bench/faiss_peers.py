@@ -68,6 +68,7 @@ class Contest:
         ]
         self.found = np.empty((len(calls), len(calls[0].queries), K), np.int64)
         self.scores = np.empty(self.found.shape[1:], np.float32)
+        self.all_scores = np.empty(len(data.base), np.float32)
         self.best = Result("none", np.inf)
 
     def fastest(self, indexes: dict[str, Any]) -> Result:
@@ -83,7 +84,7 @@ class Contest:
             self.best = Result(name, seconds)
 
     def tune(self, name: str, index: Any, refinement: int) -> None:
-        """Doubles the effort and then bisects. Gives up once a setting that falls short is slower than the best peer."""
+        """Doubles the effort and then bisects. Gives up once a setting both falls short and loses on time."""
         low, high = 0, 0
         most = 4096 if name == "HNSW" else faiss.extract_index_ivf(index).nlist
         while (high == 0 and low < most) or high - low > max(1, high // 16):
@@ -127,7 +128,7 @@ class Contest:
     def exact_scan(self) -> Search:
         base = self.data.base
         matches = [np.flatnonzero(call.matches) for call in self.calls]
-        scores = np.empty(max(map(len, matches)), np.float32)
+        scores = self.all_scores
         pointers = [
             (
                 faiss.swig_ptr(scores),

@@ -14,7 +14,7 @@ from bench.report import duration, table
 
 CONCEPTS, ACTIVE = 4096, 32
 BATCH = 1024
-RATES = (2e-3, 4e-3, 8e-3)  # The peer gets the best. The library's default, 4e-4, is much slower.
+RATES = (3e-3, 6e-3)  # The peer gets the better. The library's default, 4e-4, is much slower.
 
 
 def new_coder(dimensions: int) -> SparseCoder:

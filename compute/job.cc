@@ -50,4 +50,7 @@ void Job::parallel_for(std::size_t count, std::size_t grain, const Body& body, s
   if (!stage.empty()) report(stage, count, count);
 }
 
+ThreadBudget::ThreadBudget(int threads) : before_(omp_get_max_threads()) { omp_set_num_threads(threads); }
+ThreadBudget::~ThreadBudget() { omp_set_num_threads(before_); }
+
 }  // namespace whyvec::compute

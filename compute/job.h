@@ -31,4 +31,16 @@ class Job {
   Progress progress_;
 };
 
+// Holds FAISS's and OpenBLAS's own loops to a number of threads while it lives. OpenMP keeps that for each thread.
+class ThreadBudget {
+ public:
+  explicit ThreadBudget(int threads);
+  ThreadBudget(const ThreadBudget&) = delete;
+  ThreadBudget& operator=(const ThreadBudget&) = delete;
+  ~ThreadBudget();
+
+ private:
+  int before_;
+};
+
 }  // namespace whyvec::compute

@@ -2,7 +2,6 @@
 
 #include <faiss/Clustering.h>
 #include <faiss/Index.h>
-#include <omp.h>
 
 #include <algorithm>
 #include <limits>
@@ -49,18 +48,6 @@ class Assigner final : public faiss::Index {
   const Job& job_;
   std::optional<NearestCentroid> nearest_;
   mutable std::uint64_t iteration_ = 0;
-};
-
-// Holds FAISS's own loops to the job's budget. OpenMP keeps this setting for each thread.
-class ThreadBudget {
- public:
-  explicit ThreadBudget(int threads) : before_(omp_get_max_threads()) { omp_set_num_threads(threads); }
-  ThreadBudget(const ThreadBudget&) = delete;
-  ThreadBudget& operator=(const ThreadBudget&) = delete;
-  ~ThreadBudget() { omp_set_num_threads(before_); }
-
- private:
-  int before_;
 };
 
 }  // namespace

@@ -12,26 +12,36 @@ namespace {
 
 using compute::ConceptNumber;
 
-// The concepts of either code, by rising number, with each side's activation or 0.
+// The concepts of either code, by rising number, and where each side's own are among them.
 struct MergedCodes {
   std::vector<ConceptNumber> numbers;
-  std::vector<float> in_a;
-  std::vector<float> in_b;
+  std::vector<std::uint32_t> of_a;
+  std::vector<std::uint32_t> of_b;
 
   void assign(compute::SparseView a, compute::SparseView b) {
     numbers.resize(a.size() + b.size());
-    in_a.resize(numbers.size());
-    in_b.resize(numbers.size());
-    constexpr unsigned kPastEnd = 1U << 16U;
-    std::size_t count = 0;
-    for (std::size_t i = 0, j = 0; i < a.size() || j < b.size(); ++count) {
-      const unsigned next_a = i < a.size() ? a.numbers[i] : kPastEnd;
-      const unsigned next_b = j < b.size() ? b.numbers[j] : kPastEnd;
-      numbers[count] = static_cast<ConceptNumber>(std::min(next_a, next_b));
-      in_a[count] = next_a <= next_b ? a.values[i++] : 0;
-      in_b[count] = next_b <= next_a ? b.values[j++] : 0;
+    of_a.resize(a.size());
+    of_b.resize(b.size());
+    std::uint32_t count = 0;
+    std::size_t i = 0;
+    std::size_t j = 0;
+    while (i < a.size() && j < b.size()) {  // Without branches, which would be guessed wrong half the time.
+      const ConceptNumber next_a = a.numbers[i];
+      const ConceptNumber next_b = b.numbers[j];
+      of_a[i] = of_b[j] = count;
+      numbers[count++] = std::min(next_a, next_b);
+      i += static_cast<std::size_t>(next_a <= next_b);
+      j += static_cast<std::size_t>(next_b <= next_a);
     }
+    for (; i < a.size(); ++i) numbers[of_a[i] = count++] = a.numbers[i];
+    for (; j < b.size(); ++j) numbers[of_b[j] = count++] = b.numbers[j];
     numbers.resize(count);
+  }
+
+  std::vector<Part> parts() const {
+    std::vector<Part> result(numbers.size());
+    for (std::size_t i = 0; i < result.size(); ++i) result[i].number = numbers[i];
+    return result;
   }
 };
 
@@ -84,16 +94,15 @@ Breakdown break_down(const Autoencoder& autoencoder, Metric metric, Encoded a, E
     bias_b = compute::dot(bias, b.embedding);
   }
 
-  Breakdown result{.score = score(metric, terms), .parts = std::vector<Part>(codes.numbers.size())};
-  const auto add_side = [&](Encoded self, Encoded other, const PairTerms t, const std::vector<float>& activations,
+  Breakdown result{.score = score(metric, terms), .parts = codes.parts()};
+  const auto add_side = [&](Encoded self, Encoded other, const PairTerms t, const std::vector<std::uint32_t>& places,
                             const std::vector<float>& p, const std::vector<float>& q, double bias_p, double bias_q) {
     const double scale = autoencoder.output_scale(t.aa);
     result.baseline += half_contribution(metric, t, {.u = scale, .p = bias_p, .q = bias_q});
-    for (std::size_t i = 0; i < result.parts.size(); ++i) {
-      if (activations[i] == 0) continue;
-      Part& part = result.parts[i];
-      part.number = codes.numbers[i];
-      const ConceptTerms c{scale * activations[i], p[i], q[i], autoencoder.squared_length(part.number)};
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      Part& part = result.parts[places[i]];
+      const ConceptTerms c{scale * self.code.values[i], p[places[i]], q[places[i]],
+                           autoencoder.squared_length(part.number)};
       part.contribution += half_contribution(metric, t, c);
       part.importance += cancels(metric, t, c)
                              ? half_importance_by_removal(metric, self.embedding, other.embedding, t.bb, c.u,
@@ -101,8 +110,8 @@ Breakdown break_down(const Autoencoder& autoencoder, Metric metric, Encoded a, E
                              : half_importance(metric, t, c);
     }
   };
-  add_side(a, b, terms, codes.in_a, with_a, with_b, bias_a, bias_b);
-  add_side(b, a, terms.swapped(), codes.in_b, with_b, with_a, bias_b, bias_a);
+  add_side(a, b, terms, codes.of_a, with_a, with_b, bias_a, bias_b);
+  add_side(b, a, terms.swapped(), codes.of_b, with_b, with_a, bias_b, bias_a);
   return result;
 }
 
@@ -111,24 +120,20 @@ Breakdown break_down(const Autoencoder& autoencoder, const Similarity& similarit
   codes.assign(a.code, b.code);
   const std::vector<double> whole_a(a.embedding.begin(), a.embedding.end());
   const std::vector<double> whole_b(b.embedding.begin(), b.embedding.end());
-  const auto without = [&](std::span<const float> embedding, ConceptNumber number, double activation) {
-    const double amount = activation * autoencoder.output_scale(compute::dot(embedding, embedding));
-    std::vector<double> left(embedding.begin(), embedding.end());
-    for (std::size_t i = 0; i < left.size(); ++i) left[i] -= amount * autoencoder.directions()[number][i];
+  const auto without = [&](Encoded item, std::size_t entry) {
+    const double amount =
+        item.code.values[entry] * autoencoder.output_scale(compute::dot(item.embedding, item.embedding));
+    std::vector<double> left(item.embedding.begin(), item.embedding.end());
+    for (std::size_t i = 0; i < left.size(); ++i)
+      left[i] -= amount * autoencoder.directions()[item.code.numbers[entry]][i];
     return left;
   };
 
-  Breakdown result{.score = similarity(whole_a, whole_b)};
-  for (std::size_t i = 0; i < codes.numbers.size(); ++i) {
-    Part part{.number = codes.numbers[i]};
-    if (codes.in_a[i] != 0) {
-      part.importance += result.score - similarity(without(a.embedding, part.number, codes.in_a[i]), whole_b);
-    }
-    if (codes.in_b[i] != 0) {
-      part.importance += result.score - similarity(whole_a, without(b.embedding, part.number, codes.in_b[i]));
-    }
-    result.parts.push_back(part);
-  }
+  Breakdown result{.score = similarity(whole_a, whole_b), .parts = codes.parts()};
+  for (std::size_t i = 0; i < a.code.size(); ++i)
+    result.parts[codes.of_a[i]].importance += result.score - similarity(without(a, i), whole_b);
+  for (std::size_t i = 0; i < b.code.size(); ++i)
+    result.parts[codes.of_b[i]].importance += result.score - similarity(whole_a, without(b, i));
   return result;
 }
 

@@ -13,6 +13,12 @@ namespace whyvec::concepts {
 struct Encoded {
   std::span<const float> embedding;
   compute::SparseView code;
+
+  void prefetch() const {
+    compute::prefetch(code.numbers);
+    compute::prefetch(code.values);
+    compute::prefetch(embedding);
+  }
 };
 
 struct Part {

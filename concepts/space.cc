@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <utility>
 
+#include "compute/select.h"
 #include "compute/text.h"
 #include "concepts/naming.h"
 #include "whyvec/limits.h"
@@ -15,7 +17,9 @@ namespace whyvec::concepts {
 
 using compute::ConceptNumber;
 
-Space::Space(std::shared_ptr<const Autoencoder> autoencoder) : autoencoder_(std::move(autoencoder)) {}
+Space::Space(std::shared_ptr<const Autoencoder> autoencoder) : autoencoder_(std::move(autoencoder)), names_(size()) {
+  for (std::uint32_t k = 0; k < size(); ++k) names_[k].number = autoencoder_->dictionary().first_number + k;
+}
 
 ConceptNumber Space::position_of(std::uint64_t number, ErrorCode code) const {
   const std::uint64_t first = autoencoder_->dictionary().first_number;
@@ -30,7 +34,7 @@ Space Space::with_names(std::span<const ConceptName> changes) const {
   for (const ConceptName& change : changes) {
     const ConceptNumber k = position_of(change.number, ErrorCode::kInvalidArgument);
     if (change.name.empty()) {
-      result.names_.erase(k);
+      result.names_[k] = {.number = change.number};
       continue;
     }
     if (!is_valid_name(change.name) || !compute::is_utf8(change.name)) {
@@ -44,19 +48,16 @@ Space Space::with_names(std::span<const ConceptName> changes) const {
     result.names_[k] = change;
   }
   result.by_name_.clear();
-  for (const auto& [k, name] : result.names_) result.by_name_[name.name].push_back({k, name.threshold});
+  for (std::size_t k = 0; k < size(); ++k) {
+    const ConceptName& name = result.names_[k];
+    if (!name.name.empty()) result.by_name_[name.name].push_back({static_cast<ConceptNumber>(k), name.threshold});
+  }
   return result;
-}
-
-ConceptName Space::describe(ConceptNumber k) const {
-  const auto named = names_.find(k);
-  return named != names_.end() ? named->second : ConceptName{.number = autoencoder_->dictionary().first_number + k};
 }
 
 std::vector<ConceptName> Space::names() const {
   std::vector<ConceptName> names;
-  names.reserve(names_.size());
-  for (const auto& [k, name] : names_) names.push_back(name);
+  std::ranges::copy_if(names_, std::back_inserter(names), [](const ConceptName& name) { return !name.name.empty(); });
   return names;
 }
 
@@ -75,21 +76,26 @@ std::vector<Space::Member> Space::find(std::string_view name, ErrorCode code) co
               fmt::format("no concept is named '{:.300}': {}", name, compute::suggestion(name, known, otherwise)));
 }
 
-Explanation Space::explanation(Breakdown breakdown, std::size_t reasons) const {
+Explanation Space::explanation(const Breakdown& breakdown, std::size_t reasons) const {
   Explanation result{.score = breakdown.score, .remainder = breakdown.score, .baseline = breakdown.baseline};
-  auto& parts = breakdown.parts;
-  for (const Part& part : parts) result.remainder -= part.contribution;
-  const auto rank = [](const Part& part) { return std::pair(-std::abs(part.importance), part.number); };
-  if (reasons < parts.size()) {
-    std::ranges::partial_sort(parts, parts.begin() + static_cast<std::ptrdiff_t>(reasons), {}, rank);
-    parts.resize(reasons);
-  } else {
-    std::ranges::sort(parts, {}, rank);
+  const std::vector<Part>& parts = breakdown.parts;
+  // The bits of a magnitude sort as it does. Its last 16 give way to the part's position, which breaks ties.
+  constexpr std::uint64_t kPosition = 0xFFFF;
+  thread_local std::vector<std::uint64_t> keys;
+  keys.resize(parts.size());
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    result.remainder -= parts[i].contribution;
+    keys[i] = (~std::bit_cast<std::uint64_t>(std::abs(parts[i].importance)) & ~kPosition) | i;
   }
-  result.reasons.reserve(parts.size());
-  for (const Part& part : parts) {
-    ConceptName known = describe(part.number);
-    result.reasons.push_back({title_, known.number, std::move(known.name), part.importance, part.contribution});
+  compute::sort(keys);
+  result.reasons.resize(std::min(reasons, parts.size()), {title_});
+  for (std::size_t i = 0; i < result.reasons.size(); ++i) {
+    const Part& part = parts[keys[i] & kPosition];
+    Reason& reason = result.reasons[i];
+    reason.number = names_[part.number].number;
+    if (const std::string& name = names_[part.number].name; !name.empty()) reason.name = name;
+    reason.importance = part.importance;
+    reason.contribution = part.contribution;
   }
   return result;
 }
@@ -97,8 +103,8 @@ Explanation Space::explanation(Breakdown breakdown, std::size_t reasons) const {
 std::vector<Activation> Space::activations(compute::SparseView code) const {
   std::vector<Activation> result;
   for (std::size_t i = 0; i < code.size(); ++i) {
-    ConceptName known = describe(code.numbers[i]);
-    result.push_back({known.number, std::move(known.name), code.values[i]});
+    const ConceptName& known = describe(code.numbers[i]);
+    result.push_back({known.number, known.name, code.values[i]});
   }
   std::ranges::stable_sort(result, std::greater{}, &Activation::activation);
   return result;

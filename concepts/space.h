@@ -33,7 +33,7 @@ class Space {
   const Autoencoder& autoencoder() const { return *autoencoder_; }
 
   // The concept's number for users, and its name if it has one.
-  ConceptName describe(compute::ConceptNumber k) const;
+  const ConceptName& describe(compute::ConceptNumber k) const { return names_[k]; }
   std::vector<ConceptName> names() const;
 
   struct Member {
@@ -44,7 +44,7 @@ class Space {
   // The concepts that a name or a number stands for. Throws `code` with a suggestion if there are none.
   std::vector<Member> find(std::string_view name, ErrorCode code) const;
 
-  Explanation explanation(Breakdown breakdown, std::size_t reasons) const;
+  Explanation explanation(const Breakdown& breakdown, std::size_t reasons) const;
   std::vector<Activation> activations(compute::SparseView code) const;
 
  private:
@@ -52,7 +52,7 @@ class Space {
 
   std::string title_{kDefaultSpace};
   std::shared_ptr<const Autoencoder> autoencoder_;
-  std::map<compute::ConceptNumber, ConceptName> names_;
+  std::vector<ConceptName> names_;  // For every concept.
   std::map<std::string, std::vector<Member>, std::less<>> by_name_;
 };
 

@@ -143,14 +143,14 @@ std::vector<SearchResult> Store::search_batch(std::span<const float> queries, co
   const compute::MatrixView rows{queries.data(), queries.size() / d, d};
   for (std::size_t i = 0; i < rows.rows; ++i)
     check_query(*snapshot, rows[i], [&] { return fmt::format("query {}", i); });
-  return query::Search(*snapshot, options).run(rows, state_->job);
+  return query::Search(*snapshot, options, rows.rows).run(rows, state_->job);
 }
 
 void Store::search_batch(ItemSource& queries, const SearchOptions& options,
                          const std::function<void(SearchResult)>& take) const {
   const SharedSnapshot snapshot = state_->current(options.dictionary);
-  const query::Search search(*snapshot, options);
   compute::Matrix waiting(256, snapshot->settings.dimensions);
+  const query::Search search(*snapshot, options, queries.size() > 0 ? queries.size() : waiting.rows());
   Item item;
   for (std::size_t count = waiting.rows(); count == waiting.rows();) {
     for (count = 0; count < waiting.rows() && queries.next(item); ++count) {
@@ -166,15 +166,14 @@ Listing Store::list(const ListOptions& options) const {
 }
 
 Explanation Store::explain(std::string_view a, std::string_view b, std::size_t reasons) const {
-  return query::explain_pair(*state_->current(), a, b, reasons);
+  return std::move(explain_batch(std::array{IdPair(a, b)}, reasons)[0]);
 }
 
 std::vector<Explanation> Store::explain_batch(std::span<const IdPair> pairs, std::size_t reasons) const {
   const SharedSnapshot snapshot = state_->current();
   std::vector<Explanation> results(pairs.size());
   state_->job.parallel_for(pairs.size(), 64, [&](std::size_t first, std::size_t end) {
-    for (std::size_t i = first; i < end; ++i)
-      results[i] = query::explain_pair(*snapshot, pairs[i].first, pairs[i].second, reasons);
+    query::explain_pairs(*snapshot, pairs.subspan(first, end - first), reasons, std::span(results).subspan(first));
   });
   return results;
 }

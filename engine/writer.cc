@@ -181,7 +181,7 @@ void Writer::install_merge() {
   next.spaces = latest->spaces;
   const auto transaction = database_->transaction();
   if (next.end_serial() < next.settings.next_serial) {
-    index::add_segment(next, *transaction, next.settings.next_serial, 0, compute::Job(threads_));
+    index::add_segment(next, *transaction, next.settings.next_serial, 0, compute::Job(1));
   }
   commit(*transaction, std::move(next));
 }

@@ -1,6 +1,9 @@
 #include "index/rows.h"
 
+#include <crc32c/crc32c.h>
+
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <ranges>
 #include <utility>
@@ -16,6 +19,10 @@ using storage::Serial;
 
 void copy_floats(std::string_view bytes, std::span<float> out) {
   bytes.copy(reinterpret_cast<char*>(out.data()), out.size_bytes());
+}
+
+std::size_t hash_of(std::string_view id) {
+  return crc32c::Crc32c(id.data(), id.size()) * 0x9E37'79B9'7F4A'7C15U >> 32U;
 }
 
 // Vectors named `in_order` follow the records: by rising serial.
@@ -141,7 +148,11 @@ class RowsBuilder {
       std::ranges::copy(record, records[rows_in_order_[i++]].begin());
     });
     ColumnsBuilder columns;
+    const auto by_id = out_.add<Row>("by id", std::bit_ceil(2 * size() + 1));
     for (Row row = 0; row < size(); ++row) {
+      std::size_t slot = hash_of(storage::decode_id(as_text(records[row])));
+      while (by_id[slot &= by_id.size() - 1] != 0) ++slot;
+      by_id[slot] = row + 1;
       columns.add(row, storage::decode_id(as_text(records[row])), storage::decode_metadata(as_text(records[row])));
     }
     columns.write(out_, size());
@@ -181,6 +192,7 @@ Rows::Rows(IndexFile file, const Cells& cells)
       records_(file_.runs<char>("records")),
       serials_(file_.array<Serial>("serials")),
       by_serial_(file_.array<Row>("by serial")),
+      by_id_(file_.array<Row>("by id")),
       columns_(read_columns(file_)) {}
 
 std::optional<Row> Rows::find(Serial serial) const {
@@ -197,8 +209,11 @@ std::optional<Row> Rows::find(Serial serial) const {
 }
 
 std::optional<Row> Rows::find(std::string_view id) const {
-  const auto rows = ids().rows(ids().equal_to(id_key_of(id)));
-  return rows.empty() ? std::nullopt : std::optional(rows[0]);
+  for (std::size_t slot = hash_of(id);; ++slot) {
+    const Row entry = by_id_[slot & (by_id_.size() - 1)];
+    if (entry == 0) return std::nullopt;
+    if (storage::decode_id(record(entry - 1)) == id) return entry - 1;
+  }
 }
 
 }  // namespace whyvec::index

@@ -54,7 +54,6 @@ class Rows {
 
   // As storage::encode_item() makes it.
   std::string_view record(Row row) const { return as_text(records_[row]); }
-  const Runs<char>& records() const { return records_; }
 
   storage::Serial serial(Row row) const { return serials_[row]; }
   const Array<Row>& by_serial() const { return by_serial_; }
@@ -81,6 +80,7 @@ class Rows {
   Runs<char> records_;
   Array<storage::Serial> serials_;
   Array<Row> by_serial_;
+  Array<Row> by_id_;  // A hash table with linear probing, of rows plus one.
   Columns columns_;
 };
 

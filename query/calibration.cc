@@ -6,7 +6,7 @@
 #include <numeric>
 #include <vector>
 
-#include "compute/regression.h"
+#include "compute/linear_algebra.h"
 #include "query/planner.h"
 #include "query/probes.h"
 #include "query/scan.h"

@@ -49,10 +49,10 @@ ConceptDetail inspect_one(const Snapshot& snapshot, std::size_t space, ConceptNu
   for (std::size_t i = 0; i < together.size(); ++i) {
     const auto other = static_cast<ConceptNumber>(i);
     if (other == k || together[i] == 0) continue;
-    ConceptName known = snapshot.spaces[space]->describe(other);
+    const ConceptName& known = snapshot.spaces[space]->describe(other);
     const std::size_t either = detail.items + count_members(snapshot, space, other) - together[i];
-    detail.co_occurring.push_back({known.number, std::move(known.name), together[i],
-                                   static_cast<double>(together[i]) / static_cast<double>(either)});
+    detail.co_occurring.push_back(
+        {known.number, known.name, together[i], static_cast<double>(together[i]) / static_cast<double>(either)});
   }
   std::ranges::stable_sort(detail.co_occurring, std::greater{}, &ConceptDetail::Companion::overlap);
   detail.co_occurring.resize(std::min(shown, detail.co_occurring.size()));
@@ -127,7 +127,7 @@ std::vector<ConceptName> suggest_names(const Snapshot& snapshot, const NamingOpt
   job.parallel_for(found.size(), 1, name_one, "naming");
   std::vector<ConceptName> names;
   for (std::size_t k = 0; k < found.size(); ++k) {
-    const ConceptName known = snapshot.sae().describe(static_cast<ConceptNumber>(k));
+    const ConceptName& known = snapshot.sae().describe(static_cast<ConceptNumber>(k));
     const bool users = !known.name.empty() && known.origin == NameOrigin::kUser;
     if (auto& name = found[k]; name && !users) names.emplace_back(*std::move(name)).number = known.number;
   }

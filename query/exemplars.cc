@@ -33,10 +33,10 @@ std::vector<Exemplar> exemplars(const index::Snapshot& snapshot, Row a, Row b, c
   std::vector<Exemplar> result;
   for (const Candidate& candidate : shortlist.chosen()) {
     const auto [first, second] = candidate.ends;
-    concepts::Breakdown found = break_down(snapshot, first, second);
+    const concepts::Breakdown found = break_down(snapshot, first, second);
     Exemplar& exemplar = result.emplace_back(std::string(snapshot.id(first)), std::string(snapshot.id(second)),
                                              concepts::agreement(asked, found), found.score);
-    exemplar.reasons = snapshot.sae().explanation(std::move(found), options.reasons).reasons;
+    exemplar.reasons = snapshot.sae().explanation(found, options.reasons).reasons;
   }
   std::ranges::stable_sort(result, std::greater{}, &Exemplar::agreement);
   return result;

@@ -16,9 +16,19 @@ concepts::Breakdown break_down(const index::Snapshot& snapshot, Row a, Row b) {
   return concepts::break_down(autoencoder, snapshot.settings.metric, snapshot.encoded(a), snapshot.encoded(b));
 }
 
-Explanation explain_pair(const index::Snapshot& snapshot, std::string_view a, std::string_view b, std::size_t reasons) {
-  const Row first = snapshot.require(a);
-  return snapshot.sae().explanation(break_down(snapshot, first, snapshot.require(b)), reasons);
+void explain_pairs(const index::Snapshot& snapshot, std::span<const IdPair> pairs, std::size_t reasons,
+                   std::span<Explanation> out) {
+  const concepts::Space& space = snapshot.sae();
+  // In separate passes, the items' cache misses overlap.
+  std::vector<Row> rows;
+  for (const auto& [a, b] : pairs) rows.insert(rows.end(), {snapshot.require(a), snapshot.require(b)});
+  std::vector<concepts::Encoded> items(rows.size());
+  std::ranges::transform(rows, items.begin(), [&](Row row) { return snapshot.encoded(row); });
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    for (std::size_t next = 2 * i + 2; next < std::min(items.size(), 2 * i + 4); ++next) items[next].prefetch();
+    out[i] = space.explanation(
+        concepts::break_down(space.autoencoder(), snapshot.settings.metric, items[2 * i], items[2 * i + 1]), reasons);
+  }
 }
 
 GroupExplanation explain_group(const index::Snapshot& snapshot, std::string_view group, const GroupOptions& options,

@@ -12,7 +12,8 @@ namespace whyvec::query {
 
 concepts::Breakdown break_down(const index::Snapshot& snapshot, index::Row a, index::Row b);
 
-Explanation explain_pair(const index::Snapshot& snapshot, std::string_view a, std::string_view b, std::size_t reasons);
+void explain_pairs(const index::Snapshot& snapshot, std::span<const IdPair> pairs, std::size_t reasons,
+                   std::span<Explanation> out);
 
 GroupExplanation explain_group(const index::Snapshot& snapshot, std::string_view group, const GroupOptions& options,
                                const compute::Job& job);

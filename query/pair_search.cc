@@ -136,9 +136,9 @@ class PairSearch {
       query_part += q * q;
       pair_part += sketch.weights[i] * sketch.weights[i];
     }
-    // What the sketch leaves out of each vector could add the product of those lengths, and seldom adds half of it.
+    // What the sketch leaves out of each vector could add the product of those lengths, and seldom two thirds.
     const float tails = (1 - query_part) * (1 - static_cast<float>(pair_part) / (Sketch::kUnit * Sketch::kUnit));
-    const float estimate = product / Sketch::kUnit + std::sqrt(std::max(0.0F, tails)) / 2 + 0.5F / Sketch::kUnit;
+    const float estimate = product / Sketch::kUnit + 0.65F * std::sqrt(std::max(0.0F, tails)) + 0.5F / Sketch::kUnit;
     if (estimate < shortlist_.bar()) [[likely]]
       return;
     for (std::size_t i = 0; i < Sketch::kSize; ++i) {

@@ -2,25 +2,14 @@
 
 #include <utility>
 
+#include "query/exact.h"
 #include "query/scan.h"
 
 namespace whyvec::query {
-namespace {
 
-std::vector<Scored> score_every_match(const Selection& selection, std::span<const float> query, std::size_t k,
-                                      Plan& plan) {
-  const ExactScore exact(selection.snapshot().settings.metric, query);
-  BestRows best(k, {&selection.snapshot()});
-  plan.strategy = Plan::Strategy::kExact;
-  plan.most_matches = selection.most();
-  selection.for_each([&](const index::Segment& segment, index::Row row) {
-    best.offer({exact(segment.rows->vector(row)), segment.first_row + row});
-    ++plan.rows_rescored;
-  });
-  return std::move(best).sorted();
+bool is_exact(const index::Snapshot& snapshot, const Request& request) {
+  return request.recall >= 1 || snapshot.spaces.empty();
 }
-
-}  // namespace
 
 float margin_for(double recall) {
   if (recall <= 0.95) return 2.2F;
@@ -31,7 +20,7 @@ std::vector<Scored> nearest(const Selection& selection, std::span<const float> q
                             Plan& plan) {
   const index::Snapshot& snapshot = selection.snapshot();
   if (request.k == 0) return {};
-  if (request.recall >= 1 || snapshot.spaces.empty()) return score_every_match(selection, query, request.k, plan);
+  if (is_exact(snapshot, request)) return nearest_exactly(selection, query, request.k, plan);
 
   const auto& model = selection.filtered() ? snapshot.stop_rule.filtered : snapshot.stop_rule.unfiltered;
   const float limit = model.limit(request.k, request.recall);

@@ -20,6 +20,9 @@ struct Request {
   std::size_t most_rows = kAll;
 };
 
+// A store without a dictionary is not calibrated, and searches exactly.
+bool is_exact(const index::Snapshot& snapshot, const Request& request);
+
 // The margin of quantisation error that a recall target needs, in standard deviations.
 float margin_for(double recall);
 

@@ -34,13 +34,19 @@ class TopK {
   std::span<const T> unsorted() const { return heap_; }
 
   void offer(const T& value) {
-    if (full()) {
-      if (k_ == 0 || !before_(value, last())) return;
-      std::ranges::pop_heap(heap_, before_);
-      heap_.pop_back();
+    if (!full()) {
+      heap_.push_back(value);
+      std::ranges::push_heap(heap_, before_);
+      return;
     }
-    heap_.push_back(value);
-    std::ranges::push_heap(heap_, before_);
+    if (k_ == 0 || !before_(value, last())) return;
+    std::size_t hole = 0;  // The last gives way, and the value sinks from its place.
+    for (std::size_t child = 1; child < k_; hole = std::exchange(child, 2 * child + 1)) {
+      if (child + 1 < k_) child += static_cast<std::size_t>(before_(heap_[child], heap_[child + 1]));
+      if (!before_(value, heap_[child])) break;
+      heap_[hole] = heap_[child];
+    }
+    heap_[hole] = value;
   }
 
   std::vector<T> sorted() && {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compute/dense.h"
+#include "compute/text.h"
 #include "index/snapshot.h"
 #include "query/ranking.h"
 
@@ -21,8 +22,10 @@ class Sameness {
   // An item without the field shares it with none.
   std::optional<Value> value(index::Row row) const {
     if (field_.empty()) return std::nullopt;
-    auto entry = snapshot_.meta(row).extract(field_);
-    return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
+    for (auto& [name, held] : snapshot_.meta(row)) {
+      if (compute::equal_ignoring_case(name, field_)) return std::move(held);
+    }
+    return std::nullopt;
   }
 
   // Closer than a tenth of the typical distance between items. That is a cosine of 0.99 where items are spread evenly.

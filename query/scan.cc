@@ -104,7 +104,7 @@ void Scan::visit_blocks(std::size_t s) {
   for (std::size_t i = 0; i < runs.size() && plan_.rows_scanned < options_.most_rows; ++i) {
     if (i + kAhead < runs.size()) selection_.prefetch(s, runs[i + kAhead].block);
     const index::Block& block = runs[i].block;
-    const std::size_t found = compute::list_bits(selection_.evaluate(s, block), block.first, &scratch_.waiting[count]);
+    const std::size_t found = selection_.list(s, block, &scratch_.waiting[count]);
     if (found > 0) segment.rows->check_quantised(block);
     runs[i].end = count += static_cast<std::uint32_t>(found);
     if (count < kEnoughWaiting && i + 1 < runs.size()) continue;
@@ -193,7 +193,9 @@ float Scan::closeness_of(float score) const {
 std::vector<Scored> Scan::finish() {
   auto& hopefuls = scratch_.hopefuls;
   const float floor = has_k() ? surest_.last().score : compute::kNoScore;
-  std::erase_if(hopefuls, [&](const Scored& row) { return row.score < floor; });
+  std::size_t kept = 0;
+  for (const Scored& row : hopefuls) kept += static_cast<std::size_t>((hopefuls[kept] = row).score >= floor);
+  hopefuls.resize(kept);
   if (options_.most_rows != kAll) hopefuls.resize(std::min(hopefuls.size(), 32 * options_.k));
   std::ranges::sort(hopefuls, Higher{});
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "query/exact.h"
 #include "query/names.h"
 #include "query/planner.h"
 #include "storage/coding.h"
@@ -23,7 +24,7 @@ void check_k(std::size_t k) {
   if (k > kMaxK) throw Error(kInvalid, fmt::format("k is at most {}, not {}", kMaxK, k));
 }
 
-Search::Search(const index::Snapshot& snapshot, const SearchOptions& options)
+Search::Search(const index::Snapshot& snapshot, const SearchOptions& options, std::size_t queries)
     : snapshot_(snapshot),
       options_(options),
       selection_(snapshot, options.where),
@@ -33,6 +34,7 @@ Search::Search(const index::Snapshot& snapshot, const SearchOptions& options)
     throw Error(kInvalid, fmt::format("the recall target is above 0 and at most 1, not {}", options.recall));
   }
   if (options.reasons > 0) snapshot.sae();
+  selection_.prepare_for(queries);
   for (const Boost& boost : options.boost) {
     if (!std::isfinite(boost.weight)) throw Error(kInvalid, fmt::format("the boost of '{}' is not finite", boost.name));
     for (const auto& member : find_concepts(snapshot, boost.name, kInvalid).members) {
@@ -69,7 +71,7 @@ std::vector<float> Search::steer(std::span<const float> query) const {
 std::vector<Scored> Search::find(std::span<const float> query, std::optional<Row> self, Plan& plan) const {
   const std::size_t k = options_.k;
   for (std::size_t wanted = (options_.distinct.empty() ? k : 3 * k) + (self ? 1 : 0);; wanted *= 4) {
-    std::vector<Scored> rows = nearest(selection_, query, {wanted, options_.exact ? 1 : options_.recall}, plan);
+    std::vector<Scored> rows = nearest(selection_, query, request(wanted), plan);
     const bool exhausted = rows.size() < wanted;
     std::set<Value> seen;
     const auto is_repeat = [&](Row row) {
@@ -84,38 +86,53 @@ std::vector<Scored> Search::find(std::span<const float> query, std::optional<Row
   }
 }
 
-SearchResult Search::run(std::span<const float> query, std::optional<Row> self) const {
-  const bool steers = boosts_.size() > 0 || !removals_.empty();
-  const std::vector<float> steered = steers ? steer(query) : std::vector<float>();
-  if (steers) query = steered;
-
-  SearchResult result;
-  const std::vector<Scored> rows = find(query, self, result.plan);
+std::vector<Hit> Search::hits_of(std::span<const Scored> rows, std::span<const float> query,
+                                 std::optional<Row> same) const {
   // Taking the records in two passes lets their cache misses overlap.
   std::vector<std::string_view> records(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) __builtin_prefetch((records[i] = snapshot_.record(rows[i].row)).data());
-  result.hits.reserve(rows.size());
+  std::vector<Hit> hits;
+  hits.reserve(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    result.hits.push_back(
-        {std::string(storage::decode_id(records[i])), rows[i].score, storage::decode_metadata(records[i])});
+    hits.push_back({std::string(storage::decode_id(records[i])), rows[i].score, storage::decode_metadata(records[i])});
   }
-  if (options_.reasons == 0 || rows.empty()) return result;
+  if (options_.reasons == 0 || rows.empty()) return hits;
 
   const concepts::Space& space = snapshot_.sae();
-  const bool stored = self && !steers;
-  const compute::SparseVector code = stored ? compute::SparseVector() : space.autoencoder().encode(query);
-  const concepts::Encoded asked = stored ? snapshot_.encoded(*self) : concepts::Encoded{query, code.view()};
+  const compute::SparseVector code = same ? compute::SparseVector() : space.autoencoder().encode(query);
+  const concepts::Encoded asked = same ? snapshot_.encoded(*same) : concepts::Encoded{query, code.view()};
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    auto breakdown =
+    const auto breakdown =
         concepts::break_down(space.autoencoder(), snapshot_.settings.metric, asked, snapshot_.encoded(rows[i].row));
-    result.hits[i].reasons = space.explanation(std::move(breakdown), options_.reasons).reasons;
+    hits[i].reasons = space.explanation(breakdown, options_.reasons).reasons;
   }
+  return hits;
+}
+
+SearchResult Search::run(std::span<const float> query, std::optional<Row> self) const {
+  const std::vector<float> steered = steers() ? steer(query) : std::vector<float>();
+  if (steers()) query = steered;
+  SearchResult result;
+  result.hits = hits_of(find(query, self, result.plan), query, steers() ? std::nullopt : self);
   return result;
 }
 
 std::vector<SearchResult> Search::run(compute::MatrixView queries, const compute::Job& job) const {
   std::vector<SearchResult> results(queries.rows);
-  job.parallel_for(queries.rows, 1, [&](std::size_t i, std::size_t /*end*/) { results[i] = run(queries[i]); });
+  const std::size_t share = compute::ceil_div(queries.rows, static_cast<std::size_t>(job.threads()));
+  const bool together =
+      is_exact(snapshot_, request(options_.k)) && options_.k > 0 && options_.distinct.empty() && !steers();
+  job.parallel_for(queries.rows, together ? std::clamp<std::size_t>(share, 1, 256) : 1,
+                   [&](std::size_t first, std::size_t end) {
+                     if (end - first == 1) {
+                       results[first] = run(queries[first]);
+                       return;
+                     }
+                     Plan plan;
+                     const auto found = nearest_exactly(selection_, queries.slice(first, end), options_.k, plan);
+                     for (std::size_t i = first; i < end; ++i)
+                       results[i] = {hits_of(found[i - first], queries[i], std::nullopt), plan};
+                   });
   return results;
 }
 

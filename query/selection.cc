@@ -189,6 +189,32 @@ std::size_t Selection::most() const {
   return most;
 }
 
+void Selection::prepare_for(std::size_t searches) {
+  // A search visits about a twentieth of the blocks. Long lists would be slower to read than the filter.
+  if (searches < 32 || most() > snapshot_.rows() / 8) return;
+  std::vector<Listed> listed(matchers_.size());
+  std::array<Row, index::kBlockRows> found{};
+  for (std::size_t s = 0; s < listed.size(); ++s) {
+    const index::Rows& rows = *snapshot_.segments[s].rows;
+    listed[s].starts.resize(rows.blocks() + 1);
+    for (std::uint32_t block = 0; block < rows.blocks(); ++block) {
+      if (may_hold(s, block))
+        listed[s].rows.insert(listed[s].rows.end(), found.data(),
+                              found.data() + list(s, rows.block(block), found.data()));
+      listed[s].starts[block + 1] = static_cast<std::uint32_t>(listed[s].rows.size());
+    }
+  }
+  listed_ = std::move(listed);
+}
+
+std::size_t Selection::list(std::size_t segment, const index::Block& block, Row* out) const {
+  if (listed_.empty()) return compute::list_bits(evaluate(segment, block), block.first, out);
+  const auto& [starts, rows] = listed_[segment];
+  const std::size_t count = starts[block.number + 1] - starts[block.number];
+  std::copy_n(rows.data() + starts[block.number], count, out);
+  return count;
+}
+
 void Selection::leave_out(std::span<const Row> rows) {
   for (std::size_t s = 0; s < matchers_.size(); ++s) {
     const Segment& segment = snapshot_.segments[s];

@@ -25,13 +25,21 @@ class Selection {
   // An upper bound on the number of rows.
   std::size_t most() const;
 
+  // Evaluates the filter once for every block, if that saves work over this many searches.
+  void prepare_for(std::size_t searches);
+
   void leave_out(std::span<const index::Row> rows);
 
   // The cells that may hold a row, in rising order.
   void list_cells(std::vector<std::uint32_t>& cells) const;
 
-  void prefetch(std::size_t segment, const index::Block& block) const { matchers_[segment].prefetch(block); }
-  index::Mask evaluate(std::size_t segment, const index::Block& block) const;
+  void prefetch(std::size_t segment, const index::Block& block) const {
+    if (listed_.empty()) matchers_[segment].prefetch(block);
+  }
+
+  // Writes the block's selected rows, and returns how many. `out` needs room for a whole block.
+  std::size_t list(std::size_t segment, const index::Block& block, index::Row* out) const;
+
   bool contains(index::Row row) const;
 
   // Calls visit(segment, row within it), by rising row.
@@ -50,14 +58,23 @@ class Selection {
   std::vector<index::Row> rows() const;
 
   bool may_hold(std::size_t segment, std::uint32_t block) const {
+    if (!listed_.empty()) return listed_[segment].starts[block] < listed_[segment].starts[block + 1];
     const auto blocks = matchers_[segment].blocks();
     return blocks.empty() || index::test_bit(blocks, block);
   }
 
  private:
+  struct Listed {
+    std::vector<std::uint32_t> starts;  // For each block, and then the end.
+    std::vector<index::Row> rows;
+  };
+
+  index::Mask evaluate(std::size_t segment, const index::Block& block) const;
+
   const index::Snapshot& snapshot_;
   bool filtered_;
   std::vector<Matcher> matchers_;  // For each segment.
+  std::vector<Listed> listed_;     // Likewise, once prepared.
 };
 
 }  // namespace whyvec::query

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <thread>
 
+#include "compute/job.h"
 #include "tests/fixtures.h"
 
 namespace whyvec::testing {
@@ -153,6 +154,20 @@ TEST(Build, ResumesAfterItsLastFinishedStage) {
       fs::remove_all(folder / "s");
     }
   }
+}
+
+TEST(Build, KeepsToItsThreadBudget) {
+  const auto threads = [] { return std::distance(fs::directory_iterator("/proc/self/task"), {}); };
+  const TempFolder folder;
+  Store::create(folder / "first", 1);  // RocksDB starts its two threads.
+  const auto before = threads();
+  const compute::ThreadBudget as_on_a_large_machine(16);
+  BuildOptions options = quick_options();
+  options.threads = 1;
+  Store::build(folder / "s", planted_items(3000, 16), options);
+  Store::open(folder / "s").search(random_floats(16, 1), {.reasons = 3});
+  Store::open(folder / "s", {.threads = 1}).search_batch(random_floats(1600, 1), {.exact = true});
+  EXPECT_LE(threads(), before + 1);
 }
 
 class Rebuild : public ::testing::Test {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "tests/query/planted_store.h"
+#include "whyvec/json.h"
 
 namespace whyvec::testing {
 namespace {
@@ -44,6 +45,27 @@ TEST_P(Search, ExactMatchesTheOracleAndDefaultsReachTheTarget) {
   }
   for (const auto& [workload, sum] : recalls) EXPECT_GE(sum / 100, 0.95) << workload;
   EXPECT_LT(scanned / 100, planted.items.size() / 5);
+}
+
+TEST_P(Search, ExactBatchesGiveWhatSingleSearchesDo) {
+  const PlantedStore planted(2000, GetParam());
+  std::vector<float> queries;
+  for (std::size_t i = 0; i < 30; ++i) std::ranges::copy(planted.items[i].vector, std::back_inserter(queries));
+  const SearchOptions options{.where = "price > 0", .reasons = 1, .exact = true};
+  const auto batch = planted.store.search_batch(queries, options);
+  for (std::size_t i = 0; i < 30; ++i)
+    EXPECT_EQ(to_json(batch.at(i), 0, true), to_json(planted.store.search(planted.items[i].vector, options), 0, true));
+}
+
+TEST(SearchBatches, ListTheFilterOnceAndGiveWhatSingleSearchesDo) {
+  const PlantedStore planted(30'000);
+  std::vector<float> queries;
+  for (std::size_t i = 0; i < 40; ++i) std::ranges::copy(planted.items[i].vector, std::back_inserter(queries));
+  const SearchOptions options{.where = "family < 70 AND NOT concept(1)"};
+  const auto batch = planted.store.search_batch(queries, options);
+  for (std::size_t i = 0; i < 40; ++i)
+    EXPECT_EQ(to_json(batch.at(i), 0, true), to_json(planted.store.search(planted.items[i].vector, options), 0, true));
+  EXPECT_EQ(batch[0].plan.strategy, Plan::Strategy::kNearestCells);
 }
 
 TEST_P(Search, ReasonsAndSteeringFollowTheDefinitions) {

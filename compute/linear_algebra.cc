@@ -1,23 +1,37 @@
-#include "compute/regression.h"
+#include "compute/linear_algebra.h"
 
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
 
+#include "compute/job.h"
+
 namespace whyvec::compute {
+namespace {
+
+using Rows = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+Eigen::Map<const Rows> mapped(MatrixView m) {
+  return {m.data, static_cast<Eigen::Index>(m.rows), static_cast<Eigen::Index>(m.columns)};
+}
+
+}  // namespace
+
+void multiply_transposed(MatrixView a, MatrixView b, float* out) {
+  const ThreadBudget budget(1);
+  Eigen::Map<Rows>(out, mapped(a).rows(), mapped(b).rows()).noalias() = mapped(a) * mapped(b).transpose();
+}
 
 std::vector<float> fit_rates(MatrixView features, std::span<const float> rates) {
-  using Rows = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-  const auto n = static_cast<Eigen::Index>(features.rows);
-  const auto width = static_cast<Eigen::Index>(features.columns);
-  const Eigen::MatrixXd x = Eigen::Map<const Rows>(features.data, n, width).cast<double>();
-  const Eigen::VectorXd y = Eigen::Map<const Eigen::VectorXf>(rates.data(), n).cast<double>();
+  const ThreadBudget budget(1);
+  const Eigen::MatrixXd x = mapped(features).cast<double>();
+  const Eigen::VectorXd y = Eigen::Map<const Eigen::VectorXf>(rates.data(), x.rows()).cast<double>();
   constexpr double kRidge = 0.01;
   const auto loss = [&](const Eigen::VectorXd& w) {
     const Eigen::VectorXd logs = x * w;
     return logs.array().exp().sum() - y.dot(logs) + kRidge / 2 * w.squaredNorm();
   };
 
-  Eigen::VectorXd w = Eigen::VectorXd::Zero(width);
+  Eigen::VectorXd w = Eigen::VectorXd::Zero(x.cols());
   for (int iteration = 0; iteration < 40; ++iteration) {  // Newton's method, with steps halved until they help.
     const Eigen::VectorXd predicted = (x * w).array().exp();
     Eigen::MatrixXd curvature = x.transpose() * (predicted.asDiagonal() * x);
