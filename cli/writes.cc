@@ -17,12 +17,22 @@ std::string some(std::size_t count, std::string_view noun) {
 }
 
 // The write is safe by now, so a merge that fails does not fail the command.
-void settle(Store& store, Console& console) {
+void finish(Store& store, const WriteResult& result, Console& console) {
+  for (const std::string& field : result.mixed_fields) {
+    console.remark(
+        fmt::format("'{}' now holds values of several types, and a comparison sees only those of its own", field));
+  }
   try {
     store.settle();
   } catch (const Error& error) {
     console.remark(fmt::format("the write is stored, but the index could not be merged: {}", error.what()));
   }
+}
+
+ReadOptions reading_for(const Store& store, const Arguments& args, Console& console) {
+  ReadOptions options = console.with_remarks(args.reading);
+  options.text_columns = store.info().text_fields;
+  return options;
 }
 
 // The last word is the name. Those before it are concepts, by number or by their present name.
@@ -41,18 +51,17 @@ std::vector<ConceptName> names_in(const Arguments& args, const Store& store) {
 
 void add(const Arguments& args, Console& console) {
   Store store = open(args);
-  const auto items = read_items({args.inputs.begin(), args.inputs.end()}, console.with_remarks(args.reading));
+  const auto items = read_items({args.inputs.begin(), args.inputs.end()}, reading_for(store, args, console));
   const WriteResult result = store.add(*items, console.progress());
-  settle(store, console);
+  finish(store, result, console);
   console.report(result, fmt::format("Added {} and replaced {}.", some(result.ids.size() - result.replaced, "item"),
                                      result.replaced));
 }
 
 void update(const Arguments& args, Console& console) {
-  const Batch batch = read_batch(args.inputs[0], console.with_remarks(args.reading));
   Store store = open(args);
-  store.write(batch, console.progress());
-  settle(store, console);
+  const Batch batch = read_batch(args.inputs[0], reading_for(store, args, console));
+  finish(store, store.write(batch, console.progress()), console);
   console.report(count_of("changes", batch.changes().size()),
                  fmt::format("Made {}.", some(batch.changes().size(), "change")));
 }
@@ -60,7 +69,7 @@ void update(const Arguments& args, Console& console) {
 void remove(const Arguments& args, Console& console) {
   Store store = open(args);
   store.remove(args.words);
-  settle(store, console);
+  finish(store, {}, console);
   const std::size_t count = std::set(args.words.begin(), args.words.end()).size();
   console.report(count_of("removed", count), fmt::format("Removed {}.", some(count, "item")));
 }
@@ -73,10 +82,11 @@ void pair(const Arguments& args, Console& console) {
   Batch batch;
   for (const auto& [a, b] : pairs) args.remove ? batch.unpair(a, b) : batch.pair(a, b);
   Store store = open(args);
-  store.write(batch, console.progress());
-  settle(store, console);
-  console.report(count_of("changes", pairs.size()),
-                 fmt::format("{} {}.", args.remove ? "Removed" : "Added", some(pairs.size(), "pair")));
+  const WriteResult result = store.write(batch, console.progress());
+  finish(store, result, console);
+  const std::size_t count = args.remove ? result.unpaired : pairs.size();
+  console.report(count_of("changes", count),
+                 fmt::format("{} {}.", args.remove ? "Removed" : "Added", some(count, "pair")));
 }
 
 void name(const Arguments& args, Console& console) {

@@ -66,6 +66,7 @@ void apply(const Changes& changes, Snapshot& snapshot, storage::Transaction& tra
   if (file != 0) index::save_stop_rule(snapshot, query::calibrate(snapshot, job));
 
   std::vector<GivenPair> given;
+  given.reserve(changes.pairs.size());
   for (const auto& [key, pair] : changes.pairs) {
     given.push_back({snapshot.require(pair.ids.first), snapshot.require(pair.ids.second), pair.own});
   }

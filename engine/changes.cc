@@ -145,6 +145,7 @@ class Resolver {
         if (std::ranges::count(segment.pairs->ends()[pair], *b) == 0) return;
         changes_.erased_pairs.insert(segment.pairs->serial(pair));
         changes_.removed_pairs.push_back(segment.pairs->serial(pair));
+        if (!wish.change.wanted) ++changes_.result.unpaired;
       });
     }
     changes_.pairs.erase(key);

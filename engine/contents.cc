@@ -98,6 +98,10 @@ Info info_of(const Snapshot& snapshot) {
     info.active = snapshot.sae().autoencoder().dictionary().active;
     info.named = snapshot.sae().names().size();
   }
+  std::ranges::copy_if(info.fields, std::back_inserter(info.text_fields), [&](const std::string& field) {
+    return snapshot.kinds(field) == std::string(1, static_cast<char>(index::Kind::kText));
+  });
+  if (s.numbered) info.next_number = s.next_number;
   count_pairs(snapshot, info);
   return info;
 }

@@ -34,6 +34,12 @@ const Dictionary* ready_dictionary(const Recipe& recipe) {
   return inherits ? &recipe.like->sae().autoencoder().dictionary() : nullptr;
 }
 
+std::optional<double> held_out_figure(const Recipe& recipe) {
+  if (recipe.options.training.dictionary) return recipe.options.training.variance_explained;
+  if (!recipe.like || recipe.like->settings.variance == 0) return std::nullopt;
+  return variance_explained(recipe.like->settings.error, recipe.like->settings.variance);
+}
+
 Settings first_settings(const Recipe& recipe) {
   const Settings defaults = recipe.like ? recipe.like->settings : Settings{.pairs_per_item = 5};
   const BuildOptions& options = recipe.options;
@@ -41,6 +47,7 @@ Settings first_settings(const Recipe& recipe) {
                     .dimensions = recipe.dimensions,
                     .pairs_per_item = options.pairs.value_or(defaults.pairs_per_item),
                     .distinct = options.distinct.value_or(defaults.distinct)};
+  settings.next_number = options.next_number;
   // Ready pairs are not hashed, so a build that has them starts afresh.
   const std::string items = recipe.items.fingerprint();
   if (items.empty() || !options.own_pairs.empty() || options.neighbour_pairs) return settings;
@@ -179,6 +186,13 @@ class Stages {
     }
     settings.error = fit.error;
     settings.variance = fit.variance;
+    if (const auto known = held_out_figure(recipe_); known && !trains) {
+      // The dictionary may have been trained on these very items, so they say how it has drifted, and not how good it
+      // is.
+      settings.error = (1 - *known) * fit.variance;
+      settings.new_error = fit.error;
+      settings.new_items = fit.error > settings.error ? held_out : 0;
+    }
     settings.dictionary = storage::put_dictionary(*sink_, 0, autoencoder->dictionary());
     snapshot_.spaces.push_back(std::make_shared<concepts::Space>(autoencoder));
     finish(BuildStage::kDictionary);

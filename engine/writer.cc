@@ -91,6 +91,10 @@ WriteResult Writer::write(const Batch& batch, const Progress& progress) {
     if (anew) cancel_merge();
     const auto transaction = database_->transaction();
     apply(changes, next, *transaction, anew ? next_file_++ : 0, compute::Job(threads_, progress));
+    for (const std::string& field : before->fields()) {
+      if (next.kinds(field).size() > 1 && before->kinds(field).size() == 1)
+        changes.result.mixed_fields.push_back(field);
+    }
     commit(*transaction, std::move(next));
     result = std::move(changes.result);
     start_merge_if_due();

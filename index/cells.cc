@@ -27,7 +27,8 @@ Matrix draw_sample(const storage::View& view, storage::Range range, const storag
   compute::Random random(0);
   std::size_t taken = 0;
   storage::scan_vectors(view, range, [&](storage::Serial /*serial*/, std::string_view bytes) {
-    if (items == 0 || random.below(items--) >= sample.rows() - taken) return;
+    if (items == 0) return;
+    if (random.below(items--) >= sample.rows() - taken) return;
     const auto row = sample[taken++];
     bytes.copy(reinterpret_cast<char*>(row.data()), row.size_bytes());
     if (settings.metric == Metric::kCosine) compute::scale(row, concepts::input_scale(row, 1));

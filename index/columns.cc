@@ -54,6 +54,13 @@ std::string array_name(std::size_t number, std::string_view part) { return fmt::
 }  // namespace
 
 std::string key_of(const Scalar& value) { return std::visit(KeyOf{}, value); }
+bool starts_as_date(std::string_view text, std::size_t least) {
+  const std::string_view start = text.substr(0, 10);
+  const auto shape = [](char c) { return c >= '0' && c <= '9' ? '0' : c; };
+  return start.size() >= least && start.size() % 3 == 1 &&
+         std::ranges::equal(start, std::string_view("0000-00-00").substr(0, start.size()), {}, shape);
+}
+
 std::string id_key_of(std::string_view id) { return start_key(Kind::kText).append(id); }
 std::string element_key_of(const Scalar& value) { return start_key(Kind::kElement) + key_of(value); }
 
@@ -80,6 +87,12 @@ RankRange Column::of_kind(Kind kind) const {
 bool Column::has_key_starting(std::string_view prefix) const {
   const std::uint32_t first = lower_bound(prefix);
   return first < keys_.size() && as_text(keys_[first]).starts_with(prefix);
+}
+
+bool Column::holds_dates() const {
+  const auto is_date = [&](std::uint32_t rank) { return starts_as_date(as_text(keys_[rank]).substr(1), 10); };
+  const RankRange texts = of_kind(Kind::kText);
+  return texts.first == texts.end || (is_date(texts.first) && is_date(texts.end - 1));
 }
 
 Columns read_columns(const IndexFile& file) {

@@ -27,6 +27,10 @@ std::string key_of(const Scalar& value);
 std::string id_key_of(std::string_view id);
 std::string element_key_of(const Scalar& value);
 
+// Whether the text starts as 2026-12-31 does, or is that cut short after the year or the month, in `least` bytes or
+// more.
+bool starts_as_date(std::string_view text, std::size_t least);
+
 struct RankRange {
   std::uint32_t first = 0;
   std::uint32_t end = 0;
@@ -42,6 +46,9 @@ class Column {
   RankRange equal_to(std::string_view key) const;
   RankRange of_kind(Kind kind) const;
   bool has_key_starting(std::string_view prefix) const;
+
+  // Whether its text, if it has any, runs from one date to another.
+  bool holds_dates() const;
 
   // The rows that have these ranks, rank by rank.
   std::span<const Row> rows(RankRange ranks) const { return rows_.read(ranks.first, ranks.end); }

@@ -102,7 +102,8 @@ IndexFile Pairs::build(const storage::View& view, storage::Range range, std::siz
     serials[number] = serial;
     std::ranges::copy(quantise_explanation(pair.explanation.view()), explanations[number].begin());
     if (pair.own) own.push_back(number);
-    if (++number % (1U << 14U) == 0 || number == lengths.size()) job.report("indexing pairs", number, lengths.size());
+    ++number;
+    if (number % (1U << 14U) == 0 || number == lengths.size()) job.report("indexing pairs", number, lengths.size());
   });
   out.add("own", own);
   write_lists(explanations, concepts, out, job);

@@ -48,6 +48,21 @@ std::vector<std::string> Snapshot::fields() const {
   return {names.begin(), names.end()};
 }
 
+std::string Snapshot::kinds(std::string_view field) const {
+  std::string held;
+  for (const Kind kind : {Kind::kBool, Kind::kList, Kind::kNumber, Kind::kText}) {
+    if (has_key_starting(field, std::string(1, static_cast<char>(kind)))) held += static_cast<char>(kind);
+  }
+  return held;
+}
+
+bool Snapshot::has_key_starting(std::string_view field, std::string_view prefix) const {
+  return std::ranges::any_of(segments, [&](const Segment& segment) {
+    const auto column = segment.rows->columns().find(field);
+    return column != segment.rows->columns().end() && column->second.has_key_starting(prefix);
+  });
+}
+
 bool Snapshot::is_live(Row row) const {
   const Segment& segment = segment_of(row);
   return segment.is_live(row - segment.first_row);

@@ -73,6 +73,10 @@ struct Snapshot {
   std::size_t items() const;
   std::vector<std::string> fields() const;
 
+  // The Kinds of a field's values, as characters.
+  std::string kinds(std::string_view field) const;
+  bool has_key_starting(std::string_view field, std::string_view prefix) const;
+
   const Segment& segment_of(Row row) const {
     const Segment* segment = segments.data();
     while (row - segment->first_row >= segment->rows->size()) ++segment;

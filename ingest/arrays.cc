@@ -57,7 +57,11 @@ class ArrayTable final : public Table {
     }
   }
 
-  bool next() override { return taken_ < size() && ++taken_ > 0; }
+  bool next() override {
+    if (taken_ == size()) return false;
+    ++taken_;
+    return true;
+  }
   std::string place() const override { return taken_ == 0 ? name_ : fmt::format("{}, row {}", name_, taken_ - 1); }
   std::uint64_t size() const override { return arrays_[0].shape[0]; }
 

@@ -50,7 +50,8 @@ bool is_list(const DataType& type) {
 bool is_readable(const DataType& type) {
   if (is_list(type)) return !is_list(*type.field(0)->type()) && is_readable(*type.field(0)->type());
   if (type.id() == Type::DICTIONARY) return is_readable(*static_cast<const arrow::DictionaryType&>(type).value_type());
-  return arrow::is_primitive(type.id()) || arrow::is_string(type.id()) || arrow::is_decimal(type.id()) ||
+  return arrow::is_numeric(type.id()) || type.id() == Type::HALF_FLOAT || type.id() == Type::BOOL ||
+         arrow::is_temporal(type.id()) || arrow::is_string(type.id()) || arrow::is_decimal(type.id()) ||
          type.id() == Type::STRING_VIEW || type.id() == Type::NA;
 }
 

@@ -50,6 +50,9 @@ class Csv final : public Table {
         if (typed[i]) types_[i].observe(cells[i], rows);
       }
     }
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (std::ranges::count(purpose.options.text_columns, lower_case(names[i]), lower_case) > 0) types_[i].keep_text();
+    }
     CsvType::settle(types_, names, records_.separator(), purpose.options);
     for (std::size_t i = 0; i < names.size(); ++i) add_column(std::move(names[i]), types_[i].kind());
   }
@@ -74,7 +77,8 @@ class Csv final : public Table {
       const std::size_t filled = count_filled(records_.cells());
       const bool short_of_names =
           2 * filled <= records_.usual_width() && (filled == 1 || records_.cells().size() < records_.usual_width());
-      if (!short_of_names && !(records_.cells()[0].starts_with("# ") && filled < records_.usual_width())) break;
+      const bool comment = records_.cells()[0].starts_with("# ") && filled < records_.usual_width();
+      if (!short_of_names && !comment) break;
       notify(purpose.options, fmt::format("{} is taken for a title, and passed over", records_.place()));
     }
     std::vector<std::string> names = records_.cells();

@@ -21,8 +21,10 @@ void CsvType::Readings::observe(std::string_view cell, const CsvRecords& records
 
 void CsvType::observe(std::string_view cell, const CsvRecords& records) {
   cell = trim(cell);
+  has_marks_ = has_marks_ || is_missing_mark(cell);
   if (cell.empty() || is_missing_mark(cell)) return;
   ++cells_;
+  has_comma_ = has_comma_ || cell.find(',') != std::string_view::npos;
   may_be_bool_ = may_be_bool_ && parse_bool(cell);
   if (may_be_list_) {
     const std::optional<List> list = parse_list(cell);
@@ -39,11 +41,17 @@ void CsvType::observe(std::string_view cell, const CsvRecords& records) {
   if (fits) {
     ++typed_;
   } else if (cells_ - typed_ < kEnoughToJudge) {
+    const std::string_view amount = without_unit(cell);
     const bool alone =
-        parse_number(cell, false) || parse_number(cell, true) || parse_date(cell, false) || parse_date(cell, true);
+        parse_number(amount, false) || parse_number(amount, true) || parse_date(cell, false) || parse_date(cell, true);
     typed_ += alone ? 1 : 0;
     if (misfit_.empty()) misfit_ = fmt::format("{} has '{:.40}'", records.place(), cell);
   }
+}
+
+void CsvType::keep_text() {
+  may_be_bool_ = may_be_list_ = numbers_.first = numbers_.second = has_marks_ = false;
+  typed_ = 0;
 }
 
 void CsvType::settle(std::span<CsvType> types, std::span<const std::string> names, char separator,
@@ -55,7 +63,9 @@ void CsvType::settle(std::span<CsvType> types, std::span<const std::string> name
         return (t.*readings).second == by_second && (t.*readings).first != by_second;
       });
     };
-    if (!second && shown(true) != shown(false)) second = shown(true);
+    // Against what is usual, one column's evidence is not enough to read another by.
+    if (!second && shown(true) != shown(false) && usual.value_or(shown(true)) == shown(true)) second = shown(true);
+    if (shown(true)) usual.reset();
     for (CsvType& column : types) {
       const Readings& own = column.*readings;
       if (column.cells_ == 0 || column.type_ != Type::kText || (!own.first && !own.second)) continue;
@@ -68,6 +78,15 @@ void CsvType::settle(std::span<CsvType> types, std::span<const std::string> name
   const auto given = [](auto option, auto second) {
     return option == decltype(option)::kUnknown ? std::nullopt : std::optional(option == second);
   };
+  for (std::size_t i = 0; i < types.size() && separator != ';' && options.decimal != ReadOptions::Decimal::kComma;
+       ++i) {
+    Readings& numbers = types[i].numbers_;
+    if (numbers.first || !numbers.second) continue;
+    numbers.second = types[i].has_comma_;  // 192.168.100.200 is no number.
+    if (!numbers.second) types[i].typed_ = 0;
+    if (numbers.second && separator == ',')
+      notify(options, fmt::format("'{}' is read as numbers with decimal commas", names[i]));
+  }
   // Semicolons stand in for commas where the comma is the decimal mark, but not only there.
   choose(&CsvType::numbers_, Type::kNumber, given(options.decimal, ReadOptions::Decimal::kComma),
          separator == ';' ? std::nullopt : std::optional(false),
@@ -79,6 +98,7 @@ void CsvType::settle(std::span<CsvType> types, std::span<const std::string> name
     CsvType& column = types[i];
     if (column.cells_ > 0 && column.may_be_bool_) column.type_ = Type::kBool;
     if (column.cells_ > 0 && column.may_be_list_) column.type_ = Type::kList;
+    if (column.cells_ == 0 && column.has_marks_) column.type_ = Type::kNumber;  // So they read as NULL.
     if (column.type_ == Type::kText && 2 * column.typed_ > column.cells_) {
       notify(options,
              fmt::format("'{}' is read as text, though most of it is numbers or dates: {}", names[i], column.misfit_));

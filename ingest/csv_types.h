@@ -18,6 +18,9 @@ class CsvType {
   // First, for each cell.
   void observe(std::string_view cell, const CsvRecords& records);
 
+  // For a field that holds text elsewhere. Dates are text too, and are still given one spelling.
+  void keep_text();
+
   // Then, once. What one column shows of a file's spelling holds for the others. Throws where none shows it.
   static void settle(std::span<CsvType> types, std::span<const std::string> names, char separator,
                      const ReadOptions& options);
@@ -42,6 +45,8 @@ class CsvType {
   bool may_be_list_ = true;
   Readings numbers_;
   Readings dates_;
+  bool has_marks_ = false;  // Of missing values.
+  bool has_comma_ = false;
   bool has_reals_ = false;
   bool lists_have_text_ = false;
   std::size_t cells_ = 0;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <utility>
 
 #include "ingest/checkpoints.h"
@@ -86,6 +87,8 @@ void write_export(const Store& store, const fs::path& folder, const Progress& pr
              to_json(Metadata{{"metric", std::string(kMetricNames[static_cast<std::size_t>(info.metric)])},
                               {"pairs", static_cast<std::int64_t>(info.pairs_per_item)},
                               {"distinct", info.distinct},
+                              {"next_number", static_cast<std::int64_t>(info.next_number.value_or(0))},
+                              {"variance_explained", fmt::format("{}", info.quality.variance_explained)},
                               {"id_column", columns.id},
                               {"vector_column", columns.vector}}) +
                  '\n');
@@ -111,12 +114,16 @@ void read_export(const fs::path& folder, ReadOptions& reading, BuildOptions& opt
   if (!options.pairs) options.pairs = std::strtoull(text("pairs").c_str(), nullptr, 10);
   if (!options.distinct) options.distinct = text("distinct");
 
+  options.next_number = std::strtoull(text("next_number").c_str(), nullptr, 10);
+
   TrainingOptions& training = options.training;
   if (!has(kSae) || training.dictionary || training.concepts + training.active + training.rows > 0 ||
       !options.like.empty())
     return;
   training.dictionary = read_dictionary(folder / kSae);
   training.accept_poor_fit = true;
+  const std::string digits = text("variance_explained");
+  std::from_chars(digits.data(), digits.data() + digits.size(), training.variance_explained.emplace());
   if (has(kNames)) options.names = read_names(folder / kNames);
 }
 

@@ -11,9 +11,11 @@ Join::Join(const ReadOptions& options)
 
 bool Join::next_row() {
   if (!table_->next()) return false;
-  if (!id_ && (id_ = find_id_column(*table_, options_))) roles_.reserve(*id_);
-  if (!id_ && !options_.id_column.empty() && !by_id_) table_->require(options_.id_column);
-  if (!id_ && by_id_ && (id_ = table_->find("id"))) roles_.reserve(*id_);
+  if (id_) return true;
+  id_ = find_id_column(*table_, options_);
+  // Where the vectors have ids, --id-column may name theirs alone.
+  if (!id_ && !options_.id_column.empty()) id_ = by_id_ ? table_->find("id") : table_->require(options_.id_column);
+  if (id_) roles_.reserve(*id_);
   return true;
 }
 
@@ -36,15 +38,17 @@ void Join::load_rows() {
   }
 }
 
-void Join::merge(Item& item, const std::string& field, Value value, const Table& vectors) const {
-  const auto [entry, is_new] = item.meta.try_emplace(field, std::move(value));
-  // NOLINTNEXTLINE(bugprone-use-after-move): try_emplace moves only when it inserts.
+void Join::merge(Item& item, const std::string& field, const Value& value, const Table& vectors) const {
+  const auto [entry, is_new] = item.meta.try_emplace(field, value);
   if (!is_new && entry->second != value)
     reject(vectors.place(), fmt::format("{} has another value for '{}'", options_.meta.string(), field));
 }
 
 void Join::complete(Item& item, const Table& vectors) {
-  if (items_++ == 0 && (by_id_ = !item.id.empty())) load_rows();
+  if (items_++ == 0) {
+    by_id_ = !item.id.empty();
+    if (by_id_) load_rows();
+  }
   if (by_id_ == item.id.empty())
     reject(vectors.place(), "some vectors have ids and some have none, so metadata cannot be joined");
   if (by_id_) {
@@ -54,8 +58,7 @@ void Join::complete(Item& item, const Table& vectors) {
       return;
     }
     row->second.used = true;
-    for (auto& [column, value] : row->second.cells)
-      merge(item, table_->columns()[column].name, std::move(value), vectors);
+    for (const auto& [column, value] : row->second.cells) merge(item, table_->columns()[column].name, value, vectors);
     row->second.cells = {};
     return;
   }
@@ -64,7 +67,7 @@ void Join::complete(Item& item, const Table& vectors) {
                                         options_.meta.string(), items_ - 1));
   }
   if (id_) item.id = require_text(*table_, *id_);
-  for (auto& [field, value] : roles_.metadata(*table_)) merge(item, field, std::move(value), vectors);
+  for (const auto& [field, value] : roles_.metadata(*table_)) merge(item, field, value, vectors);
 }
 
 void Join::finish() {

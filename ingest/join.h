@@ -34,7 +34,7 @@ class Join {
 
   bool next_row();
   void load_rows();
-  void merge(Item& item, const std::string& field, Value value, const Table& vectors) const;
+  void merge(Item& item, const std::string& field, const Value& value, const Table& vectors) const;
 
   ReadOptions options_;
   std::unique_ptr<Table> table_;

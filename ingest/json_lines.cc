@@ -108,6 +108,8 @@ class JsonLines final : public Table {
     const simdjson::padded_string padded(text);
     const auto error = parser_.parse(padded).get(json);
     if (error == simdjson::SUCCESS) return json;
+    if (error == simdjson::BIGINT_ERROR || error == simdjson::NUMBER_ERROR)
+      reject(place(), "a number is malformed, or too large for 64 bits: write a long id in quotes");
     const bool not_finite =
         text.find("NaN") != std::string_view::npos || text.find("Infinity") != std::string_view::npos;
     reject(place(),

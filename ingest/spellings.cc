@@ -105,6 +105,13 @@ std::optional<Value> parse_number(std::string_view text, bool decimal_comma) {
   return parse(0.0);
 }
 
+std::string_view without_unit(std::string_view text) {
+  for (const std::string_view unit : {"$", "€", "£", "¥", "%"}) {
+    if (!skip(text, unit) && text.ends_with(unit)) text.remove_suffix(unit.size());
+  }
+  return trim(text);
+}
+
 std::optional<List> parse_list(std::string_view text) {
   if (!text.starts_with('[') || !text.ends_with(']')) return std::nullopt;
   if (auto json = parse_json_value(text); json && text.find("null") == std::string_view::npos)
@@ -131,8 +138,10 @@ std::optional<std::string> parse_date(std::string_view text, bool day_first) {
   std::array<std::string_view, 3> parts;
   std::string_view mark;
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (i > 0 && (mark = take(rest, "-/., ")).empty()) return std::nullopt;
-    if ((parts[i] = take(rest, kDigits)).empty()) parts[i] = take(rest, kLetters);
+    if (i > 0) mark = take(rest, "-/., ");
+    if (i > 0 && mark.empty()) return std::nullopt;
+    parts[i] = take(rest, kDigits);
+    if (parts[i].empty()) parts[i] = take(rest, kLetters);
   }
   auto [day, month, year] = parts;
   const bool named = month_named(parts[0]) + month_named(parts[1]) > 0;

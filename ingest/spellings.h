@@ -18,6 +18,9 @@ std::optional<bool> parse_bool(std::string_view text);
 // numbers.
 std::optional<Value> parse_number(std::string_view text, bool decimal_comma);
 
+// Less a currency or percent sign.
+std::string_view without_unit(std::string_view text);
+
 // JSON, or a list as Python or NumPy prints it.
 std::optional<List> parse_list(std::string_view text);
 

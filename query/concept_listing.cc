@@ -75,6 +75,7 @@ void add_terms(concepts::Terms& terms, std::string_view field, const Held& held,
 // One item for each row, dead or alive.
 concepts::Terms terms_of(const Snapshot& snapshot, const NamingOptions& options, const compute::Job& job) {
   std::vector<std::pair<std::string, bool>> fields;
+  fields.reserve(options.values.size() + options.words.size());
   for (const auto& field : options.values)
     fields.emplace_back(find_field(snapshot, field, ErrorCode::kInvalidArgument), false);
   for (const auto& field : options.words)

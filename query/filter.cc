@@ -202,7 +202,9 @@ class Parser {
     const char quote = peek();
     std::string content;
     for (std::size_t i = at_ + 1; i < text_.size(); ++i) {
-      if (text_[i] == quote && (++i == text_.size() || text_[i] != quote)) {
+      const bool is_quote = text_[i] == quote;
+      if (is_quote) ++i;
+      if (is_quote && (i == text_.size() || text_[i] != quote)) {
         advance(i - at_);
         return content;
       }

@@ -31,7 +31,8 @@ std::vector<Scored> nearest(const Selection& selection, std::span<const float> q
   if (few || (limit == compute::kNoScore && request.most_rows == kAll)) {
     scan.visit_all();
   } else {
-    while (scan.visit_nearest() && !(scan.has_k() && model.predict(scan.features()) <= limit)) {
+    while (scan.visit_nearest()) {
+      if (scan.has_k() && model.predict(scan.features()) <= limit) break;
     }
   }
   std::vector<Scored> rows = scan.finish();

@@ -115,6 +115,7 @@ class Binder {
     std::ranges::sort(keys);
     keys.erase(std::ranges::unique(keys).begin(), keys.end());
     if (!keys.empty()) check_kinds(filter, field, keys);
+    if (!field.empty() && !keys.empty() && kind_of(keys[0]) == index::Kind::kText) check_dates(filter, field);
     return for_segments([&](const Segment& segment) {
       const auto column = segment.rows->columns().find(field);
       if (column != segment.rows->columns().end()) return match_column(filter, keys, column->second, *segment.rows);
@@ -122,11 +123,18 @@ class Binder {
     });
   }
 
-  bool holds(const std::string& field, std::string_view key_prefix) const {
-    return std::ranges::any_of(snapshot_.segments, [&](const Segment& segment) {
+  // Dates compare as text, so any other spelling would compare wrongly.
+  void check_dates(const Filter& filter, const std::string& field) const {
+    const bool holds_dates = std::ranges::all_of(snapshot_.segments, [&](const Segment& segment) {
       const auto column = segment.rows->columns().find(field);
-      return column != segment.rows->columns().end() && column->second.has_key_starting(key_prefix);
+      return column == segment.rows->columns().end() || column->second.holds_dates();
     });
+    for (const Scalar& value : filter.values) {
+      const auto* text = std::get_if<std::string>(&value);
+      if (!holds_dates || text == nullptr || index::starts_as_date(*text, 4)) continue;
+      throw Error(ErrorCode::kInvalidFilter,
+                  fmt::format("'{}' holds dates: write '{:.40}' in the form '2026-12-31'", filter.name, *text));
+    }
   }
 
   void check_kinds(const Filter& filter, const std::string& field, std::span<const std::string> keys) const {
@@ -135,14 +143,14 @@ class Binder {
     // Under CONTAINS, the key's second byte is the kind of the element.
     const bool contains = filter.kind == Kind::kContains;
     const std::string_view prefix = std::string_view(keys[0]).substr(0, contains ? 2 : 1);
-    if (holds(field, prefix)) return;
+    if (snapshot_.has_key_starting(field, prefix)) return;
     for (const auto kind : {index::Kind::kList, index::Kind::kNumber, index::Kind::kText, index::Kind::kBool}) {
       const std::string held(1, static_cast<char>(kind));
-      if (contains && holds(field, prefix[0] + held)) {
+      if (contains && snapshot_.has_key_starting(field, prefix[0] + held)) {
         fail(fmt::format("'{}' holds lists of {}, not of {}", filter.name, describe(kind),
                          describe(kind_of(prefix.substr(1)))));
       }
-      if (!holds(field, held) || (contains && kind == index::Kind::kList)) continue;
+      if (!snapshot_.has_key_starting(field, held) || (contains && kind == index::Kind::kList)) continue;
       if (contains)
         fail(fmt::format("CONTAINS looks in lists, and '{}' holds {}: use = or IN", filter.name, describe(kind)));
       if (kind == index::Kind::kList) fail(fmt::format("'{}' holds lists: use CONTAINS", filter.name));

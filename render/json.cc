@@ -84,7 +84,7 @@ class Json {
 
   template <class... Types>
   void put(const std::variant<Types...>& value) {
-    std::visit([this](const auto& held) { put(held); }, value);
+    std::visit([this](const auto& held) { this->put(held); }, value);
   }
 
   template <class T>

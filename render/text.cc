@@ -95,7 +95,7 @@ std::string_view name_of(Plan::Strategy strategy) {
 }
 
 std::string to_text(const SearchResult& result, const Layout& layout) {
-  if (result.empty()) return "No item matches.\n";
+  if (result.empty()) return "No hits.\n";
   Grid grid("><<");
   grid.add({"score", "id", ""});
   return with_reasons<Hit>(grid, result.hits, layout, [](const Hit& hit) {
@@ -143,7 +143,7 @@ std::string to_text(const GroupExplanation& explanation, const Layout& layout) {
 }
 
 std::string to_text(std::span<const Exemplar> exemplars, const Layout& layout) {
-  if (exemplars.empty()) return "No pair matches.\n";
+  if (exemplars.empty()) return "No exemplars.\n";
   Grid grid("><<>");
   grid.add({"agreement", "a", "b", "score"});
   return with_reasons(grid, exemplars, layout, [](const Exemplar& e) {

@@ -4,7 +4,6 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -68,7 +67,7 @@ class Decoder {
  private:
   std::string_view take(std::size_t size);
   std::size_t length();
-  void get(Plain auto& value) { std::memcpy(&value, take(sizeof value).data(), sizeof value); }
+  void get(Plain auto& value) { take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value); }
   void get(std::string_view& text) { text = take(length()); }
   void get(std::string& text) { text = take(length()); }
   void get(std::vector<float>& values);

@@ -84,7 +84,7 @@ Record require(std::optional<Record> record, std::string_view name) {
 
 std::string fingerprint_of(std::string_view bytes) {
   const std::size_t half = bytes.size() / 2;
-  return fmt::format("{:08x}{:08x}", crc32c::Crc32c(bytes.data(), half), crc32c::Crc32c(bytes.data(), bytes.size()));
+  return fmt::format("{:08x}{:08x}", crc32c::Crc32c(bytes.substr(0, half)), crc32c::Crc32c(bytes));
 }
 
 }  // namespace

@@ -29,6 +29,10 @@ struct ReadOptions {
   Dates dates = Dates::kUnknown;
   Decimal decimal = Decimal::kUnknown;
 
+  // Columns of a CSV file that stay text even if they look like numbers. Pass Info::text_fields when writing to a
+  // store.
+  std::vector<std::string> text_columns;
+
   // Told of what is odd but no error, such as metadata that belongs to no vector.
   std::function<void(const std::string& message)> notice;
 };

@@ -35,6 +35,7 @@ struct TrainingOptions {
   std::optional<Dictionary> dictionary;  // Used instead of training one.
   bool accept_poor_fit = false;          // Take a ready dictionary even if it explains under 20% of the variance.
   std::uint64_t seed = 0;
+  std::optional<double> variance_explained;  // By `dictionary`, on held-out rows. Drift is judged against it.
 };
 
 // What is left unset comes from `like`, or else takes the default named here.
@@ -47,6 +48,7 @@ struct BuildOptions {
   std::vector<ConceptName> names;                      // For the concepts of `training.dictionary`.
   std::vector<IdPair> own_pairs;                       // As Batch::pair() adds them.
   std::optional<std::vector<IdPair>> neighbour_pairs;  // Taken as they are, instead of searching for neighbours.
+  std::uint64_t next_number = 0;                       // Ids below this are row numbers that an earlier store gave out.
   bool overwrite = false;  // Replace a store at the path. Nothing but a store is ever replaced.
   int threads = 0;         // 0: all cores.
   Progress progress;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -144,14 +145,19 @@ struct Info {
   std::string distinct;    // The field that the build was given, if any.
   std::string dictionary;  // A fingerprint of its weights. Empty while the store has none.
   std::vector<std::string> fields;
+  std::vector<std::string> text_fields;  // Those among them that hold nothing but text.
+  std::optional<std::uint64_t>
+      next_number;  // The id that an item without one would get. None if the store has real ids.
   std::size_t cells = 0;
   Quality quality;
   Drift drift;
 };
 
 struct WriteResult {
-  std::vector<std::string> ids;  // Of the items put, in order.
-  std::size_t replaced = 0;      // How many of them replaced an item.
+  std::vector<std::string> ids;           // Of the items put, in order.
+  std::size_t replaced = 0;               // How many of them replaced an item.
+  std::size_t unpaired = 0;               // How many pairs unpair() found.
+  std::vector<std::string> mixed_fields;  // That held values of one type, and were given another.
 };
 
 struct RepairResult {

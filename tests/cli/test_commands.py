@@ -99,7 +99,7 @@ def test_a_store_lives_from_empty_to_exported(whyvec):
     whyvec("update", "s.wv", "good.jsonl")
     assert whyvec("get", "s.wv", "new")["meta"] == {"size": 1}
     whyvec("pair", "s.wv", 3, 4)
-    whyvec("pair", "s.wv", 1, "new", "--remove")
+    assert [whyvec("pair", "s.wv", 1, "new", "--remove")["changes"] for _ in range(2)] == [1, 0]
     whyvec("compact", "s.wv")
     whyvec("backup", "s.wv", "copy.wv")
     whyvec("export", "copy.wv", "out")
@@ -133,6 +133,15 @@ def test_a_store_lives_from_empty_to_exported(whyvec):
 )
 def test_errors(shop, arguments, status, message):
     assert message in shop.fails(*arguments.split(), status=status)
+
+
+def test_rebuilds_keep_the_held_out_figure_and_the_row_numbers(whyvec):
+    np.save("v.npy", VECTORS)
+    figure = whyvec("build", "s.wv", "v.npy")["variance_explained"]
+    whyvec("export", "s.wv", "out")
+    for arguments in (["out"], ["v.npy", "--like", "s.wv"]):
+        assert whyvec("build", "t.wv", *arguments, "--overwrite")["variance_explained"] == pytest.approx(figure)
+        assert whyvec("add", "t.wv", "v.npy")["ids"][0] == "300"
 
 
 def test_a_terminal_shows_bars_and_an_interrupted_build_resumes(whyvec):

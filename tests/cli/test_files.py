@@ -264,3 +264,26 @@ def test_files_that_others_saved(whyvec, name, shape):
         np.load(path) if path.suffix == ".npy" else np.fromfile(path, np.float32).reshape(-1, shape[1] + 1)[:, 1:]
     )
     assert np.array_equal(stored(whyvec, path)["vector"], expected.reshape(shape))
+
+
+def test_one_column_does_not_decide_how_another_is_read(whyvec):
+    np.save("v.npy", X[:1])
+    Path("m.csv").write_text("id,ip,weight,cost\na,192.168.100.200,1.250,$12.5\n")
+    items = stored(whyvec, "v.npy", "--meta", "m.csv")
+    assert (items["ip"], items["weight"]) == (["192.168.100.200"], [1.25])
+    assert "'cost' is read as text" in whyvec.remarks
+    Path("m.csv").write_text('id,sizes,weight\na,"38,40",1.250\n')
+    assert "--decimal" in whyvec.fails("build", "t.wv", "v.npy", "--meta", "m.csv")
+
+
+def test_later_files_keep_to_the_types_that_fields_have(whyvec):
+    np.save("v.npy", X[:2])
+    Path("m.csv").write_text("id,zip,price,day\na,02134,1,2026-01-05\nb,10001,2,2026-01-06\n")
+    whyvec("build", "s.wv", "v.npy", "--meta", "m.csv")
+    whyvec("update", "s.wv", "-", stdin=b"id,ZIP,price,day\na,90210,N/A,31.12.2026\n")
+    assert whyvec("get", "s.wv", "a")["meta"] == {"zip": "90210", "day": "2026-12-31"}
+    assert whyvec("search", "s.wv", "--where", "day >= '2026-02'")["matches"] == 1
+    for day in ("01/01/2027", "2026-1-1", "2026/01/01"):
+        assert "holds dates" in whyvec.fails("search", "s.wv", "--where", f"day >= '{day}'", status=2)
+    whyvec("update", "s.wv", "-", stdin=b"id,price\na,ask\n")
+    assert "'price' now holds values of several types" in whyvec.remarks

@@ -115,6 +115,7 @@ TEST_P(Kernels, NibbleScoresMatchTheRestoredRows) {
   const MatrixView rows{values.data(), 40, kWidth};
   AlignedVector<std::uint8_t> nibbles(rows.rows * kWidth / 2);
   std::vector<RowFactors> factors;
+  factors.reserve(rows.rows);
   for (std::size_t r = 0; r < rows.rows; ++r)
     factors.push_back({quantise_nibbles(rows[r], &nibbles[r * kWidth / 2]), 3});
   const auto query = random_floats(kWidth, 2);

@@ -70,7 +70,8 @@ auto guarded(const fs::path& path, bool needs_space, const Call& call, const Bef
   Disk& d = disk();
   const std::scoped_lock lock(d.mutex);
   if (d.fault == Fault::kNone || !path.string().starts_with(d.folder)) return call();
-  const bool due = d.calls_left == 0 || --d.calls_left == 0;
+  if (d.calls_left > 0) --d.calls_left;
+  const bool due = d.calls_left == 0;
   if (due && d.fault == Fault::kPowerCut) cut_power();
   if (due && (d.fault == Fault::kFailOnce || needs_space)) {
     errno = d.fault == Fault::kFailOnce ? EIO : ENOSPC;

@@ -168,7 +168,7 @@ TEST(Backup, IsOneStateOfAStoreThatIsBeingWritten) {
   Model model(1, 2000);
   writer.write(model.step(100));
   Store::retrain(folder / "s");
-  std::jthread writing([&](const std::stop_token& stop) {
+  const std::jthread writing([&](const std::stop_token& stop) {
     while (!stop.stop_requested()) writer.write(model.step(100));
   });
   for (const char* name : {"a", "b", "c"}) {

@@ -25,7 +25,7 @@ Condition on(std::string text, const char* name, Test test) {
 
 std::vector<Condition> conditions(const PlantedStore& planted) {
   using Text = const std::string&;
-  const auto of = [&](std::string text, std::uint32_t k, std::function<bool(double)> test) {
+  const auto of = [&](std::string text, std::uint32_t k, const std::function<bool(double)>& test) {
     return Condition{std::move(text),
                      [&planted, k, test](const Item& item) -> Truth { return test(planted.activation(item, k)); }};
   };
