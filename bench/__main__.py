@@ -9,7 +9,8 @@ from bench.ours import DataSet
 SETS = ("patches", "text", "small")
 PARTS = {
     "build": (building.run, SETS),
-    "search": (search.run, SETS),
+    "search": (search.singles, SETS),
+    "batches": (search.batches, SETS),
     "explain": (explanations.run, SETS),
     "exemplars": (exemplars.run, SETS),
     "training": (training.run, ("patches", "text")),

@@ -10,6 +10,8 @@ from bench.ours import DataSet
 from bench.report import duration, table
 from bench.workloads import UNFILTERED, Call, Judge, Workloads
 
+CORES = len(os.sched_getaffinity(0))
+
 
 def measure_ours(data: DataSet, calls: list[Call], judge: Judge, threads: int) -> tuple[float, float]:
     """Returns seconds and recall."""
@@ -18,39 +20,29 @@ def measure_ours(data: DataSet, calls: list[Call], judge: Judge, threads: int) -
     return seconds, judge.recall(np.array([answer[3:] for answer in data.answers("search")], np.int64))
 
 
-def run(data: DataSet) -> None:
+def compare(data: DataSet, title: str, count: int, batch: int, threads: int) -> None:
     indexes = faiss_peers.load_indexes(data)
-    cores = len(os.sched_getaffinity(0))
-    for title, count, batch, threads in (
-        ("one query a call, one thread", 300, 1, 1),
-        (f"batches of 50, {cores} threads", 10, 50, cores),
-    ):
-        rows, ratios = [], []
-        for name, make in Workloads(data, batch).all().items():
-            calls = [make() for _ in range(count)]
-            judge = Judge(data, calls)
-            seconds, recall = measure_ours(data, calls, judge, threads)
-            faiss.omp_set_num_threads(threads)
-            peer = faiss_peers.Contest(data, calls, judge).fastest(indexes)
-            faiss.omp_set_num_threads(cores)
-            if name != UNFILTERED:
-                ratios.append(peer.seconds / seconds)
-            share = np.mean([call.matches.mean() for call in calls])
-            each = count * batch
-            rows.append(
-                [
-                    name,
-                    f"{share:.1%}",
-                    duration(seconds / each),
-                    f"{recall:.3f}",
-                    peer.peer,
-                    duration(peer.seconds / each),
-                    f"{peer.seconds / seconds:.1f}×",
-                ]
-            )
-        rows.append(["filtered, geometric mean", "", "", "", "", "", f"{np.exp(np.mean(np.log(ratios))):.1f}×"])
-        table(
-            f"Search on `{data.name}`: {title}",
-            ("Workload", "Matches", "whyvec", "Recall", "Fastest peer", "Its time", "Ratio"),
-            rows,
-        )
+    rows, ratios = [], []
+    for name, make in Workloads(data, batch).all().items():
+        calls = [make() for _ in range(count)]
+        judge = Judge(data, calls)
+        seconds, recall = measure_ours(data, calls, judge, threads)
+        faiss.omp_set_num_threads(threads)
+        peer = faiss_peers.Contest(data, calls, judge).fastest(indexes)
+        faiss.omp_set_num_threads(CORES)
+        if name != UNFILTERED:
+            ratios.append(peer.seconds / seconds)
+        share = np.mean([call.matches.mean() for call in calls])
+        ours, theirs = duration(seconds / count / batch), duration(peer.seconds / count / batch)
+        rows.append([name, f"{share:.1%}", ours, f"{recall:.3f}", peer.peer, theirs, f"{peer.seconds / seconds:.1f}×"])
+    rows.append(["filtered, geometric mean", "", "", "", "", "", f"{np.exp(np.mean(np.log(ratios))):.1f}×"])
+    columns = ("Workload", "Matches", "whyvec", "Recall", "Fastest peer", "Its time", "Ratio")
+    table(f"Search on `{data.name}`: {title}", columns, rows)
+
+
+def singles(data: DataSet) -> None:
+    compare(data, "one query a call, one thread", count=300, batch=1, threads=1)
+
+
+def batches(data: DataSet) -> None:
+    compare(data, f"batches of 50, {CORES} threads", count=10, batch=50, threads=CORES)

@@ -72,8 +72,7 @@ std::span<const std::uint32_t> Terms::of(std::uint32_t item) const {
   return std::span(borne_).subspan(starts_[item], starts_[item + 1] - starts_[item]);
 }
 
-std::optional<ConceptName> Terms::name_for(std::vector<Member> members) const {
-  std::ranges::stable_sort(members, std::greater{}, &Member::activation);
+std::optional<ConceptName> Terms::name_for(const Members& members) const {
   // Most activations are weak, so the strongest items say what the concept is.
   const std::size_t strongest = std::min(members.size(), std::clamp<std::size_t>(members.size() / 20, 20, 500));
   std::map<std::uint32_t, std::size_t> counts;
@@ -94,24 +93,35 @@ std::optional<ConceptName> Terms::name_for(std::vector<Member> members) const {
     best_evidence = evidence;
   }
   if (!best) return std::nullopt;
+  return ConceptName{
+      .name = terms_[*best].text, .origin = terms_[*best].origin, .strength = static_cast<float>(best_share)};
+}
 
-  // Cut where the term has become half as common as it is among the strongest.
-  const double chance = static_cast<double>(terms_[*best].items) / static_cast<double>(starts_.size() - 1);
-  double gain = 0;
-  double best_gain = 0;
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < members.size(); ++i) {
-    gain += (std::ranges::binary_search(of(members[i].item), *best) ? 1 : 0) - (best_share + chance) / 2;
-    if (gain <= best_gain) continue;
-    best_gain = gain;
-    kept = i + 1;
+// Each concept in turn is cut where the items that it alone brings in no longer bear the term often enough.
+void Terms::set_thresholds(std::span<ConceptName* const> names, std::span<const Members> members) const {
+  const std::uint32_t term = numbers_.at(names[0]->name);
+  const double chance = static_cast<double>(terms_[term].items) / static_cast<double>(starts_.size() - 1);
+  std::vector<std::uint32_t> passes(starts_.size());  // For each item: through how many concepts.
+  std::vector<std::size_t> kept(names.size());
+  for (std::size_t turn = 0; turn < 3 * names.size(); ++turn) {
+    const std::size_t c = turn % names.size();
+    const std::span all = members[c];
+    for (const Member& member : all.first(kept[c])) --passes[member.item];
+    const double often_enough = (std::min(names[c]->strength, 0.8F) + chance) / 2;
+    double gain = 0;
+    double best_gain = 0;
+    kept[c] = 1;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      if (passes[all[i].item] > 0) continue;
+      gain += (std::ranges::binary_search(of(all[i].item), term) ? 1 : 0) - often_enough;
+      if (gain <= best_gain) continue;
+      best_gain = gain;
+      kept[c] = i + 1;
+    }
+    while (kept[c] < all.size() && all[kept[c]].activation == all[kept[c] - 1].activation) ++kept[c];
+    for (const Member& member : all.first(kept[c])) ++passes[member.item];
+    names[c]->threshold = kept[c] < all.size() ? all[kept[c]].activation : 0;
   }
-  const float weakest = members[kept - 1].activation;
-  while (kept < members.size() && members[kept].activation == weakest) ++kept;
-  return ConceptName{.name = terms_[*best].text,
-                     .threshold = kept < members.size() ? members[kept].activation : 0,
-                     .origin = terms_[*best].origin,
-                     .strength = static_cast<float>(best_share)};
 }
 
 }  // namespace whyvec::concepts

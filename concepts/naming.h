@@ -29,8 +29,13 @@ class Terms {
     std::uint32_t item = 0;
   };
 
-  // The best name for a concept with these items, or none if no term stands out. Leaves `number` unset.
-  std::optional<ConceptName> name_for(std::vector<Member> members) const;
+  using Members = std::vector<Member>;  // A concept's items, strongest first.
+
+  // The best name for a concept, or none if no term stands out. Leaves `number` and `threshold` unset.
+  std::optional<ConceptName> name_for(const Members& members) const;
+
+  // Sets the thresholds of the concepts that got one name, so that their union best picks out its bearers.
+  void set_thresholds(std::span<ConceptName* const> names, std::span<const Members> members) const;
 
  private:
   struct Term {

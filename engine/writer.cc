@@ -132,6 +132,7 @@ bool Writer::refresh() {
 
 void Writer::reindex(Snapshot snapshot, const Progress& progress) {
   cancel_merge();
+  storage::make_folder(snapshot.generation.index());
   const auto transaction = database_->transaction();
   merge_into_files(snapshot, 0, *transaction, next_file_++, compute::Job(threads_, progress));
   commit(*transaction, std::move(snapshot));

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <optional>
+#include <map>
 #include <utility>
 
 #include "concepts/naming.h"
@@ -117,20 +117,33 @@ std::vector<ConceptDetail> inspect(const Snapshot& snapshot, std::string_view na
 
 std::vector<ConceptName> suggest_names(const Snapshot& snapshot, const NamingOptions& options,
                                        const compute::Job& job) {
-  std::vector<std::optional<ConceptName>> found(snapshot.sae().size());
+  const concepts::Space& space = snapshot.sae();
   const concepts::Terms terms = terms_of(snapshot, options, job);
-  const auto name_one = [&](std::size_t k, std::size_t /*end*/) {
-    std::vector<concepts::Terms::Member> members;
+  const auto members_of = [&](std::size_t k) {
+    concepts::Terms::Members members;
     snapshot.for_each_member(0, static_cast<ConceptNumber>(k),
                              [&](Row row, float activation) { members.push_back({activation, row}); });
-    found[k] = terms.name_for(std::move(members));
+    std::ranges::stable_sort(members, std::greater{}, &concepts::Terms::Member::activation);
+    return members;
   };
-  job.parallel_for(found.size(), 1, name_one, "naming");
-  std::vector<ConceptName> names;
-  for (std::size_t k = 0; k < found.size(); ++k) {
-    const ConceptName& known = snapshot.sae().describe(static_cast<ConceptNumber>(k));
-    const bool users = !known.name.empty() && known.origin == NameOrigin::kUser;
-    if (auto& name = found[k]; name && !users) names.emplace_back(*std::move(name)).number = known.number;
+  std::vector<ConceptName> names(space.size());
+  const auto name_one = [&](std::size_t k, std::size_t /*end*/) {
+    const ConceptName& known = space.describe(static_cast<ConceptNumber>(k));
+    if (known.name.empty() || known.origin != NameOrigin::kUser)
+      names[k] = terms.name_for(members_of(k)).value_or(ConceptName{});
+    names[k].number = known.number;
+  };
+  job.parallel_for(names.size(), 1, name_one, "naming");
+  std::erase_if(names, [](const ConceptName& name) { return name.name.empty(); });
+
+  std::map<std::string_view, std::vector<ConceptName*>> by_name;
+  for (ConceptName& name : names) by_name[name.name].push_back(&name);
+  for (const auto& [text, sharing] : by_name) {
+    std::vector<concepts::Terms::Members> members(sharing.size());
+    job.parallel_for(sharing.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
+      members[i] = members_of(sharing[i]->number - space.describe(0).number);
+    });
+    terms.set_thresholds(sharing, members);
   }
   return names;
 }

@@ -55,6 +55,7 @@ rocksdb::Options options_for(Database::Access access) {
                                   : rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   options.max_open_files = -1;  // A reader holds its files, whatever the writer deletes.
   options.max_file_opening_threads = 1;
+  options.db_host_id.clear();  // Else every file carries the machine's name.
   options.max_bgerror_resume_count = 0;
   options.listeners.push_back(std::make_shared<NoRecovery>());
   options.stats_dump_period_sec = options.stats_persist_period_sec = 0;

@@ -9,6 +9,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <cstdarg>
 #include <map>
 #include <mutex>
@@ -47,6 +48,8 @@ Disk& disk() {
 [[noreturn]] void cut_power() {
   Disk& d = disk();
   d.fault = Fault::kNone;
+  // Another thread may be filling a mapped file that is about to shrink.
+  static_cast<void>(std::signal(SIGBUS, [](int /*signal*/) { ::pause(); }));
   std::error_code ignored;
   for (const auto& entry : fs::recursive_directory_iterator(d.folder, ignored)) {
     struct stat status{};

@@ -34,7 +34,7 @@ TEST_P(Search, ExactMatchesTheOracleAndDefaultsReachTheTarget) {
     const SearchResult found = planted.store.search(query.vector);
     scanned += found.plan.rows_scanned;
     recalls["none"] += oracle::recall(found, truth, 10);
-    recalls["k = 1"] += oracle::recall(planted.store.search(query.vector, {.k = 1}), truth, 1);
+
     recalls["k = 500"] += oracle::recall(planted.store.search(query.vector, {.k = 500}), truth, 500);
     recalls["0.99"] += oracle::recall(planted.store.search(query.vector, {.recall = 0.99}), truth, 10) - 0.04;
     recalls["price"] += oracle::recall(planted.store.search(query.vector, {.where = "price < 30"}),
@@ -42,6 +42,10 @@ TEST_P(Search, ExactMatchesTheOracleAndDefaultsReachTheTarget) {
     recalls["away"] +=
         oracle::recall(planted.store.search(query.vector, {.where = fmt::format("NOT concept({})", strongest)}),
                        oracle::search(planted.items, GetParam(), query.vector, lacks), 10);
+  }
+  for (const Item& query : planted_items(2000, 40, 60'000)) {  // One hit a query needs more queries.
+    const float best = planted.store.search(query.vector, {.k = 1, .exact = true})[0].score;
+    recalls["k = 1"] += planted.store.search(query.vector, {.k = 1})[0].score == best ? 0.05 : 0;
   }
   for (const auto& [workload, sum] : recalls) EXPECT_GE(sum / 100, 0.95) << workload;
   EXPECT_LT(scanned / 100, planted.items.size() / 5);
