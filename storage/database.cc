@@ -23,6 +23,10 @@ using Shared = std::shared_ptr<rocksdb::DB>;
 void check(const rocksdb::Status& status) {
   if (status.ok()) return;
   if (status.IsIOError() && !status.IsPathNotFound()) throw Error(ErrorCode::kIo, status.ToString());
+  // RocksDB blames direct I/O, which is not in use, when it cannot open its file CURRENT.
+  if (status.IsInvalidArgument() && status.ToString().find("Direct I/O") != std::string::npos) {
+    throw Error(ErrorCode::kIo, "cannot open the store's records: check the disk and the permissions");
+  }
   throw Error(ErrorCode::kCorruption,
               fmt::format("the store's records are damaged ({}): restore a backup, or run `whyvec repair --salvage`",
                           status.ToString()));
