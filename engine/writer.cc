@@ -21,7 +21,7 @@ Writer::Writer(storage::StoreFolder folder, Published& published, int threads, c
 
 Writer::~Writer() {
   try {
-    if (!must_reopen_) settle();
+    settle();
   } catch (...) {  // NOLINT(bugprone-empty-catch): the records are whole, and the next writer merges again.
   }
   merge_.reset();
