@@ -15,7 +15,7 @@ def scipy_seconds(explanations: scipy.sparse.csr_array, asked: list[int]) -> flo
     by_row = scipy.sparse.diags_array((1 / np.maximum(lengths, 1e-30)).astype(np.float32)) @ explanations
     by_column = by_row.tocsc()
     queries = [by_row[[pair]] for pair in asked]
-    rows = best_time(lambda: [np.argpartition(by_row @ query.toarray()[0], -K) for query in queries], passes=1)
+    rows = best_time(lambda: [np.argpartition(by_row @ query.toarray()[0], -K) for query in queries])
     columns = best_time(
         lambda: [np.argpartition(by_column[:, query.indices] @ query.data, -K) for query in queries], passes=1
     )
