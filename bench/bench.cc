@@ -259,9 +259,10 @@ struct SparseRows {
 void dump_codes(const Setup& setup) {
   const whyvec::Explainer explainer = setup.store.explainer();
   SparseRows items;
-  const auto source = setup.store.items();
-  for (whyvec::Item item; source->next(item);)
-    items.add(setup.store.get(item.id).value_or(whyvec::StoredItem{}).concepts, &whyvec::Activation::activation);
+  const std::size_t count = setup.store.info().items;
+  for (std::size_t id = 0; id < count; ++id)
+    items.add(setup.store.get(std::to_string(id)).value_or(whyvec::StoredItem{}).concepts,
+              &whyvec::Activation::activation);
   items.save(setup.folder / "items");
   SparseRows queries;
   for (const auto& query : setup.queries) queries.add(explainer.encode(query), &whyvec::Activation::activation);

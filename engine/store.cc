@@ -143,14 +143,17 @@ std::vector<SearchResult> Store::search_batch(std::span<const float> queries, co
   const compute::MatrixView rows{queries.data(), queries.size() / d, d};
   for (std::size_t i = 0; i < rows.rows; ++i)
     check_query(*snapshot, rows[i], [&] { return fmt::format("query {}", i); });
-  return query::Search(*snapshot, options, rows.rows).run(rows, state_->job);
+  query::Search search(*snapshot, options);
+  search.prepare_for(rows.rows, state_->job);
+  return search.run(rows, state_->job);
 }
 
 void Store::search_batch(ItemSource& queries, const SearchOptions& options,
                          const std::function<void(SearchResult)>& take) const {
   const SharedSnapshot snapshot = state_->current(options.dictionary);
   compute::Matrix waiting(256, snapshot->settings.dimensions);
-  const query::Search search(*snapshot, options, queries.size() > 0 ? queries.size() : waiting.rows());
+  query::Search search(*snapshot, options);
+  search.prepare_for(queries.size() > 0 ? queries.size() : waiting.rows(), state_->job);
   Item item;
   for (std::size_t count = waiting.rows(); count == waiting.rows();) {
     for (count = 0; count < waiting.rows() && queries.next(item); ++count) {

@@ -24,7 +24,7 @@ void check_k(std::size_t k) {
   if (k > kMaxK) throw Error(kInvalid, fmt::format("k is at most {}, not {}", kMaxK, k));
 }
 
-Search::Search(const index::Snapshot& snapshot, const SearchOptions& options, std::size_t queries)
+Search::Search(const index::Snapshot& snapshot, const SearchOptions& options)
     : snapshot_(snapshot),
       options_(options),
       selection_(snapshot, options.where),
@@ -34,7 +34,7 @@ Search::Search(const index::Snapshot& snapshot, const SearchOptions& options, st
     throw Error(kInvalid, fmt::format("the recall target is above 0 and at most 1, not {}", options.recall));
   }
   if (options.reasons > 0) snapshot.sae();
-  selection_.prepare_for(queries);
+
   for (const Boost& boost : options.boost) {
     if (!std::isfinite(boost.weight)) throw Error(kInvalid, fmt::format("the boost of '{}' is not finite", boost.name));
     for (const auto& member : find_concepts(snapshot, boost.name, kInvalid).members) {

@@ -14,10 +14,12 @@
 
 namespace whyvec::query {
 
-// A search's options, checked and resolved once for about this many queries. Both arguments must outlive it.
+// A search's options, checked and resolved once for any number of queries. Both arguments must outlive it.
 class Search {
  public:
-  Search(const index::Snapshot& snapshot, const SearchOptions& options, std::size_t queries = 1);
+  Search(const index::Snapshot& snapshot, const SearchOptions& options);
+
+  void prepare_for(std::size_t queries, const compute::Job& job) { selection_.prepare_for(queries, job); }
 
   // `self` is the stored item that the query is, which is left out.
   SearchResult run(std::span<const float> query, std::optional<index::Row> self = std::nullopt) const;

@@ -197,21 +197,32 @@ std::size_t Selection::most() const {
   return most;
 }
 
-void Selection::prepare_for(std::size_t searches) {
+void Selection::prepare_for(std::size_t searches, const compute::Job& job) {
   // A search visits about a twentieth of the blocks. Long lists would be slower to read than the filter.
   if (searches < 32 || most() > snapshot_.rows() / 8) return;
   std::vector<Listed> listed(matchers_.size());
-  std::array<Row, index::kBlockRows> found{};
   for (std::size_t s = 0; s < listed.size(); ++s) {
+    constexpr std::size_t kGrain = 128;
     const index::Rows& rows = *snapshot_.segments[s].rows;
-    listed[s].starts.resize(rows.blocks() + 1);
-    for (std::uint32_t block = 0; block < rows.blocks(); ++block) {
-      if (may_hold(s, block))
-        listed[s].rows.insert(listed[s].rows.end(), found.data(),
-                              found.data() + list(s, rows.block(block), found.data()));
-      listed[s].starts[block + 1] = static_cast<std::uint32_t>(listed[s].rows.size());
-    }
+    auto& starts = listed[s].starts;
+    starts.resize(rows.blocks() + 1);
+    std::vector<std::vector<Row>> pieces(compute::ceil_div(rows.blocks(), kGrain));
+    job.parallel_for(rows.blocks(), kGrain, [&](std::size_t first, std::size_t end) {
+      std::array<Row, index::kBlockRows> found{};
+      std::vector<Row> piece;
+      for (auto block = static_cast<std::uint32_t>(first); block < end; ++block) {
+        if (block + 4 < end) prefetch(s, rows.block(block + 4));
+        if (!may_hold(s, block)) continue;
+        starts[block + 1] = static_cast<std::uint32_t>(list(s, rows.block(block), found.data()));
+        piece.insert(piece.end(), found.data(), found.data() + starts[block + 1]);
+      }
+      pieces[first / kGrain] = std::move(piece);
+    });
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    listed[s].rows.reserve(starts.back());
+    for (const auto& piece : pieces) listed[s].rows.insert(listed[s].rows.end(), piece.begin(), piece.end());
   }
+  list_cells(cells_);
   listed_ = std::move(listed);
 }
 
@@ -238,6 +249,10 @@ void Selection::leave_out(std::span<const Row> rows) {
 }
 
 void Selection::list_cells(std::vector<std::uint32_t>& cells) const {
+  if (!listed_.empty()) {
+    cells = cells_;
+    return;
+  }
   if (std::ranges::any_of(matchers_, [](const Matcher& matcher) { return matcher.blocks().empty(); })) {
     cells.resize(snapshot_.cells->size());
     std::iota(cells.begin(), cells.end(), 0U);

@@ -26,7 +26,7 @@ class Selection {
   std::size_t most() const;
 
   // Evaluates the filter once for every block, if that saves work over this many searches.
-  void prepare_for(std::size_t searches);
+  void prepare_for(std::size_t searches, const compute::Job& job);
 
   void leave_out(std::span<const index::Row> rows);
 
@@ -73,8 +73,9 @@ class Selection {
 
   const index::Snapshot& snapshot_;
   bool filtered_;
-  std::vector<Matcher> matchers_;  // For each segment.
-  std::vector<Listed> listed_;     // Likewise, once prepared.
+  std::vector<Matcher> matchers_;     // For each segment.
+  std::vector<Listed> listed_;        // Likewise, once prepared.
+  std::vector<std::uint32_t> cells_;  // Once prepared.
 };
 
 }  // namespace whyvec::query

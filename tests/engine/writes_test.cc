@@ -74,12 +74,12 @@ TEST(Writes, CellsFollowAHundredfoldGrowth) {
   store.settle();
   EXPECT_GT(store.info().cells, 400);
   double recall = 0;
-  for (const Item& query : planted_items(100, 16, 90'000)) {
+  for (const Item& query : planted_items(400, 16, 90'000)) {
     const SearchResult found = store.search(query.vector);
     EXPECT_LT(found.plan.rows_scanned, 10'000);
     recall += oracle::recall(
                   found, oracle::search(items, Metric::kCosine, query.vector, [](const Item&) { return true; }), 10) /
-              100;
+              400;
   }
   EXPECT_GE(recall, 0.95);
 }
