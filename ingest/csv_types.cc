@@ -54,6 +54,14 @@ void CsvType::keep_text() {
   typed_ = 0;
 }
 
+void CsvType::doubt_decimal_commas(std::string_view name, char separator, const ReadOptions& options) {
+  if (numbers_.first || !numbers_.second) return;
+  numbers_.second = has_comma_;  // 192.168.100.200 is no number.
+  if (!numbers_.second) typed_ = 0;
+  if (numbers_.second && separator == ',')
+    notify(options, fmt::format("'{}' is read as numbers with decimal commas", name));
+}
+
 void CsvType::settle(std::span<CsvType> types, std::span<const std::string> names, char separator,
                      const ReadOptions& options) {
   const auto choose = [&](Readings CsvType::* readings, Type type, std::optional<bool> second,
@@ -78,14 +86,8 @@ void CsvType::settle(std::span<CsvType> types, std::span<const std::string> name
   const auto given = [](auto option, auto second) {
     return option == decltype(option)::kUnknown ? std::nullopt : std::optional(option == second);
   };
-  for (std::size_t i = 0; i < types.size() && separator != ';' && options.decimal != ReadOptions::Decimal::kComma;
-       ++i) {
-    Readings& numbers = types[i].numbers_;
-    if (numbers.first || !numbers.second) continue;
-    numbers.second = types[i].has_comma_;  // 192.168.100.200 is no number.
-    if (!numbers.second) types[i].typed_ = 0;
-    if (numbers.second && separator == ',')
-      notify(options, fmt::format("'{}' is read as numbers with decimal commas", names[i]));
+  if (separator != ';' && options.decimal != ReadOptions::Decimal::kComma) {
+    for (std::size_t i = 0; i < types.size(); ++i) types[i].doubt_decimal_commas(names[i], separator, options);
   }
   // Semicolons stand in for commas where the comma is the decimal mark, but not only there.
   choose(&CsvType::numbers_, Type::kNumber, given(options.decimal, ReadOptions::Decimal::kComma),

@@ -41,6 +41,9 @@ class CsvType {
     void observe(std::string_view cell, const CsvRecords& records, const Parse& parse);
   };
 
+  // For a file in which they are unusual.
+  void doubt_decimal_commas(std::string_view name, char separator, const ReadOptions& options);
+
   bool may_be_bool_ = true;
   bool may_be_list_ = true;
   Readings numbers_;
