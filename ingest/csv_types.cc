@@ -96,15 +96,15 @@ void CsvType::settle(std::span<CsvType> types, std::span<const std::string> name
   choose(&CsvType::dates_, Type::kDate, given(options.dates, ReadOptions::Dates::kDayFirst), std::nullopt,
          "does the day or the month come first? Pass --dates dmy or --dates mdy");
 
-  for (std::size_t i = 0; i < types.size(); ++i) {
-    CsvType& column = types[i];
-    if (column.cells_ > 0 && column.may_be_bool_) column.type_ = Type::kBool;
-    if (column.cells_ > 0 && column.may_be_list_) column.type_ = Type::kList;
-    if (column.cells_ == 0 && column.has_marks_) column.type_ = Type::kNumber;  // So they read as NULL.
-    if (column.type_ == Type::kText && 2 * column.typed_ > column.cells_) {
-      notify(options,
-             fmt::format("'{}' is read as text, though most of it is numbers or dates: {}", names[i], column.misfit_));
-    }
+  for (std::size_t i = 0; i < types.size(); ++i) types[i].finish(names[i], options);
+}
+
+void CsvType::finish(std::string_view name, const ReadOptions& options) {
+  if (cells_ > 0 && may_be_bool_) type_ = Type::kBool;
+  if (cells_ > 0 && may_be_list_) type_ = Type::kList;
+  if (cells_ == 0 && has_marks_) type_ = Type::kNumber;  // So they read as NULL.
+  if (type_ == Type::kText && 2 * typed_ > cells_) {
+    notify(options, fmt::format("'{}' is read as text, though most of it is numbers or dates: {}", name, misfit_));
   }
 }
 

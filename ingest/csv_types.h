@@ -43,6 +43,7 @@ class CsvType {
 
   // For a file in which they are unusual.
   void doubt_decimal_commas(std::string_view name, char separator, const ReadOptions& options);
+  void finish(std::string_view name, const ReadOptions& options);
 
   bool may_be_bool_ = true;
   bool may_be_list_ = true;
