@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "compute/random.h"
+#include "query/names.h"
 #include "query/planner.h"
 
 namespace whyvec::query {
@@ -38,6 +39,10 @@ Filter same_value(const Metadata& meta, compute::Random& random) {
 
 Filter filter_for(const Snapshot& snapshot, Workload workload, Row row, Row other, compute::Random& random) {
   if (workload == Workload::kOtherValue) return same_value(snapshot.meta(other), random);
+  const bool hides_ids = workload >= Workload::kLaterIds && !find_field(snapshot, "id", ErrorCode::kNotFound).empty();
+  if (workload == Workload::kAnyId || hides_ids) return {.kind = Filter::Kind::kIsNull, .negated = true, .name = "id"};
+  if (workload == Workload::kLaterIds)
+    return {.kind = Filter::Kind::kAtLeast, .name = "id", .values = {std::string(snapshot.id(other))}};
   const bool own = workload == Workload::kOwnConcept || workload == Workload::kWithoutStrongest;
   const compute::SparseView code = snapshot.encoded(own ? row : other).code;
   if (workload < Workload::kOwnConcept || code.size() == 0) return {};

@@ -22,6 +22,8 @@ enum class Workload : std::uint8_t {
   kTwoConcepts,       // Two concepts of another item.
   kWithoutStrongest,  // None of its three strongest concepts.
   kOtherValue,        // Another item's value of a metadata field.
+  kLaterIds,          // The ids from another item's on: any share of the items, whatever the query.
+  kAnyId,             // All pass.
 };
 
 struct Probe {
