@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(whyvec VERSION 0.1.0 LANGUAGES C CXX)
 
 option(WHYVEC_TOOLS "Build the file readers and the command line" ON)
+option(WHYVEC_CUDA "Build for NVIDIA GPUs too; needs a FAISS that was built for them" OFF)
 option(WHYVEC_DEVELOP "Build tests and benchmarks, with warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -21,13 +22,15 @@ find_package(Crc32c CONFIG REQUIRED)
 find_package(zstd CONFIG REQUIRED)
 find_package(RocksDB CONFIG REQUIRED)
 
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-math-errno -fno-semantic-interposition)
+set(cxx_options -Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-math-errno -fno-semantic-interposition)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  add_compile_options(-march=x86-64-v2)
+  list(APPEND cxx_options -march=x86-64-v2)
 endif()
 if(WHYVEC_DEVELOP)
-  add_compile_options(-Werror)
+  list(APPEND cxx_options -Werror)
+  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)
 endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_options}>")
 include_directories(${PROJECT_SOURCE_DIR})
 
 function(sources_in variable)
@@ -36,8 +39,30 @@ function(sources_in variable)
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
+# All that sees FAISS's or CUDA's headers is apart, so that turning CUDA on or off compiles nothing else again.
+set(on_faiss ${PROJECT_SOURCE_DIR}/compute/kmeans.cc ${PROJECT_SOURCE_DIR}/compute/gpu_index.cc)
+add_library(whyvec_device OBJECT ${on_faiss})
+target_include_directories(whyvec_device PRIVATE include)
+set(device_libraries faiss)
+if(WHYVEC_CUDA)
+  set(CMAKE_CUDA_ARCHITECTURES "75;80-real;90-real" CACHE STRING "Newer cards compile the first one's PTX")
+  set(CMAKE_CUDA_RUNTIME_LIBRARY None)  # FAISS and whyvec must share one runtime.
+  enable_language(CUDA)
+  find_package(CUDAToolkit 12 REQUIRED)
+  target_sources(whyvec_device PRIVATE compute/cuda/runtime.cc compute/cuda/sort.cu engine/cuda/kernels.cu)
+  set_target_properties(whyvec_device PROPERTIES CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}" CUDA_STANDARD 20)
+  target_compile_options(whyvec_device PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr -lineinfo>)
+  list(APPEND device_libraries CUDA::cudart CUDA::cublas)
+else()
+  target_sources(whyvec_device PRIVATE engine/cuda/absent.cc)
+endif()
+target_link_libraries(whyvec_device PRIVATE ${device_libraries} fmt::fmt)
+
 sources_in(core compute concepts storage index query engine)
-add_library(whyvec STATIC ${core})
+list(REMOVE_ITEM core ${on_faiss})
+add_library(whyvec STATIC ${core} $<TARGET_OBJECTS:whyvec_device>)
+list(TRANSFORM device_libraries REPLACE "(.+)" "$<LINK_ONLY:\\1>")
+target_link_libraries(whyvec INTERFACE ${device_libraries})
 add_library(whyvec::whyvec ALIAS whyvec)
 target_compile_features(whyvec PUBLIC cxx_std_20)
 target_include_directories(whyvec PUBLIC ${PROJECT_SOURCE_DIR}/include)
@@ -49,7 +74,7 @@ target_compile_definitions(whyvec PRIVATE ${whyvec_definitions})
 set_source_files_properties(compute/byte_matrix.cc compute/nibbles.cc
   PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
 target_link_libraries(whyvec PRIVATE
-  OpenMP::OpenMP_CXX BLAS::BLAS Eigen3::Eigen faiss hwy::hwy hwy::hwy_contrib fmt::fmt Crc32c::crc32c
+  OpenMP::OpenMP_CXX BLAS::BLAS Eigen3::Eigen hwy::hwy hwy::hwy_contrib fmt::fmt Crc32c::crc32c
   RocksDB::rocksdb-shared)
 
 if(NOT WHYVEC_TOOLS)

@@ -76,12 +76,7 @@ class Grammar {
   void common(App& app) {
     app.add_flag("--json", args_.json, "Write JSON Lines");
     app.add_option("--threads", args_.threads, "Threads to use (default: all cores)")->type_name("N");
-    const auto device = [](const std::string& text) {
-      if (text != "cpu")
-        throw CLI::ValidationError("--device",
-                                   text == "cuda" ? "this whyvec was built without CUDA" : "expected cpu or cuda");
-    };
-    app.add_option_function<std::string>("--device", device, "Where to compute")->type_name("cpu");
+    choice(app, "--device", args_.device, std::array{"cpu", "cuda"}, 0, "Where to compute (default: cpu)");
   }
 
   // What follows STORE and is no option goes to `operands`, of which there must be from `least` to `most`.
@@ -198,7 +193,10 @@ class Grammar {
     count(found, "--offset", args_.offset, "With --where alone: matches to pass over")
         ->excludes(by_id)
         ->excludes(by_file);
-    reading(found, false);
+    found.add_option("--where-column", args_.where_column, "The column that holds each query's own filter")
+        ->type_name("NAME")
+        ->needs(by_file);
+    reading(found, true);
 
     App& why = command("explain", explain, "(A B | --pairs FILE | --group EXPR)",
                        "Say why two items, or a group, are alike", &args_.words, 0, 2);
@@ -214,8 +212,9 @@ class Grammar {
         ->excludes(with);
     asking(why, "Reasons to show (default: 10, and all under --json)");
 
-    App& alike = command("exemplars", exemplars, "A B", "Find other pairs that are alike for the same reasons",
-                         &args_.words, 2, 2);
+    App& alike = command("exemplars", exemplars, "(A B | --pairs FILE)",
+                         "Find other pairs that are alike for the same reasons", &args_.words, 0, 2);
+    alike.add_option("--pairs", args_.file, "A table with the columns a and b")->type_name("FILE");
     ranking(alike);
     alike.add_flag("--anchor", args_.anchor, "Keep A, and find items like it in the way B is");
 

@@ -22,6 +22,7 @@ struct Arguments {
   Command command = nullptr;
   bool json = false;
   int threads = 0;
+  Device device = Device::kCpu;
 
   std::string store;
   std::vector<std::string> inputs;  // Files.
@@ -35,6 +36,7 @@ struct Arguments {
 
   SearchOptions search;  // Its k, where, distinct, exact and dictionary serve other commands too.
   std::optional<std::string> id;
+  std::string where_column;
   std::optional<std::size_t> k;
   std::optional<std::size_t> reasons;
   std::size_t offset = 0;
@@ -48,6 +50,8 @@ struct Arguments {
   bool named_only = false;
   bool remove = false;
   bool salvage = false;
+
+  OpenOptions opening(bool write = false) const { return {write, threads, device}; }
 };
 
 // Returns an exit status instead if it has printed help or a usage error.

@@ -10,6 +10,7 @@ BuildOptions build_options(const Arguments& args, Console& console) {
   BuildOptions options = args.build;
   if (!args.sae.empty()) options.training.dictionary = read_dictionary(args.sae);
   options.threads = args.threads;
+  options.device = args.device;
   options.progress = console.progress();
   return options;
 }
@@ -30,8 +31,8 @@ void create(const Arguments& args, Console& console) {
 
 void retrain(const Arguments& args, Console& console) {
   const BuildOptions options = build_options(args, console);
-  const Store before = Store::open(args.store, {.threads = args.threads});
-  const Info info = Store::retrain(args.store, options.training, options.threads, options.progress);
+  const Store before = Store::open(args.store, args.opening());
+  const Info info = Store::retrain(args.store, options.training, options.threads, options.progress, options.device);
   if (const std::size_t named = before.info().named; info.named < named) {
     console.remark(fmt::format("{} of {} named concepts have no match in the new dictionary, and lost their names",
                                named - info.named, named));
@@ -40,6 +41,7 @@ void retrain(const Arguments& args, Console& console) {
 }
 
 void verify(const Arguments& args, Console& console) {
+  device_name(args.device);
   const std::vector<std::string> problems = Store::verify(args.store, console.progress());
   if (args.json)
     console.print(to_json(Metadata{{"ok", problems.empty()}, {"problems", List(problems.begin(), problems.end())}}) +
@@ -49,6 +51,7 @@ void verify(const Arguments& args, Console& console) {
 }
 
 void repair(const Arguments& args, Console& console) {
+  device_name(args.device);
   const RepairResult result = Store::repair(args.store, args.salvage, args.threads, console.progress());
   const std::string loss =
       result.writes_lost > 0 ? fmt::format(" The last {} of its writes are lost.", result.writes_lost) : "";
@@ -57,17 +60,18 @@ void repair(const Arguments& args, Console& console) {
 }
 
 void backup(const Arguments& args, Console& console) {
+  device_name(args.device);
   Store::backup(args.store, args.inputs[0], args.threads, console.progress());
   done(console, "Copied the store.");
 }
 
 void compact(const Arguments& args, Console& console) {
-  Store::open(args.store, {.write = true, .threads = args.threads}).compact(console.progress());
+  Store::open(args.store, args.opening(true)).compact(console.progress());
   done(console, "Compacted the store.");
 }
 
 void export_folder(const Arguments& args, Console& console) {
-  export_store(Store::open(args.store, {.threads = args.threads}), args.inputs[0], console.progress());
+  export_store(Store::open(args.store, args.opening()), args.inputs[0], console.progress());
   done(console, "Exported the store.");
 }
 

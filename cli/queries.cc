@@ -9,7 +9,7 @@
 namespace whyvec::cli {
 namespace {
 
-Store open(const Arguments& args) { return Store::open(args.store, {.threads = args.threads}); }
+Store open(const Arguments& args) { return Store::open(args.store, args.opening()); }
 
 [[noreturn]] void misuse(const std::string& message) { throw Error(ErrorCode::kInvalidArgument, message); }
 
@@ -23,6 +23,22 @@ void list(const Arguments& args, Console& console) {
     misuse("--where alone lists matches: steering, --distinct, --reasons and --plan need --id or --vectors");
   }
   console.show(open(args).list({asked.where, args.k.value_or(asked.k), args.offset, asked.dictionary}));
+}
+
+// Answers the pairs of the command's file, a piece at a time.
+template <class Answer>
+void show_for_pairs(const Arguments& args, Console& console, std::size_t reasons, const Answer& answer) {
+  const std::vector<IdPair> pairs = read_pairs(args.file, console.with_remarks(args.reading));
+  constexpr std::size_t kAtOnce = 1024;
+  for (std::size_t i = 0; i < pairs.size();) {
+    for (const auto& result : answer(std::span(pairs).subspan(i, std::min(kAtOnce, pairs.size() - i)))) {
+      if (!args.json)
+        console.print(fmt::format("{}{} and {}\n", i > 0 ? "\n" : "", render::printable(pairs[i].first),
+                                  render::printable(pairs[i].second)));
+      console.show(result, reasons);
+      ++i;
+    }
+  }
 }
 
 }  // namespace
@@ -42,7 +58,7 @@ void search(const Arguments& args, Console& console) {
     ++number;
   };
   if (args.id) return show(store.search_id(*args.id, options));
-  store.search_batch(*read_items({args.file}, console.with_remarks(args.reading)), options, show);
+  store.search_batch(*read_items({args.file}, console.with_remarks(args.reading)), options, show, args.where_column);
 }
 
 void explain(const Arguments& args, Console& console) {
@@ -56,27 +72,21 @@ void explain(const Arguments& args, Console& console) {
     return console.show(store.explain_group(*args.group, {args.groups.with, args.groups.against, asked}), shown);
   if (args.file.empty()) return console.show(store.explain(args.words[0], args.words[1], asked), shown);
 
-  const std::vector<IdPair> pairs = read_pairs(args.file, console.with_remarks(args.reading));
-  constexpr std::size_t kAtOnce = 1024;
-  for (std::size_t i = 0; i < pairs.size();) {
-    for (const Explanation& explanation :
-         store.explain_batch(std::span(pairs).subspan(i, std::min(kAtOnce, pairs.size() - i)), asked)) {
-      if (!args.json)
-        console.print(fmt::format("{}{} and {}\n", i > 0 ? "\n" : "", render::printable(pairs[i].first),
-                                  render::printable(pairs[i].second)));
-      console.show(explanation, shown);
-      ++i;
-    }
-  }
+  show_for_pairs(args, console, shown,
+                 [&](std::span<const IdPair> pairs) { return store.explain_batch(pairs, asked); });
 }
 
 void exemplars(const Arguments& args, Console& console) {
+  if (args.words.size() != (args.file.empty() ? 2 : 0)) misuse("exemplars takes two ids, or --pairs");
   const SearchOptions& asked = args.search;
   const std::size_t shown = args.reasons.value_or(3);
   const ExemplarOptions options{args.k.value_or(asked.k), asked.where, reasons_to_ask(args, shown),
                                 asked.distinct,           args.anchor, asked.exact,
                                 asked.dictionary};
-  console.show(open(args).exemplars(args.words[0], args.words[1], options), shown);
+  const Store store = open(args);
+  if (args.file.empty()) return console.show(store.exemplars(args.words[0], args.words[1], options), shown);
+  show_for_pairs(args, console, shown,
+                 [&](std::span<const IdPair> pairs) { return store.exemplars_batch(pairs, options); });
 }
 
 void concepts(const Arguments& args, Console& console) {

@@ -8,7 +8,7 @@
 namespace whyvec::cli {
 namespace {
 
-Store open(const Arguments& args) { return Store::open(args.store, {.write = true, .threads = args.threads}); }
+Store open(const Arguments& args) { return Store::open(args.store, args.opening(true)); }
 
 Metadata count_of(const std::string& what, std::size_t count) { return {{what, static_cast<std::int64_t>(count)}}; }
 

@@ -3,21 +3,27 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string_view>
 
 #include "whyvec/options.h"
 
 namespace whyvec::compute {
 
-// One call's thread budget and progress reports.
+class Gpu;
+
+// One call's threads, device and progress reports.
 class Job {
  public:
   using Body = std::function<void(std::size_t first, std::size_t end)>;
 
   // 0 threads means all cores.
-  explicit Job(int threads = 1, Progress progress = {});
+  explicit Job(int threads = 1, Progress progress = {}, std::shared_ptr<Gpu> gpu = nullptr);
+
+  Job reporting_to(Progress progress) const;
 
   int threads() const { return threads_; }
+  Gpu* gpu() const { return gpu_.get(); }  // Null on the CPU.
 
   // Throws kCancelled if the caller asks to stop.
   void report(std::string_view stage, std::uint64_t done, std::uint64_t total) const;
@@ -29,6 +35,7 @@ class Job {
  private:
   int threads_;
   Progress progress_;
+  std::shared_ptr<Gpu> gpu_;
 };
 
 // Holds FAISS's and OpenBLAS's own loops to a number of threads while it lives. OpenMP keeps that for each thread.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "compute/dense.h"
+#include "compute/gpu_index.h"
 #include "compute/select.h"
 
 namespace whyvec::compute {
@@ -16,7 +17,7 @@ namespace {
 
 constexpr int kIterations = 10;
 
-// FAISS's k-means spends its time in the index that assigns points. This one does so in 8 bits.
+// FAISS's k-means spends its time in the index that assigns points.
 class Assigner final : public faiss::Index {
  public:
   Assigner(std::size_t dimensions, const Job& job) : faiss::Index(static_cast<faiss::idx_t>(dimensions)), job_(job) {}
@@ -32,9 +33,7 @@ class Assigner final : public faiss::Index {
               const faiss::SearchParameters* /*parameters*/) const override {
     const MatrixView points = view(n, x);
     std::vector<std::uint32_t> nearest(points.rows);
-    job_.parallel_for(points.rows, 8 * ByteMatrix::kTile, [&](std::size_t first, std::size_t end) {
-      if (nearest_) nearest_->assign(points.slice(first, end), std::span(nearest).subspan(first));
-    });
+    if (nearest_) nearest_->assign(points, nearest, job_);
     std::ranges::copy(nearest, labels);
     std::fill_n(distances, n, 0.0F);  // FAISS only logs them.
     job_.report("making cells", ++iteration_, kIterations);
@@ -52,11 +51,27 @@ class Assigner final : public faiss::Index {
 
 }  // namespace
 
-NearestCentroid::NearestCentroid(MatrixView centroids) : scores_(centroids.rows, centroids.columns) {
+NearestCentroid::NearestCentroid(MatrixView centroids)
+    : centroids_(centroids.rows, centroids.columns), scores_(centroids.rows, centroids.columns) {
+  std::copy_n(centroids.data, centroids_.values().size(), centroids_.values().begin());
   for (std::size_t c = 0; c < centroids.rows; ++c) scores_.set(c, centroids[c], -dot(centroids[c], centroids[c]) / 2);
 }
 
-void NearestCentroid::assign(MatrixView points, std::span<std::uint32_t> nearest) const {
+void NearestCentroid::assign(MatrixView points, std::span<std::uint32_t> nearest, const Job& job) const {
+  if (job.gpu() == nullptr) {
+    job.parallel_for(points.rows, 2 * ByteMatrix::kTile, [&](std::size_t first, std::size_t end) {
+      assign_piece(points.slice(first, end), nearest.subspan(first));
+    });
+    return;
+  }
+  const auto& index = resident_.get<GpuIndex>(*job.gpu(), this, [&] {
+    const auto write = [&](std::size_t c, std::span<float> point) { std::ranges::copy(centroids_[c], point.begin()); };
+    return GpuIndex({.width = centroids_.columns()}, centroids_.rows(), write, job);
+  });
+  std::ranges::transform(index.search(points, 1), nearest.begin(), [](const auto& found) { return found.at(0).row; });
+}
+
+void NearestCentroid::assign_piece(MatrixView points, std::span<std::uint32_t> nearest) const {
   thread_local AlignedVector<float> scores;
   scores.resize(ByteMatrix::kTile * scores_.stride());
   std::vector<std::uint32_t> best;

@@ -5,20 +5,25 @@
 #include <span>
 
 #include "compute/byte_matrix.h"
+#include "compute/gpu.h"
 #include "compute/job.h"
 #include "compute/matrix.h"
 
 namespace whyvec::compute {
 
-// Finds each point's nearest centroid, to within 8-bit rounding.
+// Finds each point's nearest centroid: to within 8-bit rounding on the CPU, and with FAISS on a GPU.
 class NearestCentroid {
  public:
   explicit NearestCentroid(MatrixView centroids);
 
-  void assign(MatrixView points, std::span<std::uint32_t> nearest) const;
+  void assign(MatrixView points, std::span<std::uint32_t> nearest, const Job& job) const;
 
  private:
+  void assign_piece(MatrixView points, std::span<std::uint32_t> nearest) const;
+
+  Matrix centroids_;
   ByteMatrix scores_;
+  Resident resident_;
 };
 
 // Returns `count` centroids. There must be as many points.

@@ -34,7 +34,9 @@ class NibbleQuery {
  public:
   explicit NibbleQuery(std::span<const float> query);
 
+  std::span<const std::int8_t> bytes() const { return bytes_; }
   float step() const { return step_; }
+  float centring() const { return centring_; }
 
   // out[i] is about query . rows[picked[i]], plus that row's bias.
   void score(NibbleRows rows, std::span<const std::uint32_t> picked, float* out) const;

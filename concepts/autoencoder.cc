@@ -9,6 +9,7 @@
 
 #include "compute/dense.h"
 #include "compute/select.h"
+#include "concepts/formulas.h"
 #include "whyvec/error.h"
 #include "whyvec/limits.h"
 
@@ -51,16 +52,12 @@ void check(const Dictionary& dictionary) {
   check_weights("shift", dictionary.shift, dictionary.shift.empty() ? 0 : m);
 }
 
-float value_or(const std::vector<float>& values, std::size_t i, float absent) {
-  return values.empty() ? absent : values[i];
-}
+const float* or_null(const std::vector<float>& values) { return values.empty() ? nullptr : values.data(); }
 
 }  // namespace
 
 float input_scale(std::span<const float> embedding, float input_length) {
-  if (input_length == 0) return 1;
-  const float length = std::sqrt(compute::dot(embedding, embedding));
-  return length > 0 ? input_length / length : 0;
+  return input_length == 0 ? 1 : input_scale(compute::dot(embedding, embedding), input_length);
 }
 
 Autoencoder::Autoencoder(Dictionary dictionary) : dictionary_(std::move(dictionary)) {
@@ -69,7 +66,7 @@ Autoencoder::Autoencoder(Dictionary dictionary) : dictionary_(std::move(dictiona
 }
 
 double Autoencoder::output_scale(double embedding_squared_length) const {
-  return dictionary_.input_length == 0 ? 1 : std::sqrt(embedding_squared_length) / dictionary_.input_length;
+  return concepts::output_scale(embedding_squared_length, dictionary_.input_length);
 }
 
 const ByteMatrix& Autoencoder::quantised_encoder() const {
@@ -78,7 +75,7 @@ const ByteMatrix& Autoencoder::quantised_encoder() const {
     quantised_ = std::make_unique<ByteMatrix>(size(), dictionary_.dimensions);
     for (std::size_t k = 0; k < size(); ++k) {
       // Without a limit on their number, concepts are selected by how far they pass their own thresholds.
-      const float threshold = dictionary_.active == 0 ? value_or(dictionary_.threshold, k, 0) : 0;
+      const float threshold = dictionary_.active == 0 && !dictionary_.threshold.empty() ? dictionary_.threshold[k] : 0;
       quantised_->set(k, encoder[k], dictionary_.encoder_bias[k] - threshold);
     }
   });
@@ -119,11 +116,10 @@ void Autoencoder::decide_among(std::size_t first, std::span<const float> estimat
     for (std::size_t i = active; i < candidates.size(); ++i) pre.values[candidates[i]] = compute::kNoScore;
   }
 
+  const Gates gates{or_null(dictionary_.threshold), or_null(dictionary_.gain), or_null(dictionary_.shift)};
   for (std::size_t i = 0; i < pre.size(); ++i) {
     const ConceptNumber k = pre.numbers[i];
-    if (pre.values[i] <= value_or(dictionary_.threshold, k, 0)) continue;
-    const float activation = value_or(dictionary_.gain, k, 1) * pre.values[i] + value_or(dictionary_.shift, k, 0);
-    if (activation > 0) code.push_back(k, activation);
+    if (const float activation = gates.activation(k, pre.values[i]); activation > 0) code.push_back(k, activation);
   }
 }
 

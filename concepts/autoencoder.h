@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "compute/byte_matrix.h"
+#include "compute/gpu.h"
 #include "compute/job.h"
 #include "compute/matrix.h"
 #include "compute/sparse.h"
@@ -25,8 +26,10 @@ class Autoencoder {
   std::size_t size() const { return dictionary_.concepts(); }
   compute::MatrixView directions() const { return {dictionary_.directions.data(), size(), dictionary_.dimensions}; }
   float squared_length(std::size_t number) const { return squared_lengths_[number]; }
+  std::span<const float> squared_lengths() const { return squared_lengths_; }
+  const compute::Resident& resident() const { return resident_; }
 
-  // Activations are in the dictionary's input space. This factor takes them to the space of an embedding.
+  // As in formulas.h.
   double output_scale(double embedding_squared_length) const;
 
   // An 8-bit product finds the concepts that may fire, and float32 decides.
@@ -54,9 +57,10 @@ class Autoencoder {
   std::vector<float> squared_lengths_;
   mutable std::once_flag quantise_once_;  // Searches by id never encode.
   mutable std::unique_ptr<compute::ByteMatrix> quantised_;
+  compute::Resident resident_;
 };
 
-// The factor that takes an embedding to a dictionary's input space.
+// As in formulas.h.
 float input_scale(std::span<const float> embedding, float input_length);
 
 }  // namespace whyvec::concepts

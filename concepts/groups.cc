@@ -120,9 +120,8 @@ Totals halves(const Autoencoder& autoencoder, Metric metric, Group group, Group 
          for (std::size_t j = 0; j < code.size(); ++j) {
            const auto k = code.numbers[j];
            const ConceptTerms c{scale * code.values[j], p[j], q[j], autoencoder.squared_length(k)};
-           const double importance =
-               cancels(metric, t, c) ? half_importance_by_removal(metric, a, rest, 1, c.u, autoencoder.directions()[k])
-                                     : half_importance(metric, t, c);
+           const double importance = safe_half_importance(
+               metric, t, c, {a.data(), rest.data(), autoencoder.directions()[k].data(), a.size()});
            total.add({k, importance, half_contribution(metric, t, c)});
          }
        })) {

@@ -8,60 +8,31 @@
 #include "concepts/formulas.h"
 
 namespace whyvec::concepts {
-namespace {
 
-using compute::ConceptNumber;
-
-// The concepts of either code, by rising number, and where each side's own are among them.
-struct MergedCodes {
-  std::vector<ConceptNumber> numbers;
-  std::vector<std::uint32_t> of_a;
-  std::vector<std::uint32_t> of_b;
-
-  void assign(compute::SparseView a, compute::SparseView b) {
-    numbers.resize(a.size() + b.size());
-    of_a.resize(a.size());
-    of_b.resize(b.size());
-    std::uint32_t count = 0;
-    std::size_t i = 0;
-    std::size_t j = 0;
-    while (i < a.size() && j < b.size()) {  // Without branches, which would be guessed wrong half the time.
-      const ConceptNumber next_a = a.numbers[i];
-      const ConceptNumber next_b = b.numbers[j];
-      of_a[i] = of_b[j] = count;
-      numbers[count++] = std::min(next_a, next_b);
-      i += static_cast<std::size_t>(next_a <= next_b);
-      j += static_cast<std::size_t>(next_b <= next_a);
-    }
-    for (; i < a.size(); ++i) numbers[of_a[i] = count++] = a.numbers[i];
-    for (; j < b.size(); ++j) numbers[of_b[j] = count++] = b.numbers[j];
-    numbers.resize(count);
+void MergedCodes::assign(compute::SparseView a, compute::SparseView b) {
+  numbers.resize(a.size() + b.size());
+  of_a.resize(a.size());
+  of_b.resize(b.size());
+  std::uint32_t count = 0;
+  std::size_t i = 0;
+  std::size_t j = 0;
+  while (i < a.size() && j < b.size()) {  // Without branches, which would be guessed wrong half the time.
+    const compute::ConceptNumber next_a = a.numbers[i];
+    const compute::ConceptNumber next_b = b.numbers[j];
+    of_a[i] = of_b[j] = count;
+    numbers[count++] = std::min(next_a, next_b);
+    i += static_cast<std::size_t>(next_a <= next_b);
+    j += static_cast<std::size_t>(next_b <= next_a);
   }
+  for (; i < a.size(); ++i) numbers[of_a[i] = count++] = a.numbers[i];
+  for (; j < b.size(); ++j) numbers[of_b[j] = count++] = b.numbers[j];
+  numbers.resize(count);
+}
 
-  std::vector<Part> parts() const {
-    std::vector<Part> result(numbers.size());
-    for (std::size_t i = 0; i < result.size(); ++i) result[i].number = numbers[i];
-    return result;
-  }
-};
-
-}  // namespace
-
-double half_importance_by_removal(Metric metric, std::span<const float> a, std::span<const float> b, double bb,
-                                  double activation, std::span<const float> direction) {
-  PairTerms before{.bb = bb};
-  PairTerms after{.bb = bb};
-  const auto add = [](PairTerms& t, double x, double y) {
-    t.ab += x * y;
-    t.aa += x * x;
-    t.distance += (x - y) * (x - y);
-  };
-  for (std::size_t i = 0; i < a.size(); ++i) {
-    add(before, a[i], b[i]);
-    add(after, a[i] - activation * direction[i], b[i]);
-  }
-  const bool vanished = metric == Metric::kCosine && after.aa <= kVanished * before.aa;
-  return score(metric, before) - (vanished ? 0 : score(metric, after));
+std::vector<Part> MergedCodes::parts() const {
+  std::vector<Part> result(numbers.size());
+  for (std::size_t i = 0; i < result.size(); ++i) result[i].number = numbers[i];
+  return result;
 }
 
 Breakdown break_down(const Autoencoder& autoencoder, Metric metric, Encoded a, Encoded b) {
@@ -104,10 +75,9 @@ Breakdown break_down(const Autoencoder& autoencoder, Metric metric, Encoded a, E
       const ConceptTerms c{scale * self.code.values[i], p[places[i]], q[places[i]],
                            autoencoder.squared_length(part.number)};
       part.contribution += half_contribution(metric, t, c);
-      part.importance += cancels(metric, t, c)
-                             ? half_importance_by_removal(metric, self.embedding, other.embedding, t.bb, c.u,
-                                                          autoencoder.directions()[part.number])
-                             : half_importance(metric, t, c);
+      part.importance += safe_half_importance(
+          metric, t, c,
+          {self.embedding.data(), other.embedding.data(), autoencoder.directions()[part.number].data(), bias.size()});
     }
   };
   add_side(a, b, terms, codes.of_a, with_a, with_b, bias_a, bias_b);

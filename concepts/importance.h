@@ -34,15 +34,21 @@ struct Breakdown {
   std::vector<Part> parts;  // By rising number.
 };
 
+// The concepts of either code, by rising number, and where each side's own are among them.
+struct MergedCodes {
+  std::vector<compute::ConceptNumber> numbers;
+  std::vector<std::uint32_t> of_a;
+  std::vector<std::uint32_t> of_b;
+
+  void assign(compute::SparseView a, compute::SparseView b);
+  std::vector<Part> parts() const;
+};
+
 // In closed form, at two dot products for each concept of the two codes.
 Breakdown break_down(const Autoencoder& autoencoder, Metric metric, Encoded a, Encoded b);
 
 // By removing each concept and scoring again, in float64. Gives importances only.
 Breakdown break_down(const Autoencoder& autoencoder, const Similarity& similarity, Encoded a, Encoded b);
-
-// a's half of one concept's importance, by removal in float64. Under cosine, b is taken to have squared length `bb`.
-double half_importance_by_removal(Metric metric, std::span<const float> a, std::span<const float> b, double bb,
-                                  double activation, std::span<const float> direction);
 
 // The importances alone: a pair's explanation vector.
 compute::SparseVector explanation_vector(const Breakdown& breakdown);

@@ -11,9 +11,10 @@
 
 namespace whyvec::concepts {
 
-// Trains a TopK sparse autoencoder on some of the embeddings' rows. The result does not depend on the thread count.
+// Trains a TopK sparse autoencoder on some of the embeddings' rows. The result depends on the device, and not on
+// the thread count.
 // Under cosine the dictionary sees embeddings scaled to length 1.
 Dictionary train(compute::MatrixView embeddings, std::span<const std::uint32_t> rows, Metric metric,
-                 const TrainingOptions& options, const compute::Job& job);
+                 const TrainingOptions& asked, const compute::Job& job);
 
 }  // namespace whyvec::concepts

@@ -44,7 +44,7 @@ void check_options(const BuildOptions& options) {
 Info inherit(const storage::StoreFolder& folder, const Recipe& recipe, const SharedSnapshot& latest) {
   const BuildOptions& options = recipe.options;
   Published heir;
-  Writer writer(folder, heir, options.threads);
+  Writer writer(folder, heir, recipe.job);
   const bool like_latest = latest && recipe.like && recipe.like->generation.folder == latest->generation.folder;
   if (latest) {
     const Snapshot& before = *recipe.replaced;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "engine/devices.h"
 #include "engine/loading.h"
 #include "storage/folder.h"
 #include "whyvec/item.h"
@@ -19,6 +20,7 @@ struct Recipe {
   bool own_items = false;       // The items are those of `like`.
   bool keep_dictionary = true;  // That of `like`.
   SharedSnapshot replaced;      // The target as it was at the start, unless it is absent or unreadable.
+  compute::Job job{options.threads, options.progress, gpu_for(options.device)};
 };
 
 // Fills in `like` and `replaced` from the options.

@@ -4,20 +4,20 @@
 #include <unordered_set>
 #include <vector>
 
-#include "query/explain.h"
+#include "concepts/batches.h"
 #include "query/neighbours.h"
 
 namespace whyvec::engine {
 namespace {
 
 using compute::ByteMatrix;
+using index::kNoRow;
 using index::Row;
 using index::Segment;
 using index::Snapshot;
 
 // Results are computed in parallel and written in order, this many at a time.
 constexpr std::size_t kChunk = 256 * ByteMatrix::kTile;
-constexpr Row kNoRow = ~Row{0};
 
 // The neighbours of the last segment's new rows.
 class Neighbours {
@@ -26,13 +26,13 @@ class Neighbours {
       : segment_(snapshot.segments.back()),
         width_(snapshot.spaces.empty() ? 0 : snapshot.settings.pairs_per_item),
         rows_(segment_.rows->size() * width_, kNoRow) {
-    const auto find = [&](std::size_t begin, std::size_t end) {
-      for (auto row = static_cast<Row>(begin); row < end; ++row) {
-        if (segment_.rows->serial(row) < first) continue;
-        std::ranges::copy(query::neighbours(snapshot, segment_.first_row + row), &rows_[row * width_]);
-      }
-    };
-    if (!rows_.empty()) job.parallel_for(segment_.rows->size(), 64, find, "finding neighbours");
+    std::vector<Row> fresh;
+    for (Row row = 0; width_ > 0 && row < segment_.rows->size(); ++row) {
+      if (segment_.rows->serial(row) >= first) fresh.push_back(segment_.first_row + row);
+    }
+    const std::vector<Row> found = query::neighbours(snapshot, fresh, job);
+    for (std::size_t i = 0; i < fresh.size(); ++i)
+      std::copy_n(&found[i * width_], width_, &rows_[(fresh[i] - segment_.first_row) * width_]);
   }
 
   // Calls visit(a, b) once for each pair, even if each item is the other's neighbour.
@@ -81,11 +81,8 @@ void put_codes(const Snapshot& snapshot, storage::Serial first, storage::Sink& s
   std::vector<compute::SparseVector> codes(std::min(kChunk, fresh.size()));
   for (std::size_t done = 0; done < fresh.size(); done += kChunk) {
     const auto chunk = fresh.subspan(done, std::min(kChunk, fresh.size() - done));
-    job.parallel_for(chunk.size(), ByteMatrix::kTile, [&](std::size_t begin, std::size_t end) {
-      compute::Matrix tile(end - begin, snapshot.settings.dimensions);
-      for (std::size_t i = begin; i < end; ++i) std::ranges::copy(rows.vector(chunk[i]), tile[i - begin].begin());
-      autoencoder.encode(tile.view(), std::span(codes).subspan(begin));
-    });
+    concepts::encode_each(
+        autoencoder, [&](std::size_t i) { return rows.vector(chunk[i]); }, std::span(codes).first(chunk.size()), job);
     for (std::size_t i = 0; i < chunk.size(); ++i) storage::put_code(sink, 0, rows.serial(chunk[i]), codes[i].view());
     job.report("encoding", done + chunk.size(), fresh.size());
   }
@@ -97,14 +94,18 @@ void put_pairs(Snapshot& snapshot, std::span<const GivenPair> given, storage::Se
   std::vector<storage::PairRecord> records(std::min(kChunk, pairs.size()));
   for (std::size_t done = 0; done < pairs.size(); done += kChunk) {
     const std::size_t count = std::min(kChunk, pairs.size() - done);
-    job.parallel_for(count, 64, [&](std::size_t begin, std::size_t end) {
-      for (std::size_t i = begin; i < end; ++i) {
-        const auto [a, b, own] = pairs[done + i];
-        records[i] = {snapshot.serial(a), snapshot.serial(b), own};
-        if (!snapshot.spaces.empty())
-          records[i].explanation = concepts::explanation_vector(query::break_down(snapshot, a, b));
-      }
-    });
+    const auto chunk = std::span(pairs).subspan(done, count);
+    for (std::size_t i = 0; i < count; ++i)
+      records[i] = {snapshot.serial(chunk[i].a), snapshot.serial(chunk[i].b), chunk[i].own};
+    if (!snapshot.spaces.empty()) {
+      concepts::break_down_each(
+          snapshot.sae().autoencoder(), snapshot.settings.metric, count,
+          [&](std::size_t i) { return std::array{snapshot.encoded(chunk[i].a), snapshot.encoded(chunk[i].b)}; },
+          [&](std::size_t i, const auto& breakdown) {
+            records[i].explanation = concepts::explanation_vector(breakdown);
+          },
+          job);
+    }
     for (std::size_t i = 0; i < count; ++i) storage::put_pair(sink, snapshot.settings.next_serial++, records[i]);
     job.report("explaining pairs", done + count, pairs.size());
   }

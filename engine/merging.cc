@@ -43,7 +43,7 @@ void merge_in_memory(Snapshot& snapshot, const storage::View& view, const comput
 
 std::optional<std::size_t> due_merge(const Snapshot& snapshot) {
   constexpr std::size_t kLeastChange = 200;
-  if (weight_from(snapshot, 1) > std::max(kLeastChange, weight_of(snapshot.segments[0]) / 4)) return 0;
+  if (weight_from(snapshot, 1) > std::max(kLeastChange, weight_of(snapshot.segments[0]) / 8)) return 0;
   const std::size_t in_files = snapshot.settings.segments.size();
   if (weight_from(snapshot, in_files) < kMostInMemory) return std::nullopt;
   return widen(snapshot, in_files, 1);

@@ -55,14 +55,15 @@ RepairResult salvage_store(const StoreFolder& folder, int threads, const Progres
 }  // namespace
 
 Info Store::retrain(const std::filesystem::path& path, const TrainingOptions& options, int threads,
-                    const Progress& progress) {
+                    const Progress& progress, Device device) {
   const StoreFolder folder(path);
   const SharedSnapshot snapshot = engine::read_store(folder, compute::Job(threads)).snapshot;
   if (snapshot->items() == 0 && !options.dictionary) {
     throw Error(ErrorCode::kInvalidArgument, "the store has no items to train on: add some first");
   }
-  return rebuild_from_itself(folder, snapshot,
-                             {.training = options, .overwrite = true, .threads = threads, .progress = progress}, true);
+  return rebuild_from_itself(
+      folder, snapshot,
+      {.training = options, .overwrite = true, .threads = threads, .device = device, .progress = progress}, true);
 }
 
 void Store::backup(const std::filesystem::path& path, const std::filesystem::path& copy, int threads,
@@ -89,7 +90,7 @@ void Store::backup(const std::filesystem::path& path, const std::filesystem::pat
     }
     {
       engine::Published published;
-      const engine::Writer indexing(staging.folder(), published, threads,
+      const engine::Writer indexing(staging.folder(), published, job,
                                     progress);  // It finds no index, and makes one.
     }
     staging.publish();
@@ -113,7 +114,7 @@ RepairResult Store::repair(const std::filesystem::path& path, bool salvage, int 
   }
   if (findings.in_index.empty()) return {};
   engine::Published published;
-  engine::Writer writer(folder, published, threads, progress);
+  engine::Writer writer(folder, published, compute::Job(threads), progress);
   if (!engine::verify(folder, compute::Job(threads, progress)).in_index.empty()) writer.rebuild_index(progress);
   return {.rebuilt = true};
 }

@@ -64,7 +64,7 @@ Settings first_settings(const Recipe& recipe) {
 class Stages {
  public:
   Stages(const storage::StoreFolder& folder, const Recipe& recipe)
-      : folder_(folder), recipe_(recipe), job_(recipe.options.threads, recipe.options.progress) {}
+      : folder_(folder), recipe_(recipe), job_(recipe.job) {}
 
   void run() {
     Settings& settings = snapshot_.settings;
@@ -228,7 +228,7 @@ class Stages {
 
   const storage::StoreFolder& folder_;
   const Recipe& recipe_;
-  compute::Job job_;
+  const compute::Job& job_;
   std::unique_ptr<Database> database_;
   std::unique_ptr<storage::Sink> sink_;
   Snapshot snapshot_;

@@ -8,12 +8,15 @@
 
 #include "engine/build.h"
 #include "engine/contents.h"
+#include "engine/devices.h"
 #include "engine/explainer_state.h"
 #include "engine/validation.h"
 #include "engine/writer.h"
 #include "query/concept_listing.h"
 #include "query/exemplars.h"
 #include "query/explain.h"
+#include "query/gpu_search.h"
+#include "query/listing.h"
 #include "query/search.h"
 
 namespace whyvec {
@@ -43,11 +46,24 @@ void check_query(const Snapshot& snapshot, std::span<const float> query, const e
   engine::check_vector(query, snapshot.settings.dimensions, snapshot.settings.metric, place);
 }
 
+// A misspelt field must not pass for no filter, so every query needs one.
+std::string filter_of(const Item& query, std::string_view field, const ItemSource& source) {
+  for (const auto& [name, value] : query.meta) {
+    const auto* text = std::get_if<std::string>(&value);
+    if (text != nullptr && compute::equal_ignoring_case(name, field)) return *text;
+  }
+  engine::reject([&] { return source.place(); },
+                 fmt::format("the query has no filter in '{}': write one, such as id IS NOT NULL", field));
+}
+
 }  // namespace
 
 struct Store::State {
-  State(std::optional<storage::StoreFolder> store_folder, int threads)
-      : folder(std::move(store_folder)), job(threads) {}
+  State(std::optional<storage::StoreFolder> store_folder, compute::Job resources)
+      : folder(std::move(store_folder)), job(std::move(resources)) {}
+
+  // For what takes less time than a launch.
+  compute::Job on_cpu() const { return compute::Job(job.threads()); }
 
   // `dictionary` is the fingerprint that the caller has pinned, or empty.
   SharedSnapshot current(std::string_view dictionary = {}) const {
@@ -89,16 +105,16 @@ Store Store::create(const std::filesystem::path& path, std::size_t dimensions, c
   engine::check_dimensions(dimensions, [&] { return path.string(); });
   ItemsInMemory nothing({});
   engine::build(storage::StoreFolder(path), nothing, options, dimensions);
-  return open(path, {.write = true, .threads = options.threads});
+  return open(path, {.write = true, .threads = options.threads, .device = options.device});
 }
 
 Store Store::open(const std::filesystem::path& path, const OpenOptions& options) {
   const storage::StoreFolder folder(path);
-  auto state = std::make_unique<State>(folder, options.threads);
+  auto state = std::make_unique<State>(folder, compute::Job(options.threads, {}, engine::gpu_for(options.device)));
   if (options.write) {
-    state->writer = std::make_unique<engine::Writer>(folder, state->published, options.threads);
+    state->writer = std::make_unique<engine::Writer>(folder, state->published, state->job);
   } else {
-    state->published.set(engine::read_store(folder, state->job).snapshot);
+    state->published.set(engine::read_store(folder, state->on_cpu()).snapshot);
   }
   return Store(std::move(state));
 }
@@ -109,13 +125,13 @@ bool Store::refresh() {
   const SharedSnapshot known = state_->current();
   const auto& folder = state_->folder;
   if (!folder || !engine::is_stale(*folder, *known)) return false;
-  const SharedSnapshot latest = engine::read_store(*folder, state_->job, known.get()).snapshot;
+  const SharedSnapshot latest = engine::read_store(*folder, state_->on_cpu(), known.get()).snapshot;
   state_->published.set(latest);
   return latest->generation.id != known->generation.id || latest->settings.writes != known->settings.writes;
 }
 
 Store Store::snapshot() const {
-  auto state = std::make_unique<State>(std::nullopt, state_->job.threads());
+  auto state = std::make_unique<State>(std::nullopt, state_->job);
   state->published.set(state_->current());
   return Store(std::move(state));
 }
@@ -133,7 +149,8 @@ SearchResult Store::search_id(std::string_view id, const SearchOptions& options)
   return search.run(snapshot->vector(row), row);
 }
 
-std::vector<SearchResult> Store::search_batch(std::span<const float> queries, const SearchOptions& options) const {
+std::vector<SearchResult> Store::search_batch(std::span<const float> queries, const SearchOptions& options,
+                                              std::span<const std::string> filters) const {
   const SharedSnapshot snapshot = state_->current(options.dictionary);
   const std::size_t d = snapshot->settings.dimensions;
   if (queries.size() % d != 0) {
@@ -143,24 +160,33 @@ std::vector<SearchResult> Store::search_batch(std::span<const float> queries, co
   const compute::MatrixView rows{queries.data(), queries.size() / d, d};
   for (std::size_t i = 0; i < rows.rows; ++i)
     check_query(*snapshot, rows[i], [&] { return fmt::format("query {}", i); });
+  if (!filters.empty() && filters.size() != rows.rows) {
+    throw Error(ErrorCode::kInvalidArgument,
+                fmt::format("there are {} filters for {} queries", filters.size(), rows.rows));
+  }
   query::Search search(*snapshot, options);
-  search.prepare_for(rows.rows, state_->job);
-  return search.run(rows, state_->job);
+  if (filters.empty()) search.prepare_for(rows.rows, state_->job);
+  return search.run(rows, filters, 0, state_->job);
 }
 
 void Store::search_batch(ItemSource& queries, const SearchOptions& options,
-                         const std::function<void(SearchResult)>& take) const {
+                         const std::function<void(SearchResult)>& take, std::string_view filter_field) const {
   const SharedSnapshot snapshot = state_->current(options.dictionary);
-  compute::Matrix waiting(256, snapshot->settings.dimensions);
+  const std::size_t most = state_->job.gpu() != nullptr ? query::kGpuBatch : 0;
+  compute::Matrix waiting(std::max<std::size_t>(256, std::min(most, 100 * most / (options.k + 1))),
+                          snapshot->settings.dimensions);
   query::Search search(*snapshot, options);
-  search.prepare_for(queries.size() > 0 ? queries.size() : waiting.rows(), state_->job);
+  if (filter_field.empty()) search.prepare_for(queries.size() > 0 ? queries.size() : waiting.rows(), state_->job);
   Item item;
-  for (std::size_t count = waiting.rows(); count == waiting.rows();) {
+  for (std::size_t done = 0, count = waiting.rows(); count == waiting.rows(); done += count) {
+    std::vector<std::string> filters;
     for (count = 0; count < waiting.rows() && queries.next(item); ++count) {
       check_query(*snapshot, item.vector, [&] { return queries.place(); });
       std::ranges::copy(item.vector, waiting[count].begin());
+      if (!filter_field.empty()) filters.push_back(filter_of(item, filter_field, queries));
     }
-    for (SearchResult& result : search.run(waiting.view().slice(0, count), state_->job)) take(std::move(result));
+    for (SearchResult& result : search.run(waiting.view().slice(0, count), filters, done, state_->job))
+      take(std::move(result));
   }
 }
 
@@ -169,16 +195,11 @@ Listing Store::list(const ListOptions& options) const {
 }
 
 Explanation Store::explain(std::string_view a, std::string_view b, std::size_t reasons) const {
-  return std::move(explain_batch(std::array{IdPair(a, b)}, reasons)[0]);
+  return std::move(query::explain_pairs(*state_->current(), std::array{IdPair(a, b)}, reasons, compute::Job())[0]);
 }
 
 std::vector<Explanation> Store::explain_batch(std::span<const IdPair> pairs, std::size_t reasons) const {
-  const SharedSnapshot snapshot = state_->current();
-  std::vector<Explanation> results(pairs.size());
-  state_->job.parallel_for(pairs.size(), 64, [&](std::size_t first, std::size_t end) {
-    query::explain_pairs(*snapshot, pairs.subspan(first, end - first), reasons, std::span(results).subspan(first));
-  });
-  return results;
+  return query::explain_pairs(*state_->current(), pairs, reasons, state_->job);
 }
 
 GroupExplanation Store::explain_group(std::string_view group, const GroupOptions& options) const {
@@ -186,9 +207,19 @@ GroupExplanation Store::explain_group(std::string_view group, const GroupOptions
 }
 
 std::vector<Exemplar> Store::exemplars(std::string_view a, std::string_view b, const ExemplarOptions& options) const {
+  return std::move(exemplars_batch(std::array{IdPair(a, b)}, options)[0]);
+}
+
+std::vector<std::vector<Exemplar>> Store::exemplars_batch(std::span<const IdPair> pairs,
+                                                          const ExemplarOptions& options) const {
+  constexpr std::size_t kAtOnce = 1024;
   const SharedSnapshot snapshot = state_->current(options.dictionary);
-  const index::Row first = snapshot->require(a);
-  return query::exemplars(*snapshot, first, snapshot->require(b), options, state_->job);
+  std::vector<std::vector<Exemplar>> results(pairs.size());
+  for (std::size_t first = 0; first < pairs.size(); first += kAtOnce) {
+    query::exemplars(*snapshot, pairs.subspan(first, std::min(kAtOnce, pairs.size() - first)), options, state_->job,
+                     std::span(results).subspan(first));
+  }
+  return results;
 }
 
 Explainer Store::explainer() const {

@@ -13,8 +13,8 @@ namespace whyvec::engine {
 using index::Snapshot;
 using storage::Database;
 
-Writer::Writer(storage::StoreFolder folder, Published& published, int threads, const Progress& progress)
-    : folder_(std::move(folder)), claim_(folder_.claim_writing()), published_(published), threads_(threads) {
+Writer::Writer(storage::StoreFolder folder, Published& published, const compute::Job& job, const Progress& progress)
+    : folder_(std::move(folder)), claim_(folder_.claim_writing()), published_(published), job_(job) {
   const storage::File generation = folder_.hold_generation();
   open(progress);
 }
@@ -33,13 +33,14 @@ void Writer::open(const Progress& progress) {
   database_.reset();
   const storage::Generation generation = folder_.current();
   // Opening for writing replaces the log, so first see as a reader that it is whole.
-  const SharedSnapshot known = read_store(folder_, compute::Job(threads_), published_.get().get(), false).snapshot;
+  const SharedSnapshot known =
+      read_store(folder_, compute::Job(job_.threads()), published_.get().get(), false).snapshot;
   database_ = std::make_unique<Database>(generation.records(), Database::Access::kWrite);
   const auto view = database_->view();
   Snapshot snapshot = load_records(generation, *view, known.get());
   next_file_ = snapshot.settings.next_file;
   try {
-    load_index(snapshot, *view, nullptr, compute::Job(threads_));
+    load_index(snapshot, *view, nullptr, compute::Job(job_.threads()));
     generation.acknowledge(snapshot.settings.writes);
     index::discard_other_files(snapshot);
     published_.set(std::make_shared<Snapshot>(std::move(snapshot)));
@@ -90,7 +91,7 @@ WriteResult Writer::write(const Batch& batch, const Progress& progress) {
     const bool anew = needs_new_cells(changes, next);
     if (anew) cancel_merge();
     const auto transaction = database_->transaction();
-    apply(changes, next, *transaction, anew ? next_file_++ : 0, compute::Job(threads_, progress));
+    apply(changes, next, *transaction, anew ? next_file_++ : 0, job_.reporting_to(progress));
     for (const std::string& field : before->fields()) {
       if (next.kinds(field).size() > 1 && before->kinds(field).size() == 1)
         changes.result.mixed_fields.push_back(field);
@@ -134,7 +135,7 @@ void Writer::reindex(Snapshot snapshot, const Progress& progress) {
   cancel_merge();
   storage::make_folder(snapshot.generation.index());
   const auto transaction = database_->transaction();
-  merge_into_files(snapshot, 0, *transaction, next_file_++, compute::Job(threads_, progress));
+  merge_into_files(snapshot, 0, *transaction, next_file_++, job_.reporting_to(progress));
   commit(*transaction, std::move(snapshot));
 }
 

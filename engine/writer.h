@@ -21,8 +21,8 @@ namespace whyvec::engine {
 class Writer {
  public:
   // Rebuilds index files that are missing or damaged, now and whenever a write meets one. Throws kBusy if the store
-  // has a writer. `published` must outlive this.
-  Writer(storage::StoreFolder folder, Published& published, int threads, const Progress& progress = {});
+  // has a writer. `published` must outlive this. Writes use the job's threads and device, and merges the CPU.
+  Writer(storage::StoreFolder folder, Published& published, const compute::Job& job, const Progress& progress = {});
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
   ~Writer();
@@ -58,7 +58,7 @@ class Writer {
   storage::StoreFolder folder_;
   storage::File claim_;
   Published& published_;
-  int threads_;
+  compute::Job job_;
 
   std::mutex turn_;
   std::unique_ptr<storage::Database> database_;

@@ -12,6 +12,7 @@ namespace whyvec::index {
 
 // An item's position: within its segment, or within a snapshot. Rows are in cell order.
 using Row = std::uint32_t;
+inline constexpr Row kNoRow = ~Row{0};
 
 // A block is a run of rows of one cell. Filters are evaluated a block at a time, into a Mask: one cache line.
 inline constexpr std::size_t kBlockRows = 512;

@@ -55,9 +55,7 @@ float mean_square(compute::MatrixView rows) {
 std::vector<float> spreads_of(compute::MatrixView points, compute::MatrixView centroids, const compute::Job& job) {
   const compute::NearestCentroid nearest(centroids);
   std::vector<std::uint32_t> cells(points.rows);
-  job.parallel_for(points.rows, 8 * compute::ByteMatrix::kTile, [&](std::size_t first, std::size_t end) {
-    nearest.assign(points.slice(first, end), std::span(cells).subspan(first));
-  });
+  nearest.assign(points, cells, job);
   std::vector<float> spreads(centroids.rows);
   std::vector<float> counts(centroids.rows);
   for (std::size_t i = 0; i < points.rows; ++i) {
@@ -147,13 +145,21 @@ void Cells::centroid(std::size_t cell, std::span<float> out) const {
   compute::restore_nibbles(&nibbles_[cell * geometry_.width() / 2], factors_[cell].step, out);
 }
 
-void Cells::assign(compute::MatrixView points, std::span<std::uint32_t> cells) const {
-  std::call_once(nearest_once_, [this] {
-    Matrix centroids(size(), geometry_.width());
-    for (std::size_t cell = 0; cell < size(); ++cell) centroid(cell, centroids[cell]);
-    nearest_ = std::make_unique<compute::NearestCentroid>(centroids.view());
-  });
-  nearest_->assign(points, cells);
+Matrix Cells::all_centroids() const {
+  Matrix centroids(size(), geometry_.width());
+  for (std::size_t cell = 0; cell < size(); ++cell) centroid(cell, centroids[cell]);
+  return centroids;
+}
+
+void Cells::assign(compute::MatrixView points, std::span<std::uint32_t> cells, const compute::Job& job) const {
+  std::call_once(nearest_once_,
+                 [this] { nearest_ = std::make_unique<compute::NearestCentroid>(all_centroids().view()); });
+  nearest_->assign(points, cells, job);
+}
+
+Cells::OnGpu Cells::on(compute::Gpu& gpu) const {
+  return {{resident_.copy_of(gpu, nibbles_), resident_.copy_of(gpu, factors_)},
+          resident_.copy_of(gpu, squared_lengths_)};
 }
 
 }  // namespace whyvec::index

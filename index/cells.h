@@ -15,6 +15,7 @@
 #include <span>
 #include <vector>
 
+#include "compute/gpu.h"
 #include "compute/job.h"
 #include "compute/kmeans.h"
 #include "compute/nibbles.h"
@@ -66,11 +67,18 @@ class Cells {
   float lift(std::size_t cell) const { return factors_[cell].bias; }
   float squared_length(std::size_t cell) const { return squared_lengths_[cell]; }
   void centroid(std::size_t cell, std::span<float> out) const;
+  compute::Matrix all_centroids() const;
 
   float radius() const { return measures_.radius; }      // Root mean square, of points about their centroids.
   float variance() const { return measures_.variance; }  // The mean of |y|^2.
 
-  void assign(compute::MatrixView points, std::span<std::uint32_t> cells) const;
+  void assign(compute::MatrixView points, std::span<std::uint32_t> cells, const compute::Job& job) const;
+
+  struct OnGpu {
+    compute::NibbleRows centroids;
+    const float* squared_lengths;
+  };
+  OnGpu on(compute::Gpu& gpu) const;
 
  private:
   struct Measures {
@@ -87,6 +95,7 @@ class Cells {
   std::span<const float> squared_lengths_;
   mutable std::once_flag nearest_once_;
   mutable std::unique_ptr<compute::NearestCentroid> nearest_;
+  compute::Resident resident_;
 };
 
 }  // namespace whyvec::index

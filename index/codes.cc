@@ -146,8 +146,8 @@ Codes::Codes(IndexFile file)
 Postings Codes::postings(ConceptNumber k) const {
   const std::size_t first = slots_.starts[k];
   const std::size_t size = count(k);
-  return {size,     directories_[k], starts_[k], slots_.values.part(first, size), activations_.part(first, size),
-          flats_[k]};
+  return {size,      directories_[k], starts_[k], slots_.values.part(first, size), activations_.part(first, size),
+          flats_[k], &resident_};
 }
 
 }  // namespace whyvec::index

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -8,17 +7,12 @@
 
 #include "compute/sparse.h"
 #include "index/bits.h"
+#include "index/directory.h"
 #include "index/file.h"
 #include "index/rows.h"
 #include "storage/records.h"
 
 namespace whyvec::index {
-
-// 64 blocks of a concept's directory.
-struct DirectoryWord {
-  std::uint64_t blocks = 0;  // Those that have the concept.
-  std::uint64_t before = 0;  // How many such blocks the earlier words have.
-};
 
 // The rows of one segment that have one concept, block by block.
 struct Postings {
@@ -28,6 +22,7 @@ struct Postings {
   Array<std::uint16_t> slots;             // Rows, counted from their block's first.
   Array<float> activations;
   std::span<const std::uint64_t> flat;  // The same rows as one set of bits, for a common concept.
+  const compute::Resident* resident;    // Keeps a GPU's copies of all these.
 
   // The block's rows with an activation above `threshold`, which is 0 or more. Bits past its rows mean nothing.
   Mask above(const Block& block, float threshold) const;
@@ -39,9 +34,7 @@ struct Postings {
   std::optional<std::size_t> listing_of(const Block& block) const {
     if (count == 0) return std::nullopt;
     const DirectoryWord& word = directory[block.number / 64];
-    const std::uint64_t bit = std::uint64_t{1} << (block.number % 64);
-    if ((word.blocks & bit) == 0) return std::nullopt;
-    return word.before + static_cast<std::size_t>(std::popcount(word.blocks & (bit - 1)));
+    return word.lists(block.number) ? std::optional(word.position_of(block.number)) : std::nullopt;
   }
 
   // Calls visit(row, activation), by rising row.
@@ -89,6 +82,7 @@ class Codes {
   Runs<std::uint32_t> starts_;
   Runs<DirectoryWord> directories_;
   Runs<std::uint64_t> flats_;
+  compute::Resident resident_;
 };
 
 }  // namespace whyvec::index

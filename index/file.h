@@ -13,6 +13,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compute/gpu.h"
 #include "storage/files.h"
 #include "whyvec/error.h"
 
@@ -84,6 +85,11 @@ class Array {
   const T& operator[](std::size_t i) const { return read(i, 1)[0]; }
 
   Array part(std::size_t first, std::size_t count) const { return {values_.subspan(first, count), checksums_}; }
+
+  // The card's copy, which `resident` keeps. That must not outlive the file.
+  const T* on(compute::Gpu& gpu, const compute::Resident& resident) const {
+    return resident.copy_of(gpu, values_, [this] { return all(); });
+  }
 
   // For prefetching, and for what read() has covered.
   std::span<const T> unchecked() const { return values_; }

@@ -73,6 +73,8 @@ class Pairs {
   // The pairs that have `row` at either end.
   std::vector<PairNumber> touching(Row row) const;
 
+  const compute::Resident& resident() const { return resident_; }
+
  private:
   IndexFile file_;
   Array<Ends> ends_;
@@ -81,6 +83,7 @@ class Pairs {
   Runs<Component> explanations_;
   Runs<Sketch> lists_;
   Array<std::uint32_t> by_row_;  // 2 * pair + end, sorted by that end's row.
+  compute::Resident resident_;
 };
 
 // Scales to unit length, where there is any length.

@@ -71,8 +71,8 @@ class RowsBuilder {
       job_.parallel_for(waiting, 2 * compute::ByteMatrix::kTile, [&](std::size_t first, std::size_t end) {
         for (std::size_t p = first; p < end; ++p)
           geometry_.place_item(points[p].first(geometry_.centre().size()), points[p]);
-        cells_.assign(points.view().slice(first, end), std::span(cells_in_order).subspan(i + 1 - waiting + first));
       });
+      cells_.assign(points.view().slice(0, waiting), std::span(cells_in_order).subspan(i + 1 - waiting), job_);
       job_.report("sorting into cells", i + 1, size());
     });
     return cells_in_order;
@@ -194,6 +194,12 @@ Rows::Rows(IndexFile file, const Cells& cells)
       by_serial_(file_.array<Row>("by serial")),
       by_id_(file_.array<Row>("by id")),
       columns_(read_columns(file_)) {}
+
+Rows::OnGpu Rows::on(compute::Gpu& gpu) const {
+  return {resident_.copy_of(gpu, cell_blocks_),
+          resident_.copy_of(gpu, block_starts_),
+          {nibbles_.on(gpu, resident_), factors_.on(gpu, resident_)}};
+}
 
 std::optional<Row> Rows::find(Serial serial) const {
   if (size() == 0) return std::nullopt;

@@ -66,6 +66,18 @@ class Rows {
   // What this range removed from earlier ones.
   std::span<const storage::Serial> removed() const { return file_.array<storage::Serial>("removed").all(); }
 
+  // What a scan on a GPU reads.
+  struct OnGpu {
+    const std::uint32_t* cell_blocks;
+    const Row* block_starts;
+    compute::NibbleRows quantised;
+  };
+  OnGpu on(compute::Gpu& gpu) const;
+  const float* vectors_on(compute::Gpu& gpu) const { return vectors_.on(gpu, resident_); }
+
+  // For whatever else is made of the rows or their columns.
+  const compute::Resident& resident() const { return resident_; }
+
  private:
   IndexFile file_;
   std::size_t dimensions_;
@@ -82,6 +94,7 @@ class Rows {
   Array<Row> by_serial_;
   Array<Row> by_id_;  // A hash table with linear probing, of rows plus one.
   Columns columns_;
+  compute::Resident resident_;
 };
 
 }  // namespace whyvec::index

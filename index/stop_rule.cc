@@ -1,7 +1,6 @@
 #include "index/stop_rule.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "compute/select.h"
 
@@ -18,10 +17,6 @@ std::size_t depth_of(std::size_t k) {
 
 std::size_t StopRule::watched(std::size_t k) {
   return depth_of(k) < kDepths.size() ? std::max(k, kDepths[depth_of(k)]) : k;
-}
-
-float StopRule::Model::predict(const Features& features) const {
-  return std::inner_product(weights.begin(), weights.end(), features.begin(), 0.0F);
 }
 
 float StopRule::Model::limit(std::size_t k, double recall) const {

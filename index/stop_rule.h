@@ -7,6 +7,8 @@
 #include <array>
 #include <cstddef>
 
+#include "compute/warp.h"
+
 namespace whyvec::index {
 
 struct StopRule {
@@ -21,11 +23,17 @@ struct StopRule {
   // tell too little.
   static std::size_t watched(std::size_t k);
 
+  WHYVEC_ON_BOTH static float predict(const Features& weights, const Features& features) {
+    float sum = 0;
+    for (std::size_t i = 0; i < kFeatures; ++i) sum += weights[i] * features[i];
+    return sum;
+  }
+
   struct Model {
     Features weights{};
     std::array<std::array<float, kTargets.size()>, kDepths.size()> limits{};  // 0: not calibrated.
 
-    float predict(const Features& features) const;
+    float predict(const Features& features) const { return StopRule::predict(weights, features); }
 
     // Minus infinity where no search may stop early.
     float limit(std::size_t k, double recall) const;

@@ -51,7 +51,7 @@ class Tile {
 
   // The product that a row of this length needs to reach `score`.
   float needed(float score, float query_length, float length) const {
-    const float rounding = 0x1p-21F * static_cast<float>(queries_.columns + 8);
+    const float rounding = product_rounding(queries_.columns);
     if (metric_ == Metric::kCosine) return (score - rounding) * query_length * length;
     if (metric_ == Metric::kDot) return score - rounding * query_length * length;
     return ((1 - rounding) * (query_length * query_length + length * length) - (1 + rounding) * score * score) / 2;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "compute/job.h"
@@ -9,7 +10,8 @@
 
 namespace whyvec::query {
 
-std::vector<Exemplar> exemplars(const index::Snapshot& snapshot, index::Row a, index::Row b,
-                                const ExemplarOptions& options, const compute::Job& job);
+// `out` has a list for each pair.
+void exemplars(const index::Snapshot& snapshot, std::span<const IdPair> pairs, const ExemplarOptions& options,
+               const compute::Job& job, std::span<std::vector<Exemplar>> out);
 
 }  // namespace whyvec::query

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "concepts/batches.h"
 #include "concepts/groups.h"
 #include "query/selection.h"
 
@@ -16,19 +17,21 @@ concepts::Breakdown break_down(const index::Snapshot& snapshot, Row a, Row b) {
   return concepts::break_down(autoencoder, snapshot.settings.metric, snapshot.encoded(a), snapshot.encoded(b));
 }
 
-void explain_pairs(const index::Snapshot& snapshot, std::span<const IdPair> pairs, std::size_t reasons,
-                   std::span<Explanation> out) {
+std::vector<Explanation> explain_pairs(const index::Snapshot& snapshot, std::span<const IdPair> pairs,
+                                       std::size_t reasons, const compute::Job& job) {
   const concepts::Space& space = snapshot.sae();
-  // In separate passes, the items' cache misses overlap.
-  std::vector<Row> rows;
-  for (const auto& [a, b] : pairs) rows.insert(rows.end(), {snapshot.require(a), snapshot.require(b)});
-  std::vector<concepts::Encoded> items(rows.size());
-  std::ranges::transform(rows, items.begin(), [&](Row row) { return snapshot.encoded(row); });
-  for (std::size_t i = 0; i < pairs.size(); ++i) {
-    for (std::size_t next = 2 * i + 2; next < std::min(items.size(), 2 * i + 4); ++next) items[next].prefetch();
-    out[i] = space.explanation(
-        concepts::break_down(space.autoencoder(), snapshot.settings.metric, items[2 * i], items[2 * i + 1]), reasons);
-  }
+  std::vector<std::array<Row, 2>> rows(pairs.size());
+  job.parallel_for(pairs.size(), 256, [&](std::size_t first, std::size_t end) {
+    for (std::size_t i = first; i < end; ++i)
+      rows[i] = {snapshot.require(pairs[i].first), snapshot.require(pairs[i].second)};
+  });
+  std::vector<Explanation> results(pairs.size());
+  concepts::break_down_each(
+      space.autoencoder(), snapshot.settings.metric, pairs.size(),
+      [&](std::size_t i) { return std::array{snapshot.encoded(rows[i][0]), snapshot.encoded(rows[i][1])}; },
+      [&](std::size_t i, const concepts::Breakdown& breakdown) { results[i] = space.explanation(breakdown, reasons); },
+      job);
+  return results;
 }
 
 GroupExplanation explain_group(const index::Snapshot& snapshot, std::string_view group, const GroupOptions& options,

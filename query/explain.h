@@ -12,8 +12,8 @@ namespace whyvec::query {
 
 concepts::Breakdown break_down(const index::Snapshot& snapshot, index::Row a, index::Row b);
 
-void explain_pairs(const index::Snapshot& snapshot, std::span<const IdPair> pairs, std::size_t reasons,
-                   std::span<Explanation> out);
+std::vector<Explanation> explain_pairs(const index::Snapshot& snapshot, std::span<const IdPair> pairs,
+                                       std::size_t reasons, const compute::Job& job);
 
 GroupExplanation explain_group(const index::Snapshot& snapshot, std::string_view group, const GroupOptions& options,
                                const compute::Job& job);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <ranges>
 #include <utility>
 
 #include "compute/select.h"
@@ -119,6 +120,53 @@ Mask Matcher::evaluate(const index::Block& block) const {
   for (const Matcher& part : parts) std::ranges::transform(mask, part.evaluate(block), mask.begin(), std::bit_or{});
   if (op == Combination::Operator::kNot) std::ranges::transform(mask, mask.begin(), std::bit_not{});
   return mask;
+}
+
+void Matcher::fill_step(compute::Gpu& gpu, const Rows& rows, FilterStep& step,
+                        std::vector<std::uint64_t>& words) const {
+  if (const auto* ranks = std::get_if<Ranks>(&node_)) {
+    step.test = FilterStep::Test::kRank;
+    step.ranks = ranks->ranks.on(gpu, rows.resident());
+    for (const index::RankRange range : ranks->ranges) words.push_back(std::uint64_t{range.first} << 32U | range.end);
+  } else if (const auto* bits = std::get_if<index::Bits>(&node_)) {
+    if (most_ >= bits->words().size()) {
+      words.insert(words.end(), bits->words().begin(), bits->words().end());
+      return;
+    }
+    step.test = FilterStep::Test::kListed;
+    index::for_each_bit(bits->words(), [&](index::Row row) { words.push_back(row); });
+  } else {
+    const auto& [postings, threshold] = std::get<Concept>(node_);
+    const compute::Resident& resident = *postings.resident;
+    if (threshold == 0 && !postings.flat.empty()) {
+      step.bits = resident.copy_of(gpu, postings.flat);
+      return;
+    }
+    step.test = FilterStep::Test::kPosting;
+    step.directory = resident.copy_of(gpu, postings.directory);
+    step.starts = resident.copy_of(gpu, postings.starts);
+    step.slots = postings.slots.on(gpu, resident);
+    step.activations = threshold > 0 ? postings.activations.on(gpu, resident) : nullptr;
+    step.threshold = threshold;
+  }
+}
+
+std::int32_t Matcher::compile(compute::Gpu& gpu, const Rows& rows, Exits exits, FilterProgram& program) const {
+  if (most_ == 0) return exits.if_false;
+  if (const auto* node = std::get_if<Combination>(&node_)) {
+    if (node->op == Combination::Operator::kNot)
+      return node->parts[0].compile(gpu, rows, {exits.if_false, exits.if_true}, program);
+    // From the last part back, since each leads on to the next.
+    std::int32_t& onward = node->op == Combination::Operator::kAll ? exits.if_true : exits.if_false;
+    for (const Matcher& part : std::views::reverse(node->parts)) onward = part.compile(gpu, rows, exits, program);
+    return onward;
+  }
+  FilterStep step{.if_true = exits.if_true,
+                  .if_false = exits.if_false,
+                  .first_word = static_cast<std::uint32_t>(program.words.size())};
+  fill_step(gpu, rows, step, program.words);
+  step.word_count = static_cast<std::uint32_t>(program.words.size()) - step.first_word;
+  return program.add(step);
 }
 
 }  // namespace whyvec::query

@@ -10,6 +10,7 @@
 #include "index/codes.h"
 #include "index/columns.h"
 #include "index/rows.h"
+#include "query/filter_program.h"
 
 namespace whyvec::query {
 
@@ -34,6 +35,15 @@ class Matcher {
   // Bits past the block's rows mean nothing.
   index::Mask evaluate(const index::Block& block) const;
 
+  // Where a program goes on, for a member and for any other row.
+  struct Exits {
+    std::int32_t if_true = FilterStep::kPass;
+    std::int32_t if_false = FilterStep::kFail;
+  };
+
+  // Adds steps that test for membership, and returns the first. What they read of the index stays on the card.
+  std::int32_t compile(compute::Gpu& gpu, const index::Rows& rows, Exits exits, FilterProgram& program) const;
+
  private:
   struct Combination {
     enum class Operator : std::uint8_t { kAll, kAny, kNot } op;
@@ -51,6 +61,7 @@ class Matcher {
 
   Matcher(Node node, std::size_t most, std::vector<std::uint64_t> blocks);
   void add_rows(std::span<const index::Row> members, const index::Rows& rows);
+  void fill_step(compute::Gpu& gpu, const index::Rows& rows, FilterStep& step, std::vector<std::uint64_t>& words) const;
 
   Node node_;
   std::size_t most_;

@@ -1,29 +1,113 @@
 #include "query/neighbours.h"
 
 #include <algorithm>
+#include <numeric>
+#include <ranges>
 
+#include "query/gpu_search.h"
 #include "query/planner.h"
 #include "query/sameness.h"
 
 namespace whyvec::query {
+namespace {
 
-std::vector<index::Row> neighbours(const index::Snapshot& snapshot, index::Row row) {
-  constexpr std::size_t kMostCandidates = 1000;
-  const std::size_t wanted = snapshot.settings.pairs_per_item;
-  const Selection everything(snapshot, Filter{});
-  const Sameness sameness(snapshot, snapshot.settings.distinct);
-  std::vector<index::Row> chosen;
-  for (std::size_t k = wanted + 3; k <= kMostCandidates && chosen.size() < wanted; k *= 5) {
-    Plan plan;
-    const auto found = nearest(everything, snapshot.vector(row), {.k = k, .recall = 0.8, .most_rows = 8000}, plan);
-    chosen.clear();
-    for (const Scored& near : found) {
-      const auto same = [&](index::Row other) { return sameness.same(near.row, other); };
-      if (chosen.size() < wanted && !same(row) && std::ranges::none_of(chosen, same)) chosen.push_back(near.row);
-    }
-    if (found.size() < k) break;
+using index::Row;
+
+class NeighbourSearch {
+ public:
+  NeighbourSearch(const index::Snapshot& snapshot, std::span<const Row> rows, const compute::Job& job)
+      : snapshot_(snapshot),
+        rows_(rows),
+        job_(job),
+        wanted_(snapshot.settings.pairs_per_item),
+        everything_(snapshot, Filter{}),
+        sameness_(snapshot, snapshot.settings.distinct),
+        chosen_(rows.size() * wanted_, index::kNoRow),
+        settled_(rows.size()),
+        open_(rows.size()) {
+    std::iota(open_.begin(), open_.end(), 0U);
   }
-  return chosen;
+
+  // Copies take up candidates, so each round asks for more of them for the rows that are still short.
+  std::vector<Row> run() && {
+    constexpr std::size_t kMostCandidates = 1000;
+    // A build's rows may not fit on the card. FAISS streams them, and the CPU finishes those amid copies.
+    const bool builds = snapshot_.segments.size() == 1 && rows_.size() == snapshot_.rows();
+    std::size_t k = wanted_ + 3;
+    if (job_.gpu() != nullptr && builds) ask_faiss(2 * k);
+    for (; k <= kMostCandidates; k *= 5) {
+      std::erase_if(open_, [&](std::uint32_t i) { return settled_[i] != 0; });
+      const Request request{.k = k, .recall = 0.8, .most_rows = 8000};
+      job_.gpu() != nullptr && !builds ? ask_gpu(request) : ask_cpu(request);
+    }
+    return std::move(chosen_);
+  }
+
+ private:
+  // Returns whether the row has all that it wants.
+  template <class Candidates>
+  bool choose(std::size_t i, const Candidates& candidates) {
+    const auto own = std::span(chosen_).subspan(i * wanted_, wanted_);
+    std::ranges::fill(own, index::kNoRow);
+    std::size_t count = 0;
+    for (const Row near : candidates) {
+      if (count == wanted_ || near == index::kNoRow) break;
+      const auto same = [&](Row other) { return sameness_.same(near, other); };
+      if (!same(rows_[i]) && std::ranges::none_of(own.first(count), same)) own[count++] = near;
+    }
+    return count == wanted_;
+  }
+
+  void take(std::size_t i, const std::vector<Scored>& found, std::size_t k) {
+    settled_[i] = choose(i, found | std::views::transform(&Scored::row)) || found.size() < k ? 1 : 0;
+  }
+
+  void ask_cpu(const Request& request) {
+    const auto find = [&](std::size_t first, std::size_t end) {
+      for (const std::uint32_t i : std::span(open_).subspan(first, end - first)) {
+        Plan plan;
+        take(i, nearest(everything_, snapshot_.vector(rows_[i]), request, plan), request.k);
+      }
+    };
+    if (!open_.empty()) job_.parallel_for(open_.size(), 64, find, "finding neighbours");
+  }
+
+  void ask_gpu(const Request& request) {
+    for (std::size_t done = 0; done < open_.size(); done += kGpuBatch) {
+      std::vector<GpuQuery> queries(std::min(kGpuBatch, open_.size() - done));
+      for (std::size_t j = 0; j < queries.size(); ++j)
+        queries[j] = {snapshot_.vector(rows_[open_[done + j]]), &everything_};
+      nearest_on_gpu(pointers_to(queries), request, job_);
+      job_.parallel_for(queries.size(), 64, [&](std::size_t first, std::size_t end) {
+        for (std::size_t j = first; j < end; ++j) take(open_[done + j], queries[j].rows, request.k);
+      });
+      job_.report("finding neighbours", done + queries.size(), open_.size());
+    }
+  }
+
+  void ask_faiss(std::size_t k) {
+    const std::vector<Row> found = own_neighbours_with_faiss(snapshot_, k, job_);
+    job_.parallel_for(rows_.size(), 256, [&](std::size_t first, std::size_t end) {
+      for (std::size_t i = first; i < end; ++i) settled_[i] = choose(i, std::span(found).subspan(i * k, k)) ? 1 : 0;
+    });
+  }
+
+  const index::Snapshot& snapshot_;
+  std::span<const Row> rows_;
+  const compute::Job& job_;
+  std::size_t wanted_;
+  Selection everything_;
+  Sameness sameness_;
+  std::vector<Row> chosen_;
+  std::vector<std::uint8_t> settled_;  // For each of the rows.
+  std::vector<std::uint32_t> open_;    // Positions among the rows.
+};
+
+}  // namespace
+
+std::vector<Row> neighbours(const index::Snapshot& snapshot, std::span<const Row> rows, const compute::Job& job) {
+  if (rows.empty() || snapshot.settings.pairs_per_item == 0) return {};
+  return NeighbourSearch(snapshot, rows, job).run();
 }
 
 }  // namespace whyvec::query

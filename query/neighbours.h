@@ -1,13 +1,16 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
+#include "compute/job.h"
 #include "index/snapshot.h"
 
 namespace whyvec::query {
 
-// The items that `row` is to be paired with, nearest first. None is the same as it, or as another, by Sameness. An
-// item amid thousands of copies may get fewer than the store asks for.
-std::vector<index::Row> neighbours(const index::Snapshot& snapshot, index::Row row);
+// The items that each of `rows`, which rise, is to be paired with, nearest first: [rows, pairs an item], padded with
+// kNoRow. None is the same as it, or as another, by Sameness. An item amid thousands of copies may get fewer.
+std::vector<index::Row> neighbours(const index::Snapshot& snapshot, std::span<const index::Row> rows,
+                                   const compute::Job& job);
 
 }  // namespace whyvec::query

@@ -45,6 +45,14 @@ class PairSearch {
     shortlist_.choose();
   }
 
+  bool compare(const ProposedPairs& proposed) {
+    for (std::size_t s = 0; s < proposed.by_segment.size(); ++s) {
+      for (const PairNumber pair : proposed.by_segment[s]) hopefuls_.push_back({1, pair, &snapshot_.segments[s]});
+    }
+    compare_hopefuls();
+    return proposed.cover(shortlist_.bar());
+  }
+
   // Reads the lists of the query's concepts, those first that hold most of the query for their length. A pair that has
   // not turned up has little of the concepts read, so it agrees by about the length of the query's rest at most.
   // Returns false if the lists hold too few pairs that agree at all.
@@ -179,10 +187,13 @@ class PairSearch {
 
 }  // namespace
 
-void search_pairs(const Selection& selection, compute::SparseView explanation, bool exact, Shortlist& shortlist) {
+void search_pairs(const Selection& selection, compute::SparseView explanation, bool exact,
+                  const ProposedPairs& proposed, Shortlist& shortlist) {
   std::size_t pairs = 0;
   for (const Segment& segment : selection.snapshot().segments) pairs += segment.pairs->size();
   PairSearch search(selection, explanation, shortlist);
+  if (search.compare(proposed)) return;
+  shortlist.clear();
   if (!exact && pairs > kFewPairs && selection.most() > kFewItems && search.follow_lists()) return;
   shortlist.clear();
   search.compare_all();

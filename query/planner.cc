@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "compute/gpu_index.h"
 #include "query/exact.h"
+#include "query/gpu_search.h"
 #include "query/scan.h"
 
 namespace whyvec::query {
@@ -16,30 +18,54 @@ float margin_for(double recall) {
   return recall <= 0.99 ? 3 : 5;
 }
 
-std::vector<Scored> nearest(const Selection& selection, std::span<const float> query, const Request& request,
-                            Plan& plan) {
+Route route_for(const Selection& selection, const Request& request) {
   const index::Snapshot& snapshot = selection.snapshot();
-  if (request.k == 0) return {};
-  if (is_exact(snapshot, request)) return nearest_exactly(selection, query, request.k, plan);
-
+  if (is_exact(snapshot, request)) return {};
   const auto& model = selection.filtered() ? snapshot.stop_rule.filtered : snapshot.stop_rule.unfiltered;
   const float limit = model.limit(request.k, request.recall);
   const bool few = selection.most() <= kFewMatches;
+  const bool all = few || (limit == compute::kNoScore && request.most_rows == kAll);
   // With few rows, a wide margin costs little.
-  Scan scan(selection, query,
-            {request.k, margin_for(few ? std::max(request.recall, 0.99) : request.recall), request.most_rows});
-  if (few || (limit == compute::kNoScore && request.most_rows == kAll)) {
+  return {all ? Plan::Strategy::kAllMatches : Plan::Strategy::kNearestCells,
+          margin_for(few ? std::max(request.recall, 0.99) : request.recall), limit, model.weights};
+}
+
+void follow_with(Plan& plan, const Plan& next) {
+  const Plan earlier = std::exchange(plan, next);
+  plan.rows_scanned += earlier.rows_scanned;
+  plan.rows_rescored += earlier.rows_rescored;
+}
+
+std::vector<Scored> nearest(const Selection& selection, std::span<const float> query, const Request& request,
+                            Plan& plan) {
+  if (request.k == 0) return {};
+  const Route route = route_for(selection, request);
+  if (route.strategy == Plan::Strategy::kExact) return nearest_exactly(selection, query, request.k, plan);
+  Scan scan(selection, query, {request.k, route.margin, request.most_rows});
+  if (route.strategy == Plan::Strategy::kAllMatches) {
     scan.visit_all();
   } else {
     while (scan.visit_nearest()) {
-      if (scan.has_k() && model.predict(scan.features()) <= limit) break;
+      if (scan.has_k() && index::StopRule::predict(route.weights, scan.features()) <= route.limit) break;
     }
   }
   std::vector<Scored> rows = scan.finish();
-  const Plan earlier = std::exchange(plan, scan.plan());
-  plan.rows_scanned += earlier.rows_scanned;
-  plan.rows_rescored += earlier.rows_rescored;
+  follow_with(plan, scan.plan());
   return rows;
+}
+
+void nearest_on_gpu(std::span<GpuQuery* const> queries, const Request& request, const compute::Job& job) {
+  if (queries.empty() || request.k == 0) return;
+  // A flat index reads every row, and takes four times the room of the nibbles.
+  constexpr std::size_t kMostFlatRows = 2'000'000;
+  const index::Snapshot& snapshot = queries[0]->selection->snapshot();
+  const bool flat = !is_exact(snapshot, request) && request.most_rows == kAll &&
+                    request.k <= compute::GpuIndex::kMostK / 2 && snapshot.rows() <= kMostFlatRows;
+  std::vector<GpuQuery*> for_faiss;
+  std::vector<GpuQuery*> for_scan;
+  for (GpuQuery* query : queries) (flat && !query->selection->filtered() ? for_faiss : for_scan).push_back(query);
+  std::ranges::copy(search_with_faiss(for_faiss, request.k, job), std::back_inserter(for_scan));
+  scan_on_gpu(for_scan, request, job);
 }
 
 }  // namespace whyvec::query

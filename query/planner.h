@@ -26,6 +26,19 @@ bool is_exact(const index::Snapshot& snapshot, const Request& request);
 // The margin of quantisation error that a recall target needs, in standard deviations.
 float margin_for(double recall);
 
+// How a search is to run, on either device.
+struct Route {
+  Plan::Strategy strategy = Plan::Strategy::kExact;
+  float margin = 0;
+  float limit = 0;  // With the next, of the stop rule.
+  index::StopRule::Features weights{};
+};
+
+Route route_for(const Selection& selection, const Request& request);
+
+// Makes `plan` that of the next search for one query, and keeps the count of the work so far.
+void follow_with(Plan& plan, const Plan& next);
+
 // The min(k, matches) selected rows nearest to the query, best first. Adds its work to `plan`.
 std::vector<Scored> nearest(const Selection& selection, std::span<const float> query, const Request& request,
                             Plan& plan);

@@ -12,14 +12,9 @@
 #include "compute/select.h"
 #include "concepts/formulas.h"
 #include "index/snapshot.h"
+#include "query/scan_rules.h"
 
 namespace whyvec::query {
-
-struct Scored {
-  float score = 0;
-  index::Row row = 0;
-  std::uint32_t visit = 0;  // How many cells a scan had visited before this row's.
-};
 
 // Keeps the k values that come first under `Before`.
 template <class T, class Before>
@@ -39,14 +34,7 @@ class TopK {
       std::ranges::push_heap(heap_, before_);
       return;
     }
-    if (k_ == 0 || !before_(value, last())) return;
-    std::size_t hole = 0;  // The last gives way, and the value sinks from its place.
-    for (std::size_t child = 1; child < k_; hole = std::exchange(child, 2 * child + 1)) {
-      if (child + 1 < k_) child += static_cast<std::size_t>(before_(heap_[child], heap_[child + 1]));
-      if (!before_(value, heap_[child])) break;
-      heap_[hole] = heap_[child];
-    }
-    heap_[hole] = value;
+    if (k_ > 0 && before_(value, last())) replace_top(heap_.data(), k_, value, before_);
   }
 
   std::vector<T> sorted() && {

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "compute/byte_matrix.h"
-#include "compute/dense.h"
 #include "compute/select.h"
 
 namespace whyvec::query {
@@ -17,15 +15,12 @@ using index::StopRule;
 // Rows are scored once this many wait, so that prefetching runs on across cells.
 constexpr std::size_t kEnoughWaiting = 1024;
 
-float log_of(std::size_t count) { return std::log(static_cast<float>(count)); }
-
 }  // namespace
 
-Scan::Scratch& Scan::prepare(const index::Geometry& geometry, std::span<const float> query, float factor) {
+Scan::Scratch& Scan::cleared_scratch(std::size_t width) {
   thread_local Scratch scratch{.waiting = std::vector<Row>(kEnoughWaiting + index::kBlockRows),
                                .estimates = std::vector<float>(kEnoughWaiting + index::kBlockRows)};
-  scratch.point.resize(geometry.width());
-  geometry.place(query, factor, scratch.point);
+  scratch.point.resize(width);
   scratch.order.clear();
   scratch.hopefuls.clear();
   return scratch;
@@ -35,13 +30,11 @@ Scan::Scan(const Selection& selection, std::span<const float> query, const Optio
     : selection_(selection),
       snapshot_(selection.snapshot()),
       cells_(*snapshot_.cells),
-      query_(query),
       options_(options),
-      factor_(cells_.geometry().query_factor(query)),
-      scratch_(prepare(cells_.geometry(), query, factor_)),
+      scratch_(cleared_scratch(cells_.geometry().width())),
+      placed_(snapshot_, query, scratch_.point),
       quantised_(scratch_.point),
-      squared_length_(compute::dot(scratch_.point, scratch_.point)),
-      along_centre_(factor_ * compute::dot(query, cells_.geometry().centre())),
+      terms_{placed_.squared_length(), quantised_.step(), static_cast<float>(scratch_.point.size()), options.margin},
       surest_(StopRule::watched(options.k), {}) {
   selection.list_cells(scratch_.cells);
   scratch_.keys.resize(scratch_.cells.size());
@@ -62,9 +55,8 @@ void Scan::order_at_least(std::size_t count) {
 
 bool Scan::visit_nearest() {
   plan_.strategy = Plan::Strategy::kNearestCells;
-  // Under a filter a cell costs little, so the stop rule is asked less often.
   const std::size_t visited = plan_.cells_visited;
-  const std::size_t wanted = selection_.filtered() ? 3 + visited / 6 : 1 + visited / 8;
+  const std::size_t wanted = cells_to_visit(selection_.filtered(), visited);
   order_at_least(visited + wanted + 1);
   visit(std::span(scratch_.order).subspan(visited, std::min(wanted, scratch_.order.size() - visited)));
   return plan_.cells_visited < scratch_.order.size() && plan_.rows_scanned < options_.most_rows;
@@ -114,10 +106,9 @@ void Scan::visit_blocks(std::size_t s) {
   }
 }
 
-float Scan::distance_to(std::uint32_t position) const {
+CellTerms Scan::terms_of(std::uint32_t position) const {
   const std::uint32_t cell = scratch_.cells[position];
-  const float product = scratch_.keys[position] - cells_.lift(cell);
-  return std::sqrt(std::max(0.0F, squared_length_ - 2 * product + cells_.squared_length(cell)));
+  return {scratch_.keys[position], cells_.lift(cell), cells_.squared_length(cell)};
 }
 
 void Scan::score_waiting(const index::Segment& segment, std::span<const Run> runs) {
@@ -128,22 +119,15 @@ void Scan::score_waiting(const index::Segment& segment, std::span<const Run> run
   quantised_.score(rows, {waiting, count}, scratch_.estimates.data());
   plan_.rows_scanned += count;
 
-  // Errors come from the row's nibbles and from the query's bytes. A residual is about 3 sqrt(width) steps long.
-  const float query_noise = compute::kRoundingNoise * quantised_.step();
-  const float residual_noise =
-      query_noise * std::sqrt(static_cast<float>(scratch_.point.size())) / compute::kNibbleStep;
   float floor = has_k() ? surest_.last().score : compute::kNoScore;
   std::uint32_t i = 0;
   for (const Run& run : runs) {
     if (i == run.end) continue;
-    const std::uint32_t cell = scratch_.cells[run.cell];
-    const float base = scratch_.keys[run.cell] - cells_.lift(cell);
-    const float nibble_noise = compute::kNibbleNoise * distance_to(run.cell);
-    const float per_step = options_.margin * std::sqrt(nibble_noise * nibble_noise + residual_noise * residual_noise);
-    const float fixed = options_.margin * query_noise * std::sqrt(cells_.squared_length(cell));
+    const CellTerms cell = terms_of(run.cell);
+    const Margin margin(terms_, cell);
     for (; i < run.end; ++i) {
-      const float error = rows.factors[waiting[i]].step * per_step + fixed;
-      const float estimate = estimates[i] + base;
+      const float error = margin.of_row(rows.factors[waiting[i]].step);
+      const float estimate = estimates[i] + cell.product();
       if (estimate + error < floor) [[likely]]
         continue;
       scratch_.hopefuls.push_back({estimate + error, segment.first_row + waiting[i], run.visit});
@@ -156,39 +140,12 @@ void Scan::score_waiting(const index::Segment& segment, std::span<const Run> run
 
 StopRule::Features Scan::features() const {
   const std::size_t visited = plan_.cells_visited;
-  const std::uint32_t next = scratch_.order[visited];
-  const float radius = cells_.radius() + 1e-20F;
-  const float distance = distance_to(next) + 0.01F * radius;
-  // How far the kth row stands above the next cell, against the spread of a cell's rows.
-  const float lead = std::clamp((surest_.last().score - scratch_.keys[next]) / (radius * distance), -2.0F, 2.0F);
-  const float fall =
-      std::min((scratch_.keys[scratch_.order[visited / 2]] - scratch_.keys[next]) / (radius * distance), 1.0F);
-  std::size_t visits = 0;
-  std::size_t late = 0;
-  for (const Scored& row : surest_.unsorted()) {
-    visits += row.visit + 1;
-    late += 2 * std::size_t{row.visit} >= visited ? 1 : 0;
-  }
-  const std::size_t k = surest_.unsorted().size();
-  return {1,
-          lead,
-          fall,
-          log_of(visited),
-          log_of(visits) - log_of(k),
-          log_of(1 + 10 * late / k),
-          log_of(plan_.rows_scanned),
-          std::log1p(-static_cast<float>(visited) / static_cast<float>(plan_.cells)),
-          std::clamp(std::log(distance / radius), -2.0F, 2.0F),
-          log_of(k)};
+  return features_of({terms_, cells_.radius(), terms_of(scratch_.order[visited]),
+                      scratch_.keys[scratch_.order[visited / 2]], plan_.cells, visited, plan_.rows_scanned,
+                      surest_.unsorted().data(), surest_.unsorted().size()});
 }
 
 std::size_t Scan::latest_find() const { return std::ranges::max(surest_.unsorted(), {}, &Scored::visit).visit; }
-
-float Scan::closeness_of(float score) const {
-  const Metric metric = cells_.geometry().metric();
-  if (metric == Metric::kDot) return factor_ * score - along_centre_;
-  return squared_length_ / 2 - (metric == Metric::kCosine ? 1 - score : score * score / 2);
-}
 
 std::vector<Scored> Scan::finish() {
   auto& hopefuls = scratch_.hopefuls;
@@ -197,25 +154,7 @@ std::vector<Scored> Scan::finish() {
   for (const Scored& row : hopefuls) kept += static_cast<std::size_t>((hopefuls[kept] = row).score >= floor);
   hopefuls.resize(kept);
   if (options_.most_rows != kAll) hopefuls.resize(std::min(hopefuls.size(), 32 * options_.k));
-  std::ranges::sort(hopefuls, Higher{});
-
-  const auto prefetch = [&](std::size_t i) {
-    if (i >= hopefuls.size()) return;
-    const index::Segment& segment = snapshot_.segment_of(hopefuls[i].row);
-    segment.rows->prefetch_vector(hopefuls[i].row - segment.first_row);
-  };
-  constexpr std::size_t kAhead = 3;
-  for (std::size_t i = 0; i < kAhead; ++i) prefetch(i);
-  // Scores and closeness are rounded differently, and a tie must not be lost to that.
-  const float rounding = 1e-6F * (std::abs(along_centre_) + squared_length_);
-  const ExactScore exact(cells_.geometry().metric(), query_);
-  BestRows best(options_.k, {&snapshot_});
-  for (const Scored& row : hopefuls) {
-    if (best.full() && row.score + rounding < closeness_of(best.last().score)) break;
-    prefetch(plan_.rows_rescored++ + kAhead);
-    best.offer({exact(snapshot_.vector(row.row)), row.row, row.visit});
-  }
-  return std::move(best).sorted();
+  return placed_.rescore(hopefuls, options_.k, plan_);
 }
 
 }  // namespace whyvec::query

@@ -7,6 +7,7 @@
 
 #include "compute/nibbles.h"
 #include "index/stop_rule.h"
+#include "query/placed_query.h"
 #include "query/ranking.h"
 #include "query/selection.h"
 #include "whyvec/options.h"
@@ -50,9 +51,6 @@ class Scan {
     std::uint32_t visit = 0;
     std::uint32_t end = 0;  // Of its selected rows, among those that wait to be scored.
   };
-  struct Higher {
-    bool operator()(const Scored& a, const Scored& b) const { return a.score > b.score; }
-  };
   struct Scratch {
     std::vector<float> point;
     std::vector<std::uint32_t> cells;  // The candidates.
@@ -66,24 +64,21 @@ class Scan {
     std::vector<Scored> hopefuls;  // With the most that each may score.
   };
 
-  static Scratch& prepare(const index::Geometry& geometry, std::span<const float> query, float factor);
+  static Scratch& cleared_scratch(std::size_t width);
   void order_at_least(std::size_t count);
   void visit(std::span<const std::uint32_t> positions);
   void visit_blocks(std::size_t segment);
   void score_waiting(const index::Segment& segment, std::span<const Run> runs);
-  float distance_to(std::uint32_t position) const;
-  float closeness_of(float score) const;
+  CellTerms terms_of(std::uint32_t position) const;
 
   const Selection& selection_;
   const index::Snapshot& snapshot_;
   const index::Cells& cells_;
-  std::span<const float> query_;
   Options options_;
-  float factor_;
   Scratch& scratch_;
+  PlacedQuery placed_;
   compute::NibbleQuery quantised_;
-  float squared_length_;         // Of the query's point.
-  float along_centre_;           // The scaled query's product with the centre.
+  QueryTerms terms_;
   TopK<Scored, Higher> surest_;  // By the least that each may score.
   Plan plan_;
 };

@@ -6,7 +6,9 @@
 #include <cmath>
 #include <set>
 
+#include "concepts/batches.h"
 #include "query/exact.h"
+#include "query/gpu_search.h"
 #include "query/names.h"
 #include "query/planner.h"
 #include "storage/coding.h"
@@ -27,7 +29,8 @@ void check_k(std::size_t k) {
 Search::Search(const index::Snapshot& snapshot, const SearchOptions& options)
     : snapshot_(snapshot),
       options_(options),
-      selection_(snapshot, options.where),
+      filter_(parse_filter(options.where)),
+      selection_(snapshot, filter_),
       sameness_(snapshot, options.distinct.empty() ? "" : find_field(snapshot, options.distinct, kInvalid)) {
   check_k(options.k);
   if (std::isnan(options.recall) || options.recall <= 0 || options.recall > 1) {
@@ -43,6 +46,19 @@ Search::Search(const index::Snapshot& snapshot, const SearchOptions& options)
   }
   for (const std::string& name : options.without) {
     for (const auto& member : find_concepts(snapshot, name, kInvalid).members) removals_.push_back(member.k);
+  }
+}
+
+void Search::prepare_for(std::size_t queries, const compute::Job& job) {
+  if (job.gpu() == nullptr) selection_.prepare_for(queries, job);
+}
+
+Selection Search::select(std::string_view filter, std::size_t query) const {
+  try {
+    if (!selection_.filtered()) return {snapshot_, filter};
+    return {snapshot_, Filter{.children = {filter_, parse_filter(filter)}}};
+  } catch (const Error& error) {
+    throw Error(error.code(), fmt::format("query {}: {}", query, error.what()));
   }
 }
 
@@ -68,26 +84,20 @@ std::vector<float> Search::steer(std::span<const float> query) const {
   return steered;
 }
 
-std::vector<Scored> Search::find(std::span<const float> query, std::optional<Row> self, Plan& plan) const {
-  const std::size_t k = options_.k;
-  for (std::size_t wanted = (options_.distinct.empty() ? k : 3 * k) + (self ? 1 : 0);; wanted *= 4) {
-    std::vector<Scored> rows = nearest(selection_, query, request(wanted), plan);
-    const bool exhausted = rows.size() < wanted;
-    std::set<Value> seen;
-    const auto is_repeat = [&](Row row) {
-      auto value = sameness_.value(row);
-      return value && !seen.insert(*std::move(value)).second;
-    };
-    if (self) is_repeat(*self);
-    std::erase_if(rows, [&](const Scored& hit) { return hit.row == self || is_repeat(hit.row); });
-    if (rows.size() < k && !exhausted) continue;
-    rows.resize(std::min(k, rows.size()));
-    return rows;
-  }
+bool Search::winnow(std::vector<Scored>& rows, std::size_t wanted, std::optional<Row> self) const {
+  const bool exhausted = rows.size() < wanted;
+  std::set<Value> seen;
+  const auto is_repeat = [&](Row row) {
+    auto value = sameness_.value(row);
+    return value && !seen.insert(*std::move(value)).second;
+  };
+  if (self) is_repeat(*self);
+  std::erase_if(rows, [&](const Scored& hit) { return hit.row == self || is_repeat(hit.row); });
+  rows.resize(std::min(options_.k, rows.size()));
+  return rows.size() == options_.k || exhausted;
 }
 
-std::vector<Hit> Search::hits_of(std::span<const Scored> rows, std::span<const float> query,
-                                 std::optional<Row> same) const {
+std::vector<Hit> Search::hits_of(std::span<const Scored> rows) const {
   // Taking the records in two passes lets their cache misses overlap.
   std::vector<std::string_view> records(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) __builtin_prefetch((records[i] = snapshot_.record(rows[i].row)).data());
@@ -96,6 +106,12 @@ std::vector<Hit> Search::hits_of(std::span<const Scored> rows, std::span<const f
   for (std::size_t i = 0; i < rows.size(); ++i) {
     hits.push_back({std::string(storage::decode_id(records[i])), rows[i].score, storage::decode_metadata(records[i])});
   }
+  return hits;
+}
+
+std::vector<Hit> Search::explained_hits(std::span<const Scored> rows, std::span<const float> query,
+                                        std::optional<Row> same) const {
+  std::vector<Hit> hits = hits_of(rows);
   if (options_.reasons == 0 || rows.empty()) return hits;
 
   const concepts::Space& space = snapshot_.sae();
@@ -110,56 +126,92 @@ std::vector<Hit> Search::hits_of(std::span<const Scored> rows, std::span<const f
 }
 
 SearchResult Search::run(std::span<const float> query, std::optional<Row> self) const {
+  return run(selection_, query, self);
+}
+
+SearchResult Search::run(const Selection& selection, std::span<const float> query, std::optional<Row> self) const {
   const std::vector<float> steered = steers() ? steer(query) : std::vector<float>();
   if (steers()) query = steered;
   SearchResult result;
-  result.hits = hits_of(find(query, self, result.plan), query, steers() ? std::nullopt : self);
-  return result;
-}
-
-std::vector<SearchResult> Search::run(compute::MatrixView queries, const compute::Job& job) const {
-  std::vector<SearchResult> results(queries.rows);
-  const std::size_t share = compute::ceil_div(queries.rows, static_cast<std::size_t>(job.threads()));
-  const bool together =
-      is_exact(snapshot_, request(options_.k)) && options_.k > 0 && options_.distinct.empty() && !steers();
-  job.parallel_for(queries.rows, together ? std::clamp<std::size_t>(share, 1, 256) : 1,
-                   [&](std::size_t first, std::size_t end) {
-                     if (end - first == 1) {
-                       results[first] = run(queries[first]);
-                       return;
-                     }
-                     Plan plan;
-                     const auto found = nearest_exactly(selection_, queries.slice(first, end), options_.k, plan);
-                     for (std::size_t i = first; i < end; ++i)
-                       results[i] = {hits_of(found[i - first], queries[i], std::nullopt), plan};
-                   });
-  return results;
-}
-
-Listing list(const index::Snapshot& snapshot, const ListOptions& options) {
-  Listing listing;
-  // Within a segment, the ranks of the ids are in the ids' order.
-  const Selection selection(snapshot, options.where);
-  std::vector<std::vector<std::uint64_t>> ranked(snapshot.segments.size());
-  selection.for_each([&](const index::Segment& segment, Row row) {
-    const std::uint64_t rank = segment.rows->ids().ranks()[row];
-    ranked[static_cast<std::size_t>(&segment - snapshot.segments.data())].push_back(rank << 32U |
-                                                                                    (segment.first_row + row));
-    ++listing.matches;
-  });
-  const std::size_t first = std::min(options.offset, listing.matches);
-  const std::size_t end = first + std::min(options.limit, listing.matches - first);
-  std::vector<Row> rows;
-  for (auto& keys : ranked) {
-    compute::sort(keys);
-    const auto earlier = std::ssize(rows);
-    for (const std::uint64_t key : std::span(keys).first(std::min(end, keys.size())))
-      rows.push_back(static_cast<Row>(key));
-    std::ranges::inplace_merge(rows, rows.begin() + earlier, {}, [&](Row row) { return snapshot.id(row); });
+  for (std::size_t wanted = first_wanted() + (self ? 1 : 0);; wanted *= 4) {
+    std::vector<Scored> rows = nearest(selection, query, request(wanted), result.plan);
+    if (!winnow(rows, wanted, self)) continue;
+    result.hits = explained_hits(rows, query, steers() ? std::nullopt : self);
+    return result;
   }
-  for (std::size_t i = first; i < end; ++i)
-    listing.items.push_back({std::string(snapshot.id(rows[i])), snapshot.meta(rows[i])});
-  return listing;
+}
+
+void Search::run_on_gpu(compute::MatrixView queries, std::span<const std::string> filters, std::size_t first,
+                        const compute::Job& job, std::span<SearchResult> results) const {
+  std::vector<std::optional<Selection>> selections(filters.size());
+  std::vector<std::vector<float>> steered(steers() ? queries.rows : 0);
+  std::vector<GpuQuery> asked(queries.rows);
+  job.parallel_for(queries.rows, 16, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) {
+      if (steers()) steered[i] = steer(queries[i]);
+      asked[i] = {steers() ? steered[i] : queries[i],
+                  filters.empty() ? &selection_ : &selections[i].emplace(select(filters[i], first + i))};
+    }
+  });
+  std::vector<GpuQuery*> open = pointers_to(asked);
+  for (std::size_t wanted = first_wanted(); !open.empty(); wanted *= 4) {
+    nearest_on_gpu(open, request(wanted), job);
+    job.parallel_for(open.size(), 16, [&](std::size_t begin, std::size_t end) {
+      for (GpuQuery*& query : std::span(open).subspan(begin, end - begin)) {
+        if (!winnow(query->rows, wanted, std::nullopt)) continue;
+        results[static_cast<std::size_t>(query - asked.data())] = {hits_of(query->rows), query->plan};
+        query = nullptr;
+      }
+    });
+    std::erase(open, nullptr);
+  }
+  if (options_.reasons == 0) return;
+
+  const concepts::Space& space = snapshot_.sae();
+  std::vector<compute::SparseVector> codes(asked.size());
+  concepts::encode_each(space.autoencoder(), [&](std::size_t i) { return asked[i].vector; }, codes, job);
+  std::vector<std::pair<std::size_t, std::size_t>> hits;  // A query, and a rank.
+  for (std::size_t i = 0; i < asked.size(); ++i) {
+    for (std::size_t rank = 0; rank < asked[i].rows.size(); ++rank) hits.emplace_back(i, rank);
+  }
+  const auto pair_at = [&](std::size_t hit) {
+    const auto [i, rank] = hits[hit];
+    return std::array{concepts::Encoded{asked[i].vector, codes[i].view()}, snapshot_.encoded(asked[i].rows[rank].row)};
+  };
+  const auto take = [&](std::size_t hit, const concepts::Breakdown& breakdown) {
+    results[hits[hit].first].hits[hits[hit].second].reasons = space.explanation(breakdown, options_.reasons).reasons;
+  };
+  concepts::break_down_each(space.autoencoder(), snapshot_.settings.metric, hits.size(), pair_at, take, job);
+}
+
+std::vector<SearchResult> Search::run(compute::MatrixView queries, std::span<const std::string> filters,
+                                      std::size_t first, const compute::Job& job) const {
+  std::vector<SearchResult> results(queries.rows);
+  if (job.gpu() != nullptr) {
+    for (std::size_t begin = 0; begin < queries.rows; begin += kGpuBatch) {
+      const std::size_t end = std::min(begin + kGpuBatch, queries.rows);
+      run_on_gpu(queries.slice(begin, end), filters.empty() ? filters : filters.subspan(begin, end - begin),
+                 first + begin, job, std::span(results).subspan(begin));
+    }
+    return results;
+  }
+  const std::size_t share = compute::ceil_div(queries.rows, static_cast<std::size_t>(job.threads()));
+  const bool together = is_exact(snapshot_, request(options_.k)) && options_.k > 0 && options_.distinct.empty() &&
+                        !steers() && filters.empty();
+  const auto search = [&](std::size_t begin, std::size_t end) {
+    if (!filters.empty()) {
+      results[begin] = run(select(filters[begin], first + begin), queries[begin], std::nullopt);
+    } else if (end - begin == 1) {
+      results[begin] = run(queries[begin]);
+    } else {
+      Plan plan;
+      const auto found = nearest_exactly(selection_, queries.slice(begin, end), options_.k, plan);
+      for (std::size_t i = begin; i < end; ++i)
+        results[i] = {explained_hits(found[i - begin], queries[i], std::nullopt), plan};
+    }
+  };
+  job.parallel_for(queries.rows, together ? std::clamp<std::size_t>(share, 1, 256) : 1, search);
+  return results;
 }
 
 }  // namespace whyvec::query

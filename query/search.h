@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "index/snapshot.h"
@@ -19,31 +21,44 @@ class Search {
  public:
   Search(const index::Snapshot& snapshot, const SearchOptions& options);
 
-  void prepare_for(std::size_t queries, const compute::Job& job) { selection_.prepare_for(queries, job); }
+  // Call it before a batch of this many queries, without filters of their own.
+  void prepare_for(std::size_t queries, const compute::Job& job);
 
   // `self` is the stored item that the query is, which is left out.
   SearchResult run(std::span<const float> query, std::optional<index::Row> self = std::nullopt) const;
-  std::vector<SearchResult> run(compute::MatrixView queries, const compute::Job& job) const;
+
+  // `filters` is empty, or has one for each query, which its hits must pass too. `first` numbers the first query.
+  std::vector<SearchResult> run(compute::MatrixView queries, std::span<const std::string> filters, std::size_t first,
+                                const compute::Job& job) const;
 
  private:
   bool steers() const { return boosts_.size() > 0 || !removals_.empty(); }
   Request request(std::size_t k) const { return {k, options_.exact ? 1 : options_.recall}; }
+  std::size_t first_wanted() const { return options_.distinct.empty() ? options_.k : 3 * options_.k; }
+  Selection select(std::string_view filter, std::size_t query) const;
   std::vector<float> steer(std::span<const float> query) const;
-  std::vector<Scored> find(std::span<const float> query, std::optional<index::Row> self, Plan& plan) const;
+
+  // Drops `self` and repeats from the `wanted` nearest rows. Returns false if too few are left, and more may be had.
+  bool winnow(std::vector<Scored>& rows, std::size_t wanted, std::optional<index::Row> self) const;
+
+  SearchResult run(const Selection& selection, std::span<const float> query, std::optional<index::Row> self) const;
+  void run_on_gpu(compute::MatrixView queries, std::span<const std::string> filters, std::size_t first,
+                  const compute::Job& job, std::span<SearchResult> results) const;
+
+  std::vector<Hit> hits_of(std::span<const Scored> rows) const;
 
   // `same` is a stored item that equals the query, and so has its code.
-  std::vector<Hit> hits_of(std::span<const Scored> rows, std::span<const float> query,
-                           std::optional<index::Row> same) const;
+  std::vector<Hit> explained_hits(std::span<const Scored> rows, std::span<const float> query,
+                                  std::optional<index::Row> same) const;
 
   const index::Snapshot& snapshot_;
   const SearchOptions& options_;
+  Filter filter_;
   Selection selection_;
   Sameness sameness_;
   compute::SparseVector boosts_;  // In the dictionary's input space, and in no order.
   std::vector<compute::ConceptNumber> removals_;
 };
-
-Listing list(const index::Snapshot& snapshot, const ListOptions& options);
 
 // Throws kInvalidArgument past kMaxK.
 void check_k(std::size_t k);

@@ -270,6 +270,18 @@ void Selection::list_cells(std::vector<std::uint32_t>& cells) const {
   cells.erase(std::ranges::unique(cells).begin(), cells.end());
 }
 
+std::uint32_t Selection::compile(compute::Gpu& gpu, FilterProgram& program) const {
+  thread_local std::vector<std::uint32_t> cells;
+  list_cells(cells);
+  program.words.resize(matchers_.size() + snapshot_.cells->size() / 64 + 1);
+  for (const std::uint32_t cell : cells) index::set_bit(std::span(program.words).subspan(matchers_.size()), cell);
+  for (std::size_t s = 0; s < matchers_.size(); ++s) {
+    const std::int32_t first = matchers_[s].compile(gpu, *snapshot_.segments[s].rows, {}, program);
+    program.words[s] = static_cast<std::uint32_t>(first);
+  }
+  return static_cast<std::uint32_t>(cells.size());
+}
+
 index::Mask Selection::evaluate(std::size_t segment, const index::Block& block) const {
   index::Mask mask = index::first_bits(block.rows);
   std::ranges::transform(mask, matchers_[segment].evaluate(block), mask.begin(), std::bit_and{});

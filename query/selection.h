@@ -33,6 +33,9 @@ class Selection {
   // The cells that may hold a row, in rising order.
   void list_cells(std::vector<std::uint32_t>& cells) const;
 
+  // Writes the filter as a GPU runs it, and returns how many cells may hold a row.
+  std::uint32_t compile(compute::Gpu& gpu, FilterProgram& program) const;
+
   void prefetch(std::size_t segment, const index::Block& block) const {
     if (listed_.empty()) matchers_[segment].prefetch(block);
   }

@@ -90,7 +90,7 @@ std::string with_reasons(Grid grid, std::span<const Result> results, const Layou
 }  // namespace
 
 std::string_view name_of(Plan::Strategy strategy) {
-  constexpr std::array<std::string_view, 3> kNames = {"nearest cells", "all matches", "exact"};
+  constexpr std::array<std::string_view, 4> kNames = {"nearest cells", "all matches", "exact", "flat index"};
   return kNames[static_cast<std::size_t>(strategy)];
 }
 
@@ -105,8 +105,8 @@ std::string to_text(const SearchResult& result, const Layout& layout) {
 
 std::string to_text(const Plan& plan, const Layout& /*layout*/) {
   std::string text = format("plan: {}; at most {} matches", name_of(plan.strategy), plan.most_matches);
-  if (plan.strategy != Plan::Strategy::kExact)
-    text += format("; {} of {} cells visited; {} rows scanned", plan.cells_visited, plan.cells, plan.rows_scanned);
+  if (plan.cells > 0) text += format("; {} of {} cells visited", plan.cells_visited, plan.cells);
+  if (plan.strategy != Plan::Strategy::kExact) text += format("; {} rows scanned", plan.rows_scanned);
   return text + format("; {} rows scored in float32\n", plan.rows_rescored);
 }
 

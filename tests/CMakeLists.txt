@@ -6,10 +6,21 @@ add_library(whyvec_testing STATIC fixtures.cc model.cc oracle.cc)
 target_compile_definitions(whyvec_testing PUBLIC WHYVEC_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 target_link_libraries(whyvec_testing PUBLIC whyvec_files GTest::gmock fmt::fmt)
 
+add_library(whyvec_device_tests OBJECT gpu/devices_test.cc)
+target_link_libraries(whyvec_device_tests PUBLIC whyvec_testing)
+
+# Its own open_gpu() keeps the library's from being linked.
+add_library(whyvec_emulator OBJECT gpu/emulator.cc gpu/emulated_warp.cc)
+target_link_libraries(whyvec_emulator PRIVATE whyvec faiss)
+add_executable(whyvec_emulated_tests gpu/emulated_test.cc)
+target_link_libraries(whyvec_emulated_tests PRIVATE whyvec_emulator whyvec_device_tests whyvec_testing GTest::gtest_main)
+gtest_discover_tests(whyvec_emulated_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
+  TEST_PREFIX emulator. TEST_FILTER -*/cpu)
+
 sources_in(unit compute concepts storage query engine ingest)
 add_executable(whyvec_tests ${unit})
 target_compile_definitions(whyvec_tests PRIVATE ${whyvec_definitions})
-target_link_libraries(whyvec_tests PRIVATE whyvec_testing GTest::gtest_main hwy::hwy Eigen3::Eigen)
+target_link_libraries(whyvec_tests PRIVATE whyvec_device_tests whyvec_testing GTest::gtest_main hwy::hwy Eigen3::Eigen)
 gtest_discover_tests(whyvec_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
 
 # It replaces calls of the C library, so it is a program of its own.
@@ -26,5 +37,5 @@ file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
 foreach(script ${scripts})
   cmake_path(GET script STEM name)
   add_test(NAME cli.${name} COMMAND Python::Interpreter -m pytest -q -rs -p no:cacheprovider ${script})
-  set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT WHYVEC=$<TARGET_FILE:whyvec_cli>)
+  set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT "WHYVEC=$<TARGET_FILE:whyvec_cli>;WHYVEC_CUDA=${WHYVEC_CUDA}")
 endforeach()

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 #include <tuple>
 
 namespace whyvec::oracle {
@@ -31,10 +32,16 @@ Sparse encode(const Dictionary& dictionary, std::span<const float> embedding) {
     pre.emplace_back(sum, k);
   }
   std::ranges::sort(pre, std::greater{});
-  if (dictionary.active > 0) pre.resize(dictionary.active);
+  if (dictionary.active > 0 && !dictionary.grouped) pre.resize(dictionary.active);
+  const auto at = [](const std::vector<float>& values, std::uint32_t k, double absent) {
+    return values.empty() ? absent : values[k];
+  };
+  std::set<std::size_t> groups;
   Sparse code;
   for (const auto& [value, k] : pre) {
-    if (value > (dictionary.threshold.empty() ? 0 : dictionary.threshold[k])) code[k] = value;
+    if (dictionary.grouped && !groups.insert(k / (dictionary.concepts() / dictionary.active)).second) continue;
+    const double activation = at(dictionary.gain, k, 1) * value + at(dictionary.shift, k, 0);
+    if (value > at(dictionary.threshold, k, 0) && activation > 0) code[k] = activation;
   }
   return code;
 }

@@ -18,6 +18,7 @@ enum class ErrorCode : std::uint8_t {
   kUnsupported,      // A store or a checkpoint is of a kind that this version does not read.
   kIo,               // The operating system refused.
   kCancelled,        // The progress callback returned false.
+  kDevice,           // There is no usable GPU, it has too little memory, or it failed.
 };
 
 // Every failure is an Error. Its message says what is wrong, where, and what to do.

@@ -22,9 +22,13 @@ inline constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
 // kCancelled and changes nothing.
 using Progress = std::function<bool(std::string_view stage, std::uint64_t done, std::uint64_t total)>;
 
+// Where batches, exemplars, builds and writes compute. docs/gpu.md says what moves.
+enum class Device : std::uint8_t { kCpu, kCuda };
+
 struct OpenOptions {
   bool write = false;  // One writer at a time. Reading writes nothing and takes no lock.
   int threads = 0;     // For batches, groups and writes. 0: all cores.
+  Device device = Device::kCpu;
 };
 
 // Sizes of 0 are chosen by the data's size.
@@ -51,6 +55,7 @@ struct BuildOptions {
   std::uint64_t next_number = 0;                       // Ids below this are row numbers that an earlier store gave out.
   bool overwrite = false;  // Replace a store at the path. Nothing but a store is ever replaced.
   int threads = 0;         // 0: all cores.
+  Device device = Device::kCpu;
   Progress progress;
 };
 

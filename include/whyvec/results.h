@@ -44,7 +44,7 @@ struct Hit {
 
 // How a search ran.
 struct Plan {
-  enum class Strategy : std::uint8_t { kNearestCells, kAllMatches, kExact };
+  enum class Strategy : std::uint8_t { kNearestCells, kAllMatches, kExact, kFlatIndex };
 
   Strategy strategy = Strategy::kExact;
   std::size_t most_matches = 0;  // An upper bound, known before the search.

@@ -18,6 +18,9 @@
 
 namespace whyvec {
 
+// The card's name, or "cpu". Throws kDevice, and says what to do, if the device cannot be used.
+std::string device_name(Device device);
+
 // A folder of items, their concepts and their pairs.
 //
 // Safe to share between threads. Each call sees one state of the store, and a single search stays on its caller's
@@ -54,12 +57,15 @@ class Store {
   // Searches with a stored item's vector, and leaves that item out.
   SearchResult search_id(std::string_view id, const SearchOptions& options = {}) const;
 
-  // `queries` is [n, dimensions]. Uses the store's threads.
-  std::vector<SearchResult> search_batch(std::span<const float> queries, const SearchOptions& options = {}) const;
+  // `queries` is [n, dimensions]. Uses the store's threads and device. `filters` is empty, or has one for each query,
+  // which holds beside options.where.
+  std::vector<SearchResult> search_batch(std::span<const float> queries, const SearchOptions& options = {},
+                                         std::span<const std::string> filters = {}) const;
 
-  // The same for a stream of queries, whose ids and metadata are ignored. Results come in order, on this thread.
-  void search_batch(ItemSource& queries, const SearchOptions& options,
-                    const std::function<void(SearchResult)>& take) const;
+  // The same for a stream of queries. With `filter_field`, that field of each is its filter. Results come in order, on
+  // this thread.
+  void search_batch(ItemSource& queries, const SearchOptions& options, const std::function<void(SearchResult)>& take,
+                    std::string_view filter_field = {}) const;
 
   // Counts the items that pass a filter, and returns a page of them.
   Listing list(const ListOptions& options = {}) const;
@@ -73,6 +79,8 @@ class Store {
   // Pairs that are alike for the same reasons as A and B, best first. No item appears twice, and neither do A, B
   // or their near-duplicates (but for A, under `anchor`).
   std::vector<Exemplar> exemplars(std::string_view a, std::string_view b, const ExemplarOptions& options = {}) const;
+  std::vector<std::vector<Exemplar>> exemplars_batch(std::span<const IdPair> pairs,
+                                                     const ExemplarOptions& options = {}) const;
 
   // Explains any vectors with this store's dictionary, metric and names. It may outlive the store.
   Explainer explainer() const;
@@ -128,7 +136,7 @@ class Store {
 
   // Swaps in a new dictionary, and carries names over to matching directions. Concept numbers count on from the old.
   static Info retrain(const std::filesystem::path& path, const TrainingOptions& options = {}, int threads = 0,
-                      const Progress& progress = {});
+                      const Progress& progress = {}, Device device = Device::kCpu);
 
   // Copies one state of a store to a new folder, which is a store itself.
   static void backup(const std::filesystem::path& path, const std::filesystem::path& copy, int threads = 0,

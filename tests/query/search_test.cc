@@ -51,6 +51,24 @@ TEST_P(Search, ExactMatchesTheOracleAndDefaultsReachTheTarget) {
   EXPECT_LT(scanned / 100, planted.items.size() / 5);
 }
 
+TEST(BroadFilters, HoldRecallAtLargeK) {
+  const TempFolder folder;
+  std::vector<Item> items = planted_items(12'000, 150);
+  Store::build(folder / "s", items, quick_options(Metric::kL2));
+  const Store store = Store::open(folder / "s");
+  const auto most = [](const Item& item) { return field<std::int64_t>(item, "n") > 100; };
+  double recall = 0;
+  for (const Item& query : planted_items(100, 150, 50'000)) {
+    recall += oracle::recall(store.search(query.vector, {.k = 700, .where = "n > 100"}),
+                             oracle::search(items, Metric::kL2, query.vector, most), 700);
+  }
+  EXPECT_GE(recall / 100, 0.95);
+
+  items.resize(3000);  // Calibration filters by id, and a field may have that name.
+  for (Item& item : items) item.meta["id"] = item.meta["n"];
+  EXPECT_EQ(Store::build(folder / "t", items, quick_options()).items, 3000);
+}
+
 TEST_P(Search, ExactBatchesGiveWhatSingleSearchesDo) {
   const PlantedStore planted(2000, GetParam());
   std::vector<float> queries;

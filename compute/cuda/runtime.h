@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <string_view>
+
+#include "compute/gpu.h"
+
+namespace whyvec::compute {
+
+// By kernel name: a __global__ function that takes the kernel and the number of items.
+using CudaKernels = std::map<std::string_view, const void*>;
+
+inline constexpr unsigned kWarpsABlock = 4;
+
+// The first card that CUDA shows. Throws kDevice, and says what to do, if it cannot be used.
+std::shared_ptr<Gpu> open_cuda(CudaKernels kernels);
+
+// CUB's sort. Without `scratch`, it only sets `scratch_bytes`.
+cudaError_t sort_with_cub(void* scratch, std::size_t& scratch_bytes, const Gpu::Sorting& sorting, int bits);
+
+}  // namespace whyvec::compute

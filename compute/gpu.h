@@ -1,0 +1,165 @@
+// The device seam: all that whyvec asks of a GPU. compute/cuda.cc answers with CUDA, and the tests with an emulator.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <shared_mutex>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "compute/matrix.h"
+
+namespace faiss {
+struct Index;
+}
+
+namespace whyvec::compute {
+
+// Safe to share between threads. Each thread's work runs in the order of its calls, which may return before it ends.
+// Failures throw kDevice.
+class Gpu : public std::enable_shared_from_this<Gpu> {
+ public:
+  enum class Precision : std::uint8_t { kFull, kTensorCores };
+
+  virtual ~Gpu() = default;
+
+  virtual std::string name() const = 0;
+  virtual std::size_t free_bytes() = 0;
+
+  // Aligned to 256 bytes, and not cleared.
+  virtual void* allocate(std::size_t bytes) = 0;
+  virtual void release(void* memory) noexcept = 0;
+  virtual void clear(void* memory, std::size_t bytes) = 0;
+
+  // The host's memory is free for other use when these return.
+  virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void download(void* to, const void* from, std::size_t bytes) = 0;
+
+  // Until this thread's work has ended.
+  virtual void wait() = 0;
+
+  // engine/kernels.h lists the kernels.
+  template <class Kernel>
+  void launch(const Kernel& kernel, std::size_t items) {
+    static_assert(std::is_trivially_copyable_v<Kernel>);
+    if (items > 0) timed(Kernel::kName, [&] { run_kernel(Kernel::kName, &kernel, items); });
+  }
+
+  // out[i * stride + j] = a[i] . b[j], all on the card.
+  void multiply(MatrixView a, MatrixView b, float* out, std::size_t stride, Precision precision);
+
+  // Orders keys below `limit`, keeping ties in place. Writes them to `sorted`, and their `values` to `sorted_values`.
+  struct Sorting {
+    const std::uint32_t* keys;
+    const std::uint32_t* values;
+    std::uint32_t* sorted;
+    std::uint32_t* sorted_values;
+    std::size_t count;
+    std::uint32_t limit;
+  };
+  void sort(const Sorting& sorting);
+
+  // FAISS's indexes on a card are not safe even for reading at once, so they are made, used and freed within `work`.
+  virtual void with_faiss(const std::function<void()>& work) = 0;
+  virtual std::unique_ptr<faiss::Index> copy_index(const faiss::Index& index, bool half_precision) = 0;
+
+  // How much a call may take for its own work.
+  std::size_t workspace_bytes();
+
+  // For benchmarks: waits for each kernel, and reports its time. Set it while nothing runs.
+  using Observer = std::function<void(std::string_view kernel, double seconds)>;
+  void observe(Observer observer) { observer_ = std::move(observer); }
+
+ protected:
+  virtual void run_kernel(std::string_view name, const void* kernel, std::size_t items) = 0;
+  virtual void run_product(MatrixView a, MatrixView b, float* out, std::size_t stride, Precision precision) = 0;
+  virtual void run_sort(const Sorting& sorting) = 0;
+
+ private:
+  void timed(std::string_view name, const std::function<void()>& work);
+
+  Observer observer_;
+};
+
+[[noreturn]] void fail_for_memory(Gpu& gpu, std::size_t bytes);
+
+// An array on the card. Copies share it.
+template <class T>
+class GpuArray {
+ public:
+  GpuArray() = default;
+
+  GpuArray(Gpu& gpu, std::size_t size) : gpu_(&gpu), size_(size) {
+    if (size == 0) return;
+    const auto release = [owner = gpu.shared_from_this()](T* memory) { owner->release(memory); };
+    memory_ = {static_cast<T*>(gpu.allocate(size * sizeof(T))), release};
+  }
+
+  GpuArray(Gpu& gpu, std::span<const T> values) : GpuArray(gpu, values.size()) { upload(values); }
+
+  static GpuArray zeros(Gpu& gpu, std::size_t size) {
+    GpuArray array(gpu, size);
+    if (size > 0) gpu.clear(array.data(), size * sizeof(T));
+    return array;
+  }
+
+  // Null if it is empty.
+  T* data() const { return memory_.get(); }
+  std::size_t size() const { return size_; }
+
+  // These two start at the array's start.
+  void upload(std::span<const T> values) const {
+    if (!values.empty()) gpu_->upload(data(), values.data(), values.size_bytes());
+  }
+  void download(std::span<T> values) const {
+    if (!values.empty()) gpu_->download(values.data(), data(), values.size_bytes());
+  }
+
+  std::vector<T> download(std::size_t count) const {
+    std::vector<T> values(count);
+    download(values);
+    return values;
+  }
+
+ private:
+  Gpu* gpu_ = nullptr;
+  std::shared_ptr<T> memory_;
+  std::size_t size_ = 0;
+};
+
+// What an immutable object keeps on the card: made at first use, and freed with the object. Safe to share.
+class Resident {
+ public:
+  // The T that `make` returned when `key` was first asked for.
+  template <class T, class Make>
+  const T& get(Gpu& gpu, const void* key, const Make& make) const {
+    return *static_cast<const T*>(find(gpu, key, [&] { return std::shared_ptr<const void>(new T(make())); }));
+  }
+
+  // The card's copy of an array that the object owns. read() returns the array, and is called once.
+  template <class T, class Read>
+  const T* copy_of(Gpu& gpu, std::span<const T> values, const Read& read) const {
+    if (values.empty()) return nullptr;
+    return get<GpuArray<T>>(gpu, values.data(), [&] { return GpuArray<T>(gpu, read()); }).data();
+  }
+
+  template <class T>
+  const T* copy_of(Gpu& gpu, std::span<const T> values) const {
+    return copy_of(gpu, values, [&] { return values; });
+  }
+
+ private:
+  const void* find(Gpu& gpu, const void* key, const std::function<std::shared_ptr<const void>()>& make) const;
+
+  mutable std::shared_mutex mutex_;
+  mutable std::map<const void*, std::shared_ptr<const void>> kept_;
+};
+
+}  // namespace whyvec::compute

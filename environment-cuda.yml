@@ -1,0 +1,13 @@
+# What `./dev build --cuda` installs beside environment.yml. This FAISS takes the place of the CPU's.
+name: whyvec-cuda
+channels:
+  - conda-forge
+dependencies:
+  - libfaiss=1.10.0=cuda129_openblas*
+  - openblas=0.3.34=openmp*
+  - cuda-version=12.9
+  - cuda-nvcc-impl
+  - cuda-cudart-dev
+  - cuda-cccl
+  - libcublas-dev
+  - patchelf

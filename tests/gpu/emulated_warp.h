@@ -1,0 +1,12 @@
+#pragma once
+
+#include <functional>
+
+#include "compute/warp.h"
+
+namespace whyvec::testing {
+
+// Runs `body` for each lane of one warp, as fibers of this thread. Aborts if they do not all meet at each barrier.
+void run_warp(unsigned lanes, const std::function<void(const compute::Warp&)>& body);
+
+}  // namespace whyvec::testing
