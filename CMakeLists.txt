@@ -104,8 +104,10 @@ if(NOT WHYVEC_DEVELOP)
 endif()
 
 find_package(benchmark CONFIG REQUIRED)
-add_executable(whyvec_bench bench/bench.cc)
-target_link_libraries(whyvec_bench PRIVATE whyvec_files benchmark::benchmark fmt::fmt)
+add_library(whyvec_bench_tasks OBJECT bench/programs/main.cc bench/programs/tasks.cc)
+target_link_libraries(whyvec_bench_tasks PUBLIC whyvec benchmark::benchmark fmt::fmt)
+add_executable(whyvec_bench bench/programs/over_fetch.cc)
+target_link_libraries(whyvec_bench PRIVATE whyvec_bench_tasks faiss)
 
 enable_testing()
 add_subdirectory(tests)

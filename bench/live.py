@@ -1,5 +1,6 @@
 """A store in use: searches beside a writer, after much churn, and builds at scale."""
 
+import os
 import shutil
 
 import numpy as np
@@ -49,18 +50,21 @@ def churn(data: DataSet) -> None:
     for name, make in Workloads(churned, 1).all().items():
         if name in ("no filter", "a concept that it lacks, 1%", "none of its three strongest"):
             calls = [make() for _ in range(500)]
-            judge = Judge(churned, calls)
-            cases.append((name, calls, judge, *search.measure_ours(churned, calls, judge, 1)))
-    churned.build("--like", data.store)
-    for name, calls, judge, seconds, recall in cases:
-        fresh, fresh_recall = search.measure_ours(churned, calls, judge, 1)
+            cases.append((name, calls, Judge(churned, calls)))
+    fresh = DataSet(folder)
+    fresh.store = folder / "fresh.wv"
+    fresh.build("--like", data.store)
+    os.sync()
+    for name, calls, judge in cases:
+        turns = [[search.measure_ours(side, calls, judge, 1) for side in (churned, fresh)] for _ in range(5)]
+        (seconds, recall), (fresh_seconds, fresh_recall) = map(min, zip(*turns, strict=True))
         rows.append(
             [
                 f"Afterwards: {name}",
                 f"{duration(seconds / len(calls))}, recall {recall:.3f}",
                 "a fresh build",
-                f"{duration(fresh / len(calls))}, recall {fresh_recall:.3f}",
-                f"{seconds / fresh:.2f} times as long",
+                f"{duration(fresh_seconds / len(calls))}, recall {fresh_recall:.3f}",
+                f"{seconds / fresh_seconds:.2f} times as long",
             ]
         )
     table(f"Replacing half of `{data.name}`", COLUMNS, rows)

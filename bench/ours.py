@@ -1,4 +1,4 @@
-"""Runs whyvec's side: the command line for builds, and bench.cc for the rest."""
+"""Runs whyvec's side: the command line for builds, and programs/ for the rest."""
 
 import json
 import shutil
@@ -51,7 +51,8 @@ def build(store: Path, *arguments: object) -> Build:
 class DataSet:
     """A benchmark set with its store."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, program: Path = PROGRAMS / "whyvec_bench") -> None:
+        self.program = program
         self.folder = folder
         self.name = folder.name
         self.store = folder / "store.wv"
@@ -63,9 +64,9 @@ class DataSet:
         shutil.rmtree(self.work, ignore_errors=True)
         return build(self.store, self.folder / "base.npy", "--meta", self.folder / "meta.csv", *arguments)
 
-    def run(self, task: str, cases: Mapping[str, Lines], threads: int = 1) -> dict[str, float]:
-        """Returns the seconds of each case's best pass."""
-        if not self.store.exists():
+    def run(self, task: str, cases: Mapping[str, Lines], threads: int = 1, device: str = "cpu") -> dict[str, float]:
+        """Returns the seconds of each case's best pass. The device "timed" is cuda, with each kernel timed."""
+        if not self.store.exists() and task != "build":
             self.build()
         shutil.rmtree(self.work / "cases", ignore_errors=True)
         (self.work / "cases").mkdir(parents=True)
@@ -73,10 +74,16 @@ class DataSet:
             (self.work / "cases" / f"{name}.tsv").write_text(
                 "".join("\t".join(map(str, line)) + "\n" for line in lines)
             )
-        arguments = [task, self.store, self.folder / "queries.npy", self.work, threads, "--benchmark_format=json"]
-        done = subprocess.run(
-            [PROGRAMS / "whyvec_bench", *map(str, arguments)], capture_output=True, text=True, check=False
-        )
+        arguments = [
+            task,
+            self.store,
+            self.folder / "queries.npy",
+            self.work,
+            threads,
+            device,
+            "--benchmark_format=json",
+        ]
+        done = subprocess.run([self.program, *map(str, arguments)], capture_output=True, text=True, check=False)
         if done.returncode != 0:
             raise SystemExit(done.stderr)
         seconds: dict[str, float] = {}

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <limits>
 #include <optional>
+#include <ranges>
 #include <vector>
 
 #include "compute/dense.h"
@@ -60,7 +61,7 @@ NearestCentroid::NearestCentroid(MatrixView centroids)
 void NearestCentroid::assign(MatrixView points, std::span<std::uint32_t> nearest, const Job& job) const {
   if (job.gpu() == nullptr) {
     job.parallel_for(points.rows, 2 * ByteMatrix::kTile, [&](std::size_t first, std::size_t end) {
-      assign_piece(points.slice(first, end), nearest.subspan(first));
+      rank(points.slice(first, end), 1, nearest.subspan(first));
     });
     return;
   }
@@ -71,7 +72,7 @@ void NearestCentroid::assign(MatrixView points, std::span<std::uint32_t> nearest
   std::ranges::transform(index.search(points, 1), nearest.begin(), [](const auto& found) { return found.at(0).row; });
 }
 
-void NearestCentroid::assign_piece(MatrixView points, std::span<std::uint32_t> nearest) const {
+void NearestCentroid::rank(MatrixView points, std::size_t count, std::span<std::uint32_t> nearest) const {
   thread_local AlignedVector<float> scores;
   scores.resize(ByteMatrix::kTile * scores_.stride());
   std::vector<std::uint32_t> best;
@@ -79,8 +80,8 @@ void NearestCentroid::assign_piece(MatrixView points, std::span<std::uint32_t> n
     const MatrixView tile = points.slice(first, std::min(first + ByteMatrix::kTile, points.rows));
     scores_.multiply(tile, scores.data());
     for (std::size_t i = 0; i < tile.rows; ++i) {
-      select_largest(std::span(scores).subspan(i * scores_.stride(), scores_.stride()), 1, kNoScore, 0, best);
-      nearest[first + i] = best.at(0);
+      select_largest(std::span(scores).subspan(i * scores_.stride(), scores_.stride()), count, kNoScore, 0, best);
+      std::ranges::copy(best | std::views::take(count), &nearest[(first + i) * count]);
     }
   }
 }

@@ -18,9 +18,10 @@ class NearestCentroid {
 
   void assign(MatrixView points, std::span<std::uint32_t> nearest, const Job& job) const;
 
- private:
-  void assign_piece(MatrixView points, std::span<std::uint32_t> nearest) const;
+  // Writes each point's `count` nearest, in order, on this thread. There must be as many centroids.
+  void rank(MatrixView points, std::size_t count, std::span<std::uint32_t> nearest) const;
 
+ private:
   Matrix centroids_;
   ByteMatrix scores_;
   Resident resident_;

@@ -151,10 +151,10 @@ Matrix Cells::all_centroids() const {
   return centroids;
 }
 
-void Cells::assign(compute::MatrixView points, std::span<std::uint32_t> cells, const compute::Job& job) const {
+const compute::NearestCentroid& Cells::nearest() const {
   std::call_once(nearest_once_,
                  [this] { nearest_ = std::make_unique<compute::NearestCentroid>(all_centroids().view()); });
-  nearest_->assign(points, cells, job);
+  return *nearest_;
 }
 
 Cells::OnGpu Cells::on(compute::Gpu& gpu) const {

@@ -72,7 +72,7 @@ class Cells {
   float radius() const { return measures_.radius; }      // Root mean square, of points about their centroids.
   float variance() const { return measures_.variance; }  // The mean of |y|^2.
 
-  void assign(compute::MatrixView points, std::span<std::uint32_t> cells, const compute::Job& job) const;
+  const compute::NearestCentroid& nearest() const;
 
   struct OnGpu {
     compute::NibbleRows centroids;

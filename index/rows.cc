@@ -72,7 +72,8 @@ class RowsBuilder {
         for (std::size_t p = first; p < end; ++p)
           geometry_.place_item(points[p].first(geometry_.centre().size()), points[p]);
       });
-      cells_.assign(points.view().slice(0, waiting), std::span(cells_in_order).subspan(i + 1 - waiting), job_);
+      cells_.nearest().assign(points.view().slice(0, waiting), std::span(cells_in_order).subspan(i + 1 - waiting),
+                              job_);
       job_.report("sorting into cells", i + 1, size());
     });
     return cells_in_order;

@@ -13,6 +13,8 @@ namespace {
 
 using index::Row;
 
+constexpr std::size_t kNearestCells = 64;  // They hold more rows than a search for neighbours reads.
+
 class NeighbourSearch {
  public:
   NeighbourSearch(const index::Snapshot& snapshot, std::span<const Row> rows, const compute::Job& job)
@@ -62,14 +64,30 @@ class NeighbourSearch {
     settled_[i] = choose(i, found | std::views::transform(&Scored::row)) || found.size() < k ? 1 : 0;
   }
 
+  // Ranking many cells is half of a search, and much cheaper for a tile of rows. Under dot, they rank otherwise.
+  std::vector<std::uint32_t> nearest_cells(std::span<const std::uint32_t> piece) const {
+    const index::Cells& cells = *snapshot_.cells;
+    if (cells.size() < 16 * kNearestCells || snapshot_.settings.metric == Metric::kDot) return {};
+    compute::Matrix points(piece.size(), cells.geometry().width());
+    for (std::size_t j = 0; j < piece.size(); ++j)
+      cells.geometry().place_item(snapshot_.vector(rows_[piece[j]]), points[j]);
+    std::vector<std::uint32_t> nearest(piece.size() * kNearestCells);
+    cells.nearest().rank(points.view(), kNearestCells, nearest);
+    return nearest;
+  }
+
   void ask_cpu(const Request& request) {
     const auto find = [&](std::size_t first, std::size_t end) {
-      for (const std::uint32_t i : std::span(open_).subspan(first, end - first)) {
+      const auto piece = std::span(open_).subspan(first, end - first);
+      const std::vector<std::uint32_t> cells = nearest_cells(piece);
+      Request own = request;
+      for (std::size_t j = 0; j < piece.size(); ++j) {
+        if (!cells.empty()) own.cells = std::span(cells).subspan(j * kNearestCells, kNearestCells);
         Plan plan;
-        take(i, nearest(everything_, snapshot_.vector(rows_[i]), request, plan), request.k);
+        take(piece[j], nearest(everything_, snapshot_.vector(rows_[piece[j]]), own, plan), request.k);
       }
     };
-    if (!open_.empty()) job_.parallel_for(open_.size(), 64, find, "finding neighbours");
+    if (!open_.empty()) job_.parallel_for(open_.size(), 2 * compute::ByteMatrix::kTile, find, "finding neighbours");
   }
 
   void ask_gpu(const Request& request) {

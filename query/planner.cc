@@ -41,7 +41,7 @@ std::vector<Scored> nearest(const Selection& selection, std::span<const float> q
   if (request.k == 0) return {};
   const Route route = route_for(selection, request);
   if (route.strategy == Plan::Strategy::kExact) return nearest_exactly(selection, query, request.k, plan);
-  Scan scan(selection, query, {request.k, route.margin, request.most_rows});
+  Scan scan(selection, query, {request.k, route.margin, request.most_rows, request.cells});
   if (route.strategy == Plan::Strategy::kAllMatches) {
     scan.visit_all();
   } else {

@@ -18,6 +18,7 @@ struct Request {
   std::size_t k = 10;
   double recall = 0.95;  // 1: exact.
   std::size_t most_rows = kAll;
+  std::span<const std::uint32_t> cells;  // If any are given, they are the nearest, and the CPU ranks no others.
 };
 
 // A store without a dictionary is not calibrated, and searches exactly.

@@ -36,16 +36,17 @@ Scan::Scan(const Selection& selection, std::span<const float> query, const Optio
       quantised_(scratch_.point),
       terms_{placed_.squared_length(), quantised_.step(), static_cast<float>(scratch_.point.size()), options.margin},
       surest_(StopRule::watched(options.k), {}) {
-  selection.list_cells(scratch_.cells);
+  scratch_.cells.assign(options.cells.begin(), options.cells.end());
+  if (options.cells.empty()) selection.list_cells(scratch_.cells);
   scratch_.keys.resize(scratch_.cells.size());
   quantised_.score(cells_.centroids(), scratch_.cells, scratch_.keys.data());
   plan_.most_matches = selection.most();
-  plan_.cells = scratch_.cells.size();
+  plan_.cells = options.cells.empty() ? scratch_.cells.size() : cells_.size();
 }
 
 void Scan::order_at_least(std::size_t count) {
   auto& order = scratch_.order;
-  if (order.size() >= std::min(count, plan_.cells)) return;
+  if (order.size() >= std::min(count, scratch_.cells.size())) return;
   if (order.empty()) scratch_.unordered = scratch_.keys;
   compute::select_largest(scratch_.unordered, std::max({std::size_t{32}, count, 2 * order.size()}), compute::kNoScore,
                           0, scratch_.more);
@@ -64,7 +65,7 @@ bool Scan::visit_nearest() {
 
 void Scan::visit_all() {
   plan_.strategy = Plan::Strategy::kAllMatches;
-  scratch_.order.resize(plan_.cells);
+  scratch_.order.resize(scratch_.cells.size());
   std::iota(scratch_.order.begin(), scratch_.order.end(), 0U);
   visit(scratch_.order);
 }

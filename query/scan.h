@@ -21,8 +21,9 @@ class Scan {
  public:
   struct Options {
     std::size_t k = 10;
-    float margin = 0;              // In standard deviations of the quantisation error.
-    std::size_t most_rows = kAll;  // To scan. Less than all gives up the recall target.
+    float margin = 0;                      // In standard deviations of the quantisation error.
+    std::size_t most_rows = kAll;          // To scan. Less than all gives up the recall target.
+    std::span<const std::uint32_t> cells;  // As in Request.
   };
 
   Scan(const Selection& selection, std::span<const float> query, const Options& options);

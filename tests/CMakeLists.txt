@@ -4,23 +4,29 @@ include(GoogleTest)
 
 add_library(whyvec_testing STATIC fixtures.cc model.cc oracle.cc)
 target_compile_definitions(whyvec_testing PUBLIC WHYVEC_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
-target_link_libraries(whyvec_testing PUBLIC whyvec_files GTest::gmock fmt::fmt)
+target_link_libraries(whyvec_testing PUBLIC whyvec GTest::gmock fmt::fmt)
 
-add_library(whyvec_device_tests OBJECT gpu/devices_test.cc)
-target_link_libraries(whyvec_device_tests PUBLIC whyvec_testing)
+# These link no file readers, so that they pack small for a GPU host.
+add_library(whyvec_device_suite OBJECT gpu/devices_test.cc)
+target_link_libraries(whyvec_device_suite PUBLIC whyvec_testing GTest::gtest_main)
+add_executable(whyvec_device_tests)
+target_link_libraries(whyvec_device_tests PRIVATE whyvec_device_suite)
+gtest_discover_tests(whyvec_device_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
 
-# Its own open_gpu() keeps the library's from being linked.
+# The emulator's open_gpu() keeps the library's from being linked.
 add_library(whyvec_emulator OBJECT gpu/emulator.cc gpu/emulated_warp.cc)
 target_link_libraries(whyvec_emulator PRIVATE whyvec faiss)
 add_executable(whyvec_emulated_tests gpu/emulated_test.cc)
-target_link_libraries(whyvec_emulated_tests PRIVATE whyvec_emulator whyvec_device_tests whyvec_testing GTest::gtest_main)
+target_link_libraries(whyvec_emulated_tests PRIVATE whyvec_emulator whyvec_device_suite)
 gtest_discover_tests(whyvec_emulated_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
   TEST_PREFIX emulator. TEST_FILTER -*/cpu)
+add_executable(whyvec_emulated_bench EXCLUDE_FROM_ALL ../bench/programs/over_fetch.cc)
+target_link_libraries(whyvec_emulated_bench PRIVATE whyvec_emulator whyvec_bench_tasks faiss)
 
 sources_in(unit compute concepts storage query engine ingest)
-add_executable(whyvec_tests ${unit})
+add_executable(whyvec_tests ${unit} real_items.cc)
 target_compile_definitions(whyvec_tests PRIVATE ${whyvec_definitions})
-target_link_libraries(whyvec_tests PRIVATE whyvec_device_tests whyvec_testing GTest::gtest_main hwy::hwy Eigen3::Eigen)
+target_link_libraries(whyvec_tests PRIVATE whyvec_testing whyvec_files GTest::gtest_main hwy::hwy Eigen3::Eigen)
 gtest_discover_tests(whyvec_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
 
 # It replaces calls of the C library, so it is a program of its own.

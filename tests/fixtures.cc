@@ -8,8 +8,6 @@
 #include <iterator>
 #include <random>
 
-#include "whyvec/ingest.h"
-
 namespace whyvec::testing {
 
 TempFolder::TempFolder() {
@@ -62,15 +60,6 @@ std::vector<Item> planted_items(std::size_t count, std::size_t dimensions, std::
 
 BuildOptions quick_options(Metric metric) {
   return {.metric = metric, .training = {.concepts = 96, .active = 6, .rows = 40'000}};
-}
-
-std::vector<Item> real_items() {
-  const fs::path folder = fs::path(WHYVEC_SOURCE_FOLDER) / ".cache/demo";
-  std::vector<Item> items;
-  if (!fs::exists(folder / "nouns.npy")) return items;
-  const auto source = read_items({folder / "nouns.npy"}, {.meta = folder / "nouns.csv"});
-  for (Item item; source->next(item);) items.push_back(item);
-  return items;
 }
 
 std::string failure_of(ErrorCode expected, const std::function<void()>& call) {

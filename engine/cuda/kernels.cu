@@ -6,8 +6,8 @@ namespace whyvec::engine {
 namespace {
 
 template <class Kernel>
-__global__ void __launch_bounds__(32 * compute::kWarpsABlock) run(const __grid_constant__ Kernel kernel,
-                                                                   std::size_t items) {
+__global__ void __launch_bounds__(32 * compute::kWarpsABlock)
+    run(const __grid_constant__ Kernel kernel, std::size_t items) {
   const std::size_t item = std::size_t{blockIdx.x} * compute::kWarpsABlock + threadIdx.x / 32;
   if (item < items) kernel(compute::Warp(), item);
 }

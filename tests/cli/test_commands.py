@@ -31,6 +31,33 @@ def shop(whyvec):
     return whyvec
 
 
+def test_each_query_may_have_its_own_filter_and_pairs_come_in_batches(shop):
+    filters = ["price < 3", "side = 'left'", "price = 7"]
+    write_lines("q.jsonl", [{"vector": v.tolist(), "Filter": f} for v, f in zip(VECTORS, filters, strict=False)])
+    found = shop.lines("search", "s.wv", "--vectors", "q.jsonl", "--where-column", "filter", "--where", "price > 0")
+    for i, where in enumerate(filters):
+        np.save("q.npy", VECTORS[i : i + 1])
+        assert (
+            found[i]["hits"]
+            == shop("search", "s.wv", "--vectors", "q.npy", "--where", f"{where} AND price > 0")["hits"]
+        )
+    Path("p.csv").write_text("a,b\nn5,n6\nn7,n8\n")
+    expected = [shop("exemplars", "s.wv", *pair) for pair in (("n5", "n6"), ("n7", "n8"))]
+    assert shop.lines("exemplars", "s.wv", "--pairs", "p.csv") == expected
+
+
+def test_cuda_without_a_card_is_an_error_that_changes_nothing(shop, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    cause = "driver|no GPU" if os.environ["WHYVEC_CUDA"] == "ON" else "built without CUDA"
+    before = shop("info", "s.wv")
+    for line in ("search s.wv --id n5", "build t.wv v.npy", "retrain s.wv", "remove s.wv n5", "verify s.wv"):
+        message = shop.fails(*line.split(), "--device", "cuda")
+        assert re.search(cause, message)
+        assert "--device cpu" in message
+    assert shop("info", "s.wv") == before
+    assert not list(Path().glob("t.wv*"))
+
+
 def test_json_has_the_documented_shapes(shop):
     info = shop("info", "s.wv")
     assert (info["items"], info["dimensions"], info["metric"], info["concepts"]) == (300, 12, "cosine", 32)
@@ -120,7 +147,9 @@ def test_a_store_lives_from_empty_to_exported(whyvec):
         ("search s.wv --id n5 --wher x", 2, "no option --wher"),
         ("search s.wv --id n5 --where prise>1", 2, "did you mean 'price'"),
         ("search s.wv --id n5 --boost 3", 2, "CONCEPT=WEIGHT"),
-        ("search s.wv --id n5 --device cuda", 2, "without CUDA"),
+        ("search s.wv --id n5 --device tpu", 2, "cpu,cuda"),
+        ("search s.wv --vectors v.npy --where-column filter", 1, "row 0: the query has no filter in 'filter'"),
+        ("exemplars s.wv n5", 2, "two ids"),
         ("search s.wv --id n5 --dictionary 00", 1, "not '00'"),
         ("search s.wv --id nobody", 1, "nobody"),
         ("explain s.wv n5", 2, "two ids"),

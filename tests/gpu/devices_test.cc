@@ -1,12 +1,16 @@
-// One suite for every device. whyvec_tests runs it on the CPU and on a card, and whyvec_emulated_tests on the emulator.
+// One suite for every device. whyvec_device_tests runs it on the CPU and on a card, whyvec_emulated_tests on the
+// emulator.
 
 #include "engine/devices.h"
 
-#include <numeric>
+#include <fmt/format.h>
+
+#include <cstdlib>
 #include <random>
 #include <set>
 #include <thread>
 
+#include "bench/programs/matrix_file.h"
 #include "compute/random.h"
 #include "concepts/batches.h"
 #include "concepts/training.h"
@@ -22,6 +26,7 @@ class OnDevice : public ::testing::TestWithParam<Device> {
     try {
       job = compute::Job(0, {}, engine::gpu_for(GetParam()));
     } catch (const Error& error) {
+      ASSERT_EQ(std::getenv("WHYVEC_NEEDS_GPU"), nullptr) << error.what();
       GTEST_SKIP() << error.what();
     }
   }
@@ -243,8 +248,19 @@ TEST_P(OnDevice, ManyThreadsSearchBesideAWriter) {
   for (std::size_t i = 0; i < 8; ++i) planted.store.add(planted_items(20, 40, 5000 + 20 * i));
 }
 
+// As real_items(), without the file readers. A GPU host names the file in WHYVEC_NOUNS.
+std::vector<Item> real_vectors() {
+  const char* given = std::getenv("WHYVEC_NOUNS");
+  const fs::path file = given != nullptr ? given : WHYVEC_SOURCE_FOLDER "/.cache/demo/nouns.npy";
+  const compute::Matrix vectors = fs::exists(file) ? bench::read_matrix(file) : compute::Matrix();
+  std::vector<Item> items(vectors.rows());
+  for (std::size_t i = 0; i < items.size(); ++i)
+    items[i] = {fmt::format("noun {}", i), {vectors[i].begin(), vectors[i].end()}};
+  return items;
+}
+
 TEST_P(OnDevice, RealTrainingIsAsGoodAsTheCpus) {
-  const auto items = real_items();
+  const auto items = real_vectors();
   if (items.empty()) GTEST_SKIP() << "the WordNet embeddings are absent";
   const std::vector<float> values = joined(items);
   const compute::MatrixView data{values.data(), items.size(), 384};
@@ -259,7 +275,7 @@ TEST_P(OnDevice, RealTrainingIsAsGoodAsTheCpus) {
 }
 
 TEST_P(OnDevice, RealExemplarsReachTheRecallTarget) {
-  std::vector<Item> items = real_items();
+  std::vector<Item> items = real_vectors();
   if (items.empty()) GTEST_SKIP() << "the WordNet embeddings are absent";
   std::ranges::shuffle(items, std::mt19937(1));
   const TempFolder folder;

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <fmt/os.h>
+
+#include <chrono>
+#include <filesystem>
+#include <fstream>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "compute/job.h"
+#include "whyvec/whyvec.h"
+
+namespace whyvec::bench {
+
+namespace fs = std::filesystem;
+using Clock = std::chrono::steady_clock;
+using Fields = std::vector<std::string>;
+
+struct Setup {
+  fs::path store_path;
+  fs::path folder;
+  Device device;
+  compute::Job job;
+  std::unique_ptr<Store> store;  // None before it is built.
+  std::vector<std::vector<float>> queries;
+};
+
+using Task = void (*)(const Setup&);
+Task find_task(const std::string& name);
+
+// The peer on a GPU.
+void over_fetch(const Setup& setup);
+
+Fields split(const std::string& text, char separator);
+void for_each_case(const Setup& setup,
+                   const std::function<void(const std::string&, const std::vector<Fields>&)>& visit);
+
+inline fmt::ostream answers(const Setup& setup, const std::string& name) {
+  return fmt::output_file((setup.folder / (name + ".txt")).string());
+}
+
+template <class T>
+void dump(const fs::path& path, const std::vector<T>& values) {
+  std::ofstream(path, std::ios::binary)
+      .write(reinterpret_cast<const char*>(values.data()), std::ssize(values) * std::streamsize{sizeof(T)});
+}
+
+inline double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+}  // namespace whyvec::bench
