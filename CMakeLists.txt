@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(whyvec VERSION 0.1.0 LANGUAGES C CXX)
 
-option(WHYVEC_TOOLS "Build the file readers and the command line" ON)
+option(WHYVEC_TOOLS "Build the file readers, the encoders and the command line" ON)
 option(WHYVEC_CUDA "Build for NVIDIA GPUs too; needs a FAISS that was built for them" OFF)
 option(WHYVEC_DEVELOP "Build tests and benchmarks, with warnings as errors" OFF)
 
@@ -93,11 +93,21 @@ add_library(whyvec::files ALIAS whyvec_files)
 target_link_libraries(whyvec_files PUBLIC whyvec
   PRIVATE Arrow::arrow_shared Parquet::parquet_shared simdjson::simdjson libzip::zip fmt::fmt)
 
+find_package(onnxruntime CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(vips REQUIRED IMPORTED_TARGET vips-cpp glib-2.0)
+
+sources_in(media ingest/media render/pictures)
+add_library(whyvec_media STATIC ${media})
+add_library(whyvec::media ALIAS whyvec_media)
+target_link_libraries(whyvec_media PUBLIC whyvec_files
+  PRIVATE onnxruntime::onnxruntime PkgConfig::vips simdjson::simdjson fmt::fmt)
+
 sources_in(cli cli)
 add_executable(whyvec_cli ${cli})
 set_target_properties(whyvec_cli PROPERTIES OUTPUT_NAME whyvec)
 target_compile_definitions(whyvec_cli PRIVATE WHYVEC_VERSION="${PROJECT_VERSION}")
-target_link_libraries(whyvec_cli PRIVATE whyvec_files CLI11::CLI11 fmt::fmt)
+target_link_libraries(whyvec_cli PRIVATE whyvec_media CLI11::CLI11 fmt::fmt)
 
 if(NOT WHYVEC_DEVELOP)
   return()

@@ -19,6 +19,12 @@ dependencies:
   - libzip
   - libarrow=25
   - libparquet=25
+  - onnxruntime-cpp=1.24.2=*cpu*
+  - libvips=8.18
+  - glib
+  - expat
+  - zlib
+  - libexif
   - gtest
   - gmock
   - benchmark=1.9.5

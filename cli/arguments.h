@@ -10,6 +10,7 @@
 
 #include "whyvec/ingest.h"
 #include "whyvec/options.h"
+#include "whyvec/pictures.h"
 
 namespace whyvec::cli {
 
@@ -29,13 +30,17 @@ struct Arguments {
   std::vector<std::string> words;   // Ids, concepts and names.
   std::string file;                 // The one other file or folder of a command.
   ReadOptions reading;
+  std::string model;
 
   BuildOptions build;
   std::string sae;
+  std::string queries;
   std::size_t dimensions = 0;
 
   SearchOptions search;  // Its k, where, distinct, exact and dictionary serve other commands too.
   std::optional<std::string> id;
+  std::optional<std::string> text;  // A query, or a phrase.
+  std::string image;
   std::string where_column;
   std::optional<std::size_t> k;
   std::optional<std::size_t> reasons;
@@ -45,7 +50,13 @@ struct Arguments {
   std::optional<std::string> group;
   GroupOptions groups;
 
+  std::string picture;  // The PNG file to write.
+  PictureOptions pictures;
+  EvaluationOptions evaluation;
+
   NamingOptions naming;
+  std::string vocabulary;
+  Definition definition;
   std::optional<float> threshold;
   bool named_only = false;
   bool remove = false;

@@ -12,6 +12,7 @@ void exemplars(const Arguments& args, Console& console);
 void concepts(const Arguments& args, Console& console);
 void get(const Arguments& args, Console& console);
 void info(const Arguments& args, Console& console);
+void evaluate(const Arguments& args, Console& console);
 
 // writes.cc
 void add(const Arguments& args, Console& console);
@@ -19,6 +20,11 @@ void update(const Arguments& args, Console& console);
 void remove(const Arguments& args, Console& console);
 void pair(const Arguments& args, Console& console);
 void name(const Arguments& args, Console& console);
+void define(const Arguments& args, Console& console);
+
+// models.cc
+void embed(const Arguments& args, Console& console);
+Encoder encoder_for(const Arguments& args, const Store& store);
 
 // operation.cc
 void build(const Arguments& args, Console& console);

@@ -6,9 +6,21 @@
 namespace whyvec::cli {
 namespace {
 
-BuildOptions build_options(const Arguments& args, Console& console) {
+Encoder encoder_for_new(const Arguments& args) {
+  if (args.build.like.empty()) return Encoder(args.model, args.threads);
+  return encoder_for(args, Store::open(args.build.like, {.threads = args.threads}));
+}
+
+BuildOptions build_options(const Arguments& args, const Encoder& encoder, Console& console) {
   BuildOptions options = args.build;
   if (!args.sae.empty()) options.training.dictionary = read_dictionary(args.sae);
+  if (!args.model.empty()) options.model = encoder.record();
+  if (!args.queries.empty()) {
+    const ReadOptions reading = console.with_remarks({.dates = args.reading.dates, .decimal = args.reading.decimal});
+    const auto queries = read_items({args.queries}, reading, encoder);
+    for (Item query; queries->next(query);) options.queries.push_back(query.vector);
+    if (options.queries.empty()) throw Error(ErrorCode::kInvalidInput, args.queries + " holds no queries");
+  }
   options.threads = args.threads;
   options.device = args.device;
   options.progress = console.progress();
@@ -21,16 +33,19 @@ void done(Console& console, std::string_view sentence) { console.report(Metadata
 
 void build(const Arguments& args, Console& console) {
   const ReadOptions reading = console.with_remarks(args.reading);
-  console.show(
-      build_from_files(args.store, {args.inputs.begin(), args.inputs.end()}, reading, build_options(args, console)));
+  const Encoder encoder = encoder_for_new(args);
+  const BuildOptions options = build_options(args, encoder, console);
+  const std::vector<std::filesystem::path> inputs(args.inputs.begin(), args.inputs.end());
+  console.show(is_export(inputs[0]) ? build_from_files(args.store, inputs, reading, options)
+                                    : Store::build(args.store, *read_items(inputs, reading, encoder), options));
 }
 
 void create(const Arguments& args, Console& console) {
-  console.show(Store::create(args.store, args.dimensions, build_options(args, console)).info());
+  console.show(Store::create(args.store, args.dimensions, build_options(args, encoder_for_new(args), console)).info());
 }
 
 void retrain(const Arguments& args, Console& console) {
-  const BuildOptions options = build_options(args, console);
+  const BuildOptions options = build_options(args, encoder_for_new(args), console);
   const Store before = Store::open(args.store, args.opening());
   const Info info = Store::retrain(args.store, options.training, options.threads, options.progress, options.device);
   if (const std::size_t named = before.info().named; info.named < named) {

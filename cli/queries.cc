@@ -18,11 +18,42 @@ std::size_t reasons_to_ask(const Arguments& args, std::size_t shown) { return ar
 
 void list(const Arguments& args, Console& console) {
   const SearchOptions& asked = args.search;
-  if (asked.where.empty()) misuse("search needs --id, --vectors or --where");
+  if (asked.where.empty()) misuse("search needs --id, --vectors, --image, --text or --where");
   if (!asked.boost.empty() || !asked.without.empty() || !asked.distinct.empty() || args.reasons || args.plan) {
-    misuse("--where alone lists matches: steering, --distinct, --reasons and --plan need --id or --vectors");
+    misuse("--where alone lists matches: steering, --distinct, --reasons and --plan need a query");
   }
   console.show(open(args).list({asked.where, args.k.value_or(asked.k), args.offset, asked.dictionary}));
+}
+
+PictureOptions picture_options(const Arguments& args) {
+  PictureOptions options = args.pictures;
+  options.reasons = args.reasons.value_or(options.reasons);
+  return options;
+}
+
+void explain_with_heatmaps(const Arguments& args, const Store& store, std::size_t shown, Console& console) {
+  const auto [picture, heatmaps] = draw_pair(store, encoder_for(args, store), args.words[0], args.words[1], picture_options(args));
+  write_png(picture, args.picture);
+  const Explanation explanation = store.explain(args.words[0], args.words[1], args.json ? shown : kAll);
+  args.json ? console.print(to_json(explanation, heatmaps) + '\n') : console.show(explanation, shown);
+}
+
+void explain_group(const Arguments& args, const Store& store, const std::string& group, std::size_t shown, Console& console) {
+  GroupExplanation explanation = store.explain_group(group, {args.groups.with, args.groups.against});
+  if (!args.picture.empty()) write_png(draw_group(store, group, explanation, picture_options(args)), args.picture);
+  if (args.json) explanation.reasons.resize(std::min(shown, explanation.reasons.size()));
+  console.show(explanation, shown);
+}
+
+// One row of photos for each concept.
+void draw_listed(const Arguments& args, const Store& store, std::span<const ConceptSummary> listed) {
+  constexpr std::size_t kMost = 100;
+  if (listed.size() > kMost) misuse(fmt::format("a picture shows at most {} concepts: pass -k, or name one", kMost));
+  std::vector<ConceptDetail> details;
+  details.reserve(listed.size());
+  for (const ConceptSummary& summary : listed)
+    details.push_back(store.inspect(summary.space + ':' + (summary.space == "sae" ? std::to_string(summary.number) : summary.name), 8)[0]);
+  write_png(draw_concepts(store, details, args.pictures), args.picture);
 }
 
 // Answers the pairs of the command's file, a piece at a time.
@@ -44,7 +75,7 @@ void show_for_pairs(const Arguments& args, Console& console, std::size_t reasons
 }  // namespace
 
 void search(const Arguments& args, Console& console) {
-  if (!args.id && args.file.empty()) return list(args, console);
+  if (!args.id && !args.text && args.image.empty() && args.file.empty()) return list(args, console);
   const Store store = open(args);
   const std::size_t shown = args.reasons.value_or(store.dictionary().empty() ? 0 : 3);
   SearchOptions options = args.search;
@@ -53,12 +84,15 @@ void search(const Arguments& args, Console& console) {
   std::size_t number = 0;
   const auto show = [&](const SearchResult& result) {
     if (args.json) return console.print(to_json(result, number++, args.plan) + '\n');
-    if (!args.id) console.print(fmt::format("{}query {}\n", number > 0 ? "\n" : "", number));
+    if (!args.file.empty()) console.print(fmt::format("{}query {}\n", number > 0 ? "\n" : "", number));
     console.print(render::to_text(result, console.layout(shown)) + (args.plan ? render::to_text(result.plan, {}) : ""));
     ++number;
   };
   if (args.id) return show(store.search_id(*args.id, options));
-  store.search_batch(*read_items({args.file}, console.with_remarks(args.reading)), options, show, args.where_column);
+  const Encoder encoder = encoder_for(args, store);
+  if (args.text) return show(store.search(encoder.embed_text(*args.text), options));
+  if (!args.image.empty()) return show(store.search(encoder.embed_photo(args.image), options));
+  store.search_batch(*read_items({args.file}, console.with_remarks(args.reading), encoder), options, show, args.where_column);
 }
 
 void explain(const Arguments& args, Console& console) {
@@ -68,8 +102,8 @@ void explain(const Arguments& args, Console& console) {
   const std::size_t shown = args.reasons.value_or(args.json ? kAll : 10);
   const std::size_t asked = args.json ? shown : kAll;
   store.require_dictionary(args.search.dictionary);
-  if (args.group)
-    return console.show(store.explain_group(*args.group, {args.groups.with, args.groups.against, asked}), shown);
+  if (args.group) return explain_group(args, store, *args.group, shown, console);
+  if (!args.picture.empty()) return explain_with_heatmaps(args, store, shown, console);
   if (args.file.empty()) return console.show(store.explain(args.words[0], args.words[1], asked), shown);
 
   show_for_pairs(args, console, shown,
@@ -84,7 +118,12 @@ void exemplars(const Arguments& args, Console& console) {
                                 asked.distinct,           args.anchor, asked.exact,
                                 asked.dictionary};
   const Store store = open(args);
-  if (args.file.empty()) return console.show(store.exemplars(args.words[0], args.words[1], options), shown);
+  if (args.file.empty()) {
+    const IdPair query(args.words[0], args.words[1]);
+    const std::vector<Exemplar> found = store.exemplars(query.first, query.second, options);
+    if (!args.picture.empty()) write_png(draw_exemplars(store, query, found, picture_options(args)), args.picture);
+    return console.show(found, shown);
+  }
   show_for_pairs(args, console, shown,
                  [&](std::span<const IdPair> pairs) { return store.exemplars_batch(pairs, options); });
 }
@@ -92,8 +131,10 @@ void exemplars(const Arguments& args, Console& console) {
 void concepts(const Arguments& args, Console& console) {
   const Store store = open(args);
   if (!args.words.empty()) {
+    const auto details = store.inspect(args.words[0], args.k.value_or(args.picture.empty() ? 10 : 8));
+    if (!args.picture.empty()) write_png(draw_concepts(store, details, args.pictures), args.picture);
     const char* gap = "";
-    for (const ConceptDetail& detail : store.inspect(args.words[0], args.k.value_or(10))) {
+    for (const ConceptDetail& detail : details) {
       console.print(std::exchange(gap, args.json ? "" : "\n"));
       console.show(detail);
     }
@@ -105,6 +146,7 @@ void concepts(const Arguments& args, Console& console) {
     std::ranges::stable_sort(all, std::greater{}, &ConceptSummary::items);
     all.resize(std::min(*args.k, all.size()));
   }
+  if (!args.picture.empty()) draw_listed(args, store, all);
   if (!args.json) return console.print(render::to_text(all, console.layout()));
   for (const ConceptSummary& summary : all) console.print(to_json(summary) + '\n');
 }
@@ -116,5 +158,11 @@ void get(const Arguments& args, Console& console) {
 }
 
 void info(const Arguments& args, Console& console) { console.show(open(args).info()); }
+
+void evaluate(const Arguments& args, Console& console) {
+  EvaluationOptions options = args.evaluation;
+  options.progress = console.progress();
+  console.show(open(args).evaluate(options));
+}
 
 }  // namespace whyvec::cli

@@ -40,6 +40,7 @@ std::vector<ConceptName> names_in(const Arguments& args, const Store& store) {
   std::vector<ConceptName> names;
   for (const std::string& word : std::span(args.words).first(args.words.size() - 1)) {
     for (const ConceptDetail& known : store.inspect(word, 0)) {
+      if (known.space != "sae") throw Error(ErrorCode::kInvalidArgument, "an own concept keeps its name: define it anew");
       names.push_back(
           {known.number, args.words.back(), args.threshold.value_or(known.name == word ? known.threshold : 0)});
     }
@@ -51,7 +52,7 @@ std::vector<ConceptName> names_in(const Arguments& args, const Store& store) {
 
 void add(const Arguments& args, Console& console) {
   Store store = open(args);
-  const auto items = read_items({args.inputs.begin(), args.inputs.end()}, reading_for(store, args, console));
+  const auto items = read_items({args.inputs.begin(), args.inputs.end()}, reading_for(store, args, console), encoder_for(args, store));
   const WriteResult result = store.add(*items, console.progress());
   finish(store, result, console);
   console.report(result, fmt::format("Added {} and replaced {}.", some(result.ids.size() - result.replaced, "item"),
@@ -90,22 +91,42 @@ void pair(const Arguments& args, Console& console) {
 }
 
 void name(const Arguments& args, Console& console) {
-  const bool learns = !args.naming.values.empty() || !args.naming.words.empty();
+  const bool learns = !args.naming.values.empty() || !args.naming.words.empty() || !args.vocabulary.empty();
   if (args.words.size() == 1 || (args.words.empty() ? 0 : 1) + (args.file.empty() ? 0 : 1) + (learns ? 1 : 0) != 1) {
-    throw Error(ErrorCode::kInvalidArgument, "name takes concepts and a name, or --file, or --values and --words");
+    throw Error(ErrorCode::kInvalidArgument, "name takes concepts and a name, or --file, or --values and --words, or --vocabulary");
   }
   if (args.threshold && args.words.empty())
     throw Error(ErrorCode::kInvalidArgument, "--threshold goes with concepts and a name");
   Store store = open(args);
   std::vector<ConceptName> names;
   if (learns) {
-    names = store.learn_names({args.naming.values, args.naming.words, console.progress()});
+    NamingOptions options = args.naming;
+    if (!args.vocabulary.empty()) options.vocabulary = read_vocabulary(args.vocabulary, console.with_remarks(args.reading), encoder_for(args, store));
+    options.progress = console.progress();
+    names = store.learn_names(options);
   } else {
     names = args.file.empty() ? names_in(args, store) : read_names(args.file, console.with_remarks(args.reading));
     store.name(names);
   }
   if (!args.json) return console.print(fmt::format("Named {}.\n", some(names.size(), "concept")));
   for (const ConceptName& given : names) console.print(to_json(given) + '\n');
+}
+
+void define(const Arguments& args, Console& console) {
+  Definition definition = args.definition;
+  definition.name = args.words[0];
+  definition.examples.assign(args.words.begin() + 1, args.words.end());
+  const bool has_examples = !definition.examples.empty() || !definition.where.empty();
+  if ((has_examples ? 1 : 0) + (args.text ? 1 : 0) + (args.remove ? 1 : 0) != 1)
+    throw Error(ErrorCode::kInvalidArgument, "define takes examples (ids or --where), or --phrase, or --remove");
+  Store store = open(args);
+  if (args.remove) {
+    store.undefine(definition.name);
+    return console.report(count_of("removed", 1), "Removed the concept.");
+  }
+  if (args.text) definition.direction = encoder_for(args, store).direction_of(*args.text);
+  store.define(definition);
+  console.show(store.inspect("own:" + definition.name, 5)[0]);
 }
 
 }  // namespace whyvec::cli

@@ -2,7 +2,9 @@
 
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
+#include <utility>
 
+#include "compute/dense.h"
 #include "compute/job.h"
 
 namespace whyvec::compute {
@@ -43,6 +45,24 @@ std::vector<float> fit_rates(MatrixView features, std::span<const float> rates) 
   }
   const Eigen::VectorXf result = w.cast<float>();
   return {result.begin(), result.end()};
+}
+
+std::vector<float> solve_symmetric(const LinearMap& apply, std::span<const float> b, int most_steps) {
+  std::vector<float> x(b.size());
+  std::vector<float> residual(b.begin(), b.end());
+  std::vector<float> way = residual;
+  std::vector<float> image(b.size());
+  float left = dot(b, b);
+  const float enough = 1e-9F * left;
+  for (int step = 0; step < most_steps && left > enough; ++step) {
+    apply(way, image);
+    const float length = left / dot(way, image);
+    combine(1, x, length, way, x);
+    combine(1, residual, -length, image, residual);
+    const float before = std::exchange(left, dot(residual, residual));
+    combine(1, residual, left / before, way, way);
+  }
+  return x;
 }
 
 }  // namespace whyvec::compute

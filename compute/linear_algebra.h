@@ -1,6 +1,7 @@
 // Eigen over OpenBLAS, on the caller's thread.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -13,5 +14,9 @@ void multiply_transposed(MatrixView a, MatrixView b, float* out);
 
 // Returns the w for which exp(features[i] . w) best predicts rates[i], by Poisson likelihood with a slight ridge.
 std::vector<float> fit_rates(MatrixView features, std::span<const float> rates);
+
+// Solves A x = b by conjugate gradients, where apply(x, out) writes A x. A is symmetric and positive definite.
+using LinearMap = std::function<void(std::span<const float> x, std::span<float> out)>;
+std::vector<float> solve_symmetric(const LinearMap& apply, std::span<const float> b, int most_steps);
 
 }  // namespace whyvec::compute

@@ -43,7 +43,7 @@ void Terms::add(std::string text, NameOrigin origin) {
   borne_.push_back(entry->second);
 }
 
-void Terms::add_value(std::string_view value) { add(std::string(value), NameOrigin::kValues); }
+void Terms::add_value(std::string_view value, NameOrigin origin) { add(std::string(value), origin); }
 
 void Terms::add_words(std::string_view text) {
   std::string word;
@@ -72,7 +72,7 @@ std::span<const std::uint32_t> Terms::of(std::uint32_t item) const {
   return std::span(borne_).subspan(starts_[item], starts_[item + 1] - starts_[item]);
 }
 
-std::optional<ConceptName> Terms::name_for(const Members& members) const {
+std::optional<ConceptName> Terms::name_for(const Members& members, std::string_view only) const {
   // Most activations are weak, so the strongest items say what the concept is.
   const std::size_t strongest = std::min(members.size(), std::clamp<std::size_t>(members.size() / 20, 20, 500));
   std::map<std::uint32_t, std::size_t> counts;
@@ -83,6 +83,7 @@ std::optional<ConceptName> Terms::name_for(const Members& members) const {
   double best_share = 0;
   double best_evidence = kLeastEvidence;
   for (const auto& [term, count] : counts) {
+ if (!only.empty() && terms_[term].text != only) continue;
     const double share = static_cast<double>(count) / static_cast<double>(strongest);
     const double chance = static_cast<double>(terms_[term].items) / static_cast<double>(starts_.size() - 1);
     if (share < kLeastShare || share < (1 + chance) / 2 * std::min(1.0, 4 * chance)) continue;

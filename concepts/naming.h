@@ -17,7 +17,7 @@ namespace whyvec::concepts {
 // The values and words that each item bears. Items are numbered in the order in which they are finished.
 class Terms {
  public:
-  void add_value(std::string_view value);
+  void add_value(std::string_view value, NameOrigin origin = NameOrigin::kValues);
 
   // Adds the words of `text` in lower case, less numbers and English function words.
   void add_words(std::string_view text);
@@ -31,8 +31,9 @@ class Terms {
 
   using Members = std::vector<Member>;  // A concept's items, strongest first.
 
-  // The best name for a concept, or none if no term stands out. Leaves `number` and `threshold` unset.
-  std::optional<ConceptName> name_for(const Members& members) const;
+  // The best name for a concept, or none if no term stands out. With `only`, no other term may be it.
+  // Leaves `number` and `threshold` unset.
+  std::optional<ConceptName> name_for(const Members& members, std::string_view only = {}) const;
 
   // Sets the thresholds of the concepts that got one name, so that their union best picks out its bearers.
   void set_thresholds(std::span<ConceptName* const> names, std::span<const Members> members) const;

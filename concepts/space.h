@@ -23,7 +23,7 @@ inline constexpr std::string_view kDefaultSpace = "sae";
 // A set of concepts, with the numbers and names that users know them by. Immutable.
 class Space {
  public:
-  explicit Space(std::shared_ptr<const Autoencoder> autoencoder);
+  explicit Space(std::shared_ptr<const Autoencoder> autoencoder, std::string_view title = kDefaultSpace);
 
   // A copy in which these names are given or taken away. Throws kInvalidArgument for a bad number or name.
   Space with_names(std::span<const ConceptName> changes) const;
@@ -41,8 +41,10 @@ class Space {
     float threshold = 0;
   };
 
-  // The concepts that a name or a number stands for. Throws `code` with a suggestion if there are none.
-  std::vector<Member> find(std::string_view name, ErrorCode code) const;
+  // The concepts that a name or a number stands for. Throws `code` if there are none, with a suggestion
+  // from this space's names and those `elsewhere`.
+  std::vector<Member> find(std::string_view name, ErrorCode code, std::span<const ConceptName> elsewhere = {}) const;
+  bool has_name(std::string_view name) const { return by_name_.contains(name); }
 
   Explanation explanation(const Breakdown& breakdown, std::size_t reasons) const;
   std::vector<Activation> activations(compute::SparseView code) const;
@@ -50,7 +52,7 @@ class Space {
  private:
   compute::ConceptNumber position_of(std::uint64_t number, ErrorCode code) const;
 
-  std::string title_{kDefaultSpace};
+  std::string title_;
   std::shared_ptr<const Autoencoder> autoencoder_;
   std::vector<ConceptName> names_;  // For every concept.
   std::map<std::string, std::vector<Member>, std::less<>> by_name_;

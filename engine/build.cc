@@ -29,6 +29,9 @@ void check_options(const BuildOptions& options) {
           "a ready dictionary has its sizes already: drop --concepts, --active and --training-rows");
   require(!training.dictionary || options.like.empty(),
           "a build takes its dictionary from --sae or from --like, not both");
+  constexpr std::size_t kLeastQueries = 50;
+  require(options.queries.empty() || options.queries.size() >= kLeastQueries,
+          fmt::format("calibration needs {} queries or more, not {}: a few hundred serve best", kLeastQueries, options.queries.size()));
   require(options.names.empty() || training.dictionary, "names need the dictionary whose concepts they name");
 }
 
@@ -67,6 +70,9 @@ Info inherit(const storage::StoreFolder& folder, const Recipe& recipe, const Sha
     writer.write(pairs, options.progress);
     if (names.empty()) names = carry_names(*like, *heir.get(), compute::Job(options.threads));
   }
+  std::vector<OwnConcept> own = options.own_concepts;
+  if (const SharedSnapshot like = like_latest ? latest : recipe.like; like && own.empty()) own = like->own_concepts();
+  if (!own.empty()) writer.redefine([&](const Snapshot& /*snapshot*/) { return own; });
   if (!names.empty()) writer.rename([&](const Snapshot& /*snapshot*/) { return names; });
   writer.settle();
   return info_of(*heir.get());
@@ -76,6 +82,8 @@ Info inherit(const storage::StoreFolder& folder, const Recipe& recipe, const Sha
 
 Info build(const storage::StoreFolder& target, const Recipe& recipe) {
   check_options(recipe.options);
+  if (recipe.like && recipe.like->own && (recipe.options.metric.value_or(recipe.like->settings.metric) == Metric::kCosine) != (recipe.like->settings.metric == Metric::kCosine))
+    throw Error(ErrorCode::kInvalidArgument, "own concepts do not carry over to or from cosine: keep the metric, or remove them first");
   const storage::Staging staging(target, recipe.options.overwrite);
   try {
     run_stages(staging.folder(), recipe);

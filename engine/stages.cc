@@ -40,6 +40,18 @@ std::optional<double> held_out_figure(const Recipe& recipe) {
   return variance_explained(recipe.like->settings.error, recipe.like->settings.variance);
 }
 
+storage::Background background_of(const Recipe& recipe) {
+  constexpr std::size_t kMostQueries = 1024;
+  storage::Background background = recipe.like ? *recipe.like->background : storage::Background();
+  if (!recipe.options.model.folder.empty()) background.model = recipe.options.model;
+  if (!recipe.options.queries.empty()) background.queries = recipe.options.queries;
+  if (background.queries.size() > kMostQueries) {
+    compute::Random(0).shuffle(background.queries);
+    background.queries.resize(kMostQueries);
+  }
+  return background;
+}
+
 Settings first_settings(const Recipe& recipe) {
   const Settings defaults = recipe.like ? recipe.like->settings : Settings{.pairs_per_item = 5};
   const BuildOptions& options = recipe.options;
@@ -56,6 +68,7 @@ Settings first_settings(const Recipe& recipe) {
   storage::Encoder identity;
   identity(items, settings.metric, settings.pairs_per_item, settings.distinct, training.concepts, training.active,
            training.rows, training.seed, dictionary != nullptr ? storage::fingerprint(*dictionary) : std::string());
+  identity(options.model.photo_probe, options.model.text_probe);
   if (recipe.replaced) identity(recipe.replaced->generation.id, recipe.replaced->settings.next_serial);
   settings.recipe = identity.bytes();
   return settings;
@@ -71,7 +84,10 @@ class Stages {
     const bool resumed = resume();
     if (!resumed) start();
     sink_ = database_->bulk_load();
+    snapshot_.background = std::make_shared<storage::Background>(background_of(recipe_));
     if (!resumed) load_items();
+    check_background();
+    storage::put_background(*sink_, *snapshot_.background);
     index::add_rows(snapshot_, *sink_, settings.items, settings.next_file, job_);
     if (settings.stage < BuildStage::kDictionary) make_dictionary();
     if (settings.stage < BuildStage::kCodes) {
@@ -135,7 +151,7 @@ class Stages {
       const std::string id = admission.identify(item, place);
       repeated.check(id, place);
       storage::put_item(*sink_, settings.items, admission.record(id, item.meta, place), item.vector);
-      if (++settings.items % 8192 == 0) job_.report("reading", settings.items, total);
+      if (++settings.items % 16 == 0) job_.report("reading", settings.items, total);
     }
     if (settings.dimensions == 0) {
       throw Error(ErrorCode::kInvalidInput, "the input holds no vectors: `whyvec create` makes an empty store");
@@ -143,6 +159,16 @@ class Stages {
     job_.report("reading", settings.items, settings.items);
     settings.next_serial = settings.items;
     finish(BuildStage::kItems);
+  }
+
+  void check_background() const {
+    const Settings& settings = snapshot_.settings;
+    const auto& [model, queries] = *snapshot_.background;
+    for (const auto& query : queries)
+      check_vector(query, settings.dimensions, settings.metric, [] { return "the sample of queries"; });
+    for (const auto* probe : {&model.photo_probe, &model.text_probe}) {
+      if (!probe->empty()) check_vector(*probe, settings.dimensions, Metric::kDot, [&] { return "the model in " + model.folder; });
+    }
   }
 
   // A number that meant a concept of the store being replaced must not come to mean another.

@@ -13,10 +13,13 @@
 #include "engine/validation.h"
 #include "engine/writer.h"
 #include "query/concept_listing.h"
+#include "query/defining.h"
+#include "query/evaluation.h"
 #include "query/exemplars.h"
 #include "query/explain.h"
 #include "query/gpu_search.h"
 #include "query/listing.h"
+#include "query/name_learning.h"
 #include "query/search.h"
 
 namespace whyvec {
@@ -246,7 +249,17 @@ std::optional<StoredItem> Store::get(std::string_view id) const {
 std::unique_ptr<ItemSource> Store::items() const { return engine::items_of(state_->current()); }
 std::vector<IdPair> Store::own_pairs() const { return engine::pairs_of(*state_->current(), true); }
 std::vector<IdPair> Store::neighbour_pairs() const { return engine::pairs_of(*state_->current(), false); }
+std::vector<OwnConcept> Store::own_concepts() const { return state_->current()->own_concepts(); }
+ModelRecord Store::model() const { return state_->current()->background->model; }
+std::vector<std::vector<float>> Store::query_sample() const { return state_->current()->background->queries; }
 Info Store::info() const { return engine::info_of(*state_->current()); }
+
+Evaluation Store::evaluate(const EvaluationOptions& options) const {
+  const SharedSnapshot snapshot = state_->current();
+  Evaluation result = query::evaluate(*snapshot, options, state_->job.reporting_to(options.progress));
+  result.variance_explained = engine::variance_explained(snapshot->settings.error, snapshot->settings.variance);
+  return result;
+}
 
 std::string Store::dictionary() const { return state_->current()->settings.dictionary; }
 void Store::require_dictionary(std::string_view fingerprint) const { state_->current(fingerprint); }
@@ -257,11 +270,13 @@ WriteResult Store::write(const Batch& batch, const Progress& progress) {
 
 WriteResult Store::add(ItemSource& items, const Progress& progress) {
   engine::Writer& writer = state_->writing();
+  const compute::Job job(1, progress);
   engine::RepeatedIds repeated;
   Batch batch;
   for (Item item; items.next(item); item = {}) {
     repeated.check(item.id, [&] { return items.place(); });
     batch.put(std::move(item), items.place());
+    if (batch.changes().size() % 16 == 0) job.report("reading", batch.changes().size(), items.size());
   }
   return writer.write(batch, progress);
 }
@@ -287,6 +302,23 @@ std::vector<ConceptName> Store::learn_names(const NamingOptions& options) {
     return names = query::suggest_names(snapshot, options, compute::Job(state_->job.threads(), options.progress));
   });
   return names;
+}
+
+void Store::define(const Definition& definition) {
+  state_->writing().redefine([&](const Snapshot& snapshot) {
+    std::vector<OwnConcept> own = snapshot.own_concepts();
+    std::erase_if(own, [&](const OwnConcept& old) { return old.name == definition.name; });
+    own.push_back(query::define(snapshot, definition));
+    return own;
+  });
+}
+
+void Store::undefine(std::string_view name) {
+  state_->writing().redefine([&](const Snapshot& snapshot) {
+    std::vector<OwnConcept> own = snapshot.own_concepts();
+    if (std::erase_if(own, [&](const OwnConcept& old) { return old.name == name; }) > 0) return own;
+    throw Error(ErrorCode::kNotFound, fmt::format("you have defined no concept '{:.200}'", name));
+  });
 }
 
 void Store::settle() { state_->writing().settle(); }

@@ -9,6 +9,7 @@
 
 #include "compute/dense.h"
 #include "compute/text.h"
+#include "concepts/naming.h"
 #include "storage/coding.h"
 #include "whyvec/error.h"
 #include "whyvec/limits.h"
@@ -62,6 +63,17 @@ void check_vector(std::span<const float> vector, std::size_t dimensions, Metric 
   }
   if (length > 1) reject(place, fmt::format("the vector is longer than {}: scale the data down", kMaxVectorLength));
   reject(place, "the vector is zero, and so has no cosine: leave it out, or use the metric dot or l2");
+}
+
+void check_own_concepts(std::span<const OwnConcept> own, std::size_t dimensions) {
+  for (const OwnConcept& one : own) {
+    const Place place = [&] { return fmt::format("the concept '{:.100}'", one.name); };
+    if (one.name.empty() || !concepts::is_valid_name(one.name) || !compute::is_utf8(one.name))
+      reject(place, fmt::format("a name is UTF-8 text of at most {} bytes, and not all digits", kMaxNameBytes));
+    if (&one - own.data() == kMaxOwnConcepts) reject(place, fmt::format("a store has at most {} own concepts", kMaxOwnConcepts));
+    check_vector(one.encoder, dimensions, Metric::kDot, place);
+    check_vector(one.direction, dimensions, Metric::kDot, place);
+  }
 }
 
 Admission::Admission(storage::Settings& settings, const std::vector<std::string>& fields)

@@ -6,6 +6,7 @@
 #include "engine/applying.h"
 #include "engine/changes.h"
 #include "engine/merging.h"
+#include "engine/validation.h"
 #include "index/segments.h"
 
 namespace whyvec::engine {
@@ -115,6 +116,20 @@ void Writer::rename(const std::function<std::vector<ConceptName>(const Snapshot&
   });
 }
 
+void Writer::redefine(const std::function<std::vector<OwnConcept>(const Snapshot&)>& choose) {
+  in_turn([&] {
+    Snapshot next = *published_.get();
+    next.sae();
+    const std::vector<OwnConcept> own = choose(next);
+    check_own_concepts(own, next.settings.dimensions);
+    next.set_own_concepts(own);
+    ++next.settings.names_version;
+    const auto transaction = database_->transaction();
+    storage::put_own_concepts(*transaction, own);
+    commit(*transaction, std::move(next));
+  });
+}
+
 void Writer::continue_numbering(const storage::Settings& settings) {
   in_turn([&] {
     Snapshot next = *published_.get();
@@ -185,6 +200,7 @@ void Writer::install_merge() {
   const SharedSnapshot latest = published_.get();
   next.settings = latest->settings;
   next.spaces = latest->spaces;
+  next.own = latest->own;
   const auto transaction = database_->transaction();
   if (next.end_serial() < next.settings.next_serial) {
     index::add_segment(next, *transaction, next.settings.next_serial, 0, compute::Job(1));

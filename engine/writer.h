@@ -32,6 +32,9 @@ class Writer {
   // Applies the changes of name that `choose` returns for the latest snapshot.
   void rename(const std::function<std::vector<ConceptName>(const index::Snapshot&)>& choose);
 
+  // Likewise replaces the user's own concepts.
+  void redefine(const std::function<std::vector<OwnConcept>(const index::Snapshot&)>& choose);
+
   // Numbers items without ids as the store with these settings would.
   void continue_numbering(const storage::Settings& settings);
 

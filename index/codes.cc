@@ -20,13 +20,14 @@ struct CodesByRow {
   std::span<float> values;
 };
 
-CodesByRow write_by_row(const storage::View& view, storage::Range range, std::uint8_t space, const Rows& rows,
-                        IndexWriter& out) {
+// scan(visit) calls visit(serial, code), by rising serial.
+template <class Scan>
+CodesByRow write_by_row(const Scan& scan, const Rows& rows, IndexWriter& out) {
   const auto by_serial = rows.by_serial().all();
   std::vector<std::uint32_t> lengths(rows.size());
   std::size_t i = 0;
   bool matched = true;
-  storage::scan_codes(view, space, range, [&](Serial serial, compute::SparseView code) {
+  scan([&](Serial serial, compute::SparseView code) {
     matched = matched && i < rows.size() && rows.serial(by_serial[i]) == serial;
     if (matched) lengths[by_serial[i++]] = static_cast<std::uint32_t>(code.size());
   });
@@ -36,7 +37,7 @@ CodesByRow write_by_row(const storage::View& view, storage::Range range, std::ui
   const auto numbers = out.add_runs<ConceptNumber>("numbers", lengths);
   const auto values = out.add<float>("values", numbers.values.size());
   i = 0;
-  storage::scan_codes(view, space, range, [&](Serial /*serial*/, compute::SparseView code) {
+  scan([&](Serial /*serial*/, compute::SparseView code) {
     const Row row = by_serial[i++];
     std::ranges::copy(code.numbers, numbers[row].begin());
     std::ranges::copy(code.values, values.subspan(numbers.starts[row]).begin());
@@ -129,7 +130,17 @@ std::string Codes::kind(std::uint8_t space) { return fmt::format("codes{}", spac
 IndexFile Codes::build(const storage::View& view, storage::Range range, std::uint8_t space, std::size_t concepts,
                        const Rows& rows, const Location& location) {
   IndexWriter out(location, kind(space));
-  write_by_concept(write_by_row(view, range, space, rows, out), rows, concepts, out);
+  const auto scan = [&](const auto& visit) { storage::scan_codes(view, space, range, visit); };
+ write_by_concept(write_by_row(scan, rows, out), rows, concepts, out);
+  return out.finish();
+}
+
+IndexFile Codes::build(std::span<const compute::SparseVector> by_row, std::size_t concepts, const Rows& rows) {
+  IndexWriter out({}, "codes");
+  const auto scan = [&](const auto& visit) {
+    for (const Row row : rows.by_serial().all()) visit(rows.serial(row), by_row[row].view());
+  };
+  write_by_concept(write_by_row(scan, rows, out), rows, concepts, out);
   return out.finish();
 }
 

@@ -33,6 +33,10 @@ const concepts::Space& Snapshot::sae(ErrorCode code) const {
   return *spaces[0];
 }
 
+void Snapshot::set_own_concepts(std::vector<OwnConcept> list) {
+  own = list.empty() ? nullptr : std::make_shared<OwnSpace>(std::move(list), settings.metric);
+}
+
 std::size_t Snapshot::items() const {
   std::size_t count = rows();
   for (const Segment& segment : segments) count -= segment.dead;

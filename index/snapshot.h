@@ -18,6 +18,7 @@
 #include "index/bits.h"
 #include "index/cells.h"
 #include "index/codes.h"
+#include "index/own_space.h"
 #include "index/pairs.h"
 #include "index/rows.h"
 #include "index/stop_rule.h"
@@ -60,6 +61,8 @@ struct Snapshot {
   storage::Generation generation;
   storage::Settings settings;
   std::vector<std::shared_ptr<const concepts::Space>> spaces;  // None until the store has a dictionary.
+  std::shared_ptr<const OwnSpace> own;  // Or none.
+  std::shared_ptr<const storage::Background> background;
   std::shared_ptr<const Cells> cells;                          // All segments share them.
   StopRule stop_rule;
   std::vector<Segment> segments;  // Oldest first. Their ranges adjoin.
@@ -67,6 +70,16 @@ struct Snapshot {
 
   // The default space. Throws `code`, and says what to do, if there is none yet.
   const concepts::Space& sae(ErrorCode code = ErrorCode::kInvalidArgument) const;
+
+  // Wherever a space is a number, it is a position among `spaces`, or this.
+  static constexpr std::size_t kOwnSpace = 255;
+  const concepts::Space& space(std::size_t number) const { return number == kOwnSpace ? own->space() : *spaces[number]; }
+  const Codes& codes(std::size_t number, const Segment& segment) const {
+    return number == kOwnSpace ? own->codes(segment.rows) : *segment.codes[number];
+  }
+
+  std::vector<OwnConcept> own_concepts() const { return own ? own->list() : std::vector<OwnConcept>(); }
+  void set_own_concepts(std::vector<OwnConcept> list);
 
   storage::Serial end_serial() const { return segments.empty() ? 0 : segments.back().record.range.end; }
   std::size_t rows() const { return segments.empty() ? 0 : segments.back().first_row + segments.back().rows->size(); }
@@ -101,7 +114,7 @@ struct Snapshot {
   template <class Visit>
   void for_each_member(std::size_t space, compute::ConceptNumber k, const Visit& visit) const {
     for (const Segment& segment : segments) {
-      segment.codes[space]->postings(k).for_each(*segment.rows, [&](Row row, float activation) {
+      codes(space, segment).postings(k).for_each(*segment.rows, [&](Row row, float activation) {
         if (segment.is_live(row)) visit(segment.first_row + row, activation);
       });
     }

@@ -24,6 +24,9 @@ constexpr std::string_view kItems = "items.parquet";
 constexpr std::string_view kOwnPairs = "own_pairs.parquet";
 constexpr std::string_view kNeighbourPairs = "neighbour_pairs.parquet";
 constexpr std::string_view kNames = "names.parquet";
+constexpr std::string_view kOwnConcepts = "own_concepts.parquet";
+constexpr std::string_view kQueries = "queries.parquet";
+constexpr std::string_view kModel = "model.parquet";
 constexpr std::string_view kSae = "sae";
 
 // A table whose cells are all metadata.
@@ -62,6 +65,51 @@ void make_folder(const fs::path& folder) {
   throw Error(ErrorCode::kAlreadyExists, fmt::format("{} exists: choose another path", folder.string()));
 }
 
+List list_of(const std::vector<float>& values) {
+  List list;
+  list.reserve(values.size());
+  for (const float value : values) list.emplace_back(double{value});
+  return list;
+}
+
+void write_background(const Store& store, const fs::path& folder) {
+  write_rows(folder / kOwnConcepts, store.own_concepts(), [](const OwnConcept& own) {
+    return Metadata{{"name", own.name}, {"encoder", list_of(own.encoder)}, {"direction", list_of(own.direction)},
+                    {"bias", double{own.bias}}, {"threshold", double{own.threshold}}};
+  });
+  write_rows(folder / kQueries, store.query_sample(), [](const auto& query) { return Metadata{{"vector", list_of(query)}}; });
+  if (store.model().folder.empty()) return;
+  write_rows(folder / kModel, std::vector{store.model()}, [](const ModelRecord& model) {
+    Metadata row{{"folder", model.folder}};
+    if (!model.photo_probe.empty()) row["photo_probe"] = list_of(model.photo_probe);
+    if (!model.text_probe.empty()) row["text_probe"] = list_of(model.text_probe);
+    return row;
+  });
+}
+
+void read_background(const fs::path& folder, BuildOptions& options) {
+  const auto for_each_row = [&](std::string_view name, const auto& take) {
+    if (std::error_code ignored; !fs::exists(folder / name, ignored)) return;
+    const auto table = open_table(Input::open(folder / name), {});
+    const auto floats = [&](std::string_view column) {
+      std::vector<float> values;
+      if (const auto found = table->find(column)) table->append_floats(*found, values);
+      return values;
+    };
+    while (table->next()) take(*table, floats);
+  };
+  for_each_row(kOwnConcepts, [&](const Table& table, const auto& floats) {
+    options.own_concepts.push_back({table.text(table.require("name")), floats("encoder"), floats("direction"),
+                                    floats("bias").at(0), floats("threshold").at(0)});
+  });
+  if (options.queries.empty())
+    for_each_row(kQueries, [&](const Table& /*table*/, const auto& floats) { options.queries.push_back(floats("vector")); });
+  for_each_row(kModel, [&](const Table& table, const auto& floats) {
+    if (options.model.folder.empty())
+      options.model = {table.text(table.require("folder")), floats("photo_probe"), floats("text_probe")};
+  });
+}
+
 void write_export(const Store& store, const fs::path& folder, const Progress& progress) {
   const Info info = store.info();
   const ItemColumns columns{unused_name("id", info.fields), unused_name("vector", info.fields), info.dimensions};
@@ -73,7 +121,7 @@ void write_export(const Store& store, const fs::path& folder, const Progress& pr
     make_folder(folder / kSae);
     write_dictionary(store.explainer().dictionary(), folder / kSae);
     std::vector<ConceptSummary> named = store.concepts();
-    std::erase_if(named, [](const ConceptSummary& summary) { return summary.name.empty(); });
+    std::erase_if(named, [](const ConceptSummary& summary) { return summary.name.empty() || summary.space != "sae"; });
     write_rows(folder / kNames, named, [](const ConceptName& name) {
       return Metadata{{"concept", std::int64_t{name.number}},
                       {"name", name.name},
@@ -82,6 +130,7 @@ void write_export(const Store& store, const fs::path& folder, const Progress& pr
                       {"strength", double{name.strength}}};
     });
   }
+  write_background(store, folder);
   // Last, since it marks the export as whole.
   write_file(folder / kManifest,
              to_json(Metadata{{"metric", std::string(kMetricNames[static_cast<std::size_t>(info.metric)])},
@@ -110,6 +159,9 @@ void read_export(const fs::path& folder, ReadOptions& reading, BuildOptions& opt
     options.neighbour_pairs = read_pairs(folder / kNeighbourPairs);
   const auto* metric = std::ranges::find(kMetricNames, text("metric"));
   if (metric == kMetricNames.end()) reject(manifest->place(), "the metric is unknown");
+  read_background(folder, options);
+  if (!options.own_concepts.empty() && options.metric && (*options.metric == Metric::kCosine) != (*metric == "cosine"))
+    reject(folder.string(), "own concepts do not carry over to or from cosine: keep the metric, or remove their file");
   if (!options.metric) options.metric = static_cast<Metric>(metric - kMetricNames.begin());
   if (!options.pairs) options.pairs = std::strtoull(text("pairs").c_str(), nullptr, 10);
   if (!options.distinct) options.distinct = text("distinct");
@@ -141,10 +193,14 @@ void export_store(const Store& store, const std::filesystem::path& folder, const
   }
 }
 
+bool is_export(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  return std::filesystem::exists(folder / ingest::kManifest, ignored);
+}
+
 Info build_from_files(const std::filesystem::path& store, const std::vector<std::filesystem::path>& inputs,
                       const ReadOptions& reading, BuildOptions options) {
-  std::error_code ignored;
-  if (inputs.size() != 1 || !std::filesystem::exists(inputs[0] / ingest::kManifest, ignored)) {
+  if (inputs.size() != 1 || !is_export(inputs[0])) {
     return Store::build(store, *read_items(inputs, reading), options);
   }
   ReadOptions of_export = reading;

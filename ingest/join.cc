@@ -38,19 +38,19 @@ void Join::load_rows() {
   }
 }
 
-void Join::merge(Item& item, const std::string& field, const Value& value, const Table& vectors) const {
+void Join::merge(Item& item, const std::string& field, const Value& value, const Place& place) const {
   const auto [entry, is_new] = item.meta.try_emplace(field, value);
   if (!is_new && entry->second != value)
-    reject(vectors.place(), fmt::format("{} has another value for '{}'", options_.meta.string(), field));
+    reject(place(), fmt::format("{} has another value for '{}'", options_.meta.string(), field));
 }
 
-void Join::complete(Item& item, const Table& vectors) {
+void Join::complete(Item& item, const Place& place) {
   if (items_++ == 0) {
     by_id_ = !item.id.empty();
     if (by_id_) load_rows();
   }
   if (by_id_ == item.id.empty())
-    reject(vectors.place(), "some vectors have ids and some have none, so metadata cannot be joined");
+    reject(place(), "some vectors have ids and some have none, so metadata cannot be joined");
   if (by_id_) {
     const auto row = rows_.find(item.id);
     if (row == rows_.end()) {
@@ -58,16 +58,16 @@ void Join::complete(Item& item, const Table& vectors) {
       return;
     }
     row->second.used = true;
-    for (const auto& [column, value] : row->second.cells) merge(item, table_->columns()[column].name, value, vectors);
+    for (const auto& [column, value] : row->second.cells) merge(item, table_->columns()[column].name, value, place);
     row->second.cells = {};
     return;
   }
   if (!next_row()) {
-    reject(vectors.place(), fmt::format("{} has only {} rows, and without ids it needs one for each vector",
+    reject(place(), fmt::format("{} has only {} rows, and without ids it needs one for each vector",
                                         options_.meta.string(), items_ - 1));
   }
   if (id_) item.id = require_text(*table_, *id_);
-  for (const auto& [field, value] : roles_.metadata(*table_)) merge(item, field, value, vectors);
+  for (const auto& [field, value] : roles_.metadata(*table_)) merge(item, field, value, place);
 }
 
 void Join::finish() {

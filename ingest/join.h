@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,9 +17,11 @@ namespace whyvec::ingest {
 // Gives items the metadata of a table: by id if the first item has one, and else by position.
 class Join {
  public:
+  using Place = std::function<std::string()>;  // Of the item.
+
   explicit Join(const ReadOptions& options);
 
-  void complete(Item& item, const Table& vectors);
+  void complete(Item& item, const Place& place);
 
   // Reports what did not join.
   void finish();
@@ -34,7 +37,7 @@ class Join {
 
   bool next_row();
   void load_rows();
-  void merge(Item& item, const std::string& field, const Value& value, const Table& vectors) const;
+  void merge(Item& item, const std::string& field, const Value& value, const Place& place) const;
 
   ReadOptions options_;
   std::unique_ptr<Table> table_;

@@ -58,11 +58,16 @@ Positions find_vector_columns(const Table& table, const ReadOptions& options, st
     return run != runs.end() && !table.find(options.vector_column) ? run->second
                                                                    : Positions{table.require(options.vector_column)};
   }
+  if (!options.text_column.empty() && options.texts) {
+ table.require(options.text_column);
+ return {};
+ }
   Positions lists = columns_where(table, [](const Column& column) {
     const std::string name = lower_case(column.name);
     return column.kind != Kind::kNumber &&
            (name == "vector" || name == "vectors" || name == "embedding" || name == "embeddings");
   });
+  if (lists.empty() && options.texts && table.find("text")) return {};
   if (lists.empty()) lists = columns_where(table, [](const Column& column) { return column.kind == Kind::kReals; });
   if (lists.empty()) lists = columns_where(table, [](const Column& column) { return column.kind == Kind::kIntegers; });
   if (lists.size() == 1) return lists;
@@ -71,7 +76,7 @@ Positions find_vector_columns(const Table& table, const ReadOptions& options, st
   if (id) std::erase(numbers, *id);
   if (numbers.size() > 1 && numbers.size() + (id ? 1 : 0) == table.columns().size() && runs.empty()) return numbers;
   reject(table.place(),
-         fmt::format("{} of {} may be the vector: name it with --vector-column, or give metadata alone with --meta",
+         fmt::format("{} of {} may be the vector: name it with --vector-column, embed one with --text-column, or give metadata alone with --meta",
                      lists.empty() && runs.empty() ? "none" : "more than one", table.column_names()));
 }
 

@@ -15,7 +15,7 @@ Purpose purpose_with_ids(const ReadOptions& options, bool vectors);
 
 std::optional<std::size_t> find_id_column(const Table& table, const ReadOptions& options);
 
-// One column of lists, or a run of columns of numbers.
+// One column of lists, or a run of columns of numbers. None where the rows are texts to embed.
 std::vector<std::size_t> find_vector_columns(const Table& table, const ReadOptions& options,
                                              std::optional<std::size_t> id);
 

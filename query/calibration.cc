@@ -100,13 +100,17 @@ bool fit_weights(StopRule::Model& model, std::span<const std::vector<Trace>> gro
 StopRule::Model calibrate_model(const Snapshot& snapshot, std::span<const Workload> workloads,
                                 const compute::Job& job) {
   constexpr std::size_t kDepths = StopRule::kDepths.size();
-  std::vector<std::vector<Trace>> groups(workloads.size() * kDepths);
+  // With a sample of queries, each workload comes a second time, for those. None counts twice at a depth.
+  const auto& sample = snapshot.background->queries;
+  const std::size_t made_up = workloads.size() * kDepths;
+  std::vector<std::vector<Trace>> groups(sample.empty() ? made_up : 2 * made_up);
   for (std::size_t group = 0; group < groups.size(); ++group) {
-    const Workload workload = workloads[group / kDepths];
+    const Workload workload = workloads[group % made_up / kDepths];
     auto& traces = groups[group];
-    traces.resize(kProbes[group % kDepths]);
+    traces.resize(std::min(kProbes[group % kDepths], group < made_up ? kAll : sample.size()));
     job.parallel_for(traces.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
-      traces[i] = trace_of(make_probe(snapshot, workload, group * 1000 + i), StopRule::kDepths[group % kDepths]);
+      const auto given = group < made_up ? std::span<const float>() : sample[(group * 31 + i) % sample.size()];
+      traces[i] = trace_of(make_probe(snapshot, workload, group * 1000 + i, given), StopRule::kDepths[group % kDepths]);
     });
     std::erase_if(traces, [](const Trace& trace) { return trace.empty(); });
     job.report(workloads[0] == Workload::kItem ? "calibrating" : "calibrating filters", group + 1, groups.size());

@@ -15,8 +15,4 @@ std::vector<ConceptSummary> list_concepts(const index::Snapshot& snapshot, const
 
 std::vector<ConceptDetail> inspect(const index::Snapshot& snapshot, std::string_view name, std::size_t k);
 
-// The names that metadata suggests, by concept number, for the concepts that the user has not named.
-std::vector<ConceptName> suggest_names(const index::Snapshot& snapshot, const NamingOptions& options,
-                                       const compute::Job& job);
-
 }  // namespace whyvec::query

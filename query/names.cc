@@ -24,7 +24,12 @@ NamedConcepts find_concepts(const index::Snapshot& snapshot, std::string_view na
       return {space, snapshot.spaces[space]->find(name.substr(title.size() + 1), code)};
     }
   }
-  return {0, snapshot.sae(code).find(name, code)};
+  if (!snapshot.own) return {0, snapshot.sae(code).find(name, code)};
+  const concepts::Space& own = snapshot.own->space();
+  for (const std::string_view plain : {name, name.substr(name.starts_with("own:") ? 4 : 0)}) {
+    if (own.has_name(plain)) return {index::Snapshot::kOwnSpace, own.find(plain, code)};
+  }
+  return {0, snapshot.sae(code).find(name, code, own.names())};
 }
 
 std::string find_field(const index::Snapshot& snapshot, std::string_view name, ErrorCode code) {

@@ -37,14 +37,14 @@ Filter same_value(const Metadata& meta, compute::Random& random) {
       value);
 }
 
-Filter filter_for(const Snapshot& snapshot, Workload workload, Row row, Row other, compute::Random& random) {
+Filter filter_for(const Snapshot& snapshot, Workload workload, compute::SparseView own_code, Row other, compute::Random& random) {
   if (workload == Workload::kOtherValue) return same_value(snapshot.meta(other), random);
   const bool hides_ids = workload >= Workload::kLaterIds && !find_field(snapshot, "id", ErrorCode::kNotFound).empty();
   if (workload == Workload::kAnyId || hides_ids) return {.kind = Filter::Kind::kIsNull, .negated = true, .name = "id"};
   if (workload == Workload::kLaterIds)
     return {.kind = Filter::Kind::kAtLeast, .name = "id", .values = {std::string(snapshot.id(other))}};
   const bool own = workload == Workload::kOwnConcept || workload == Workload::kWithoutStrongest;
-  const compute::SparseView code = snapshot.encoded(own ? row : other).code;
+  const compute::SparseView code = own ? own_code : snapshot.encoded(other).code;
   if (workload < Workload::kOwnConcept || code.size() == 0) return {};
   const auto any = [&] { return has(snapshot, code.numbers[random.below(code.size())]); };
   std::vector<std::uint32_t> strongest;
@@ -84,12 +84,16 @@ std::vector<Row> relatives(const Snapshot& snapshot, Row row) {
 
 }  // namespace
 
-Probe make_probe(const Snapshot& snapshot, Workload workload, std::uint64_t seed) {
+Probe make_probe(const Snapshot& snapshot, Workload workload, std::uint64_t seed, std::span<const float> given) {
   compute::Random random(seed);
   const auto row = static_cast<Row>(random.below(snapshot.rows()));
   const auto other = static_cast<Row>(random.below(snapshot.rows()));
+  if (!given.empty()) {
+    const compute::SparseVector code = snapshot.sae().autoencoder().encode(given);
+    return {{given.begin(), given.end()}, Selection(snapshot, filter_for(snapshot, workload, code.view(), other, random))};
+  }
   Probe probe{{snapshot.vector(row).begin(), snapshot.vector(row).end()},
-              Selection(snapshot, filter_for(snapshot, workload, row, other, random))};
+              Selection(snapshot, filter_for(snapshot, workload, snapshot.encoded(row).code, other, random))};
   if (workload == Workload::kBlend) compute::combine(0.7F, probe.query, 0.3F, snapshot.vector(other), probe.query);
   const bool stranger = workload != Workload::kItem && workload != Workload::kBlend;
   probe.selection.leave_out(stranger ? relatives(snapshot, row) : std::vector{row, other});

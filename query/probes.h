@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "index/snapshot.h"
@@ -32,6 +33,7 @@ struct Probe {
 };
 
 // The snapshot must have items and a dictionary, and no dead rows.
-Probe make_probe(const index::Snapshot& snapshot, Workload workload, std::uint64_t seed);
+// A `given` query takes the place of the stored item, and nothing is hidden from it.
+Probe make_probe(const index::Snapshot& snapshot, Workload workload, std::uint64_t seed, std::span<const float> given = {});
 
 }  // namespace whyvec::query

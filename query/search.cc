@@ -40,12 +40,13 @@ Search::Search(const index::Snapshot& snapshot, const SearchOptions& options)
 
   for (const Boost& boost : options.boost) {
     if (!std::isfinite(boost.weight)) throw Error(kInvalid, fmt::format("the boost of '{}' is not finite", boost.name));
-    for (const auto& member : find_concepts(snapshot, boost.name, kInvalid).members) {
-      boosts_.push_back(member.k, boost.weight * mean_activation(snapshot, 0, member.k));
-    }
+    const auto [space, members] = find_concepts(snapshot, boost.name, kInvalid);
+    for (const auto& member : members)
+      steering_[space].boosts.push_back(member.k, boost.weight * mean_activation(snapshot, space, member.k));
   }
   for (const std::string& name : options.without) {
-    for (const auto& member : find_concepts(snapshot, name, kInvalid).members) removals_.push_back(member.k);
+    const auto [space, members] = find_concepts(snapshot, name, kInvalid);
+    for (const auto& member : members) steering_[space].removals.push_back(member.k);
   }
 }
 
@@ -63,18 +64,17 @@ Selection Search::select(std::string_view filter, std::size_t query) const {
 }
 
 std::vector<float> Search::steer(std::span<const float> query) const {
-  const concepts::Autoencoder& autoencoder = snapshot_.sae().autoencoder();
-  compute::SparseVector moves = boosts_;
-  if (!removals_.empty()) {
-    const compute::SparseVector code = autoencoder.encode(query);
-    for (std::size_t i = 0; i < code.size(); ++i) {
-      if (std::ranges::find(removals_, code.numbers[i]) != removals_.end())
-        moves.push_back(code.numbers[i], -code.values[i]);
-    }
-  }
-  compute::scale(moves.values, static_cast<float>(autoencoder.output_scale(compute::dot(query, query))));
   std::vector<float> steered(query.begin(), query.end());
-  compute::add_rows(autoencoder.directions(), moves.numbers, moves.values.data(), steered);
+  for (const auto& [space, steering] : steering_) {
+    const concepts::Autoencoder& autoencoder = snapshot_.space(space).autoencoder();
+    compute::SparseVector moves = steering.boosts;
+    const compute::SparseVector code = steering.removals.empty() ? compute::SparseVector() : autoencoder.encode(query);
+    for (std::size_t i = 0; i < code.size(); ++i) {
+      if (std::ranges::count(steering.removals, code.numbers[i]) > 0) moves.push_back(code.numbers[i], -code.values[i]);
+    }
+    compute::scale(moves.values, static_cast<float>(autoencoder.output_scale(compute::dot(query, query))));
+    compute::add_rows(autoencoder.directions(), moves.numbers, moves.values.data(), steered);
+  }
   const double length = std::sqrt(compute::dot(steered, steered));
   if (std::isnan(length) || length > kMaxVectorLength)
     throw Error(kInvalid, "the boosts make the query too long: lower them");

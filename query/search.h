@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -32,7 +33,12 @@ class Search {
                                 const compute::Job& job) const;
 
  private:
-  bool steers() const { return boosts_.size() > 0 || !removals_.empty(); }
+  struct Steering {
+    compute::SparseVector boosts;  // In the dictionary's input space, and in no order.
+    std::vector<compute::ConceptNumber> removals;
+  };
+
+  bool steers() const { return !steering_.empty(); }
   Request request(std::size_t k) const { return {k, options_.exact ? 1 : options_.recall}; }
   std::size_t first_wanted() const { return options_.distinct.empty() ? options_.k : 3 * options_.k; }
   Selection select(std::string_view filter, std::size_t query) const;
@@ -56,8 +62,7 @@ class Search {
   Filter filter_;
   Selection selection_;
   Sameness sameness_;
-  compute::SparseVector boosts_;  // In the dictionary's input space, and in no order.
-  std::vector<compute::ConceptNumber> removals_;
+  std::map<std::size_t, Steering> steering_;  // By space.
 };
 
 // Throws kInvalidArgument past kMaxK.

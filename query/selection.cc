@@ -94,7 +94,7 @@ class Binder {
       for (const auto [k, threshold] : named.members) {
         // An item without the concept has activation 0.
         parts.push_back(threshold < 0 ? Matcher::all_of({}, rows)
-                                      : Matcher::above(segment.codes[named.space]->postings(k), threshold, rows));
+                                      : Matcher::above(snapshot_.codes(named.space, segment).postings(k), threshold, rows));
       }
       Matcher any = Matcher::any_of(std::move(parts), rows);
       return filter.negated ? Matcher::not_of(std::move(any), rows) : std::move(any);

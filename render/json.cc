@@ -11,6 +11,7 @@
 #include <variant>
 
 #include "render/text.h"
+#include "whyvec/pictures.h"
 
 namespace whyvec {
 namespace {
@@ -33,6 +34,10 @@ class Json {
   struct Exemplars {
     std::span<const Exemplar> pairs;
   };
+  struct Located {
+ const Explanation& explanation;
+ std::span<const Heatmap> heatmaps;
+ };
 
  private:
   struct Name {  // Null when empty.
@@ -139,6 +144,30 @@ class Json {
                 narrow(e.standard_error));
   }
 
+  void put(const Heat& h) { object("activation", h.activation, "rows", h.rows, "columns", h.columns, "values", h.values); }
+  void put(const Heatmap& h) {
+    object("name", Name{h.name}, "concepts", h.concepts, "importance", narrow(h.importance), "a", h.a, "b", h.b);
+  }
+  void put(const Located& located) { explanation(located.explanation, "heatmaps", located.heatmaps); }
+
+  void put(const Evaluation::Pairs& p) {
+    if (p.pairs == 0) return out_.append_null();
+    object("pairs", p.pairs, "score", narrow(p.score), "remainder_share", narrow(p.remainder_share), "unexplained_share",
+           narrow(p.unexplained_share), "recoverability", narrow(p.recoverability), "top_drop", narrow(p.top_drop),
+           "random_drop", narrow(p.random_drop));
+  }
+  void put(const Evaluation& e) {
+    object("variance_explained", narrow(e.variance_explained), "reasons", e.reasons, "stored", e.stored, "random", e.random);
+  }
+
+  void put(const Item& item) {
+    open();
+    if (!item.id.empty()) members("id", item.id);
+    for (const auto& [field, value] : item.meta) members(field, value);
+    members("vector", item.vector);
+    close();
+  }
+
   void put(const Exemplar& e) {
     object("a", e.a, "b", e.b, "agreement", narrow(e.agreement), "score", narrow(e.score), "reasons", e.reasons);
   }
@@ -158,7 +187,7 @@ class Json {
     close();
   }
   void summary(const ConceptSummary& c, const auto&... more) {
-    named(c, "items", c.items, "frequency", narrow(c.frequency), "mean_activation", narrow(c.mean_activation), more...);
+    named(c, "space", c.space, "items", c.items, "frequency", narrow(c.frequency), "mean_activation", narrow(c.mean_activation), more...);
   }
   void put(const ConceptName& c) { named(c); }
   void put(const ConceptSummary& c) { summary(c); }
@@ -174,7 +203,7 @@ class Json {
   void put(const Info& i) {
     object("items", i.items, "dimensions", i.dimensions, "metric", kMetricNames[static_cast<std::size_t>(i.metric)],
            "concepts", i.concepts, "active", i.active, "named", i.named, "pairs", i.pairs, "own_pairs", i.own_pairs,
-           "pairs_per_item", i.pairs_per_item, "distinct", Name{i.distinct}, "dictionary", Name{i.dictionary}, "fields",
+           "pairs_per_item", i.pairs_per_item, "distinct", Name{i.distinct}, "dictionary", Name{i.dictionary}, "model", Name{i.model}, "fields",
            i.fields, "cells", i.cells, "variance_explained", narrow(i.quality.variance_explained), "dead_share",
            narrow(i.quality.dead_share), "recall", narrow(i.quality.recall), "filtered_recall",
            narrow(i.quality.filtered_recall), "drift", i.drift);
@@ -195,6 +224,11 @@ std::string to_json(const Listing& listing) { return Json::of(listing); }
 std::string to_json(const Explanation& explanation) { return Json::of(explanation); }
 std::string to_json(const GroupExplanation& explanation) { return Json::of(explanation); }
 std::string to_json(std::span<const Exemplar> exemplars) { return Json::of(Json::Exemplars{exemplars}); }
+std::string to_json(const Explanation& explanation, std::span<const Heatmap> heatmaps) {
+  return Json::of(Json::Located{explanation, heatmaps});
+}
+std::string to_json(const Evaluation& evaluation) { return Json::of(evaluation); }
+std::string to_json(const Item& item) { return Json::of(item); }
 std::string to_json(const StoredItem& item) { return Json::of(item); }
 std::string to_json(const ConceptName& name) { return Json::of(name); }
 std::string to_json(const ConceptSummary& summary) { return Json::of(summary); }

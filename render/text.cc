@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "render/grid.h"
+#include "render/reason_lines.h"
+#include "whyvec/encoder.h"
 #include "whyvec/json.h"
 
 namespace whyvec::render {
@@ -16,49 +18,18 @@ namespace {
 
 using fmt::format;
 
-std::string label(std::uint32_t number, const std::string& name) {
-  return name.empty() ? format("concept {}", number) : format("{} ({})", name, number);
-}
-
 std::string percent(double share) { return format("{:.{}f}%", 100 * share, share > 0 && share < 0.01 ? 2 : 1); }
 
 // Short values first, since a line may be cut.
 std::string summary_of(const Metadata& meta) {
   std::vector<std::string> fields;
   for (const auto& [field, value] : meta) {
+    if (field == kPhotoField) continue;  // It ends as the id does.
     const auto* text = std::get_if<std::string>(&value);
     fields.push_back(format("{}: {}", field, text != nullptr ? *text : to_json(value)));
   }
   std::ranges::stable_partition(fields, [](const std::string& field) { return field.size() < 24; });
   return format("{}", fmt::join(fields, "  "));
-}
-
-// The reasons of one name, added up.
-struct Line {
-  std::string name;
-  std::vector<std::uint32_t> numbers;
-  double importance = 0;
-  double contribution = 0;
-
-  std::string label() const {
-    if (numbers.size() == 1) return render::label(numbers[0], name);
-    return numbers.size() > 3 ? format("{} ({} concepts)", name, numbers.size())
-                              : format("{} ({})", name, fmt::join(numbers, ", "));
-  }
-};
-
-std::vector<Line> lines_of(std::span<const Reason> reasons, std::size_t shown) {
-  std::vector<Line> lines;
-  for (const Reason& reason : reasons) {
-    const auto same = reason.name.empty() ? lines.end() : std::ranges::find(lines, reason.name, &Line::name);
-    Line& line = same != lines.end() ? *same : lines.emplace_back(reason.name);
-    line.numbers.push_back(reason.number);
-    line.importance += reason.importance;
-    line.contribution += reason.contribution;
-  }
-  std::ranges::stable_sort(lines, std::greater{}, [](const Line& line) { return std::abs(line.importance); });
-  lines.resize(std::min(shown, lines.size()));
-  return lines;
 }
 
 // A light bar sets the pair apart.
@@ -173,7 +144,7 @@ std::string to_text(std::span<const ConceptSummary> concepts, const Layout& layo
     std::string origin(c.name.empty() ? "" : kOriginNames[static_cast<std::size_t>(c.origin)]);
     if (c.origin != NameOrigin::kUser) origin += format(", strength {:.2f}", c.strength);
     if (c.threshold > 0) origin += format(", above {:.3g}", c.threshold);
-    grid.add({format("{}", c.number), c.name, format("{}", c.items), percent(c.frequency),
+    grid.add({c.space == "sae" ? format("{}", c.number) : c.space, c.name, format("{}", c.items), percent(c.frequency),
               format("{:.4f}", c.mean_activation), origin});
   }
   return grid.text(layout.width);
@@ -197,6 +168,7 @@ std::string to_text(const Info& info, const Layout& layout) {
   grid.add({"items", format("{} of {} dimensions, under {}", info.items, info.dimensions,
                             kMetricNames[static_cast<std::size_t>(info.metric)])});
   if (!info.fields.empty()) grid.add({"fields", format("{}", fmt::join(info.fields, ", "))});
+  if (!info.model.empty()) grid.add({"model", info.model});
   grid.add(
       {"pairs", format("{}{}", info.pairs, info.own_pairs > 0 ? format(", {} of them your own", info.own_pairs) : "")});
   if (info.dictionary.empty()) {
@@ -216,6 +188,25 @@ std::string to_text(const Info& info, const Layout& layout) {
                      info.drift.worse ? ": they fit worse, so run `whyvec retrain`" : "")});
   }
   return grid.text(layout.width);
+}
+
+std::string to_text(const Evaluation& evaluation, const Layout& layout) {
+  using Pairs = Evaluation::Pairs;
+  Grid grid("<>>");
+  grid.add({"", "stored pairs", "random pairs"});
+  const auto add = [&](const std::string& name, const auto& figure) {
+    const auto cell = [&](const Pairs& pairs) { return pairs.pairs > 0 ? figure(pairs) : "too few"; };
+    grid.add({name, cell(evaluation.stored), cell(evaluation.random)});
+  };
+  add("pairs", [](const Pairs& p) { return format("{}", p.pairs); });
+  add("mean score", [](const Pairs& p) { return format("{:.3f}", p.score); });
+  add("share of it in the remainder", [](const Pairs& p) { return percent(p.remainder_share); });
+  add("  that all items do not share", [](const Pairs& p) { return percent(p.unexplained_share); });
+  add("linear recoverability, R²", [](const Pairs& p) { return format("{:.3f}", p.recoverability); });
+  add(format("drop without the top {} reasons", evaluation.reasons), [](const Pairs& p) { return format("{:.3f}", p.top_drop); });
+  add(format("  without {} at random", evaluation.reasons), [](const Pairs& p) { return format("{:.3f}", p.random_drop); });
+  return format("The concepts explain {} of the variance of held-out items.\n\n", percent(evaluation.variance_explained)) +
+         grid.text(layout.width);
 }
 
 }  // namespace whyvec::render

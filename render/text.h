@@ -30,5 +30,6 @@ std::string to_text(const StoredItem& item, const Layout& layout);
 std::string to_text(std::span<const ConceptSummary> concepts, const Layout& layout);
 std::string to_text(const ConceptDetail& detail, const Layout& layout);
 std::string to_text(const Info& info, const Layout& layout);
+std::string to_text(const Evaluation& evaluation, const Layout& layout);
 
 }  // namespace whyvec::render

@@ -12,6 +12,8 @@ namespace whyvec::storage {
 namespace {
 
 constexpr std::string_view kSettings = "S";
+constexpr std::string_view kBackground = "B";
+constexpr std::string_view kOwnConcepts = "O";
 constexpr std::string_view kItem = "I";
 constexpr std::string_view kVector = "V";
 constexpr std::string_view kPair = "P";
@@ -58,6 +60,17 @@ void fields(auto& io, MaybeConst<Dictionary> auto& d) {
 void fields(auto& io, MaybeConst<std::vector<ConceptName>> auto& names) {
   io.count(names);
   for (auto& name : names) io(name.number, name.name, name.threshold, name.origin, name.strength);
+}
+
+void fields(auto& io, MaybeConst<Background> auto& b) {
+  io(b.model.folder, b.model.photo_probe, b.model.text_probe);
+  io.count(b.queries);
+  for (auto& query : b.queries) io(query);
+}
+
+void fields(auto& io, MaybeConst<std::vector<OwnConcept>> auto& all) {
+  io.count(all);
+  for (auto& own : all) io(own.name, own.encoder, own.direction, own.bias, own.threshold);
 }
 
 std::string encode(const auto& record) {
@@ -111,6 +124,15 @@ void put_names(Sink& sink, std::uint8_t space, const std::vector<ConceptName>& n
 
 std::vector<ConceptName> read_names(const View& view, std::uint8_t space) {
   return find<std::vector<ConceptName>>(view, names_key(space)).value_or(std::vector<ConceptName>{});
+}
+
+void put_background(Sink& sink, const Background& background) { sink.put(kBackground, encode(background)); }
+Background read_background(const View& view) { return find<Background>(view, kBackground).value_or(Background{}); }
+
+void put_own_concepts(Sink& sink, const std::vector<OwnConcept>& own) { sink.put(kOwnConcepts, encode(own)); }
+
+std::vector<OwnConcept> read_own_concepts(const View& view) {
+  return find<std::vector<OwnConcept>>(view, kOwnConcepts).value_or(std::vector<OwnConcept>{});
 }
 
 void put_item(Sink& sink, Serial serial, std::string_view record, std::span<const float> vector) {

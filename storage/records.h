@@ -80,6 +80,18 @@ std::string fingerprint(const Dictionary& dictionary);
 void put_names(Sink& sink, std::uint8_t space, const std::vector<ConceptName>& names);
 std::vector<ConceptName> read_names(const View& view, std::uint8_t space);
 
+// What a build was told of the items' origin and of the queries. It never changes within a generation.
+struct Background {
+  ModelRecord model;
+  std::vector<std::vector<float>> queries;
+};
+
+void put_background(Sink& sink, const Background& background);
+Background read_background(const View& view);
+
+void put_own_concepts(Sink& sink, const std::vector<OwnConcept>& own);
+std::vector<OwnConcept> read_own_concepts(const View& view);
+
 // `record` is from encode_item().
 void put_item(Sink& sink, Serial serial, std::string_view record, std::span<const float> vector);
 void scan_items(const View& view, Range range, const std::function<void(Serial, std::string_view record)>& visit);

@@ -35,10 +35,10 @@ struct Dictionary {
   std::size_t concepts() const { return encoder_bias.size(); }
 };
 
-enum class NameOrigin : std::uint8_t { kUser, kValues, kWords };
+enum class NameOrigin : std::uint8_t { kUser, kValues, kWords, kVocabulary };
 
 // By NameOrigin.
-inline constexpr std::array<std::string_view, 3> kOriginNames = {"user", "values", "words"};
+inline constexpr std::array<std::string_view, 4> kOriginNames = {"user", "values", "words", "vocabulary"};
 
 // A concept has at most one name, and a name may cover several concepts.
 struct ConceptName {
@@ -47,6 +47,16 @@ struct ConceptName {
   float threshold = 0;  // concept('name') passes activations above this.
   NameOrigin origin = NameOrigin::kUser;
   float strength = 1;  // Of a learned name: the share of the concept's strongest items that bear it.
+};
+
+// A concept that the user has defined. For an embedding x, at unit length under cosine, its activation is
+// encoder . x + bias if that is above the threshold, and else 0.
+struct OwnConcept {
+  std::string name;
+  std::vector<float> encoder;
+  std::vector<float> direction;
+  float bias = 0;
+  float threshold = 0;
 };
 
 }  // namespace whyvec

@@ -25,6 +25,11 @@ struct ReadOptions {
   std::string id_column;       // Empty: "id" in any letter case, if there is one.
   std::string vector_column;   // Empty: the only column that can be it.
 
+  // For the read_items() of <whyvec/encoder.h>, which sets `texts`. A row with this column and no vector then comes
+  // with an empty one, and each line of a .txt file that is not all numbers is a row.
+  std::string text_column;  // Empty: "text".
+  bool texts = false;
+
   // Needed only for a CSV file that leaves 01/02/2026 or 1.234 open.
   Dates dates = Dates::kUnknown;
   Decimal decimal = Decimal::kUnknown;
@@ -55,6 +60,8 @@ Batch read_batch(const std::filesystem::path& file, const ReadOptions& options =
 
 // Writes one state of a store to a new folder: Parquet tables, and the dictionary as a checkpoint.
 void export_store(const Store& store, const std::filesystem::path& folder, const Progress& progress = {});
+
+bool is_export(const std::filesystem::path& folder);
 
 // As Store::build(), from files. If the one input is an export's folder, the new store is like the exported one.
 Info build_from_files(const std::filesystem::path& store, const std::vector<std::filesystem::path>& inputs,

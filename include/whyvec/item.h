@@ -34,6 +34,13 @@ struct Item {
 
 using IdPair = std::pair<std::string, std::string>;
 
+// The model that made a store's vectors.
+struct ModelRecord {
+  std::string folder;              // Empty: none is known.
+  std::vector<float> photo_probe;  // What it makes of a fixed photo, if it takes photos.
+  std::vector<float> text_probe;   // Likewise.
+};
+
 // A stream of items, read once.
 class ItemSource {
  public:

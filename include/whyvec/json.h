@@ -16,7 +16,9 @@ std::string to_json(const Listing& listing);
 std::string to_json(const Explanation& explanation);
 std::string to_json(const GroupExplanation& explanation);
 std::string to_json(std::span<const Exemplar> exemplars);
+std::string to_json(const Item& item);  // As a line of input: its fields stand beside "id" and "vector".
 std::string to_json(const StoredItem& item);
+std::string to_json(const Evaluation& evaluation);
 std::string to_json(const ConceptName& name);
 std::string to_json(const ConceptSummary& summary);
 std::string to_json(const ConceptDetail& detail);

@@ -18,6 +18,10 @@ inline constexpr std::size_t kMaxFilterBytes = 1 << 20;
 inline constexpr std::size_t kMaxFilterDepth = 64;
 inline constexpr std::size_t kMaxFilterConditions = 1'024;
 
+inline constexpr std::size_t kMaxOwnConcepts = 1'024;
+inline constexpr std::size_t kMaxEvaluatedPairs = 1'000'000;
+inline constexpr std::size_t kMaxPhotoPixels = 300'000'000;
+
 // Lengths whose squares float32 still holds. The least applies under cosine only.
 inline constexpr double kMaxVectorLength = 1e15;
 inline constexpr double kMinVectorLength = 1e-15;

@@ -50,6 +50,9 @@ struct BuildOptions {
   TrainingOptions training;
   std::filesystem::path like;                          // Keep this store's dictionary, names and users' pairs.
   std::vector<ConceptName> names;                      // For the concepts of `training.dictionary`.
+  std::vector<OwnConcept> own_concepts;
+  ModelRecord model;  // For the store to remember.
+  std::vector<std::vector<float>> queries;  // A sample, if they are unlike the items. The recall target then holds for such.
   std::vector<IdPair> own_pairs;                       // As Batch::pair() adds them.
   std::optional<std::vector<IdPair>> neighbour_pairs;  // Taken as they are, instead of searching for neighbours.
   std::uint64_t next_number = 0;                       // Ids below this are row numbers that an earlier store gave out.
@@ -102,9 +105,33 @@ struct ExemplarOptions {
   std::string dictionary;  // As in SearchOptions.
 };
 
+struct Word {
+  std::string text;
+  std::vector<float> vector;  // In the items' space.
+};
+
+// Give fields, or a vocabulary.
 struct NamingOptions {
   std::vector<std::string> values;  // Fields whose whole values may become names.
   std::vector<std::string> words;   // Text fields whose words may become names.
+  std::vector<Word> vocabulary;
+  Progress progress;
+};
+
+// Give examples, by id or by filter, or else a direction.
+struct Definition {
+  std::string name;
+  std::vector<std::string> examples;
+  std::string where;
+  std::string against;  // A filter for items that are known to lack the concept.
+  std::vector<float> direction;
+  std::optional<double> share;  // Of the items that are to have it. Default: as the examples suggest, or else 0.02.
+};
+
+struct EvaluationOptions {
+  std::size_t pairs = 3000;  // Of each kind.
+  std::size_t reasons = 3;   // To remove.
+  std::uint64_t seed = 0;
   Progress progress;
 };
 

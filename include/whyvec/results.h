@@ -98,6 +98,7 @@ struct ConceptSummary : ConceptName {
   std::size_t items = 0;  // That have the concept.
   double frequency = 0;   // Their share of all items.
   double mean_activation = 0;
+  std::string space;  // "sae" or "own". An own concept is known by its name alone.
 };
 
 struct ConceptDetail : ConceptSummary {
@@ -144,6 +145,7 @@ struct Info {
   std::size_t pairs_per_item = 0;
   std::string distinct;    // The field that the build was given, if any.
   std::string dictionary;  // A fingerprint of its weights. Empty while the store has none.
+  std::string model;  // Its folder, if the store remembers one.
   std::vector<std::string> fields;
   std::vector<std::string> text_fields;  // Those among them that hold nothing but text.
   std::optional<std::uint64_t>
@@ -151,6 +153,24 @@ struct Info {
   std::size_t cells = 0;
   Quality quality;
   Drift drift;
+};
+
+// How far explanations can be trusted. docs/concepts.md defines the figures.
+struct Evaluation {
+  struct Pairs {
+    std::size_t pairs = 0;  // 0 if there were too few to judge.
+    double score = 0;       // The mean.
+    double remainder_share = 0;
+    double unexplained_share = 0;  // The same, less the baseline.
+    double recoverability = 0;
+    double top_drop = 0;     // Of the score, without the most important reasons.
+    double random_drop = 0;  // Without as many others.
+  };
+
+  double variance_explained = 0;
+  std::size_t reasons = 0;  // That were removed.
+  Pairs random;             // Of any two items.
+  Pairs stored;             // Of neighbours, and the user's own.
 };
 
 struct WriteResult {

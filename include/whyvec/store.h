@@ -85,7 +85,7 @@ class Store {
   // Explains any vectors with this store's dictionary, metric and names. It may outlive the store.
   Explainer explainer() const;
 
-  // Every concept, by number.
+  // Every concept, by number, and then the user's own.
   std::vector<ConceptSummary> concepts() const;
 
   // The concepts that a name or a number stands for, each with its `k` strongest items and companions.
@@ -100,7 +100,14 @@ class Store {
   std::vector<IdPair> own_pairs() const;  // Those that users added.
   std::vector<IdPair> neighbour_pairs() const;
 
+  std::vector<OwnConcept> own_concepts() const;
+
+  // As the build was given them.
+  ModelRecord model() const;
+  std::vector<std::vector<float>> query_sample() const;
+
   Info info() const;
+  Evaluation evaluate(const EvaluationOptions& options = {}) const;
 
   // The dictionary's fingerprint, as in info(). Empty while the store has none.
   std::string dictionary() const;
@@ -122,9 +129,13 @@ class Store {
 
   void name(std::span<const ConceptName> names);
 
-  // Names concepts after the values or words that are most over-represented among their items, and returns those
-  // names. A concept with no clear name gets none, and a name given by the user stays.
+  // Names concepts after the values or words that are most over-represented among their items, or after the nearest
+  // word of a vocabulary, and returns those names. A concept with no clear name gets none, and a name given by the user stays.
   std::vector<ConceptName> learn_names(const NamingOptions& options);
+
+  // Makes a concept of your own, or replaces the one of that name. Filters and steering then take it by its name.
+  void define(const Definition& definition);
+  void undefine(std::string_view name);
 
   // Waits until the index needs no more background work, and throws if that work fails. No write is lost by that.
   void settle();

@@ -1,0 +1,19 @@
+#include "cli/commands.h"
+#include "whyvec/whyvec.h"
+
+namespace whyvec::cli {
+
+Encoder encoder_for(const Arguments& args, const Store& store) { return Encoder::of(store, args.model, args.threads); }
+
+void embed(const Arguments& args, Console& console) {
+  const Encoder encoder(args.store, args.threads);
+  const auto items = read_items({args.inputs.begin(), args.inputs.end()}, console.with_remarks(args.reading), encoder);
+  const Progress progress = console.progress();
+  std::uint64_t done = 0;
+  for (Item item; items->next(item);) {
+    console.print(to_json(item) + '\n');
+    if (!progress("embedding", ++done, items->size())) throw Error(ErrorCode::kCancelled, "cancelled while embedding");
+  }
+}
+
+}  // namespace whyvec::cli

@@ -1,0 +1,93 @@
+// Photos and text become vectors. Link whyvec::media, which brings in libvips and ONNX Runtime. docs/models.md has more.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "whyvec/ingest.h"
+#include "whyvec/store.h"
+
+namespace whyvec {
+
+// The metadata field in which an item names its photo.
+inline constexpr std::string_view kPhotoField = "photo_path";
+
+struct Photo {
+  std::size_t width = 0;
+  std::size_t height = 0;
+  std::vector<std::uint8_t> pixels;  // [height, width, 3]: sRGB, upright, and white where it was transparent.
+};
+
+// JPEG, PNG, WebP, TIFF or HEIF. A larger photo is shrunk until its short side is `side`. The first call starts
+// libvips, and turns its cache and its warnings off.
+Photo read_photo(const std::filesystem::path& file, std::size_t side = kAll);
+
+void write_png(const Photo& photo, const std::filesystem::path& file);
+
+// How a concept is found within a photo.
+enum class Locating : std::uint8_t {
+  kByModel,    // Whichever of these serves the model better.
+  kPatches,    // From the features of its patches, in one pass.
+  kOcclusion,  // By greying out each part in turn.
+};
+
+// The square parts of what a model sees of a photo. A concept lies where its encoder row has the largest products.
+struct Regions {
+  Photo view;
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::vector<float> features;  // [rows, columns, dimensions]
+};
+
+// A model in a Hugging Face style folder. Each part is loaded when it is first used. Cheap to copy, and safe to share
+// between threads.
+class Encoder {
+ public:
+  // 0 threads means all cores.
+  explicit Encoder(const std::filesystem::path& folder, int threads = 0);
+
+  // The model that a store remembers, from `folder` if it has moved. If it embeds otherwise than the store's did, its
+  // calls throw kConflict.
+  static Encoder of(const Store& store, const std::filesystem::path& folder = {}, int threads = 0);
+
+  // What a store remembers of it. Give this to BuildOptions::model.
+  ModelRecord record() const;
+
+  std::vector<float> embed_photo(const std::filesystem::path& file) const;
+  std::vector<float> embed_photo(const Photo& photo) const;
+  std::vector<float> embed_text(std::string_view text) const;
+  std::vector<std::vector<float>> embed_texts(std::span<const std::string> texts) const;
+
+  struct Outcome {
+    std::vector<float> vector;
+    std::string failure;  // Why there is no vector.
+  };
+  std::vector<Outcome> embed_photos(std::span<const std::filesystem::path> files) const;
+
+  // The way from texts at large to this phrase, for Definition::direction.
+  std::vector<float> direction_of(std::string_view phrase) const;
+
+  Regions regions(const std::filesystem::path& file, Locating how = Locating::kByModel) const;
+
+  int threads() const;
+
+ private:
+  class State;
+  std::shared_ptr<State> state_;
+};
+
+// As read_items(), and also reads photos, folders of them, .txt files and tables of text. Only those need the model.
+// A photo that cannot be read is left out, and options.notice is told.
+std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>& inputs, const ReadOptions& options,
+                                       const Encoder& encoder);
+
+// Embeds the lines of a text file, or a table's column `text`, for NamingOptions::vocabulary.
+std::vector<Word> read_vocabulary(const std::filesystem::path& file, const ReadOptions& options, const Encoder& encoder);
+
+}  // namespace whyvec

@@ -1,0 +1,216 @@
+// Photos and texts as a stream of items.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <optional>
+#include <utility>
+
+#include "compute/text.h"
+#include "ingest/folders.h"
+#include "ingest/join.h"
+#include "whyvec/encoder.h"
+#include "whyvec/error.h"
+
+namespace whyvec {
+namespace ingest {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_photo(const fs::path& file) {
+  constexpr std::array kKinds = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".heic", ".heif", ".avif"};
+  return std::ranges::count(kKinds, lower_case(file.extension().string())) > 0;
+}
+
+// Embeds a piece of the input ahead, on all threads.
+class Embedding : public ItemSource {
+ public:
+  bool next(Item& item) final {
+    while (ready_.empty() && !ended_) ended_ = !read_ahead();
+    if (ready_.empty()) return false;
+    std::tie(item, place_) = std::move(ready_.front());
+    ready_.pop_front();
+    return true;
+  }
+
+  std::string place() const final { return place_; }
+
+ protected:
+  // Returns false at the end.
+  virtual bool read_ahead() = 0;
+
+  std::deque<std::pair<Item, std::string>> ready_;
+
+ private:
+  std::string place_ = "the input";
+  bool ended_ = false;
+};
+
+struct PhotoFile {
+  fs::path path;
+  std::string id;
+};
+
+class Photos final : public Embedding {
+ public:
+  Photos(std::vector<PhotoFile> files, ReadOptions options, Encoder encoder)
+      : files_(std::move(files)), options_(std::move(options)), encoder_(std::move(encoder)) {
+    if (options_.meta.empty()) return;
+    // A table that does not join is found out before the photos are embedded, and not after.
+    Join join(options_);
+    for (const PhotoFile& file : files_) {
+      Item item{file.id};
+      join.complete(item, [&] { return file.path.string(); });
+      meta_.push_back(std::move(item.meta));
+    }
+    join.finish();
+  }
+
+  std::uint64_t size() const override { return files_.size() - failures_; }
+
+  std::string fingerprint() const override {
+    std::vector<fs::path> paths(files_.size());
+    std::ranges::transform(files_, paths.begin(), &PhotoFile::path);
+    return fingerprint_of(std::move(paths), options_);
+  }
+
+ private:
+  bool read_ahead() override {
+    std::vector<fs::path> paths(std::min(files_.size() - done_, 16 * static_cast<std::size_t>(encoder_.threads())));
+    for (std::size_t i = 0; i < paths.size(); ++i) paths[i] = files_[done_ + i].path;
+    for (Encoder::Outcome& outcome : encoder_.embed_photos(paths)) {
+      const auto& [path, id] = files_[done_];
+      Item item{id, std::move(outcome.vector), meta_.empty() ? Metadata() : std::move(meta_[done_])};
+      ++done_;
+      const std::string absolute = fs::absolute(path).lexically_normal();
+      if (!compute::is_utf8(absolute)) outcome.failure = path.string() + ": its path is not UTF-8";
+      if (!outcome.failure.empty()) {
+        ++failures_;
+        notify(options_, "left out " + outcome.failure);
+        continue;
+      }
+      item.meta.insert_or_assign(std::string(kPhotoField), absolute);
+      ready_.emplace_back(std::move(item), path.string());
+    }
+    if (done_ < files_.size()) return true;
+    if (failures_ == files_.size()) throw Error(ErrorCode::kInvalidInput, "none of the photos could be read");
+    if (failures_ > 0) notify(options_, fmt::format("{} of {} photos could not be read", failures_, files_.size()));
+    return false;
+  }
+
+  std::vector<PhotoFile> files_;
+  ReadOptions options_;
+  Encoder encoder_;
+  std::vector<Metadata> meta_;  // For each file, or none.
+  std::size_t done_ = 0;
+  std::size_t failures_ = 0;
+};
+
+// Rows that have a vector keep it.
+class Texts final : public Embedding {
+ public:
+  Texts(const std::vector<fs::path>& inputs, ReadOptions options, Encoder encoder) : encoder_(std::move(encoder)) {
+    options.texts = true;
+    if (!options.text_column.empty()) column_ = options.text_column;
+    options.text_columns.push_back(column_);
+    rows_ = read_items(inputs, options);
+  }
+
+  std::uint64_t size() const override { return rows_->size(); }
+  std::string fingerprint() const override { return rows_->fingerprint(); }
+
+ private:
+  bool read_ahead() override {
+    constexpr std::size_t kPiece = 2048;
+    std::vector<std::string> texts;
+    bool more = true;
+    for (Item item; texts.size() < kPiece; item = {}) {
+      more = rows_->next(item);
+      if (!more) break;
+      if (item.vector.empty()) texts.push_back(text_of(item));
+      ready_.emplace_back(std::move(item), rows_->place());
+      if (texts.empty()) return true;
+    }
+    if (texts.empty()) return false;
+    auto vectors = encoder_.embed_texts(texts);
+    auto vector = vectors.begin();
+    for (auto& [item, place] : ready_) {
+      if (item.vector.empty()) item.vector = std::move(*vector++);
+    }
+    return more;
+  }
+
+  std::string text_of(const Item& item) const {
+    for (const auto& [field, value] : item.meta) {
+      const auto* text = std::get_if<std::string>(&value);
+      if (text == nullptr || !compute::equal_ignoring_case(field, column_)) continue;
+      if (!compute::is_utf8(*text) || text->find('\0') != std::string::npos)
+        reject(rows_->place(), "the text is not UTF-8, or holds a NUL");
+      return *text;
+    }
+    reject(rows_->place(), fmt::format("the row has no vector, and no text in '{}'", column_));
+  }
+
+  Encoder encoder_;
+  std::string column_ = "text";
+  std::unique_ptr<ItemSource> rows_;
+};
+
+// Empty if the input is no photo, or a folder with none.
+std::vector<PhotoFile> photos_in(const fs::path& input, const ReadOptions& options) {
+  std::error_code ignored;
+  if (!fs::is_directory(input, ignored))
+    return is_photo(input) ? std::vector{PhotoFile{input, input.filename()}} : std::vector<PhotoFile>();
+  std::vector<PhotoFile> photos;
+  std::vector<fs::path> others;
+  for (const fs::path& file : files_under(input, options)) {
+    if (is_photo(file)) {
+      photos.push_back({file, file.lexically_relative(input)});
+    } else {
+      others.push_back(file);
+    }
+  }
+  // A plot may lie beside shards, as a table may beside photos.
+  if (std::ranges::any_of(others, is_binary_table) && photos.size() <= others.size()) return {};
+  if (!photos.empty() && !others.empty()) {
+    notify(options, fmt::format("only the photos of {} are read, and not {} other files such as {}", input.string(),
+                                others.size(), others[0].string()));
+  }
+  return photos;
+}
+
+}  // namespace
+}  // namespace ingest
+
+std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>& inputs, const ReadOptions& options,
+                                       const Encoder& encoder) {
+  std::vector<ingest::PhotoFile> photos;
+  const std::filesystem::path* other = nullptr;
+  for (const auto& input : inputs) {
+    const auto found = ingest::photos_in(input, options);
+    photos.insert(photos.end(), found.begin(), found.end());
+    if (found.empty()) other = &input;
+  }
+  if (photos.empty()) return std::make_unique<ingest::Texts>(inputs, options, encoder);
+  if (other != nullptr) ingest::reject(other->string(), "this is no photo, and other inputs are: give metadata with --meta");
+  return std::make_unique<ingest::Photos>(std::move(photos), options, encoder);
+}
+
+std::vector<Word> read_vocabulary(const std::filesystem::path& file, const ReadOptions& options,
+                                  const Encoder& encoder) {
+  const auto items = read_items({file}, options, encoder);
+  std::vector<Word> words;
+  for (Item item; items->next(item);) {
+    const auto text = std::ranges::find_if(item.meta, [](const auto& field) {
+      return compute::equal_ignoring_case(field.first, "text") && std::holds_alternative<std::string>(field.second);
+    });
+    if (item.id.empty() && text == item.meta.end()) ingest::reject(items->place(), "a word needs an id or a text");
+    words.push_back({item.id.empty() ? std::get<std::string>(text->second) : item.id, std::move(item.vector)});
+  }
+  return words;
+}
+
+}  // namespace whyvec

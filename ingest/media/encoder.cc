@@ -1,0 +1,159 @@
+#include "whyvec/encoder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "compute/dense.h"
+#include "ingest/media/towers.h"
+#include "whyvec/error.h"
+
+namespace whyvec {
+namespace {
+
+namespace fs = std::filesystem;
+using ingest::ImageTower;
+using ingest::TextTower;
+
+// A model is known by what it makes of these two, so that another export or another copy of it still counts as it.
+std::vector<float> probe(const ImageTower& tower) {
+  Photo photo{301, 263};
+  for (std::size_t i = 0; i < 3 * photo.width * photo.height; ++i) {
+    const std::size_t x = i / 3 % photo.width;
+    const std::size_t y = i / 3 / photo.width;
+    photo.pixels.push_back(static_cast<std::uint8_t>((x * x + y * y) / 256 * (i % 3 + 1) + (x / 40 + y / 30) % 2 * 90));
+  }
+  return tower.embed(photo);
+}
+
+std::vector<float> probe(const TextTower& tower) {
+  const std::string text = "Why do these 2 match? A red dress, a Café and the sea.";
+  return tower.embed({&text, 1}, compute::Job())[0];
+}
+
+bool alike(std::span<const float> a, std::span<const float> b) {
+  return a.size() == b.size() && compute::squared_distance(a, b) <= 1e-4F * compute::dot(a, a);
+}
+
+}  // namespace
+
+class Encoder::State {
+ public:
+  State(const fs::path& folder, int threads) : job(threads) {
+    if (!folder.empty()) folder_ = fs::absolute(folder).lexically_normal();
+  }
+
+  const fs::path& folder() const {
+    if (folder_.empty()) throw Error(ErrorCode::kInvalidArgument, "photos and text need a model: give one with --model");
+    if (std::error_code ignored; fs::exists(folder_ / "config.json", ignored)) return folder_;
+    throw Error(ErrorCode::kNotFound,
+                fmt::format("{} is no model's folder, since it has no config.json: {}", folder_.string(),
+                            folder_ == expected.folder ? "if the store's model has moved, give its place with --model"
+                                                       : "fetch one with `./dev model NAME FOLDER`"));
+  }
+
+  // For one input all threads work together. For many, each takes its own, which is faster.
+  template <class Tower>
+  const Tower& tower(bool many) {
+    constexpr bool kPhotos = std::is_same_v<Tower, ImageTower>;
+    const std::scoped_lock lock(mutex_);
+    auto& loaded = std::get<std::map<int, std::unique_ptr<Tower>>>(towers_)[many ? 1 : job.threads()];
+    if (loaded) return *loaded;
+    auto made = std::make_unique<Tower>(folder(), many ? 1 : job.threads());
+    if (!expected.folder.empty() && !alike(kPhotos ? expected.photo_probe : expected.text_probe, probe(*made))) {
+      throw Error(ErrorCode::kConflict,
+                  fmt::format("the model in {} is not the one that made the store's vectors, which was in {}: use that "
+                              "one, or build a new store",
+                              folder_.string(), expected.folder));
+    }
+    return *(loaded = std::move(made));
+  }
+
+  compute::Job job;
+  ModelRecord expected;
+
+ private:
+  fs::path folder_;
+  std::mutex mutex_;
+  std::tuple<std::map<int, std::unique_ptr<ImageTower>>, std::map<int, std::unique_ptr<TextTower>>> towers_;
+};
+
+Encoder::Encoder(const fs::path& folder, int threads) : state_(std::make_shared<State>(folder, threads)) {}
+
+Encoder Encoder::of(const Store& store, const fs::path& folder, int threads) {
+  ModelRecord remembered = store.model();
+  const Encoder encoder(folder.empty() ? fs::path(remembered.folder) : folder, threads);
+  encoder.state_->expected = std::move(remembered);
+  return encoder;
+}
+
+int Encoder::threads() const { return state_->job.threads(); }
+
+ModelRecord Encoder::record() const {
+  const fs::path& folder = state_->folder();
+  std::error_code ignored;
+  const bool takes_photos = fs::exists(folder / "preprocessor_config.json", ignored);
+  ModelRecord record{folder.string()};
+  if (takes_photos) record.photo_probe = probe(state_->tower<ImageTower>(true));
+  if (!takes_photos || fs::exists(folder / "tokenizer.json", ignored))
+    record.text_probe = probe(state_->tower<TextTower>(true));
+  return record;
+}
+
+std::vector<float> Encoder::embed_photo(const fs::path& file) const {
+  return embed_photo(state_->tower<ImageTower>(false).read(file));
+}
+
+std::vector<float> Encoder::embed_photo(const Photo& photo) const {
+  return state_->tower<ImageTower>(false).embed(photo);
+}
+
+std::vector<Encoder::Outcome> Encoder::embed_photos(std::span<const fs::path> files) const {
+  const auto& tower = state_->tower<ImageTower>(true);
+  std::vector<Outcome> outcomes(files.size());
+  state_->job.parallel_for(files.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
+    Photo photo;
+    try {
+      photo = tower.read(files[i]);
+    } catch (const Error& error) {
+      outcomes[i].failure = error.what();
+      return;
+    }
+    outcomes[i].vector = tower.embed(photo);
+  });
+  return outcomes;
+}
+
+std::vector<float> Encoder::embed_text(std::string_view text) const {
+  return std::move(state_->tower<TextTower>(false).embed(std::array{std::string(text)}, compute::Job())[0]);
+}
+
+std::vector<std::vector<float>> Encoder::embed_texts(std::span<const std::string> texts) const {
+  return state_->tower<TextTower>(true).embed(texts, state_->job);
+}
+
+std::vector<float> Encoder::direction_of(std::string_view phrase) const {
+  std::vector<std::string> texts = {"a thing",  "a person", "an animal", "a place",   "a building", "some food",
+                                    "a plant",  "a tool",   "a vehicle", "clothing",  "a colour",   "a pattern",
+                                    "an event", "an idea",  "a feeling", "a material"};
+  const auto neutral = static_cast<float>(texts.size());
+  texts.emplace_back(phrase);
+  const std::vector<std::vector<float>> vectors = embed_texts(texts);
+  std::vector<float> direction(vectors[0].size());
+  for (const std::vector<float>& vector : vectors) {
+    const float weight = &vector == &vectors.back() ? 1 : -1 / neutral;
+    compute::combine(1, direction, weight / std::sqrt(compute::dot(vector, vector)), vector, direction);
+  }
+  return direction;
+}
+
+Regions Encoder::regions(const fs::path& file, Locating how) const {
+  const auto& tower = state_->tower<ImageTower>(true);
+  return tower.regions(tower.read(file), how, state_->job);
+}
+
+}  // namespace whyvec

@@ -1,0 +1,132 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "compute/dense.h"
+#include "ingest/media/towers.h"
+#include "whyvec/error.h"
+
+namespace whyvec::ingest {
+namespace {
+
+namespace fs = std::filesystem;
+
+const std::string kProjected = "image_embeds";
+const std::string kStates = "last_hidden_state";
+
+std::string type_in(const fs::path& folder) {
+  const Config config = Config::open(folder / "config.json");
+  const std::string type(config["model_type"].text(""));
+  if (type != "dinov2" && type != "dinov2_with_registers" && type != "resnet" && type != "vit" && type != "clip")
+    config.refuse(fmt::format("photos with a '{}' model: use DINOv2, ResNet, ViT or CLIP", type));
+  return type;
+}
+
+void to_unit_length(std::span<float> x) { compute::scale(x, 1 / std::max(1e-20F, std::sqrt(compute::dot(x, x)))); }
+
+}  // namespace
+
+fs::path find_network(const fs::path& folder, std::initializer_list<std::string_view> names) {
+  for (const std::string_view name : names) {
+    for (const fs::path& file : {folder / "onnx" / name, folder / name}) {
+      if (std::error_code ignored; fs::exists(file, ignored)) return file;
+    }
+  }
+  throw Error(ErrorCode::kNotFound, fmt::format("{} has no onnx/model.onnx: make one with `./dev model {} NEW_FOLDER`",
+                                                folder.string(), folder.string()));
+}
+
+ImageTower::ImageTower(const fs::path& folder, int threads)
+    : type_(type_in(folder)),
+      patch_(static_cast<std::size_t>(std::max(1.0, Config::open(folder / "config.json")["patch_size"].number(1)))),
+      preprocessing_(Config::open(folder / "preprocessor_config.json"), type_),
+      network_(find_network(folder, {"vision_model.onnx", "model.onnx"}), threads) {}
+
+Tensor ImageTower::run(const Photo& view, std::span<const float> tensor, const std::string& output) const {
+  const std::vector<std::int64_t> shape = {1, 3, static_cast<std::int64_t>(view.height),
+                                           static_cast<std::int64_t>(view.width)};
+  Tensor result = network_.run({{"pixel_values", {shape, tensor}}}, output);
+  if (output == kStates && result.shape.size() != (type_ == "resnet" ? 4 : 3))
+    throw Error(ErrorCode::kInvalidInput, fmt::format("the model's output has not the shape of a {}'s", type_));
+  return result;
+}
+
+// CLIP's projection, a ResNet's mean over positions, or a transformer's class token.
+std::vector<float> ImageTower::embed(const Photo& view, std::span<const float> tensor) const {
+  Tensor result = run(view, tensor, type_ == "clip" ? kProjected : kStates);
+  if (type_ != "resnet") {
+    result.values.resize(static_cast<std::size_t>(result.shape.back()));
+    result.values.shrink_to_fit();
+    return std::move(result.values);
+  }
+  std::vector<float> mean(static_cast<std::size_t>(result.shape[1]));
+  const std::size_t area = result.values.size() / mean.size();
+  for (std::size_t i = 0; i < result.values.size(); ++i) mean[i / area] += result.values[i] / static_cast<float>(area);
+  return mean;
+}
+
+std::vector<float> ImageTower::embed(const Photo& photo) const {
+  const Photo view = preprocessing_.view_of(photo);
+  return embed(view, preprocessing_.tensor_of(view));
+}
+
+Regions ImageTower::by_patches(Photo view) const {
+  if (type_ == "clip") throw Error(ErrorCode::kInvalidArgument, "CLIP's patches lie outside its embedding: occlude");
+  const Tensor states = run(view, preprocessing_.tensor_of(view), kStates);
+  const auto size = [&](std::size_t axis) { return static_cast<std::size_t>(states.shape[axis]); };
+  if (type_ == "resnet") {
+    Regions regions{std::move(view), size(2), size(3), std::vector<float>(states.values.size())};
+    const std::size_t area = size(2) * size(3);
+    for (std::size_t i = 0; i < states.values.size(); ++i) regions.features[i % area * size(1) + i / area] = states.values[i];
+    return regions;
+  }
+  Regions regions{.rows = view.height / patch_, .columns = view.width / patch_};
+  const std::size_t area = regions.rows * regions.columns;
+  if (area == 0 || area > size(1)) throw Error(ErrorCode::kInvalidInput, "the model's patch_size is not that of its tokens");
+  const auto patches = std::span(states.values).last(area * size(2));  // Class and register tokens come first.
+  regions.features.assign(patches.begin(), patches.end());
+  for (std::size_t i = 0; i < area; ++i) to_unit_length(std::span(regions.features).subspan(i * size(2), size(2)));
+  regions.view = std::move(view);
+  return regions;
+}
+
+// A window of 2 by 2 regions slides over the photo. A region's feature is what the embedding loses while it is hidden.
+Regions ImageTower::by_occlusion(Photo view, const compute::Job& job) const {
+  constexpr std::size_t kSide = 6;
+  constexpr std::size_t kPlaces = kSide - 1;
+  const std::vector<float> tensor = preprocessing_.tensor_of(view);
+  std::vector<std::vector<float>> embeddings(kPlaces * kPlaces + 1);  // The last hides nothing.
+  job.parallel_for(embeddings.size(), 1, [&](std::size_t window, std::size_t /*end*/) {
+    std::vector<float> hidden = tensor;
+    const std::size_t row = window / kPlaces;
+    const std::size_t column = window % kPlaces;
+    for (std::size_t i = 0; row < kPlaces && i < hidden.size(); ++i) {
+      if (i / view.width % view.height * kSide / view.height - row < 2 && i % view.width * kSide / view.width - column < 2)
+        hidden[i] = 0;
+    }
+    to_unit_length(embeddings[window] = embed(view, hidden));
+  });
+  const std::size_t d = embeddings.back().size();
+  Regions regions{std::move(view), kSide, kSide, std::vector<float>(kSide * kSide * d)};
+  for (std::size_t region = 0; region < kSide * kSide; ++region) {
+    const auto feature = std::span(regions.features).subspan(region * d, d);
+    float windows = 0;
+    for (std::size_t window = 0; window < kPlaces * kPlaces; ++window) {
+      if (region / kSide - window / kPlaces >= 2 || region % kSide - window % kPlaces >= 2) continue;
+      compute::combine(1, feature, 1, embeddings[window], feature);
+      ++windows;
+    }
+    compute::combine(1, embeddings.back(), -1 / windows, feature, feature);
+  }
+  return regions;
+}
+
+Regions ImageTower::regions(const Photo& photo, Locating how, const compute::Job& job) const {
+  if (how == Locating::kByModel) how = type_ == "clip" ? Locating::kOcclusion : Locating::kPatches;
+  Photo view = preprocessing_.view_of(photo);
+  return how == Locating::kPatches ? by_patches(std::move(view)) : by_occlusion(std::move(view), job);
+}
+
+}  // namespace whyvec::ingest

@@ -1,0 +1,88 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <mutex>
+#include <vips/vips8>
+
+#include "ingest/checkpoints.h"
+#include "ingest/input.h"
+#include "whyvec/encoder.h"
+#include "whyvec/error.h"
+#include "whyvec/limits.h"
+
+namespace whyvec {
+namespace {
+
+using vips::VImage;
+
+void start_vips() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    g_log_set_handler(
+        "VIPS", G_LOG_LEVEL_MASK, [](const gchar*, GLogLevelFlags, const gchar*, gpointer) {}, nullptr);
+    if (VIPS_INIT("whyvec") != 0) throw Error(ErrorCode::kIo, "libvips does not start");
+    vips_cache_set_max(0);  // It would keep pointers to files that are no longer mapped.
+  });
+}
+
+// libvips also reads PDF, SVG and more, which no folder of photos should set off.
+bool is_photo(std::string_view bytes) {
+  const char* loader = vips_foreign_find_load_buffer(bytes.data(), bytes.size());
+  constexpr std::array kKinds = {"Jpeg", "Uhdr", "Png", "Spng", "Webp", "Tiff", "Heif"};
+  return loader != nullptr &&
+         std::ranges::any_of(kKinds, [&](const char* kind) { return std::string_view(loader).find(kind) != ~0UL; });
+}
+
+Photo decode(const ingest::Input& input, std::size_t side) {
+  VImage image = VImage::new_from_buffer(input.bytes.data(), input.bytes.size(), "",
+                                         VImage::option()->set("fail_on", VIPS_FAIL_ON_TRUNCATED));
+  const auto [least, most] = std::minmax({image.width(), image.height()});
+  if (static_cast<std::size_t>(least) * static_cast<std::size_t>(most) > kMaxPhotoPixels)
+    ingest::reject(input.name, fmt::format("a photo has at most {} pixels, not {} by {}", kMaxPhotoPixels, most, least));
+  if (static_cast<std::size_t>(least) > side) {  // JPEG then decodes several times faster.
+    const auto box = static_cast<int>(std::lround(static_cast<double>(side) * most / least));
+    image = VImage::thumbnail_buffer(const_cast<char*>(input.bytes.data()), input.bytes.size(), box,
+                                     VImage::option()->set("height", box)->set("fail_on", VIPS_FAIL_ON_TRUNCATED));
+  }
+  image = image.autorot().colourspace(VIPS_INTERPRETATION_sRGB);
+  if (image.has_alpha()) image = image.flatten(VImage::option()->set("background", 255.0));
+  image = image.extract_band(0, VImage::option()->set("n", 3)).cast(VIPS_FORMAT_UCHAR);
+
+  Photo photo{static_cast<std::size_t>(image.width()), static_cast<std::size_t>(image.height())};
+  photo.pixels.resize(3 * photo.width * photo.height);
+  image.write(VImage::new_from_memory(photo.pixels.data(), photo.pixels.size(), image.width(), image.height(), 3,
+                                      VIPS_FORMAT_UCHAR));
+  return photo;
+}
+
+}  // namespace
+
+Photo read_photo(const std::filesystem::path& file, std::size_t side) {
+  start_vips();
+  const ingest::Input input = ingest::Input::open(file);
+  try {
+    if (is_photo(input.bytes)) return decode(input, side);
+  } catch (const vips::VError&) {  // Its message is shared between threads, and may be another photo's.
+    vips_error_clear();
+    ingest::reject(input.name, "the photo is damaged, or cut short");
+  }
+  vips_error_clear();
+  ingest::reject(input.name, "this is no JPEG, PNG, WebP, TIFF or HEIF photo");
+}
+
+void write_png(const Photo& photo, const std::filesystem::path& file) {
+  start_vips();
+  if (photo.pixels.empty() || photo.pixels.size() != 3 * photo.width * photo.height)
+    throw Error(ErrorCode::kInvalidInput, "the photo's pixels do not match its size");
+  void* bytes = nullptr;
+  std::size_t size = 0;
+  VImage::new_from_memory_copy(photo.pixels.data(), photo.pixels.size(), static_cast<int>(photo.width),
+                               static_cast<int>(photo.height), 3, VIPS_FORMAT_UCHAR)
+      .write_to_buffer(".png", &bytes, &size);
+  const std::unique_ptr<void, void (*)(void*)> owner(bytes, g_free);
+  ingest::write_file(file, {static_cast<const char*>(bytes), size});
+}
+
+}  // namespace whyvec

@@ -1,0 +1,61 @@
+// The two halves that a model may have. Both are safe to share between threads.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compute/job.h"
+#include "ingest/media/network.h"
+#include "ingest/media/preprocessing.h"
+#include "ingest/media/tokenizer.h"
+#include "whyvec/encoder.h"
+
+namespace whyvec::ingest {
+
+// The first of these files that is in the folder or in its onnx/. Throws kNotFound, and says what to do.
+std::filesystem::path find_network(const std::filesystem::path& folder, std::initializer_list<std::string_view> names);
+
+class ImageTower {
+ public:
+  ImageTower(const std::filesystem::path& folder, int threads);
+
+  Photo read(const std::filesystem::path& file) const { return read_photo(file, preprocessing_.enough_side()); }
+  std::vector<float> embed(const Photo& photo) const;
+  Regions regions(const Photo& photo, Locating how, const compute::Job& job) const;
+
+ private:
+  Tensor run(const Photo& view, std::span<const float> tensor, const std::string& output) const;
+  std::vector<float> embed(const Photo& view, std::span<const float> tensor) const;
+  Regions by_patches(Photo view) const;
+  Regions by_occlusion(Photo view, const compute::Job& job) const;
+
+  std::string type_;
+  std::size_t patch_;  // Pixels along a token's side.
+  Preprocessing preprocessing_;
+  Network network_;
+};
+
+class TextTower {
+ public:
+  TextTower(const std::filesystem::path& folder, int threads);
+
+  
+  std::vector<std::vector<float>> embed(std::span<const std::string> texts, const compute::Job& job) const;
+
+ private:
+  enum class Pooling : std::uint8_t { kMean, kFirst, kMax };
+
+  void read_modules(const std::filesystem::path& folder);
+  std::vector<float> pool(std::span<const float> states, std::size_t tokens) const;
+
+  Tokenizer tokenizer_;
+  Network network_;
+  std::string output_ = "last_hidden_state";
+  Pooling pooling_ = Pooling::kMean;
+  bool normalises_ = false;
+};
+
+}  // namespace whyvec::ingest

@@ -1,0 +1,110 @@
+"""Makes a folder that whyvec can load from a model's name on the Hugging Face Hub, or from a local copy of it."""
+
+import argparse
+import json
+import shutil
+import tempfile
+import warnings
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import list_repo_files, snapshot_download
+
+SETTINGS = ["*.json", "*/config.json"]
+PHOTO_MODELS = ("dinov2", "dinov2_with_registers", "resnet", "vit")
+TOWERS = ["onnx/vision_model.onnx", "onnx/text_model.onnx"]
+
+
+def ready_networks(files: list[str], kind: str) -> list[str]:
+    """The ONNX files that can be taken as they are. Those of ResNet and ViT give classes, and no features."""
+    wanted = TOWERS if kind == "clip" else ["onnx/model.onnx"]
+    return wanted if set(wanted) <= set(files) and kind not in ("resnet", "vit") else []
+
+
+def export(source: Path, kind: str, folder: Path) -> None:
+    import torch  # It takes seconds, and ready files do not need it.
+    from transformers import AutoModel, logging
+
+    logging.set_verbosity_error()
+    model = AutoModel.from_pretrained(source, attn_implementation="eager", dtype=torch.float32).eval()
+
+    def write(file: str, inputs: dict[str, Any], output: str, compute: Any) -> None:
+        class Tower(torch.nn.Module):  # type: ignore[misc]
+            def __init__(self) -> None:
+                super().__init__()
+                self.model = model
+
+            def forward(self, *values: Any) -> Any:
+                return compute(**dict(zip(inputs, values, strict=True)))
+
+        # Photos come one at a time and at one size, which lets the exporter fold their position embeddings.
+        axes = {name: {0: "texts", 1: "tokens"} for name in inputs if name != "pixel_values"}
+        with warnings.catch_warnings(action="ignore"):
+            arguments = {"input_names": list(inputs), "output_names": [output], "dynamic_axes": axes}
+            torch.onnx.export(Tower().eval(), tuple(inputs.values()), folder / file, dynamo=False, **arguments)
+
+    ids = torch.arange(3, 19).view(2, 8)
+    text = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
+    photo = {"pixel_values": torch.zeros(1, 3, *view_size(source))} if kind in (*PHOTO_MODELS, "clip") else {}
+    if kind == "clip":
+        write(TOWERS[0], photo, "image_embeds", lambda **x: model.visual_projection(model.vision_model(**x)[1]))
+        write(TOWERS[1], text, "text_embeds", lambda **x: model.text_projection(model.text_model(**x)[1]))
+    else:
+        write("onnx/model.onnx", photo or text, "last_hidden_state", lambda **x: model(**x).last_hidden_state)
+
+
+def view_size(source: Path) -> tuple[int, int]:
+    """The height and width that preprocessing leaves."""
+    config = json.loads((source / "preprocessor_config.json").read_text())
+    size = config.get("crop_size" if config.get("do_center_crop") else "size", 224)
+    if isinstance(size, int):
+        return size, size
+    return size.get("height") or size["shortest_edge"], size.get("width") or size["shortest_edge"]
+
+
+def fill(name: str, folder: Path) -> None:
+    local = Path(name).is_dir()
+
+    def download(patterns: list[str]) -> Path:
+        return Path(name if local else snapshot_download(name, allow_patterns=patterns))
+
+    source = download(SETTINGS)
+    files = [str(file.relative_to(source)) for file in source.rglob("*")] if local else list_repo_files(name)
+    kind = json.loads((source / "config.json").read_text())["model_type"]
+    ready = ready_networks(files, kind)
+    source = download([*SETTINGS, *(f"{file}{end}" for file in ready for end in ("", "_data"))])
+    for file in (*(path for pattern in SETTINGS for path in source.glob(pattern)), *source.glob("onnx/*.onnx*")):
+        relative = file.relative_to(source)
+        if relative.suffix == ".json" or str(relative).removesuffix("_data") in ready:
+            (folder / relative).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, folder / relative)
+    if not ready:
+        (folder / "onnx").mkdir(exist_ok=True)
+        weights = "*.safetensors" if any(file.endswith(".safetensors") for file in files) else "pytorch_model.bin"
+        export(download([*SETTINGS, weights]), kind, folder)
+
+
+def fetch(name: str, folder: Path) -> None:
+    """The folder appears whole, or not at all."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        fill(name, Path(scratch) / "model")
+        (Path(scratch) / "model").rename(folder)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev model", description=__doc__)
+    parser.add_argument("name", help="such as facebook/dinov2-small, or a folder")
+    parser.add_argument("folder", type=Path, help="where to put it; this must not exist")
+    arguments = parser.parse_args()
+    if arguments.folder.exists():
+        raise SystemExit(f"{arguments.folder} exists: choose another folder")
+    try:
+        fetch(arguments.name, arguments.folder)
+    except (OSError, ValueError) as error:
+        raise SystemExit(f"cannot fetch {arguments.name}: {error}") from error
+    print(f"Pass --model {arguments.folder} to whyvec.")
+
+
+if __name__ == "__main__":
+    main()

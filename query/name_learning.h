@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "compute/job.h"
+#include "index/snapshot.h"
+#include "whyvec/options.h"
+
+namespace whyvec::query {
+
+// The names that metadata or a vocabulary suggests, by concept number, for the concepts that the user has not named.
+std::vector<ConceptName> suggest_names(const index::Snapshot& snapshot, const NamingOptions& options,
+                                       const compute::Job& job);
+
+}  // namespace whyvec::query

@@ -1,0 +1,108 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "compute/dense.h"
+#include "render/pictures/parts.h"
+#include "whyvec/error.h"
+
+namespace whyvec {
+namespace render {
+namespace {
+
+constexpr std::size_t kTile = 224;
+
+// The concepts count as far as the item has them. The median region is 0, and the strongest 1.
+Heat heat_of(const Dictionary& dictionary, const StoredItem& item, const Regions& regions, const Line& line) {
+  const std::size_t d = dictionary.dimensions;
+  Heat heat{0, regions.rows, regions.columns, std::vector<float>(regions.rows * regions.columns)};
+  if (regions.features.size() != heat.values.size() * d)
+    throw Error(ErrorCode::kConflict, "the model's vectors have not the store's dimensions");
+  for (const Activation& held : item.concepts) {
+    if (std::ranges::count(line.numbers, held.number) == 0) continue;
+    heat.activation += held.activation;
+    const auto row = std::span(dictionary.encoder).subspan((held.number - dictionary.first_number) * d, d);
+    for (std::size_t i = 0; i < heat.values.size(); ++i)
+      heat.values[i] += held.activation * compute::dot(row, std::span(regions.features).subspan(i * d, d));
+  }
+  std::vector<float> sorted = heat.values;
+  std::ranges::sort(sorted);
+  const float median = sorted[sorted.size() / 2];
+  for (float& value : heat.values) value = value > median ? (value - median) / (sorted.back() - median) : 0;
+  return heat;
+}
+
+// Between the regions' middles.
+float heat_at(const Heat& heat, float across, float down) {
+  const auto place = [](float share, std::size_t count) {
+    return std::clamp(share * static_cast<float>(count) - 0.5F, 0.0F, static_cast<float>(count - 1));
+  };
+  const float x = place(across, heat.columns);
+  const float y = place(down, heat.rows);
+  const auto along = [&](float row) {
+    const float* values = &heat.values[static_cast<std::size_t>(row) * heat.columns];
+    return std::lerp(values[static_cast<std::size_t>(x)], values[static_cast<std::size_t>(std::ceil(x))], x - std::floor(x));
+  };
+  return std::lerp(along(y), along(std::ceil(y)), y - std::floor(y));
+}
+
+// The photo is dark and grey but where the concept lies.
+Photo lit(Photo photo, const Heat& heat, Colour colour) {
+  for (std::size_t i = 0; i < photo.width * photo.height; ++i) {
+    const std::size_t row = i / photo.width;
+    const float light = heat_at(heat, (static_cast<float>(i % photo.width) + 0.5F) / static_cast<float>(photo.width),
+                                (static_cast<float>(row) + 0.5F) / static_cast<float>(photo.height));
+    std::uint8_t* pixel = &photo.pixels[3 * i];
+    const float dark = 14 + 0.12F * static_cast<float>(pixel[0] + pixel[1] + pixel[2]);
+    for (std::size_t c = 0; c < 3; ++c) {
+      const float bright = std::min(255.0F, 0.65F * static_cast<float>(pixel[c]) + 0.65F * static_cast<float>(colour[c]));
+      pixel[c] = static_cast<std::uint8_t>(std::lerp(dark, bright, light));
+    }
+  }
+  return photo;
+}
+
+}  // namespace
+}  // namespace render
+
+PairPicture draw_pair(const Store& store, const Encoder& encoder, std::string_view a, std::string_view b,
+                      const PictureOptions& options) {
+  using namespace render;
+  check_count(options.reasons, 64, "reasons");
+  const Store pinned = store.snapshot();
+  const Explanation explanation = pinned.explain(a, b);
+  const std::vector<Line> lines = lines_of(explanation.reasons, options.reasons);
+  const Explainer explainer = pinned.explainer();
+
+  PairPicture result;
+  Canvas canvas = titled(std::max<std::size_t>(3, lines.size() + 1) * (kTile + kGap) + kGap,
+                         kReason + 2 * (kTile + kLine + kGap),
+                         fmt::format("Score {:.3f}. Orange joins the two, and blue sets them apart.", explanation.score));
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    result.heatmaps.push_back({lines[i].name, lines[i].numbers, lines[i].importance});
+    draw_reason(canvas, {kGap + (i + 1) * (kTile + kGap), kTitle, kTile}, lines[i], std::abs(lines[0].importance));
+  }
+  for (const bool second : {false, true}) {
+    const std::string_view id = second ? b : a;
+    const StoredItem item = pinned.get(id).value_or(StoredItem{});
+    const Regions regions = encoder.regions(photo_of(pinned, id, options), options.locating);
+    Box box{kGap, kTitle + kReason + (second ? kTile + kLine + kGap : 0), kTile, kTile};
+    const auto draw = [&](const Photo& photo, std::string_view caption) {
+      canvas.paste(box, photo);
+      canvas.write({box.x, box.y + kTile + 4, kTile, kLine - 2}, caption, kFaint);
+      box.x += kTile + kGap;
+    };
+    draw(regions.view, id);
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      Heat& heat = second ? result.heatmaps[i].b : result.heatmaps[i].a;
+      heat = heat_of(explainer.dictionary(), item, regions, lines[i]);
+      draw(lit(regions.view, heat, lines[i].importance < 0 ? kParts : kJoins),
+           heat.activation > 0 ? fmt::format("activation {:.3g}", heat.activation) : "absent");
+    }
+  }
+  result.picture = std::move(canvas).finish();
+  return result;
+}
+
+}  // namespace whyvec

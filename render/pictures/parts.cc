@@ -1,0 +1,55 @@
+#include "render/pictures/parts.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "whyvec/error.h"
+
+namespace whyvec::render {
+
+std::filesystem::path photo_of(const Store& store, std::string_view id, const PictureOptions& options) {
+  const std::optional<StoredItem> item = store.get(id);
+  if (!item) throw Error(ErrorCode::kNotFound, fmt::format("no item has the id '{:.200}'", id));
+  if (!options.photos.empty()) return options.photos / std::filesystem::path(id).relative_path();
+  const auto field = item->meta.find(kPhotoField);
+  if (field != item->meta.end() && std::holds_alternative<std::string>(field->second))
+    return std::get<std::string>(field->second);
+  throw Error(ErrorCode::kInvalidArgument,
+              fmt::format("'{:.200}' has no field {}: if its id is a photo's path, give the folder with --photos", id,
+                          kPhotoField));
+}
+
+void draw_item(Canvas& canvas, const Box& box, const Store& store, std::string_view id, const PictureOptions& options) {
+  const std::filesystem::path file = photo_of(store, id, options);
+  std::error_code ignored;
+  try {
+    if (std::filesystem::is_regular_file(file, ignored)) return canvas.paste(box, read_photo(file, box.width));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the square below says so.
+  }
+  canvas.fill(box, kBlank);
+  canvas.write({box.x + kGap, box.y + box.height / 2 - kLine / 2, box.width - kGap, kLine}, "no photo", kFaint);
+}
+
+void draw_reason(Canvas& canvas, const Box& box, const Line& line, double largest) {
+  constexpr std::size_t kFigure = 58;
+  const Colour colour = line.importance < 0 ? kParts : kJoins;
+  canvas.write({box.x, box.y, box.width - kFigure, kLine}, line.label());
+  canvas.write({box.x + box.width - kFigure + 2, box.y, kFigure, kLine}, fmt::format(fmt::runtime(largest < 10 ? "{:+.3f}" : "{:+.3g}"), line.importance), colour);
+  const double share = largest > 0 ? std::abs(line.importance) / largest : 0;
+  canvas.fill({box.x, box.y + kLine, box.width, 6}, kBlank);
+  canvas.fill({box.x, box.y + kLine, static_cast<std::size_t>(share * static_cast<double>(box.width)), 6}, colour);
+}
+
+Canvas titled(std::size_t width, std::size_t height, std::string_view title) {
+  Canvas canvas(width, kTitle + height);
+  canvas.write({kGap, kGap, width - 2 * kGap, kLine + 4}, title, kInk, true);
+  return canvas;
+}
+
+void check_count(std::size_t count, std::size_t most, std::string_view what) {
+  if (count > most)
+    throw Error(ErrorCode::kInvalidArgument, fmt::format("a picture shows at most {} {}, not {}", most, what, count));
+}
+
+}  // namespace whyvec::render

@@ -1,0 +1,117 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "render/pictures/parts.h"
+
+namespace whyvec {
+namespace {
+
+using namespace render;
+
+constexpr std::size_t kTile = 132;
+constexpr std::size_t kAcross = 8;
+constexpr std::size_t kRow = kTile + kLine + kGap;
+constexpr std::size_t kReasonsWidth = 250;
+constexpr std::size_t kMostPhotos = 1000;
+
+// A photo above its caption.
+void draw_tile(Canvas& canvas, std::size_t x, std::size_t y, const Store& store, std::string_view id,
+               const PictureOptions& options) {
+  draw_item(canvas, {x, y, kTile, kTile}, store, id, options);
+  canvas.write({x, y + kTile + 3, kTile, kLine - 3}, id, kFaint);
+}
+
+// The group's items that have most of these concepts, without reading them all.
+std::vector<std::string> strongest_in(const Store& store, std::string_view group, const Line& line, std::size_t count) {
+  const Explainer explainer = store.explainer();
+  const Dictionary& dictionary = explainer.dictionary();
+  const std::uint32_t first = line.numbers[0];
+  const auto row = std::span(dictionary.encoder).subspan((first - dictionary.first_number) * dictionary.dimensions,
+                                                         dictionary.dimensions);
+  const std::string where = fmt::format("concept('sae:{}'){}", first, group.empty() ? "" : fmt::format(" AND ({})", group));
+  std::multimap<float, std::string, std::greater<>> ranked;
+  for (const Hit& hit : store.search(row, {.k = 20 * count, .where = where})) {
+    for (const Activation& held : store.get(hit.id).value_or(StoredItem{}).concepts) {
+      if (held.number == first) ranked.emplace(held.activation, hit.id);
+    }
+  }
+  std::vector<std::string> ids;
+  for (auto best = ranked.begin(); best != ranked.end() && ids.size() < count; ++best) ids.push_back(best->second);
+  return ids;
+}
+
+}  // namespace
+
+Photo draw_concepts(const Store& store, std::span<const ConceptDetail> concepts, const PictureOptions& options) {
+  const auto rows_for = [](const ConceptDetail& detail) { return (detail.strongest.size() + kAcross - 1) / kAcross; };
+  std::size_t height = 0;
+  std::size_t photos = 0;
+  for (const ConceptDetail& detail : concepts) {
+    height += kLine + 6 + rows_for(detail) * kRow;
+    photos += detail.strongest.size();
+  }
+  check_count(photos, kMostPhotos, "photos");
+  const std::size_t width = kAcross * (kTile + kGap) + kGap;
+  Canvas canvas = titled(width, height, "The strongest items of each concept");
+  std::size_t y = kTitle;
+  for (const ConceptDetail& detail : concepts) {
+    const std::string name = detail.space == "sae" ? label(detail.number, detail.name) : detail.name;
+    canvas.write({kGap, y, width, kLine}, fmt::format("{}, in {} items", name, detail.items));
+    y += kLine + 6;
+    for (std::size_t i = 0; i < detail.strongest.size(); ++i)
+      draw_tile(canvas, kGap + i % kAcross * (kTile + kGap), y + i / kAcross * kRow, store, detail.strongest[i].id, options);
+    y += rows_for(detail) * kRow;
+  }
+  return std::move(canvas).finish();
+}
+
+Photo draw_exemplars(const Store& store, const IdPair& query, std::span<const Exemplar> exemplars,
+                     const PictureOptions& options) {
+  check_count(2 * exemplars.size(), kMostPhotos, "photos");
+  const Explanation asked = store.explain(query.first, query.second);
+  std::vector<Exemplar> pairs = {{query.first, query.second, 1, asked.score, asked.reasons}};
+  pairs.insert(pairs.end(), exemplars.begin(), exemplars.end());
+  constexpr std::size_t kColumn = 2 * (kTile + kGap) + kReasonsWidth + 2 * kGap;
+  Canvas canvas = titled(2 * kColumn, (pairs.size() + 1) / 2 * kRow, "Pairs that are alike for the same reasons");
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    const Exemplar& pair = pairs[i];
+    const std::size_t x = kGap + i % 2 * kColumn;
+    const std::size_t y = kTitle + i / 2 * kRow;
+    draw_tile(canvas, x, y, store, pair.a, options);
+    draw_tile(canvas, x + kTile + kGap, y, store, pair.b, options);
+    Box box{x + 2 * (kTile + kGap), y, kReasonsWidth, kLine};
+    const std::string heading = i == 0 ? "Your pair" : fmt::format("Agreement {:.2f}", pair.agreement);
+    canvas.write(box, fmt::format("{}, score {:.3g}", heading, pair.score), kInk, true);
+    const std::vector<Line> lines = lines_of(pair.reasons, std::min<std::size_t>(options.reasons, 3));
+    for (const Line& line : lines) {
+      box.y += kReason;
+      draw_reason(canvas, box, line, std::abs(lines[0].importance));
+    }
+  }
+  return std::move(canvas).finish();
+}
+
+Photo draw_group(const Store& store, std::string_view group, const GroupExplanation& explanation,
+                 const PictureOptions& options) {
+  constexpr std::size_t kShown = 6;
+  check_count(options.reasons, 64, "reasons");
+  const Store pinned = store.snapshot();
+  const std::vector<Line> lines = lines_of(explanation.reasons, options.reasons);
+  Canvas canvas = titled(kReasonsWidth + kShown * (kTile + kGap) + 3 * kGap, lines.size() * kRow,
+                         fmt::format("{} items: {}", explanation.items, group));
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const std::size_t y = kTitle + i * kRow;
+    draw_reason(canvas, {kGap, y + kTile / 2 - kLine, kReasonsWidth}, lines[i], std::abs(lines[0].importance));
+    std::size_t x = kReasonsWidth + 3 * kGap;
+    for (const std::string& id : strongest_in(pinned, group, lines[i], kShown)) {
+      draw_tile(canvas, x, y, pinned, id, options);
+      x += kTile + kGap;
+    }
+  }
+  return std::move(canvas).finish();
+}
+
+}  // namespace whyvec

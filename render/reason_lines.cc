@@ -1,0 +1,37 @@
+#include "render/reason_lines.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace whyvec::render {
+
+using fmt::format;
+
+std::string label(std::uint32_t number, const std::string& name) {
+  return name.empty() ? format("concept {}", number) : format("{} ({})", name, number);
+}
+
+std::string Line::label() const {
+  if (numbers.size() == 1) return render::label(numbers[0], name);
+  return numbers.size() > 3 ? format("{} ({} concepts)", name, numbers.size())
+                            : format("{} ({})", name, fmt::join(numbers, ", "));
+}
+
+std::vector<Line> lines_of(std::span<const Reason> reasons, std::size_t shown) {
+  std::vector<Line> lines;
+  for (const Reason& reason : reasons) {
+    const auto same = reason.name.empty() ? lines.end() : std::ranges::find(lines, reason.name, &Line::name);
+    Line& line = same != lines.end() ? *same : lines.emplace_back(reason.name);
+    line.numbers.push_back(reason.number);
+    line.importance += reason.importance;
+    line.contribution += reason.contribution;
+  }
+  std::ranges::stable_sort(lines, std::greater{}, [](const Line& line) { return std::abs(line.importance); });
+  lines.resize(std::min(shown, lines.size()));
+  return lines;
+}
+
+}  // namespace whyvec::render
