@@ -45,3 +45,7 @@ foreach(script ${scripts})
   add_test(NAME cli.${name} COMMAND Python::Interpreter -m pytest -q -rs -p no:cacheprovider ${script})
   set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT "WHYVEC=$<TARGET_FILE:whyvec_cli>;WHYVEC_CUDA=${WHYVEC_CUDA}")
 endforeach()
+# ./dev test installs PyTorch there. Without it, these are skipped.
+set_property(TEST cli.test_models APPEND PROPERTY ENVIRONMENT
+  PYTHONPATH=${PROJECT_SOURCE_DIR}:${PROJECT_SOURCE_DIR}/.cache/models-env/lib/python3.12/site-packages)
+set_tests_properties(cli.test_models PROPERTIES SKIP_RETURN_CODE 5 COST 1000)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from bench.evidence import ingest, names, recoverability, removal, tiles
 from bench.evidence.stores import BACKBONES, Backbone, make_collages
-from bench.ours import command
 from bench.report import table
 
 PARTS = {
@@ -32,11 +31,10 @@ def measure(backbone: Backbone, data: Path, parts: list[str], rows: dict[str, li
         if "removal" in parts:
             rows["removal"].append(removal.row(backbone, embedded, backbone.build(embedded)))
     store = backbone.build(collages)
-    command("name", store, "--values", "classes")
     if "exemplars" in parts:
         rows["exemplars"].append(tiles.exemplar_row(backbone, store, collages))
     if "swaps" in parts:
-        rows["swaps"].append(tiles.swap_row(backbone, store, swaps))
+        rows["swaps"].append(tiles.swap_row(backbone, store, collages, swaps))
     if "names" in parts:
         rows["names"].append(names.row(backbone, clothing))
 

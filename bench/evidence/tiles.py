@@ -1,14 +1,17 @@
 """On collages, whose tiles' classes are known: swapped tiles, and what exemplars have in common."""
 
+import shutil
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors.numpy import load_file
 
-from bench.evidence.stores import CACHE, SWAPS, Backbone, Items, lines
-from bench.ours import command
+from bench.evidence.stores import CACHE, SWAPS, Backbone, Items, lines, write_lines
+from bench.ours import Matrix, command
 
-SWAP_COLUMNS = ("Backbone", "Concept recovered", "Heatmap peaks in the tile")
+SWAP_COLUMNS = ("Backbone", "First reason", "Among the first 3", "Linear probe", "Heatmap peaks in the tile")
 EXEMPLAR_COLUMNS = ("Backbone", "Exemplars", "Pairs of an equal score", "Ratio", "Pairs of the nearest embeddings")
 
 
@@ -21,19 +24,46 @@ def peak_tile(heat: dict[str, Any]) -> int:
     return 2 * (2 * row // len(places)) + 2 * column // len(places)
 
 
-def swap_row(backbone: Backbone, store: Path, swaps: Path, *options: object) -> list[str]:
-    """Recovered: the reason that most sets the two apart is named after one of the two swapped classes."""
-    classes = {row["id"]: row["classes"] for row in Items.read(swaps).rows}
+def name_by_class(store: Path, items: Items) -> None:
+    """Each concept takes the class that is commonest among its 50 strongest collages, however slight its lead."""
+    command("export", store, export := CACHE / "work/tiles")
+    sae = load_file(export / "sae/sae_weights.safetensors")
+    shutil.rmtree(export)
+    strongest = np.argsort(-(items.unit @ sae["W_enc"]), axis=0)[:50].T
+    counts = (Counter(name for row in rows for name in items.rows[row]["classes"]) for rows in strongest)
+    names = ({"concept": number, "name": count.most_common(1)[0][0]} for number, count in enumerate(counts))
+    lines("name", store, "--file", write_lines(CACHE / "names.jsonl", names))
+
+
+def by_probe(items: Items, differences: Matrix) -> list[str]:
+    """The class whose score changes most under a ridge regression that is fitted to the labels."""
+    names = sorted({name for row in items.rows for name in row["classes"]})
+    x = items.unit - items.unit.mean(0)
+    y = np.array([np.isin(names, row["classes"]) for row in items.rows], np.float32)
+    weights = np.linalg.solve(x.T @ x + 0.5 * np.eye(x.shape[1]), x.T @ y)
+    return [names[i] for i in np.abs(differences @ weights).argmax(1)]
+
+
+def swap_row(backbone: Backbone, store: Path, embedded: Path, swaps: Path, *options: object) -> list[str]:
+    """The reasons that set a pair apart most should be named after one of the two swapped classes."""
+    items, pairs = Items.read(embedded), Items.read(swaps)
+    number = {row["id"]: i for i, row in enumerate(pairs.rows)}
+    (CACHE / "work").mkdir(exist_ok=True)
+    name_by_class(store, items)
     command("add", store, swaps)
-    recovered = peaks = 0
-    for i in range(SWAPS):
-        a, b = f"before-{i}.png", f"after-{i}.png"
-        found = command("explain", store, a, b, "--heatmap", CACHE / "why.png", "--reasons", 12, *options)
-        reason = min(found["heatmaps"], key=lambda heatmap: heatmap["importance"])
-        recovered += reason["name"] in (classes[a][i % 4], classes[b][i % 4])
-        peaks += peak_tile(max(reason["a"], reason["b"], key=lambda heat: heat["activation"])) == i % 4
-    command("remove", store, *classes)
-    return [backbone.name, f"{recovered / SWAPS:.0%}", f"{peaks / SWAPS:.0%}"]
+    ends = [(number[f"before-{i}.png"], number[f"after-{i}.png"]) for i in range(SWAPS)]
+    guesses = by_probe(items, np.array([pairs.unit[a] - pairs.unit[b] for a, b in ends]))
+    outcomes = []
+    for i, (a, b) in enumerate(ends):
+        ids, swapped = zip(*((pairs.rows[end]["id"], pairs.rows[end]["classes"][i % 4]) for end in (a, b)), strict=True)
+        found = command("explain", store, *ids, "--heatmap", CACHE / "why.png", "--reasons", 10, *options)
+        reasons = sorted(found["heatmaps"], key=lambda heatmap: heatmap["importance"])
+        right = [reason["name"] in swapped for reason in reasons]
+        # Where a class's concepts lie, in the collage that has the class.
+        heats = [reason["ab"[swapped.index(reason["name"])]] for reason in reasons if reason["name"] in swapped]
+        peaks = [peak_tile(heat) == i % 4 for heat in heats if heat["activation"] > 0]
+        outcomes.append([right[0], any(right[:3]), guesses[i] in swapped, any(peaks[:1])])
+    return [backbone.name, *(f"{share:.0%}" for share in np.mean(outcomes, axis=0))]
 
 
 def exemplar_row(backbone: Backbone, store: Path, embedded: Path) -> list[str]:

@@ -53,7 +53,7 @@ Photo draw_concepts(const Store& store, std::span<const ConceptDetail> concepts,
 Photo draw_exemplars(const Store& store, const IdPair& query, std::span<const Exemplar> exemplars,
                      const PictureOptions& options = {});
 
-// Each of a group's strongest reasons, beside the group's items that have most of it.
+// The reasons that join a group most, each beside the group's items that have most of it.
 Photo draw_group(const Store& store, std::string_view group, const GroupExplanation& explanation,
                  const PictureOptions& options = {});
 

@@ -36,6 +36,7 @@ Config Config::open(const std::filesystem::path& file) {
   std::error_code ignored;
   if (!std::filesystem::exists(file, ignored)) return Node{parsed}.child(std::nullopt);
   const Input input = Input::open(file);
+  parsed->parser.number_as_string(true);  // Of integers past 64 bits, which stand for "no limit".
   simdjson::dom::element root;
   if (parsed->parser.parse(input.bytes.data(), input.bytes.size()).get(root) != simdjson::SUCCESS)
     reject(input.name, "this is not JSON");

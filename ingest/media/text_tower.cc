@@ -17,7 +17,8 @@ Tokenizer tokenizer_in(const fs::path& folder) {
   if (!pieces) config.refuse("text with a model that has no tokenizer.json");
   const Config sentences = Config::open(folder / "sentence_bert_config.json");
   const double positions = (config["text_config"] ? config["text_config"] : config)["max_position_embeddings"].number(512);
-  const double most = Config::open(folder / "tokenizer_config.json")["model_max_length"].number(positions);
+  const Config limit = Config::open(folder / "tokenizer_config.json")["model_max_length"];
+ const double most = limit.is_number() ? limit.number() : positions;
   return {pieces, static_cast<std::size_t>(std::max(3.0, sentences["max_seq_length"].number(std::min(most, positions)))),
           sentences["do_lower_case"].flag(false)};
 }

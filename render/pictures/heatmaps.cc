@@ -56,7 +56,7 @@ Photo lit(Photo photo, const Heat& heat, Colour colour) {
     std::uint8_t* pixel = &photo.pixels[3 * i];
     const float dark = 14 + 0.12F * static_cast<float>(pixel[0] + pixel[1] + pixel[2]);
     for (std::size_t c = 0; c < 3; ++c) {
-      const float bright = std::min(255.0F, 0.65F * static_cast<float>(pixel[c]) + 0.65F * static_cast<float>(colour[c]));
+      const float bright = std::min(255.0F, (dark - 14) + 0.2F * static_cast<float>(pixel[c]) + 0.7F * static_cast<float>(colour[c]));
       pixel[c] = static_cast<std::uint8_t>(std::lerp(dark, bright, light));
     }
   }

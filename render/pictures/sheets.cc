@@ -99,12 +99,17 @@ Photo draw_group(const Store& store, std::string_view group, const GroupExplanat
   constexpr std::size_t kShown = 6;
   check_count(options.reasons, 64, "reasons");
   const Store pinned = store.snapshot();
-  const std::vector<Line> lines = lines_of(explanation.reasons, options.reasons);
+  std::vector<Line> lines = lines_of(explanation.reasons, kAll);
+  // What joins a group comes first. Each of its many rare concepts sets a few pairs apart.
+  std::ranges::stable_sort(lines, std::greater{}, &Line::importance);
+  lines.resize(std::min(options.reasons, lines.size()));
+  double largest = 0;
+  for (const Line& line : lines) largest = std::max(largest, std::abs(line.importance));
   Canvas canvas = titled(kReasonsWidth + kShown * (kTile + kGap) + 3 * kGap, lines.size() * kRow,
                          fmt::format("{} items: {}", explanation.items, group));
   for (std::size_t i = 0; i < lines.size(); ++i) {
     const std::size_t y = kTitle + i * kRow;
-    draw_reason(canvas, {kGap, y + kTile / 2 - kLine, kReasonsWidth}, lines[i], std::abs(lines[0].importance));
+    draw_reason(canvas, {kGap, y + kTile / 2 - kLine, kReasonsWidth}, lines[i], largest);
     std::size_t x = kReasonsWidth + 3 * kGap;
     for (const std::string& id : strongest_in(pinned, group, lines[i], kShown)) {
       draw_tile(canvas, x, y, pinned, id, options);

@@ -1,0 +1,279 @@
+"""The encoders against transformers and tokenizers, and stores of photos and text. One module, as PyTorch loads slowly."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+torch = pytest.importorskip("torch")
+
+import huggingface_hub  # noqa: E402
+import made_up_models  # noqa: E402
+import tokenizers  # noqa: E402
+import transformers  # noqa: E402
+from PIL import Image, ImageDraw, ImageOps  # noqa: E402
+
+from models import fetch, reference  # noqa: E402
+
+SHARED = Path(__file__).parents[3] / "shared/data"
+COLOURS = {"red": (220, 30, 30), "green": (30, 170, 60), "blue": (40, 60, 220), "yellow": (240, 220, 40)}
+TEXTS = [
+    "A photo of a red dress, isn't it?",
+    "  Café NAÏVE İstanbul straße ΟΔΟΣ ﬁne ①②  x\u0301 e\u0301\u0323 ",
+    "日本語のテキスト 한국어 中文字 ｶﾀｶﾅ, привет мир! مرحبا हिन्दी ไทย",
+    "tabs\tand\nlines\r\n\u00a0\u2003\u200b\u00ad\ufffd\x07 we'll THEY'RE $5.99 a_b <b>~^|</b> «quoted» — dash…",
+    "👩‍👩‍👧 🇫🇷 ☃ \U000e0041 [MASK] <mask> x<|endoftext|>y </s> [UNK]",
+    "supercalifragilistic" * 8 + " 1234567890 " + "ab" * 3000,
+    "word " * 300,
+    " ",
+]
+
+
+def hub(call):
+    try:
+        return call()
+    except (OSError, huggingface_hub.errors.HfHubHTTPError) as error:
+        pytest.skip(f"the Hugging Face Hub cannot be reached: {error}")
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    """Gives the folder that whyvec loads, and the original, for a made-up kind or a name on the Hub."""
+    made = {}
+
+    def get(kind, seed=0):
+        if (kind, seed) not in made:
+            folder = tmp_path_factory.mktemp("model")
+            if "/" in kind:
+                original = hub(lambda: transformers.AutoModel.from_pretrained(kind).eval())
+            else:
+                original = made_up_models.save(kind, folder / "saved", seed)
+            fetch.fetch(kind if "/" in kind else str(folder / "saved"), folder / "ready")
+            made[kind, seed] = folder / "ready", original
+        return made[kind, seed]
+
+    return get
+
+
+def scene(seed, size=(150, 110)):
+    random = np.random.default_rng(seed)
+    photo = Image.fromarray(random.integers(255, size=(5, 7, 3), dtype=np.uint8)).resize(size, Image.Resampling.BICUBIC)
+    for _ in range(12):
+        corners = np.sort(random.random((2, 2)), axis=0) * size
+        ImageDraw.Draw(photo).ellipse(corners.ravel().tolist(), outline=tuple(random.integers(255, size=3)), width=size[1] // 50 + 1)
+    return photo
+
+
+def vectors(whyvec, folder, *inputs):
+    return {row.get("id", row.get("text")): np.array(row["vector"]) for row in whyvec.lines("embed", folder, *inputs)}
+
+
+def cosine(a, b):
+    return float(np.dot(a, b) / np.linalg.norm(a) / np.linalg.norm(b))
+
+
+@pytest.mark.parametrize("kind", ["dinov2", "resnet", "vit", "clip", "facebook/dinov2-small"])
+def test_photos_match_transformers(whyvec, model, kind):
+    folder, original = model(kind)
+    Path("p").mkdir()
+    for i, size in enumerate([(150, 110), (33, 32), (301, 777), (2600, 1900)]):
+        scene(i, size).save(f"p/{i}.jpg", quality=92)
+    for name, vector in vectors(whyvec, folder, "p").items():
+        expected = reference.embed_photos(original, reference.processor_of(folder), [Image.open(f"p/{name}")])[0]
+        assert cosine(vector, expected.numpy()) > 0.999, name
+        assert np.linalg.norm(vector) == pytest.approx(float(expected.norm()), rel=0.01)
+
+
+@pytest.mark.parametrize("kind", ["clip", "sentence-transformers/all-MiniLM-L6-v2"])
+def test_texts_match_transformers(whyvec, model, kind):
+    folder, original = model(kind)
+    Path("t.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in [*TEXTS, "a dog", "a dress"]))
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    for text, vector in vectors(whyvec, folder, "t.jsonl").items():
+        tokens = tokenizer(text, truncation=True, max_length=40 if kind == "clip" else 256, return_tensors="pt")
+        with torch.inference_mode():
+            if kind == "clip":
+                expected = original.get_text_features(**tokens).pooler_output[0]
+            else:
+                expected = torch.nn.functional.normalize(original(**tokens).last_hidden_state.mean(1))[0]
+        assert vector == pytest.approx(expected.numpy(), abs=1e-4), text
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "name",
+    [
+        "clip",
+        "Xenova/all-MiniLM-L6-v2",
+        "google-bert/bert-base-cased",
+        "sentence-transformers/all-mpnet-base-v2",
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "FacebookAI/roberta-base",
+    ],
+)
+def test_tokens_match_tokenizers(whyvec, model, name):
+    file = hub(lambda: huggingface_hub.hf_hub_download(name, "tokenizer.json")) if "/" in name else model(name)[0] / "tokenizer.json"
+    made_up_models.save_echo(Path("echo"), Path(file), 120)
+    tokenizer = tokenizers.Tokenizer.from_file(str(file))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(120)
+    random = np.random.default_rng(0)
+    texts = [*TEXTS, *("".join(random.choice(list("".join(TEXTS[:5])), 25)) for _ in range(300))]
+    Path("t.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+    for text, vector in vectors(whyvec, "echo", "t.jsonl").items():
+        assert (vector[vector > 0] - 1).tolist() == tokenizer.encode(text).ids, ascii(text)
+
+
+def test_formats_colours_and_orientations_give_one_photo(whyvec, model):
+    folder, _ = model("facebook/dinov2-small")
+    photo = scene(1, (320, 240))
+    Path("p").mkdir()
+    for name in ("a.png", "b.TIFF", "c.webp", "d.JPG", "e.avif"):
+        photo.save(f"p/{name}", quality=98, **({"lossless": True} if name == "c.webp" else {}))
+    photo.convert("CMYK").save("p/cmyk.jpg", quality=98)
+    for orientation in range(1, 9):
+        exif = Image.Exif()
+        exif[0x0112] = {6: 8, 8: 6}.get(orientation, orientation)  # The inverse turn.
+        photo.info["exif"] = exif.tobytes()
+        exif[0x0112] = orientation
+        ImageOps.exif_transpose(photo.copy()).save(f"p/turned-{orientation}.jpg", quality=98, exif=exif)
+    photo.info.clear()
+    found = vectors(whyvec, folder, "p")
+    assert len(found) == 14
+    for name, vector in found.items():
+        assert cosine(vector, found["a.png"]) > (0.8 if name == "cmyk.jpg" else 0.98), name
+    assert all(cosine(found[f"turned-{i}.jpg"], found["turned-1.jpg"]) > 0.995 for i in range(2, 9))
+
+    grey = photo.convert("L")
+    holed = photo.convert("RGBA")
+    holed.paste((0, 0, 0, 0), (0, 0, 160, 240))
+    Path("q").mkdir()
+    pairs = {
+        "grey": (grey, grey.convert("RGB")),
+        "deep": (Image.fromarray(np.asarray(grey, np.uint16) * 257), grey.convert("RGB")),
+        "palette": (photo.quantize(), photo.quantize().convert("RGB")),
+        "alpha": (holed, Image.alpha_composite(Image.new("RGBA", photo.size, "white"), holed).convert("RGB")),
+    }
+    for name, (given, plain) in pairs.items():
+        given.save(f"q/{name}.png")
+        plain.save(f"q/{name}-plain.png")
+    found = vectors(whyvec, folder, "q")
+    for name in pairs:
+        assert cosine(found[f"{name}.png"], found[f"{name}-plain.png"]) > 0.999, name
+
+
+def test_camera_files(whyvec, model):
+    if not SHARED.is_dir():
+        pytest.skip("the sample photos are absent")
+    found = vectors(whyvec, model("facebook/dinov2-small")[0], SHARED / "formats/orientation", SHARED / "formats/photo.heif")
+    assert cosine(found.pop("photo.heif"), found["Landscape_1.jpg"]) < 0.9
+    assert min(cosine(vector, found["Landscape_1.jpg"]) for vector in found.values()) > 0.9  # Each shows its own digit.
+
+
+@pytest.fixture
+def shop(whyvec, model):
+    """Each photo has a disc of one colour in one quarter."""
+    for i in range(160):
+        name, quarter = list(COLOURS)[i % 4], i // 4 % 4
+        photo = scene(i, (72, 72)).convert("L").point(lambda value: 110 + value // 8).convert("RGB")
+        x, y = 6 + 34 * (quarter % 2), 6 + 34 * (quarter // 2)
+        ImageDraw.Draw(photo).ellipse((x, y, x + 26, y + 26), COLOURS[name])
+        Path(f"photos/{name}").mkdir(parents=True, exist_ok=True)
+        photo.save(f"photos/{name}/{i}.png")
+    Path("photos/red/cut.png").write_bytes(Path("photos/red/0.png").read_bytes()[:300])
+    Path("photos/empty.jpg").touch()
+    Path("photos/drawing.png").write_text('<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>')
+    shutil.copytree(model("resnet")[0], "model")
+    assert whyvec("build", "s.wv", "photos", "--model", "model", "--concepts", 16, "--active", 2)["items"] == 160
+    return whyvec
+
+
+def test_a_store_of_photos_remembers_its_model(shop, model):
+    for text in ("cut.png", "empty.jpg", "drawing.png", "3 of 163 photos"):
+        assert text in shop.remarks
+    assert shop("search", "s.wv", "--image", "photos/blue/6.png")["hits"][0]["id"] == "blue/6.png"
+    assert shop("add", "s.wv", "photos/blue/6.png")["ids"] == ["6.png"]
+    assert "tokenizer.json" in shop.fails("search", "s.wv", "--text", "red")
+
+    other = model("resnet", seed=1)[0]
+    for line in ("search s.wv --image photos/red/0.png", "add s.wv photos/red", "build t.wv photos --like s.wv"):
+        assert "not the one that made" in shop.fails(*line.split(), "--model", other)
+    assert "--model" in shop.fails("build", "t.wv", "photos", status=2)
+    shop("export", "s.wv", "out")
+    shop("build", "t.wv", "out")
+    shop("retrain", "t.wv")
+    Path("model").rename("moved")
+    assert "has moved" in shop.fails("search", "t.wv", "--image", "photos/red/0.png")
+    assert shop("search", "t.wv", "--image", "photos/red/0.png", "--model", "moved")["hits"][0]["id"] == "red/0.png"
+
+
+@pytest.mark.parametrize("how", ["patches", "occlusion"])
+def test_heatmaps_peak_on_the_disc(shop, how):
+    shop.lines("name", "s.wv", "--words", "id")
+    for a, b in (("red/0.png", "red/12.png"), ("blue/6.png", "blue/10.png")):
+        found = shop("explain", "s.wv", a, b, "--heatmap", "why.png", "--locate-by", how)
+        reason = next(heatmap for heatmap in found["heatmaps"] if heatmap["name"] == a.split("/")[0])
+        for name, heat in ((a, reason["a"]), (b, reason["b"])):
+            row, column = divmod(int(np.argmax(heat["values"])), heat["columns"])
+            assert 2 * (2 * row // heat["rows"]) + 2 * column // heat["columns"] == int(Path(name).stem) // 4 % 4
+    assert Image.open("why.png").width > 600
+
+
+def test_sheets_show_the_photos_and_keep_markup_as_text(shop):
+    def share_of(colour):
+        return (np.abs(np.asarray(Image.open("sheet.png"), int) - COLOURS[colour]).max(2) < 20).mean()
+
+    name = "<span size='999999'>&\x1b"
+    shop("define", "s.wv", name, "green/1.png", "green/5.png", "green/9.png")
+    shop("concepts", "s.wv", name, "--picture", "sheet.png")
+    assert share_of("green") > 0.03
+    assert share_of("red") == 0
+    shop("explain", "s.wv", "--group", "id < 'c'", "--picture", "sheet.png")
+    assert share_of("blue") > 0.01
+    assert share_of("green") == 0
+    Path("photos").rename("moved")
+    shop("exemplars", "s.wv", "red/0.png", "red/12.png", "--picture", "sheet.png")
+    assert share_of("red") == 0
+    shop("exemplars", "s.wv", "red/0.png", "red/12.png", "--picture", "sheet.png", "--photos", "moved")
+    assert share_of("red") > 0.01
+
+
+def test_clip_searches_photos_by_text(shop, model):
+    Path("q.txt").write_text("".join(f"{word} {i}\n" for word in COLOURS for i in range(15)))
+    shop("build", "c.wv", "photos", "--model", model("clip")[0], "--queries", "q.txt")
+    query = vectors(shop, model("clip")[0], "q.txt")["red 0"]
+    (hit,) = shop("search", "c.wv", "--text", "red 0", "-k", 1)["hits"]
+    assert hit["score"] == pytest.approx(cosine(query, shop("get", "c.wv", hit["id"])["vector"]), abs=1e-4)
+    assert shop("explain", "c.wv", "red/0.png", "red/4.png", "--heatmap", "why.png")["heatmaps"][0]["a"]["rows"] == 6
+
+
+def test_a_store_of_text(whyvec, model):
+    topics = {
+        "animal": "dog cat horse tiger rabbit wolf sheep eagle whale mouse",
+        "fruit": "apple pear mango cherry banana lemon peach plum grape melon",
+        "vehicle": "car truck bus bicycle train tram van tractor scooter taxi",
+    }
+    frames = ["a {}", "the small {}", "one old {}", "I saw a {}", "my favourite {}", "what a {}!", "that {}", "{}s"]
+    texts = {frame.format(word): topic for topic, words in topics.items() for word in words.split() for frame in frames}
+    Path("t.txt").write_bytes(b"\xef\xbb\xbf" + "\r\n\r\n".join(texts).encode())
+    folder = model("sentence-transformers/all-MiniLM-L6-v2")[0]
+    assert whyvec("build", "s.wv", "t.txt", "--model", folder, "--concepts", 12, "--active", 2)["items"] == 240
+    assert whyvec("search", "s.wv", "--text", "a puppy")["hits"][0]["meta"] == {"text": "a dog"}
+
+    def precision(name):
+        items = whyvec("search", "s.wv", "--where", f"concept('{name}')", "-k", 999)["items"]
+        return np.mean([texts[item["meta"]["text"]] == name for item in items])
+
+    Path("words.txt").write_text("\n".join([*topics, "furniture", "weather", "music"]))
+    named = whyvec.lines("name", "s.wv", "--vocabulary", "words.txt")
+    assert {(name["name"], name["origin"]) for name in named} == {(topic, "vocabulary") for topic in topics}
+    assert min(map(precision, topics)) > 0.85
+    whyvec("define", "s.wv", "fruit", "--phrase", "fresh fruit", "--share", 0.25)
+    assert precision("fruit") > 0.95
+
+    Path("more.csv").write_text("Title;price\n007;3\na red kite;4\n")
+    assert "--text-column" in whyvec.fails("add", "s.wv", "more.csv")
+    ids = whyvec("add", "s.wv", "more.csv", "--text-column", "title")["ids"]
+    assert whyvec("get", "s.wv", ids[0])["meta"] == {"Title": "007", "price": 3}
