@@ -10,4 +10,5 @@ dependencies:
   - cuda-cudart-dev
   - cuda-cccl
   - libcublas-dev
+  - libcurand-dev  # Only for clang-tidy.
   - patchelf

@@ -31,10 +31,10 @@ dependencies:
   - python=3.12
   - pip
   - numpy
-  - clang=21
-  - clangxx=21
-  - compiler-rt=21
-  - clang-tools=21
+  - clang=22
+  - clangxx=22
+  - compiler-rt=22
+  - clang-tools=22
   - ruff=0.16
   - mypy=1.20
   - pytest

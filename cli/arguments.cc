@@ -83,7 +83,8 @@ class Grammar {
   App& command(const std::string& name, Command run, const std::string& usage, const std::string& help,
                std::vector<std::string>* operands = nullptr, std::size_t least = 0, std::size_t most = 0) {
     App& app = *app_.add_subcommand(name, help)->group(group_)->allow_extras();
-    const std::string line = fmt::format("whyvec {} {}{}{}", name, run == embed ? "MODEL" : "STORE", usage.empty() ? "" : " ", usage);
+    const std::string line =
+        fmt::format("whyvec {} {}{}{}", name, run == embed ? "MODEL" : "STORE", usage.empty() ? "" : " ", usage);
     app.usage("Usage: " + line);
     common(app);
     app.callback([=, this, &app] {
@@ -93,8 +94,7 @@ class Grammar {
       });
       if (option != rest.end()) throw CLI::ValidationError(fmt::format("{} has no option {}", name, *option));
       rest.insert(rest.end(), literals_.begin(), literals_.end());
-      if (rest.size() <= least || rest.size() - 1 > most)
-        throw CLI::ValidationError("usage: " + line);
+      if (rest.size() <= least || rest.size() - 1 > most) throw CLI::ValidationError("usage: " + line);
       args_.command = run;
       args_.store = rest[0];
       if (operands != nullptr) operands->assign(rest.begin() + 1, rest.end());
@@ -112,7 +112,9 @@ class Grammar {
       app.add_option("--meta", args_.reading.meta, "Metadata: CSV, JSON Lines or Parquet")->type_name("FILE");
     app.add_option("--id-column", args_.reading.id_column, "The column of ids (default: id)")->type_name("NAME");
     app.add_option("--vector-column", args_.reading.vector_column, "The column of vectors")->type_name("NAME");
-    if (with_meta) app.add_option("--text-column", args_.reading.text_column, "The column to embed (default: text)")->type_name("NAME");
+    if (with_meta)
+      app.add_option("--text-column", args_.reading.text_column, "The column to embed (default: text)")
+          ->type_name("NAME");
     spelling(app);
   }
 
@@ -123,7 +125,9 @@ class Grammar {
   CLI::Option* drawing(App& app, const std::string& name, const std::string& help) {
     auto* picture = app.add_option(name, args_.picture, help)->type_name("PNG");
     app.add_option("--photos", args_.pictures.photos, "Find each photo by its id below this folder")
-        ->type_name("DIR")->check(CLI::ExistingDirectory.description(""))->needs(picture);
+        ->type_name("DIR")
+        ->check(CLI::ExistingDirectory.description(""))
+        ->needs(picture);
     return picture;
   }
 
@@ -149,13 +153,15 @@ class Grammar {
     app.add_option("--like", args_.build.like, "Keep this store's concepts, names, settings and own pairs")
         ->type_name("OLD");
     model(app, "The model that embeds photos and text, for the store to remember");
-    app.add_option("--queries", args_.queries, "Calibrate for queries like these: vectors, photos or text")->type_name("SAMPLE");
+    app.add_option("--queries", args_.queries, "Calibrate for queries like these: vectors, photos or text")
+        ->type_name("SAMPLE");
     app.add_flag("--overwrite", args_.build.overwrite, "Replace STORE, even while it is in use");
   }
 
   void building() {
     group_ = "Building";
-    App& built = command("build", build, "INPUT...", "Build a store from vectors, photos or text", &args_.inputs, 1, kAll);
+    App& built =
+        command("build", build, "INPUT...", "Build a store from vectors, photos or text", &args_.inputs, 1, kAll);
     reading(built, true);
     settings(built);
     training(built, true);
@@ -164,7 +170,9 @@ class Grammar {
     settings(created);
     training(created, false);
     training(command("retrain", retrain, "", "Swap in a new dictionary, and carry names over"), true);
-    reading(command("embed", embed, "INPUT...", "Write the vectors of photos or text as JSON Lines", &args_.inputs, 1, kAll), true);
+    reading(command("embed", embed, "INPUT...", "Write the vectors of photos or text as JSON Lines", &args_.inputs, 1,
+                    kAll),
+            true);
   }
 
   void asking(App& app, const std::string& reasons) {
@@ -195,8 +203,13 @@ class Grammar {
     auto* by_file = found.add_option("--vectors", args_.file, "Search with each vector, photo or text of this file")
                         ->type_name("FILE")
                         ->excludes(by_id);
-    auto* by_image = found.add_option("--image", args_.image, "Search with this photo")->type_name("FILE")->excludes(by_id, by_file);
-    auto* by_text = found.add_option("--text", args_.text, "Search with this text")->type_name("TEXT")->excludes(by_id, by_file, by_image);
+    auto* by_image =
+        found.add_option("--image", args_.image, "Search with this photo")->type_name("FILE")->excludes(by_id, by_file);
+    auto* by_text = found
+                        .add_option_function<std::string>(
+                            "--text", [this](const std::string& text) { args_.text = text; }, "Search with this text")
+                        ->type_name("TEXT")
+                        ->excludes(by_id, by_file, by_image);
     model(found);
     ranking(found);
     const auto boost = [this](const std::string& text) {
@@ -211,7 +224,7 @@ class Grammar {
     found.add_flag("--plan", args_.plan, "Show how the search ran");
     count(found, "--offset", args_.offset, "With --where alone: matches to pass over")
         ->excludes(by_id, by_file, by_image, by_text);
- found.add_option("--where-column", args_.where_column, "The column that holds each query's own filter")
+    found.add_option("--where-column", args_.where_column, "The column that holds each query's own filter")
         ->type_name("NAME")
         ->needs(by_file);
     reading(found, true);
@@ -229,8 +242,10 @@ class Grammar {
         ->needs(group)
         ->excludes(with);
     asking(why, "Reasons to show (default: 10, all under --json, and 5 in a picture)");
-    drawing(why, "--heatmap,--picture", "Draw where each reason lies in both photos, or a group's reasons")->excludes(pairs);
-    choice(why, "--locate-by", args_.pictures.locating, std::array{"patches", "occlusion"}, 1, "How to find a concept in a photo (default: by the model)");
+    drawing(why, "--heatmap,--picture", "Draw where each reason lies in both photos, or a group's reasons")
+        ->excludes(pairs);
+    choice(why, "--locate-by", args_.pictures.locating, std::array{"patches", "occlusion"}, 1,
+           "How to find a concept in a photo (default: by the model)");
     model(why);
 
     App& alike = command("exemplars", exemplars, "(A B | --pairs FILE)",
@@ -264,8 +279,9 @@ class Grammar {
         command("pair", pair, "(A B | --pairs FILE)", "Add pairs of your own as exemplars", &args_.words, 0, 2);
     paired.add_option("--pairs", args_.file, "A table with the columns a and b")->type_name("FILE");
     paired.add_flag("--remove", args_.remove, "Remove the pairs instead");
-    App& named = command("name", name, "(CONCEPT... NAME | --file FILE | --values FIELD | --words FIELD | --vocabulary FILE)",
-                         "Name concepts", &args_.words, 0, kAll);
+    App& named =
+        command("name", name, "(CONCEPT... NAME | --file FILE | --values FIELD | --words FIELD | --vocabulary FILE)",
+                "Name concepts", &args_.words, 0, kAll);
     named.add_option("--threshold", args_.threshold, "The name passes activations above this (default: 0)")
         ->type_name("T");
     named.add_option("--file", args_.file, "A table with the columns concept, name and perhaps threshold")
@@ -279,7 +295,8 @@ class Grammar {
     App& defined = command("define", define, "NAME (ID... | --where EXPR | --phrase TEXT | --remove)",
                            "Make a concept of your own from examples or a phrase", &args_.words, 1, kAll);
     defined.add_option("--where", args_.definition.where, "The items that pass are examples")->type_name("EXPR");
-    defined.add_option("--against", args_.definition.against, "The items that pass lack the concept")->type_name("EXPR");
+    defined.add_option("--against", args_.definition.against, "The items that pass lack the concept")
+        ->type_name("EXPR");
     defined.add_option("--phrase", args_.text, "Embed this with the store's model")->type_name("TEXT");
     defined.add_option("--share", args_.definition.share, "The share of the items that are to have it")->type_name("S");
     defined.add_flag("--remove", args_.remove, "Remove the concept");

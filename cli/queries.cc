@@ -32,13 +32,15 @@ PictureOptions picture_options(const Arguments& args) {
 }
 
 void explain_with_heatmaps(const Arguments& args, const Store& store, std::size_t shown, Console& console) {
-  const auto [picture, heatmaps] = draw_pair(store, encoder_for(args, store), args.words[0], args.words[1], picture_options(args));
+  const auto [picture, heatmaps] =
+      draw_pair(store, encoder_for(args, store), args.words[0], args.words[1], picture_options(args));
   write_png(picture, args.picture);
   const Explanation explanation = store.explain(args.words[0], args.words[1], args.json ? shown : kAll);
   args.json ? console.print(to_json(explanation, heatmaps) + '\n') : console.show(explanation, shown);
 }
 
-void explain_group(const Arguments& args, const Store& store, const std::string& group, std::size_t shown, Console& console) {
+void explain_group(const Arguments& args, const Store& store, const std::string& group, std::size_t shown,
+                   Console& console) {
   GroupExplanation explanation = store.explain_group(group, {args.groups.with, args.groups.against});
   if (!args.picture.empty()) write_png(draw_group(store, group, explanation, picture_options(args)), args.picture);
   if (args.json) explanation.reasons.resize(std::min(shown, explanation.reasons.size()));
@@ -52,7 +54,8 @@ void draw_listed(const Arguments& args, const Store& store, std::span<const Conc
   std::vector<ConceptDetail> details;
   details.reserve(listed.size());
   for (const ConceptSummary& summary : listed)
-    details.push_back(store.inspect(summary.space + ':' + (summary.space == "sae" ? std::to_string(summary.number) : summary.name), 8)[0]);
+    details.push_back(store.inspect(
+        summary.space + ':' + (summary.space == "sae" ? std::to_string(summary.number) : summary.name), 8)[0]);
   write_png(draw_concepts(store, details, args.pictures), args.picture);
 }
 
@@ -84,7 +87,9 @@ void search(const Arguments& args, Console& console) {
   std::size_t number = 0;
   const auto show = [&](const SearchResult& result) {
     if (args.json) return console.print(to_json(result, number++, args.plan) + '\n');
-    if (!args.file.empty()) console.print(fmt::format("{}query {}\n", number > 0 ? "\n" : "", number));
+    if (!args.file.empty())
+      console.print(fmt::format("{}query {}{}\n", number > 0 ? "\n" : "", number,
+                                result.query_id.empty() ? "" : ": " + render::printable(result.query_id)));
     console.print(render::to_text(result, console.layout(shown)) + (args.plan ? render::to_text(result.plan, {}) : ""));
     ++number;
   };
@@ -92,7 +97,8 @@ void search(const Arguments& args, Console& console) {
   const Encoder encoder = encoder_for(args, store);
   if (args.text) return show(store.search(encoder.embed_text(*args.text), options));
   if (!args.image.empty()) return show(store.search(encoder.embed_photo(args.image), options));
-  store.search_batch(*read_items({args.file}, console.with_remarks(args.reading), encoder), options, show, args.where_column);
+  store.search_batch(*read_items({args.file}, console.with_remarks(args.reading), encoder), options, show,
+                     args.where_column);
 }
 
 void explain(const Arguments& args, Console& console) {

@@ -40,7 +40,8 @@ std::vector<ConceptName> names_in(const Arguments& args, const Store& store) {
   std::vector<ConceptName> names;
   for (const std::string& word : std::span(args.words).first(args.words.size() - 1)) {
     for (const ConceptDetail& known : store.inspect(word, 0)) {
-      if (known.space != "sae") throw Error(ErrorCode::kInvalidArgument, "an own concept keeps its name: define it anew");
+      if (known.space != "sae")
+        throw Error(ErrorCode::kInvalidArgument, "an own concept keeps its name: define it anew");
       names.push_back(
           {known.number, args.words.back(), args.threshold.value_or(known.name == word ? known.threshold : 0)});
     }
@@ -52,8 +53,12 @@ std::vector<ConceptName> names_in(const Arguments& args, const Store& store) {
 
 void add(const Arguments& args, Console& console) {
   Store store = open(args);
-  const auto items = read_items({args.inputs.begin(), args.inputs.end()}, reading_for(store, args, console), encoder_for(args, store));
+  const Encoder encoder = encoder_for(args, store);
+  const ModelRecord model = args.model.empty() ? ModelRecord() : encoder.record();
+  const auto items =
+      read_additions(store, {args.inputs.begin(), args.inputs.end()}, reading_for(store, args, console), encoder);
   const WriteResult result = store.add(*items, console.progress());
+  store.remember(model);
   finish(store, result, console);
   console.report(result, fmt::format("Added {} and replaced {}.", some(result.ids.size() - result.replaced, "item"),
                                      result.replaced));
@@ -93,7 +98,8 @@ void pair(const Arguments& args, Console& console) {
 void name(const Arguments& args, Console& console) {
   const bool learns = !args.naming.values.empty() || !args.naming.words.empty() || !args.vocabulary.empty();
   if (args.words.size() == 1 || (args.words.empty() ? 0 : 1) + (args.file.empty() ? 0 : 1) + (learns ? 1 : 0) != 1) {
-    throw Error(ErrorCode::kInvalidArgument, "name takes concepts and a name, or --file, or --values and --words, or --vocabulary");
+    throw Error(ErrorCode::kInvalidArgument,
+                "name takes concepts and a name, or --file, or --values and --words, or --vocabulary");
   }
   if (args.threshold && args.words.empty())
     throw Error(ErrorCode::kInvalidArgument, "--threshold goes with concepts and a name");
@@ -101,7 +107,9 @@ void name(const Arguments& args, Console& console) {
   std::vector<ConceptName> names;
   if (learns) {
     NamingOptions options = args.naming;
-    if (!args.vocabulary.empty()) options.vocabulary = read_vocabulary(args.vocabulary, console.with_remarks(args.reading), encoder_for(args, store));
+    if (!args.vocabulary.empty())
+      options.vocabulary =
+          read_vocabulary(args.vocabulary, console.with_remarks(args.reading), encoder_for(args, store));
     options.progress = console.progress();
     names = store.learn_names(options);
   } else {

@@ -43,6 +43,10 @@ std::size_t GpuIndex::bytes_a_row(const Options& options) {
   return 2 * (options.width * (options.half_precision ? 2 : 4) + sizeof(idx_t));
 }
 
+std::size_t GpuIndex::queries_at_once(Gpu& gpu, std::size_t width, std::size_t k, std::size_t probes) {
+  return 1 + gpu.workspace_bytes() / ((probes + 1) * (4 * width + 12 * k));
+}
+
 GpuIndex::GpuIndex(const Options& options, std::size_t rows, const WritePoint& write_point, const Job& job)
     : gpu_(job.gpu()->shared_from_this()), probes_(std::min({options.probes, options.centroids.rows, kMostK})) {
   const auto release = [gpu = gpu_](faiss::Index* index) {
@@ -75,10 +79,13 @@ std::vector<std::vector<GpuIndex::Near>> GpuIndex::search(MatrixView queries, st
   std::vector<idx_t> rows(scores.size());
   faiss::SearchParametersIVF parameters;
   parameters.nprobe = probes_;
-  call_faiss(*gpu_, [&] {
-    index_->search(static_cast<idx_t>(queries.rows), queries.data, static_cast<idx_t>(k), scores.data(), rows.data(),
-                   probes_ > 0 ? &parameters : nullptr);
-  });
+  const std::size_t piece = queries_at_once(*gpu_, queries.columns, k, probes_);
+  for (std::size_t first = 0; first < queries.rows; first += piece) {
+    call_faiss(*gpu_, [&] {
+      index_->search(static_cast<idx_t>(std::min(piece, queries.rows - first)), queries[first].data(),
+                     static_cast<idx_t>(k), &scores[first * k], &rows[first * k], probes_ > 0 ? &parameters : nullptr);
+    });
+  }
   const float factor = index_->metric_type == faiss::METRIC_L2 ? -0.5F : 1;
   for (std::size_t q = 0; q < queries.rows; ++q) {
     found[q].reserve(k);

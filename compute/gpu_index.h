@@ -34,6 +34,9 @@ class GpuIndex {
   // The card's memory that each point takes, while the index is made.
   static std::size_t bytes_a_row(const Options& options);
 
+  // FAISS keeps a copy of each query, and k candidates, for each cell that it probes.
+  static std::size_t queries_at_once(Gpu& gpu, std::size_t width, std::size_t k, std::size_t probes);
+
   struct Near {
     float score = 0;  // The product, or minus half the squared distance.
     std::uint32_t row = 0;

@@ -19,7 +19,8 @@ constexpr double kUsualShare = 0.02;
 
 Vector mean_of(MatrixView rows) {
   Vector mean(rows.columns);
-  for (std::size_t i = 0; i < rows.rows; ++i) compute::combine(1, mean, 1 / static_cast<float>(rows.rows), rows[i], mean);
+  for (std::size_t i = 0; i < rows.rows; ++i)
+    compute::combine(1, mean, 1 / static_cast<float>(rows.rows), rows[i], mean);
   return mean;
 }
 
@@ -102,7 +103,8 @@ OwnConcept define(const Evidence& evidence) {
 
   const Whitening whiten(evidence.items, centre);
   own.encoder = examples.rows > 0 ? whiten(own.direction) : own.direction;
-  const float gain = 1 / compute::dot(own.encoder, own.direction);  // Then an activation is a length along the direction.
+  const float gain =
+      1 / compute::dot(own.encoder, own.direction);  // Then an activation is a length along the direction.
   compute::scale(own.encoder, gain);
   own.bias = -compute::dot(own.encoder, origin);
 

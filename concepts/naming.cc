@@ -83,7 +83,7 @@ std::optional<ConceptName> Terms::name_for(const Members& members, std::string_v
   double best_share = 0;
   double best_evidence = kLeastEvidence;
   for (const auto& [term, count] : counts) {
- if (!only.empty() && terms_[term].text != only) continue;
+    if (!only.empty() && terms_[term].text != only) continue;
     const double share = static_cast<double>(count) / static_cast<double>(strongest);
     const double chance = static_cast<double>(terms_[term].items) / static_cast<double>(starts_.size() - 1);
     if (share < kLeastShare || share < (1 + chance) / 2 * std::min(1.0, 4 * chance)) continue;

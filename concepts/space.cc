@@ -17,7 +17,8 @@ namespace whyvec::concepts {
 
 using compute::ConceptNumber;
 
-Space::Space(std::shared_ptr<const Autoencoder> autoencoder, std::string_view title) : title_(title), autoencoder_(std::move(autoencoder)), names_(size()) {
+Space::Space(std::shared_ptr<const Autoencoder> autoencoder, std::string_view title)
+    : title_(title), autoencoder_(std::move(autoencoder)), names_(size()) {
   for (std::uint32_t k = 0; k < size(); ++k) names_[k].number = autoencoder_->dictionary().first_number + k;
 }
 
@@ -61,7 +62,8 @@ std::vector<ConceptName> Space::names() const {
   return names;
 }
 
-std::vector<Space::Member> Space::find(std::string_view name, ErrorCode code, std::span<const ConceptName> elsewhere) const {
+std::vector<Space::Member> Space::find(std::string_view name, ErrorCode code,
+                                       std::span<const ConceptName> elsewhere) const {
   if (const auto named = by_name_.find(name); named != by_name_.end()) return named->second;
   std::uint64_t number = 0;
   const auto [end, error] = std::from_chars(name.begin(), name.end(), number);

@@ -31,7 +31,8 @@ void check_options(const BuildOptions& options) {
           "a build takes its dictionary from --sae or from --like, not both");
   constexpr std::size_t kLeastQueries = 50;
   require(options.queries.empty() || options.queries.size() >= kLeastQueries,
-          fmt::format("calibration needs {} queries or more, not {}: a few hundred serve best", kLeastQueries, options.queries.size()));
+          fmt::format("calibration needs {} queries or more, not {}: a few hundred serve best", kLeastQueries,
+                      options.queries.size()));
   require(options.names.empty() || training.dictionary, "names need the dictionary whose concepts they name");
 }
 
@@ -64,6 +65,7 @@ Info inherit(const storage::StoreFolder& folder, const Recipe& recipe, const Sha
   }
   std::vector<ConceptName> names = options.names;
   if (const SharedSnapshot like = like_latest ? latest : recipe.like) {
+    writer.remember(like->background->model);
     if (recipe.own_items) writer.continue_numbering(like->settings);
     Batch pairs;
     carry_pairs(*like, *heir.get(), pairs);
@@ -82,8 +84,11 @@ Info inherit(const storage::StoreFolder& folder, const Recipe& recipe, const Sha
 
 Info build(const storage::StoreFolder& target, const Recipe& recipe) {
   check_options(recipe.options);
-  if (recipe.like && recipe.like->own && (recipe.options.metric.value_or(recipe.like->settings.metric) == Metric::kCosine) != (recipe.like->settings.metric == Metric::kCosine))
-    throw Error(ErrorCode::kInvalidArgument, "own concepts do not carry over to or from cosine: keep the metric, or remove them first");
+  if (recipe.like && recipe.like->own &&
+      (recipe.options.metric.value_or(recipe.like->settings.metric) == Metric::kCosine) !=
+          (recipe.like->settings.metric == Metric::kCosine))
+    throw Error(ErrorCode::kInvalidArgument,
+                "own concepts do not carry over to or from cosine: keep the metric, or remove them first");
   const storage::Staging staging(target, recipe.options.overwrite);
   try {
     run_stages(staging.folder(), recipe);

@@ -89,7 +89,7 @@ Info info_of(const Snapshot& snapshot) {
             .distinct = s.distinct,
             .dictionary = s.dictionary,
             .model = snapshot.background->model.folder,
- .fields = snapshot.fields(),
+            .fields = snapshot.fields(),
             .cells = snapshot.cells->size(),
             .quality = {variance_explained(s.error, s.variance), s.dead_share, s.recall, s.filtered_recall},
             .drift = {s.new_items, s.new_items > 0 ? variance_explained(s.new_error, s.variance) : 0,

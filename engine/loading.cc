@@ -26,12 +26,15 @@ Snapshot load_records(const storage::Generation& generation, const storage::View
   if (known != nullptr && known->settings.names_version == snapshot.settings.names_version) {
     snapshot.spaces = known->spaces;
     snapshot.own = known->own;
-  } else if (!snapshot.settings.dictionary.empty()) {
+    snapshot.background = known->background;
+    return snapshot;
+  }
+  if (!snapshot.settings.dictionary.empty()) {
     const concepts::Space unnamed(std::make_shared<concepts::Autoencoder>(storage::read_dictionary(view, 0)));
     snapshot.spaces.push_back(std::make_shared<concepts::Space>(unnamed.with_names(storage::read_names(view, 0))));
     snapshot.set_own_concepts(storage::read_own_concepts(view));
   }
-  snapshot.background = known != nullptr ? known->background : std::make_shared<storage::Background>(storage::read_background(view));
+  snapshot.background = std::make_shared<storage::Background>(storage::read_background(view));
   return snapshot;
 }
 

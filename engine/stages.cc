@@ -166,9 +166,7 @@ class Stages {
     const auto& [model, queries] = *snapshot_.background;
     for (const auto& query : queries)
       check_vector(query, settings.dimensions, settings.metric, [] { return "the sample of queries"; });
-    for (const auto* probe : {&model.photo_probe, &model.text_probe}) {
-      if (!probe->empty()) check_vector(*probe, settings.dimensions, Metric::kDot, [&] { return "the model in " + model.folder; });
-    }
+    check_model(model, settings.dimensions);
   }
 
   // A number that meant a concept of the store being replaced must not come to mean another.

@@ -183,13 +183,18 @@ void Store::search_batch(ItemSource& queries, const SearchOptions& options,
   Item item;
   for (std::size_t done = 0, count = waiting.rows(); count == waiting.rows(); done += count) {
     std::vector<std::string> filters;
+    std::vector<std::string> ids;
     for (count = 0; count < waiting.rows() && queries.next(item); ++count) {
       check_query(*snapshot, item.vector, [&] { return queries.place(); });
       std::ranges::copy(item.vector, waiting[count].begin());
+      ids.push_back(item.id);
       if (!filter_field.empty()) filters.push_back(filter_of(item, filter_field, queries));
     }
-    for (SearchResult& result : search.run(waiting.view().slice(0, count), filters, done, state_->job))
+    auto id = ids.begin();
+    for (SearchResult& result : search.run(waiting.view().slice(0, count), filters, done, state_->job)) {
+      result.query_id = std::move(*id++);
       take(std::move(result));
+    }
   }
 }
 
@@ -303,6 +308,8 @@ std::vector<ConceptName> Store::learn_names(const NamingOptions& options) {
   });
   return names;
 }
+
+void Store::remember(const ModelRecord& model) { state_->writing().remember(model); }
 
 void Store::define(const Definition& definition) {
   state_->writing().redefine([&](const Snapshot& snapshot) {

@@ -65,12 +65,19 @@ void check_vector(std::span<const float> vector, std::size_t dimensions, Metric 
   reject(place, "the vector is zero, and so has no cosine: leave it out, or use the metric dot or l2");
 }
 
+void check_model(const ModelRecord& model, std::size_t dimensions) {
+  for (const auto* probe : {&model.photo_probe, &model.text_probe}) {
+    if (!probe->empty()) check_vector(*probe, dimensions, Metric::kDot, [&] { return "the model in " + model.folder; });
+  }
+}
+
 void check_own_concepts(std::span<const OwnConcept> own, std::size_t dimensions) {
   for (const OwnConcept& one : own) {
     const Place place = [&] { return fmt::format("the concept '{:.100}'", one.name); };
     if (one.name.empty() || !concepts::is_valid_name(one.name) || !compute::is_utf8(one.name))
       reject(place, fmt::format("a name is UTF-8 text of at most {} bytes, and not all digits", kMaxNameBytes));
-    if (&one - own.data() == kMaxOwnConcepts) reject(place, fmt::format("a store has at most {} own concepts", kMaxOwnConcepts));
+    if (&one - own.data() == kMaxOwnConcepts)
+      reject(place, fmt::format("a store has at most {} own concepts", kMaxOwnConcepts));
     check_vector(one.encoder, dimensions, Metric::kDot, place);
     check_vector(one.direction, dimensions, Metric::kDot, place);
   }

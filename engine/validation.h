@@ -24,6 +24,7 @@ using Place = std::function<std::string()>;
 void check_dimensions(std::size_t dimensions, const Place& place);
 void check_vector(std::span<const float> vector, std::size_t dimensions, Metric metric, const Place& place);
 
+void check_model(const ModelRecord& model, std::size_t dimensions);
 void check_own_concepts(std::span<const OwnConcept> own, std::size_t dimensions);
 
 // Checks items for one build or batch, and numbers those that have no id.

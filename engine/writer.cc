@@ -130,6 +130,19 @@ void Writer::redefine(const std::function<std::vector<OwnConcept>(const Snapshot
   });
 }
 
+void Writer::remember(const ModelRecord& model) {
+  in_turn([&] {
+    Snapshot next = *published_.get();
+    if (model.folder.empty() || !next.background->model.folder.empty()) return;
+    check_model(model, next.settings.dimensions);
+    next.background = std::make_shared<storage::Background>(model, next.background->queries);
+    ++next.settings.names_version;
+    const auto transaction = database_->transaction();
+    storage::put_background(*transaction, *next.background);
+    commit(*transaction, std::move(next));
+  });
+}
+
 void Writer::continue_numbering(const storage::Settings& settings) {
   in_turn([&] {
     Snapshot next = *published_.get();
@@ -201,6 +214,7 @@ void Writer::install_merge() {
   next.settings = latest->settings;
   next.spaces = latest->spaces;
   next.own = latest->own;
+  next.background = latest->background;
   const auto transaction = database_->transaction();
   if (next.end_serial() < next.settings.next_serial) {
     index::add_segment(next, *transaction, next.settings.next_serial, 0, compute::Job(1));

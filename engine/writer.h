@@ -35,6 +35,9 @@ class Writer {
   // Likewise replaces the user's own concepts.
   void redefine(const std::function<std::vector<OwnConcept>(const index::Snapshot&)>& choose);
 
+  // Does nothing if the store knows its model.
+  void remember(const ModelRecord& model);
+
   // Numbers items without ids as the store with these settings would.
   void continue_numbering(const storage::Settings& settings);
 

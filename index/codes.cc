@@ -131,7 +131,7 @@ IndexFile Codes::build(const storage::View& view, storage::Range range, std::uin
                        const Rows& rows, const Location& location) {
   IndexWriter out(location, kind(space));
   const auto scan = [&](const auto& visit) { storage::scan_codes(view, space, range, visit); };
- write_by_concept(write_by_row(scan, rows, out), rows, concepts, out);
+  write_by_concept(write_by_row(scan, rows, out), rows, concepts, out);
   return out.finish();
 }
 

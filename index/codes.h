@@ -59,7 +59,8 @@ class Codes {
  public:
   static IndexFile build(const storage::View& view, storage::Range range, std::uint8_t space, std::size_t concepts,
                          const Rows& rows, const Location& location);
-  static IndexFile build(std::span<const compute::SparseVector> by_row, std::size_t concepts, const Rows& rows);  // In memory.
+  static IndexFile build(std::span<const compute::SparseVector> by_row, std::size_t concepts,
+                         const Rows& rows);  // In memory.
   static std::string kind(std::uint8_t space);
 
   explicit Codes(IndexFile file);

@@ -12,8 +12,8 @@
 
 namespace whyvec::index {
 
-// The concepts that the user has defined. Their codes are kept in memory only, and made for a segment when a query first
-// needs them, so that defining one rewrites nothing. Safe to share between threads.
+// The concepts that the user has defined. Their codes are kept in memory only, and made for a segment when a query
+// first needs them, so that defining one rewrites nothing. Safe to share between threads.
 class OwnSpace {
  public:
   // There must be one. Throws for a bad name or weight.

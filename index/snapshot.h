@@ -61,9 +61,9 @@ struct Snapshot {
   storage::Generation generation;
   storage::Settings settings;
   std::vector<std::shared_ptr<const concepts::Space>> spaces;  // None until the store has a dictionary.
-  std::shared_ptr<const OwnSpace> own;  // Or none.
+  std::shared_ptr<const OwnSpace> own;                         // Or none.
   std::shared_ptr<const storage::Background> background;
-  std::shared_ptr<const Cells> cells;                          // All segments share them.
+  std::shared_ptr<const Cells> cells;  // All segments share them.
   StopRule stop_rule;
   std::vector<Segment> segments;  // Oldest first. Their ranges adjoin.
   Memo memo;
@@ -73,7 +73,9 @@ struct Snapshot {
 
   // Wherever a space is a number, it is a position among `spaces`, or this.
   static constexpr std::size_t kOwnSpace = 255;
-  const concepts::Space& space(std::size_t number) const { return number == kOwnSpace ? own->space() : *spaces[number]; }
+  const concepts::Space& space(std::size_t number) const {
+    return number == kOwnSpace ? own->space() : *spaces[number];
+  }
   const Codes& codes(std::size_t number, const Segment& segment) const {
     return number == kOwnSpace ? own->codes(segment.rows) : *segment.codes[number];
   }

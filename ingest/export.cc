@@ -74,10 +74,14 @@ List list_of(const std::vector<float>& values) {
 
 void write_background(const Store& store, const fs::path& folder) {
   write_rows(folder / kOwnConcepts, store.own_concepts(), [](const OwnConcept& own) {
-    return Metadata{{"name", own.name}, {"encoder", list_of(own.encoder)}, {"direction", list_of(own.direction)},
-                    {"bias", double{own.bias}}, {"threshold", double{own.threshold}}};
+    return Metadata{{"name", own.name},
+                    {"encoder", list_of(own.encoder)},
+                    {"direction", list_of(own.direction)},
+                    {"bias", double{own.bias}},
+                    {"threshold", double{own.threshold}}};
   });
-  write_rows(folder / kQueries, store.query_sample(), [](const auto& query) { return Metadata{{"vector", list_of(query)}}; });
+  write_rows(folder / kQueries, store.query_sample(),
+             [](const auto& query) { return Metadata{{"vector", list_of(query)}}; });
   if (store.model().folder.empty()) return;
   write_rows(folder / kModel, std::vector{store.model()}, [](const ModelRecord& model) {
     Metadata row{{"folder", model.folder}};
@@ -103,7 +107,8 @@ void read_background(const fs::path& folder, BuildOptions& options) {
                                     floats("bias").at(0), floats("threshold").at(0)});
   });
   if (options.queries.empty())
-    for_each_row(kQueries, [&](const Table& /*table*/, const auto& floats) { options.queries.push_back(floats("vector")); });
+    for_each_row(kQueries,
+                 [&](const Table& /*table*/, const auto& floats) { options.queries.push_back(floats("vector")); });
   for_each_row(kModel, [&](const Table& table, const auto& floats) {
     if (options.model.folder.empty())
       options.model = {table.text(table.require("folder")), floats("photo_probe"), floats("text_probe")};

@@ -29,9 +29,9 @@ std::vector<fs::path> files_under(const fs::path& folder, const ReadOptions& opt
   std::error_code error;
   for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
     const std::string name = entry->path().filename();
-    const bool from_camera = name.starts_with("_DSC") || name.starts_with("_MG_");
+
     std::error_code ignored;
-    if (name.starts_with('.') || (name.starts_with('_') && !from_camera)) {
+    if (name.starts_with('.')) {
       entry.disable_recursion_pending();
     } else if (!entry->is_directory(ignored) && !fs::equivalent(entry->path(), options.meta, ignored)) {
       files.push_back(entry->path());
@@ -44,7 +44,10 @@ std::vector<fs::path> files_under(const fs::path& folder, const ReadOptions& opt
 
 std::vector<fs::path> shards_in(const fs::path& folder, const ReadOptions& options) {
   std::vector<fs::path> files = files_under(folder, options);
-  std::erase_if(files, [](const fs::path& file) { return kind_of(file) == kKinds.size(); });
+  std::erase_if(files, [&](const fs::path& file) {
+    return kind_of(file) == kKinds.size() ||
+           ('/' + file.lexically_relative(folder).string()).find("/_") != std::string::npos;
+  });
   if (files.empty()) reject(folder.string(), "the folder holds no file of vectors, no table and no photo");
   const std::size_t kind = kind_of(std::ranges::min(files, {}, kind_of));
   const auto others = std::ranges::stable_partition(files, [&](const fs::path& file) { return kind_of(file) == kind; });
@@ -53,6 +56,8 @@ std::vector<fs::path> shards_in(const fs::path& folder, const ReadOptions& optio
                                 folder.string(), others.size(), others.front().string()));
   }
   files.erase(others.begin(), others.end());
+  if (const std::string part = files[0].lexically_relative(folder).parent_path(); part.find('=') != std::string::npos)
+    notify(options, fmt::format("folder names such as {} do not become fields: keep such columns in the files", part));
   return files;
 }
 

@@ -53,7 +53,7 @@ class FileItems final : public ItemSource {
   void open_next() {
     table_ = open_table(Input::open(files_[opened_++]), purpose_with_ids(options_, true));
     known_columns_ = 0;
- roles_ = {};
+    roles_ = {};
   }
 
   void find_roles() {

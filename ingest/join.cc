@@ -64,7 +64,7 @@ void Join::complete(Item& item, const Place& place) {
   }
   if (!next_row()) {
     reject(place(), fmt::format("{} has only {} rows, and without ids it needs one for each vector",
-                                        options_.meta.string(), items_ - 1));
+                                options_.meta.string(), items_ - 1));
   }
   if (id_) item.id = require_text(*table_, *id_);
   for (const auto& [field, value] : roles_.metadata(*table_)) merge(item, field, value, place);

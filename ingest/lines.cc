@@ -12,7 +12,10 @@ namespace {
 
 class Lines final : public Table {
  public:
-  explicit Lines(Input input) : input_(std::move(input)), rest_(input_.bytes) { add_column("text", Column::Kind::kOther); }
+  Lines(Input input, ReadOptions options)
+      : input_(std::move(input)), options_(std::move(options)), rest_(input_.bytes) {
+    add_column("text", Column::Kind::kOther);
+  }
 
   bool next() override {
     for (line_ = {}; line_.empty() && !rest_.empty(); ++number_) {
@@ -20,6 +23,9 @@ class Lines final : public Table {
       line_ = trim(rest_.substr(0, end));
       rest_.remove_prefix(std::min(rest_.size(), end + (rest_.substr(end).starts_with("\r\n") ? 2 : 1)));
     }
+    if (!line_.empty() && ++rows_ < number_ && !std::exchange(told_, true))
+      notify(options_,
+             fmt::format("{} follows a blank line: those are no rows, so rows and lines count differently", place()));
     return !line_.empty();
   }
 
@@ -28,13 +34,18 @@ class Lines final : public Table {
 
  private:
   Input input_;
+  ReadOptions options_;
   std::string_view rest_;
   std::string_view line_;
   std::size_t number_ = 0;
+  std::size_t rows_ = 0;
+  bool told_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Table> open_lines(const Input& input) { return std::make_unique<Lines>(input); }
+std::unique_ptr<Table> open_lines(const Input& input, const Purpose& purpose) {
+  return std::make_unique<Lines>(input, purpose.options);
+}
 
 }  // namespace whyvec::ingest

@@ -59,9 +59,9 @@ Positions find_vector_columns(const Table& table, const ReadOptions& options, st
                                                                    : Positions{table.require(options.vector_column)};
   }
   if (!options.text_column.empty() && options.texts) {
- table.require(options.text_column);
- return {};
- }
+    table.require(options.text_column);
+    return {};
+  }
   Positions lists = columns_where(table, [](const Column& column) {
     const std::string name = lower_case(column.name);
     return column.kind != Kind::kNumber &&
@@ -75,9 +75,9 @@ Positions find_vector_columns(const Table& table, const ReadOptions& options, st
   Positions numbers = columns_where(table, [](const Column& column) { return column.kind == Kind::kNumber; });
   if (id) std::erase(numbers, *id);
   if (numbers.size() > 1 && numbers.size() + (id ? 1 : 0) == table.columns().size() && runs.empty()) return numbers;
-  reject(table.place(),
-         fmt::format("{} of {} may be the vector: name it with --vector-column, embed one with --text-column, or give metadata alone with --meta",
-                     lists.empty() && runs.empty() ? "none" : "more than one", table.column_names()));
+  reject(table.place(), fmt::format("{} of {} may be the vector: name it with --vector-column, embed one with "
+                                    "--text-column, or give metadata alone with --meta",
+                                    lists.empty() && runs.empty() ? "none" : "more than one", table.column_names()));
 }
 
 void Roles::reserve(std::size_t column) {

@@ -102,8 +102,9 @@ std::unique_ptr<Table> open_table(const Input& input, const Purpose& purpose) {
            "this is neither UTF-8 text nor .npy, .npz, .fvecs, .bvecs, safetensors, Parquet or Arrow: save it as one "
            "of them");
   }
-  const bool all_numbers = text.bytes.substr(0, 4096).find_first_not_of("0123456789eE+-.,; \t\r\n") == std::string_view::npos;
-  if (purpose.vectors && purpose.options.texts && extension == ".txt" && !all_numbers) return open_lines(text);
+  const bool all_numbers =
+      text.bytes.substr(0, 4096).find_first_not_of("0123456789eE+-.,; \t\r\n") == std::string_view::npos;
+  if (purpose.vectors && purpose.options.texts && extension == ".txt" && !all_numbers) return open_lines(text, purpose);
   const std::string_view start = trim(text.bytes.substr(0, 4096));
   const bool json = extension == ".jsonl" || extension == ".json" || extension == ".ndjson" ||
                     (extension != ".csv" && extension != ".tsv" && (start.starts_with('{') || start.starts_with('[')));

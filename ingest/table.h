@@ -74,7 +74,7 @@ std::unique_ptr<Table> open_table(const Input& input, const Purpose& purpose);
 
 std::unique_ptr<Table> open_csv(const Input& input, const Purpose& purpose);
 std::unique_ptr<Table> open_json_lines(const Input& input);
-std::unique_ptr<Table> open_lines(const Input& input);
+std::unique_ptr<Table> open_lines(const Input& input, const Purpose& purpose);
 std::unique_ptr<Table> open_parquet(const Input& input, const Purpose& purpose);
 std::unique_ptr<Table> open_arrow(const Input& input, const Purpose& purpose);
 

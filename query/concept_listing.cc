@@ -27,7 +27,8 @@ std::size_t count_members(const Snapshot& snapshot, std::size_t space, ConceptNu
 ConceptSummary summarise(const Snapshot& snapshot, std::size_t space, ConceptNumber k) {
   const std::size_t items = count_members(snapshot, space, k);
   const double frequency = items == 0 ? 0 : static_cast<double>(items) / static_cast<double>(snapshot.items());
-  return {snapshot.space(space).describe(k), items, frequency, mean_activation(snapshot, space, k), snapshot.space(space).title()};
+  return {snapshot.space(space).describe(k), items, frequency, mean_activation(snapshot, space, k),
+          snapshot.space(space).title()};
 }
 
 ConceptDetail inspect_one(const Snapshot& snapshot, std::size_t space, ConceptNumber k, std::size_t shown) {
@@ -37,7 +38,8 @@ ConceptDetail inspect_one(const Snapshot& snapshot, std::size_t space, ConceptNu
   snapshot.for_each_member(space, k, [&](Row row, float activation) {
     strongest.offer({activation, row});
     const index::Segment& segment = snapshot.segment_of(row);
-    for (const ConceptNumber other : snapshot.codes(space, segment).code(row - segment.first_row).numbers) ++together[other];
+    for (const ConceptNumber other : snapshot.codes(space, segment).code(row - segment.first_row).numbers)
+      ++together[other];
   });
   for (const Scored& member : std::move(strongest).sorted()) {
     detail.strongest.push_back({std::string(snapshot.id(member.row)), member.score, snapshot.meta(member.row)});

@@ -52,12 +52,13 @@ OwnConcept define(const index::Snapshot& snapshot, const Definition& definition)
   std::erase_if(others, [&](Row row) { return std::ranges::binary_search(examples, row); });
   require(against.empty() || !others.empty(), fmt::format("no item but the examples passes `{:.200}`", against));
 
-  OwnConcept own = concepts::define({.items = sample_of(snapshot, Selection(snapshot, Filter{}).rows()).view(),
-                                     .examples = sample_of(snapshot, examples).view(),
-                                     .direction = direction,
-                                     .counter_examples = sample_of(snapshot, others).view(),
-                                     .odds = static_cast<double>(examples.size()) / static_cast<double>(others.size() + 1),
-                                     .share = share});
+  OwnConcept own =
+      concepts::define({.items = sample_of(snapshot, Selection(snapshot, Filter{}).rows()).view(),
+                        .examples = sample_of(snapshot, examples).view(),
+                        .direction = direction,
+                        .counter_examples = sample_of(snapshot, others).view(),
+                        .odds = static_cast<double>(examples.size()) / static_cast<double>(others.size() + 1),
+                        .share = share});
   own.name = name;
   return own;
 }

@@ -37,7 +37,8 @@ std::vector<float> without(const Snapshot& snapshot, Row row, std::span<const Pa
 }
 
 double score_without(const Snapshot& snapshot, Ends ends, std::span<const Part> parts) {
-  const float score = ExactScore(snapshot.settings.metric, without(snapshot, ends[0], parts))(without(snapshot, ends[1], parts));
+  const float score =
+      ExactScore(snapshot.settings.metric, without(snapshot, ends[0], parts))(without(snapshot, ends[1], parts));
   return std::isnan(score) ? 0 : score;
 }
 
@@ -54,7 +55,8 @@ Evaluation::Pairs judge(const Snapshot& snapshot, std::span<const Ends> pairs, c
     for (const Part& part : breakdown.parts) remainder -= part.contribution;
     std::vector<Part> parts = breakdown.parts;
     const auto drop = [&] {
-      return breakdown.score - score_without(snapshot, pairs[i], std::span(parts).first(std::min(options.reasons, parts.size())));
+      return breakdown.score -
+             score_without(snapshot, pairs[i], std::span(parts).first(std::min(options.reasons, parts.size())));
     };
     each[i] = {.remainder_share = std::abs(remainder), .unexplained_share = std::abs(remainder - breakdown.baseline)};
     compute::Random(options.seed + i).shuffle(parts);
@@ -64,7 +66,8 @@ Evaluation::Pairs judge(const Snapshot& snapshot, std::span<const Ends> pairs, c
   };
   concepts::break_down_each(
       snapshot.sae().autoencoder(), snapshot.settings.metric, pairs.size(),
-      [&](std::size_t i) { return std::array{snapshot.encoded(pairs[i][0]), snapshot.encoded(pairs[i][1])}; }, take, job);
+      [&](std::size_t i) { return std::array{snapshot.encoded(pairs[i][0]), snapshot.encoded(pairs[i][1])}; }, take,
+      job);
   job.report("evaluating", 0, 0);
 
   const auto count = static_cast<double>(pairs.size());
@@ -99,8 +102,9 @@ std::vector<Ends> distinct_pairs(std::size_t count, const Draw& draw) {
 Evaluation evaluate(const Snapshot& snapshot, const EvaluationOptions& options, const compute::Job& job) {
   snapshot.sae();
   if (options.pairs < kLeastPairs || options.pairs > kMaxEvaluatedPairs || options.reasons == 0) {
-    throw Error(ErrorCode::kInvalidArgument, fmt::format("an evaluation takes {} to {} pairs, and removes 1 reason or more",
-                                                         kLeastPairs, kMaxEvaluatedPairs));
+    throw Error(ErrorCode::kInvalidArgument,
+                fmt::format("an evaluation takes {} to {} pairs, and removes 1 reason or more", kLeastPairs,
+                            kMaxEvaluatedPairs));
   }
   const std::vector<Row> rows = Selection(snapshot, Filter{}).rows();
   if (rows.size() < 8) throw Error(ErrorCode::kInvalidArgument, "an evaluation needs 8 items or more");
@@ -113,7 +117,8 @@ Evaluation evaluate(const Snapshot& snapshot, const EvaluationOptions& options, 
     std::size_t position = random.below(stored);
     const index::Segment* segment = snapshot.segments.data();
     while (position >= segment->pairs->size()) position -= segment++->pairs->size();
-    return snapshot.is_live(*segment, static_cast<index::PairNumber>(position)) ? segment->pairs->ends()[position] : Ends{};
+    return snapshot.is_live(*segment, static_cast<index::PairNumber>(position)) ? segment->pairs->ends()[position]
+                                                                                : Ends{};
   };
   return {.reasons = options.reasons,
           .random = judge(snapshot, distinct_pairs(options.pairs, any_two), options, job),

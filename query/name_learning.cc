@@ -40,7 +40,7 @@ concepts::Terms terms_of(const Snapshot& snapshot, const NamingOptions& options,
     fields.emplace_back(find_field(snapshot, field, ErrorCode::kInvalidArgument), false);
   for (const auto& field : options.words)
     fields.emplace_back(find_field(snapshot, field, ErrorCode::kInvalidArgument), true);
-  
+
   concepts::Terms terms;
   for (Row row = 0; row < snapshot.rows(); ++row) {
     Metadata meta;
@@ -89,7 +89,8 @@ std::vector<ConceptName> suggest_names(const Snapshot& snapshot, const NamingOpt
   if (options.vocabulary.empty() == (options.values.empty() && options.words.empty()))
     throw Error(ErrorCode::kInvalidArgument, "learn names from fields or from a vocabulary: give one of them");
   if (!options.vocabulary.empty()) vocabulary.emplace(options.vocabulary, snapshot.settings.dimensions);
-  const concepts::Terms terms = vocabulary ? terms_of(snapshot, options.vocabulary, *vocabulary, job) : terms_of(snapshot, options, job);
+  const concepts::Terms terms =
+      vocabulary ? terms_of(snapshot, options.vocabulary, *vocabulary, job) : terms_of(snapshot, options, job);
   // The word nearest to a concept's direction is its name only if its strongest items bear that word too.
   const auto word_for = [&](std::size_t k) -> std::string_view {
     if (!vocabulary) return {};

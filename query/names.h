@@ -16,7 +16,8 @@ struct NamedConcepts {
   std::vector<concepts::Space::Member> members;
 };
 
-// `name` is a concept's name or number, perhaps after its space and a colon. The user's own come first. Throws `code` if it stands for nothing.
+// `name` is a concept's name or number, perhaps after its space and a colon. The user's own come first. Throws `code`
+// if it stands for nothing.
 NamedConcepts find_concepts(const index::Snapshot& snapshot, std::string_view name, ErrorCode code);
 
 // The field as the store spells it, whatever the letter case. "id" gives the empty name

@@ -37,7 +37,8 @@ Filter same_value(const Metadata& meta, compute::Random& random) {
       value);
 }
 
-Filter filter_for(const Snapshot& snapshot, Workload workload, compute::SparseView own_code, Row other, compute::Random& random) {
+Filter filter_for(const Snapshot& snapshot, Workload workload, compute::SparseView own_code, Row other,
+                  compute::Random& random) {
   if (workload == Workload::kOtherValue) return same_value(snapshot.meta(other), random);
   const bool hides_ids = workload >= Workload::kLaterIds && !find_field(snapshot, "id", ErrorCode::kNotFound).empty();
   if (workload == Workload::kAnyId || hides_ids) return {.kind = Filter::Kind::kIsNull, .negated = true, .name = "id"};
@@ -90,7 +91,8 @@ Probe make_probe(const Snapshot& snapshot, Workload workload, std::uint64_t seed
   const auto other = static_cast<Row>(random.below(snapshot.rows()));
   if (!given.empty()) {
     const compute::SparseVector code = snapshot.sae().autoencoder().encode(given);
-    return {{given.begin(), given.end()}, Selection(snapshot, filter_for(snapshot, workload, code.view(), other, random))};
+    return {{given.begin(), given.end()},
+            Selection(snapshot, filter_for(snapshot, workload, code.view(), other, random))};
   }
   Probe probe{{snapshot.vector(row).begin(), snapshot.vector(row).end()},
               Selection(snapshot, filter_for(snapshot, workload, snapshot.encoded(row).code, other, random))};

@@ -93,8 +93,9 @@ class Binder {
       Matchers parts;
       for (const auto [k, threshold] : named.members) {
         // An item without the concept has activation 0.
-        parts.push_back(threshold < 0 ? Matcher::all_of({}, rows)
-                                      : Matcher::above(snapshot_.codes(named.space, segment).postings(k), threshold, rows));
+        parts.push_back(threshold < 0
+                            ? Matcher::all_of({}, rows)
+                            : Matcher::above(snapshot_.codes(named.space, segment).postings(k), threshold, rows));
       }
       Matcher any = Matcher::any_of(std::move(parts), rows);
       return filter.negated ? Matcher::not_of(std::move(any), rows) : std::move(any);

@@ -35,9 +35,9 @@ class Json {
     std::span<const Exemplar> pairs;
   };
   struct Located {
- const Explanation& explanation;
- std::span<const Heatmap> heatmaps;
- };
+    const Explanation& explanation;
+    std::span<const Heatmap> heatmaps;
+  };
 
  private:
   struct Name {  // Null when empty.
@@ -127,7 +127,9 @@ class Json {
   }
   void put(const Query& query) {
     open();
-    members("query", query.number, "hits", query.result.hits);
+    members("query", query.number);
+    if (!query.result.query_id.empty()) members("id", query.result.query_id);
+    members("hits", query.result.hits);
     if (query.with_plan) members("plan", query.result.plan);
     close();
   }
@@ -144,7 +146,9 @@ class Json {
                 narrow(e.standard_error));
   }
 
-  void put(const Heat& h) { object("activation", h.activation, "rows", h.rows, "columns", h.columns, "values", h.values); }
+  void put(const Heat& h) {
+    object("activation", h.activation, "rows", h.rows, "columns", h.columns, "values", h.values);
+  }
   void put(const Heatmap& h) {
     object("name", Name{h.name}, "concepts", h.concepts, "importance", narrow(h.importance), "a", h.a, "b", h.b);
   }
@@ -152,12 +156,13 @@ class Json {
 
   void put(const Evaluation::Pairs& p) {
     if (p.pairs == 0) return out_.append_null();
-    object("pairs", p.pairs, "score", narrow(p.score), "remainder_share", narrow(p.remainder_share), "unexplained_share",
-           narrow(p.unexplained_share), "recoverability", narrow(p.recoverability), "top_drop", narrow(p.top_drop),
-           "random_drop", narrow(p.random_drop));
+    object("pairs", p.pairs, "score", narrow(p.score), "remainder_share", narrow(p.remainder_share),
+           "unexplained_share", narrow(p.unexplained_share), "recoverability", narrow(p.recoverability), "top_drop",
+           narrow(p.top_drop), "random_drop", narrow(p.random_drop));
   }
   void put(const Evaluation& e) {
-    object("variance_explained", narrow(e.variance_explained), "reasons", e.reasons, "stored", e.stored, "random", e.random);
+    object("variance_explained", narrow(e.variance_explained), "reasons", e.reasons, "stored", e.stored, "random",
+           e.random);
   }
 
   void put(const Item& item) {
@@ -187,7 +192,8 @@ class Json {
     close();
   }
   void summary(const ConceptSummary& c, const auto&... more) {
-    named(c, "space", c.space, "items", c.items, "frequency", narrow(c.frequency), "mean_activation", narrow(c.mean_activation), more...);
+    named(c, "space", c.space, "items", c.items, "frequency", narrow(c.frequency), "mean_activation",
+          narrow(c.mean_activation), more...);
   }
   void put(const ConceptName& c) { named(c); }
   void put(const ConceptSummary& c) { summary(c); }
@@ -203,10 +209,10 @@ class Json {
   void put(const Info& i) {
     object("items", i.items, "dimensions", i.dimensions, "metric", kMetricNames[static_cast<std::size_t>(i.metric)],
            "concepts", i.concepts, "active", i.active, "named", i.named, "pairs", i.pairs, "own_pairs", i.own_pairs,
-           "pairs_per_item", i.pairs_per_item, "distinct", Name{i.distinct}, "dictionary", Name{i.dictionary}, "model", Name{i.model}, "fields",
-           i.fields, "cells", i.cells, "variance_explained", narrow(i.quality.variance_explained), "dead_share",
-           narrow(i.quality.dead_share), "recall", narrow(i.quality.recall), "filtered_recall",
-           narrow(i.quality.filtered_recall), "drift", i.drift);
+           "pairs_per_item", i.pairs_per_item, "distinct", Name{i.distinct}, "dictionary", Name{i.dictionary}, "model",
+           Name{i.model}, "fields", i.fields, "cells", i.cells, "variance_explained",
+           narrow(i.quality.variance_explained), "dead_share", narrow(i.quality.dead_share), "recall",
+           narrow(i.quality.recall), "filtered_recall", narrow(i.quality.filtered_recall), "drift", i.drift);
   }
   void put(const WriteResult& result) { object("ids", result.ids, "replaced", result.replaced); }
 

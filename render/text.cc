@@ -158,7 +158,8 @@ std::string to_text(const ConceptDetail& detail, const Layout& layout) {
   Grid companions("><>");
   companions.add({"   overlap", "occurs with", "items"});
   for (const auto& c : detail.co_occurring)
-    companions.add({percent(c.overlap), label(c.number, c.name), format("{}", c.items)});
+    companions.add(
+        {percent(c.overlap), detail.space == "sae" ? label(c.number, c.name) : c.name, format("{}", c.items)});
   return format("{}\n{}\n{}", to_text(std::vector<ConceptSummary>{detail}, layout), items.text(layout.width),
                 companions.text(layout.width));
 }
@@ -203,9 +204,12 @@ std::string to_text(const Evaluation& evaluation, const Layout& layout) {
   add("share of it in the remainder", [](const Pairs& p) { return percent(p.remainder_share); });
   add("  that all items do not share", [](const Pairs& p) { return percent(p.unexplained_share); });
   add("linear recoverability, R²", [](const Pairs& p) { return format("{:.3f}", p.recoverability); });
-  add(format("drop without the top {} reasons", evaluation.reasons), [](const Pairs& p) { return format("{:.3f}", p.top_drop); });
-  add(format("  without {} at random", evaluation.reasons), [](const Pairs& p) { return format("{:.3f}", p.random_drop); });
-  return format("The concepts explain {} of the variance of held-out items.\n\n", percent(evaluation.variance_explained)) +
+  add(format("drop without the top {} reasons", evaluation.reasons),
+      [](const Pairs& p) { return format("{:.3f}", p.top_drop); });
+  add(format("  without {} at random", evaluation.reasons),
+      [](const Pairs& p) { return format("{:.3f}", p.random_drop); });
+  return format("The concepts explain {} of the variance of held-out items.\n\n",
+                percent(evaluation.variance_explained)) +
          grid.text(layout.width);
 }
 

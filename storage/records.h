@@ -51,10 +51,10 @@ struct Settings {
   bool numbered = true;  // All ids are numbers that the store gave out.
   std::uint64_t next_number = 0;
 
-  std::string dictionary;  // Its fingerprint, or empty.
-  std::uint64_t names_version = 0;
-  double variance = 0;  // Of the items at the build, in the dictionary's input space.
-  double error = 0;     // The dictionary's mean squared error on held-out items.
+  std::string dictionary;           // Its fingerprint, or empty.
+  std::uint64_t names_version = 0;  // Counts changes to names, own concepts and the background.
+  double variance = 0;              // Of the items at the build, in the dictionary's input space.
+  double error = 0;                 // The dictionary's mean squared error on held-out items.
   double dead_share = 0;
   double recall = 0;
   double filtered_recall = 0;
@@ -80,7 +80,7 @@ std::string fingerprint(const Dictionary& dictionary);
 void put_names(Sink& sink, std::uint8_t space, const std::vector<ConceptName>& names);
 std::vector<ConceptName> read_names(const View& view, std::uint8_t space);
 
-// What a build was told of the items' origin and of the queries. It never changes within a generation.
+// What a build was told of the items' origin and of the queries.
 struct Background {
   ModelRecord model;
   std::vector<std::vector<float>> queries;

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from bench.evidence.stores import CACHE, Backbone, Items
 from bench.ours import Matrix, command
 
-PHOTOS = 100
+PHOTOS = 50
 COLUMNS = ("Backbone", "Photos", "Untouched", "Latent removal", "Blur", "Blank")
 
 
@@ -59,4 +59,8 @@ def row(backbone: Backbone, embedded: Path, store: Path) -> list[str]:
     (CACHE / backbone.name / "masked.jsonl").unlink(missing_ok=True)
     blurred, blanked = np.split(Items.read(backbone.embed("masked", work / "masked")).unit, 2)
     originals, others = items.unit[chosen], np.delete(items.unit, chosen, axis=0)
-    return [backbone.name, embedded.stem, *(figures(x, originals, others) for x in (originals, latent, blurred, blanked))]
+    return [
+        backbone.name,
+        embedded.stem,
+        *(figures(x, originals, others) for x in (originals, latent, blurred, blanked)),
+    ]

@@ -54,7 +54,9 @@ def make_collages(cifar: Path) -> Path:
         collage = Image.new("RGB", (2 * TILE, 2 * TILE))
         for place, tile in enumerate(tiles):
             with Image.open(cifar / "photos" / tile) as image:
-                collage.paste(image.resize((TILE, TILE), Image.Resampling.BICUBIC), (place % 2 * TILE, place // 2 * TILE))
+                collage.paste(
+                    image.resize((TILE, TILE), Image.Resampling.BICUBIC), (place % 2 * TILE, place // 2 * TILE)
+                )
         (folder / part).mkdir(parents=True, exist_ok=True)
         collage.save(folder / part / name, compress_level=1)
         return {"id": name, "classes": [tile.split("/")[0] for tile in tiles]}

@@ -1,6 +1,6 @@
 """Unpacks the bundle beside this file, and runs its tests, compute-sanitizer and the benchmarks.
 
-Needs PyTorch for CUDA 12 or 13, NumPy and SciPy. Each step has a time limit, and they add up to under ten minutes.
+Needs PyTorch for CUDA 12 or 13, NumPy, SciPy and compute-sanitizer. The steps' time limits add up to 570 s.
 """
 
 import argparse

@@ -9,7 +9,7 @@
 
 #include "bench/programs/matrix_file.h"
 #include "bench/programs/tasks.h"
-#include "compute/gpu.h"
+#include "compute/gpu_index.h"
 #include "compute/kmeans.h"
 
 namespace whyvec::bench {
@@ -25,11 +25,15 @@ void try_settings(const Setup& setup, const std::string& name, compute::MatrixVi
   for (const std::size_t k : {16, 128, 512, 2048}) {
     std::vector<float> scores(queries.rows * k);
     std::vector<idx_t> rows(scores.size());
+    // Within its scratch, FAISS allocates nothing on the clock.
+    const std::size_t piece = compute::GpuIndex::queries_at_once(*setup.job.gpu(), queries.columns, k, probes);
     double best = INFINITY;
     for (int pass = 0; pass < 2; ++pass) {
       const auto start = Clock::now();
-      index.search(static_cast<idx_t>(queries.rows), queries.data, static_cast<idx_t>(k), scores.data(), rows.data(),
-                   probes > 0 ? &parameters : nullptr);
+      for (std::size_t first = 0; first < queries.rows; first += piece) {
+        index.search(static_cast<idx_t>(std::min(piece, queries.rows - first)), queries[first].data(),
+                     static_cast<idx_t>(k), &scores[first * k], &rows[first * k], probes > 0 ? &parameters : nullptr);
+      }
       best = std::min(best, seconds_since(start));
     }
     out.print("{} {} {}\n", best, k, probes);

@@ -5,6 +5,7 @@
 #include <faiss/gpu/StandardGpuResources.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <mutex>
@@ -16,7 +17,7 @@ namespace whyvec::compute {
 namespace {
 
 constexpr int kCard = 0;
-constexpr std::size_t kFaissScratchBytes = std::size_t{512} << 20U;
+constexpr std::size_t kGigabyte = std::size_t{1} << 30U;
 
 [[noreturn]] void fail(const std::string& message) { throw Error(ErrorCode::kDevice, message); }
 
@@ -152,15 +153,22 @@ class Cuda final : public Gpu {
     check(cudaStreamSynchronize(cudaStreamPerThread), "running kernels");
   }
 
-  void with_faiss(const std::function<void()>& work) override { with_faiss_lock(work); }
+  void with_faiss(const std::function<void()>& work) override {
+    with_faiss_lock([&] {
+      // FAISS allocates outside the pool.
+      if (unreserved_bytes() < 2 * kGigabyte) check(cudaMemPoolTrimTo(pool_, 0), "freeing");
+      work();
+    });
+  }
 
   std::unique_ptr<faiss::Index> copy_index(const faiss::Index& index, bool half_precision) override {
-    check(cudaMemPoolTrimTo(pool_, 0), "freeing");  // FAISS allocates outside the pool.
+    check(cudaMemPoolTrimTo(pool_, 0), "freeing");
     if (!faiss_) {
       // FAISS aborts if it cannot make its cuBLAS handle and streams.
-      if (unreserved_bytes() < 2 * kFaissScratchBytes) fail_for_memory(*this, 2 * kFaissScratchBytes);
+      const std::size_t free = unreserved_bytes();
+      if (free < kGigabyte) fail_for_memory(*this, kGigabyte);
       faiss_ = std::make_unique<faiss::gpu::StandardGpuResources>();
-      faiss_->setTempMemory(kFaissScratchBytes);
+      faiss_->setTempMemory(std::min(2 * kGigabyte, free / 4 / 4096 * 4096));  // A flat search's tiles take 1 GB.
       faiss_->setPinnedMemory(0);
     }
     faiss::gpu::GpuClonerOptions options;
@@ -196,9 +204,12 @@ class Cuda final : public Gpu {
   // cuBLAS reads matrices by column, so it computes the transpose: b a^T.
   void run_product(MatrixView a, MatrixView b, float* out, std::size_t stride, Precision precision) override {
     const OnCard on_card;
+    // Threads share the handle, and their products overlap. So each has a workspace of its own.
+    const GpuArray<std::byte> workspace(*this, kGigabyte / 32);
     const std::scoped_lock lock(blas_mutex_);
     if (blas_ == nullptr) check(cublasCreate(&blas_));
     check(cublasSetStream(blas_, cudaStreamPerThread));
+    check(cublasSetWorkspace(blas_, workspace.data(), workspace.size()));
     const float one = 1;
     const float zero = 0;
     const auto width = static_cast<int>(a.columns);

@@ -1,4 +1,5 @@
-// Photos and text become vectors. Link whyvec::media, which brings in libvips and ONNX Runtime. docs/models.md has more.
+// Photos and text become vectors. Link whyvec::media, which brings in libvips and ONNX Runtime. docs/models.md has
+// more.
 #pragma once
 
 #include <cstddef>
@@ -37,7 +38,7 @@ enum class Locating : std::uint8_t {
   kOcclusion,  // By greying out each part in turn.
 };
 
-// The square parts of what a model sees of a photo. A concept lies where its encoder row has the largest products.
+// The square parts of what a model sees of a photo. A concept lies where its direction has the largest products.
 struct Regions {
   Photo view;
   std::size_t rows = 0;
@@ -87,7 +88,13 @@ class Encoder {
 std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>& inputs, const ReadOptions& options,
                                        const Encoder& encoder);
 
+// The same, for Store::add(). A photo that is stored keeps its metadata unless options.meta has some for it. One whose
+// id belongs to another file throws kConflict.
+std::unique_ptr<ItemSource> read_additions(const Store& store, const std::vector<std::filesystem::path>& inputs,
+                                           const ReadOptions& options, const Encoder& encoder);
+
 // Embeds the lines of a text file, or a table's column `text`, for NamingOptions::vocabulary.
-std::vector<Word> read_vocabulary(const std::filesystem::path& file, const ReadOptions& options, const Encoder& encoder);
+std::vector<Word> read_vocabulary(const std::filesystem::path& file, const ReadOptions& options,
+                                  const Encoder& encoder);
 
 }  // namespace whyvec

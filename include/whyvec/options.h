@@ -48,12 +48,13 @@ struct BuildOptions {
   std::optional<std::size_t> pairs;     // Neighbours that each item is paired with: 5.
   std::optional<std::string> distinct;  // Items that share a value of this field are not paired: none.
   TrainingOptions training;
-  std::filesystem::path like;                          // Keep this store's dictionary, names and users' pairs.
-  std::vector<ConceptName> names;                      // For the concepts of `training.dictionary`.
+  std::filesystem::path like;      // Keep this store's dictionary, names and users' pairs.
+  std::vector<ConceptName> names;  // For the concepts of `training.dictionary`.
   std::vector<OwnConcept> own_concepts;
   ModelRecord model;  // For the store to remember.
-  std::vector<std::vector<float>> queries;  // A sample, if they are unlike the items. The recall target then holds for such.
-  std::vector<IdPair> own_pairs;                       // As Batch::pair() adds them.
+  std::vector<std::vector<float>>
+      queries;                    // A sample, if they are unlike the items. The recall target then holds for such.
+  std::vector<IdPair> own_pairs;  // As Batch::pair() adds them.
   std::optional<std::vector<IdPair>> neighbour_pairs;  // Taken as they are, instead of searching for neighbours.
   std::uint64_t next_number = 0;                       // Ids below this are row numbers that an earlier store gave out.
   bool overwrite = false;  // Replace a store at the path. Nothing but a store is ever replaced.

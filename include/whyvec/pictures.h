@@ -1,4 +1,5 @@
-// Explanations as pictures, for items that name their photos in kPhotoField. Link whyvec::media. write_png() saves them.
+// Explanations as pictures, for items that name their photos in kPhotoField. Link whyvec::media. write_png() saves
+// them.
 #pragma once
 
 #include <cstddef>

@@ -58,6 +58,7 @@ struct Plan {
 struct SearchResult {
   std::vector<Hit> hits;
   Plan plan;
+  std::string query_id;  // In a stream of queries, if they have ids.
 
   auto begin() const { return hits.begin(); }
   auto end() const { return hits.end(); }
@@ -145,7 +146,7 @@ struct Info {
   std::size_t pairs_per_item = 0;
   std::string distinct;    // The field that the build was given, if any.
   std::string dictionary;  // A fingerprint of its weights. Empty while the store has none.
-  std::string model;  // Its folder, if the store remembers one.
+  std::string model;       // Its folder, if the store remembers one.
   std::vector<std::string> fields;
   std::vector<std::string> text_fields;  // Those among them that hold nothing but text.
   std::optional<std::uint64_t>

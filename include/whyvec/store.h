@@ -130,8 +130,12 @@ class Store {
   void name(std::span<const ConceptName> names);
 
   // Names concepts after the values or words that are most over-represented among their items, or after the nearest
-  // word of a vocabulary, and returns those names. A concept with no clear name gets none, and a name given by the user stays.
+  // word of a vocabulary, and returns those names. A concept with no clear name gets none, and a name given by the user
+  // stays.
   std::vector<ConceptName> learn_names(const NamingOptions& options);
+
+  // For a store that was made without one: remembers the model, unless it remembers one already.
+  void remember(const ModelRecord& model);
 
   // Makes a concept of your own, or replaces the one of that name. Filters and steering then take it by its name.
   void define(const Definition& definition);

@@ -62,7 +62,8 @@ std::vector<Config> Config::list() const {
 
 std::vector<std::pair<std::string_view, Config>> Config::members() const {
   std::vector<std::pair<std::string_view, Config>> all;
-  for (const auto [key, value] : node_->as<simdjson::dom::object>("an object")) all.emplace_back(key, node_->child(value));
+  for (const auto [key, value] : node_->as<simdjson::dom::object>("an object"))
+    all.emplace_back(key, node_->child(value));
   return all;
 }
 

@@ -54,18 +54,37 @@ struct PhotoFile {
   std::string id;
 };
 
+// Cameras give many photos one name, and one of them must not take another's place.
+Metadata stored_meta(const Store& store, const PhotoFile& file) {
+  Metadata meta = store.get(file.id).value_or(StoredItem{}).meta;
+  const auto field = meta.find(kPhotoField);
+  const auto* path = field == meta.end() ? nullptr : std::get_if<std::string>(&field->second);
+  std::error_code ignored;
+  if (path != nullptr && fs::exists(*path, ignored) && !fs::equivalent(*path, file.path, ignored)) {
+    throw Error(ErrorCode::kConflict,
+                fmt::format("{} would take the id '{}' from {}: add the folder above it, or remove that item first",
+                            file.path.string(), file.id, *path));
+  }
+  return meta;
+}
+
 class Photos final : public Embedding {
  public:
-  Photos(std::vector<PhotoFile> files, ReadOptions options, Encoder encoder)
-      : files_(std::move(files)), options_(std::move(options)), encoder_(std::move(encoder)) {
+  // `store` is the one that they are added to, or null.
+  Photos(std::vector<PhotoFile> files, ReadOptions options, Encoder encoder, const Store* store)
+      : files_(std::move(files)), options_(std::move(options)), encoder_(std::move(encoder)), meta_(files_.size()) {
+    for (std::size_t i = 0; store != nullptr && i < files_.size(); ++i) meta_[i] = stored_meta(*store, files_[i]);
     if (options_.meta.empty()) return;
     // A table that does not join is found out before the photos are embedded, and not after.
     Join join(options_);
-    for (const PhotoFile& file : files_) {
-      Item item{file.id};
-      join.complete(item, [&] { return file.path.string(); });
-      meta_.push_back(std::move(item.meta));
+    bool names_photos = false;
+    for (std::size_t i = 0; i < files_.size(); ++i) {
+      Item item{files_[i].id};
+      join.complete(item, [&] { return files_[i].path.string(); });
+      names_photos = names_photos || item.meta.contains(kPhotoField);
+      if (!item.meta.empty()) meta_[i] = std::move(item.meta);
     }
+    if (names_photos) notify(options_, fmt::format("the column {} gives way to each photo's own path", kPhotoField));
     join.finish();
   }
 
@@ -83,13 +102,13 @@ class Photos final : public Embedding {
     for (std::size_t i = 0; i < paths.size(); ++i) paths[i] = files_[done_ + i].path;
     for (Encoder::Outcome& outcome : encoder_.embed_photos(paths)) {
       const auto& [path, id] = files_[done_];
-      Item item{id, std::move(outcome.vector), meta_.empty() ? Metadata() : std::move(meta_[done_])};
+      Item item{id, std::move(outcome.vector), std::move(meta_[done_])};
       ++done_;
       const std::string absolute = fs::absolute(path).lexically_normal();
       if (!compute::is_utf8(absolute)) outcome.failure = path.string() + ": its path is not UTF-8";
       if (!outcome.failure.empty()) {
         ++failures_;
-        notify(options_, "left out " + outcome.failure);
+        notify(options_, outcome.failure + "; it is left out");
         continue;
       }
       item.meta.insert_or_assign(std::string(kPhotoField), absolute);
@@ -104,7 +123,7 @@ class Photos final : public Embedding {
   std::vector<PhotoFile> files_;
   ReadOptions options_;
   Encoder encoder_;
-  std::vector<Metadata> meta_;  // For each file, or none.
+  std::vector<Metadata> meta_;  // For each file.
   std::size_t done_ = 0;
   std::size_t failures_ = 0;
 };
@@ -112,11 +131,12 @@ class Photos final : public Embedding {
 // Rows that have a vector keep it.
 class Texts final : public Embedding {
  public:
-  Texts(const std::vector<fs::path>& inputs, ReadOptions options, Encoder encoder) : encoder_(std::move(encoder)) {
-    options.texts = true;
-    if (!options.text_column.empty()) column_ = options.text_column;
-    options.text_columns.push_back(column_);
-    rows_ = read_items(inputs, options);
+  Texts(const std::vector<fs::path>& inputs, ReadOptions options, Encoder encoder)
+      : options_(std::move(options)), encoder_(std::move(encoder)) {
+    options_.texts = true;
+    if (!options_.text_column.empty()) column_ = options_.text_column;
+    options_.text_columns.push_back(column_);
+    rows_ = read_items(inputs, options_);
   }
 
   std::uint64_t size() const override { return rows_->size(); }
@@ -130,7 +150,15 @@ class Texts final : public Embedding {
     for (Item item; texts.size() < kPiece; item = {}) {
       more = rows_->next(item);
       if (!more) break;
-      if (item.vector.empty()) texts.push_back(text_of(item));
+      const std::string* text = item.vector.empty() ? text_of(item) : nullptr;
+      if (item.vector.empty() && text == nullptr) {
+        // Without ids, leaving it out would renumber the rest.
+        const std::string problem = fmt::format("the row has no vector, and no text in '{}'", column_);
+        if (item.id.empty()) reject(rows_->place(), problem);
+        notify(options_, fmt::format("{}: {}; it is left out", rows_->place(), problem));
+        continue;
+      }
+      if (text != nullptr) texts.push_back(*text);
       ready_.emplace_back(std::move(item), rows_->place());
       if (texts.empty()) return true;
     }
@@ -143,17 +171,18 @@ class Texts final : public Embedding {
     return more;
   }
 
-  std::string text_of(const Item& item) const {
+  const std::string* text_of(const Item& item) const {
     for (const auto& [field, value] : item.meta) {
       const auto* text = std::get_if<std::string>(&value);
       if (text == nullptr || !compute::equal_ignoring_case(field, column_)) continue;
       if (!compute::is_utf8(*text) || text->find('\0') != std::string::npos)
         reject(rows_->place(), "the text is not UTF-8, or holds a NUL");
-      return *text;
+      return text;
     }
-    reject(rows_->place(), fmt::format("the row has no vector, and no text in '{}'", column_));
+    return nullptr;
   }
 
+  ReadOptions options_;
   Encoder encoder_;
   std::string column_ = "text";
   std::unique_ptr<ItemSource> rows_;
@@ -174,7 +203,7 @@ std::vector<PhotoFile> photos_in(const fs::path& input, const ReadOptions& optio
     }
   }
   // A plot may lie beside shards, as a table may beside photos.
-  if (std::ranges::any_of(others, is_binary_table) && photos.size() <= others.size()) return {};
+  if (std::ssize(photos) <= std::ranges::count_if(others, is_binary_table)) return {};
   if (!photos.empty() && !others.empty()) {
     notify(options, fmt::format("only the photos of {} are read, and not {} other files such as {}", input.string(),
                                 others.size(), others[0].string()));
@@ -182,21 +211,31 @@ std::vector<PhotoFile> photos_in(const fs::path& input, const ReadOptions& optio
   return photos;
 }
 
+std::unique_ptr<ItemSource> open_items(const std::vector<fs::path>& inputs, const ReadOptions& options,
+                                       const Encoder& encoder, const Store* store) {
+  std::vector<PhotoFile> photos;
+  const fs::path* other = nullptr;
+  for (const fs::path& input : inputs) {
+    const auto found = photos_in(input, options);
+    photos.insert(photos.end(), found.begin(), found.end());
+    if (found.empty()) other = &input;
+  }
+  if (photos.empty()) return std::make_unique<Texts>(inputs, options, encoder);
+  if (other != nullptr) reject(other->string(), "this is no photo, and other inputs are: give metadata with --meta");
+  return std::make_unique<Photos>(std::move(photos), options, encoder, store);
+}
+
 }  // namespace
 }  // namespace ingest
 
 std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>& inputs, const ReadOptions& options,
                                        const Encoder& encoder) {
-  std::vector<ingest::PhotoFile> photos;
-  const std::filesystem::path* other = nullptr;
-  for (const auto& input : inputs) {
-    const auto found = ingest::photos_in(input, options);
-    photos.insert(photos.end(), found.begin(), found.end());
-    if (found.empty()) other = &input;
-  }
-  if (photos.empty()) return std::make_unique<ingest::Texts>(inputs, options, encoder);
-  if (other != nullptr) ingest::reject(other->string(), "this is no photo, and other inputs are: give metadata with --meta");
-  return std::make_unique<ingest::Photos>(std::move(photos), options, encoder);
+  return ingest::open_items(inputs, options, encoder, nullptr);
+}
+
+std::unique_ptr<ItemSource> read_additions(const Store& store, const std::vector<std::filesystem::path>& inputs,
+                                           const ReadOptions& options, const Encoder& encoder) {
+  return ingest::open_items(inputs, options, encoder, &store);
 }
 
 std::vector<Word> read_vocabulary(const std::filesystem::path& file, const ReadOptions& options,

@@ -48,7 +48,8 @@ class Encoder::State {
   }
 
   const fs::path& folder() const {
-    if (folder_.empty()) throw Error(ErrorCode::kInvalidArgument, "photos and text need a model: give one with --model");
+    if (folder_.empty())
+      throw Error(ErrorCode::kInvalidArgument, "photos and text need a model: give one with --model");
     if (std::error_code ignored; fs::exists(folder_ / "config.json", ignored)) return folder_;
     throw Error(ErrorCode::kNotFound,
                 fmt::format("{} is no model's folder, since it has no config.json: {}", folder_.string(),

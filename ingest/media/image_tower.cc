@@ -13,8 +13,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const std::string kProjected = "image_embeds";
-const std::string kStates = "last_hidden_state";
+constexpr const char* kProjected = "image_embeds";
+constexpr const char* kStates = "last_hidden_state";
 
 std::string type_in(const fs::path& folder) {
   const Config config = Config::open(folder / "config.json");
@@ -79,12 +79,14 @@ Regions ImageTower::by_patches(Photo view) const {
   if (type_ == "resnet") {
     Regions regions{std::move(view), size(2), size(3), std::vector<float>(states.values.size())};
     const std::size_t area = size(2) * size(3);
-    for (std::size_t i = 0; i < states.values.size(); ++i) regions.features[i % area * size(1) + i / area] = states.values[i];
+    for (std::size_t i = 0; i < states.values.size(); ++i)
+      regions.features[i % area * size(1) + i / area] = states.values[i];
     return regions;
   }
   Regions regions{.rows = view.height / patch_, .columns = view.width / patch_};
   const std::size_t area = regions.rows * regions.columns;
-  if (area == 0 || area > size(1)) throw Error(ErrorCode::kInvalidInput, "the model's patch_size is not that of its tokens");
+  if (area == 0 || area > size(1))
+    throw Error(ErrorCode::kInvalidInput, "the model's patch_size is not that of its tokens");
   const auto patches = std::span(states.values).last(area * size(2));  // Class and register tokens come first.
   regions.features.assign(patches.begin(), patches.end());
   for (std::size_t i = 0; i < area; ++i) to_unit_length(std::span(regions.features).subspan(i * size(2), size(2)));
@@ -103,7 +105,8 @@ Regions ImageTower::by_occlusion(Photo view, const compute::Job& job) const {
     const std::size_t row = window / kPlaces;
     const std::size_t column = window % kPlaces;
     for (std::size_t i = 0; row < kPlaces && i < hidden.size(); ++i) {
-      if (i / view.width % view.height * kSide / view.height - row < 2 && i % view.width * kSide / view.width - column < 2)
+      if (i / view.width % view.height * kSide / view.height - row < 2 &&
+          i % view.width * kSide / view.width - column < 2)
         hidden[i] = 0;
     }
     to_unit_length(embeddings[window] = embed(view, hidden));

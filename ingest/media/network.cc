@@ -50,7 +50,8 @@ Tensor Network::run(const std::map<std::string, Feed>& feeds, const std::string&
       values.push_back(std::visit(wrap, feed->second.values));
     }
     const char* wanted = output.c_str();
-    const auto results = session_->session.Run(Ort::RunOptions(), names.data(), values.data(), values.size(), &wanted, 1);
+    const auto results =
+        session_->session.Run(Ort::RunOptions(), names.data(), values.data(), values.size(), &wanted, 1);
     const auto type = results[0].GetTensorTypeAndShapeInfo();
     if (type.GetElementType() != ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT)
       reject(name_, fmt::format("its output '{}' is not float32", output));

@@ -20,8 +20,7 @@ using vips::VImage;
 void start_vips() {
   static std::once_flag once;
   std::call_once(once, [] {
-    g_log_set_handler(
-        "VIPS", G_LOG_LEVEL_MASK, [](const gchar*, GLogLevelFlags, const gchar*, gpointer) {}, nullptr);
+    g_log_set_handler("VIPS", G_LOG_LEVEL_MASK, [](const gchar*, GLogLevelFlags, const gchar*, gpointer) {}, nullptr);
     if (VIPS_INIT("whyvec") != 0) throw Error(ErrorCode::kIo, "libvips does not start");
     vips_cache_set_max(0);  // It would keep pointers to files that are no longer mapped.
   });
@@ -40,7 +39,8 @@ Photo decode(const ingest::Input& input, std::size_t side) {
                                          VImage::option()->set("fail_on", VIPS_FAIL_ON_TRUNCATED));
   const auto [least, most] = std::minmax({image.width(), image.height()});
   if (static_cast<std::size_t>(least) * static_cast<std::size_t>(most) > kMaxPhotoPixels)
-    ingest::reject(input.name, fmt::format("a photo has at most {} pixels, not {} by {}", kMaxPhotoPixels, most, least));
+    ingest::reject(input.name,
+                   fmt::format("a photo has at most {} pixels, not {} by {}", kMaxPhotoPixels, most, least));
   if (static_cast<std::size_t>(least) > side) {  // JPEG then decodes several times faster.
     const auto box = static_cast<int>(std::lround(static_cast<double>(side) * most / least));
     image = VImage::thumbnail_buffer(const_cast<char*>(input.bytes.data()), input.bytes.size(), box,

@@ -74,7 +74,8 @@ Preprocessing::Preprocessing(const Config& config, std::string_view model_type) 
     stretched_ = crop_;
     short_side_ = 0;
   } else if (config["crop_pct"]) {
-    short_side_ = static_cast<std::size_t>(static_cast<double>(short_side_) / std::max(0.1, config["crop_pct"].number()));
+    short_side_ =
+        static_cast<std::size_t>(static_cast<double>(short_side_) / std::max(0.1, config["crop_pct"].number()));
   } else if (config["do_center_crop"].flag(!is_vit)) {
     crop_ = size_in(config["crop_size"], 224);
   } else if (short_side_ > 0) {
@@ -96,7 +97,9 @@ Preprocessing::Preprocessing(const Config& config, std::string_view model_type) 
   }
 }
 
-std::size_t Preprocessing::enough_side() const { return 4 * std::max({short_side_, stretched_.width, stretched_.height}); }
+std::size_t Preprocessing::enough_side() const {
+  return 4 * std::max({short_side_, stretched_.width, stretched_.height});
+}
 
 Photo Preprocessing::view_of(const Photo& photo) const {
   if (photo.pixels.empty() || photo.pixels.size() != 3 * photo.width * photo.height)

@@ -89,7 +89,8 @@ class BytePairs {
     std::set<std::pair<std::int64_t, std::size_t>> waiting;  // A merge's rank, and its left piece.
     const auto rank_at = [&](std::size_t left) {
       const auto right = alive.upper_bound(left);
-      return right == alive.end() || !alive.contains(left) ? std::nullopt : ranks_.find(pieces[left] + ' ' + pieces[*right]);
+      return right == alive.end() || !alive.contains(left) ? std::nullopt
+                                                           : ranks_.find(pieces[left] + ' ' + pieces[*right]);
     };
     const auto consider = [&](std::size_t left) {
       if (const auto rank = rank_at(left)) waiting.emplace(*rank, left);
@@ -150,7 +151,8 @@ class Unigram {
     }
     TokenIds backwards;
     for (std::size_t end = characters.size(); end > 0; end = best[end].start) {
-      if (best[end].id != unknown_ || backwards.empty() || backwards.back() != unknown_) backwards.push_back(best[end].id);
+      if (best[end].id != unknown_ || backwards.empty() || backwards.back() != unknown_)
+        backwards.push_back(best[end].id);
     }
     ids.insert(ids.end(), backwards.rbegin(), backwards.rend());
   }
@@ -167,7 +169,8 @@ class Unigram {
 
 Subwords subwords_in(const Config& model) {
   // Old files give no type.
-  const std::string_view type = model["type"].text(model["merges"] ? "BPE" : (model["unk_id"] ? "Unigram" : "WordPiece"));
+  const std::string_view type =
+      model["type"].text(model["merges"] ? "BPE" : (model["unk_id"] ? "Unigram" : "WordPiece"));
   if (type == "WordPiece") return WordPiece(model);
   if (type == "BPE") return BytePairs(model);
   if (type != "Unigram") model.refuse("the tokenizer " + std::string(type));

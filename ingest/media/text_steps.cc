@@ -102,7 +102,8 @@ class CharacterMap {
   std::string apply(const std::string& grapheme) const {
     if (const auto whole = grapheme.size() < 6 ? find(grapheme) : std::nullopt) return *whole;
     std::string result;
-    for (const std::string_view character : characters_of(grapheme)) result += find(character).value_or(std::string(character));
+    for (const std::string_view character : characters_of(grapheme))
+      result += find(character).value_or(std::string(character));
     return result;
   }
 
@@ -149,7 +150,8 @@ Pieces spelling_bytes(const std::string& text) {
   static const auto kSpellings = [] {
     std::array<std::string, 256> spellings;
     gunichar next = 256;
-    for (gunichar b = 0; b < 256; ++b) spellings[b] = utf8_of((b > 32 && b < 127) || (b > 160 && b != 173) ? b : next++);
+    for (gunichar b = 0; b < 256; ++b)
+      spellings[b] = utf8_of((b > 32 && b < 127) || (b > 160 && b != 173) ? b : next++);
     return spellings;
   }();
   Pieces result(1);
@@ -198,13 +200,15 @@ std::vector<TextStep> splitters_in(const Config& config) {
     const std::string_view behaviour = config["behavior"].text();
     if (behaviour != "Removed" && behaviour != "Isolated") config.refuse("a split that is " + std::string(behaviour));
     const bool inverted = config["invert"].flag(false);
-    return {keeping(Pattern(config["pattern"]), behaviour == "Isolated" || inverted, behaviour == "Isolated" || !inverted)};
+    return {
+        keeping(Pattern(config["pattern"]), behaviour == "Isolated" || inverted, behaviour == "Isolated" || !inverted)};
   }
   std::vector<TextStep> steps;
   if (type == "ByteLevel") {
     if (config["add_prefix_space"].flag(true)) steps.push_back(starting_with(" "));
     if (config["use_regex"].flag(true))
-      steps.push_back(keeping({R"('(?:[stmd]|re|ve|ll)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)", config}, true, true));
+      steps.push_back(
+          keeping({R"('(?:[stmd]|re|ve|ll)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)", config}, true, true));
     steps.emplace_back(spelling_bytes);
     return steps;
   }

@@ -14,12 +14,16 @@ namespace fs = std::filesystem;
 Tokenizer tokenizer_in(const fs::path& folder) {
   const Config config = Config::open(folder / "config.json");
   const Config pieces = Config::open(folder / "tokenizer.json");
-  if (!pieces) config.refuse("text with a model that has no tokenizer.json");
+  if (!pieces)
+    throw Error(ErrorCode::kInvalidArgument,
+                "the model in " + folder.string() + " embeds no text: it has no tokenizer.json");
   const Config sentences = Config::open(folder / "sentence_bert_config.json");
-  const double positions = (config["text_config"] ? config["text_config"] : config)["max_position_embeddings"].number(512);
+  const double positions =
+      (config["text_config"] ? config["text_config"] : config)["max_position_embeddings"].number(512);
   const Config limit = Config::open(folder / "tokenizer_config.json")["model_max_length"];
- const double most = limit.is_number() ? limit.number() : positions;
-  return {pieces, static_cast<std::size_t>(std::max(3.0, sentences["max_seq_length"].number(std::min(most, positions)))),
+  const double most = limit.is_number() ? limit.number() : positions;
+  return {pieces,
+          static_cast<std::size_t>(std::max(3.0, sentences["max_seq_length"].number(std::min(most, positions)))),
           sentences["do_lower_case"].flag(false)};
 }
 
@@ -94,7 +98,8 @@ std::vector<std::vector<float>> TextTower::embed(std::span<const std::string> te
     const std::vector<std::int64_t> ones(input.size(), 1);
     const std::vector<std::int64_t> zeros(input.size());
     const Tensor result = network_.run(
-        {{"input_ids", {shape, input}}, {"attention_mask", {shape, ones}}, {"token_type_ids", {shape, zeros}}}, output_);
+        {{"input_ids", {shape, input}}, {"attention_mask", {shape, ones}}, {"token_type_ids", {shape, zeros}}},
+        output_);
     const std::size_t each = result.values.size() / batch.size();
     const std::size_t rows = result.shape.size() == 3 ? ids[batch[0]].size() : 1;
     for (std::size_t j = 0; j < batch.size(); ++j)

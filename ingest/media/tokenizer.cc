@@ -73,8 +73,9 @@ void Tokenizer::split_added(std::string_view text, bool normalised, TokenIds& id
                             const std::function<void(std::string_view)>& between) const {
   std::size_t start = 0;
   for (std::size_t i = 0; i < text.size();) {
-    const auto token = std::ranges::find_if(
-        added_, [&](const Added& added) { return added.normalised == normalised && text.substr(i).starts_with(added.text); });
+    const auto token = std::ranges::find_if(added_, [&](const Added& added) {
+      return added.normalised == normalised && text.substr(i).starts_with(added.text);
+    });
     if (token == added_.end()) {
       ++i;
       continue;
@@ -97,15 +98,17 @@ TokenIds Tokenizer::encode(std::string_view text) const {
   const auto add_words = [&](std::string_view piece) {
     std::vector<std::string> words = {std::string(piece)};
     for (const TextStep& split : splitters_) {
-      for (const std::string& whole : std::exchange(words, {})) std::ranges::move(split(whole), std::back_inserter(words));
+      for (const std::string& whole : std::exchange(words, {}))
+        std::ranges::move(split(whole), std::back_inserter(words));
     }
     for (const std::string& word : words) {
       if (ids.size() < room && !word.empty()) subwords_(word, ids);
     }
   };
-  split_added(lower_case_ ? to_lower_case(std::string(text)) : std::string(text), false, ids, [&](std::string_view piece) {
-    if (ids.size() < room) split_added(normalise(std::string(piece)), true, ids, add_words);
-  });
+  split_added(lower_case_ ? to_lower_case(std::string(text)) : std::string(text), false, ids,
+              [&](std::string_view piece) {
+                if (ids.size() < room) split_added(normalise(std::string(piece)), true, ids, add_words);
+              });
   ids.resize(std::min(ids.size(), room));
   ids.insert(ids.end(), after_.begin(), after_.end());
   return ids;

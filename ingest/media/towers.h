@@ -42,7 +42,6 @@ class TextTower {
  public:
   TextTower(const std::filesystem::path& folder, int threads);
 
-  
   std::vector<std::vector<float>> embed(std::span<const std::string> texts, const compute::Job& job) const;
 
  private:

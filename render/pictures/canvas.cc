@@ -40,7 +40,8 @@ void Canvas::blend(std::size_t x, std::size_t y, Colour colour, unsigned opacity
 }
 
 void Canvas::fill(const Box& box, Colour colour) {
-  for (std::size_t i = 0; i < box.width * box.height; ++i) blend(box.x + i % box.width, box.y + i / box.width, colour, 255);
+  for (std::size_t i = 0; i < box.width * box.height; ++i)
+    blend(box.x + i % box.width, box.y + i / box.width, colour, 255);
 }
 
 void Canvas::paste(const Box& box, const Photo& photo) {

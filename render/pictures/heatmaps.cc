@@ -22,7 +22,7 @@ Heat heat_of(const Dictionary& dictionary, const StoredItem& item, const Regions
   for (const Activation& held : item.concepts) {
     if (std::ranges::count(line.numbers, held.number) == 0) continue;
     heat.activation += held.activation;
-    const auto row = std::span(dictionary.encoder).subspan((held.number - dictionary.first_number) * d, d);
+    const auto row = std::span(dictionary.directions).subspan((held.number - dictionary.first_number) * d, d);
     for (std::size_t i = 0; i < heat.values.size(); ++i)
       heat.values[i] += held.activation * compute::dot(row, std::span(regions.features).subspan(i * d, d));
   }
@@ -42,7 +42,8 @@ float heat_at(const Heat& heat, float across, float down) {
   const float y = place(down, heat.rows);
   const auto along = [&](float row) {
     const float* values = &heat.values[static_cast<std::size_t>(row) * heat.columns];
-    return std::lerp(values[static_cast<std::size_t>(x)], values[static_cast<std::size_t>(std::ceil(x))], x - std::floor(x));
+    return std::lerp(values[static_cast<std::size_t>(x)], values[static_cast<std::size_t>(std::ceil(x))],
+                     x - std::floor(x));
   };
   return std::lerp(along(y), along(std::ceil(y)), y - std::floor(y));
 }
@@ -56,7 +57,8 @@ Photo lit(Photo photo, const Heat& heat, Colour colour) {
     std::uint8_t* pixel = &photo.pixels[3 * i];
     const float dark = 14 + 0.12F * static_cast<float>(pixel[0] + pixel[1] + pixel[2]);
     for (std::size_t c = 0; c < 3; ++c) {
-      const float bright = std::min(255.0F, (dark - 14) + 0.2F * static_cast<float>(pixel[c]) + 0.7F * static_cast<float>(colour[c]));
+      const float bright =
+          std::min(255.0F, (dark - 14) + 0.2F * static_cast<float>(pixel[c]) + 0.7F * static_cast<float>(colour[c]));
       pixel[c] = static_cast<std::uint8_t>(std::lerp(dark, bright, light));
     }
   }
@@ -76,9 +78,9 @@ PairPicture draw_pair(const Store& store, const Encoder& encoder, std::string_vi
   const Explainer explainer = pinned.explainer();
 
   PairPicture result;
-  Canvas canvas = titled(std::max<std::size_t>(3, lines.size() + 1) * (kTile + kGap) + kGap,
-                         kReason + 2 * (kTile + kLine + kGap),
-                         fmt::format("Score {:.3f}. Orange joins the two, and blue sets them apart.", explanation.score));
+  Canvas canvas =
+      titled(std::max<std::size_t>(3, lines.size() + 1) * (kTile + kGap) + kGap, kReason + 2 * (kTile + kLine + kGap),
+             fmt::format("Score {:.3f}. Orange joins the two, and blue sets them apart.", explanation.score));
   for (std::size_t i = 0; i < lines.size(); ++i) {
     result.heatmaps.push_back({lines[i].name, lines[i].numbers, lines[i].importance});
     draw_reason(canvas, {kGap + (i + 1) * (kTile + kGap), kTitle, kTile}, lines[i], std::abs(lines[0].importance));

@@ -35,7 +35,8 @@ void draw_reason(Canvas& canvas, const Box& box, const Line& line, double larges
   constexpr std::size_t kFigure = 58;
   const Colour colour = line.importance < 0 ? kParts : kJoins;
   canvas.write({box.x, box.y, box.width - kFigure, kLine}, line.label());
-  canvas.write({box.x + box.width - kFigure + 2, box.y, kFigure, kLine}, fmt::format(fmt::runtime(largest < 10 ? "{:+.3f}" : "{:+.3g}"), line.importance), colour);
+  canvas.write({box.x + box.width - kFigure + 2, box.y, kFigure, kLine},
+               fmt::format(fmt::runtime(largest < 10 ? "{:+.3f}" : "{:+.3g}"), line.importance), colour);
   const double share = largest > 0 ? std::abs(line.importance) / largest : 0;
   canvas.fill({box.x, box.y + kLine, box.width, 6}, kBlank);
   canvas.fill({box.x, box.y + kLine, static_cast<std::size_t>(share * static_cast<double>(box.width)), 6}, colour);

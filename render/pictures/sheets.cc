@@ -29,9 +29,10 @@ std::vector<std::string> strongest_in(const Store& store, std::string_view group
   const Explainer explainer = store.explainer();
   const Dictionary& dictionary = explainer.dictionary();
   const std::uint32_t first = line.numbers[0];
-  const auto row = std::span(dictionary.encoder).subspan((first - dictionary.first_number) * dictionary.dimensions,
-                                                         dictionary.dimensions);
-  const std::string where = fmt::format("concept('sae:{}'){}", first, group.empty() ? "" : fmt::format(" AND ({})", group));
+  const auto row = std::span(dictionary.encoder)
+                       .subspan((first - dictionary.first_number) * dictionary.dimensions, dictionary.dimensions);
+  const std::string where =
+      fmt::format("concept('sae:{}'){}", first, group.empty() ? "" : fmt::format(" AND ({})", group));
   std::multimap<float, std::string, std::greater<>> ranked;
   for (const Hit& hit : store.search(row, {.k = 20 * count, .where = where})) {
     for (const Activation& held : store.get(hit.id).value_or(StoredItem{}).concepts) {
@@ -62,7 +63,8 @@ Photo draw_concepts(const Store& store, std::span<const ConceptDetail> concepts,
     canvas.write({kGap, y, width, kLine}, fmt::format("{}, in {} items", name, detail.items));
     y += kLine + 6;
     for (std::size_t i = 0; i < detail.strongest.size(); ++i)
-      draw_tile(canvas, kGap + i % kAcross * (kTile + kGap), y + i / kAcross * kRow, store, detail.strongest[i].id, options);
+      draw_tile(canvas, kGap + i % kAcross * (kTile + kGap), y + i / kAcross * kRow, store, detail.strongest[i].id,
+                options);
     y += rows_for(detail) * kRow;
   }
   return std::move(canvas).finish();
@@ -102,19 +104,24 @@ Photo draw_group(const Store& store, std::string_view group, const GroupExplanat
   std::vector<Line> lines = lines_of(explanation.reasons, kAll);
   // What joins a group comes first. Each of its many rare concepts sets a few pairs apart.
   std::ranges::stable_sort(lines, std::greater{}, &Line::importance);
-  lines.resize(std::min(options.reasons, lines.size()));
+  // Against another group, a reason may be a concept that only that one has.
+  std::vector<std::pair<Line, std::vector<std::string>>> rows;
   double largest = 0;
-  for (const Line& line : lines) largest = std::max(largest, std::abs(line.importance));
-  Canvas canvas = titled(kReasonsWidth + kShown * (kTile + kGap) + 3 * kGap, lines.size() * kRow,
-                         fmt::format("{} items: {}", explanation.items, group));
-  for (std::size_t i = 0; i < lines.size(); ++i) {
+  for (auto line = lines.begin(); line != lines.end() && rows.size() < options.reasons; ++line) {
+    std::vector<std::string> ids = strongest_in(pinned, group, *line, kShown);
+    if (ids.size() < std::min<std::size_t>(3, explanation.items)) continue;
+    rows.emplace_back(*line, std::move(ids));
+    largest = std::max(largest, std::abs(line->importance));
+  }
+  const std::string others =
+      explanation.other_items > 0 ? fmt::format(", beside {} others", explanation.other_items) : "";
+  Canvas canvas = titled(kReasonsWidth + kShown * (kTile + kGap) + 3 * kGap, rows.size() * kRow,
+                         fmt::format("{} items{}: {}", explanation.items, others, group));
+  for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::size_t y = kTitle + i * kRow;
-    draw_reason(canvas, {kGap, y + kTile / 2 - kLine, kReasonsWidth}, lines[i], largest);
-    std::size_t x = kReasonsWidth + 3 * kGap;
-    for (const std::string& id : strongest_in(pinned, group, lines[i], kShown)) {
-      draw_tile(canvas, x, y, pinned, id, options);
-      x += kTile + kGap;
-    }
+    draw_reason(canvas, {kGap, y + kTile / 2 - kLine, kReasonsWidth}, rows[i].first, largest);
+    for (std::size_t j = 0; j < rows[i].second.size(); ++j)
+      draw_tile(canvas, kReasonsWidth + 3 * kGap + j * (kTile + kGap), y, pinned, rows[i].second[j], options);
   }
   return std::move(canvas).finish();
 }

@@ -1,4 +1,4 @@
-"""The encoders against transformers and tokenizers, and stores of photos and text. One module, as PyTorch loads slowly."""
+"""The encoders against transformers and tokenizers, and stores of photos and text."""
 
 import json
 import shutil
@@ -62,7 +62,9 @@ def scene(seed, size=(150, 110)):
     photo = Image.fromarray(random.integers(255, size=(5, 7, 3), dtype=np.uint8)).resize(size, Image.Resampling.BICUBIC)
     for _ in range(12):
         corners = np.sort(random.random((2, 2)), axis=0) * size
-        ImageDraw.Draw(photo).ellipse(corners.ravel().tolist(), outline=tuple(random.integers(255, size=3)), width=size[1] // 50 + 1)
+        ImageDraw.Draw(photo).ellipse(
+            corners.ravel().tolist(), outline=tuple(random.integers(255, size=3)), width=size[1] // 50 + 1
+        )
     return photo
 
 
@@ -114,7 +116,11 @@ def test_texts_match_transformers(whyvec, model, kind):
     ],
 )
 def test_tokens_match_tokenizers(whyvec, model, name):
-    file = hub(lambda: huggingface_hub.hf_hub_download(name, "tokenizer.json")) if "/" in name else model(name)[0] / "tokenizer.json"
+    file = (
+        hub(lambda: huggingface_hub.hf_hub_download(name, "tokenizer.json"))
+        if "/" in name
+        else model(name)[0] / "tokenizer.json"
+    )
     made_up_models.save_echo(Path("echo"), Path(file), 120)
     tokenizer = tokenizers.Tokenizer.from_file(str(file))
     tokenizer.no_padding()
@@ -167,7 +173,9 @@ def test_formats_colours_and_orientations_give_one_photo(whyvec, model):
 def test_camera_files(whyvec, model):
     if not SHARED.is_dir():
         pytest.skip("the sample photos are absent")
-    found = vectors(whyvec, model("facebook/dinov2-small")[0], SHARED / "formats/orientation", SHARED / "formats/photo.heif")
+    found = vectors(
+        whyvec, model("facebook/dinov2-small")[0], SHARED / "formats/orientation", SHARED / "formats/photo.heif"
+    )
     assert cosine(found.pop("photo.heif"), found["Landscape_1.jpg"]) < 0.9
     assert min(cosine(vector, found["Landscape_1.jpg"]) for vector in found.values()) > 0.9  # Each shows its own digit.
 
@@ -195,7 +203,7 @@ def test_a_store_of_photos_remembers_its_model(shop, model):
         assert text in shop.remarks
     assert shop("search", "s.wv", "--image", "photos/blue/6.png")["hits"][0]["id"] == "blue/6.png"
     assert shop("add", "s.wv", "photos/blue/6.png")["ids"] == ["6.png"]
-    assert "tokenizer.json" in shop.fails("search", "s.wv", "--text", "red")
+    assert "embeds no text" in shop.fails("search", "s.wv", "--text", "red", status=2)
 
     other = model("resnet", seed=1)[0]
     for line in ("search s.wv --image photos/red/0.png", "add s.wv photos/red", "build t.wv photos --like s.wv"):
@@ -207,6 +215,21 @@ def test_a_store_of_photos_remembers_its_model(shop, model):
     Path("model").rename("moved")
     assert "has moved" in shop.fails("search", "t.wv", "--image", "photos/red/0.png")
     assert shop("search", "t.wv", "--image", "photos/red/0.png", "--model", "moved")["hits"][0]["id"] == "red/0.png"
+
+
+def test_adding_photos_loses_nothing(shop, model):
+    shop("create", "e.wv", "--dimensions", 32)
+    Path("m.csv").write_text("id,label\n0.png,first\n")
+    shop("add", "e.wv", "photos/red", "--model", "model", "--meta", "m.csv")
+    assert "not the one that made" in shop.fails("add", "e.wv", "photos/blue", "--model", model("vit")[0])
+    shutil.copy("photos/blue/2.png", "photos/red/_new.png")
+    assert shop("add", "e.wv", "photos/red")["replaced"] == 40
+    assert shop("get", "e.wv", "0.png")["meta"]["label"] == "first"
+    shutil.copy("photos/blue/2.png", "0.png")
+    assert "would take the id '0.png'" in shop.fails("add", "e.wv", "0.png")
+    found = shop.lines("search", "e.wv", "--vectors", "photos/red", "-k", 1)
+    assert len(found) == 41
+    assert all(line["id"] == line["hits"][0]["id"] for line in found)
 
 
 @pytest.mark.parametrize("how", ["patches", "occlusion"])
@@ -260,6 +283,7 @@ def test_a_store_of_text(whyvec, model):
     Path("t.txt").write_bytes(b"\xef\xbb\xbf" + "\r\n\r\n".join(texts).encode())
     folder = model("sentence-transformers/all-MiniLM-L6-v2")[0]
     assert whyvec("build", "s.wv", "t.txt", "--model", folder, "--concepts", 12, "--active", 2)["items"] == 240
+    assert "line 3 follows a blank line" in whyvec.remarks
     assert whyvec("search", "s.wv", "--text", "a puppy")["hits"][0]["meta"] == {"text": "a dog"}
 
     def precision(name):

@@ -102,7 +102,7 @@ TEST_F(Emulated, ABuildStreamsItemsThatOutgrowTheCard) {
   BuildOptions options = quick_options();
   options.device = Device::kCuda;
   const Info roomy = Store::build(folder / "roomy", items, options);
-  emulation().memory = 5000 * 128 * sizeof(float) / 2;
+  emulation().memory = sizeof(float) * 5000 * 128 / 2;
   const Info cramped = Store::build(folder / "cramped", items, options);
   EXPECT_EQ(cramped.dictionary, roomy.dictionary);
   EXPECT_NEAR(static_cast<double>(cramped.pairs), static_cast<double>(roomy.pairs), 10);

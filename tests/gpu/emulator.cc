@@ -58,10 +58,7 @@ class Card {
     const bool is_card = fork() == 0;
     socket_ = ends[is_card ? 1 : 0];
     close(ends[is_card ? 0 : 1]);
-    for (Launch launch{}; is_card; send(socket_, "", 1, MSG_NOSIGNAL)) {
-      if (recv(socket_, &launch, sizeof launch, 0) <= 0) _exit(0);
-      launch.run(launch);
-    }
+    if (is_card) serve();
     window_ = map();
     mprotect(start_, kSpace, PROT_NONE);
   }
@@ -108,6 +105,12 @@ class Card {
   static constexpr std::size_t kSpace = std::size_t{1} << 38U;
   static constexpr int kRubbish = 0x7F;  // A huge float, and an index far out of range.
 
+  [[noreturn]] void serve() const {
+    for (Launch launch{}; recv(socket_, &launch, sizeof launch, 0) > 0; send(socket_, "", 1, MSG_NOSIGNAL))
+      launch.run(launch);
+    _exit(0);
+  }
+
   static std::size_t room_for(std::size_t bytes) { return compute::round_up(bytes + 1024, 4096); }
 
   std::byte* start_;
@@ -119,7 +122,7 @@ class Card {
   std::map<const std::byte*, std::size_t> sizes_;
 };
 
-Card card;
+Card card;  // NOLINT(bugprone-throwing-static-initialization): no test can run without it.
 
 // Keeps the ten bits of float16's and TF32's mantissa.
 compute::Matrix rounded(MatrixView values) {

@@ -77,7 +77,8 @@ TEST(RealQuerySample, HoldsRecallForQueriesOfAnotherKind) {
     double sum = 0;
     for (const std::vector<float>& query : std::span(queries).last(300)) {
       const float tenth = store.search(query, {.where = where, .exact = true})[9].score;
-      sum += static_cast<double>(std::ranges::count_if(store.search(query, {.where = where}), [&](const Hit& hit) { return hit.score >= tenth; }));
+      sum += static_cast<double>(std::ranges::count_if(store.search(query, {.where = where}),
+                                                       [&](const Hit& hit) { return hit.score >= tenth; }));
     }
     return sum / 3000;
   };
@@ -89,7 +90,8 @@ TEST(RealQuerySample, HoldsRecallForQueriesOfAnotherKind) {
   options.queries.assign(queries.begin(), queries.begin() + 400);
   Store::build(folder / "s", stored, options);
   Store::open(folder / "s", {.write = true}).compact();  // It calibrates anew.
-  for (const std::string where : {"", "kind != 'food'", "kind = 'person'"}) EXPECT_GE(recall_in(folder / "s", where), 0.95) << where;
+  for (const std::string where : {"", "kind != 'food'", "kind = 'person'"})
+    EXPECT_GE(recall_in(folder / "s", where), 0.95) << where;
 
   options.queries.resize(3);
   EXPECT_FAILS(Store::build(folder / "t", stored, options), kInvalidArgument, "50 queries");

@@ -26,15 +26,19 @@ TEST(OwnConcepts, FilterAndSteerByTheirDefinition) {
     const OwnConcept own = planted.store.own_concepts().at(0);
     const auto activation = [&](const Item& item) {
       const oracle::Vector x = oracle::widen(item.vector);
-      return oracle::dot(oracle::widen(own.encoder), x) / (metric == Metric::kCosine ? std::sqrt(oracle::dot(x, x)) : 1) + own.bias;
+      return oracle::dot(oracle::widen(own.encoder), x) /
+                 (metric == Metric::kCosine ? std::sqrt(oracle::dot(x, x)) : 1) +
+             own.bias;
     };
     std::vector<std::string> expected;
     for (const Item& item : planted.items) {
       if (activation(item) > own.threshold) expected.push_back(item.id);
     }
     EXPECT_THAT(passing(planted.store, "concept('mine')"), ::testing::UnorderedElementsAreArray(expected));
-    EXPECT_EQ(passing(Store::open(planted.folder / "s"), "concept('own:mine')"), passing(planted.store, "concept('mine')"));
-    EXPECT_GE(passing(planted.store, "concept('mine') AND topic = 'topic7'").size(), 0.85 * static_cast<double>(expected.size()));
+    EXPECT_EQ(passing(Store::open(planted.folder / "s"), "concept('own:mine')"),
+              passing(planted.store, "concept('mine')"));
+    EXPECT_GE(passing(planted.store, "concept('mine') AND topic = 'topic7'").size(),
+              0.85 * static_cast<double>(expected.size()));
 
     const auto of_topic = [&](const SearchResult& found) {
       return std::ranges::count(found, Value("topic7"), [](const Hit& hit) { return hit.meta.at("topic"); });
@@ -89,7 +93,9 @@ TEST(RealOwnConcepts, BeatTheExamplesMean) {
   double baseline = 0;
   for (const std::string kind : {"animal", "artifact", "body", "food", "person", "plant"}) {
     const std::string is = fmt::format("kind = '{}'", kind);
-    const auto count = [&](const std::string& where) { return static_cast<double>(store.list({"NOT known AND " + where}).matches); };
+    const auto count = [&](const std::string& where) {
+      return static_cast<double>(store.list({"NOT known AND " + where}).matches);
+    };
     store.define({.name = kind, .where = "known AND " + is, .against = "known"});
     const std::string has = fmt::format("concept('{}')", kind);
     ours += 2 * count(fmt::format("{} AND {}", has, is)) / (count(has) + count(is)) / 6;
