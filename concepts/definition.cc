@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <vector>
 
 #include "compute/dense.h"
@@ -59,6 +60,12 @@ Vector scores_of(MatrixView rows, const OwnConcept& own) {
   return scores;
 }
 
+// A threshold that the i-th of the falling scores just misses. It lies on no score, where rounding would decide.
+float just_above(const Vector& scores, std::size_t i) {
+  const auto tied = std::ranges::find(scores, scores[i]);
+  return tied == scores.begin() ? scores[i] + 1e-3F * std::abs(scores[i]) : std::midpoint(tied[-1], scores[i]);
+}
+
 // The scores that further examples would get, taken as bell-shaped.
 struct Bell {
   double mean = 0;
@@ -73,7 +80,7 @@ struct Bell {
 // passes stands in for it.
 float best_threshold(const Bell& examples, const Vector& others, std::optional<double> odds) {
   const auto count = static_cast<double>(others.size());
-  float best = others[0];
+  std::size_t best = 0;
   double best_merit = 0;
   for (std::size_t i = 0; i < others.size(); ++i) {
     const double recall = examples.share_above(others[i]);
@@ -81,9 +88,9 @@ float best_threshold(const Bell& examples, const Vector& others, std::optional<d
     const double merit = odds ? recall / (recall + 1 + passing / *odds) : recall * recall / (passing + 0.005);
     if (merit <= best_merit) continue;
     best_merit = merit;
-    best = others[i];
+    best = i;
   }
-  return best;
+  return just_above(others, best);
 }
 
 }  // namespace
@@ -111,7 +118,7 @@ OwnConcept define(const Evidence& evidence) {
   const Vector scores = scores_of(contrasts && !evidence.share ? evidence.counter_examples : evidence.items, own);
   if (evidence.share || examples.rows < 2) {
     const double passing = evidence.share.value_or(kUsualShare) * static_cast<double>(scores.size());
-    own.threshold = scores[std::min(static_cast<std::size_t>(std::ceil(passing)), scores.size() - 1)];
+    own.threshold = just_above(scores, std::min(static_cast<std::size_t>(std::ceil(passing)), scores.size() - 1));
   } else {
     // Each example drew the encoder towards itself, which a further one would not have done.
     const auto n = static_cast<double>(examples.rows);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 #include "ingest/arrays.h"
@@ -17,6 +18,24 @@ std::optional<float> as_float(const Variant& value) {
   if (const auto* whole = std::get_if<std::int64_t>(&value)) return static_cast<float>(*whole);
   if (const auto* real = std::get_if<double>(&value)) return static_cast<float>(*real);
   return std::nullopt;
+}
+
+// As NumPy and GloVe write them: past a header and each line's first cell, there are only numbers.
+bool holds_vectors(std::string_view text) {
+  text = trim(text.substr(0, 1U << 16U));
+  if (const std::size_t end = text.find('\n'); end != std::string_view::npos) text.remove_prefix(end + 1);
+  std::size_t cells = 0;
+  std::size_t lines = 0;
+  for (const auto whole : std::views::split(text, '\n')) {
+    std::string_view line = trim({whole.begin(), whole.end()});
+    if (line.empty()) continue;
+    line.remove_prefix(std::min(line.size(), line.find_first_of(",;| \t")));
+    if (line.find_first_not_of("0123456789eE+-.,;| \t") != std::string_view::npos) return false;
+    cells += static_cast<std::size_t>(
+        std::ranges::count_if(line, [](char c) { return c == '.' || c == ',' || c == ' ' || c == '\t'; }));
+    ++lines;
+  }
+  return lines > 0 && cells >= 2 * lines;
 }
 
 }  // namespace
@@ -102,9 +121,8 @@ std::unique_ptr<Table> open_table(const Input& input, const Purpose& purpose) {
            "this is neither UTF-8 text nor .npy, .npz, .fvecs, .bvecs, safetensors, Parquet or Arrow: save it as one "
            "of them");
   }
-  const bool all_numbers =
-      text.bytes.substr(0, 4096).find_first_not_of("0123456789eE+-.,; \t\r\n") == std::string_view::npos;
-  if (purpose.vectors && purpose.options.texts && extension == ".txt" && !all_numbers) return open_lines(text, purpose);
+  if (purpose.vectors && purpose.options.texts && extension == ".txt" && !holds_vectors(text.bytes))
+    return open_lines(text, purpose);
   const std::string_view start = trim(text.bytes.substr(0, 4096));
   const bool json = extension == ".jsonl" || extension == ".json" || extension == ".ndjson" ||
                     (extension != ".csv" && extension != ".tsv" && (start.starts_with('{') || start.starts_with('[')));

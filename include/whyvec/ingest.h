@@ -26,7 +26,7 @@ struct ReadOptions {
   std::string vector_column;   // Empty: the only column that can be it.
 
   // For the read_items() of <whyvec/encoder.h>, which sets `texts`. A row with this column and no vector then comes
-  // with an empty one, and each line of a .txt file that is not all numbers is a row.
+  // with an empty one, and each line of a .txt file that holds no vectors is a row.
   std::string text_column;  // Empty: "text".
   bool texts = false;
 

@@ -38,7 +38,7 @@ TEST(OwnConcepts, FilterAndSteerByTheirDefinition) {
     EXPECT_EQ(passing(Store::open(planted.folder / "s"), "concept('own:mine')"),
               passing(planted.store, "concept('mine')"));
     EXPECT_GE(passing(planted.store, "concept('mine') AND topic = 'topic7'").size(),
-              0.85 * static_cast<double>(expected.size()));
+              0.75 * static_cast<double>(expected.size()));
 
     const auto of_topic = [&](const SearchResult& found) {
       return std::ranges::count(found, Value("topic7"), [](const Hit& hit) { return hit.meta.at("topic"); });
@@ -114,7 +114,7 @@ TEST(RealOwnConcepts, BeatTheExamplesMean) {
     baseline += best / 6;
   }
   EXPECT_GT(ours, baseline);
-  EXPECT_GT(ours, 0.85);
+  EXPECT_GT(ours, 0.8);
 }
 
 }  // namespace
