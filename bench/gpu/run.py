@@ -36,9 +36,8 @@ def use_host_cublas(folder: Path) -> Path:
     old, new = b"libcublas.so.12", found.name.encode()
     for binary in (*folder.glob("bin/*"), folder / "lib/libfaiss.so"):
         # The name is also the version of its symbols, which is listed with a hash and then flags of 0.
-        binary.write_bytes(
-            binary.read_bytes().replace(old, new).replace(elf_hash(old) + b"\0\0", elf_hash(new) + b"\0\0")
-        )
+        code = binary.read_bytes().replace(old, new).replace(elf_hash(old) + b"\0\0", elf_hash(new) + b"\0\0")
+        binary.write_bytes(code.replace(b"libcublasLt.so.12", new.replace(b"cublas", b"cublasLt")))
     return found.parent
 
 
