@@ -19,6 +19,8 @@ find_package(faiss CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(Crc32c CONFIG REQUIRED)
+find_package(GeographicLib CONFIG REQUIRED)
+find_package(nanoflann CONFIG REQUIRED)
 find_package(zstd CONFIG REQUIRED)
 find_package(RocksDB CONFIG REQUIRED)
 
@@ -37,6 +39,17 @@ function(sources_in variable)
   list(TRANSFORM ARGN APPEND /*.cc)
   file(GLOB found CONFIGURE_DEPENDS ${ARGN})
   set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
+# Makes NAME.inc, a string literal, of each text file.
+function(embed target)
+  foreach(file ${ARGN})
+    file(READ ${file} text)
+    cmake_path(GET file FILENAME name)
+    file(CONFIGURE OUTPUT embedded/${name}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  endforeach()
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/embedded)
 endfunction()
 
 # All that sees FAISS's or CUDA's headers is apart, so that turning CUDA on or off compiles nothing else again.
@@ -58,7 +71,7 @@ else()
 endif()
 target_link_libraries(whyvec_device PRIVATE ${device_libraries} fmt::fmt)
 
-sources_in(core compute concepts storage index query engine)
+sources_in(core compute concepts concepts/geo storage index query engine)
 list(REMOVE_ITEM core ${on_faiss})
 add_library(whyvec STATIC ${core} $<TARGET_OBJECTS:whyvec_device>)
 list(TRANSFORM device_libraries REPLACE "(.+)" "$<LINK_ONLY:\\1>")
@@ -75,7 +88,7 @@ set_source_files_properties(compute/byte_matrix.cc compute/nibbles.cc
   PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
 target_link_libraries(whyvec PRIVATE
   OpenMP::OpenMP_CXX BLAS::BLAS Eigen3::Eigen hwy::hwy hwy::hwy_contrib fmt::fmt Crc32c::crc32c
-  RocksDB::rocksdb-shared)
+  RocksDB::rocksdb-shared GeographicLib::GeographicLib nanoflann::nanoflann)
 
 if(NOT WHYVEC_TOOLS)
   return()
@@ -99,6 +112,7 @@ pkg_check_modules(vips REQUIRED IMPORTED_TARGET vips-cpp glib-2.0)
 
 sources_in(media ingest/media render/pictures)
 add_library(whyvec_media STATIC ${media})
+embed(whyvec_media ingest/media/geo_words.txt render/land.txt)
 add_library(whyvec::media ALIAS whyvec_media)
 target_link_libraries(whyvec_media PUBLIC whyvec_files
   PRIVATE onnxruntime::onnxruntime PkgConfig::vips simdjson::simdjson fmt::fmt)
@@ -114,7 +128,7 @@ if(NOT WHYVEC_DEVELOP)
 endif()
 
 find_package(benchmark CONFIG REQUIRED)
-add_library(whyvec_bench_tasks OBJECT bench/programs/main.cc bench/programs/tasks.cc)
+add_library(whyvec_bench_tasks OBJECT bench/programs/main.cc bench/programs/tasks.cc bench/programs/places.cc)
 target_link_libraries(whyvec_bench_tasks PUBLIC whyvec benchmark::benchmark fmt::fmt)
 add_executable(whyvec_bench bench/programs/over_fetch.cc)
 target_link_libraries(whyvec_bench PRIVATE whyvec_bench_tasks faiss)

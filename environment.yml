@@ -13,6 +13,8 @@ dependencies:
   - eigen=5.0.1
   - libhwy=1.4
   - libcrc32c
+  - geographiclib-cpp=2
+  - nanoflann=1
   - fmt=12
   - cli11=2
   - simdjson=4

@@ -42,14 +42,20 @@ def pixels(path: Path) -> Matrix:
     return np.asarray(scaled.transpose(2, 0, 1), np.float32)
 
 
-def prepare_photos(cache: Path, photos: Path) -> None:
-    """`patches` and `small`: DINOv2-small patch tokens and class tokens of a seeded sample of the photos."""
+def sample_photos(photos: Path) -> tuple[np.random.Generator, list[Path]]:
+    """Those to store, and then those to ask with."""
     random = np.random.default_rng(0)
     paths = sorted(photos.glob("*/photos/**/*.jpg"))
     stored = -(-PATCH_ROWS // PATCHES_A_PHOTO)
     if len(paths) < stored + QUERY_PHOTOS:
         raise SystemExit(f"need {stored + QUERY_PHOTOS} JPEG files under {photos}/*/photos, found {len(paths)}")
-    paths = [paths[i] for i in random.permutation(len(paths))[: stored + QUERY_PHOTOS]]
+    return random, [paths[i] for i in random.permutation(len(paths))[: stored + QUERY_PHOTOS]]
+
+
+def prepare_photos(cache: Path, photos: Path) -> None:
+    """`patches` and `small`: DINOv2-small patch tokens and class tokens of a seeded sample of the photos."""
+    random, paths = sample_photos(photos)
+    stored = len(paths) - QUERY_PHOTOS
     model = AutoModel.from_pretrained("facebook/dinov2-small").eval()
     tokens = np.empty((len(paths), 1 + PATCHES_A_PHOTO, 384), np.float32)
     with torch.inference_mode():

@@ -37,6 +37,7 @@ class Grammar {
     querying();
     writing();
     operating();
+    placing();
   }
 
   App& app() { return app_; }
@@ -82,9 +83,9 @@ class Grammar {
   // What follows STORE and is no option goes to `operands`, of which there must be from `least` to `most`.
   App& command(const std::string& name, Command run, const std::string& usage, const std::string& help,
                std::vector<std::string>* operands = nullptr, std::size_t least = 0, std::size_t most = 0) {
-    App& app = *app_.add_subcommand(name, help)->group(group_)->allow_extras();
-    const std::string line =
-        fmt::format("whyvec {} {}{}{}", name, run == embed ? "MODEL" : "STORE", usage.empty() ? "" : " ", usage);
+    App& app = *parent_->add_subcommand(name, help)->group(group_)->allow_extras();
+    const std::string line = fmt::format("whyvec {}{} {}{}{}", parent_ == &app_ ? "" : parent_->get_name() + ' ', name,
+                                         run == embed ? "MODEL" : "STORE", usage.empty() ? "" : " ", usage);
     app.usage("Usage: " + line);
     common(app);
     app.callback([=, this, &app] {
@@ -191,37 +192,43 @@ class Grammar {
     asking(app, "Reasons for each result (default: 3)");
   }
 
-  void querying() {
-    group_ = "Querying";
-    App& found = command("search", search, "(--id ID | --vectors FILE | --image FILE | --text TEXT | --where EXPR)",
-                         "Find the nearest items, and say why they match");
-    auto* by_id =
-        found
-            .add_option_function<std::string>(
-                "--id", [this](const std::string& id) { args_.id = id; }, "Search with this item, and leave it out")
-            ->type_name("ID");
-    auto* by_file = found.add_option("--vectors", args_.file, "Search with each vector, photo or text of this file")
+  std::array<CLI::Option*, 4> query(App& app, const std::string& verb) {
+    auto* by_id = app.add_option_function<std::string>(
+                         "--id", [this](const std::string& id) { args_.id = id; }, verb + " this item")
+                      ->type_name("ID");
+    auto* by_file = app.add_option("--vectors", args_.file, verb + " each vector, photo or text of this file")
                         ->type_name("FILE")
                         ->excludes(by_id);
     auto* by_image =
-        found.add_option("--image", args_.image, "Search with this photo")->type_name("FILE")->excludes(by_id, by_file);
-    auto* by_text = found
-                        .add_option_function<std::string>(
-                            "--text", [this](const std::string& text) { args_.text = text; }, "Search with this text")
+        app.add_option("--image", args_.image, verb + " this photo")->type_name("FILE")->excludes(by_id, by_file);
+    auto* by_text = app.add_option_function<std::string>(
+                           "--text", [this](const std::string& text) { args_.text = text; }, verb + " this text")
                         ->type_name("TEXT")
                         ->excludes(by_id, by_file, by_image);
-    model(found);
-    ranking(found);
+    model(app);
+    return {by_id, by_file, by_image, by_text};
+  }
+
+  void steering(App& app) {
     const auto boost = [this](const std::string& text) {
       const std::size_t equals = text.rfind('=');
       if (equals == std::string::npos) throw CLI::ValidationError("--boost", "expected CONCEPT=WEIGHT");
       args_.search.boost.push_back(
           {text.substr(0, equals), number_in<float>(text.substr(equals + 1), "--boost", "a weight")});
     };
-    each(found, "--boost", boost, "Add W times the concept's mean activation to the query")->type_name("CONCEPT=W");
-    list(found, "--without", args_.search.without, "Remove a concept from the query")->type_name("CONCEPT");
-    found.add_option("--recall", args_.search.recall, "The recall target (default: 0.95)")->type_name("R");
-    found.add_flag("--plan", args_.plan, "Show how the search ran");
+    each(app, "--boost", boost, "Add W times the concept's mean activation to the query")->type_name("CONCEPT=W");
+    list(app, "--without", args_.search.without, "Remove a concept from the query")->type_name("CONCEPT");
+    app.add_option("--recall", args_.search.recall, "The recall target (default: 0.95)")->type_name("R");
+    app.add_flag("--plan", args_.plan, "Show how the search ran");
+  }
+
+  void querying() {
+    group_ = "Querying";
+    App& found = command("search", search, "(--id ID | --vectors FILE | --image FILE | --text TEXT | --where EXPR)",
+                         "Find the nearest items, and say why they match");
+    const auto [by_id, by_file, by_image, by_text] = query(found, "Search with");
+    ranking(found);
+    steering(found);
     count(found, "--offset", args_.offset, "With --where alone: matches to pass over")
         ->excludes(by_id, by_file, by_image, by_text);
     found.add_option("--where-column", args_.where_column, "The column that holds each query's own filter")
@@ -314,9 +321,82 @@ class Grammar {
             &args_.inputs, 1, 1);
   }
 
+  CLI::Option* box(App& app, const std::string& help) {
+    const auto take = [this](const std::array<double, 4>& sides) {
+      args_.geo.map.box = {sides[0], sides[1], sides[2], sides[3]};
+    };
+    return app.add_option_function<std::array<double, 4>>("--box", take, help)->delimiter(',')->type_name("S W N E");
+  }
+
+  App& of_places(const std::string& name, Command run, const std::string& help) {
+    App& app = command(name, run, "(LAT LON | --box S W N E | --places FILE)", help, &args_.words, 0, 2);
+    auto* region = box(app, "Take the mean over this box");
+    app.add_option("--radius", args_.geo.radius, "Take the mean over all within this distance")
+        ->type_name("KM")
+        ->excludes(region);
+    app.add_option("--places", args_.file, "A table with the columns lat and lon")->type_name("FILE")->excludes(region);
+    spelling(app);
+    return app;
+  }
+
+  void fitting(App& app) {
+    GeoOptions& options = args_.geo.fitting;
+    auto* words = app.add_option("--vocabulary", args_.vocabulary, "Concepts from these words, or named vectors")
+                      ->type_name("FILE");
+    auto* values = list(app, "--values", options.values, "Concepts from this field's values")->type_name("FIELD");
+    app.add_flag("--store-concepts", args_.geo.stores_concepts, "Concepts from the store's own")
+        ->excludes(words, values);
+    app.add_flag("!--no-concepts", options.concepts, "Leave every axis free, to see what the concepts cost");
+    auto* geoclip = app.add_option("--geoclip", args_.geo.geoclip, "Start from GeoCLIP's weights")->type_name("DIR");
+    app.add_option("--location-embeddings", args_.file, "Use these vectors, which have the columns lat and lon")
+        ->type_name("FILE")
+        ->excludes(geoclip);
+    app.add_option("--split-by", options.split_by, "Hold out items that share this field's value together")
+        ->type_name("FIELD");
+    app.add_option("--held-out", options.held_out, "The share of items to measure on (default: 0.2)")->type_name("S");
+    count(app, "--steps", options.steps, "Steps of training (default: by the data's size)");
+    count(app, "--seed", options.seed, "Seed for the split and the training (default: 0)");
+    model(app);
+    reading(app, true);
+  }
+
+  void placing() {
+    parent_ = app_.add_subcommand("geo", "Concepts of places: fit, at, search, locate and map")->group("Places");
+    common(*parent_->require_subcommand(1));
+    group_ = "Commands";
+    fitting(command("fit", geo_fit, "", "Fit geographic concepts to the items that have a location"));
+    count(of_places("at", geo_at, "Show a place's concepts, and its embedding"), "-k", args_.k,
+          "Concepts to show (default: 10)");
+    App& found = of_places("search", geo_search, "Find items that look like a place");
+    ranking(found);
+    steering(found);
+
+    App& located = command("locate", geo_locate, "(--id ID | --vectors FILE | --image FILE | --text TEXT)",
+                           "Say where something is from, and why");
+    query(located, "Locate");
+    count(located, "-k", args_.k, "Places to return (default: 5)");
+    count(located, "--reasons", args_.reasons, "Reasons for each place (default: 3)");
+    located
+        .add_option("--within", args_.geo.within,
+                    "A place stands for all within this distance (default: by the model's accuracy)")
+        ->type_name("KM");
+    located.add_option("--gallery", args_.geo.gallery, "Choose among these places (default: the items' own)")
+        ->type_name("FILE");
+    located.add_flag("--exact", args_.search.exact, "Score every place");
+    reading(located, true);
+
+    App& mapped = command("map", geo_map, "CONCEPT...", "Show where concepts live", &args_.words, 1, kAll);
+    mapped.add_option("--picture,--png", args_.picture, "Draw the map")->type_name("PNG");
+    mapped.add_option("--geojson", args_.file, "Write its cells")->type_name("FILE");
+    box(mapped, "The area (default: around the training data)");
+    count(mapped, "--columns", args_.geo.map.columns, "Cells from west to east (default: 360)");
+    mapped.add_option("--reach", args_.geo.map.reach, "Cells this far from training data are unknown")->type_name("KM");
+  }
+
   Arguments& args_;
   std::vector<std::string> literals_;
   App app_;
+  App* parent_ = &app_;  // Of the commands to come.
   std::string group_;
 };
 

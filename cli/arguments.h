@@ -62,6 +62,16 @@ struct Arguments {
   bool remove = false;
   bool salvage = false;
 
+  struct Geography {
+    GeoOptions fitting;
+    bool stores_concepts = false;
+    std::string geoclip;
+    double radius = 0;
+    std::optional<double> within;
+    std::string gallery;
+    MapOptions map;  // Its box serves the other commands too.
+  } geo;
+
   OpenOptions opening(bool write = false) const { return {write, threads, device}; }
 };
 

@@ -22,6 +22,13 @@ void pair(const Arguments& args, Console& console);
 void name(const Arguments& args, Console& console);
 void define(const Arguments& args, Console& console);
 
+// geo.cc
+void geo_fit(const Arguments& args, Console& console);
+void geo_at(const Arguments& args, Console& console);
+void geo_search(const Arguments& args, Console& console);
+void geo_locate(const Arguments& args, Console& console);
+void geo_map(const Arguments& args, Console& console);
+
 // models.cc
 void embed(const Arguments& args, Console& console);
 Encoder encoder_for(const Arguments& args, const Store& store);

@@ -87,9 +87,7 @@ void search(const Arguments& args, Console& console) {
   std::size_t number = 0;
   const auto show = [&](const SearchResult& result) {
     if (args.json) return console.print(to_json(result, number++, args.plan) + '\n');
-    if (!args.file.empty())
-      console.print(fmt::format("{}query {}{}\n", number > 0 ? "\n" : "", number,
-                                result.query_id.empty() ? "" : ": " + render::printable(result.query_id)));
+    if (!args.file.empty()) console.print(render::query_heading(number, result.query_id));
     console.print(render::to_text(result, console.layout(shown)) + (args.plan ? render::to_text(result.plan, {}) : ""));
     ++number;
   };

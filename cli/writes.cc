@@ -41,7 +41,7 @@ std::vector<ConceptName> names_in(const Arguments& args, const Store& store) {
   for (const std::string& word : std::span(args.words).first(args.words.size() - 1)) {
     for (const ConceptDetail& known : store.inspect(word, 0)) {
       if (known.space != "sae")
-        throw Error(ErrorCode::kInvalidArgument, "an own concept keeps its name: define it anew");
+        throw Error(ErrorCode::kInvalidArgument, "only the concepts of the space sae can be renamed");
       names.push_back(
           {known.number, args.words.back(), args.threshold.value_or(known.name == word ? known.threshold : 0)});
     }

@@ -7,6 +7,8 @@
 #define HWY_TARGET_INCLUDE "compute/dense.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
+// After the two above.
+#include <hwy/contrib/math/math-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace whyvec::compute::HWY_NAMESPACE {
@@ -66,6 +68,30 @@ void combine_kernel(float a, std::span<const float> x, float b, std::span<const 
     const Vec first = hn::Mul(hn::Set(kTag, a), lanes.load(&x[i]));
     lanes.store(hn::MulAdd(hn::Set(kTag, b), lanes.load(&y[i]), first), &out[i]);
   });
+}
+
+void exponentiate_kernel(std::span<float> x, float factor, float shift) {
+  for_vectors(0, x.size(), [&](std::size_t i, auto lanes) HWY_ATTR {
+    const Vec power = hn::MulAdd(hn::Set(kTag, factor), lanes.load(&x[i]), hn::Set(kTag, shift));
+    lanes.store(hn::Exp(kTag, hn::Clamp(power, hn::Set(kTag, -60), hn::Set(kTag, 60))), &x[i]);  // No denormals.
+  });
+}
+
+float sum_within_kernel(MatrixView points, const float* centre, float squared_radius, std::span<float> masses,
+                        bool take) {
+  Vec sum = hn::Zero(kTag);
+  for_vectors(0, masses.size(), [&](std::size_t i, auto lanes) HWY_ATTR {
+    Vec distance = hn::Zero(kTag);
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      const Vec gap = hn::Sub(lanes.load(&points[axis][i]), hn::Set(kTag, centre[axis]));
+      distance = hn::MulAdd(gap, gap, distance);
+    }
+    const auto within = hn::Le(distance, hn::Set(kTag, squared_radius));
+    const Vec mass = lanes.load(&masses[i]);
+    sum = hn::Add(sum, hn::IfThenElseZero(within, mass));
+    if (take) lanes.store(hn::IfThenZeroElse(within, mass), &masses[i]);
+  });
+  return hn::ReduceSum(kTag, sum);
 }
 
 template <std::size_t kInputs>
@@ -186,6 +212,8 @@ namespace whyvec::compute {
 HWY_EXPORT(dot_kernel);
 HWY_EXPORT(squared_distance_kernel);
 HWY_EXPORT(combine_kernel);
+HWY_EXPORT(exponentiate_kernel);
+HWY_EXPORT(sum_within_kernel);
 HWY_EXPORT(dot_rows_kernel);
 HWY_EXPORT(dot_rows_twice_kernel);
 HWY_EXPORT(add_rows_kernel);
@@ -200,6 +228,15 @@ float squared_distance(std::span<const float> a, std::span<const float> b) {
 
 void combine(float a, std::span<const float> x, float b, std::span<const float> y, std::span<float> out) {
   HWY_DYNAMIC_DISPATCH(combine_kernel)(a, x, b, y, out);
+}
+
+void exponentiate(std::span<float> x, float factor, float shift) {
+  HWY_DYNAMIC_DISPATCH(exponentiate_kernel)(x, factor, shift);
+}
+
+float sum_within(MatrixView points, std::span<const float, 3> centre, float squared_radius, std::span<float> masses,
+                 bool take) {
+  return HWY_DYNAMIC_DISPATCH(sum_within_kernel)(points, centre.data(), squared_radius, masses, take);
 }
 
 void dot_rows(MatrixView matrix, std::span<const ConceptNumber> rows, std::span<const float> x, float* out) {

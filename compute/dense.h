@@ -19,6 +19,13 @@ void combine(float a, std::span<const float> x, float b, std::span<const float> 
 // x *= factor.
 inline void scale(std::span<float> x, float factor) { combine(factor, x, 0, x, x); }
 
+// x = exp(factor * x + shift)
+void exponentiate(std::span<float> x, float factor, float shift);
+
+// The sum of the masses whose points are at most so far from the centre. `points` is [3, n]. `take` sets them to 0.
+float sum_within(MatrixView points, std::span<const float, 3> centre, float squared_radius, std::span<float> masses,
+                 bool take);
+
 // out[i] = matrix[rows[i]] . x
 void dot_rows(MatrixView matrix, std::span<const ConceptNumber> rows, std::span<const float> x, float* out);
 

@@ -5,7 +5,11 @@
 #include <utility>
 
 #include "compute/dense.h"
-#include "compute/job.h"
+#include "whyvec/error.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming): LAPACK's.
+extern "C" void sgesvd_(const char*, const char*, const int*, const int*, float*, const int*, float*, float*,
+                        const int*, float*, const int*, float*, const int*, int*, std::size_t, std::size_t);
 
 namespace whyvec::compute {
 namespace {
@@ -21,6 +25,46 @@ Eigen::Map<const Rows> mapped(MatrixView m) {
 void multiply_transposed(MatrixView a, MatrixView b, float* out) {
   const ThreadBudget budget(1);
   Eigen::Map<Rows>(out, mapped(a).rows(), mapped(b).rows()).noalias() = mapped(a) * mapped(b).transpose();
+}
+
+Matrix product(Factor a, Factor b, const Job& job) {
+  const std::size_t rows = a.transposed ? a.matrix.columns : a.matrix.rows;
+  Matrix result(rows, b.transposed ? b.matrix.rows : b.matrix.columns);
+  job.parallel_for(rows, 128, [&](std::size_t first, std::size_t end) {
+    const ThreadBudget budget(1);
+    const auto start = static_cast<Eigen::Index>(first);
+    const auto count = static_cast<Eigen::Index>(end - first);
+    Eigen::Map<Rows> out(result[first].data(), count, static_cast<Eigen::Index>(result.columns()));
+    const auto multiply = [&](const auto& left) {
+      if (b.transposed) {
+        out.noalias() += left * mapped(b.matrix).transpose();
+      } else {
+        out.noalias() += left * mapped(b.matrix);
+      }
+    };
+    a.transposed ? multiply(mapped(a.matrix).middleCols(start, count).transpose())
+                 : multiply(mapped(a.matrix).middleRows(start, count));
+  });
+  return result;
+}
+
+Matrix nearest_rotation(MatrixView rows) {
+  // To LAPACK the rows are columns. Of their decomposition U S V', the answer is V U', and then the rest of U'.
+  const ThreadBudget budget(1);
+  const auto m = static_cast<int>(rows.columns);
+  const auto n = static_cast<int>(rows.rows);
+  Matrix input(rows);
+  Matrix u(rows.columns, rows.columns);
+  Matrix v(rows.rows, rows.rows);
+  std::vector<float> values(rows.rows);
+  std::vector<float> work(128 * rows.columns);
+  const auto room = static_cast<int>(work.size());
+  int failure = 0;
+  sgesvd_("A", "A", &m, &n, input.values().data(), &m, values.data(), u.values().data(), &m, v.values().data(), &n,
+          work.data(), &room, &failure, 1, 1);
+  if (failure != 0) throw Error(ErrorCode::kInvalidInput, "the concepts' directions cannot be decomposed");
+  std::ranges::copy(product({v.view()}, {u.view().slice(0, rows.rows)}, Job()).values(), u.values().begin());
+  return u;
 }
 
 std::vector<float> fit_rates(MatrixView features, std::span<const float> rates) {

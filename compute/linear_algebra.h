@@ -1,16 +1,30 @@
-// Eigen over OpenBLAS, on the caller's thread.
+// Eigen over OpenBLAS, on the caller's thread unless there is a job.
 #pragma once
 
 #include <functional>
 #include <span>
 #include <vector>
 
+#include "compute/job.h"
 #include "compute/matrix.h"
 
 namespace whyvec::compute {
 
 // out[i * b.rows + j] = a[i] . b[j]
 void multiply_transposed(MatrixView a, MatrixView b, float* out);
+
+struct Factor {
+  MatrixView matrix;
+  bool transposed = false;
+};
+
+inline Factor transposed(MatrixView matrix) { return {matrix, true}; }
+
+// On the job's threads. The result does not depend on their number.
+Matrix product(Factor a, Factor b, const Job& job);
+
+// The orthonormal rows nearest to these, followed by others that complete them to a square.
+Matrix nearest_rotation(MatrixView rows);
 
 // Returns the w for which exp(features[i] . w) best predicts rates[i], by Poisson likelihood with a slight ridge.
 std::vector<float> fit_rates(MatrixView features, std::span<const float> rates);

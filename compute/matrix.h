@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <new>
 #include <span>
@@ -35,6 +36,7 @@ struct MatrixView {
   std::size_t columns = 0;
 
   std::span<const float> operator[](std::size_t row) const { return {data + row * columns, columns}; }
+  std::span<const float> values() const { return {data, rows * columns}; }
   MatrixView slice(std::size_t first, std::size_t end) const { return {data + first * columns, end - first, columns}; }
 };
 
@@ -43,6 +45,8 @@ class Matrix {
  public:
   Matrix() = default;
   Matrix(std::size_t rows, std::size_t columns) : values_(rows * columns), rows_(rows), columns_(columns) {}
+  explicit Matrix(MatrixView view)
+      : values_(view.values().begin(), view.values().end()), rows_(view.rows), columns_(view.columns) {}
 
   std::size_t rows() const { return rows_; }
   std::size_t columns() const { return columns_; }
@@ -56,6 +60,14 @@ class Matrix {
   std::size_t rows_ = 0;
   std::size_t columns_ = 0;
 };
+
+// The matrix whose rows are row_at(0), row_at(1) and so on.
+template <class RowAt>
+Matrix gather(std::size_t rows, const RowAt& row_at) {
+  Matrix matrix(rows, rows == 0 ? 0 : row_at(std::size_t{0}).size());
+  for (std::size_t i = 0; i < rows; ++i) std::ranges::copy(row_at(i), matrix[i].begin());
+  return matrix;
+}
 
 // Asks for every cache line of `values`.
 template <class T>

@@ -19,6 +19,9 @@ class Random {
   // In [-1, 1).
   float symmetric() { return static_cast<float>(engine_() >> 40U) * 0x1p-23F - 1; }
 
+  // Roughly bell-shaped, with a standard deviation of 1.
+  float bell() { return symmetric() + symmetric() + symmetric(); }
+
   template <class T>
   void shuffle(std::vector<T>& values) {
     for (std::size_t i = values.size(); i > 1; --i) std::swap(values[i - 1], values[below(i)]);

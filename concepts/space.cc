@@ -18,12 +18,16 @@ namespace whyvec::concepts {
 using compute::ConceptNumber;
 
 Space::Space(std::shared_ptr<const Autoencoder> autoencoder, std::string_view title)
-    : title_(title), autoencoder_(std::move(autoencoder)), names_(size()) {
-  for (std::uint32_t k = 0; k < size(); ++k) names_[k].number = autoencoder_->dictionary().first_number + k;
+    : Space(title, autoencoder->size(), autoencoder->dictionary().first_number) {
+  autoencoder_ = std::move(autoencoder);
+}
+
+Space::Space(std::string_view title, std::size_t size, std::uint32_t first_number) : title_(title), names_(size) {
+  for (std::uint32_t k = 0; k < size; ++k) names_[k].number = first_number + k;
 }
 
 ConceptNumber Space::position_of(std::uint64_t number, ErrorCode code) const {
-  const std::uint64_t first = autoencoder_->dictionary().first_number;
+  const std::uint64_t first = names_[0].number;
   if (number >= first && number - first < size()) return static_cast<ConceptNumber>(number - first);
   throw Error(code, fmt::format("{} {}{}: the concepts are numbered {} to {}",
                                 number < first ? "concept" : "there is no concept", number,

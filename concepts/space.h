@@ -25,11 +25,14 @@ class Space {
  public:
   explicit Space(std::shared_ptr<const Autoencoder> autoencoder, std::string_view title = kDefaultSpace);
 
+  // Of concepts that are no directions among the embeddings, and so have no autoencoder.
+  Space(std::string_view title, std::size_t size, std::uint32_t first_number = 0);
+
   // A copy in which these names are given or taken away. Throws kInvalidArgument for a bad number or name.
   Space with_names(std::span<const ConceptName> changes) const;
 
   const std::string& title() const { return title_; }
-  std::size_t size() const { return autoencoder_->size(); }
+  std::size_t size() const { return names_.size(); }
   const Autoencoder& autoencoder() const { return *autoencoder_; }
 
   // The concept's number for users, and its name if it has one.

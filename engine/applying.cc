@@ -58,12 +58,10 @@ void apply(const Changes& changes, Snapshot& snapshot, storage::Transaction& tra
 
   if (file != 0) snapshot.segments.clear();
   index::add_rows(snapshot, transaction, settings.next_serial, file, job);
-  if (!snapshot.spaces.empty()) {
-    put_codes(snapshot, first, transaction, job);
-    index::add_codes(snapshot, transaction);
-    track_drift(snapshot, fresh);
-  }
-  if (file != 0) index::save_stop_rule(snapshot, query::calibrate(snapshot, job));
+  if (!snapshot.spaces.empty()) put_codes(snapshot, first, transaction, job);
+  index::add_codes(snapshot, transaction, job);
+  if (!snapshot.spaces.empty()) track_drift(snapshot, fresh);
+  if (file != 0) query::calibrate(snapshot, job);
 
   std::vector<GivenPair> given;
   given.reserve(changes.pairs.size());

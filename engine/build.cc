@@ -63,6 +63,9 @@ Info inherit(const storage::StoreFolder& folder, const Recipe& recipe, const Sha
     carry_items(before, *latest, *heir.get(), items);
     writer.write(items, options.progress);
   }
+  if (like_latest && latest->geo &&
+      (!recipe.like->geo || recipe.like->geo->fingerprint() != latest->geo->fingerprint()))
+    writer.set_geo_model(latest->geo->record(), options.progress);
   std::vector<ConceptName> names = options.names;
   if (const SharedSnapshot like = like_latest ? latest : recipe.like) {
     writer.remember(like->background->model);

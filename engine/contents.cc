@@ -102,6 +102,12 @@ Info info_of(const Snapshot& snapshot) {
   std::ranges::copy_if(info.fields, std::back_inserter(info.text_fields), [&](const std::string& field) {
     return snapshot.kinds(field) == std::string(1, static_cast<char>(index::Kind::kText));
   });
+  for (const Segment& segment : snapshot.segments) info.located += segment.rows->places().count();
+  if (info.items < snapshot.rows()) {
+    info.located = 0;
+    snapshot.for_each_located([&](Row /*row*/, Location /*location*/) { ++info.located; });
+  }
+  if (snapshot.geo) info.geo_concepts = snapshot.twin_cells->geometry().centre().size();
   if (s.numbered) info.next_number = s.next_number;
   count_pairs(snapshot, info);
   return info;

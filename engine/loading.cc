@@ -44,8 +44,7 @@ void load_index(Snapshot& snapshot, const storage::View& view, const Snapshot* k
     const auto differs = std::ranges::mismatch(known->segments, listed, {}, &index::Segment::record).in1;
     snapshot.segments.assign(known->segments.begin(),
                              known->settings.segments == listed ? known->segments.end() : differs);
-    snapshot.cells = known->cells;
-    snapshot.stop_rule = known->stop_rule;
+    snapshot.share_cells(*known);
   }
   while (snapshot.segments.size() < listed.size()) index::load_segment(snapshot, listed[snapshot.segments.size()]);
   if (snapshot.end_serial() < snapshot.settings.next_serial) {

@@ -53,7 +53,7 @@ void merge_into_files(Snapshot& snapshot, std::size_t first, const storage::View
                       const compute::Job& job) {
   snapshot.segments.resize(first);
   index::add_segment(snapshot, view, snapshot.settings.next_serial, file, job);
-  if (first == 0) index::save_stop_rule(snapshot, query::calibrate(snapshot, job));
+  if (first == 0) query::calibrate(snapshot, job);
 }
 
 void list_segments(Snapshot& snapshot) {

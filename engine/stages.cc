@@ -52,6 +52,11 @@ storage::Background background_of(const Recipe& recipe) {
   return background;
 }
 
+std::string geo_record_of(const Recipe& recipe) {
+  if (recipe.options.geo) return to_bytes(*recipe.options.geo);
+  return std::string(recipe.like && recipe.like->geo ? recipe.like->geo->record() : "");
+}
+
 Settings first_settings(const Recipe& recipe) {
   const Settings defaults = recipe.like ? recipe.like->settings : Settings{.pairs_per_item = 5};
   const BuildOptions& options = recipe.options;
@@ -68,7 +73,7 @@ Settings first_settings(const Recipe& recipe) {
   storage::Encoder identity;
   identity(items, settings.metric, settings.pairs_per_item, settings.distinct, training.concepts, training.active,
            training.rows, training.seed, dictionary != nullptr ? storage::fingerprint(*dictionary) : std::string());
-  identity(options.model.photo_probe, options.model.text_probe);
+  identity(options.model.photo_probe, options.model.text_probe, std::hash<std::string>()(geo_record_of(recipe)));
   if (recipe.replaced) identity(recipe.replaced->generation.id, recipe.replaced->settings.next_serial);
   settings.recipe = identity.bytes();
   return settings;
@@ -92,10 +97,11 @@ class Stages {
     if (settings.stage < BuildStage::kDictionary) make_dictionary();
     if (settings.stage < BuildStage::kCodes) {
       if (!snapshot_.spaces.empty()) put_codes(snapshot_, 0, *sink_, job_);
+      put_geo_model();
       finish(BuildStage::kCodes);
     }
-    index::add_codes(snapshot_, *sink_);
-    index::save_stop_rule(snapshot_, query::calibrate(snapshot_, job_));
+    index::add_codes(snapshot_, *sink_, job_);
+    query::calibrate(snapshot_, job_);
     if (settings.stage < BuildStage::kPairs) make_pairs();
     index::add_pairs(snapshot_, *sink_, settings.next_serial, job_);
     measure();
@@ -220,6 +226,18 @@ class Stages {
     settings.dictionary = storage::put_dictionary(*sink_, 0, autoencoder->dictionary());
     snapshot_.spaces.push_back(std::make_shared<concepts::Space>(autoencoder));
     finish(BuildStage::kDictionary);
+  }
+
+  void put_geo_model() {
+    const std::string record = geo_record_of(recipe_);
+    if (record.empty()) return;
+    snapshot_.sae();
+    const std::size_t dimensions = concepts::geo::Subspace(geo_model_from(record)).dimensions();
+    if (dimensions != snapshot_.settings.dimensions) {
+      throw Error(ErrorCode::kInvalidInput, fmt::format("the geographic model takes {} dimensions, not {}", dimensions,
+                                                        snapshot_.settings.dimensions));
+    }
+    storage::put_geo_model(*sink_, record);
   }
 
   void make_pairs() {

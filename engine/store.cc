@@ -10,6 +10,7 @@
 #include "engine/contents.h"
 #include "engine/devices.h"
 #include "engine/explainer_state.h"
+#include "engine/geo_state.h"
 #include "engine/validation.h"
 #include "engine/writer.h"
 #include "query/concept_listing.h"
@@ -17,6 +18,7 @@
 #include "query/evaluation.h"
 #include "query/exemplars.h"
 #include "query/explain.h"
+#include "query/geo_fitting.h"
 #include "query/gpu_search.h"
 #include "query/listing.h"
 #include "query/name_learning.h"
@@ -45,10 +47,6 @@ class ItemsInMemory final : public ItemSource {
   std::size_t taken_ = 0;
 };
 
-void check_query(const Snapshot& snapshot, std::span<const float> query, const engine::Place& place) {
-  engine::check_vector(query, snapshot.settings.dimensions, snapshot.settings.metric, place);
-}
-
 // A misspelt field must not pass for no filter, so every query needs one.
 std::string filter_of(const Item& query, std::string_view field, const ItemSource& source) {
   for (const auto& [name, value] : query.meta) {
@@ -71,10 +69,8 @@ struct Store::State {
   // `dictionary` is the fingerprint that the caller has pinned, or empty.
   SharedSnapshot current(std::string_view dictionary = {}) const {
     SharedSnapshot snapshot = published.get();
-    if (dictionary.empty() || dictionary == snapshot->settings.dictionary) return snapshot;
-    throw Error(ErrorCode::kConflict,
-                fmt::format("the store's dictionary is '{}', not '{:.64}': look its concepts up again",
-                            snapshot->settings.dictionary, dictionary));
+    engine::check_dictionary(snapshot->settings, dictionary);
+    return snapshot;
   }
 
   engine::Writer& writing() const {
@@ -141,7 +137,7 @@ Store Store::snapshot() const {
 
 SearchResult Store::search(std::span<const float> query, const SearchOptions& options) const {
   const SharedSnapshot snapshot = state_->current(options.dictionary);
-  check_query(*snapshot, query, [] { return "the query"; });
+  engine::check_query(snapshot->settings, query, [] { return "the query"; });
   return query::Search(*snapshot, options).run(query);
 }
 
@@ -155,14 +151,7 @@ SearchResult Store::search_id(std::string_view id, const SearchOptions& options)
 std::vector<SearchResult> Store::search_batch(std::span<const float> queries, const SearchOptions& options,
                                               std::span<const std::string> filters) const {
   const SharedSnapshot snapshot = state_->current(options.dictionary);
-  const std::size_t d = snapshot->settings.dimensions;
-  if (queries.size() % d != 0) {
-    throw Error(ErrorCode::kInvalidInput,
-                fmt::format("{} values are no whole number of queries of {} dimensions", queries.size(), d));
-  }
-  const compute::MatrixView rows{queries.data(), queries.size() / d, d};
-  for (std::size_t i = 0; i < rows.rows; ++i)
-    check_query(*snapshot, rows[i], [&] { return fmt::format("query {}", i); });
+  const compute::MatrixView rows = engine::check_queries(snapshot->settings, queries);
   if (!filters.empty() && filters.size() != rows.rows) {
     throw Error(ErrorCode::kInvalidArgument,
                 fmt::format("there are {} filters for {} queries", filters.size(), rows.rows));
@@ -185,7 +174,7 @@ void Store::search_batch(ItemSource& queries, const SearchOptions& options,
     std::vector<std::string> filters;
     std::vector<std::string> ids;
     for (count = 0; count < waiting.rows() && queries.next(item); ++count) {
-      check_query(*snapshot, item.vector, [&] { return queries.place(); });
+      engine::check_query(snapshot->settings, item.vector, [&] { return queries.place(); });
       std::ranges::copy(item.vector, waiting[count].begin());
       ids.push_back(item.id);
       if (!filter_field.empty()) filters.push_back(filter_of(item, filter_field, queries));
@@ -234,6 +223,12 @@ Explainer Store::explainer() const {
   const SharedSnapshot snapshot = state_->current();
   snapshot->sae();
   return Explainer(std::make_shared<Explainer::State>(snapshot->spaces[0], snapshot->settings.metric));
+}
+
+Geo Store::geo() const {
+  const SharedSnapshot snapshot = state_->current();
+  snapshot->subspace();
+  return Geo(std::make_shared<Geo::State>(snapshot, state_->job));
 }
 
 std::vector<ConceptSummary> Store::concepts() const { return query::list_concepts(*state_->current(), state_->job); }
@@ -326,6 +321,13 @@ void Store::undefine(std::string_view name) {
     if (std::erase_if(own, [&](const OwnConcept& old) { return old.name == name; }) > 0) return own;
     throw Error(ErrorCode::kNotFound, fmt::format("you have defined no concept '{:.200}'", name));
   });
+}
+
+GeoReport Store::fit_geo(const GeoOptions& options) {
+  engine::Writer& writer = state_->writing();
+  const auto [model, report] = query::fit_geo(*state_->current(), options, state_->job.reporting_to(options.progress));
+  writer.set_geo_model(to_bytes(model), options.progress);
+  return report;
 }
 
 void Store::settle() { state_->writing().settle(); }

@@ -10,6 +10,7 @@
 #include "compute/dense.h"
 #include "compute/text.h"
 #include "concepts/naming.h"
+#include "index/location_fields.h"
 #include "storage/coding.h"
 #include "whyvec/error.h"
 #include "whyvec/limits.h"
@@ -63,6 +64,29 @@ void check_vector(std::span<const float> vector, std::size_t dimensions, Metric 
   }
   if (length > 1) reject(place, fmt::format("the vector is longer than {}: scale the data down", kMaxVectorLength));
   reject(place, "the vector is zero, and so has no cosine: leave it out, or use the metric dot or l2");
+}
+
+void check_query(const storage::Settings& settings, std::span<const float> query, const Place& place) {
+  check_vector(query, settings.dimensions, settings.metric, place);
+}
+
+compute::MatrixView check_queries(const storage::Settings& settings, std::span<const float> queries) {
+  const std::size_t d = settings.dimensions;
+  if (queries.size() % d != 0) {
+    throw Error(ErrorCode::kInvalidInput,
+                fmt::format("{} values are no whole number of queries of {} dimensions", queries.size(), d));
+  }
+  const compute::MatrixView rows{queries.data(), queries.size() / d, d};
+  for (std::size_t i = 0; i < rows.rows; ++i)
+    check_query(settings, rows[i], [&] { return fmt::format("query {}", i); });
+  return rows;
+}
+
+void check_dictionary(const storage::Settings& settings, std::string_view fingerprint) {
+  if (fingerprint.empty() || fingerprint == settings.dictionary) return;
+  throw Error(ErrorCode::kConflict,
+              fmt::format("the store's dictionary is '{}', not '{:.64}': look its concepts up again",
+                          settings.dictionary, fingerprint));
 }
 
 void check_model(const ModelRecord& model, std::size_t dimensions) {
@@ -119,6 +143,11 @@ std::string Admission::record(std::string_view id, const Metadata& meta, const P
       reject(place, fmt::format("the field '{}' {}", field, flaw));
     if (!spelled.emplace(spelling(field), value).second)
       reject(place, fmt::format("the field '{}' comes twice, in different letter case", field));
+  }
+  try {
+    index::settle_location(spelled);
+  } catch (const Error& error) {
+    reject(place, error.what());
   }
   std::string record = storage::encode_item(id, spelled);
   if (record.size() > kMaxMetadataBytes + id.size())

@@ -10,6 +10,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "compute/matrix.h"
 #include "compute/text.h"
 #include "storage/records.h"
 #include "whyvec/item.h"
@@ -23,6 +24,12 @@ using Place = std::function<std::string()>;
 
 void check_dimensions(std::size_t dimensions, const Place& place);
 void check_vector(std::span<const float> vector, std::size_t dimensions, Metric metric, const Place& place);
+
+void check_query(const storage::Settings& settings, std::span<const float> query, const Place& place);
+compute::MatrixView check_queries(const storage::Settings& settings, std::span<const float> queries);
+
+// Throws kConflict unless the fingerprint is empty or the dictionary's.
+void check_dictionary(const storage::Settings& settings, std::string_view fingerprint);
 
 void check_model(const ModelRecord& model, std::size_t dimensions);
 void check_own_concepts(std::span<const OwnConcept> own, std::size_t dimensions);

@@ -130,6 +130,18 @@ void Writer::redefine(const std::function<std::vector<OwnConcept>(const Snapshot
   });
 }
 
+void Writer::set_geo_model(std::string_view record, const Progress& progress) {
+  in_turn([&] {
+    cancel_merge();
+    Snapshot next = *published_.get();
+    ++next.settings.names_version;
+    const auto transaction = database_->transaction();
+    storage::put_geo_model(*transaction, record);
+    merge_into_files(next, 0, *transaction, next_file_++, job_.reporting_to(progress));
+    commit(*transaction, std::move(next));
+  });
+}
+
 void Writer::remember(const ModelRecord& model) {
   in_turn([&] {
     Snapshot next = *published_.get();

@@ -35,6 +35,9 @@ class Writer {
   // Likewise replaces the user's own concepts.
   void redefine(const std::function<std::vector<OwnConcept>(const index::Snapshot&)>& choose);
 
+  // Takes its bytes, and indexes all items anew.
+  void set_geo_model(std::string_view record, const Progress& progress);
+
   // Does nothing if the store knows its model.
   void remember(const ModelRecord& model);
 

@@ -21,17 +21,16 @@ std::size_t cell_count(std::size_t items) {
 }
 
 // A uniform sample of vectors as the metric sees them, in rows of `width`.
-Matrix draw_sample(const storage::View& view, storage::Range range, const storage::Settings& settings,
-                   std::size_t items, std::size_t width) {
+Matrix draw_sample(const VectorScan& scan, Metric metric, std::size_t items, std::size_t width) {
   Matrix sample(std::min(items, cell_count(items) * kSamplesPerCell), width);
   compute::Random random(0);
   std::size_t taken = 0;
-  storage::scan_vectors(view, range, [&](storage::Serial /*serial*/, std::string_view bytes) {
+  scan([&](storage::Serial /*serial*/, std::string_view bytes) {
     if (items == 0) return;
     if (random.below(items--) >= sample.rows() - taken) return;
     const auto row = sample[taken++];
     bytes.copy(reinterpret_cast<char*>(row.data()), row.size_bytes());
-    if (settings.metric == Metric::kCosine) compute::scale(row, concepts::input_scale(row, 1));
+    if (metric == Metric::kCosine) compute::scale(row, concepts::input_scale(row, 1));
   });
   return sample;
 }
@@ -94,21 +93,19 @@ float Geometry::offset(std::span<const float> point) const {
   return metric_ == Metric::kDot ? compute::dot(rotated_centre_, point) : -compute::dot(point, point) / 2;
 }
 
-IndexFile Cells::build(const storage::View& view, storage::Range range, const storage::Settings& settings,
-                       const Location& location, const compute::Job& job) {
-  std::size_t items = 0;
-  storage::scan_items(view, range, [&](storage::Serial /*serial*/, std::string_view /*record*/) { ++items; });
-  const std::size_t width = compute::Rotation(settings.dimensions).width();
-  Matrix points = draw_sample(view, range, settings, items, width);
-  const std::vector<float> centre = mean_of(points.view(), settings.dimensions);
+IndexFile Cells::build(const VectorScan& scan, std::size_t items, std::size_t dimensions, Metric metric,
+                       const Address& address, const compute::Job& job) {
+  const std::size_t width = compute::Rotation(dimensions).width();
+  Matrix points = draw_sample(scan, metric, items, width);
+  const std::vector<float> centre = mean_of(points.view(), dimensions);
   Measures measures{.typical_length = std::sqrt(mean_square(points.view()))};
-  const Geometry geometry(settings.metric, centre, measures.typical_length);
+  const Geometry geometry(metric, centre, measures.typical_length);
   for (std::size_t i = 0; i < points.rows(); ++i) geometry.place(points[i], 1, points[i]);
   measures.variance = mean_square(points.view());
 
   const std::size_t count = cell_count(items);
   Matrix centroids = count > 1 ? compute::kmeans(points.view(), count, job) : Matrix(1, width);
-  IndexWriter out(location, "cells");
+  IndexWriter out(address, "cells");
   const auto nibbles = out.add<std::uint8_t>("nibbles", count * width / 2);
   const auto factors = out.add<compute::RowFactors>("factors", count);
   const auto squared_lengths = out.add<float>("squared lengths", count);
@@ -122,7 +119,7 @@ IndexFile Cells::build(const storage::View& view, storage::Range range, const st
   for (std::size_t cell = 0; cell < count; ++cell) {
     factors[cell].bias = geometry.offset(centroids[cell]);
     measures.radius += spreads[cell] / static_cast<float>(count);
-    if (settings.metric != Metric::kDot) continue;
+    if (metric != Metric::kDot) continue;
     // A wide cell's best row lies further above its mean. For items of one length this is the order that l2 gives.
     const float length = std::sqrt(centre_length + 2 * factors[cell].bias + squared_lengths[cell] + spreads[cell]);
     if (length > 0) factors[cell].bias += spreads[cell] / 2 * (measures.typical_length / length);

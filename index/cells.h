@@ -10,6 +10,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -24,6 +25,9 @@
 #include "storage/records.h"
 
 namespace whyvec::index {
+
+// Calls visit(serial, bytes) with each item's vector, by rising serial. The bytes are floats, with no alignment.
+using VectorScan = std::function<void(const std::function<void(storage::Serial, std::string_view bytes)>& visit)>;
 
 class Geometry {
  public:
@@ -52,9 +56,9 @@ class Geometry {
 
 class Cells {
  public:
-  // Runs k-means on a sample of the vectors in `range`. There is always one cell at least.
-  static IndexFile build(const storage::View& view, storage::Range range, const storage::Settings& settings,
-                         const Location& location, const compute::Job& job);
+  // Runs k-means on a sample of the vectors. There is always one cell at least.
+  static IndexFile build(const VectorScan& scan, std::size_t items, std::size_t dimensions, Metric metric,
+                         const Address& address, const compute::Job& job);
 
   Cells(IndexFile file, Metric metric);
 

@@ -127,19 +127,9 @@ Mask Postings::above(const Block& block, float threshold) const {
 
 std::string Codes::kind(std::uint8_t space) { return fmt::format("codes{}", space); }
 
-IndexFile Codes::build(const storage::View& view, storage::Range range, std::uint8_t space, std::size_t concepts,
-                       const Rows& rows, const Location& location) {
-  IndexWriter out(location, kind(space));
-  const auto scan = [&](const auto& visit) { storage::scan_codes(view, space, range, visit); };
-  write_by_concept(write_by_row(scan, rows, out), rows, concepts, out);
-  return out.finish();
-}
-
-IndexFile Codes::build(std::span<const compute::SparseVector> by_row, std::size_t concepts, const Rows& rows) {
-  IndexWriter out({}, "codes");
-  const auto scan = [&](const auto& visit) {
-    for (const Row row : rows.by_serial().all()) visit(rows.serial(row), by_row[row].view());
-  };
+IndexFile Codes::build(const std::function<void(const Visit&)>& scan, std::size_t concepts, const Rows& rows,
+                       const Address& address, std::string_view kind) {
+  IndexWriter out(address, kind);
   write_by_concept(write_by_row(scan, rows, out), rows, concepts, out);
   return out.finish();
 }

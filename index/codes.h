@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -57,10 +58,11 @@ struct Postings {
 // One space's codes for a segment's rows: by row, and by concept.
 class Codes {
  public:
-  static IndexFile build(const storage::View& view, storage::Range range, std::uint8_t space, std::size_t concepts,
-                         const Rows& rows, const Location& location);
-  static IndexFile build(std::span<const compute::SparseVector> by_row, std::size_t concepts,
-                         const Rows& rows);  // In memory.
+  using Visit = std::function<void(storage::Serial, compute::SparseView)>;
+
+  // scan(visit) gives each row's code, by rising serial. It is called twice.
+  static IndexFile build(const std::function<void(const Visit&)>& scan, std::size_t concepts, const Rows& rows,
+                         const Address& address, std::string_view kind);
   static std::string kind(std::uint8_t space);
 
   explicit Codes(IndexFile file);

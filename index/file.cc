@@ -15,7 +15,7 @@ namespace {
 using storage::File;
 
 // Index files are derived, so a change of layout needs no migration: raise this, and they are rebuilt.
-constexpr std::uint32_t kLayoutVersion = 1;
+constexpr std::uint32_t kLayoutVersion = 2;
 constexpr std::size_t kPage = Checksums::kBlock;  // A multiple of every page size.
 constexpr std::size_t kHugePage = 2U << 20U;
 constexpr std::size_t kTrailerBytes = 12;  // Where the table starts, and its checksum.
@@ -34,7 +34,9 @@ std::span<const std::byte> block_of(std::span<const std::byte> bytes, std::size_
 Damage::Damage(const storage::Path& file, std::string_view what)
     : Error(ErrorCode::kCorruption, fmt::format("the index file {} {}: run `whyvec repair`", file.string(), what)) {}
 
-storage::Path Location::path(std::string_view kind) const { return folder / fmt::format("{:06}.{}", stamp.file, kind); }
+storage::Path Address::path(std::string_view kind) const {
+  return folder / fmt::format("{:06}.{}{}", stamp.file, prefix, kind);
+}
 
 Checksums::Checksums(storage::Path path, std::span<const std::byte> bytes, std::vector<std::uint32_t> sums)
     : path_(std::move(path)), bytes_(bytes), sums_(std::move(sums)), checked_(sums_.size()) {}
@@ -46,7 +48,7 @@ void Checksums::check_block(std::size_t block) const {
   checked_[block].store(true, std::memory_order_relaxed);
 }
 
-IndexFile::IndexFile(const Location& location, std::string_view kind) : path_(location.path(kind)) {
+IndexFile::IndexFile(const Address& address, std::string_view kind) : path_(address.path(kind)) {
   std::size_t size = 0;
   try {
     const File file(path_, File::Mode::kRead);
@@ -70,7 +72,7 @@ IndexFile::IndexFile(const Location& location, std::string_view kind) : path_(lo
   in(version);
   if (version != kLayoutVersion) throw Damage(path_, "was written by another version of whyvec");
   in(stamp.generation, stamp.file, stamp.first_serial);
-  if (stamp != location.stamp) throw Damage(path_, "belongs to another store or time");
+  if (stamp != address.stamp) throw Damage(path_, "belongs to another store or time");
   for (std::uint64_t left = in.varint(); left > 0; --left) {
     std::string name;
     std::uint64_t offset = 0;
@@ -93,15 +95,15 @@ void IndexFile::check_all() const {
   if (checksums_) checksums_->check_all();
 }
 
-IndexWriter::IndexWriter(Location location, std::string_view kind) : location_(std::move(location)), kind_(kind) {
-  if (location_.stamp.file != 0) file_.emplace(temporary(), File::Mode::kTruncate);
+IndexWriter::IndexWriter(Address address, std::string_view kind) : address_(std::move(address)), kind_(kind) {
+  if (address_.stamp.file != 0) file_.emplace(temporary(), File::Mode::kTruncate);
 }
 
 IndexWriter::~IndexWriter() {
   if (file_) storage::discard(temporary());
 }
 
-storage::Path IndexWriter::temporary() const { return location_.path(kind_ + ".new"); }
+storage::Path IndexWriter::temporary() const { return address_.path(kind_ + ".new"); }
 
 std::byte* IndexWriter::add_bytes(const std::string& name, std::size_t size) {
   storage::Mapping memory;
@@ -131,7 +133,7 @@ void IndexWriter::add_texts(const std::string& name, std::span<const std::string
 IndexFile IndexWriter::finish() {
   if (!file_) return std::move(filled_);
   storage::Encoder table;
-  table(kLayoutVersion, location_.stamp.generation, location_.stamp.file, location_.stamp.first_serial);
+  table(kLayoutVersion, address_.stamp.generation, address_.stamp.file, address_.stamp.first_serial);
   table.varint(offsets_.size());
   for (const auto& [name, offset] : offsets_) table(name, offset, std::uint64_t{filled_.find(name).size()});
   filled_.memory_.clear();
@@ -141,8 +143,8 @@ IndexFile IndexWriter::finish() {
   table(end_, checksum(std::as_bytes(std::span(table.bytes()))));
   file_->write_at(end_, table.bytes());
   file_->sync();
-  storage::move_into_place(temporary(), location_.path(kind_));
-  return {location_, kind_};
+  storage::move_into_place(temporary(), address_.path(kind_));
+  return {address_, kind_};
 }
 
 }  // namespace whyvec::index

@@ -35,9 +35,10 @@ struct Stamp {
 };
 
 // Where a segment's files are. With file number 0 they are in memory.
-struct Location {
+struct Address {
   storage::Path folder;
   Stamp stamp;
+  std::string_view prefix;  // Of each kind.
 
   storage::Path path(std::string_view kind) const;
 };
@@ -120,7 +121,7 @@ inline std::string_view as_text(std::span<const char> bytes) { return {bytes.dat
 class IndexFile {
  public:
   // Throws Damage if the file is absent, malformed or from elsewhere.
-  IndexFile(const Location& location, std::string_view kind);
+  IndexFile(const Address& address, std::string_view kind);
 
   template <class T>
   Array<T> array(std::string_view name) const {
@@ -149,7 +150,7 @@ class IndexFile {
 // Fills a file through shared mappings, which take no private memory. The file appears at finish().
 class IndexWriter {
  public:
-  IndexWriter(Location location, std::string_view kind);
+  IndexWriter(Address address, std::string_view kind);
   IndexWriter(const IndexWriter&) = delete;
   IndexWriter& operator=(const IndexWriter&) = delete;
   ~IndexWriter();
@@ -188,7 +189,7 @@ class IndexWriter {
   std::byte* add_bytes(const std::string& name, std::size_t size);
   storage::Path temporary() const;
 
-  Location location_;
+  Address address_;
   std::string kind_;
   std::optional<storage::File> file_;
   std::uint64_t end_ = 0;

@@ -21,13 +21,16 @@ concepts::Space space_of(std::span<const OwnConcept> own, Metric metric) {
 OwnSpace::OwnSpace(std::vector<OwnConcept> own, Metric metric)
     : list_(std::move(own)), space_(space_of(list_, metric)) {}
 
-const Codes& OwnSpace::codes(const std::shared_ptr<const Rows>& rows) const {
+const Codes& OwnSpace::codes(const std::shared_ptr<const Rows>& rows, const Rows& originals) const {
   const std::scoped_lock lock(mutex_);
   if (const auto known = codes_.find(rows); known != codes_.end()) return *known->second;
   std::erase_if(codes_, [](const auto& entry) { return entry.first.expired(); });
   std::vector<compute::SparseVector> by_row(rows->size());
-  space_.autoencoder().encode(rows->vectors(0, rows->size()), by_row);
-  auto made = std::make_unique<Codes>(Codes::build(by_row, space_.size(), *rows));
+  space_.autoencoder().encode(originals.vectors(0, rows->size()), by_row);
+  const auto scan = [&](const Codes::Visit& visit) {
+    for (const Row row : originals.by_serial().all()) visit(originals.serial(row), by_row[row].view());
+  };
+  auto made = std::make_unique<Codes>(Codes::build(scan, space_.size(), *rows, {}, "codes"));
   return *(codes_[rows] = std::move(made));
 }
 

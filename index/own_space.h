@@ -22,8 +22,8 @@ class OwnSpace {
   const std::vector<OwnConcept>& list() const { return list_; }
   const concepts::Space& space() const { return space_; }
 
-  // Valid while both this and the rows live.
-  const Codes& codes(const std::shared_ptr<const Rows>& rows) const;
+  // Valid while both this and the rows live. `originals` has the same items with their embeddings, in any order.
+  const Codes& codes(const std::shared_ptr<const Rows>& rows, const Rows& originals) const;
 
  private:
   std::vector<OwnConcept> list_;

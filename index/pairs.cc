@@ -86,12 +86,12 @@ std::vector<Pairs::Component> quantise_explanation(compute::SparseView explanati
 }
 
 IndexFile Pairs::build(const storage::View& view, storage::Range range, std::size_t concepts,
-                       const std::function<Row(Serial)>& row_of, const Location& location, const compute::Job& job) {
+                       const std::function<Row(Serial)>& row_of, const Address& address, const compute::Job& job) {
   std::vector<std::uint32_t> lengths;
   storage::scan_pairs(view, range, [&](Serial /*serial*/, const PairRecord& pair) {
     lengths.push_back(static_cast<std::uint32_t>(pair.explanation.size()));
   });
-  IndexWriter out(location, "pairs");
+  IndexWriter out(address, "pairs");
   const auto ends = out.add<Ends>("ends", lengths.size());
   const auto serials = out.add<Serial>("serials", lengths.size());
   const auto explanations = out.add_runs<Component>("explanations", lengths);

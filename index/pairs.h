@@ -52,7 +52,7 @@ class Pairs {
   };
 
   static IndexFile build(const storage::View& view, storage::Range range, std::size_t concepts,
-                         const std::function<Row(storage::Serial)>& row_of, const Location& location,
+                         const std::function<Row(storage::Serial)>& row_of, const Address& address,
                          const compute::Job& job);
 
   explicit Pairs(IndexFile file);

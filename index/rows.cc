@@ -28,9 +28,15 @@ std::size_t hash_of(std::string_view id) {
 // Vectors named `in_order` follow the records: by rising serial.
 class RowsBuilder {
  public:
-  RowsBuilder(const storage::View& view, storage::Range range, const Cells& cells, const Location& location,
-              const compute::Job& job)
-      : view_(view), range_(range), cells_(cells), geometry_(cells.geometry()), job_(job), out_(location, "rows") {}
+  RowsBuilder(const storage::View& view, const VectorScan& vectors, storage::Range range, const Cells& cells,
+              const Address& address, const compute::Job& job)
+      : view_(view),
+        vectors_(vectors),
+        range_(range),
+        cells_(cells),
+        geometry_(cells.geometry()),
+        job_(job),
+        out_(address, "rows") {}
 
   IndexFile build() {
     storage::scan_items(view_, range_, [&](Serial serial, std::string_view record) {
@@ -53,7 +59,7 @@ class RowsBuilder {
   void scan_vectors(const Visit& visit) const {
     std::size_t i = 0;
     bool matched = true;
-    storage::scan_vectors(view_, range_, [&](Serial serial, std::string_view bytes) {
+    vectors_([&](Serial serial, std::string_view bytes) {
       matched = matched && i < size() && serials_in_order_[i] == serial;
       if (matched) visit(i++, bytes);
     });
@@ -149,17 +155,22 @@ class RowsBuilder {
       std::ranges::copy(record, records[rows_in_order_[i++]].begin());
     });
     ColumnsBuilder columns;
+    std::vector<Location> places(size());
     const auto by_id = out_.add<Row>("by id", std::bit_ceil(2 * size() + 1));
     for (Row row = 0; row < size(); ++row) {
       std::size_t slot = hash_of(storage::decode_id(as_text(records[row])));
       while (by_id[slot &= by_id.size() - 1] != 0) ++slot;
       by_id[slot] = row + 1;
-      columns.add(row, storage::decode_id(as_text(records[row])), storage::decode_metadata(as_text(records[row])));
+      const Metadata meta = storage::decode_metadata(as_text(records[row]));
+      columns.add(row, storage::decode_id(as_text(records[row])), meta);
+      places[row] = location_of(meta).value_or(Places::kNowhere);
     }
+    Places::write(places, out_);
     columns.write(out_, size());
   }
 
   const storage::View& view_;
+  const VectorScan& vectors_;
   storage::Range range_;
   const Cells& cells_;
   const Geometry& geometry_;
@@ -174,9 +185,9 @@ class RowsBuilder {
 
 }  // namespace
 
-IndexFile Rows::build(const storage::View& view, storage::Range range, const Cells& cells, const Location& location,
-                      const compute::Job& job) {
-  return RowsBuilder(view, range, cells, location, job).build();
+IndexFile Rows::build(const storage::View& view, const VectorScan& vectors, storage::Range range, const Cells& cells,
+                      const Address& address, const compute::Job& job) {
+  return RowsBuilder(view, vectors, range, cells, address, job).build();
 }
 
 Rows::Rows(IndexFile file, const Cells& cells)
@@ -194,7 +205,8 @@ Rows::Rows(IndexFile file, const Cells& cells)
       serials_(file_.array<Serial>("serials")),
       by_serial_(file_.array<Row>("by serial")),
       by_id_(file_.array<Row>("by id")),
-      columns_(read_columns(file_)) {}
+      columns_(read_columns(file_)),
+      places_(file_) {}
 
 Rows::OnGpu Rows::on(compute::Gpu& gpu) const {
   return {resident_.copy_of(gpu, cell_blocks_),

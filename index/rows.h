@@ -12,6 +12,7 @@
 #include "index/cells.h"
 #include "index/columns.h"
 #include "index/file.h"
+#include "index/places.h"
 #include "storage/records.h"
 
 namespace whyvec::index {
@@ -19,8 +20,8 @@ namespace whyvec::index {
 // The items of a range of serials, in cell order: their vectors, exact and quantised, their ids and their metadata.
 class Rows {
  public:
-  static IndexFile build(const storage::View& view, storage::Range range, const Cells& cells, const Location& location,
-                         const compute::Job& job);
+  static IndexFile build(const storage::View& view, const VectorScan& vectors, storage::Range range, const Cells& cells,
+                         const Address& address, const compute::Job& job);
 
   Rows(IndexFile file, const Cells& cells);
 
@@ -63,6 +64,8 @@ class Rows {
   const Columns& columns() const { return columns_; }
   const Column& ids() const { return columns_.begin()->second; }
 
+  const Places& places() const { return places_; }
+
   // What this range removed from earlier ones.
   std::span<const storage::Serial> removed() const { return file_.array<storage::Serial>("removed").all(); }
 
@@ -94,6 +97,7 @@ class Rows {
   Array<Row> by_serial_;
   Array<Row> by_id_;  // A hash table with linear probing, of rows plus one.
   Columns columns_;
+  Places places_;
   compute::Resident resident_;
 };
 

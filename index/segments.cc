@@ -6,12 +6,14 @@
 #include <string>
 #include <utility>
 
+#include "index/twins.h"
+
 namespace whyvec::index {
 namespace {
 
 using storage::Serial;
 
-Location location_of(const Snapshot& snapshot, const storage::SegmentRecord& record) {
+Address address_of(const Snapshot& snapshot, const storage::SegmentRecord& record) {
   return {snapshot.generation.index(), {snapshot.generation.id, record.file, record.range.first}};
 }
 
@@ -29,10 +31,14 @@ void mark_removed(Segment& segment, std::span<const Serial> removed) {
       if (!segment.is_live(*row)) continue;
       own(rows, segment.dead_rows, segment.rows->size()).set(*row);
       ++segment.dead;
-    } else if (const auto pair = segment.pairs->find(serial)) {
+    } else if (const auto pair = segment.pairs ? segment.pairs->find(serial) : std::nullopt) {
       own(pairs, segment.dead_pairs, segment.pairs->size()).set(*pair);
     }
   }
+  if (!rows || !segment.twin) return;
+  const auto twin = std::make_shared<Segment>(*segment.twin);
+  mark_removed(*twin, removed);
+  segment.twin = twin;
 }
 
 void append(Snapshot& snapshot, const storage::SegmentRecord& record, IndexFile file) {
@@ -45,22 +51,46 @@ void append(Snapshot& snapshot, const storage::SegmentRecord& record, IndexFile 
 
 void add_rows(Snapshot& snapshot, const storage::View& view, Serial end, std::uint64_t file, const compute::Job& job) {
   const storage::SegmentRecord record{file, {snapshot.end_serial(), end}};
-  const Location location = location_of(snapshot, record);
+  const Address address = address_of(snapshot, record);
+  const VectorScan scan = [&](const auto& visit) { storage::scan_vectors(view, record.range, visit); };
   if (snapshot.segments.empty()) {
-    snapshot.cells = std::make_shared<Cells>(Cells::build(view, record.range, snapshot.settings, location, job),
-                                             snapshot.settings.metric);
+    std::size_t items = 0;
+    storage::scan_items(view, record.range, [&](Serial /*serial*/, std::string_view /*record*/) { ++items; });
+    const Metric metric = snapshot.settings.metric;
+    snapshot.cells =
+        std::make_shared<Cells>(Cells::build(scan, items, snapshot.settings.dimensions, metric, address, job), metric);
     snapshot.stop_rule = {};
   }
-  append(snapshot, record, Rows::build(view, record.range, *snapshot.cells, location, job));
+  append(snapshot, record, Rows::build(view, scan, record.range, *snapshot.cells, address, job));
 }
 
-void add_codes(Snapshot& snapshot, const storage::View& view) {
-  Segment& segment = snapshot.segments.back();
+std::vector<std::shared_ptr<const Codes>> codes_of(const Snapshot& snapshot, const storage::View& view,
+                                                   const Segment& segment, const Address& address) {
+  std::vector<std::shared_ptr<const Codes>> codes;
   for (const auto& space : snapshot.spaces) {
-    const auto number = static_cast<std::uint8_t>(segment.codes.size());
-    segment.codes.push_back(std::make_shared<Codes>(Codes::build(
-        view, segment.record.range, number, space->size(), *segment.rows, location_of(snapshot, segment.record))));
+    const auto number = static_cast<std::uint8_t>(codes.size());
+    const auto scan = [&](const Codes::Visit& visit) {
+      storage::scan_codes(view, number, segment.record.range, visit);
+    };
+    codes.push_back(
+        std::make_shared<Codes>(Codes::build(scan, space->size(), *segment.rows, address, Codes::kind(number))));
   }
+  return codes;
+}
+
+std::vector<std::shared_ptr<const Codes>> load_codes(const Snapshot& snapshot, const Address& address) {
+  std::vector<std::shared_ptr<const Codes>> codes(snapshot.spaces.size());
+  for (std::size_t space = 0; space < codes.size(); ++space)
+    codes[space] = std::make_shared<Codes>(IndexFile(address, Codes::kind(static_cast<std::uint8_t>(space))));
+  return codes;
+}
+
+void add_codes(Snapshot& snapshot, const storage::View& view, const compute::Job& job) {
+  Segment& segment = snapshot.segments.back();
+  const Address address = address_of(snapshot, segment.record);
+  segment.codes = codes_of(snapshot, view, segment, address);
+  if (snapshot.segments.size() == 1) snapshot.geo = GeoSpace::build(view, address);
+  if (snapshot.geo) add_twin(snapshot, view, address, job);
 }
 
 void add_pairs(Snapshot& snapshot, const storage::View& view, Serial end, const compute::Job& job) {
@@ -72,45 +102,55 @@ void add_pairs(Snapshot& snapshot, const storage::View& view, Serial end, const 
   };
   const std::size_t concepts = snapshot.spaces.empty() ? 0 : snapshot.sae().size();
   segment.pairs = std::make_shared<Pairs>(
-      Pairs::build(view, segment.record.range, concepts, row_of, location_of(snapshot, segment.record), job));
+      Pairs::build(view, segment.record.range, concepts, row_of, address_of(snapshot, segment.record), job));
 }
 
 void add_segment(Snapshot& snapshot, const storage::View& view, Serial end, std::uint64_t file,
                  const compute::Job& job) {
   add_rows(snapshot, view, end, file, job);
-  add_codes(snapshot, view);
+  add_codes(snapshot, view, job);
   add_pairs(snapshot, view, end, job);
 }
 
-void save_stop_rule(Snapshot& snapshot, const StopRule& rule) {
-  IndexWriter out(location_of(snapshot, snapshot.segments[0].record), "effort");
-  out.add<StopRule>("rule", 1)[0] = rule;
+void save_stop_rules(Snapshot& snapshot, const StopRule& rule, const StopRule& of_twins) {
+  IndexWriter out(address_of(snapshot, snapshot.segments[0].record), "effort");
+  out.add("rules", std::array{rule, of_twins});
   out.finish();
   snapshot.stop_rule = rule;
+  snapshot.twin_stop_rule = of_twins;
 }
 
 void load_segment(Snapshot& snapshot, const storage::SegmentRecord& record) {
-  const Location location = location_of(snapshot, record);
+  const Address address = address_of(snapshot, record);
   if (snapshot.segments.empty()) {
-    snapshot.cells = std::make_shared<Cells>(IndexFile(location, "cells"), snapshot.settings.metric);
-    snapshot.stop_rule = IndexFile(location, "effort").array<StopRule>("rule")[0];
+    snapshot.cells = std::make_shared<Cells>(IndexFile(address, "cells"), snapshot.settings.metric);
+    const IndexFile effort(address, "effort");
+    snapshot.stop_rule = effort.array<StopRule>("rules")[0];
+    snapshot.twin_stop_rule = effort.array<StopRule>("rules")[1];
+    snapshot.geo = GeoSpace::load(address);
   }
-  append(snapshot, record, IndexFile(location, "rows"));
+  append(snapshot, record, IndexFile(address, "rows"));
   Segment& segment = snapshot.segments.back();
-  while (segment.codes.size() < snapshot.spaces.size()) {
-    const auto space = static_cast<std::uint8_t>(segment.codes.size());
-    segment.codes.push_back(std::make_shared<Codes>(IndexFile(location, Codes::kind(space))));
-  }
-  segment.pairs = std::make_shared<Pairs>(IndexFile(location, "pairs"));
+  segment.codes = load_codes(snapshot, address);
+  if (snapshot.geo) load_twin(snapshot, address);
+  segment.pairs = std::make_shared<Pairs>(IndexFile(address, "pairs"));
 }
 
 void check_files(const Snapshot& snapshot) {
-  snapshot.cells->file().check_all();
-  for (const Segment& segment : snapshot.segments) {
+  const auto check = [](const Segment& segment) {
     segment.rows->file().check_all();
     for (const auto& codes : segment.codes) codes->file().check_all();
+    if (segment.geo_codes) segment.geo_codes->file().check_all();
+  };
+  snapshot.cells->file().check_all();
+  for (const Segment& segment : snapshot.segments) {
+    check(segment);
     segment.pairs->file().check_all();
+    if (segment.twin) check(*segment.twin);
   }
+  if (!snapshot.geo) return;
+  snapshot.geo->file().check_all();
+  snapshot.twin_cells->file().check_all();
 }
 
 void discard_other_files(const Snapshot& snapshot) {

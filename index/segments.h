@@ -17,7 +17,7 @@ namespace whyvec::index {
 void add_rows(Snapshot& snapshot, const storage::View& view, storage::Serial end, std::uint64_t file,
               const compute::Job& job);
 
-void add_codes(Snapshot& snapshot, const storage::View& view);
+void add_codes(Snapshot& snapshot, const storage::View& view, const compute::Job& job);
 
 // Extends the segment's range to `end`, over pairs only.
 void add_pairs(Snapshot& snapshot, const storage::View& view, storage::Serial end, const compute::Job& job);
@@ -26,8 +26,13 @@ void add_pairs(Snapshot& snapshot, const storage::View& view, storage::Serial en
 void add_segment(Snapshot& snapshot, const storage::View& view, storage::Serial end, std::uint64_t file,
                  const compute::Job& job);
 
-// Sets the rule, and writes it beside the first segment's files.
-void save_stop_rule(Snapshot& snapshot, const StopRule& rule);
+// Sets the rules, and writes them beside the first segment's files.
+void save_stop_rules(Snapshot& snapshot, const StopRule& rule, const StopRule& of_twins);
+
+// The stored codes of each space, in the order of a segment's rows.
+std::vector<std::shared_ptr<const Codes>> codes_of(const Snapshot& snapshot, const storage::View& view,
+                                                   const Segment& segment, const Address& address);
+std::vector<std::shared_ptr<const Codes>> load_codes(const Snapshot& snapshot, const Address& address);
 
 // Maps the next segment's files.
 void load_segment(Snapshot& snapshot, const storage::SegmentRecord& record);

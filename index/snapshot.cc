@@ -33,6 +33,19 @@ const concepts::Space& Snapshot::sae(ErrorCode code) const {
   return *spaces[0];
 }
 
+const concepts::geo::Subspace& Snapshot::subspace(ErrorCode code) const {
+  if (!geo) throw Error(code, "this store has no geographic concepts yet: run `whyvec geo fit`");
+  return geo->subspace();
+}
+
+void Snapshot::share_cells(const Snapshot& other) {
+  cells = other.cells;
+  stop_rule = other.stop_rule;
+  geo = other.geo;
+  twin_cells = other.twin_cells;
+  twin_stop_rule = other.twin_stop_rule;
+}
+
 void Snapshot::set_own_concepts(std::vector<OwnConcept> list) {
   own = list.empty() ? nullptr : std::make_shared<OwnSpace>(std::move(list), settings.metric);
 }

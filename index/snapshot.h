@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -18,6 +19,8 @@
 #include "index/bits.h"
 #include "index/cells.h"
 #include "index/codes.h"
+#include "index/geo_space.h"
+#include "index/lazy.h"
 #include "index/own_space.h"
 #include "index/pairs.h"
 #include "index/rows.h"
@@ -37,6 +40,11 @@ struct Segment {
   std::shared_ptr<const Bits> dead_rows;   // Or none.
   std::shared_ptr<const Bits> dead_pairs;  // Or none. A pair with a dead end is dead without being marked.
   std::size_t dead = 0;
+
+  // Under a geographic model. twins.h explains them.
+  std::shared_ptr<const Codes> geo_codes;
+  std::shared_ptr<const Segment> twin;
+  std::shared_ptr<const Rows> originals;  // Of a twin only.
 
   bool is_live(Row row) const { return !dead_rows || !dead_rows->test(row); }
 };
@@ -68,16 +76,34 @@ struct Snapshot {
   std::vector<Segment> segments;  // Oldest first. Their ranges adjoin.
   Memo memo;
 
+  std::shared_ptr<const GeoSpace> geo;  // Or none. It comes with the cells, as do the next two.
+  std::shared_ptr<const Cells> twin_cells;
+  StopRule twin_stop_rule;
+  Lazy<Snapshot> twins;
+  Lazy<concepts::geo::Gallery> own_places;
+
+  bool is_of_twins() const { return segments[0].originals != nullptr; }
+
+  // Takes the cells, and all that comes with them.
+  void share_cells(const Snapshot& other);
+
   // The default space. Throws `code`, and says what to do, if there is none yet.
   const concepts::Space& sae(ErrorCode code = ErrorCode::kInvalidArgument) const;
 
-  // Wherever a space is a number, it is a position among `spaces`, or this.
+  // Throws `code`, and says what to do, if there is no geographic model.
+  const concepts::geo::Subspace& subspace(ErrorCode code = ErrorCode::kInvalidArgument) const;
+
+  // Wherever a space is a number, it is a position among `spaces`, or one of these.
+  static constexpr std::size_t kGeoSpace = 254;
   static constexpr std::size_t kOwnSpace = 255;
   const concepts::Space& space(std::size_t number) const {
+    if (number == kGeoSpace) return subspace().space();
     return number == kOwnSpace ? own->space() : *spaces[number];
   }
   const Codes& codes(std::size_t number, const Segment& segment) const {
-    return number == kOwnSpace ? own->codes(segment.rows) : *segment.codes[number];
+    if (number < kGeoSpace) return *segment.codes[number];
+    if (number == kGeoSpace) return *segment.geo_codes;
+    return own->codes(segment.rows, segment.originals ? *segment.originals : *segment.rows);
   }
 
   std::vector<OwnConcept> own_concepts() const { return own ? own->list() : std::vector<OwnConcept>(); }
@@ -111,6 +137,17 @@ struct Snapshot {
   std::optional<Row> find(std::string_view id) const;
   std::optional<Row> find(storage::Serial serial) const;
   Row require(std::string_view id) const;
+
+  // Calls visit(row, location) for the live rows that have one.
+  template <class Visit>
+  void for_each_located(const Visit& visit) const {
+    for (const Segment& segment : segments) {
+      const auto locations = segment.rows->places().by_row().all();
+      for (Row row = 0; row < locations.size(); ++row) {
+        if (!std::isnan(locations[row].lat) && segment.is_live(row)) visit(segment.first_row + row, locations[row]);
+      }
+    }
+  }
 
   // Calls visit(row, activation) for the live rows that have a concept, by rising row.
   template <class Visit>

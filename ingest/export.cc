@@ -27,6 +27,7 @@ constexpr std::string_view kNames = "names.parquet";
 constexpr std::string_view kOwnConcepts = "own_concepts.parquet";
 constexpr std::string_view kQueries = "queries.parquet";
 constexpr std::string_view kModel = "model.parquet";
+constexpr std::string_view kGeo = "geo.model";
 constexpr std::string_view kSae = "sae";
 
 // A table whose cells are all metadata.
@@ -136,6 +137,7 @@ void write_export(const Store& store, const fs::path& folder, const Progress& pr
     });
   }
   write_background(store, folder);
+  if (info.geo_concepts > 0) write_file(folder / kGeo, to_bytes(store.geo().model()));
   // Last, since it marks the export as whole.
   write_file(folder / kManifest,
              to_json(Metadata{{"metric", std::string(kMetricNames[static_cast<std::size_t>(info.metric)])},
@@ -165,6 +167,7 @@ void read_export(const fs::path& folder, ReadOptions& reading, BuildOptions& opt
   const auto* metric = std::ranges::find(kMetricNames, text("metric"));
   if (metric == kMetricNames.end()) reject(manifest->place(), "the metric is unknown");
   read_background(folder, options);
+  if (has(kGeo) && !options.geo) options.geo = geo_model_from(Input::open(folder / kGeo).bytes);
   if (!options.own_concepts.empty() && options.metric && (*options.metric == Metric::kCosine) != (*metric == "cosine"))
     reject(folder.string(), "own concepts do not carry over to or from cosine: keep the metric, or remove their file");
   if (!options.metric) options.metric = static_cast<Metric>(metric - kMetricNames.begin());

@@ -74,7 +74,9 @@ Positions find_vector_columns(const Table& table, const ReadOptions& options, st
   if (lists.empty() && runs.size() == 1) return runs.begin()->second;
   Positions numbers = columns_where(table, [](const Column& column) { return column.kind == Kind::kNumber; });
   if (id) std::erase(numbers, *id);
-  if (numbers.size() > 1 && numbers.size() + (id ? 1 : 0) == table.columns().size() && runs.empty()) return numbers;
+  const bool only_numbers = numbers.size() + (id ? 1 : 0) == table.columns().size();
+  std::erase_if(numbers, [&](std::size_t column) { return is_coordinate(table.columns()[column].name); });
+  if (numbers.size() > 1 && only_numbers && runs.empty()) return numbers;
   reject(table.place(), fmt::format("{} of {} may be the vector: name it with --vector-column, embed one with "
                                     "--text-column, or give metadata alone with --meta",
                                     lists.empty() && runs.empty() ? "none" : "more than one", table.column_names()));

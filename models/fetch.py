@@ -10,6 +10,8 @@ from typing import Any
 
 from huggingface_hub import list_repo_files, snapshot_download
 
+from models import geoclip_weights
+
 SETTINGS = ["*.json", "*/config.json"]
 PHOTO_MODELS = ("dinov2", "dinov2_with_registers", "resnet", "vit")
 TOWERS = ["onnx/vision_model.onnx", "onnx/text_model.onnx"]
@@ -88,13 +90,16 @@ def fetch(name: str, folder: Path) -> None:
     """The folder appears whole, or not at all."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        fill(name, Path(scratch) / "model")
+        if name == "geoclip":
+            geoclip_weights.fill(Path(scratch) / "model")
+        else:
+            fill(name, Path(scratch) / "model")
         (Path(scratch) / "model").rename(folder)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev model", description=__doc__)
-    parser.add_argument("name", help="such as facebook/dinov2-small, or a folder")
+    parser.add_argument("name", help="such as facebook/dinov2-small, or geoclip, or a folder")
     parser.add_argument("folder", type=Path, help="where to put it; this must not exist")
     arguments = parser.parse_args()
     if arguments.folder.exists():
@@ -103,7 +108,7 @@ def main() -> None:
         fetch(arguments.name, arguments.folder)
     except (OSError, ValueError) as error:
         raise SystemExit(f"cannot fetch {arguments.name}: {error}") from error
-    print(f"Pass --model {arguments.folder} to whyvec.")
+    print(f"Pass --{'geoclip' if arguments.name == 'geoclip' else 'model'} {arguments.folder} to whyvec.")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,9 @@
 #include <vector>
 
 #include "compute/linear_algebra.h"
+#include "compute/random.h"
+#include "index/segments.h"
+#include "index/twins.h"
 #include "query/planner.h"
 #include "query/probes.h"
 #include "query/scan.h"
@@ -104,7 +107,7 @@ StopRule::Model calibrate_model(const Snapshot& snapshot, std::span<const Worklo
   const auto& sample = snapshot.background->queries;
   const std::size_t made_up = workloads.size() * kDepths;
   std::vector<std::vector<Trace>> groups(sample.empty() ? made_up : 2 * made_up);
-  for (std::size_t group = 0; group < groups.size(); ++group) {
+  for (std::size_t group = snapshot.is_of_twins() ? made_up : 0; group < groups.size(); ++group) {
     const Workload workload = workloads[group % made_up / kDepths];
     auto& traces = groups[group];
     traces.resize(std::min(kProbes[group % kDepths], group < made_up ? kAll : sample.size()));
@@ -130,6 +133,30 @@ StopRule::Model calibrate_model(const Snapshot& snapshot, std::span<const Worklo
   return model;
 }
 
+StopRule rule_for(const Snapshot& snapshot, const compute::Job& job) {
+  // A few thousand rows are scanned in microseconds.
+  if (snapshot.spaces.empty() || snapshot.rows() <= 2 * kFewMatches) return {};
+  return {calibrate_model(snapshot, kUnfiltered, job), calibrate_model(snapshot, kFiltered, job)};
+}
+
+// The twins are asked for places: those of items, and any that the model knows.
+StopRule rule_for_places(const Snapshot& snapshot, const compute::Job& job) {
+  constexpr std::size_t kEach = 384;
+  compute::Random random(0);
+  std::vector<Location> own;
+  snapshot.for_each_located([&](index::Row /*row*/, Location location) { own.push_back(location); });
+  std::vector<Location> places;
+  for (const auto* from : {&std::as_const(own), &snapshot.subspace().model().coverage}) {
+    for (std::size_t i = 0; i < kEach && !from->empty(); ++i) places.push_back((*from)[random.below(from->size())]);
+  }
+  const compute::Matrix points = snapshot.subspace().project_places(places);
+  const auto background = std::make_shared<storage::Background>();
+  for (std::size_t i = 0; i < points.rows(); ++i) background->queries.emplace_back(points[i].begin(), points[i].end());
+  Snapshot twins = index::gather_twins(snapshot);
+  twins.background = background;
+  return rule_for(twins, job);
+}
+
 double recall_of(const Snapshot& snapshot, Workload workload, const compute::Job& job) {
   std::vector<double> recalls(100, 1);
   const auto measure = [&](std::size_t i, std::size_t /*end*/) {
@@ -148,10 +175,8 @@ double recall_of(const Snapshot& snapshot, Workload workload, const compute::Job
 
 }  // namespace
 
-StopRule calibrate(const Snapshot& snapshot, const compute::Job& job) {
-  // A few thousand rows are scanned in microseconds.
-  if (snapshot.spaces.empty() || snapshot.rows() <= 2 * kFewMatches) return {};
-  return {calibrate_model(snapshot, kUnfiltered, job), calibrate_model(snapshot, kFiltered, job)};
+void calibrate(Snapshot& snapshot, const compute::Job& job) {
+  index::save_stop_rules(snapshot, rule_for(snapshot, job), snapshot.geo ? rule_for_places(snapshot, job) : StopRule());
 }
 
 Recall measure_recall(const Snapshot& snapshot, const compute::Job& job) {

@@ -7,8 +7,8 @@
 namespace whyvec::query {
 
 // Fits the stop rule to searches that go on far past their last hit, and sets its limits so that the hardest of several
-// workloads still reaches each recall target.
-index::StopRule calibrate(const index::Snapshot& snapshot, const compute::Job& job);
+// workloads still reaches each recall target. Saves it, and that of the twins, with the first segment.
+void calibrate(index::Snapshot& snapshot, const compute::Job& job);
 
 struct Recall {
   double unfiltered = 1;

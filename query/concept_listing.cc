@@ -66,6 +66,8 @@ std::vector<ConceptSummary> list_concepts(const Snapshot& snapshot, const comput
   });
   for (std::size_t k = 0; snapshot.own && k < snapshot.own->list().size(); ++k)
     summaries.push_back(summarise(snapshot, Snapshot::kOwnSpace, static_cast<ConceptNumber>(k)));
+  for (const ConceptName& named : snapshot.geo ? snapshot.subspace().space().names() : std::vector<ConceptName>())
+    summaries.push_back(summarise(snapshot, Snapshot::kGeoSpace, static_cast<ConceptNumber>(named.number)));
   return summaries;
 }
 

@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <optional>
 #include <utility>
 
+#include "compute/earth.h"
 #include "compute/text.h"
 #include "whyvec/error.h"
 #include "whyvec/limits.h"
@@ -89,11 +91,38 @@ class Parser {
     filter.name = peek_word();
     advance(filter.name.size());
     if (!symbol("(")) return field_condition(std::move(filter));
-    if (!compute::equal_ignoring_case(filter.name, "concept")) {
+    if (compute::equal_ignoring_case(filter.name, "concept")) return concept_condition(std::move(filter));
+    if (compute::equal_ignoring_case(filter.name, "near")) {
+      const auto [lat, lon, km] = reals<3>("near(lat, lon, km)");
+      filter.area = {{lat, lon}, km};
+    } else if (compute::equal_ignoring_case(filter.name, "box")) {
+      const auto [south, west, north, east] = reals<4>("box(south, west, north, east)");
+      filter.area.box = {south, west, north, east};
+    } else {
       reject_filter(filter.column,
-                    fmt::format("there is no function '{:.64}': the one function is concept(...)", filter.name));
+                    fmt::format("there is no function '{:.64}': the functions are concept, near and box", filter.name));
     }
-    return concept_condition(std::move(filter));
+    if (const std::string flaw = compute::flaw_in(filter.area); !flaw.empty()) reject_filter(filter.column, flaw);
+    filter.kind = Kind::kInArea;
+    return filter;
+  }
+
+  template <std::size_t kCount>
+  std::array<double, kCount> reals(std::string_view usage) {
+    std::array<double, kCount> values{};
+    for (double& value : values) {
+      const std::optional<double> read = real();
+      if (!read || !symbol(&value == &values.back() ? ")" : ",")) expected(fmt::format("the numbers of {}", usage));
+      value = *read;
+    }
+    return values;
+  }
+
+  std::optional<double> real() {
+    const std::optional<Scalar> value = number();
+    if (!value) return std::nullopt;
+    const auto* whole = std::get_if<std::int64_t>(&*value);
+    return whole != nullptr ? static_cast<double>(*whole) : std::get<double>(*value);
   }
 
   Filter concept_condition(Filter filter) {
@@ -115,10 +144,9 @@ class Parser {
     filter.percentile = (peek() | 0x20) == 'p';
     at_ += filter.percentile ? 1 : 0;
     const std::size_t column = at_ + 1;
-    const std::optional<Scalar> bound = number();
+    const std::optional<double> bound = real();
     if (!bound) expected("an activation, or a percentile such as p80");
-    const auto* whole = std::get_if<std::int64_t>(&*bound);
-    const double value = whole != nullptr ? static_cast<double>(*whole) : std::get<double>(*bound);
+    const double value = *bound;
     if (filter.percentile && (value < 0 || value > 100)) reject_filter(column, "a percentile is from p0 to p100");
     filter.values = {value};
     return filter;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "whyvec/item.h"
+#include "whyvec/location.h"
 
 namespace whyvec::query {
 
@@ -22,6 +23,7 @@ struct Filter {
     kIn,
     kContains,
     kIsNull,
+    kInArea,
   };
 
   Kind kind = Kind::kAll;
@@ -32,6 +34,7 @@ struct Filter {
   bool percentile = false;  // values[0] is one.
   std::string name;         // Of the field or the concept.
   std::vector<Scalar> values;
+  Area area;
   std::size_t column = 0;  // Where the condition starts, counted from 1.
 };
 

@@ -13,6 +13,10 @@ namespace {
 using index::Mask;
 using index::Rows;
 
+// Listing a set's members costs time for each, but then tells which blocks hold any. It pays for one row in this many.
+constexpr std::size_t kRare = 256;
+constexpr std::size_t kRareInRegion = 64;
+
 // Never empty, so that "no block" differs from "any block".
 std::vector<std::uint64_t> no_blocks(const Rows& rows) { return std::vector<std::uint64_t>(rows.blocks() / 64 + 1); }
 
@@ -62,8 +66,6 @@ Matcher Matcher::in_ranks(const index::Column& column, std::vector<index::RankRa
   std::erase_if(ranges, [](index::RankRange range) { return range.first >= range.end; });
   std::size_t count = 0;
   for (const index::RankRange range : ranges) count += column.count(range);
-  // Listing the members costs time for each, but then tells which blocks hold any.
-  constexpr std::size_t kRare = 256;
   constexpr std::size_t kMostRanges = 8;
   const bool has_elements = !ranges.empty() && ranges.back().end > column.of_kind(index::Kind::kElement).first;
   if (count > rows.size() / kRare && ranges.size() <= kMostRanges && column.ranks().size() > 0 && !has_elements) {
@@ -72,6 +74,22 @@ Matcher Matcher::in_ranks(const index::Column& column, std::vector<index::RankRa
   Matcher result = listed({}, rows);
   for (const index::RankRange range : ranges) result.add_rows(column.rows(range), rows);
   return result;
+}
+
+Matcher Matcher::in_region(const compute::Region& region, const Rows& rows) {
+  const auto candidates = rows.places().candidates(region.bounds());
+  const index::Array<Location>& locations = rows.places().by_row();
+  std::size_t count = 0;
+  for (const auto run : candidates) count += run.size();
+  if (count > rows.size() / kRareInRegion) return {Inside{locations, region}, count, {}};
+  std::vector<index::Row> members;
+  for (const auto run : candidates) {
+    for (const auto& entry : run) __builtin_prefetch(&locations.unchecked()[entry.row]);
+    for (const auto& entry : run) {
+      if (region.contains(locations[entry.row])) members.push_back(entry.row);
+    }
+  }
+  return listed(members, rows);
 }
 
 Matcher Matcher::listed(std::span<const index::Row> members, const Rows& rows) {
@@ -93,6 +111,8 @@ void Matcher::prefetch(const index::Block& block) const {
   if (const auto* node = std::get_if<Concept>(&node_)) return node->postings.prefetch(block, node->threshold);
   if (const auto* node = std::get_if<Ranks>(&node_))
     return compute::prefetch(node->ranks.unchecked().subspan(block.first, block.rows));
+  if (const auto* node = std::get_if<Inside>(&node_))
+    return compute::prefetch(node->locations.unchecked().subspan(block.first, block.rows));
   if (const auto* node = std::get_if<Combination>(&node_)) {
     for (const Matcher& part : node->parts) part.prefetch(block);
   }
@@ -106,6 +126,10 @@ Mask Matcher::evaluate(const index::Block& block) const {
     const auto ranks = node->ranks.read(block.first, block.rows);
     for (const index::RankRange range : node->ranges)
       compute::mark_in_range(ranks, range.first, range.end, mask.data());
+    return mask;
+  }
+  if (const auto* node = std::get_if<Inside>(&node_)) {
+    node->region.mark(node->locations.read(block.first, block.rows), mask);
     return mask;
   }
   const auto& [op, parts] = std::get<Combination>(node_);
@@ -128,6 +152,9 @@ void Matcher::fill_step(compute::Gpu& gpu, const Rows& rows, FilterStep& step,
     step.test = FilterStep::Test::kRank;
     step.ranks = ranks->ranks.on(gpu, rows.resident());
     for (const index::RankRange range : ranks->ranges) words.push_back(std::uint64_t{range.first} << 32U | range.end);
+  } else if (const auto* inside = std::get_if<Inside>(&node_)) {
+    words.resize(words.size() + index::words_for(rows.size()));
+    inside->region.mark(inside->locations.all(), std::span(words).last(index::words_for(rows.size())));
   } else if (const auto* bits = std::get_if<index::Bits>(&node_)) {
     if (most_ >= bits->words().size()) {
       words.insert(words.end(), bits->words().begin(), bits->words().end());

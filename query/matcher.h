@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "compute/earth.h"
 #include "index/bits.h"
 #include "index/codes.h"
 #include "index/columns.h"
@@ -22,6 +23,7 @@ class Matcher {
   static Matcher not_of(Matcher part, const index::Rows& rows);
   static Matcher above(const index::Postings& postings, float threshold, const index::Rows& rows);
   static Matcher in_ranks(const index::Column& column, std::vector<index::RankRange> ranges, const index::Rows& rows);
+  static Matcher in_region(const compute::Region& region, const index::Rows& rows);
   static Matcher listed(std::span<const index::Row> members, const index::Rows& rows);
 
   // An upper bound on the set's size.
@@ -57,7 +59,11 @@ class Matcher {
     index::Array<std::uint32_t> ranks;
     std::vector<index::RankRange> ranges;
   };
-  using Node = std::variant<Combination, Concept, Ranks, index::Bits>;
+  struct Inside {
+    index::Array<Location> locations;
+    compute::Region region;
+  };
+  using Node = std::variant<Combination, Concept, Ranks, Inside, index::Bits>;
 
   Matcher(Node node, std::size_t most, std::vector<std::uint64_t> blocks);
   void add_rows(std::span<const index::Row> members, const index::Rows& rows);

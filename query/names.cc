@@ -24,6 +24,8 @@ NamedConcepts find_concepts(const index::Snapshot& snapshot, std::string_view na
       return {space, snapshot.spaces[space]->find(name.substr(title.size() + 1), code)};
     }
   }
+  if (name.starts_with("geo:") && !snapshot.sae(code).has_name(name))
+    return {index::Snapshot::kGeoSpace, snapshot.subspace(code).space().find(name.substr(4), code)};
   if (!snapshot.own) return {0, snapshot.sae(code).find(name, code)};
   const concepts::Space& own = snapshot.own->space();
   for (const std::string_view plain : {name, name.substr(name.starts_with("own:") ? 4 : 0)}) {

@@ -90,9 +90,15 @@ Probe make_probe(const Snapshot& snapshot, Workload workload, std::uint64_t seed
   const auto row = static_cast<Row>(random.below(snapshot.rows()));
   const auto other = static_cast<Row>(random.below(snapshot.rows()));
   if (!given.empty()) {
-    const compute::SparseVector code = snapshot.sae().autoencoder().encode(given);
-    return {{given.begin(), given.end()},
-            Selection(snapshot, filter_for(snapshot, workload, code.view(), other, random))};
+    // A place has no such code, and takes that of an item like it.
+    Plan plan;
+    const bool place = snapshot.is_of_twins();
+    const compute::SparseVector encoded = place ? compute::SparseVector() : snapshot.sae().autoencoder().encode(given);
+    const compute::SparseView code =
+        place ? snapshot.encoded(nearest(Selection(snapshot, Filter{}), given, {.k = 1, .most_rows = 200}, plan)[0].row)
+                    .code
+              : encoded.view();
+    return {{given.begin(), given.end()}, Selection(snapshot, filter_for(snapshot, workload, code, other, random))};
   }
   Probe probe{{snapshot.vector(row).begin(), snapshot.vector(row).end()},
               Selection(snapshot, filter_for(snapshot, workload, snapshot.encoded(row).code, other, random))};

@@ -20,6 +20,12 @@ namespace {
 using index::Row;
 constexpr ErrorCode kInvalid = ErrorCode::kInvalidArgument;
 
+NamedConcepts find_directions(const index::Snapshot& snapshot, const std::string& name) {
+  NamedConcepts named = find_concepts(snapshot, name, kInvalid);
+  if (named.space != index::Snapshot::kGeoSpace) return named;
+  throw Error(kInvalid, fmt::format("'{:.300}' steers only `geo search`: here, filter by it", name));
+}
+
 }  // namespace
 
 void check_k(std::size_t k) {
@@ -40,12 +46,12 @@ Search::Search(const index::Snapshot& snapshot, const SearchOptions& options)
 
   for (const Boost& boost : options.boost) {
     if (!std::isfinite(boost.weight)) throw Error(kInvalid, fmt::format("the boost of '{}' is not finite", boost.name));
-    const auto [space, members] = find_concepts(snapshot, boost.name, kInvalid);
+    const auto [space, members] = find_directions(snapshot, boost.name);
     for (const auto& member : members)
       steering_[space].boosts.push_back(member.k, boost.weight * mean_activation(snapshot, space, member.k));
   }
   for (const std::string& name : options.without) {
-    const auto [space, members] = find_concepts(snapshot, name, kInvalid);
+    const auto [space, members] = find_directions(snapshot, name);
     for (const auto& member : members) steering_[space].removals.push_back(member.k);
   }
 }

@@ -61,6 +61,7 @@ class Binder {
       return for_segments([&](const Segment& segment) { return join(std::move(*part++), *segment.rows); });
     }
     try {
+      if (filter.kind == Kind::kInArea) return bind_area(filter);
       return filter.of_concept ? bind_concept(filter) : bind_field(filter);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kInvalidFilter) throw;
@@ -99,6 +100,20 @@ class Binder {
       }
       Matcher any = Matcher::any_of(std::move(parts), rows);
       return filter.negated ? Matcher::not_of(std::move(any), rows) : std::move(any);
+    });
+  }
+
+  Matchers bind_area(const Filter& filter) const {
+    if (std::ranges::none_of(snapshot_.segments, [](const Segment& s) { return s.rows->places().count() > 0; }))
+      throw Error(ErrorCode::kInvalidFilter, "no item has a location: give them the fields lat and lon");
+    return for_segments([&](const Segment& segment) {
+      const index::Rows& rows = *segment.rows;
+      Matcher inside = Matcher::in_region(compute::Region(filter.area), rows);
+      if (!filter.negated) return inside;
+      Matchers parts;
+      parts.push_back(Matcher::in_region(compute::Region({.box = Bounds{}}), rows));
+      parts.push_back(Matcher::not_of(std::move(inside), rows));
+      return Matcher::all_of(std::move(parts), rows);
     });
   }
 

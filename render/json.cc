@@ -31,6 +31,10 @@ class Json {
     std::size_t number;
     bool with_plan;
   };
+  struct Guessed {
+    const Guesses& guesses;
+    std::size_t number;
+  };
   struct Exemplars {
     std::span<const Exemplar> pairs;
   };
@@ -210,11 +214,53 @@ class Json {
     object("items", i.items, "dimensions", i.dimensions, "metric", kMetricNames[static_cast<std::size_t>(i.metric)],
            "concepts", i.concepts, "active", i.active, "named", i.named, "pairs", i.pairs, "own_pairs", i.own_pairs,
            "pairs_per_item", i.pairs_per_item, "distinct", Name{i.distinct}, "dictionary", Name{i.dictionary}, "model",
-           Name{i.model}, "fields", i.fields, "cells", i.cells, "variance_explained",
-           narrow(i.quality.variance_explained), "dead_share", narrow(i.quality.dead_share), "recall",
-           narrow(i.quality.recall), "filtered_recall", narrow(i.quality.filtered_recall), "drift", i.drift);
+           Name{i.model}, "fields", i.fields, "cells", i.cells, "located", i.located, "geo_concepts", i.geo_concepts,
+           "variance_explained", narrow(i.quality.variance_explained), "dead_share", narrow(i.quality.dead_share),
+           "recall", narrow(i.quality.recall), "filtered_recall", narrow(i.quality.filtered_recall), "drift", i.drift);
   }
   void put(const WriteResult& result) { object("ids", result.ids, "replaced", result.replaced); }
+
+  void put(const GeoReport::Accuracy& shares) {
+    open();
+    for (std::size_t i = 0; i < shares.size(); ++i)
+      members(fmt::format("{}", kAccuracyDistances[i]), narrow(shares[i]));
+    close();
+  }
+  void put(const GeoReport::Concept& c) {
+    object("concept", c.number, "name", c.name, "cosine", narrow(c.cosine), "correlation", narrow(c.correlation),
+           "nearest", c.nearest, "kept", c.kept);
+  }
+  void put(const GeoReport& r) {
+    open();
+    members("items", r.items, "held_out", r.held_out, "axes", r.axes, "projection", r.projection, "within", r.within);
+    if (r.held_out > 0) {
+      members("accuracy", r.model, "nearest_neighbour", r.nearest_neighbour, "commonest_place", r.commonest_place,
+              "claimed", narrow(r.claimed), "found", narrow(r.found));
+    }
+    members("concepts", r.concepts);
+    close();
+  }
+  void put(const PlaceConcepts& p) {
+    open();
+    if (const auto& box = p.area.box) {
+      members("box", std::vector{box->south, box->west, box->north, box->east});
+    } else {
+      members("lat", p.area.centre.lat, "lon", p.area.centre.lon, "radius", p.area.radius);
+    }
+    members("known", p.known, "concepts", p.concepts, "embedding", p.embedding);
+    close();
+  }
+  void put(const Guess& g) {
+    object("lat", g.location.lat, "lon", g.location.lon, "probability", narrow(g.probability), "score", narrow(g.score),
+           "reasons", g.reasons);
+  }
+  void put(const Guessed& query) {
+    open();
+    members("query", query.number);
+    if (!query.guesses.query_id.empty()) members("id", query.guesses.query_id);
+    members("within", query.guesses.within, "places", query.guesses.places);
+    close();
+  }
 
   simdjson::builder::string_builder out_;
   bool first_member_ = true;
@@ -242,5 +288,8 @@ std::string to_json(const ConceptDetail& detail) { return Json::of(detail); }
 std::string to_json(const Info& info) { return Json::of(info); }
 std::string to_json(const WriteResult& result) { return Json::of(result); }
 std::string to_json(const Metadata& meta) { return Json::of(meta); }
+std::string to_json(const GeoReport& report) { return Json::of(report); }
+std::string to_json(const PlaceConcepts& place) { return Json::of(place); }
+std::string to_json(const Guesses& guesses, std::size_t query) { return Json::of(Json::Guessed{guesses, query}); }
 
 }  // namespace whyvec

@@ -58,7 +58,37 @@ std::string with_reasons(Grid grid, std::span<const Result> results, const Layou
   return grid.text(layout.width);
 }
 
+std::string activation_lines(std::span<const Activation> strongest_first, const Layout& layout) {
+  Grid grid("<<>");
+  for (const Activation& a : strongest_first) {
+    const double largest = std::max(strongest_first.front().activation, -strongest_first.back().activation);
+    grid.add({label(a.number, a.name), bar(a.activation, largest), format("{:.4f}", a.activation)});
+  }
+  return grid.text(layout.width);
+}
+
+std::string accuracy_lines(const GeoReport& report, const Layout& layout) {
+  if (report.held_out == 0) return "Too few items have a location to measure the accuracy.\n";
+  Grid grid("<>>>>>");
+  const auto add = [&](const std::string& title, const GeoReport::Accuracy& figures, const auto& spell) {
+    std::vector<std::string> cells = {title};
+    for (const double figure : figures) cells.push_back(spell(figure));
+    grid.add(cells);
+  };
+  add(format("{} held-out items, within", report.held_out), kAccuracyDistances,
+      [](double km) { return format("{} km", km); });
+  add("this model", report.model, percent);
+  add("the nearest neighbour's place", report.nearest_neighbour, percent);
+  add("the commonest place", report.commonest_place, percent);
+  return grid.text(layout.width) + format("Its first place claims {} on average, and holds for {}.\n",
+                                          percent(report.claimed), percent(report.found));
+}
+
 }  // namespace
+
+std::string query_heading(std::size_t number, const std::string& id) {
+  return format("{}query {}{}\n", number > 0 ? "\n" : "", number, id.empty() ? "" : ": " + printable(id));
+}
 
 std::string_view name_of(Plan::Strategy strategy) {
   constexpr std::array<std::string_view, 4> kNames = {"nearest cells", "all matches", "exact", "flat index"};
@@ -129,12 +159,7 @@ std::string to_text(const StoredItem& item, const Layout& layout) {
   const auto start = std::span(item.vector).first(std::min<std::size_t>(item.vector.size(), 4));
   grid.add({"vector", format("{:.4g}{} ({} dimensions)", fmt::join(start, ", "),
                              start.size() < item.vector.size() ? ", …" : "", item.vector.size())});
-  Grid concepts("<<>");
-  for (const Activation& a : item.concepts) {
-    concepts.add(
-        {label(a.number, a.name), bar(a.activation, item.concepts[0].activation), format("{:.4f}", a.activation)});
-  }
-  return grid.text(kAll) + (item.concepts.empty() ? "" : "\n") + concepts.text(layout.width);
+  return grid.text(kAll) + (item.concepts.empty() ? "" : "\n") + activation_lines(item.concepts, layout);
 }
 
 std::string to_text(std::span<const ConceptSummary> concepts, const Layout& layout) {
@@ -169,6 +194,10 @@ std::string to_text(const Info& info, const Layout& layout) {
   grid.add({"items", format("{} of {} dimensions, under {}", info.items, info.dimensions,
                             kMetricNames[static_cast<std::size_t>(info.metric)])});
   if (!info.fields.empty()) grid.add({"fields", format("{}", fmt::join(info.fields, ", "))});
+  if (info.located + info.geo_concepts > 0)
+    grid.add(
+        {"located", format("{}{}", info.located,
+                           info.geo_concepts > 0 ? format(", with {} geographic concepts", info.geo_concepts) : "")});
   if (!info.model.empty()) grid.add({"model", info.model});
   grid.add(
       {"pairs", format("{}{}", info.pairs, info.own_pairs > 0 ? format(", {} of them your own", info.own_pairs) : "")});
@@ -211,6 +240,37 @@ std::string to_text(const Evaluation& evaluation, const Layout& layout) {
   return format("The concepts explain {} of the variance of held-out items.\n\n",
                 percent(evaluation.variance_explained)) +
          grid.text(layout.width);
+}
+
+std::string to_text(const GeoReport& report, const Layout& layout) {
+  constexpr std::size_t kShown = 10;
+  std::vector<GeoReport::Concept> concepts = report.concepts;
+  std::ranges::stable_sort(concepts, {},
+                           [](const auto& c) { return std::pair(c.kept, std::min(c.cosine, c.correlation)); });
+  const auto kept = static_cast<std::size_t>(std::ranges::count(concepts, true, &GeoReport::Concept::kept));
+  Grid grid("<>><");
+  grid.add({concepts.size() > kShown ? "drifted most" : "concept", "cosine", "correlation", ""});
+  for (std::size_t i = 0; i < concepts.size() && (i < kShown || !concepts[i].kept); ++i) {
+    const GeoReport::Concept& c = concepts[i];
+    grid.add({label(c.number, c.name), format("{:.3f}", c.cosine), format("{:.3f}", c.correlation),
+              c.kept ? "" : "name withheld"});
+  }
+  return format("{} items have a location. The projection is {}, with {} axes. {} of {} concepts keep their names.\n\n",
+                report.items, report.projection, report.axes, kept, concepts.size()) +
+         accuracy_lines(report, layout) + (concepts.empty() ? "" : "\n" + grid.text(layout.width));
+}
+
+std::string to_text(const PlaceConcepts& place, const Layout& layout) {
+  return (place.known ? "" : "Unknown: this lies far from all training data, so its concepts are a guess.\n") +
+         activation_lines(place.concepts, layout);
+}
+
+std::string to_text(const Guesses& guesses, const Layout& layout) {
+  Grid grid("><");
+  grid.add({"probability", guesses.within > 0 ? format("within {} km of", guesses.within) : "at"});
+  return with_reasons<Guess>(grid, guesses.places, layout, [](const Guess& guess) {
+    return std::vector{percent(guess.probability), format("{:.5f}, {:.5f}", guess.location.lat, guess.location.lon)};
+  });
 }
 
 }  // namespace whyvec::render

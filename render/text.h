@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "whyvec/geo.h"
 #include "whyvec/options.h"
 #include "whyvec/results.h"
 
@@ -31,5 +32,11 @@ std::string to_text(std::span<const ConceptSummary> concepts, const Layout& layo
 std::string to_text(const ConceptDetail& detail, const Layout& layout);
 std::string to_text(const Info& info, const Layout& layout);
 std::string to_text(const Evaluation& evaluation, const Layout& layout);
+std::string to_text(const GeoReport& report, const Layout& layout);
+std::string to_text(const PlaceConcepts& place, const Layout& layout);
+std::string to_text(const Guesses& guesses, const Layout& layout);
+
+// Above each answer to a file of queries.
+std::string query_heading(std::size_t number, const std::string& id);
 
 }  // namespace whyvec::render

@@ -19,6 +19,9 @@ static_assert(std::endian::native == std::endian::little, "stores are little-end
 template <class T>
 concept Plain = std::is_arithmetic_v<T> || std::is_enum_v<T>;
 
+template <class T, class Record>
+concept MaybeConst = std::is_same_v<std::remove_const_t<T>, Record>;
+
 // Encoder and Decoder have the same calls, so one function can list a record's fields for both.
 class Encoder {
  public:

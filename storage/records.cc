@@ -14,6 +14,7 @@ namespace {
 constexpr std::string_view kSettings = "S";
 constexpr std::string_view kBackground = "B";
 constexpr std::string_view kOwnConcepts = "O";
+constexpr std::string_view kGeoModel = "G";
 constexpr std::string_view kItem = "I";
 constexpr std::string_view kVector = "V";
 constexpr std::string_view kPair = "P";
@@ -37,9 +38,6 @@ void scan_range(const View& view, std::string_view prefix, Range range, const Vi
     visit(__builtin_bswap64(reversed), value);
   });
 }
-
-template <class T, class Record>
-concept MaybeConst = std::is_same_v<std::remove_const_t<T>, Record>;
 
 void fields(auto& io, MaybeConst<Settings> auto& s) {
   io(s.metric, s.dimensions, s.pairs_per_item, s.distinct);
@@ -133,6 +131,15 @@ void put_own_concepts(Sink& sink, const std::vector<OwnConcept>& own) { sink.put
 
 std::vector<OwnConcept> read_own_concepts(const View& view) {
   return find<std::vector<OwnConcept>>(view, kOwnConcepts).value_or(std::vector<OwnConcept>{});
+}
+
+void put_geo_model(Sink& sink, std::string_view bytes) { sink.put(kGeoModel, bytes); }
+
+std::string read_geo_model(const View& view) {
+  std::string bytes;
+  view.scan(kGeoModel, std::string(kGeoModel) + '\0',
+            [&](std::string_view /*key*/, std::string_view value) { bytes = value; });
+  return bytes;
 }
 
 void put_item(Sink& sink, Serial serial, std::string_view record, std::span<const float> vector) {

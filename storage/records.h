@@ -92,6 +92,10 @@ Background read_background(const View& view);
 void put_own_concepts(Sink& sink, const std::vector<OwnConcept>& own);
 std::vector<OwnConcept> read_own_concepts(const View& view);
 
+// As to_bytes() makes it. Empty: there is none.
+void put_geo_model(Sink& sink, std::string_view bytes);
+std::string read_geo_model(const View& view);
+
 // `record` is from encode_item().
 void put_item(Sink& sink, Serial serial, std::string_view record, std::span<const float> vector);
 void scan_items(const View& view, Range range, const std::function<void(Serial, std::string_view record)>& visit);

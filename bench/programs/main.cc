@@ -32,6 +32,20 @@ void for_each_case(const Setup& setup,
   }
 }
 
+void time_calls(const std::string& name, std::size_t count, const std::function<void(std::size_t)>& call) {
+  benchmark::RegisterBenchmark(name,
+                               [count, call](benchmark::State& state) {
+                                 for ([[maybe_unused]] auto pass : state) {
+                                   for (std::size_t i = 0; i < count; ++i) call(i);
+                                 }
+                               })
+      ->UseRealTime()
+      ->MinWarmUpTime(0.01)
+      ->MinTime(0.2)
+      ->Repetitions(3)
+      ->Unit(benchmark::kSecond);
+}
+
 namespace {
 
 void run(const Fields& words) {

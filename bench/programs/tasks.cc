@@ -32,21 +32,6 @@ void dump_dictionary(const fs::path& stem, const Dictionary& dictionary) {
   dump(fs::path(stem) += "bias", dictionary.bias);
 }
 
-// Times passes over all the calls, after one that warms the store up.
-void time_calls(const std::string& name, std::size_t count, const std::function<void(std::size_t)>& call) {
-  benchmark::RegisterBenchmark(name,
-                               [count, call](benchmark::State& state) {
-                                 for ([[maybe_unused]] auto pass : state) {
-                                   for (std::size_t i = 0; i < count; ++i) call(i);
-                                 }
-                               })
-      ->UseRealTime()
-      ->MinWarmUpTime(0.01)
-      ->MinTime(0.2)
-      ->Repetitions(3)
-      ->Unit(benchmark::kSecond);
-}
-
 void print_result(fmt::ostream& out, const SearchResult& result) {
   out.print("{} {} {}", result.plan.cells_visited, result.plan.rows_scanned, result.plan.rows_rescored);
   for (const Hit& hit : result) out.print(" {}", hit.id);
@@ -293,6 +278,8 @@ void build(const Setup& setup) {
 
 Task find_task(const std::string& name) {
   const std::map<std::string, Task> tasks = {{"search", search},
+                                             {"locate", locate},
+                                             {"like", search_like},
                                              {"search-each", search_each},
                                              {"exemplars", exemplars},
                                              {"explain", explain},

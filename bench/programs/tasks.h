@@ -34,6 +34,12 @@ Task find_task(const std::string& name);
 // The peer on a GPU.
 void over_fetch(const Setup& setup);
 
+void locate(const Setup& setup);
+void search_like(const Setup& setup);
+
+// Times passes over all the calls, after one that warms the store up.
+void time_calls(const std::string& name, std::size_t count, const std::function<void(std::size_t)>& call);
+
 Fields split(const std::string& text, char separator);
 void for_each_case(const Setup& setup,
                    const std::function<void(const std::string&, const std::vector<Fields>&)>& visit);

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,6 +24,7 @@ struct Photo {
   std::size_t width = 0;
   std::size_t height = 0;
   std::vector<std::uint8_t> pixels;  // [height, width, 3]: sRGB, upright, and white where it was transparent.
+  std::optional<Location> location;  // From EXIF.
 };
 
 // JPEG, PNG, WebP, TIFF or HEIF. A larger photo is shrunk until its short side is `side`. The first call starts
@@ -68,6 +70,7 @@ class Encoder {
   struct Outcome {
     std::vector<float> vector;
     std::string failure;  // Why there is no vector.
+    std::optional<Location> location;
   };
   std::vector<Outcome> embed_photos(std::span<const std::filesystem::path> files) const;
 
@@ -96,5 +99,8 @@ std::unique_ptr<ItemSource> read_additions(const Store& store, const std::vector
 // Embeds the lines of a text file, or a table's column `text`, for NamingOptions::vocabulary.
 std::vector<Word> read_vocabulary(const std::filesystem::path& file, const ReadOptions& options,
                                   const Encoder& encoder);
+
+// Embeds about 300 words for landscapes, buildings and life in them, for GeoOptions::vocabulary.
+std::vector<Word> geographic_words(const Encoder& encoder);
 
 }  // namespace whyvec

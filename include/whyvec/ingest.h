@@ -58,6 +58,13 @@ std::vector<IdPair> read_pairs(const std::filesystem::path& file, const ReadOpti
 // Reads a table of changes. Its column `op` holds put, update, remove, pair or unpair. Without one, all are updates.
 Batch read_batch(const std::filesystem::path& file, const ReadOptions& options = {});
 
+// Reads a table with the columns `lat` and `lon`, in any of their spellings.
+std::vector<Location> read_places(const std::filesystem::path& file, const ReadOptions& options = {});
+
+// For GeoOptions::start: vectors that have such columns too, or the folder that `./dev model geoclip` makes.
+GeoModel read_location_embeddings(const std::filesystem::path& file, const ReadOptions& options = {});
+GeoModel read_geoclip(const std::filesystem::path& folder);
+
 // Writes one state of a store to a new folder: Parquet tables, and the dictionary as a checkpoint.
 void export_store(const Store& store, const std::filesystem::path& folder, const Progress& progress = {});
 

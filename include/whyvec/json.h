@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "whyvec/geo.h"
 #include "whyvec/item.h"
 #include "whyvec/results.h"
 
@@ -25,5 +26,9 @@ std::string to_json(const ConceptDetail& detail);
 std::string to_json(const Info& info);
 std::string to_json(const WriteResult& result);
 std::string to_json(const Metadata& meta);
+std::string to_json(const GeoReport& report);
+std::string to_json(const PlaceConcepts& place);
+std::string to_json(const Guesses& guesses, std::size_t query);
+std::string to_json(const ConceptMap& map);  // As GeoJSON.
 
 }  // namespace whyvec

@@ -19,6 +19,10 @@ inline constexpr std::size_t kMaxFilterDepth = 64;
 inline constexpr std::size_t kMaxFilterConditions = 1'024;
 
 inline constexpr std::size_t kMaxOwnConcepts = 1'024;
+inline constexpr std::size_t kMaxGeoConcepts = 1'024;
+inline constexpr std::size_t kMaxPlaces = 1'000'000;            // Of a gallery, or a table of location embeddings.
+inline constexpr std::size_t kMaxLocationValues = 250'000'000;  // Of such a table, in all.
+inline constexpr std::size_t kMaxMapValues = 20'000'000;        // Cells times concepts.
 inline constexpr std::size_t kMaxEvaluatedPairs = 1'000'000;
 inline constexpr std::size_t kMaxPhotoPixels = 300'000'000;
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "whyvec/dictionary.h"
+#include "whyvec/geo_model.h"
 #include "whyvec/item.h"
 
 namespace whyvec {
@@ -51,7 +52,8 @@ struct BuildOptions {
   std::filesystem::path like;      // Keep this store's dictionary, names and users' pairs.
   std::vector<ConceptName> names;  // For the concepts of `training.dictionary`.
   std::vector<OwnConcept> own_concepts;
-  ModelRecord model;  // For the store to remember.
+  std::optional<GeoModel> geo;  // As Geo::model() gives it.
+  ModelRecord model;            // For the store to remember.
   std::vector<std::vector<float>>
       queries;                    // A sample, if they are unlike the items. The recall target then holds for such.
   std::vector<IdPair> own_pairs;  // As Batch::pair() adds them.

@@ -58,6 +58,9 @@ Photo draw_exemplars(const Store& store, const IdPair& query, std::span<const Ex
 Photo draw_group(const Store& store, std::string_view group, const GroupExplanation& explanation,
                  const PictureOptions& options = {});
 
+// Each concept's map, one below another.
+Photo draw_map(const ConceptMap& map);
+
 // The explanation's JSON, with "heatmaps".
 std::string to_json(const Explanation& explanation, std::span<const Heatmap> heatmaps);
 

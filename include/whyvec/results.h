@@ -99,7 +99,7 @@ struct ConceptSummary : ConceptName {
   std::size_t items = 0;  // That have the concept.
   double frequency = 0;   // Their share of all items.
   double mean_activation = 0;
-  std::string space;  // "sae" or "own". An own concept is known by its name alone.
+  std::string space;  // "sae", "own" or "geo". An own concept is known by its name alone.
 };
 
 struct ConceptDetail : ConceptSummary {
@@ -152,6 +152,8 @@ struct Info {
   std::optional<std::uint64_t>
       next_number;  // The id that an item without one would get. None if the store has real ids.
   std::size_t cells = 0;
+  std::size_t located = 0;       // Items that have a location.
+  std::size_t geo_concepts = 0;  // Named or not. 0 until Store::fit_geo().
   Quality quality;
   Drift drift;
 };

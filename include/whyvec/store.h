@@ -12,6 +12,7 @@
 
 #include "whyvec/batch.h"
 #include "whyvec/explainer.h"
+#include "whyvec/geo.h"
 #include "whyvec/item.h"
 #include "whyvec/options.h"
 #include "whyvec/results.h"
@@ -85,7 +86,10 @@ class Store {
   // Explains any vectors with this store's dictionary, metric and names. It may outlive the store.
   Explainer explainer() const;
 
-  // Every concept, by number, and then the user's own.
+  // The geographic queries. Throws kInvalidArgument until fit_geo().
+  Geo geo() const;
+
+  // Every concept, by number; then the user's own, and the named geographic ones.
   std::vector<ConceptSummary> concepts() const;
 
   // The concepts that a name or a number stands for, each with its `k` strongest items and companions.
@@ -140,6 +144,10 @@ class Store {
   // Makes a concept of your own, or replaces the one of that name. Filters and steering then take it by its name.
   void define(const Definition& definition);
   void undefine(std::string_view name);
+
+  // Fits geographic concepts to the items that have a location, in place of any earlier ones, and indexes all items
+  // for them.
+  GeoReport fit_geo(const GeoOptions& options = {});
 
   // Waits until the index needs no more background work, and throws if that work fails. No write is lost by that.
   void settle();

@@ -5,6 +5,7 @@
 #include "whyvec/dictionary.h"
 #include "whyvec/error.h"
 #include "whyvec/explainer.h"
+#include "whyvec/geo.h"
 #include "whyvec/item.h"
 #include "whyvec/limits.h"
 #include "whyvec/options.h"

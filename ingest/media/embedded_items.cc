@@ -112,6 +112,8 @@ class Photos final : public Embedding {
         continue;
       }
       item.meta.insert_or_assign(std::string(kPhotoField), absolute);
+      if (outcome.location && std::ranges::none_of(item.meta, [](const auto& f) { return is_coordinate(f.first); }))
+        item.meta.insert({{"lat", outcome.location->lat}, {"lon", outcome.location->lon}});
       ready_.emplace_back(std::move(item), path.string());
     }
     if (done_ < files_.size()) return true;

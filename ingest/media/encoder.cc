@@ -125,6 +125,7 @@ std::vector<Encoder::Outcome> Encoder::embed_photos(std::span<const fs::path> fi
       return;
     }
     outcomes[i].vector = tower.embed(photo);
+    outcomes[i].location = photo.location;
   });
   return outcomes;
 }

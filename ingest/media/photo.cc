@@ -4,8 +4,10 @@
 #include <array>
 #include <cmath>
 #include <mutex>
+#include <sstream>
 #include <vips/vips8>
 
+#include "compute/earth.h"
 #include "ingest/checkpoints.h"
 #include "ingest/input.h"
 #include "whyvec/encoder.h"
@@ -34,9 +36,34 @@ bool is_photo(std::string_view bytes) {
          std::ranges::any_of(kKinds, [&](const char* kind) { return std::string_view(loader).find(kind) != ~0UL; });
 }
 
+// NaN where there is none. libvips gives three fractions, such as "43/1 28/1 2814/1000 (...)".
+double exif_angle(const VImage& image, const std::string& tag, char negative) {
+  const std::string field = "exif-ifd3-" + tag;
+  const std::string side = field + "Ref";
+  if (image.get_typeof(field.c_str()) == 0 || image.get_typeof(side.c_str()) == 0) return NAN;
+  std::istringstream fractions(image.get_string(field.c_str()));
+  double angle = 0;
+  for (const double unit : {1, 60, 3600}) {
+    double above = 0;
+    double below = 0;
+    char slash = 0;
+    fractions >> above >> slash >> below;
+    if (above != 0) angle += above / below / unit;
+  }
+  angle = std::round(angle * 1e7) / 1e7;
+  return image.get_string(side.c_str())[0] == negative ? -angle : angle;
+}
+
+// A camera without a fix writes zeros.
+std::optional<Location> exif_location(const VImage& image) {
+  const Location location{exif_angle(image, "GPSLatitude", 'S'), exif_angle(image, "GPSLongitude", 'W')};
+  return compute::flaw_in(location).empty() && location != Location{} ? std::optional(location) : std::nullopt;
+}
+
 Photo decode(const ingest::Input& input, std::size_t side) {
   VImage image = VImage::new_from_buffer(input.bytes.data(), input.bytes.size(), "",
                                          VImage::option()->set("fail_on", VIPS_FAIL_ON_TRUNCATED));
+  const std::optional<Location> location = exif_location(image);
   const auto [least, most] = std::minmax({image.width(), image.height()});
   if (static_cast<std::size_t>(least) * static_cast<std::size_t>(most) > kMaxPhotoPixels)
     ingest::reject(input.name,
@@ -50,7 +77,7 @@ Photo decode(const ingest::Input& input, std::size_t side) {
   if (image.has_alpha()) image = image.flatten(VImage::option()->set("background", 255.0));
   image = image.extract_band(0, VImage::option()->set("n", 3)).cast(VIPS_FORMAT_UCHAR);
 
-  Photo photo{static_cast<std::size_t>(image.width()), static_cast<std::size_t>(image.height())};
+  Photo photo{static_cast<std::size_t>(image.width()), static_cast<std::size_t>(image.height()), {}, location};
   photo.pixels.resize(3 * photo.width * photo.height);
   image.write(VImage::new_from_memory(photo.pixels.data(), photo.pixels.size(), image.width(), image.height(), 3,
                                       VIPS_FORMAT_UCHAR));

@@ -1,0 +1,129 @@
+#include <fmt/format.h>
+
+#include "cli/commands.h"
+#include "ingest/checkpoints.h"
+#include "whyvec/whyvec.h"
+
+namespace whyvec::cli {
+namespace {
+
+[[noreturn]] void misuse(const std::string& message) { throw Error(ErrorCode::kInvalidArgument, message); }
+
+// As a file's cells would be read, and with the comma that maps put between them.
+Location location_in(std::vector<std::string> words) {
+  if (words[0].ends_with(',')) words[0].pop_back();
+  try {
+    if (const auto location = location_of({{"LAT", words[0]}, {"LON", words[1]}})) return *location;
+  } catch (const Error& error) {
+    misuse(error.what());
+  }
+  misuse("LAT and LON must not be empty");
+}
+
+std::vector<Area> areas_of(const Arguments& args, Console& console) {
+  if (args.words.size() != (args.file.empty() && !args.geo.map.box ? 2 : 0))
+    misuse("give a place as LAT LON, or --box, or --places");
+  if (args.geo.map.box) return {{.box = args.geo.map.box}};
+  const std::vector<Location> places = args.file.empty() ? std::vector{location_in(args.words)}
+                                                         : read_places(args.file, console.with_remarks(args.reading));
+  std::vector<Area> areas;
+  areas.reserve(places.size());
+  for (const Location place : places) areas.push_back({place, args.geo.radius});
+  return areas;
+}
+
+// Calls show(result, number) for each area, a piece at a time.
+template <class Answer, class Show>
+void for_each_area(const Arguments& args, Console& console, const Answer& answer, const Show& show) {
+  constexpr std::size_t kAtOnce = 1024;
+  const std::vector<Area> areas = areas_of(args, console);
+  for (std::size_t i = 0; i < areas.size();) {
+    for (const auto& result : answer(std::span(areas).subspan(i, std::min(kAtOnce, areas.size() - i)))) {
+      if (!args.json && !args.file.empty())
+        console.print(fmt::format("{}{}, {}\n", i > 0 ? "\n" : "", areas[i].centre.lat, areas[i].centre.lon));
+      show(result, i++);
+    }
+  }
+}
+
+}  // namespace
+
+void geo_fit(const Arguments& args, Console& console) {
+  Store store = Store::open(args.store, args.opening(true));
+  const ReadOptions reading = console.with_remarks(args.reading);
+  GeoOptions options = args.geo.fitting;
+  const Encoder encoder = encoder_for(args, store);
+  if (!args.vocabulary.empty()) {
+    options.vocabulary = read_vocabulary(args.vocabulary, console.with_remarks({}), encoder);
+    if (options.vocabulary.empty()) throw Error(ErrorCode::kInvalidInput, args.vocabulary + " holds no words");
+  } else if (options.values.empty() && !args.geo.stores_concepts &&
+             !(args.model.empty() ? store.model() : encoder.record()).text_probe.empty()) {
+    options.vocabulary = geographic_words(encoder);
+  }
+  if (!args.geo.geoclip.empty()) options.start = read_geoclip(args.geo.geoclip);
+  if (!args.file.empty()) options.start = read_location_embeddings(args.file, reading);
+  options.progress = console.progress();
+  console.show(store.fit_geo(options));
+}
+
+void geo_at(const Arguments& args, Console& console) {
+  const Geo geo = Store::open(args.store, args.opening()).geo();
+  for_each_area(
+      args, console, [&](std::span<const Area> areas) { return geo.at_batch(areas, args.k.value_or(10)); },
+      [&](const PlaceConcepts& place, std::size_t /*number*/) { console.show(place); });
+}
+
+void geo_search(const Arguments& args, Console& console) {
+  const Geo geo = Store::open(args.store, args.opening()).geo();
+  SearchOptions options = args.search;
+  options.k = args.k.value_or(options.k);
+  options.reasons = args.reasons.value_or(3);
+  std::size_t unknown = 0;
+  const auto answer = [&](std::span<const Area> areas) {
+    for (const Area& area : areas) unknown += geo.knows(area) ? 0 : 1;
+    return geo.search_batch(areas, options);
+  };
+  for_each_area(args, console, answer, [&](const SearchResult& result, std::size_t number) {
+    if (args.json) return console.print(to_json(result, number, args.plan) + '\n');
+    console.print(render::to_text(result, console.layout()) + (args.plan ? render::to_text(result.plan, {}) : ""));
+  });
+  if (unknown > 0) {
+    console.remark(fmt::format("{} far from all training data, so the hits are a guess",
+                               args.file.empty() ? "the place lies" : fmt::format("{} of the places lie", unknown)));
+  }
+}
+
+void geo_locate(const Arguments& args, Console& console) {
+  if (!args.id && !args.text && args.image.empty() && args.file.empty())
+    misuse("geo locate needs --id, --vectors, --image or --text");
+  const Store store = Store::open(args.store, args.opening());
+  const Geo geo = store.geo();
+  LocateOptions options{args.k.value_or(5), args.reasons.value_or(3), args.geo.within, args.search.exact};
+  if (!args.geo.gallery.empty())
+    options.gallery =
+        geo.gallery(read_places(args.geo.gallery, console.with_remarks(args.reading)), console.progress());
+  std::size_t number = 0;
+  const auto show = [&](const Guesses& guesses) {
+    if (args.json) return console.print(to_json(guesses, number++) + '\n');
+    if (!args.file.empty()) console.print(render::query_heading(number++, guesses.query_id));
+    console.print(render::to_text(guesses, console.layout()));
+  };
+  if (args.id) return show(geo.locate_id(*args.id, options));
+  const Encoder encoder = encoder_for(args, store);
+  if (args.text) return show(geo.locate(encoder.embed_text(*args.text), options));
+  if (!args.image.empty()) return show(geo.locate(encoder.embed_photo(args.image), options));
+  geo.locate_batch(*read_items({args.file}, console.with_remarks(args.reading), encoder), options, show);
+}
+
+void geo_map(const Arguments& args, Console& console) {
+  if (args.picture.empty() && args.file.empty() && !args.json) misuse("geo map needs --picture, --geojson or --json");
+  MapOptions options = args.geo.map;
+  options.progress = console.progress();
+  const ConceptMap map = Store::open(args.store, args.opening()).geo().map(args.words, options);
+  if (!args.picture.empty()) write_png(draw_map(map), args.picture);
+  if (!args.file.empty()) ingest::write_file(args.file, to_json(map) + '\n');
+  if (args.json) return console.print(to_json(map) + '\n');
+  console.print(fmt::format("Mapped {} by {} cells.\n", map.columns, map.rows));
+}
+
+}  // namespace whyvec::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+namespace whyvec::index {
+
+// A value that is made when it is first asked for. Safe to share between threads. A copy starts empty.
+template <class T>
+class Lazy {
+ public:
+  Lazy() = default;
+  Lazy(const Lazy& /*other*/) {}
+  Lazy& operator=(const Lazy& other) {
+    if (this != &other) value_.reset();
+    return *this;
+  }
+
+  // make() returns a shared_ptr. If it throws, the next call tries again.
+  template <class Make>
+  const T& get(const Make& make) const {
+    const std::scoped_lock lock(mutex_);
+    if (!value_) value_ = make();
+    return *value_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::shared_ptr<const T> value_;
+};
+
+}  // namespace whyvec::index

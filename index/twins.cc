@@ -1,0 +1,101 @@
+#include "index/twins.h"
+
+#include <memory>
+#include <utility>
+
+#include "index/segments.h"
+
+namespace whyvec::index {
+namespace {
+
+using concepts::geo::Subspace;
+
+constexpr std::string_view kGeoCodes = "geo-codes";
+
+Address twin_address(Address address) {
+  address.prefix = "twin-";
+  return address;
+}
+
+// Calls visit(serial, point) by rising serial.
+template <class Visit>
+void scan_points(const Rows& rows, compute::MatrixView points, const Visit& visit) {
+  for (const Row row : rows.by_serial().all()) visit(rows.serial(row), points[row]);
+}
+
+std::shared_ptr<const Codes> geo_codes(const Subspace& subspace, const Rows& rows, compute::MatrixView points,
+                                       const Address& address) {
+  compute::SparseVector code;
+  const auto scan = [&](const Codes::Visit& visit) {
+    scan_points(rows, points, [&](storage::Serial serial, std::span<const float> point) {
+      subspace.encode(point, code);
+      visit(serial, code.view());
+    });
+  };
+  return std::make_shared<Codes>(Codes::build(scan, subspace.axes(), rows, address, kGeoCodes));
+}
+
+}  // namespace
+
+void add_twin(Snapshot& snapshot, const storage::View& view, const Address& address, const compute::Job& job) {
+  const Subspace& subspace = snapshot.geo->subspace();
+  Segment& segment = snapshot.segments.back();
+  const Rows& rows = *segment.rows;
+  IndexWriter scratch(address, "points");  // Never finished: it only keeps them out of private memory.
+  const std::span<float> values = scratch.add<float>("points", rows.size() * subspace.axes());
+  const auto project = [&](std::size_t first, std::size_t end) {
+    std::ranges::copy(subspace.project_items(rows.vectors(first, end)).values(), &values[first * subspace.axes()]);
+  };
+  job.parallel_for(rows.size(), 256, project, "projecting items");
+  const compute::MatrixView points{values.data(), rows.size(), subspace.axes()};
+  segment.geo_codes = geo_codes(subspace, rows, points, address);
+
+  const VectorScan scan = [&](const auto& visit) {
+    scan_points(rows, points, [&](storage::Serial serial, std::span<const float> point) {
+      visit(serial, {reinterpret_cast<const char*>(point.data()), point.size_bytes()});
+    });
+  };
+  const Address apart = twin_address(address);
+  if (snapshot.segments.size() == 1) {
+    snapshot.twin_cells = std::make_shared<Cells>(
+        Cells::build(scan, rows.size(), subspace.axes(), Metric::kCosine, apart, job), Metric::kCosine);
+    snapshot.twin_stop_rule = {};
+  }
+  const Cells& cells = *snapshot.twin_cells;
+  Segment twin{segment.record, segment.first_row,
+               std::make_shared<Rows>(Rows::build(view, scan, segment.record.range, cells, apart, job), cells)};
+  twin.codes = codes_of(snapshot, view, twin, apart);
+  twin.geo_codes = geo_codes(subspace, *twin.rows, twin.rows->vectors(0, rows.size()), apart);
+  twin.originals = segment.rows;
+  segment.twin = std::make_shared<Segment>(std::move(twin));
+}
+
+void load_twin(Snapshot& snapshot, const Address& address) {
+  const Address apart = twin_address(address);
+  if (snapshot.segments.size() == 1)
+    snapshot.twin_cells = std::make_shared<Cells>(IndexFile(apart, "cells"), Metric::kCosine);
+  Segment& segment = snapshot.segments.back();
+  segment.geo_codes = std::make_shared<Codes>(IndexFile(address, kGeoCodes));
+  Segment twin{segment.record, segment.first_row,
+               std::make_shared<Rows>(IndexFile(apart, "rows"), *snapshot.twin_cells)};
+  twin.codes = load_codes(snapshot, apart);
+  twin.geo_codes = std::make_shared<Codes>(IndexFile(apart, kGeoCodes));
+  twin.originals = segment.rows;
+  segment.twin = std::make_shared<Segment>(std::move(twin));
+}
+
+Snapshot gather_twins(const Snapshot& snapshot) {
+  Snapshot twins = snapshot;
+  twins.settings.metric = Metric::kCosine;
+  twins.settings.dimensions = snapshot.twin_cells->geometry().centre().size();
+  twins.cells = snapshot.twin_cells;
+  twins.stop_rule = snapshot.twin_stop_rule;
+  for (Segment& segment : twins.segments) segment = Segment(*segment.twin);
+  return twins;
+}
+
+const Snapshot& twins_of(const Snapshot& snapshot) {
+  return snapshot.twins.get([&] { return std::make_shared<Snapshot>(gather_twins(snapshot)); });
+}
+
+}  // namespace whyvec::index

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "compute/job.h"
+#include "index/snapshot.h"
+#include "whyvec/geo.h"
+
+namespace whyvec::query {
+
+// The places of the live items. It lives as long as the snapshot, and the first call makes it.
+const concepts::geo::Gallery& own_places(const index::Snapshot& snapshot, const compute::Job& job);
+
+std::vector<Guesses> locate(const concepts::geo::Subspace& subspace, const concepts::geo::Gallery& gallery,
+                            compute::MatrixView vectors, const LocateOptions& options, const compute::Job& job);
+
+}  // namespace whyvec::query

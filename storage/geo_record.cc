@@ -1,0 +1,65 @@
+// The bytes of a geographic model.
+
+#include <crc32c/crc32c.h>
+
+#include "storage/coding.h"
+#include "whyvec/error.h"
+#include "whyvec/geo_model.h"
+
+namespace whyvec {
+namespace {
+
+using storage::MaybeConst;
+
+constexpr std::string_view kSignature = "whyvec geo 1\n";
+
+void fields(auto& io, MaybeConst<Network> auto& network) {
+  io.count(network);
+  for (auto& branch : network) {
+    io(branch.frequencies);
+    io.count(branch.layers);
+    for (auto& layer : branch.layers) io(layer.weights, layer.bias);
+  }
+}
+
+void fields(auto& io, MaybeConst<std::vector<Location>> auto& places) {
+  io.count(places);
+  for (auto& place : places) io(place.lat, place.lon);
+}
+
+void fields(auto& io, MaybeConst<GeoModel> auto& m) {
+  fields(io, m.projection);
+  fields(io, m.encoder.network);
+  fields(io, m.encoder.places);
+  io(m.encoder.embeddings, m.basis.weights, m.basis.bias);
+  io.count(m.names);
+  for (auto& name : m.names) io(name);
+  io(m.item_mean, m.item_deviation, m.place_mean, m.place_deviation);
+  io(m.input_length, m.scale, m.trust, m.within, m.reach);
+  fields(io, m.coverage);
+}
+
+}  // namespace
+
+std::string to_bytes(const GeoModel& model) {
+  storage::Encoder body;
+  fields(body, model);
+  storage::Encoder sum;
+  sum(crc32c::Crc32c(body.bytes()));
+  return std::string(kSignature) + sum.bytes() + body.bytes();
+}
+
+GeoModel geo_model_from(std::string_view bytes) {
+  std::uint32_t sum = 0;
+  const std::size_t head = kSignature.size() + sizeof sum;
+  if (bytes.size() < head || !bytes.starts_with(kSignature))
+    throw Error(ErrorCode::kUnsupported, "this is no geographic model that this version reads");
+  storage::Decoder in(bytes.substr(kSignature.size()));
+  in(sum);
+  if (sum != crc32c::Crc32c(bytes.substr(head))) throw Error(ErrorCode::kCorruption, "the geographic model is damaged");
+  GeoModel model;
+  fields(in, model);
+  return model;
+}
+
+}  // namespace whyvec
