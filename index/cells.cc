@@ -105,6 +105,42 @@ IndexFile Cells::build(const VectorScan& scan, std::size_t items, std::size_t di
 
   const std::size_t count = cell_count(items);
   Matrix centroids = count > 1 ? compute::kmeans(points.view(), count, job) : Matrix(1, width);
+  return write(geometry, std::move(centroids), points.view(), measures, metric == Metric::kDot, address, job);
+}
+
+IndexFile Cells::build_along(compute::MatrixView queries, const VectorScan& scan, std::size_t items,
+                             const Address& address, const compute::Job& job) {
+  constexpr std::size_t kTiers = 10;
+  const std::size_t width = compute::Rotation(queries.columns).width();
+  const std::vector<float> origin(queries.columns);
+  const Geometry geometry(Metric::kDot, origin, 1);
+  Matrix points = draw_sample(scan, Metric::kDot, items, width);
+  for (std::size_t i = 0; i < points.rows(); ++i) geometry.place(points[i], 1, points[i]);
+  Matrix rays(queries.rows, width);
+  for (std::size_t i = 0; i < rays.rows(); ++i) geometry.place(queries[i], 1, rays[i]);
+  const std::size_t wanted = compute::ceil_div(cell_count(items), kTiers);
+  if (wanted < rays.rows()) rays = compute::kmeans(rays.view(), wanted, job);
+  for (std::size_t i = 0; i < rays.rows(); ++i) compute::scale(rays[i], concepts::input_scale(rays[i], 1));
+
+  std::vector<std::uint32_t> nearest(points.rows());
+  compute::NearestCentroid(rays.view()).assign(points.view(), nearest, job);
+  std::vector<float> furthest(rays.rows(), 0.1F);
+  for (std::size_t i = 0; i < points.rows(); ++i)
+    furthest[nearest[i]] = std::max(furthest[nearest[i]], compute::dot(points[i], rays[nearest[i]]));
+  Matrix centroids(kTiers * rays.rows(), width);
+  for (std::size_t cell = 0; cell < centroids.rows(); ++cell) {
+    const float share = 0.3F + 0.7F * static_cast<float>(cell % kTiers) / (kTiers - 1);
+    compute::combine(share * furthest[cell / kTiers], rays[cell / kTiers], 0, centroids[cell], centroids[cell]);
+  }
+  return write(geometry, std::move(centroids), points.view(), {.typical_length = 1, .variance = 1}, false, address,
+               job);
+}
+
+IndexFile Cells::write(const Geometry& geometry, Matrix centroids, compute::MatrixView sample, Measures measures,
+                       bool lifts_wide_cells, const Address& address, const compute::Job& job) {
+  const std::size_t count = centroids.rows();
+  const std::size_t width = geometry.width();
+  const std::span<const float> centre = geometry.centre();
   IndexWriter out(address, "cells");
   const auto nibbles = out.add<std::uint8_t>("nibbles", count * width / 2);
   const auto factors = out.add<compute::RowFactors>("factors", count);
@@ -114,12 +150,12 @@ IndexFile Cells::build(const VectorScan& scan, std::size_t items, std::size_t di
     compute::restore_nibbles(&nibbles[cell * width / 2], factors[cell].step, centroids[cell]);
     squared_lengths[cell] = compute::dot(centroids[cell], centroids[cell]);
   }
-  const std::vector<float> spreads = spreads_of(points.view(), centroids.view(), job);
+  const std::vector<float> spreads = spreads_of(sample, centroids.view(), job);
   const float centre_length = compute::dot(centre, centre);
   for (std::size_t cell = 0; cell < count; ++cell) {
     factors[cell].bias = geometry.offset(centroids[cell]);
     measures.radius += spreads[cell] / static_cast<float>(count);
-    if (metric != Metric::kDot) continue;
+    if (!lifts_wide_cells) continue;
     // A wide cell's best row lies further above its mean. For items of one length this is the order that l2 gives.
     const float length = std::sqrt(centre_length + 2 * factors[cell].bias + squared_lengths[cell] + spreads[cell]);
     if (length > 0) factors[cell].bias += spreads[cell] / 2 * (measures.typical_length / length);

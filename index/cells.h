@@ -60,6 +60,11 @@ class Cells {
   static IndexFile build(const VectorScan& scan, std::size_t items, std::size_t dimensions, Metric metric,
                          const Address& address, const compute::Job& job);
 
+  // For unit vectors under dot, and queries like these, which are unlike the items. An item is then a hit only if it
+  // reaches far along some query, so the centroids lie in tiers along a few of them.
+  static IndexFile build_along(compute::MatrixView queries, const VectorScan& scan, std::size_t items,
+                               const Address& address, const compute::Job& job);
+
   Cells(IndexFile file, Metric metric);
 
   const IndexFile& file() const { return file_; }
@@ -90,6 +95,9 @@ class Cells {
     float radius = 0;
     float variance = 0;
   };
+
+  static IndexFile write(const Geometry& geometry, compute::Matrix centroids, compute::MatrixView sample,
+                         Measures measures, bool lifts_wide_cells, const Address& address, const compute::Job& job);
 
   IndexFile file_;
   Measures measures_;

@@ -3,6 +3,8 @@
 #include <memory>
 #include <utility>
 
+#include "compute/earth.h"
+#include "compute/random.h"
 #include "index/segments.h"
 
 namespace whyvec::index {
@@ -37,6 +39,23 @@ std::shared_ptr<const Codes> geo_codes(const Subspace& subspace, const Rows& row
 
 }  // namespace
 
+compute::Matrix likely_queries(const Snapshot& snapshot, std::size_t count, std::uint64_t seed) {
+  std::vector<Location> own;
+  snapshot.for_each_located([&](Row /*row*/, Location location) { own.push_back(location); });
+  const GeoModel& model = snapshot.subspace().model();
+  compute::Random random(seed);
+  std::vector<Location> places(std::min(count, 100 + snapshot.rows() / 10));
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    if (i % 2 == 0 && !own.empty()) {
+      places[i] = own[random.below(own.size())];
+    } else {
+      const compute::Region around({model.coverage[random.below(model.coverage.size())], model.reach});
+      places[i] = around.sample(8)[random.below(8)];
+    }
+  }
+  return snapshot.subspace().project_places(places);
+}
+
 void add_twin(Snapshot& snapshot, const storage::View& view, const Address& address, const compute::Job& job) {
   const Subspace& subspace = snapshot.geo->subspace();
   Segment& segment = snapshot.segments.back();
@@ -58,7 +77,7 @@ void add_twin(Snapshot& snapshot, const storage::View& view, const Address& addr
   const Address apart = twin_address(address);
   if (snapshot.segments.size() == 1) {
     snapshot.twin_cells = std::make_shared<Cells>(
-        Cells::build(scan, rows.size(), subspace.axes(), Metric::kCosine, apart, job), Metric::kCosine);
+        Cells::build_along(likely_queries(snapshot, 4000, 0).view(), scan, rows.size(), apart, job), Metric::kDot);
     snapshot.twin_stop_rule = {};
   }
   const Cells& cells = *snapshot.twin_cells;
@@ -73,7 +92,7 @@ void add_twin(Snapshot& snapshot, const storage::View& view, const Address& addr
 void load_twin(Snapshot& snapshot, const Address& address) {
   const Address apart = twin_address(address);
   if (snapshot.segments.size() == 1)
-    snapshot.twin_cells = std::make_shared<Cells>(IndexFile(apart, "cells"), Metric::kCosine);
+    snapshot.twin_cells = std::make_shared<Cells>(IndexFile(apart, "cells"), Metric::kDot);
   Segment& segment = snapshot.segments.back();
   segment.geo_codes = std::make_shared<Codes>(IndexFile(address, kGeoCodes));
   Segment twin{segment.record, segment.first_row,
@@ -86,7 +105,7 @@ void load_twin(Snapshot& snapshot, const Address& address) {
 
 Snapshot gather_twins(const Snapshot& snapshot) {
   Snapshot twins = snapshot;
-  twins.settings.metric = Metric::kCosine;
+  twins.settings.metric = Metric::kDot;
   twins.settings.dimensions = snapshot.twin_cells->geometry().centre().size();
   twins.cells = snapshot.twin_cells;
   twins.stop_rule = snapshot.twin_stop_rule;

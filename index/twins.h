@@ -7,6 +7,9 @@
 
 namespace whyvec::index {
 
+// The points of up to `count` places: those of items, and any that the model knows.
+compute::Matrix likely_queries(const Snapshot& snapshot, std::size_t count, std::uint64_t seed);
+
 // These give the last segment its geographic codes and its twin. The snapshot must have a geographic model.
 void add_twin(Snapshot& snapshot, const storage::View& view, const Address& address, const compute::Job& job);
 void load_twin(Snapshot& snapshot, const Address& address);

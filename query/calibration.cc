@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "compute/linear_algebra.h"
-#include "compute/random.h"
 #include "index/segments.h"
 #include "index/twins.h"
 #include "query/planner.h"
@@ -139,17 +138,8 @@ StopRule rule_for(const Snapshot& snapshot, const compute::Job& job) {
   return {calibrate_model(snapshot, kUnfiltered, job), calibrate_model(snapshot, kFiltered, job)};
 }
 
-// The twins are asked for places: those of items, and any that the model knows.
 StopRule rule_for_places(const Snapshot& snapshot, const compute::Job& job) {
-  constexpr std::size_t kEach = 384;
-  compute::Random random(0);
-  std::vector<Location> own;
-  snapshot.for_each_located([&](index::Row /*row*/, Location location) { own.push_back(location); });
-  std::vector<Location> places;
-  for (const auto* from : {&std::as_const(own), &snapshot.subspace().model().coverage}) {
-    for (std::size_t i = 0; i < kEach && !from->empty(); ++i) places.push_back((*from)[random.below(from->size())]);
-  }
-  const compute::Matrix points = snapshot.subspace().project_places(places);
+  const compute::Matrix points = index::likely_queries(snapshot, kProbes[1], 1);
   const auto background = std::make_shared<storage::Background>();
   for (std::size_t i = 0; i < points.rows(); ++i) background->queries.emplace_back(points[i].begin(), points[i].end());
   Snapshot twins = index::gather_twins(snapshot);

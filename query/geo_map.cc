@@ -77,10 +77,9 @@ ConceptMap map_concepts(const concepts::geo::Subspace& subspace, std::span<const
       cells.push_back(cell);
       places.push_back(place);
     }
-    const compute::Matrix points = subspace.project_places(places);
+    const compute::Matrix activations = subspace.activations_of(subspace.embed(places).view());
     for (std::size_t i = 0; i < cells.size(); ++i) {
-      for (std::size_t j = 0; j < axes.size(); ++j)
-        map.concepts[j].values[cells[i]] = subspace.activation_at(points[i], axes[j]);
+      for (std::size_t j = 0; j < axes.size(); ++j) map.concepts[j].values[cells[i]] = activations[i][axes[j]];
     }
   };
   job.parallel_for(map.rows * map.columns, 1024, draw, "mapping");

@@ -85,16 +85,15 @@ std::vector<PlaceConcepts> concepts_at(const Snapshot& snapshot, std::span<const
   std::vector<PlaceConcepts> results(areas.size());
   job.parallel_for(areas.size(), kPiece, [&](std::size_t first, std::size_t end) {
     const Matrix embeddings = embed(subspace, areas.subspan(first, end - first));
-    const Matrix points = subspace.project_embeddings(embeddings.view());
-    std::vector<float> activations(names.size());
+    Matrix activations = subspace.activations_of(embeddings.view());
     std::vector<std::uint32_t> strongest;
-    for (std::size_t i = 0; i < points.rows(); ++i) {
+    for (std::size_t i = 0; i < activations.rows(); ++i) {
       PlaceConcepts& result = results[first + i];
       result = {areas[first + i], knows(subspace, areas[first + i]), {}, {embeddings[i].begin(), embeddings[i].end()}};
       for (std::size_t axis = 0; axis < names.size(); ++axis)
-        activations[axis] = names[axis].empty() ? compute::kNoScore : subspace.activation_at(points[i], axis);
-      compute::select_largest(activations, k, compute::kNoScore, 0, strongest);
-      for (const std::uint32_t axis : strongest) result.concepts.push_back({axis, names[axis], activations[axis]});
+        if (names[axis].empty()) activations[i][axis] = compute::kNoScore;
+      compute::select_largest(activations[i], k, compute::kNoScore, 0, strongest);
+      for (const std::uint32_t axis : strongest) result.concepts.push_back({axis, names[axis], activations[i][axis]});
     }
   });
   return results;
@@ -111,11 +110,17 @@ std::vector<SearchResult> search_like(const Snapshot& snapshot, std::span<const 
   });
   steer(snapshot, options, points);
 
+  // The twins' cells are made and calibrated for single, known places. Any other query scans them all.
+  const bool usual =
+      options.boost.empty() && options.without.empty() && std::ranges::all_of(areas, [&](const Area& area) {
+        return !area.box && area.radius <= subspace.model().reach &&
+               subspace.knows(area.centre, subspace.model().reach);
+      });
   const Snapshot& twins = index::twins_of(snapshot);
   const SearchOptions plain{.k = options.k,
                             .where = options.where,
                             .distinct = options.distinct,
-                            .recall = options.recall,
+                            .recall = !usual && options.recall > 0 ? std::max(options.recall, 0.995) : options.recall,
                             .exact = options.exact};
   Search search(twins, plain);
   search.prepare_for(areas.size(), job);

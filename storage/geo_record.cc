@@ -31,7 +31,7 @@ void fields(auto& io, MaybeConst<GeoModel> auto& m) {
   fields(io, m.projection);
   fields(io, m.encoder.network);
   fields(io, m.encoder.places);
-  io(m.encoder.embeddings, m.basis.weights, m.basis.bias);
+  io(m.encoder.embeddings, m.basis.weights, m.basis.bias, m.unit_places);
   io.count(m.names);
   for (auto& name : m.names) io(name);
   io(m.item_mean, m.item_deviation, m.place_mean, m.place_deviation);

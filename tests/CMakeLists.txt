@@ -2,9 +2,12 @@ find_package(GTest CONFIG REQUIRED)
 find_package(Python REQUIRED COMPONENTS Interpreter)
 include(GoogleTest)
 
-add_library(whyvec_testing STATIC fixtures.cc model.cc oracle.cc)
+add_library(whyvec_testing STATIC fixtures.cc model.cc oracle.cc planted_world.cc)
 target_compile_definitions(whyvec_testing PUBLIC WHYVEC_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 target_link_libraries(whyvec_testing PUBLIC whyvec GTest::gmock fmt::fmt)
+
+# The tests themselves take longer to optimise than to run.
+add_compile_options($<$<CONFIG:Release>:-O1>)
 
 # These link no file readers, so that they pack small for a GPU host.
 add_library(whyvec_device_suite OBJECT gpu/devices_test.cc)

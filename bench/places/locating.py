@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from geoclip import LocationEncoder
 from safetensors.torch import load_file
 from torch.nn.functional import normalize
 
@@ -13,6 +12,7 @@ from bench.evidence.stores import CACHE, Items, lines, write_lines
 from bench.ours import DataSet, command
 from bench.places.accuracy import embedded, geoclip
 from bench.report import COLUMNS, best_time, table, versus
+from models.geoclip_weights import reference_encoder
 
 QUERIES, BATCH = 1024, 256
 
@@ -20,7 +20,7 @@ QUERIES, BATCH = 1024, 256
 class Peer:
     def __init__(self, folder: Path) -> None:
         weights = load_file(folder / "model.safetensors")
-        self.encoder = LocationEncoder().eval().requires_grad_(False)
+        self.encoder = reference_encoder()
         self.mlp = torch.nn.Sequential(torch.nn.Linear(768, 768), torch.nn.ReLU(), torch.nn.Linear(768, 512))
         prefix = "image_encoder.mlp."
         self.mlp.load_state_dict({key.removeprefix(prefix): value for key, value in weights.items() if prefix in key})
@@ -70,9 +70,8 @@ def run(data: Path) -> None:
 
     asked = write_lines(CACHE / "places.jsonl", ({"lat": lat, "lon": lon} for lat, lon in places.tolist()))
     embeddings = torch.tensor([at["embedding"] for at in lines("geo", "at", ours.store, "--places", asked)])
-    print(
-        f"\nThe least cosine between location embeddings: {torch.cosine_similarity(embeddings, peer.encoder(places)).min():.7f}"
-    )
+    least = torch.cosine_similarity(embeddings, peer.encoder(places)).min()
+    print(f"\nThe least cosine between location embeddings: {least:.7f}")
 
     np.save(folder / "gallery.npy", peer.places.numpy())
     rows = []
@@ -98,5 +97,6 @@ def run(data: Path) -> None:
     same = np.abs(found[:, :2] - distinct[rows_of_best]).max(axis=1) < 1e-4
     errors = np.abs(found[same, 2] / best.numpy()[same] - 1)
     print(
-        f"\nThe first place is the package's for {same.mean():.1%}; its probability is off by {errors.mean():.1%} of itself on average."
+        f"\nThe first place is the package's for {same.mean():.1%}."
+        f" Its probability is off by {errors.mean():.1%} of itself on average."
     )

@@ -132,6 +132,15 @@ void Subspace::encode(std::span<const float> point, compute::SparseVector& code)
   }
 }
 
+Matrix Subspace::activations_of(MatrixView embeddings) const {
+  Matrix values = model_.unit_places ? project_embeddings(embeddings) : apply(model_.basis, embeddings);
+  for (std::size_t i = 0; i < values.rows(); ++i) {
+    for (std::size_t k = 0; k < axes(); ++k)
+      values[i][k] = (values[i][k] - model_.place_mean[k]) / model_.place_deviation[k];
+  }
+  return values;
+}
+
 std::vector<Reason> Subspace::reasons(std::span<const float> a, std::span<const float> b, std::size_t count) const {
   if (count == 0) return {};
   std::vector<float> sizes(axes());

@@ -54,10 +54,8 @@ class Subspace {
   // The concepts on which an item's point stands out, in standard deviations.
   void encode(std::span<const float> point, compute::SparseVector& code) const;
 
-  // Likewise among places, but of any size and sign.
-  float activation_at(std::span<const float> point, std::size_t axis) const {
-    return (point[axis] - model_.place_mean[axis]) / model_.place_deviation[axis];
-  }
+  // Likewise among places, but of any size and sign, for each axis.
+  Matrix activations_of(MatrixView embeddings) const;
 
   // The largest terms of two points' product.
   std::vector<Reason> reasons(std::span<const float> a, std::span<const float> b, std::size_t count) const;

@@ -215,7 +215,7 @@ class Trainer {
     }
     const Matrix features = features_of(picked, points);
     const Penalties penalties{.place_tie = recipe_.keeps_projection ? 0.0F : 1.0F,
-                              .free = recipe_.keeps_projection || named_ == 0 ? 0.0F : 2.0F,
+                              .free = recipe_.keeps_projection || named_ == 0 ? 0.0F : 0.7F,
                               .origins = weights_of(start.basis).slice(0, named_)};
     loss_of(weights_, {items.view(), features.view(), targets.view(), same_spot}, penalties, gradient, job_);
   }
@@ -285,7 +285,8 @@ class Trainer {
     random_.shuffle(places);
     places.resize(std::min<std::size_t>(places.size(), 4000));
     Matrix points = apply(model.basis, Embedder(model.encoder)(places).view(), job_);
-    normalise(points);
+    model.unit_places = recipe_.keeps_projection;
+    if (model.unit_places) normalise(points);
     const Moments moments(points.view());
     model.place_mean = moments.mean;
     model.place_deviation = moments.deviation;

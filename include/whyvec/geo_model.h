@@ -44,7 +44,8 @@ struct GeoModel {
   Network projection;      // Of items.
   float input_length = 0;  // They are scaled to this first. 0: as given.
   LocationEncoder encoder;
-  Layer basis;  // Projects its embeddings.
+  Layer basis;               // Projects its embeddings.
+  bool unit_places = false;  // A place's concepts are read at unit length, since its length means nothing.
 
   // For each axis.
   std::vector<std::string> names;  // Empty where it has none.

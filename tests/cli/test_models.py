@@ -14,8 +14,9 @@ import made_up_models  # noqa: E402
 import tokenizers  # noqa: E402
 import transformers  # noqa: E402
 from PIL import Image, ImageDraw, ImageOps  # noqa: E402
+from safetensors.torch import load_file  # noqa: E402
 
-from models import fetch, reference  # noqa: E402
+from models import fetch, geoclip_weights, reference  # noqa: E402
 
 SHARED = Path(__file__).parents[3] / "shared/data"
 COLOURS = {"red": (220, 30, 30), "green": (30, 170, 60), "blue": (40, 60, 220), "yellow": (240, 220, 40)}
@@ -301,3 +302,93 @@ def test_a_store_of_text(whyvec, model):
     assert "--text-column" in whyvec.fails("add", "s.wv", "more.csv")
     ids = whyvec("add", "s.wv", "more.csv", "--text-column", "title")["ids"]
     assert whyvec("get", "s.wv", ids[0])["meta"] == {"Title": "007", "price": 3}
+
+
+@pytest.fixture(scope="session")
+def geoclip(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("geoclip") / "weights"
+    hub(lambda: fetch.fetch("geoclip", folder))
+    return folder
+
+
+def test_geoclip_embeds_and_locates_as_its_package_does(whyvec, geoclip):
+    random = np.random.default_rng(0)
+    features = random.normal(size=(200, 768)).astype(np.float32)
+    places = torch.tensor([[90, 0], [-90, 180], [0, -180], *random.uniform([-90, -180], [90, 180], (300, 2))]).float()
+    np.save("v.npy", features)
+    np.savetxt("p.csv", places, "%.9g", ",", header="LAT,LON", comments="")
+    whyvec("build", "s.wv", "v.npy")
+    assert whyvec("geo", "fit", "s.wv", "--geoclip", geoclip)["projection"] == "as published"
+    theirs = geoclip_weights.reference_encoder()(places)
+    ours = torch.tensor([at["embedding"] for at in whyvec.lines("geo", "at", "s.wv", "--places", "p.csv")])
+    assert torch.cosine_similarity(ours, theirs).min() >= 0.9999
+
+    w = {
+        key.removeprefix("image_encoder.mlp."): value for key, value in load_file(geoclip / "model.safetensors").items()
+    }
+    photos = (torch.tensor(features) @ w["0.weight"].T + w["0.bias"]).relu() @ w["2.weight"].T + w["2.bias"]
+    best = (39.687 * torch.cosine_similarity(photos[:, None], theirs[None], dim=2)).softmax(1).max(1)
+    first = [
+        found["places"][0]
+        for found in whyvec.lines("geo", "locate", "s.wv", "--vectors", "v.npy", "--gallery", "p.csv")
+    ]
+    assert [place["probability"] for place in first] == pytest.approx(best.values.tolist(), rel=0.01)
+    assert np.mean(np.isclose([place["lat"] for place in first], places[best.indices, 0])) > 0.98
+
+    np.save("v.npy", features / np.linalg.norm(features, axis=1, keepdims=True))
+    whyvec("build", "unit.wv", "v.npy")
+    assert "scaled to unit length" in whyvec.fails("geo", "fit", "unit.wv", "--geoclip", geoclip, status=2)
+
+
+def test_photos_bring_their_exif_location_unless_the_table_has_one(whyvec, model):
+    Path("photos").mkdir()
+    fixes = {
+        "a": ("S", (33, 30, 36), "W", (70, 15, 0)),
+        "b": ("N", (1, 0, 0), "E", (2, 0, 0)),
+        "c": ("N", (0, 0, 0), "E", (0, 0, 0)),
+    }
+    for name, fix in fixes.items():
+        exif = Image.Exif()
+        exif[0x8825] = dict(enumerate(fix, 1))
+        Image.new("RGB", (900, 600), (ord(name), 0, 0)).save(f"photos/{name}.jpg", exif=exif)
+    Path("m.csv").write_text("id,latitude,longitude\na.jpg,,\nb.jpg,5,6\nc.jpg,,\n")
+    assert whyvec("build", "s.wv", "photos", "--meta", "m.csv", "--model", model("clip")[0])["located"] == 2
+    found = whyvec("search", "s.wv", "--where", "near(-33.51, -70.25, 0.001) OR near(5, 6, 0)")
+    assert [item["id"] for item in found["items"]] == ["a.jpg", "b.jpg"]
+
+
+def test_a_text_model_brings_geographic_words(whyvec, model):
+    lands = {
+        (23, 10): ["dunes of the Sahara", "dry sand and camels"],
+        (60, 100): ["tall pines in the woods", "a trail among firs"],
+    }
+    random = np.random.default_rng(0)
+    rows = [
+        f"{text} {i},{lat + random.normal()},{lon + random.normal()}"
+        for (lat, lon), texts in lands.items()
+        for text in texts
+        for i in range(40)
+    ]
+    Path("t.csv").write_text("text,lat,lon\n" + "\n".join(rows))
+    whyvec("build", "s.wv", "t.csv", "--model", model("sentence-transformers/all-MiniLM-L6-v2")[0])
+    assert len(whyvec("geo", "fit", "s.wv")["concepts"]) > 250
+    for place, word, other in (((23, 10), "desert", "forest"), ((60, 100), "forest", "desert")):
+        found = {one["name"]: one["activation"] for one in whyvec("geo", "at", "s.wv", *place, "-k", 999)["concepts"]}
+        assert found[word] > 0.5 > -0.5 > found[other]
+    assert whyvec("geo", "locate", "s.wv", "--text", "a hot, sandy waste")["places"][0]["lat"] < 30
+
+
+@pytest.mark.skipif(not (SHARED / "im2gps3k").is_dir(), reason="the photos of Im2GPS3k are absent")
+def test_real_photos_are_located_better_than_by_the_baselines(whyvec, model):
+    Path("photos").mkdir()
+    for photo in sorted((SHARED / "im2gps3k/photos").iterdir())[::2]:
+        Path("photos", photo.name).symlink_to(photo)
+    whyvec(
+        "build", "s.wv", "photos", "--meta", SHARED / "im2gps3k/items.csv", "--model", model("facebook/dinov2-small")[0]
+    )
+    reports = [whyvec("geo", "fit", "s.wv", "--split-by", "photographer", "--seed", seed) for seed in range(3)]
+    for km in ("750", "2500"):
+        ours, *others = (
+            sum(r[key][km] for r in reports) for key in ("accuracy", "nearest_neighbour", "commonest_place")
+        )
+        assert ours > max(others)

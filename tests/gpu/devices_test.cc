@@ -15,6 +15,7 @@
 #include "concepts/batches.h"
 #include "concepts/training.h"
 #include "tests/gpu/batches.h"
+#include "tests/planted_world.h"
 #include "tests/query/planted_store.h"
 
 namespace whyvec::testing {
@@ -54,6 +55,28 @@ double recall_of(const Store& store, const Item& query, const SearchResult& foun
     good += hit.score >= all[found.size() - 1].score ? 1 : 0;
   }
   return found.empty() ? 1 : good / static_cast<double>(found.size());
+}
+
+TEST_P(OnDevice, PlacesAreSearchedAndLocatedAsByExactScores) {
+  const TempFolder folder;
+  Store::build(folder / "s", planted_world(3000), quick_options());
+  Store::open(folder / "s", {.write = true}).fit_geo({.vocabulary = planted_words(), .steps = 60});
+  const Geo geo = open(folder / "s").geo();
+  std::vector<Area> areas;
+  for (const Location place : random_places(20, 3)) areas.push_back({place});
+  for (const char* filter : {"", "near(0, 180, 5000) AND NOT concept('geo:reef')", "box(0, 170, 10, -170)"}) {
+    const auto found = geo.search_batch(areas, {.k = 5, .where = filter});
+    std::size_t same = 0;
+    for (std::size_t i = 0; i < areas.size(); ++i)
+      same += ids_of(found[i]) == ids_of(geo.search(areas[i], {.k = 5, .where = filter, .exact = true})) ? 1 : 0;
+    EXPECT_GE(same, 17) << filter;
+  }
+  const Gallery gallery = geo.gallery(random_places(9000, 4));
+  const std::vector<float> queries = joined(planted_world(20, 50'000));
+  const auto exact = geo.locate_batch(queries, {.within = 0, .exact = true, .gallery = gallery});
+  const auto found = geo.locate_batch(queries, {.within = 0, .gallery = gallery});
+  for (std::size_t i = 0; i < exact.size(); ++i)
+    EXPECT_NEAR(found[i].places[0].probability / exact[i].places[0].probability, 1, 0.1);
 }
 
 TEST_P(OnDevice, BatchesHonourEachQuerysFilterAndReachTheTarget) {
