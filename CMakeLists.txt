@@ -3,6 +3,7 @@ project(whyvec VERSION 0.1.0 LANGUAGES C CXX)
 
 option(WHYVEC_TOOLS "Build the file readers, the encoders and the command line" ON)
 option(WHYVEC_CUDA "Build for NVIDIA GPUs too; needs a FAISS that was built for them" OFF)
+option(WHYVEC_PYTHON "Build the Python package" OFF)
 option(WHYVEC_DEVELOP "Build tests and benchmarks, with warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -10,6 +11,11 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_INSTALL_RPATH $ORIGIN/../lib)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 set(BLA_VENDOR OpenBLAS)
@@ -53,7 +59,8 @@ function(embed target)
 endfunction()
 
 # All that sees FAISS's or CUDA's headers is apart, so that turning CUDA on or off compiles nothing else again.
-set(on_faiss ${PROJECT_SOURCE_DIR}/compute/kmeans.cc ${PROJECT_SOURCE_DIR}/compute/gpu_index.cc)
+set(on_faiss compute/faiss_file.cc compute/gpu_index.cc compute/kmeans.cc)
+list(TRANSFORM on_faiss PREPEND ${PROJECT_SOURCE_DIR}/)
 add_library(whyvec_device OBJECT ${on_faiss})
 target_include_directories(whyvec_device PRIVATE include)
 set(device_libraries faiss)
@@ -74,8 +81,8 @@ target_link_libraries(whyvec_device PRIVATE ${device_libraries} fmt::fmt)
 sources_in(core compute concepts concepts/geo storage index query engine)
 list(REMOVE_ITEM core ${on_faiss})
 add_library(whyvec STATIC ${core} $<TARGET_OBJECTS:whyvec_device>)
-list(TRANSFORM device_libraries REPLACE "(.+)" "$<LINK_ONLY:\\1>")
-target_link_libraries(whyvec INTERFACE ${device_libraries})
+list(TRANSFORM device_libraries REPLACE "(.+)" "$<LINK_ONLY:\\1>" OUTPUT_VARIABLE to_link)
+target_link_libraries(whyvec INTERFACE ${to_link})
 add_library(whyvec::whyvec ALIAS whyvec)
 target_compile_features(whyvec PUBLIC cxx_std_20)
 target_include_directories(whyvec PUBLIC ${PROJECT_SOURCE_DIR}/include)
@@ -91,6 +98,9 @@ target_link_libraries(whyvec PRIVATE
   RocksDB::rocksdb-shared GeographicLib::GeographicLib nanoflann::nanoflann)
 
 if(NOT WHYVEC_TOOLS)
+  if(PROJECT_IS_TOP_LEVEL)
+    include(package/install.cmake)
+  endif()
   return()
 endif()
 
@@ -108,7 +118,7 @@ target_link_libraries(whyvec_files PUBLIC whyvec
 
 find_package(onnxruntime CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(vips REQUIRED IMPORTED_TARGET vips-cpp glib-2.0)
+pkg_check_modules(vips REQUIRED IMPORTED_TARGET vips-cpp glib-2.0 gmodule-no-export-2.0)
 
 sources_in(media ingest/media render/pictures)
 add_library(whyvec_media STATIC ${media})
@@ -123,6 +133,12 @@ set_target_properties(whyvec_cli PROPERTIES OUTPUT_NAME whyvec)
 target_compile_definitions(whyvec_cli PRIVATE WHYVEC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(whyvec_cli PRIVATE whyvec_media CLI11::CLI11 fmt::fmt)
 
+if(WHYVEC_PYTHON)
+  add_subdirectory(python)
+endif()
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  include(package/install.cmake)
+endif()
 if(NOT WHYVEC_DEVELOP)
   return()
 endif()
@@ -132,6 +148,9 @@ add_library(whyvec_bench_tasks OBJECT bench/programs/main.cc bench/programs/task
 target_link_libraries(whyvec_bench_tasks PUBLIC whyvec benchmark::benchmark fmt::fmt)
 add_executable(whyvec_bench bench/programs/over_fetch.cc)
 target_link_libraries(whyvec_bench PRIVATE whyvec_bench_tasks faiss)
+
+add_library(whyvec_example OBJECT EXCLUDE_FROM_ALL examples/backend/backend.cc)  # For clang-tidy.
+target_link_libraries(whyvec_example PRIVATE whyvec)
 
 enable_testing()
 add_subdirectory(tests)

@@ -33,6 +33,11 @@ dependencies:
   - python=3.12
   - pip
   - numpy
+  - nanobind=2
+  - cpp-httplib
+  - scikit-build-core
+  - patchelf
+  - wheel
   - clang=22
   - clangxx=22
   - compiler-rt=22

@@ -91,7 +91,7 @@ class Grammar {
     app.callback([=, this, &app] {
       std::vector<std::string> rest = app.remaining();
       const auto option = std::ranges::find_if(rest, [](const std::string& word) {
-        return word.size() > 1 && word[0] == '-' && (word[1] < '0' || word[1] > '9');
+        return word.size() > 1 && word[0] == '-' && word[1] != '.' && (word[1] < '0' || word[1] > '9');
       });
       if (option != rest.end()) throw CLI::ValidationError(fmt::format("{} has no option {}", name, *option));
       rest.insert(rest.end(), literals_.begin(), literals_.end());
@@ -317,8 +317,8 @@ class Grammar {
         .add_flag("--salvage", args_.salvage, "Also rebuild damaged records, which may lose the latest writes");
     command("backup", backup, "COPY", "Copy a store, even while it is written to", &args_.inputs, 1, 1);
     command("compact", compact, "", "Purge what was removed from all files");
-    command("export", export_folder, "FOLDER", "Write items, pairs and names as Parquet, and the dictionary",
-            &args_.inputs, 1, 1);
+    App& exported = command("export", export_folder, "FOLDER", "Write items, pairs and names as Parquet, and the dictionary", &args_.inputs, 1, 1);
+    choice(exported, "--for", args_.codes, kCodesNames, 0, "Write only the concepts, and the items' codes for that database");
   }
 
   CLI::Option* box(App& app, const std::string& help) {

@@ -61,6 +61,7 @@ struct Arguments {
   bool named_only = false;
   bool remove = false;
   bool salvage = false;
+  std::optional<Codes> codes;
 
   struct Geography {
     GeoOptions fitting;
@@ -71,6 +72,9 @@ struct Arguments {
     std::string gallery;
     MapOptions map;  // Its box serves the other commands too.
   } geo;
+
+  // Tables add up the reasons of one name, and so need them all.
+  std::size_t reasons_to_ask(std::size_t shown) const { return json || shown == 0 ? shown : kAll; }
 
   OpenOptions opening(bool write = false) const { return {write, threads, device}; }
 };

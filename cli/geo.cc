@@ -1,5 +1,8 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "cli/commands.h"
 #include "ingest/checkpoints.h"
 #include "whyvec/whyvec.h"
@@ -11,6 +14,9 @@ namespace {
 
 // As a file's cells would be read, and with the comma that maps put between them.
 Location location_in(std::vector<std::string> words) {
+  if (const std::size_t comma = words[0].find(','); words.size() == 1 && comma != std::string::npos)
+    words = {words[0].substr(0, comma), words[0].substr(comma + 1)};
+  if (words.size() != 2) misuse("give a place as LAT LON");
   if (words[0].ends_with(',')) words[0].pop_back();
   try {
     if (const auto location = location_of({{"LAT", words[0]}, {"LON", words[1]}})) return *location;
@@ -21,7 +27,7 @@ Location location_in(std::vector<std::string> words) {
 }
 
 std::vector<Area> areas_of(const Arguments& args, Console& console) {
-  if (args.words.size() != (args.file.empty() && !args.geo.map.box ? 2 : 0))
+  if (args.words.empty() == (args.file.empty() && !args.geo.map.box))
     misuse("give a place as LAT LON, or --box, or --places");
   if (args.geo.map.box) return {{.box = args.geo.map.box}};
   const std::vector<Location> places = args.file.empty() ? std::vector{location_in(args.words)}
@@ -49,6 +55,7 @@ void for_each_area(const Arguments& args, Console& console, const Answer& answer
 }  // namespace
 
 void geo_fit(const Arguments& args, Console& console) {
+  if (!args.reading.meta.empty() && args.file.empty()) misuse("--meta goes with --location-embeddings");
   Store store = Store::open(args.store, args.opening(true));
   const ReadOptions reading = console.with_remarks(args.reading);
   GeoOptions options = args.geo.fitting;
@@ -77,7 +84,8 @@ void geo_search(const Arguments& args, Console& console) {
   const Geo geo = Store::open(args.store, args.opening()).geo();
   SearchOptions options = args.search;
   options.k = args.k.value_or(options.k);
-  options.reasons = args.reasons.value_or(3);
+  const std::size_t shown = args.reasons.value_or(3);
+  options.reasons = args.reasons_to_ask(shown);
   std::size_t unknown = 0;
   const auto answer = [&](std::span<const Area> areas) {
     for (const Area& area : areas) unknown += geo.knows(area) ? 0 : 1;
@@ -85,7 +93,7 @@ void geo_search(const Arguments& args, Console& console) {
   };
   for_each_area(args, console, answer, [&](const SearchResult& result, std::size_t number) {
     if (args.json) return console.print(to_json(result, number, args.plan) + '\n');
-    console.print(render::to_text(result, console.layout()) + (args.plan ? render::to_text(result.plan, {}) : ""));
+    console.print(render::to_text(result, console.layout(shown)) + (args.plan ? render::to_text(result.plan, {}) : ""));
   });
   if (unknown > 0) {
     console.remark(fmt::format("{} far from all training data, so the hits are a guess",
@@ -98,7 +106,8 @@ void geo_locate(const Arguments& args, Console& console) {
     misuse("geo locate needs --id, --vectors, --image or --text");
   const Store store = Store::open(args.store, args.opening());
   const Geo geo = store.geo();
-  LocateOptions options{args.k.value_or(5), args.reasons.value_or(3), args.geo.within, args.search.exact};
+  const std::size_t shown = args.reasons.value_or(3);
+  LocateOptions options{args.k.value_or(5), args.reasons_to_ask(shown), args.geo.within, args.search.exact};
   if (!args.geo.gallery.empty())
     options.gallery =
         geo.gallery(read_places(args.geo.gallery, console.with_remarks(args.reading)), console.progress());
@@ -106,7 +115,7 @@ void geo_locate(const Arguments& args, Console& console) {
   const auto show = [&](const Guesses& guesses) {
     if (args.json) return console.print(to_json(guesses, number++) + '\n');
     if (!args.file.empty()) console.print(render::query_heading(number++, guesses.query_id));
-    console.print(render::to_text(guesses, console.layout()));
+    console.print(render::to_text(guesses, console.layout(shown)));
   };
   if (args.id) return show(geo.locate_id(*args.id, options));
   const Encoder encoder = encoder_for(args, store);
@@ -120,6 +129,8 @@ void geo_map(const Arguments& args, Console& console) {
   MapOptions options = args.geo.map;
   options.progress = console.progress();
   const ConceptMap map = Store::open(args.store, args.opening()).geo().map(args.words, options);
+  if (std::ranges::all_of(map.concepts[0].values, [](float value) { return std::isnan(value); }))
+    console.remark("every cell is far from all training data, and so unknown");
   if (!args.picture.empty()) write_png(draw_map(map), args.picture);
   if (!args.file.empty()) ingest::write_file(args.file, to_json(map) + '\n');
   if (args.json) return console.print(to_json(map) + '\n');

@@ -36,8 +36,8 @@ void build(const Arguments& args, Console& console) {
   const Encoder encoder = encoder_for_new(args);
   const BuildOptions options = build_options(args, encoder, console);
   const std::vector<std::filesystem::path> inputs(args.inputs.begin(), args.inputs.end());
-  console.show(is_export(inputs[0]) ? build_from_files(args.store, inputs, reading, options)
-                                    : Store::build(args.store, *read_items(inputs, reading, encoder), options));
+  const auto read = [&](const auto& files, const ReadOptions& how) { return read_items(files, how, encoder); };
+  console.show(build_from_files(args.store, inputs, reading, options, read));
 }
 
 void create(const Arguments& args, Console& console) {
@@ -86,7 +86,8 @@ void compact(const Arguments& args, Console& console) {
 }
 
 void export_folder(const Arguments& args, Console& console) {
-  export_store(Store::open(args.store, args.opening()), args.inputs[0], console.progress());
+  const Store store = Store::open(args.store, args.opening());
+  args.codes ? export_concepts(store, args.inputs[0], *args.codes, console.progress()) : export_store(store, args.inputs[0], console.progress());
   done(console, "Exported the store.");
 }
 

@@ -13,9 +13,6 @@ Store open(const Arguments& args) { return Store::open(args.store, args.opening(
 
 [[noreturn]] void misuse(const std::string& message) { throw Error(ErrorCode::kInvalidArgument, message); }
 
-// Tables add up the reasons of one name, and so need them all.
-std::size_t reasons_to_ask(const Arguments& args, std::size_t shown) { return args.json || shown == 0 ? shown : kAll; }
-
 void list(const Arguments& args, Console& console) {
   const SearchOptions& asked = args.search;
   if (asked.where.empty()) misuse("search needs --id, --vectors, --image, --text or --where");
@@ -83,7 +80,7 @@ void search(const Arguments& args, Console& console) {
   const std::size_t shown = args.reasons.value_or(store.dictionary().empty() ? 0 : 3);
   SearchOptions options = args.search;
   options.k = args.k.value_or(options.k);
-  options.reasons = reasons_to_ask(args, shown);
+  options.reasons = args.reasons_to_ask(shown);
   std::size_t number = 0;
   const auto show = [&](const SearchResult& result) {
     if (args.json) return console.print(to_json(result, number++, args.plan) + '\n');
@@ -118,7 +115,7 @@ void exemplars(const Arguments& args, Console& console) {
   if (args.words.size() != (args.file.empty() ? 2 : 0)) misuse("exemplars takes two ids, or --pairs");
   const SearchOptions& asked = args.search;
   const std::size_t shown = args.reasons.value_or(3);
-  const ExemplarOptions options{args.k.value_or(asked.k), asked.where, reasons_to_ask(args, shown),
+  const ExemplarOptions options{args.k.value_or(asked.k), asked.where, args.reasons_to_ask(shown),
                                 asked.distinct,           args.anchor, asked.exact,
                                 asked.dictionary};
   const Store store = open(args);

@@ -57,7 +57,7 @@ struct Totals {
     const auto error = [&](double sum, double squares) {
       return sampled ? std::sqrt(std::max(0.0, squares - sum * sum / pairs)) / pairs : 0;
     };
-    GroupBreakdown result{{.score = score / pairs, .baseline = baseline / pairs}, sampled, error(score, score_squares)};
+    GroupBreakdown result{{.score = score / pairs, .baseline = baseline / pairs}, sampled, error(score, score_squares), pairs};
     for (std::size_t k = 0; k < concepts.size(); ++k) {
       const Sums& sums = concepts[k];
       if (!sums.present) continue;
@@ -83,28 +83,16 @@ std::vector<Total> partial_totals(std::size_t count, const Total& zero, const co
 // What an item adds to a sum of others, over its embedding.
 double weight_of(Metric metric, std::span<const float> x) { return metric == Metric::kCosine ? input_scale(x, 1) : 1; }
 
-std::vector<float> sum_of(Group group, Metric metric, const ItemAt& item_at, const compute::Job& job) {
-  std::vector<double> sum(item_at(group[0]).embedding.size());
-  for (const auto& part : partial_totals(group.size(), sum, job, [&](std::size_t i, std::vector<double>& total) {
-         const auto x = item_at(group[i]).embedding;
-         const double weight = weight_of(metric, x);
-         for (std::size_t j = 0; j < x.size(); ++j) total[j] += weight * x[j];
-       })) {
-    std::ranges::transform(sum, part, sum.begin(), std::plus{});
-  }
-  return {sum.begin(), sum.end()};
-}
-
 // The halves that `group` brings to its pairs with `others`: each item meets the sum of the others.
-Totals halves(const Autoencoder& autoencoder, Metric metric, Group group, Group others, const ItemAt& item_at,
+Totals halves(const Autoencoder& autoencoder, Metric metric, Group group, const Others& others, const ItemAt& item_at,
               const compute::Job& job) {
-  const std::vector<float> everyone = sum_of(others, metric, item_at, job);
+  const std::vector<float> everyone(others.sum.begin(), others.sum.end());
   Totals result(autoencoder.size());
   for (const Totals& part : partial_totals(group.size(), result, job, [&](std::size_t i, Totals& total) {
          thread_local std::vector<float> rest, p, q;
          const auto [a, code] = item_at(group[i]);
-         const bool among_others = std::ranges::binary_search(others, group[i]);
-         if (among_others && others.size() == 1) return;
+         const bool among_others = std::ranges::binary_search(others.here, group[i]);
+         if (among_others && others.count == 1) return;
          rest.resize(a.size());
          p.resize(code.size());
          q.resize(code.size());
@@ -113,7 +101,7 @@ Totals halves(const Autoencoder& autoencoder, Metric metric, Group group, Group 
 
          const PairTerms t{.ab = compute::dot(a, rest), .aa = compute::dot(a, a), .bb = 1};
          const double scale = autoencoder.output_scale(t.aa);
-         total.pairs += static_cast<double>(others.size() - (among_others ? 1 : 0)) / 2;
+         total.pairs += static_cast<double>(others.count - (among_others ? 1 : 0)) / 2;
          total.score += score(metric, t) / 2;
          total.baseline +=
              half_contribution(metric, t, {.u = scale, .q = compute::dot(autoencoder.dictionary().bias, rest)});
@@ -130,20 +118,38 @@ Totals halves(const Autoencoder& autoencoder, Metric metric, Group group, Group 
   return result;
 }
 
-GroupBreakdown pair_by_pair(const Autoencoder& autoencoder, Metric metric, Group first, Group second,
-                            const ItemAt& item_at, const compute::Job& job) {
-  std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs;
-  const bool sampled = first.size() * second.size() > kSampledPairs;
-  compute::Random random(0);
-  for (std::size_t i = 0; sampled ? pairs.size() < kSampledPairs : i < first.size() * second.size(); ++i) {
-    const std::size_t pair = sampled ? random.below(first.size() * second.size()) : i;
-    const std::uint32_t a = first[pair / second.size()];
-    const std::uint32_t b = second[pair % second.size()];
-    if (a != b) pairs.emplace_back(a, b);
+}  // namespace
+
+std::vector<double> sum_of(Group group, Metric metric, const ItemAt& item_at, const compute::Job& job) {
+  std::vector<double> sum(item_at(group[0]).embedding.size());
+  for (const auto& part : partial_totals(group.size(), sum, job, [&](std::size_t i, std::vector<double>& total) {
+         const auto x = item_at(group[i]).embedding;
+         const double weight = weight_of(metric, x);
+         for (std::size_t j = 0; j < x.size(); ++j) total[j] += weight * x[j];
+       })) {
+    std::ranges::transform(sum, part, sum.begin(), std::plus{});
   }
+  return sum;
+}
+
+GroupBreakdown halves_of(const Autoencoder& autoencoder, Metric metric, Group group, const Others& others,
+                         const ItemAt& item_at, const compute::Job& job) {
+  return halves(autoencoder, metric, group, others, item_at, job).mean(false);
+}
+
+Draw draw_pairs(std::size_t first, std::size_t second, std::size_t sample) {
+  Draw draw{.sampled = first > kSampledPairs / second};
+  compute::Random random(0);
+  for (std::size_t i = 0; i < (draw.sampled ? sample : first * second); ++i)
+    draw.pairs.push_back(draw.sampled ? std::array{random.below(first), random.below(second)} : std::array{i / second, i % second});
+  return draw;
+}
+
+GroupBreakdown break_down_pairs(const Autoencoder& autoencoder, Metric metric, Group ends, bool sampled,
+                                const ItemAt& item_at, const compute::Job& job) {
   Totals result(autoencoder.size());
-  for (const Totals& part : partial_totals(pairs.size(), result, job, [&](std::size_t i, Totals& total) {
-         const Breakdown one = break_down(autoencoder, metric, item_at(pairs[i].first), item_at(pairs[i].second));
+  for (const Totals& part : partial_totals(ends.size() / 2, result, job, [&](std::size_t i, Totals& total) {
+         const Breakdown one = break_down(autoencoder, metric, item_at(ends[2 * i]), item_at(ends[2 * i + 1]));
          total.pairs += 1;
          total.score += one.score;
          total.score_squares += one.score * one.score;
@@ -155,14 +161,21 @@ GroupBreakdown pair_by_pair(const Autoencoder& autoencoder, Metric metric, Group
   return result.mean(sampled);
 }
 
-}  // namespace
-
 GroupBreakdown break_down_groups(const Autoencoder& autoencoder, Metric metric, Group first, Group second,
                                  const ItemAt& item_at, const compute::Job& job) {
-  if (metric == Metric::kL2) return pair_by_pair(autoencoder, metric, first, second, item_at, job);
-  Totals totals = halves(autoencoder, metric, first, second, item_at, job);
-  totals.add(std::ranges::equal(first, second) ? Totals(totals)
-                                               : halves(autoencoder, metric, second, first, item_at, job));
+  if (metric == Metric::kL2) {
+    const Draw draw = draw_pairs(first.size(), second.size(), kSampledPairs);
+    std::vector<std::uint32_t> ends;
+    for (const auto& [a, b] : draw.pairs) {
+      if (first[a] != second[b]) ends.insert(ends.end(), {first[a], second[b]});
+    }
+    return break_down_pairs(autoencoder, metric, ends, draw.sampled, item_at, job);
+  }
+  const auto side = [&](Group group, Group others) {
+    return halves(autoencoder, metric, group, {others, others.size(), sum_of(others, metric, item_at, job)}, item_at, job);
+  };
+  Totals totals = side(first, second);
+  totals.add(std::ranges::equal(first, second) ? Totals(totals) : side(second, first));
   return totals.mean(false);
 }
 

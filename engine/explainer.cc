@@ -1,9 +1,13 @@
 #include "whyvec/explainer.h"
 
+#include <fmt/format.h>
+
+#include <cmath>
 #include <utility>
 
 #include "engine/explainer_state.h"
 #include "engine/validation.h"
+#include "query/reranking.h"
 
 namespace whyvec {
 namespace {
@@ -28,25 +32,62 @@ Explanation explain_with(const concepts::Space& space, Metric metric, const Scor
 
 Explainer::Explainer(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
-Explainer::Explainer(Dictionary dictionary, Metric metric, std::span<const ConceptName> names) {
+Explainer::Explainer(Dictionary dictionary, Metric metric, std::span<const ConceptName> names,
+                     std::vector<OwnConcept> own_concepts, std::vector<float> means) {
+  const auto state = std::make_shared<State>();
+  state->concepts.settings = {.metric = metric, .dimensions = dictionary.dimensions};
   const concepts::Space unnamed(std::make_shared<concepts::Autoencoder>(std::move(dictionary)));
-  state_ = std::make_shared<State>(std::make_shared<concepts::Space>(unnamed.with_names(names)), metric);
+  state->concepts.spaces = {std::make_shared<concepts::Space>(unnamed.with_names(names))};
+  if (!means.empty() && means.size() != unnamed.size() + own_concepts.size())
+    throw Error(ErrorCode::kInvalidInput, "there must be a mean activation for each concept, or none");
+  engine::check_own_concepts(own_concepts, state->concepts.settings.dimensions);
+  state->concepts.set_own_concepts(std::move(own_concepts));
+  state->mean_of = [all = std::move(means), own = unnamed.size()](std::size_t space, compute::ConceptNumber k) {
+    return all.empty() ? NAN : all[(space == 0 ? 0 : own) + k];
+  };
+  state_ = state;
 }
 
-const Dictionary& Explainer::dictionary() const { return state_->space->autoencoder().dictionary(); }
+std::string Code::sparsevec() const {
+  std::string entries;
+  for (std::size_t i = 0; i < concepts.size(); ++i) entries += fmt::format("{}{}:{}", i > 0 ? "," : "", concepts[i] + 1, activations.at(i));
+  return fmt::format("{{{}}}/{}", entries, end);
+}
+
+Code Explainer::code(std::span<const float> vector) const {
+  engine::check_query(state_->concepts.settings, vector, [] { return "the vector"; });
+  return query::code_of(state_->concepts, vector);
+}
+
+std::vector<bool> Explainer::filter(std::span<const float> vectors, std::string_view where) const {
+  return query::passing(state_->concepts, engine::check_queries(state_->concepts.settings, vectors, "vector"), where);
+}
+
+SearchResult Explainer::rerank(std::span<const float> query, std::span<const float> vectors,
+                               const SearchOptions& options, std::span<const std::string> ids) const {
+  const storage::Settings& settings = state_->concepts.settings;
+  engine::check_query(settings, query, [] { return "the query"; });
+  const compute::MatrixView rows = engine::check_queries(settings, vectors, "vector");
+  if (!ids.empty() && ids.size() != rows.rows)
+    throw Error(ErrorCode::kInvalidArgument, fmt::format("there are {} ids for {} vectors", ids.size(), rows.rows));
+  if (!options.dictionary.empty()) engine::check_dictionary({.dictionary = storage::fingerprint(dictionary())}, options.dictionary);
+  return query::rerank(state_->concepts, query, rows, ids, options, state_->mean_of);
+}
+
+const Dictionary& Explainer::dictionary() const { return state_->concepts.sae().autoencoder().dictionary(); }
 
 std::vector<Activation> Explainer::encode(std::span<const float> vector) const {
-  return state_->space->activations(checked_code(*state_->space, state_->metric, vector, "the vector").view());
+  return state_->concepts.sae().activations(checked_code(state_->concepts.sae(), state_->concepts.settings.metric, vector, "the vector").view());
 }
 
 Explanation Explainer::explain(std::span<const float> a, std::span<const float> b, std::size_t reasons) const {
-  return explain_with(*state_->space, state_->metric, state_->metric, a, b, reasons);
+  return explain_with(state_->concepts.sae(), state_->concepts.settings.metric, state_->concepts.settings.metric, a, b, reasons);
 }
 
 Explanation Explainer::explain(std::span<const float> a, std::span<const float> b, const Similarity& similarity,
                                std::size_t reasons) const {
   if (!similarity) throw Error(ErrorCode::kInvalidArgument, "the similarity function is empty");
-  return explain_with(*state_->space, Metric::kDot, similarity, a, b, reasons);
+  return explain_with(state_->concepts.sae(), Metric::kDot, similarity, a, b, reasons);
 }
 
 }  // namespace whyvec

@@ -1,15 +1,14 @@
 #pragma once
 
-#include <memory>
-
-#include "concepts/space.h"
+#include "index/snapshot.h"
+#include "query/steering.h"
 #include "whyvec/explainer.h"
 
 namespace whyvec {
 
 struct Explainer::State {
-  std::shared_ptr<const concepts::Space> space;
-  Metric metric = Metric::kCosine;
+  index::Snapshot concepts;  // It has no segments.
+  query::MeanOf mean_of;
 };
 
 }  // namespace whyvec

@@ -38,7 +38,7 @@ SearchResult Geo::search(const Area& area, const SearchOptions& options) const {
 
 std::vector<SearchResult> Geo::search_batch(std::span<const Area> areas, const SearchOptions& options) const {
   engine::check_dictionary(state_->snapshot->settings, options.dictionary);
-  return query::search_like(*state_->snapshot, areas, options, state_->job);
+  return query::search_like(*state_->snapshot, areas, options, state_->job.reporting_to(options.progress));
 }
 
 Gallery Geo::gallery(std::span<const Location> places, const Progress& progress) const {
@@ -72,7 +72,7 @@ std::vector<Guesses> Geo::locate_batch(std::span<const float> vectors, const Loc
   if (given != nullptr && given->model != snapshot.geo->fingerprint())
     throw Error(ErrorCode::kConflict, "the gallery belongs to another geographic model: make it again");
   return query::locate(snapshot.subspace(),
-                       given != nullptr ? given->gallery : query::own_places(snapshot, state_->job), rows, options,
+                       given != nullptr ? given->gallery : query::own_places(snapshot, state_->job), given == nullptr, rows, options,
                        rows.rows > 1 ? state_->job : compute::Job());
 }
 

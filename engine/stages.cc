@@ -67,7 +67,7 @@ Settings first_settings(const Recipe& recipe) {
   settings.next_number = options.next_number;
   // Ready pairs are not hashed, so a build that has them starts afresh.
   const std::string items = recipe.items.fingerprint();
-  if (items.empty() || !options.own_pairs.empty() || options.neighbour_pairs) return settings;
+  if (items.empty() || !options.own_pairs.empty() || options.neighbour_pairs || options.guests > 0) return settings;
   const TrainingOptions& training = options.training;
   const Dictionary* dictionary = ready_dictionary(recipe);
   storage::Encoder identity;
@@ -251,7 +251,7 @@ class Stages {
     };
     add(options.own_pairs, true);
     if (options.neighbour_pairs) add(*options.neighbour_pairs, false);
-    put_pairs(snapshot_, given, options.neighbour_pairs ? snapshot_.settings.items : 0, *sink_, job_);
+    put_pairs(snapshot_, given, options.neighbour_pairs ? snapshot_.settings.items : options.guests, *sink_, job_);
     finish(BuildStage::kPairs);
   }
 

@@ -11,8 +11,7 @@
 #include "engine/devices.h"
 #include "engine/explainer_state.h"
 #include "engine/geo_state.h"
-#include "engine/validation.h"
-#include "engine/writer.h"
+#include "engine/store_state.h"
 #include "query/concept_listing.h"
 #include "query/defining.h"
 #include "query/evaluation.h"
@@ -22,6 +21,7 @@
 #include "query/gpu_search.h"
 #include "query/listing.h"
 #include "query/name_learning.h"
+#include "query/names.h"
 #include "query/search.h"
 
 namespace whyvec {
@@ -58,33 +58,6 @@ std::string filter_of(const Item& query, std::string_view field, const ItemSourc
 }
 
 }  // namespace
-
-struct Store::State {
-  State(std::optional<storage::StoreFolder> store_folder, compute::Job resources)
-      : folder(std::move(store_folder)), job(std::move(resources)) {}
-
-  // For what takes less time than a launch.
-  compute::Job on_cpu() const { return compute::Job(job.threads()); }
-
-  // `dictionary` is the fingerprint that the caller has pinned, or empty.
-  SharedSnapshot current(std::string_view dictionary = {}) const {
-    SharedSnapshot snapshot = published.get();
-    engine::check_dictionary(snapshot->settings, dictionary);
-    return snapshot;
-  }
-
-  engine::Writer& writing() const {
-    if (!writer)
-      throw Error(ErrorCode::kInvalidArgument, "the store is open for reading: open it with {.write = true}");
-    return *writer;
-  }
-
-  std::optional<storage::StoreFolder> folder;  // None for a snapshot.
-  compute::Job job;
-  engine::Published published;
-  std::mutex refreshing;
-  std::unique_ptr<engine::Writer> writer;
-};
 
 Store::Store(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Store::Store(Store&&) noexcept = default;
@@ -158,7 +131,7 @@ std::vector<SearchResult> Store::search_batch(std::span<const float> queries, co
   }
   query::Search search(*snapshot, options);
   if (filters.empty()) search.prepare_for(rows.rows, state_->job);
-  return search.run(rows, filters, 0, state_->job);
+  return search.run(rows, filters, 0, state_->job.reporting_to(options.progress));
 }
 
 void Store::search_batch(ItemSource& queries, const SearchOptions& options,
@@ -222,7 +195,10 @@ std::vector<std::vector<Exemplar>> Store::exemplars_batch(std::span<const IdPair
 Explainer Store::explainer() const {
   const SharedSnapshot snapshot = state_->current();
   snapshot->sae();
-  return Explainer(std::make_shared<Explainer::State>(snapshot->spaces[0], snapshot->settings.metric));
+  const auto state = std::make_shared<Explainer::State>();
+  state->concepts = {.settings = snapshot->settings, .spaces = snapshot->spaces, .own = snapshot->own};
+  state->mean_of = [snapshot](std::size_t space, compute::ConceptNumber k) { return query::mean_activation(*snapshot, space, k); };
+  return Explainer(state);
 }
 
 Geo Store::geo() const {
@@ -252,6 +228,7 @@ std::vector<IdPair> Store::neighbour_pairs() const { return engine::pairs_of(*st
 std::vector<OwnConcept> Store::own_concepts() const { return state_->current()->own_concepts(); }
 ModelRecord Store::model() const { return state_->current()->background->model; }
 std::vector<std::vector<float>> Store::query_sample() const { return state_->current()->background->queries; }
+std::size_t Store::dimensions() const { return state_->current()->settings.dimensions; }
 Info Store::info() const { return engine::info_of(*state_->current()); }
 
 Evaluation Store::evaluate(const EvaluationOptions& options) const {

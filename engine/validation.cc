@@ -70,15 +70,15 @@ void check_query(const storage::Settings& settings, std::span<const float> query
   check_vector(query, settings.dimensions, settings.metric, place);
 }
 
-compute::MatrixView check_queries(const storage::Settings& settings, std::span<const float> queries) {
+compute::MatrixView check_queries(const storage::Settings& settings, std::span<const float> queries, std::string_view noun) {
   const std::size_t d = settings.dimensions;
   if (queries.size() % d != 0) {
     throw Error(ErrorCode::kInvalidInput,
-                fmt::format("{} values are no whole number of queries of {} dimensions", queries.size(), d));
+                fmt::format("{} values are no whole number of vectors of {} dimensions", queries.size(), d));
   }
   const compute::MatrixView rows{queries.data(), queries.size() / d, d};
   for (std::size_t i = 0; i < rows.rows; ++i)
-    check_query(settings, rows[i], [&] { return fmt::format("query {}", i); });
+    check_query(settings, rows[i], [&] { return fmt::format("{} {}", noun, i); });
   return rows;
 }
 
@@ -147,7 +147,7 @@ std::string Admission::record(std::string_view id, const Metadata& meta, const P
   try {
     index::settle_location(spelled);
   } catch (const Error& error) {
-    reject(place, error.what());
+    reject(place, fmt::format("the location of '{:.200}': {}", id, error.what()));
   }
   std::string record = storage::encode_item(id, spelled);
   if (record.size() > kMaxMetadataBytes + id.size())

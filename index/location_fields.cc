@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <charconv>
+#include <cmath>
 #include <cstdint>
 
 #include "compute/earth.h"
@@ -19,7 +21,7 @@ namespace {
 using GeographicLib::DMS;
 
 // "GPS Latitude", "decimalLongitude", "location.lng" and "lat_deg" all count.
-DMS::flag axis_of(std::string_view field) {
+DMS::flag axis_of(std::string_view field, std::string_view ending = {}) {
   std::array<char, 32> letters{};
   std::size_t count = 0;
   for (const char c : field.substr(0, letters.size())) {
@@ -28,30 +30,39 @@ DMS::flag axis_of(std::string_view field) {
   }
   std::string_view name(letters.data(), count);
   if (name.find('l') == std::string_view::npos) return DMS::NONE;
+  if (!name.ends_with(ending)) return DMS::NONE;
+  name.remove_suffix(ending.size());
   for (const std::string_view prefix : {"exif", "gps", "geo", "location", "decimal"}) {
     if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
   }
   for (const std::string_view suffix : {"wgs84", "degrees", "deg", "decimal", "dd"}) {
     if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
   }
-  if (name == "lat" || name == "latitude") return DMS::LATITUDE;
-  return name == "lon" || name == "lng" || name == "long" || name == "longitude" ? DMS::LONGITUDE : DMS::NONE;
+  if (name == "lat" || name == "latitude" || name == "latituden") return DMS::LATITUDE;
+  return name == "lon" || name == "lng" || name == "long" || name == "longitude" || name == "longitudee" ? DMS::LONGITUDE : DMS::NONE;
 }
 
 // Nothing if it is no angle, or names the other axis' hemisphere.
 std::optional<double> parse_angle(std::string text, DMS::flag axis) {
+  std::ranges::replace(text, ',', '.');
+  double plain = 0;
+  if (const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), plain); error == std::errc{} && *end == '\0')
+    return plain;
   if (const std::size_t at = text.find("deg"); at != std::string::npos) text.replace(at, 3, "d");
-  // Spaces alone must not join "48 51" into one number.
+  // "48 51" is not 4851, and the library would take "48-51" as a difference.
   for (std::size_t i = 1; i + 1 < text.size(); ++i) {
     const auto is_digit = [&](std::size_t at) { return std::isdigit(static_cast<unsigned char>(text[at])) != 0; };
-    if (text[i] == ' ' && is_digit(i - 1) && is_digit(i + 1)) text[i] = ':';
+    if ((text[i] == ' ' || text[i] == '-') && is_digit(i - 1) && is_digit(i + 1)) text[i] = ':';
   }
   std::erase(text, ' ');
-  std::ranges::replace(text, ',', '.');
+  if (text.find_first_of("+-", 1) != std::string::npos) return std::nullopt;
   try {
     DMS::flag named = DMS::NONE;
     const double angle = DMS::Decode(text, named);
-    if (named == DMS::NONE || named == axis) return angle;
+    if (named == DMS::NONE) return angle;
+    // To the library, -33 S is north.
+    const bool signed_too = text.starts_with('-') || text.starts_with("−");
+    if (named == axis && (!signed_too || angle >= 0)) return signed_too ? -angle : angle;
   } catch (const GeographicLib::GeographicErr&) {  // NOLINT(bugprone-empty-catch): the caller names the field.
   }
   return std::nullopt;
@@ -63,8 +74,7 @@ double angle_of(const std::string& field, const Value& value, DMS::flag axis) {
   const auto* text = std::get_if<std::string>(&value);
   if (const auto angle = text != nullptr ? parse_angle(text->substr(0, 100), axis) : std::nullopt) return *angle;
   throw Error(ErrorCode::kInvalidInput,
-              fmt::format("'{}' holds {}, which is no {}: write degrees such as 48.85 or 48°51'{}, leave it empty, or "
-                          "rename the field",
+              fmt::format("'{}' holds {}, which is no {}: write degrees such as 48.85 or 48°51'{}", 
                           field, text != nullptr ? fmt::format("'{:.40}'", *text) : "something else than a number",
                           axis == DMS::LATITUDE ? "latitude" : "longitude", axis == DMS::LATITUDE ? 'N' : 'E'));
 }
@@ -89,16 +99,25 @@ double coordinate(const Metadata& meta, DMS::flag axis) {
     first = &field;
     angle = here;
   }
+  // EXIF keeps the hemisphere apart.
+  for (const auto& [field, value] : meta) {
+    const auto* side = std::get_if<std::string>(&value);
+    if (side != nullptr && axis_of(field, "ref") == axis && side->find_first_of("SsWw") == 0) return -std::abs(angle);
+  }
   return angle;
 }
 
 }  // namespace
 
 void settle_location(Metadata& meta) {
-  if (!location_of(meta)) return;
+  const auto location = location_of(meta);
+  if (!location) return;
   for (auto& [field, value] : meta) {
-    if (std::holds_alternative<std::string>(value) && !is_blank(value) && axis_of(field) != DMS::NONE)
-      value = angle_of(field, value, axis_of(field));
+    const DMS::flag axis = axis_of(field);
+    if (axis == DMS::NONE || is_blank(value)) continue;
+    const double given = angle_of(field, value, axis);
+    const double angle = std::copysign(given, axis == DMS::LATITUDE ? location->lat : location->lon);
+    if (std::holds_alternative<std::string>(value) || angle != given) value = angle;
   }
 }
 

@@ -75,6 +75,7 @@ struct Snapshot {
   StopRule stop_rule;
   std::vector<Segment> segments;  // Oldest first. Their ranges adjoin.
   Memo memo;
+  bool is_shard = false;  // Other stores hold other items, and perhaps other fields.
 
   std::shared_ptr<const GeoSpace> geo;  // Or none. It comes with the cells, as do the next two.
   std::shared_ptr<const Cells> twin_cells;

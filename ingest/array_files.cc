@@ -97,6 +97,11 @@ Element safetensors_element(const Input& input, std::string_view type) {
 
 }  // namespace
 
+Array array_of(const VectorArray& array) {
+  const Input input{"the array", {static_cast<const char*>(array.data), 0}};
+  return {"vector", npy_element(input, '\'' + array.type + '\''), {array.rows, array.columns}, {array.row_stride, array.column_stride}, input};
+}
+
 Array read_npy(const Input& input) {
   if (!input.bytes.starts_with("\x93NUMPY")) reject(input.name, "this is no .npy file: numpy.save writes one");
   const std::size_t width = header_number(input, 6, 1) == 1 ? 2 : 4;

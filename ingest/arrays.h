@@ -42,6 +42,7 @@ struct Array {
   std::vector<float> floats() const;
 };
 
+Array array_of(const VectorArray& array);
 Array read_npy(const Input& input);
 std::vector<Array> read_npz(const Input& input);
 Array read_vecs(const Input& input, bool bytes);

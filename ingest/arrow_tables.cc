@@ -1,6 +1,7 @@
 // Parquet and Arrow files.
 
 #include <arrow/array.h>
+#include <arrow/c/bridge.h>
 #include <arrow/extension_type.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/reader.h>
@@ -188,6 +189,12 @@ std::unique_ptr<Table> open_parquet(const Input& input, const Purpose& purpose) 
   const auto rows = static_cast<std::uint64_t>(file->parquet_reader()->metadata()->num_rows());
   return std::make_unique<ArrowTable>(
       input, reader->schema(), rows, [file, reader, check] { return check(reader->Next()); }, purpose);
+}
+
+std::unique_ptr<Table> open_arrow(ArrowArrayStream& stream, const std::string& name, const Purpose& purpose) {
+  const ArrowCheck check{ErrorCode::kInvalidInput, name + " cannot be read"};
+  const auto reader = check(arrow::ImportRecordBatchReader(&stream));
+  return std::make_unique<ArrowTable>(Input{name}, reader->schema(), 0, [reader, check] { return check(reader->Next()); }, purpose);
 }
 
 std::unique_ptr<Table> open_arrow(const Input& input, const Purpose& purpose) {

@@ -8,6 +8,7 @@
 
 #include "ingest/arrow_status.h"
 #include "ingest/checkpoints.h"
+#include "whyvec/ingest.h"
 
 namespace whyvec::ingest {
 namespace {
@@ -72,7 +73,18 @@ void write_file(const std::filesystem::path& path, std::string_view bytes) {
   check(file->Close());
 }
 
-void write_dictionary(const Dictionary& sae, const std::filesystem::path& folder) {
+void make_folder(const std::filesystem::path& folder) {
+  std::error_code error;
+  if (std::filesystem::create_directory(folder, error)) return;
+  if (error) throw Error(ErrorCode::kIo, fmt::format("cannot create {}: {}", folder.string(), error.message()));
+  throw Error(ErrorCode::kAlreadyExists, fmt::format("{} exists: choose another path", folder.string()));
+}
+
+}  // namespace whyvec::ingest
+
+void whyvec::write_dictionary(const Dictionary& sae, const std::filesystem::path& folder) {
+  using namespace ingest;
+  const Explainer checked(sae, Metric::kDot);
   if ((sae.active > 0 ? 1 : 0) + (sae.threshold.empty() ? 0 : 1) + (sae.gain.empty() && sae.shift.empty() ? 0 : 1) >
       1) {
     throw Error(ErrorCode::kUnsupported, "no checkpoint layout holds more than one of a top k, thresholds and gates");
@@ -92,6 +104,7 @@ void write_dictionary(const Dictionary& sae, const std::filesystem::path& folder
         R"({}, "d_sae": {}, "dtype": "float32", "device": "cpu", "apply_b_dec_to_input": true, "normalize_activations": "none")",
         add_saelens_encoder(sae, tensors), m);
   }
+  make_folder(folder);
   write_file(folder / (sae.grouped ? "sae.safetensors" : "sae_weights.safetensors"), tensors.bytes());
   write_file(
       folder / "cfg.json",
@@ -100,5 +113,3 @@ void write_dictionary(const Dictionary& sae, const std::filesystem::path& folder
           "\n",
           d, settings, sae.input_length, sae.first_number));
 }
-
-}  // namespace whyvec::ingest

@@ -6,7 +6,9 @@
 #include <charconv>
 #include <utility>
 
+#include "compute/faiss_file.h"
 #include "ingest/checkpoints.h"
+#include "ingest/codes.h"
 #include "ingest/parquet_writing.h"
 #include "ingest/table.h"
 #include "whyvec/error.h"
@@ -27,6 +29,7 @@ constexpr std::string_view kNames = "names.parquet";
 constexpr std::string_view kOwnConcepts = "own_concepts.parquet";
 constexpr std::string_view kQueries = "queries.parquet";
 constexpr std::string_view kModel = "model.parquet";
+constexpr std::string_view kMeans = "means.parquet";
 constexpr std::string_view kGeo = "geo.model";
 constexpr std::string_view kSae = "sae";
 
@@ -57,13 +60,6 @@ void write_rows(const fs::path& path, const std::vector<Row>& rows, Cells cells)
 std::string unused_name(std::string name, const std::vector<std::string>& fields) {
   while (std::ranges::count(fields, name, lower_case) > 0) name.insert(0, "_");
   return name;
-}
-
-void make_folder(const fs::path& folder) {
-  std::error_code error;
-  if (fs::create_directory(folder, error)) return;
-  if (error) throw Error(ErrorCode::kIo, fmt::format("cannot create {}: {}", folder.string(), error.message()));
-  throw Error(ErrorCode::kAlreadyExists, fmt::format("{} exists: choose another path", folder.string()));
 }
 
 List list_of(const std::vector<float>& values) {
@@ -116,17 +112,26 @@ void read_background(const fs::path& folder, BuildOptions& options) {
   });
 }
 
-void write_export(const Store& store, const fs::path& folder, const Progress& progress) {
+// With `codes`, those take the place of the items and the pairs.
+void write_export(const Store& store, const fs::path& folder, std::optional<Codes> codes, const Progress& progress) {
   const Info info = store.info();
   const ItemColumns columns{unused_name("id", info.fields), unused_name("vector", info.fields), info.dimensions};
+  if (codes) {
+ store.explainer();
+ write_codes(store, folder, *codes, progress);
+} else {
   write_parquet(folder / kItems, [&] { return store.items(); }, columns, progress);
   const auto ends = [](const IdPair& pair) { return Metadata{{"a", pair.first}, {"b", pair.second}}; };
   write_rows(folder / kOwnPairs, store.own_pairs(), ends);
   write_rows(folder / kNeighbourPairs, store.neighbour_pairs(), ends);
+}
   if (!info.dictionary.empty()) {
-    make_folder(folder / kSae);
     write_dictionary(store.explainer().dictionary(), folder / kSae);
     std::vector<ConceptSummary> named = store.concepts();
+    std::erase_if(named, [](const ConceptSummary& summary) { return summary.space == "geo"; });
+    write_rows(folder / kMeans, named, [](const ConceptSummary& c) {
+      return Metadata{{"space", c.space}, {"concept", std::int64_t{c.number}}, {"mean_activation", c.mean_activation}};
+    });
     std::erase_if(named, [](const ConceptSummary& summary) { return summary.name.empty() || summary.space != "sae"; });
     write_rows(folder / kNames, named, [](const ConceptName& name) {
       return Metadata{{"concept", std::int64_t{name.number}},
@@ -137,7 +142,7 @@ void write_export(const Store& store, const fs::path& folder, const Progress& pr
     });
   }
   write_background(store, folder);
-  if (info.geo_concepts > 0) write_file(folder / kGeo, to_bytes(store.geo().model()));
+  if (info.geo_concepts > 0 && !codes) write_file(folder / kGeo, to_bytes(store.geo().model()));
   // Last, since it marks the export as whole.
   write_file(folder / kManifest,
              to_json(Metadata{{"metric", std::string(kMetricNames[static_cast<std::size_t>(info.metric)])},
@@ -148,6 +153,17 @@ void write_export(const Store& store, const fs::path& folder, const Progress& pr
                               {"id_column", columns.id},
                               {"vector_column", columns.vector}}) +
                  '\n');
+}
+
+void export_whole_or_nothing(const Store& store, const fs::path& folder, std::optional<Codes> codes, const Progress& progress) {
+  make_folder(folder);
+  try {
+    write_export(store.snapshot(), folder, codes, progress);
+  } catch (...) {
+    std::error_code ignored;
+    std::filesystem::remove_all(folder, ignored);
+    throw;
+  }
 }
 
 // The caller's own choices come first.
@@ -191,14 +207,29 @@ void read_export(const fs::path& folder, ReadOptions& reading, BuildOptions& opt
 }  // namespace ingest
 
 void export_store(const Store& store, const std::filesystem::path& folder, const Progress& progress) {
-  ingest::make_folder(folder);
-  try {
-    ingest::write_export(store.snapshot(), folder, progress);
-  } catch (...) {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder, ignored);
-    throw;
+  ingest::export_whole_or_nothing(store, folder, std::nullopt, progress);
+}
+
+void export_concepts(const Store& store, const std::filesystem::path& folder, Codes codes, const Progress& progress) {
+  ingest::export_whole_or_nothing(store, folder, codes, progress);
+}
+
+Explainer read_explainer(const std::filesystem::path& path, std::optional<Metric> metric) {
+  std::error_code ignored;
+  if (std::filesystem::exists(path / "WHYVEC", ignored)) {
+    const Store store = Store::open(path);
+    if (!metric || metric == store.info().metric) return store.explainer();
+    throw Error(ErrorCode::kInvalidArgument, "a store's explainer has the store's metric");
   }
+  if (!is_export(path)) return {read_dictionary(path), metric.value_or(Metric::kCosine)};
+  ReadOptions reading;
+  BuildOptions options{.metric = metric, .pairs = 0};
+  ingest::read_export(path, reading, options);
+  if (!options.training.dictionary) ingest::reject(path.string(), "the export has no dictionary");
+  std::vector<float> means;
+  const auto table = ingest::open_table(ingest::Input::open(path / ingest::kMeans), {});
+  while (table->next()) table->append_floats(table->require("mean_activation"), means);
+  return {*options.training.dictionary, options.metric.value_or(Metric::kCosine), options.names, options.own_concepts, means};
 }
 
 bool is_export(const std::filesystem::path& folder) {
@@ -207,9 +238,11 @@ bool is_export(const std::filesystem::path& folder) {
 }
 
 Info build_from_files(const std::filesystem::path& store, const std::vector<std::filesystem::path>& inputs,
-                      const ReadOptions& reading, BuildOptions options) {
+                      const ReadOptions& reading, BuildOptions options, const Reader& read) {
   if (inputs.size() != 1 || !is_export(inputs[0])) {
-    return Store::build(store, *read_items(inputs, reading), options);
+    if (std::error_code ignored; !options.metric && options.like.empty() && !inputs.empty() && std::filesystem::is_regular_file(inputs[0], ignored))
+      options.metric = compute::FaissFile::metric_in(ingest::Input::open(inputs[0]).bytes);
+    return Store::build(store, *(read ? read(inputs, reading) : read_items(inputs, reading)), options);
   }
   ReadOptions of_export = reading;
   ingest::read_export(inputs[0], of_export, options);

@@ -64,6 +64,7 @@ std::vector<fs::path> shards_in(const fs::path& folder, const ReadOptions& optio
 bool is_binary_table(const fs::path& file) { return kind_of(file) < kind_of("a.jsonl"); }
 
 std::string fingerprint_of(std::vector<fs::path> files, const ReadOptions& options) {
+  if (files.empty() || options.meta_table != nullptr) return {};
   std::string text = fmt::format("{}\n{}\n{}\n{} {}", options.id_column, options.vector_column, options.text_column,
                                  static_cast<int>(options.dates), static_cast<int>(options.decimal));
   if (!options.meta.empty()) files.push_back(options.meta);

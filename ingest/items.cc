@@ -1,6 +1,8 @@
+#include <fmt/format.h>
 
 #include <utility>
 
+#include "ingest/arrays.h"
 #include "ingest/folders.h"
 #include "ingest/join.h"
 #include "ingest/roles.h"
@@ -22,7 +24,14 @@ class FileItems final : public ItemSource {
         files_.push_back(file);
     }
     if (!files_.empty()) open_next();
-    if (!options_.meta.empty()) join_.emplace(options_);
+    if (Join::is_wanted(options_)) join_.emplace(options_);
+  }
+
+  // `ids` has one for each row, or none.
+  FileItems(std::unique_ptr<Table> table, std::vector<std::string> ids, const ReadOptions& options)
+      : FileItems({}, options) {
+    table_ = std::move(table);
+    ids_ = std::move(ids);
   }
 
   bool next(Item& item) override {
@@ -37,6 +46,8 @@ class FileItems final : public ItemSource {
     if (!table_) return false;
     if (known_columns_ == 0 || table_->columns().size() != known_columns_) find_roles();
     item.id = id_ ? require_text(*table_, *id_) : "";
+    if (!ids_.empty()) item.id = std::move(ids_[ids_taken_++]);
+    if (!ids_.empty() && item.id.empty()) reject(table_->place(), "the id is empty");
     item.vector.clear();
     for (const std::size_t column : vector_) table_->append_floats(column, item.vector);
     item.meta = roles_.metadata(*table_);
@@ -45,7 +56,7 @@ class FileItems final : public ItemSource {
   }
 
   std::string place() const override { return table_ ? table_->place() + (join_ ? join_->place() : "") : "the input"; }
-  std::uint64_t size() const override { return files_.size() == 1 && table_ ? table_->size() : 0; }
+  std::uint64_t size() const override { return files_.size() <= 1 && table_ ? table_->size() : 0; }
 
   std::string fingerprint() const override { return fingerprint_of(files_, options_); }
 
@@ -76,6 +87,8 @@ class FileItems final : public ItemSource {
   std::size_t known_columns_ = 0;
   std::optional<std::size_t> id_;
   std::vector<std::size_t> vector_;
+  std::vector<std::string> ids_;
+  std::size_t ids_taken_ = 0;
   Roles roles_;
   std::optional<Join> join_;
 };
@@ -85,6 +98,16 @@ class FileItems final : public ItemSource {
 
 std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>& inputs, const ReadOptions& options) {
   return std::make_unique<ingest::FileItems>(inputs, options);
+}
+
+std::unique_ptr<ItemSource> read_items(ArrowArrayStream& table, const ReadOptions& options) {
+  return std::make_unique<ingest::FileItems>(ingest::open_arrow(table, "the table", ingest::purpose_with_ids(options, true)), std::vector<std::string>(), options);
+}
+
+std::unique_ptr<ItemSource> read_items(const VectorArray& array, const ReadOptions& options) {
+  if (!array.ids.empty() && array.ids.size() != array.rows)
+    throw Error(ErrorCode::kInvalidInput, fmt::format("there are {} ids for {} vectors", array.ids.size(), array.rows));
+  return std::make_unique<ingest::FileItems>(ingest::open_arrays("the array", {ingest::array_of(array)}, ingest::purpose_with_ids(options, true)), array.ids, options);
 }
 
 }  // namespace whyvec

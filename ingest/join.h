@@ -19,6 +19,8 @@ class Join {
  public:
   using Place = std::function<std::string()>;  // Of the item.
 
+  static bool is_wanted(const ReadOptions& options) { return !options.meta.empty() || options.meta_table != nullptr; }
+
   explicit Join(const ReadOptions& options);
 
   void complete(Item& item, const Place& place);

@@ -8,6 +8,7 @@
 #include <ranges>
 #include <utility>
 
+#include "compute/faiss_file.h"
 #include "ingest/arrays.h"
 
 namespace whyvec::ingest {
@@ -99,6 +100,7 @@ std::string Table::column_names() const {
 std::unique_ptr<Table> open_table(const Input& input, const Purpose& purpose) {
   const std::string_view bytes = input.bytes;
   const std::string extension = lower_case(std::filesystem::path(input.name).extension().string());
+  if (compute::FaissFile::starts(bytes)) return open_faiss(input, purpose);
   // These three have no signature, and their first bytes may look like anything.
   if (extension == ".fvecs" || extension == ".bvecs")
     return open_arrays(input.name, {read_vecs(input, extension == ".bvecs")}, purpose);
@@ -118,7 +120,7 @@ std::unique_ptr<Table> open_table(const Input& input, const Purpose& purpose) {
   if (bytes.starts_with("\xEF\xBB\xBF")) text.bytes.remove_prefix(3);
   if (text.bytes.substr(0, 4096).find('\0') != std::string_view::npos) {
     reject(input.name,
-           "this is neither UTF-8 text nor .npy, .npz, .fvecs, .bvecs, safetensors, Parquet or Arrow: save it as one "
+           "this is neither UTF-8 text nor .npy, .npz, .fvecs, .bvecs, safetensors, Parquet, Arrow or FAISS: save it as one "
            "of them");
   }
   if (purpose.vectors && purpose.options.texts && extension == ".txt" && !holds_vectors(text.bytes))

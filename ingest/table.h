@@ -77,6 +77,8 @@ std::unique_ptr<Table> open_json_lines(const Input& input);
 std::unique_ptr<Table> open_lines(const Input& input, const Purpose& purpose);
 std::unique_ptr<Table> open_parquet(const Input& input, const Purpose& purpose);
 std::unique_ptr<Table> open_arrow(const Input& input, const Purpose& purpose);
+std::unique_ptr<Table> open_arrow(ArrowArrayStream& stream, const std::string& name, const Purpose& purpose);
+std::unique_ptr<Table> open_faiss(const Input& input, const Purpose& purpose);
 
 // Nothing if `text` is no JSON value, or is null.
 std::optional<Value> parse_json_value(std::string_view text);

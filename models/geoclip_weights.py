@@ -9,7 +9,7 @@ import zipfile
 from pathlib import Path
 from types import ModuleType
 from typing import Any
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 RELEASE = "geoclip==1.3.0"
 PARTS = {"location_encoder": "location_encoder", "image_encoder_mlp": "image_encoder.mlp"}
@@ -27,10 +27,12 @@ def unpack(folder: Path) -> Path:
 
 def reference_encoder() -> Any:
     """The package's own location encoder."""
-    # It decorates with TorchScript, which PyTorch has dropped, and its top level imports all that its training needs.
+    # It decorates with TorchScript, which PyTorch has dropped, and imports all that its training needs.
     with tempfile.TemporaryDirectory() as scratch, patch("torch.jit.script", lambda function: function, create=True):
         sys.modules["geoclip"] = ModuleType("geoclip")
-        sys.modules["geoclip"].__path__ = [str(unpack(Path(scratch)) / "geoclip/model")]
+        source = str(unpack(Path(scratch)) / "geoclip/model")
+        sys.modules["geoclip"].__path__ = [source]
+        sys.modules["geoclip.misc"] = Mock(file_dir=source)
         return importlib.import_module("geoclip.location_encoder").LocationEncoder().eval().requires_grad_(False)
 
 

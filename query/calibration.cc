@@ -22,7 +22,7 @@ using index::StopRule;
 constexpr std::array kUnfiltered = {Workload::kItem, Workload::kStranger, Workload::kBlend};
 constexpr std::array kFiltered = {Workload::kOwnConcept,    Workload::kOtherConcept, Workload::kCommonConcept,
                                   Workload::kStrongConcept, Workload::kTwoConcepts,  Workload::kWithoutStrongest,
-                                  Workload::kOtherValue,    Workload::kLaterIds,     Workload::kAnyId};
+                                  Workload::kOtherValue, Workload::kOtherArea,    Workload::kLaterIds,     Workload::kAnyId};
 constexpr std::array<std::size_t, 6> kProbes = {0,  768, 128,
                                                 48, 32,  24};  // For each depth. The first shares the second's.
 
@@ -108,6 +108,7 @@ StopRule::Model calibrate_model(const Snapshot& snapshot, std::span<const Worklo
   std::vector<std::vector<Trace>> groups(sample.empty() ? made_up : 2 * made_up);
   for (std::size_t group = snapshot.is_of_twins() ? made_up : 0; group < groups.size(); ++group) {
     const Workload workload = workloads[group % made_up / kDepths];
+    if (workload == Workload::kOtherArea && snapshot.segments[0].rows->places().count() == 0) continue;
     auto& traces = groups[group];
     traces.resize(std::min(kProbes[group % kDepths], group < made_up ? kAll : sample.size()));
     job.parallel_for(traces.size(), 1, [&](std::size_t i, std::size_t /*end*/) {

@@ -14,16 +14,6 @@ using compute::ConceptNumber;
 using index::Row;
 using index::Snapshot;
 
-std::size_t count_members(const Snapshot& snapshot, std::size_t space, ConceptNumber k) {
-  std::size_t count = 0;
-  if (snapshot.items() < snapshot.rows()) {
-    snapshot.for_each_member(space, k, [&](Row /*row*/, float /*activation*/) { ++count; });
-  } else {
-    for (const index::Segment& segment : snapshot.segments) count += snapshot.codes(space, segment).count(k);
-  }
-  return count;
-}
-
 ConceptSummary summarise(const Snapshot& snapshot, std::size_t space, ConceptNumber k) {
   const std::size_t items = count_members(snapshot, space, k);
   const double frequency = items == 0 ? 0 : static_cast<double>(items) / static_cast<double>(snapshot.items());

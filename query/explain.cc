@@ -34,23 +34,25 @@ std::vector<Explanation> explain_pairs(const index::Snapshot& snapshot, std::spa
   return results;
 }
 
+std::string_view other_group(const GroupOptions& options) {
+  if (options.with.empty() || options.against.empty()) return options.with.empty() ? options.against : options.with;
+  throw Error(ErrorCode::kInvalidArgument, "give a group `with` or `against`, not both");
+}
+
+void reject_group(std::string_view filter, bool empty) {
+  throw Error(ErrorCode::kNotFound, fmt::format("there is no pair to explain: {} passes `{:.200}`", empty ? "no item" : "only one item", filter));
+}
+
 GroupExplanation explain_group(const index::Snapshot& snapshot, std::string_view group, const GroupOptions& options,
                                const compute::Job& job) {
   const concepts::Space& space = snapshot.sae();
-  if (!options.with.empty() && !options.against.empty()) {
-    throw Error(ErrorCode::kInvalidArgument, "give a group `with` or `against`, not both");
-  }
-  const std::string_view other = options.with.empty() ? options.against : options.with;
+  const std::string_view other = other_group(options);
   const std::vector<Row> members = Selection(snapshot, group).rows();
   const std::vector<Row> others = other.empty() ? std::vector<Row>() : Selection(snapshot, other).rows();
 
   const auto across = [&](const std::vector<Row>& second, std::string_view second_filter) {
-    if (members.empty() || second.empty() || (members.size() == 1 && members == second)) {
-      const bool first_is_short = members.empty() || !second.empty();
-      throw Error(ErrorCode::kNotFound, fmt::format("there is no pair to explain: {} passes `{:.200}`",
-                                                    members.empty() || second.empty() ? "no item" : "only one item",
-                                                    first_is_short ? group : second_filter));
-    }
+    if (members.empty() || second.empty()) reject_group(members.empty() ? group : second_filter, true);
+    if (members.size() == 1 && members == second) reject_group(group, false);
     const auto item_at = [&](Row row) { return snapshot.encoded(row); };
     return concepts::break_down_groups(space.autoencoder(), snapshot.settings.metric, members, second, item_at, job);
   };

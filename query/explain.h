@@ -15,6 +15,12 @@ concepts::Breakdown break_down(const index::Snapshot& snapshot, index::Row a, in
 std::vector<Explanation> explain_pairs(const index::Snapshot& snapshot, std::span<const IdPair> pairs,
                                        std::size_t reasons, const compute::Job& job);
 
+// The filter of `with` or `against`, or nothing. Throws if there are both.
+std::string_view other_group(const GroupOptions& options);
+
+// For a group of no item, or of one.
+[[noreturn]] void reject_group(std::string_view filter, bool empty);
+
 GroupExplanation explain_group(const index::Snapshot& snapshot, std::string_view group, const GroupOptions& options,
                                const compute::Job& job);
 

@@ -11,7 +11,7 @@ namespace whyvec::query {
 // The places of the live items. It lives as long as the snapshot, and the first call makes it.
 const concepts::geo::Gallery& own_places(const index::Snapshot& snapshot, const compute::Job& job);
 
-std::vector<Guesses> locate(const concepts::geo::Subspace& subspace, const concepts::geo::Gallery& gallery,
+std::vector<Guesses> locate(const concepts::geo::Subspace& subspace, const concepts::geo::Gallery& gallery, bool is_own,
                             compute::MatrixView vectors, const LocateOptions& options, const compute::Job& job);
 
 }  // namespace whyvec::query

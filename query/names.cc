@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "compute/text.h"
 
@@ -26,6 +27,10 @@ NamedConcepts find_concepts(const index::Snapshot& snapshot, std::string_view na
   }
   if (name.starts_with("geo:") && !snapshot.sae(code).has_name(name))
     return {index::Snapshot::kGeoSpace, snapshot.subspace(code).space().find(name.substr(4), code)};
+  const bool known = snapshot.sae(code).has_name(name) || (snapshot.own && snapshot.own->space().has_name(name));
+  const bool is_number = name.find_first_not_of("0123456789") == std::string_view::npos;
+  if (snapshot.geo && !known && !is_number && snapshot.subspace().space().has_name(name))
+    throw Error(code, fmt::format("no concept is named '{0}': did you mean 'geo:{0}'?", name));
   if (!snapshot.own) return {0, snapshot.sae(code).find(name, code)};
   const concepts::Space& own = snapshot.own->space();
   for (const std::string_view plain : {name, name.substr(name.starts_with("own:") ? 4 : 0)}) {
@@ -34,16 +39,47 @@ NamedConcepts find_concepts(const index::Snapshot& snapshot, std::string_view na
   return {0, snapshot.sae(code).find(name, code, own.names())};
 }
 
+NamedConcepts concepts_of(const index::Snapshot& snapshot, const Filter& filter) {
+    NamedConcepts named = find_concepts(snapshot, filter.name, ErrorCode::kInvalidFilter);
+    for (auto& [k, threshold] : named.members) {
+      if (filter.kind == Filter::Kind::kConcept) break;
+      const double bound = std::get<double>(filter.values[0]);
+      if (named.space == index::Snapshot::kGeoSpace && !filter.percentile && bound != 0 && bound < 1)
+      throw Error(ErrorCode::kInvalidFilter, "an item has a geographic concept only above 1: compare with 1 or more");
+    threshold = filter.percentile
+                      ? percentile_activation(snapshot, named.space, k, bound)
+                      : static_cast<float>(std::clamp<double>(bound, -1, std::numeric_limits<float>::max()));
+      if (filter.kind == Filter::Kind::kAtLeast) threshold = std::nextafter(threshold, -1.0F);
+      if (filter.percentile) threshold = std::max(threshold, 0.0F);
+    }
+  return named;
+}
+
 std::string find_field(const index::Snapshot& snapshot, std::string_view name, ErrorCode code) {
   const auto has_it = [&](const index::Segment& segment) { return segment.rows->columns().contains(name); };
   if (!name.empty() && std::ranges::any_of(snapshot.segments, has_it)) return std::string(name);
   std::vector<std::string> fields = snapshot.fields();
+  if (snapshot.is_shard && !compute::equal_ignoring_case(name, "id")) fields.emplace_back(name);
+  return find_field(std::move(fields), name, code);
+}
+
+std::string find_field(std::vector<std::string> fields, std::string_view name, ErrorCode code) {
   const auto alike = [&](const std::string& field) { return compute::equal_ignoring_case(field, name); };
   if (const auto field = std::ranges::find_if(fields, alike); field != fields.end()) return *field;
   if (compute::equal_ignoring_case(name, "id")) return {};
   fields.insert(fields.begin(), "id");
   const std::string all = fmt::format("the fields are {:.400}", fmt::format("{}", fmt::join(fields, ", ")));
   throw Error(code, fmt::format("no item has a field '{:.300}': {}", name, compute::suggestion(name, fields, all)));
+}
+
+std::size_t count_members(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k) {
+  std::size_t count = 0;
+  if (snapshot.items() < snapshot.rows()) {
+    snapshot.for_each_member(space, k, [&](index::Row /*row*/, float /*activation*/) { ++count; });
+  } else {
+    for (const index::Segment& segment : snapshot.segments) count += snapshot.codes(space, segment).count(k);
+  }
+  return count;
 }
 
 float mean_activation(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k) {
@@ -60,6 +96,8 @@ float mean_activation(const index::Snapshot& snapshot, std::size_t space, comput
 
 float percentile_activation(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k,
                             double percent) {
+  if (snapshot.is_shard || snapshot.segments.empty())
+    throw Error(ErrorCode::kInvalidFilter, "a percentile needs all items in one store: compare with an activation");
   return snapshot.memo.get(memo_key(space, k, percent), [&] {
     std::vector<float> values;
     snapshot.for_each_member(space, k, [&](index::Row /*row*/, float activation) { values.push_back(activation); });

@@ -8,6 +8,7 @@
 
 #include "concepts/space.h"
 #include "index/snapshot.h"
+#include "query/filter.h"
 
 namespace whyvec::query {
 
@@ -20,9 +21,15 @@ struct NamedConcepts {
 // if it stands for nothing.
 NamedConcepts find_concepts(const index::Snapshot& snapshot, std::string_view name, ErrorCode code);
 
+// Those of a condition on a concept, each with the activation that passes when it is exceeded.
+NamedConcepts concepts_of(const index::Snapshot& snapshot, const Filter& filter);
+
 // The field as the store spells it, whatever the letter case. "id" gives the empty name
 // of the ids, unless there is such a field. Throws `code` with a suggestion.
 std::string find_field(const index::Snapshot& snapshot, std::string_view name, ErrorCode code);
+std::string find_field(std::vector<std::string> fields, std::string_view name, ErrorCode code);
+
+std::size_t count_members(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k);
 
 // Over the items that have the concept, or 0 if none has. Percentiles are interpolated linearly.
 float mean_activation(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k);

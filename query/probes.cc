@@ -1,6 +1,7 @@
 #include "query/probes.h"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 #include <string>
 #include <utility>
@@ -40,6 +41,11 @@ Filter same_value(const Metadata& meta, compute::Random& random) {
 Filter filter_for(const Snapshot& snapshot, Workload workload, compute::SparseView own_code, Row other,
                   compute::Random& random) {
   if (workload == Workload::kOtherValue) return same_value(snapshot.meta(other), random);
+  if (workload == Workload::kOtherArea) {
+    const auto location = location_of(snapshot.meta(other));
+    if (!location) return {.kind = Filter::Kind::kAny};
+    return {.kind = Filter::Kind::kInArea, .area = {*location, std::exp2(random.below(13))}};
+  }
   const bool hides_ids = workload >= Workload::kLaterIds && !find_field(snapshot, "id", ErrorCode::kNotFound).empty();
   if (workload == Workload::kAnyId || hides_ids) return {.kind = Filter::Kind::kIsNull, .negated = true, .name = "id"};
   if (workload == Workload::kLaterIds)

@@ -11,6 +11,13 @@
 
 namespace whyvec::query {
 
+inline std::optional<Value> value_in(const Metadata& meta, std::string_view field) {
+  for (const auto& [name, held] : meta) {
+    if (compute::equal_ignoring_case(name, field)) return held;
+  }
+  return std::nullopt;
+}
+
 // Says which items count as one: near-duplicates, and those that share a value of a field.
 class Sameness {
  public:
@@ -21,11 +28,7 @@ class Sameness {
 
   // An item without the field shares it with none.
   std::optional<Value> value(index::Row row) const {
-    if (field_.empty()) return std::nullopt;
-    for (auto& [name, held] : snapshot_.meta(row)) {
-      if (compute::equal_ignoring_case(name, field_)) return std::move(held);
-    }
-    return std::nullopt;
+    return field_.empty() ? std::nullopt : value_in(snapshot_.meta(row), field_);
   }
 
   // Closer than a tenth of the typical distance between items. That is a cosine of 0.99 where items are spread evenly.

@@ -20,40 +20,23 @@ namespace {
 using index::Row;
 constexpr ErrorCode kInvalid = ErrorCode::kInvalidArgument;
 
-NamedConcepts find_directions(const index::Snapshot& snapshot, const std::string& name) {
-  NamedConcepts named = find_concepts(snapshot, name, kInvalid);
-  if (named.space != index::Snapshot::kGeoSpace) return named;
-  throw Error(kInvalid, fmt::format("'{:.300}' steers only `geo search`: here, filter by it", name));
-}
-
 }  // namespace
 
 void check_k(std::size_t k) {
   if (k > kMaxK) throw Error(kInvalid, fmt::format("k is at most {}, not {}", kMaxK, k));
 }
 
-Search::Search(const index::Snapshot& snapshot, const SearchOptions& options)
+Search::Search(const index::Snapshot& snapshot, const SearchOptions& options, const MeanOf& mean_of)
     : snapshot_(snapshot),
       options_(options),
       filter_(parse_filter(options.where)),
       selection_(snapshot, filter_),
-      sameness_(snapshot, options.distinct.empty() ? "" : find_field(snapshot, options.distinct, kInvalid)) {
+      sameness_(snapshot, options.distinct.empty() ? "" : find_field(snapshot, options.distinct, kInvalid)), steering_(snapshot, options, mean_of) {
   check_k(options.k);
   if (std::isnan(options.recall) || options.recall <= 0 || options.recall > 1) {
     throw Error(kInvalid, fmt::format("the recall target is above 0 and at most 1, not {}", options.recall));
   }
   if (options.reasons > 0) snapshot.sae();
-
-  for (const Boost& boost : options.boost) {
-    if (!std::isfinite(boost.weight)) throw Error(kInvalid, fmt::format("the boost of '{}' is not finite", boost.name));
-    const auto [space, members] = find_directions(snapshot, boost.name);
-    for (const auto& member : members)
-      steering_[space].boosts.push_back(member.k, boost.weight * mean_activation(snapshot, space, member.k));
-  }
-  for (const std::string& name : options.without) {
-    const auto [space, members] = find_directions(snapshot, name);
-    for (const auto& member : members) steering_[space].removals.push_back(member.k);
-  }
 }
 
 void Search::prepare_for(std::size_t queries, const compute::Job& job) {
@@ -67,27 +50,6 @@ Selection Search::select(std::string_view filter, std::size_t query) const {
   } catch (const Error& error) {
     throw Error(error.code(), fmt::format("query {}: {}", query, error.what()));
   }
-}
-
-std::vector<float> Search::steer(std::span<const float> query) const {
-  std::vector<float> steered(query.begin(), query.end());
-  for (const auto& [space, steering] : steering_) {
-    const concepts::Autoencoder& autoencoder = snapshot_.space(space).autoencoder();
-    compute::SparseVector moves = steering.boosts;
-    const compute::SparseVector code = steering.removals.empty() ? compute::SparseVector() : autoencoder.encode(query);
-    for (std::size_t i = 0; i < code.size(); ++i) {
-      if (std::ranges::count(steering.removals, code.numbers[i]) > 0) moves.push_back(code.numbers[i], -code.values[i]);
-    }
-    compute::scale(moves.values, static_cast<float>(autoencoder.output_scale(compute::dot(query, query))));
-    compute::add_rows(autoencoder.directions(), moves.numbers, moves.values.data(), steered);
-  }
-  const double length = std::sqrt(compute::dot(steered, steered));
-  if (std::isnan(length) || length > kMaxVectorLength)
-    throw Error(kInvalid, "the boosts make the query too long: lower them");
-  if (snapshot_.settings.metric == Metric::kCosine && length < kMinVectorLength) {
-    throw Error(kInvalid, "steering leaves nothing of the query: remove fewer concepts");
-  }
-  return steered;
 }
 
 bool Search::winnow(std::vector<Scored>& rows, std::size_t wanted, std::optional<Row> self) const {
@@ -136,7 +98,7 @@ SearchResult Search::run(std::span<const float> query, std::optional<Row> self) 
 }
 
 SearchResult Search::run(const Selection& selection, std::span<const float> query, std::optional<Row> self) const {
-  const std::vector<float> steered = steers() ? steer(query) : std::vector<float>();
+  const std::vector<float> steered = steers() ? steering_(query) : std::vector<float>();
   if (steers()) query = steered;
   SearchResult result;
   for (std::size_t wanted = first_wanted() + (self ? 1 : 0);; wanted *= 4) {
@@ -154,7 +116,7 @@ void Search::run_on_gpu(compute::MatrixView queries, std::span<const std::string
   std::vector<GpuQuery> asked(queries.rows);
   job.parallel_for(queries.rows, 16, [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i) {
-      if (steers()) steered[i] = steer(queries[i]);
+      if (steers()) steered[i] = steering_(queries[i]);
       asked[i] = {steers() ? steered[i] : queries[i],
                   filters.empty() ? &selection_ : &selections[i].emplace(select(filters[i], first + i))};
     }
@@ -198,6 +160,7 @@ std::vector<SearchResult> Search::run(compute::MatrixView queries, std::span<con
       const std::size_t end = std::min(begin + kGpuBatch, queries.rows);
       run_on_gpu(queries.slice(begin, end), filters.empty() ? filters : filters.subspan(begin, end - begin),
                  first + begin, job, std::span(results).subspan(begin));
+      job.report("searching", end, queries.rows);
     }
     return results;
   }
@@ -216,7 +179,7 @@ std::vector<SearchResult> Search::run(compute::MatrixView queries, std::span<con
         results[i] = {explained_hits(found[i - begin], queries[i], std::nullopt), plan};
     }
   };
-  job.parallel_for(queries.rows, together ? std::clamp<std::size_t>(share, 1, 256) : 1, search);
+  job.parallel_for(queries.rows, together ? std::clamp<std::size_t>(share, 1, 256) : 1, search, "searching");
   return results;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,6 +11,7 @@
 #include "query/planner.h"
 #include "query/sameness.h"
 #include "query/selection.h"
+#include "query/steering.h"
 #include "whyvec/options.h"
 #include "whyvec/results.h"
 
@@ -20,7 +20,7 @@ namespace whyvec::query {
 // A search's options, checked and resolved once for any number of queries. Both arguments must outlive it.
 class Search {
  public:
-  Search(const index::Snapshot& snapshot, const SearchOptions& options);
+  Search(const index::Snapshot& snapshot, const SearchOptions& options, const MeanOf& mean_of = {});
 
   // Call it before a batch of this many queries, without filters of their own.
   void prepare_for(std::size_t queries, const compute::Job& job);
@@ -33,16 +33,10 @@ class Search {
                                 const compute::Job& job) const;
 
  private:
-  struct Steering {
-    compute::SparseVector boosts;  // In the dictionary's input space, and in no order.
-    std::vector<compute::ConceptNumber> removals;
-  };
-
   bool steers() const { return !steering_.empty(); }
   Request request(std::size_t k) const { return {k, options_.exact ? 1 : options_.recall}; }
   std::size_t first_wanted() const { return options_.distinct.empty() ? options_.k : 3 * options_.k; }
   Selection select(std::string_view filter, std::size_t query) const;
-  std::vector<float> steer(std::span<const float> query) const;
 
   // Drops `self` and repeats from the `wanted` nearest rows. Returns false if too few are left, and more may be had.
   bool winnow(std::vector<Scored>& rows, std::size_t wanted, std::optional<index::Row> self) const;
@@ -62,7 +56,7 @@ class Search {
   Filter filter_;
   Selection selection_;
   Sameness sameness_;
-  std::map<std::size_t, Steering> steering_;  // By space.
+  Steering steering_;
 };
 
 // Throws kInvalidArgument past kMaxK.

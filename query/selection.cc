@@ -79,16 +79,7 @@ class Binder {
   }
 
   Matchers bind_concept(const Filter& filter) const {
-    NamedConcepts named = find_concepts(snapshot_, filter.name, ErrorCode::kInvalidFilter);
-    for (auto& [k, threshold] : named.members) {
-      if (filter.kind == Kind::kConcept) break;
-      const double bound = std::get<double>(filter.values[0]);
-      threshold = filter.percentile
-                      ? percentile_activation(snapshot_, named.space, k, bound)
-                      : static_cast<float>(std::clamp<double>(bound, -1, std::numeric_limits<float>::max()));
-      if (filter.kind == Kind::kAtLeast) threshold = std::nextafter(threshold, -1.0F);
-      if (filter.percentile) threshold = std::max(threshold, 0.0F);
-    }
+    const NamedConcepts named = concepts_of(snapshot_, filter);
     return for_segments([&](const Segment& segment) {
       const index::Rows& rows = *segment.rows;
       Matchers parts;
@@ -104,7 +95,7 @@ class Binder {
   }
 
   Matchers bind_area(const Filter& filter) const {
-    if (std::ranges::none_of(snapshot_.segments, [](const Segment& s) { return s.rows->places().count() > 0; }))
+    if (!snapshot_.is_shard && std::ranges::none_of(snapshot_.segments, [](const Segment& s) { return s.rows->places().count() > 0; }))
       throw Error(ErrorCode::kInvalidFilter, "no item has a location: give them the fields lat and lon");
     return for_segments([&](const Segment& segment) {
       const index::Rows& rows = *segment.rows;

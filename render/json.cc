@@ -252,7 +252,7 @@ class Json {
   }
   void put(const Guess& g) {
     object("lat", g.location.lat, "lon", g.location.lon, "probability", narrow(g.probability), "score", narrow(g.score),
-           "reasons", g.reasons);
+           "known", g.known, "reasons", g.reasons);
   }
   void put(const Guessed& query) {
     open();

@@ -23,8 +23,10 @@ std::string Line::label() const {
 std::vector<Line> lines_of(std::span<const Reason> reasons, std::size_t shown) {
   std::vector<Line> lines;
   for (const Reason& reason : reasons) {
-    const auto same = reason.name.empty() ? lines.end() : std::ranges::find(lines, reason.name, &Line::name);
-    Line& line = same != lines.end() ? *same : lines.emplace_back(reason.name);
+    // A geographic axis without a name has no meaning of its own.
+    const std::string name = reason.name.empty() && reason.space == "geo" ? "unnamed axes" : reason.name;
+    const auto same = name.empty() ? lines.end() : std::ranges::find(lines, name, &Line::name);
+    Line& line = same != lines.end() ? *same : lines.emplace_back(name);
     line.numbers.push_back(reason.number);
     line.importance += reason.importance;
     line.contribution += reason.contribution;

@@ -81,18 +81,13 @@ std::string accuracy_lines(const GeoReport& report, const Layout& layout) {
   add("the nearest neighbour's place", report.nearest_neighbour, percent);
   add("the commonest place", report.commonest_place, percent);
   return grid.text(layout.width) + format("Its first place claims {} on average, and holds for {}.\n",
-                                          percent(report.claimed), percent(report.found));
+                                          percent(report.claimed), percent(report.found)) + (report.model.back() < report.commonest_place.back() ? "It does worse than the commonest place: check the coordinates, or add items.\n" : "");
 }
 
 }  // namespace
 
 std::string query_heading(std::size_t number, const std::string& id) {
   return format("{}query {}{}\n", number > 0 ? "\n" : "", number, id.empty() ? "" : ": " + printable(id));
-}
-
-std::string_view name_of(Plan::Strategy strategy) {
-  constexpr std::array<std::string_view, 4> kNames = {"nearest cells", "all matches", "exact", "flat index"};
-  return kNames[static_cast<std::size_t>(strategy)];
 }
 
 std::string to_text(const SearchResult& result, const Layout& layout) {
@@ -166,10 +161,10 @@ std::string to_text(std::span<const ConceptSummary> concepts, const Layout& layo
   Grid grid("><>>><");
   grid.add({"concept", "name", "items", "frequency", "mean activation", "name from"});
   for (const ConceptSummary& c : concepts) {
-    std::string origin(c.name.empty() ? "" : kOriginNames[static_cast<std::size_t>(c.origin)]);
+    std::string origin(c.name.empty() || c.space == "geo" ? "" : kOriginNames[static_cast<std::size_t>(c.origin)]);
     if (c.origin != NameOrigin::kUser) origin += format(", strength {:.2f}", c.strength);
     if (c.threshold > 0) origin += format(", above {:.3g}", c.threshold);
-    grid.add({c.space == "sae" ? format("{}", c.number) : c.space, c.name, format("{}", c.items), percent(c.frequency),
+    grid.add({c.space == "sae" ? format("{}", c.number) : c.space == "geo" ? format("geo:{}", c.number) : c.space, c.name, format("{}", c.items), percent(c.frequency),
               format("{:.4f}", c.mean_activation), origin});
   }
   return grid.text(layout.width);
@@ -184,7 +179,7 @@ std::string to_text(const ConceptDetail& detail, const Layout& layout) {
   companions.add({"   overlap", "occurs with", "items"});
   for (const auto& c : detail.co_occurring)
     companions.add(
-        {percent(c.overlap), detail.space == "sae" ? label(c.number, c.name) : c.name, format("{}", c.items)});
+        {percent(c.overlap), detail.space == "sae" ? label(c.number, c.name) : c.name.empty() ? format("{}:{}", detail.space, c.number) : c.name, format("{}", c.items)});
   return format("{}\n{}\n{}", to_text(std::vector<ConceptSummary>{detail}, layout), items.text(layout.width),
                 companions.text(layout.width));
 }
@@ -262,14 +257,14 @@ std::string to_text(const GeoReport& report, const Layout& layout) {
 
 std::string to_text(const PlaceConcepts& place, const Layout& layout) {
   return (place.known ? "" : "Unknown: this lies far from all training data, so its concepts are a guess.\n") +
-         activation_lines(place.concepts, layout);
+         (place.concepts.empty() ? "There are no named concepts to show.\n" : activation_lines(place.concepts, layout));
 }
 
 std::string to_text(const Guesses& guesses, const Layout& layout) {
   Grid grid("><");
   grid.add({"probability", guesses.within > 0 ? format("within {} km of", guesses.within) : "at"});
   return with_reasons<Guess>(grid, guesses.places, layout, [](const Guess& guess) {
-    return std::vector{percent(guess.probability), format("{:.5f}, {:.5f}", guess.location.lat, guess.location.lon)};
+    return std::vector{percent(guess.probability), format("{:.5f}, {:.5f}{}", guess.location.lat, guess.location.lon, guess.known ? "" : "  far from all training data")};
   });
 }
 

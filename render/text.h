@@ -1,6 +1,7 @@
 // Results as tables for people.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 #include <string>
@@ -19,7 +20,10 @@ struct Layout {
   std::size_t reasons = kAll;
 };
 
-std::string_view name_of(Plan::Strategy strategy);
+// By Plan::Strategy.
+inline constexpr std::array<std::string_view, 4> kStrategyNames = {"nearest cells", "all matches", "exact", "flat index"};
+
+inline std::string_view name_of(Plan::Strategy strategy) { return kStrategyNames[static_cast<std::size_t>(strategy)]; }
 
 std::string to_text(const SearchResult& result, const Layout& layout);
 std::string to_text(const Plan& plan, const Layout& layout);

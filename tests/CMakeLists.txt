@@ -1,5 +1,4 @@
 find_package(GTest CONFIG REQUIRED)
-find_package(Python REQUIRED COMPONENTS Interpreter)
 include(GoogleTest)
 
 add_library(whyvec_testing STATIC fixtures.cc model.cc oracle.cc planted_world.cc)
@@ -42,13 +41,15 @@ add_executable(whyvec_fuzz EXCLUDE_FROM_ALL fuzz/parsers.cc)
 target_link_libraries(whyvec_fuzz PRIVATE whyvec_files)
 target_link_options(whyvec_fuzz PRIVATE -fsanitize=fuzzer)
 
+# ./dev test installs what these need.
 file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
+if(WHYVEC_PYTHON)
+  file(GLOB scripts CONFIGURE_DEPENDS */test_*.py)
+endif()
 foreach(script ${scripts})
   cmake_path(GET script STEM name)
-  add_test(NAME cli.${name} COMMAND Python::Interpreter -m pytest -q -rs -p no:cacheprovider ${script})
-  set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT "WHYVEC=$<TARGET_FILE:whyvec_cli>;WHYVEC_CUDA=${WHYVEC_CUDA}")
+  add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/.cache/tests-env/bin/python -m pytest -q -rs -p no:cacheprovider ${script})
+  set_tests_properties(${name} PROPERTIES COST 1000 ENVIRONMENT
+    "WHYVEC=$<TARGET_FILE:whyvec_cli>;WHYVEC_CUDA=${WHYVEC_CUDA};PYTHONPATH=${PROJECT_SOURCE_DIR}:${PROJECT_BINARY_DIR}/python")
 endforeach()
-# ./dev test installs PyTorch there. Without it, these are skipped.
-set_property(TEST cli.test_models APPEND PROPERTY ENVIRONMENT
-  PYTHONPATH=${PROJECT_SOURCE_DIR}:${PROJECT_SOURCE_DIR}/.cache/models-env/lib/python3.12/site-packages)
-set_tests_properties(cli.test_models PROPERTIES SKIP_RETURN_CODE 5 COST 1000)
+set_tests_properties(test_models PROPERTIES COST 2000)

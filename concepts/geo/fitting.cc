@@ -22,7 +22,7 @@ void require(bool holds, const std::string& otherwise) {
 
 // Why the start's projection cannot be kept, or nothing.
 std::string misfit(const GeoModel& start, MatrixView sample, std::size_t concepts) {
-  if (start.projection.empty()) return "no model's projection is given";
+  if (start.projection.empty()) return "none is given";
   require(!start.projection[0].layers.empty() && !start.coverage.empty() && start.scale > 0 && start.reach > 0,
           "a projection to start from needs its layers, scale, coverage and reach");
   const std::size_t inputs = start.projection[0].layers[0].inputs();
@@ -51,7 +51,7 @@ std::vector<Recipe> recipes_for(const Material& material, const GeoOptions& opti
   const bool trains = steps > 0 && count >= kLeastLocated;
   if (reason.empty() && !trains) return {recipe(true, 0)};
   if (reason.empty()) return {recipe(true, 0), recipe(true, steps), recipe(false, steps)};
-  require(steps > 0, "it takes steps of training, since " + reason);
+  require(steps > 0, "0 steps only take a model as it was published, and " + reason);
   require(trains, fmt::format("training needs {} items with a location, and the store has {}{}", kLeastLocated, count,
                               options.start.projection.empty() ? ": give them the fields lat and lon" : "; " + reason));
   return {recipe(false, steps)};

@@ -16,6 +16,9 @@ struct Spots {
   bool operator==(const Spots&) const = default;
 };
 
+// Many sources write 0, 0 for "no fix", and a crowd there would outweigh every real place.
+inline bool is_real(Location place) { return place != Location{}; }
+
 // The different places. If there are over `most`, one of each cell of a grid stands for the others.
 Spots spots_of(std::span<const Location> places, std::size_t most);
 

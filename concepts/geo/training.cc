@@ -282,6 +282,11 @@ class Trainer {
     if (recipe_.keeps_projection) places.insert(places.end(), start.coverage.begin(), start.coverage.end());
     model.reach = recipe_.keeps_projection ? start.reach : std::max(extent_.typical / 20, 2 * extent_.finest);
     model.coverage = cells_of(places, model.reach / 4);
+    if (!start.encoder.places.empty()) {
+      const compute::PlaceTree table(start.encoder.places);
+      std::erase_if(model.coverage, [&](Location place) { return !table.has_within(place, 2 * model.reach); });
+      if (model.coverage.empty()) throw Error(ErrorCode::kInvalidInput, "no item lies near any of the location embeddings");
+    }
     random_.shuffle(places);
     places.resize(std::min<std::size_t>(places.size(), 4000));
     Matrix points = apply(model.basis, Embedder(model.encoder)(places).view(), job_);

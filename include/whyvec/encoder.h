@@ -31,6 +31,7 @@ struct Photo {
 // libvips, and turns its cache and its warnings off.
 Photo read_photo(const std::filesystem::path& file, std::size_t side = kAll);
 
+std::string to_png(const Photo& photo);
 void write_png(const Photo& photo, const std::filesystem::path& file);
 
 // How a concept is found within a photo.
@@ -79,6 +80,7 @@ class Encoder {
 
   Regions regions(const std::filesystem::path& file, Locating how = Locating::kByModel) const;
 
+  std::filesystem::path folder() const;
   int threads() const;
 
  private:
@@ -90,6 +92,7 @@ class Encoder {
 // A photo that cannot be read is left out, and options.notice is told.
 std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>& inputs, const ReadOptions& options,
                                        const Encoder& encoder);
+std::unique_ptr<ItemSource> read_items(ArrowArrayStream& table, const ReadOptions& options, const Encoder& encoder);
 
 // The same, for Store::add(). A photo that is stored keeps its metadata unless options.meta has some for it. One whose
 // id belongs to another file throws kConflict.

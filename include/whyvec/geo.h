@@ -89,6 +89,7 @@ struct Guess {
   double probability = 0;  // That the item lies within the radius.
   double score = 0;
   std::vector<Reason> reasons;
+  bool known = true;  // As in PlaceConcepts.
 };
 
 struct Guesses {

@@ -55,7 +55,7 @@ struct GeoModel {
   std::vector<float> place_deviation;
 
   float scale = 1;    // A place's probability goes with exp(scale * score),
-  float trust = 1;    // and its odds are then multiplied by this.
+  float trust = 1;    // and among a store's own places its odds are then multiplied by this.
   double within = 0;  // The default of LocateOptions::within.
 
   std::vector<Location> coverage;  // Roughly where the training data lay.

@@ -15,6 +15,8 @@
 #include "whyvec/options.h"
 #include "whyvec/store.h"
 
+struct ArrowArrayStream;  // Of Arrow's C stream interface. A call that reads one takes it over.
+
 namespace whyvec {
 
 struct ReadOptions {
@@ -22,6 +24,7 @@ struct ReadOptions {
   enum class Decimal : std::uint8_t { kUnknown, kPoint, kComma };
 
   std::filesystem::path meta;  // A table, joined by id, or by position where the vectors have none.
+  ArrowArrayStream* meta_table = nullptr;  // Instead of that file.
   std::string id_column;       // Empty: "id" in any letter case, if there is one.
   std::string vector_column;   // Empty: the only column that can be it.
 
@@ -46,6 +49,27 @@ struct ReadOptions {
 std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>& inputs,
                                        const ReadOptions& options = {});
 
+std::unique_ptr<ItemSource> read_items(ArrowArrayStream& table, const ReadOptions& options = {});
+
+// Rows of numbers in memory, which must outlive their source.
+struct VectorArray {
+  const void* data = nullptr;
+  std::string type = "<f4";  // As NumPy spells it.
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::size_t row_stride = 0;  // In bytes.
+  std::size_t column_stride = 0;
+  std::vector<std::string> ids;  // One for each row, or none.
+};
+
+std::unique_ptr<ItemSource> read_items(const VectorArray& array, const ReadOptions& options = {});
+
+// Writes a checkpoint to a new folder: in SAELens's layout, or sparsify's for a grouped dictionary.
+void write_dictionary(const Dictionary& dictionary, const std::filesystem::path& folder);
+
+// From an export, a store, or a checkpoint. Only the last needs a metric, and takes cosine without one.
+Explainer read_explainer(const std::filesystem::path& path, std::optional<Metric> metric = {});
+
 // Reads a SAELens or sparsify checkpoint: a folder with cfg.json and a safetensors file.
 Dictionary read_dictionary(const std::filesystem::path& path);
 
@@ -68,10 +92,18 @@ GeoModel read_geoclip(const std::filesystem::path& folder);
 // Writes one state of a store to a new folder: Parquet tables, and the dictionary as a checkpoint.
 void export_store(const Store& store, const std::filesystem::path& folder, const Progress& progress = {});
 
+// Writes the same without items and pairs, for read_explainer(), and the items' codes as docs/pgvector.md or
+// docs/lancedb.md loads them.
+enum class Codes : std::uint8_t { kNone, kPgvector, kLanceDb };
+inline constexpr std::array<std::string_view, 3> kCodesNames = {"explainer", "pgvector", "lancedb"};
+void export_concepts(const Store& store, const std::filesystem::path& folder, Codes codes = Codes::kNone, const Progress& progress = {});
+
 bool is_export(const std::filesystem::path& folder);
 
 // As Store::build(), from files. If the one input is an export's folder, the new store is like the exported one.
+// A FAISS index gives the default metric. `read` stands in for read_items().
+using Reader = std::function<std::unique_ptr<ItemSource>(const std::vector<std::filesystem::path>&, const ReadOptions&)>;
 Info build_from_files(const std::filesystem::path& store, const std::vector<std::filesystem::path>& inputs,
-                      const ReadOptions& reading = {}, BuildOptions options = {});
+                      const ReadOptions& reading = {}, BuildOptions options = {}, const Reader& read = {});
 
 }  // namespace whyvec

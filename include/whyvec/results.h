@@ -91,6 +91,17 @@ struct Activation {
   float activation = 0;
 };
 
+// An item's concepts, for another database to filter by.
+struct Code {
+  std::vector<std::uint32_t> concepts;  // Rising.
+  std::vector<float> activations;
+  std::vector<std::string> names;  // Those that concept('name') passes it for.
+  std::size_t end = 0;             // No concept has this number, or a higher one.
+
+  // As pgvector reads it. That counts from 1, so concept k is at k + 1.
+  std::string sparsevec() const;
+};
+
 struct StoredItem : Item {
   std::vector<Activation> concepts;  // Strongest first.
 };

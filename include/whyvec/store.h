@@ -110,6 +110,7 @@ class Store {
   ModelRecord model() const;
   std::vector<std::vector<float>> query_sample() const;
 
+  std::size_t dimensions() const;
   Info info() const;
   Evaluation evaluate(const EvaluationOptions& options = {}) const;
 
@@ -174,6 +175,7 @@ class Store {
                              const Progress& progress = {});
 
  private:
+  friend class Shard;
   struct State;
   explicit Store(std::unique_ptr<State> state);
 

@@ -10,4 +10,5 @@
 #include "whyvec/limits.h"
 #include "whyvec/options.h"
 #include "whyvec/results.h"
+#include "whyvec/shards.h"
 #include "whyvec/store.h"

@@ -74,7 +74,7 @@ class Photos final : public Embedding {
   Photos(std::vector<PhotoFile> files, ReadOptions options, Encoder encoder, const Store* store)
       : files_(std::move(files)), options_(std::move(options)), encoder_(std::move(encoder)), meta_(files_.size()) {
     for (std::size_t i = 0; store != nullptr && i < files_.size(); ++i) meta_[i] = stored_meta(*store, files_[i]);
-    if (options_.meta.empty()) return;
+    if (!Join::is_wanted(options_)) return;
     // A table that does not join is found out before the photos are embedded, and not after.
     Join join(options_);
     bool names_photos = false;
@@ -133,7 +133,8 @@ class Photos final : public Embedding {
 // Rows that have a vector keep it.
 class Texts final : public Embedding {
  public:
-  Texts(const std::vector<fs::path>& inputs, ReadOptions options, Encoder encoder)
+  template <class Inputs>
+  Texts(Inputs& inputs, ReadOptions options, Encoder encoder)
       : options_(std::move(options)), encoder_(std::move(encoder)) {
     options_.texts = true;
     if (!options_.text_column.empty()) column_ = options_.text_column;
@@ -233,6 +234,10 @@ std::unique_ptr<ItemSource> open_items(const std::vector<fs::path>& inputs, cons
 std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>& inputs, const ReadOptions& options,
                                        const Encoder& encoder) {
   return ingest::open_items(inputs, options, encoder, nullptr);
+}
+
+std::unique_ptr<ItemSource> read_items(ArrowArrayStream& table, const ReadOptions& options, const Encoder& encoder) {
+  return std::make_unique<ingest::Texts>(table, options, encoder);
 }
 
 std::unique_ptr<ItemSource> read_additions(const Store& store, const std::vector<std::filesystem::path>& inputs,

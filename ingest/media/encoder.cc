@@ -92,6 +92,7 @@ Encoder Encoder::of(const Store& store, const fs::path& folder, int threads) {
   return encoder;
 }
 
+fs::path Encoder::folder() const { return state_->folder(); }
 int Encoder::threads() const { return state_->job.threads(); }
 
 ModelRecord Encoder::record() const {

@@ -1,4 +1,6 @@
+#include <dlfcn.h>
 #include <fmt/format.h>
+#include <gmodule.h>
 
 #include <algorithm>
 #include <array>
@@ -24,6 +26,9 @@ void start_vips() {
   std::call_once(once, [] {
     g_log_set_handler("VIPS", G_LOG_LEVEL_MASK, [](const gchar*, GLogLevelFlags, const gchar*, gpointer) {}, nullptr);
     if (VIPS_INIT("whyvec") != 0) throw Error(ErrorCode::kIo, "libvips does not start");
+    // In a package that has moved, libvips does not find its own module for HEIF, which lies beside it.
+    if (Dl_info library{}; vips_type_find("VipsOperation", "heifload") == 0 && dladdr(reinterpret_cast<void*>(vips_init), &library) != 0)
+      g_module_open((std::filesystem::path(library.dli_fname).parent_path() / "vips-heif.so").c_str(), G_MODULE_BIND_LAZY);
     vips_cache_set_max(0);  // It would keep pointers to files that are no longer mapped.
   });
 }
@@ -99,7 +104,9 @@ Photo read_photo(const std::filesystem::path& file, std::size_t side) {
   ingest::reject(input.name, "this is no JPEG, PNG, WebP, TIFF or HEIF photo");
 }
 
-void write_png(const Photo& photo, const std::filesystem::path& file) {
+void write_png(const Photo& photo, const std::filesystem::path& file) { ingest::write_file(file, to_png(photo)); }
+
+std::string to_png(const Photo& photo) {
   start_vips();
   if (photo.pixels.empty() || photo.pixels.size() != 3 * photo.width * photo.height)
     throw Error(ErrorCode::kInvalidInput, "the photo's pixels do not match its size");
@@ -109,7 +116,7 @@ void write_png(const Photo& photo, const std::filesystem::path& file) {
                                static_cast<int>(photo.height), 3, VIPS_FORMAT_UCHAR)
       .write_to_buffer(".png", &bytes, &size);
   const std::unique_ptr<void, void (*)(void*)> owner(bytes, g_free);
-  ingest::write_file(file, {static_cast<const char*>(bytes), size});
+  return {static_cast<const char*>(bytes), size};
 }
 
 }  // namespace whyvec

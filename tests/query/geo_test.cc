@@ -199,8 +199,7 @@ TEST(Geo, LocatingAgreesWithTheSoftmaxOverEveryPlace) {
       double near = 0;
       for (std::size_t i = 0; i < odds.size(); ++i)
         near += std::abs(places[i].lat - centre.lat) < 10 && distance_between(places[i], centre) <= km ? odds[i] : 0;
-      const double far = std::reduce(odds.begin(), odds.end()) - near;
-      return geo.model().trust * near / (geo.model().trust * near + far);
+      return near / std::reduce(odds.begin(), odds.end());
     };
     const Location best = places[static_cast<std::size_t>(std::ranges::max_element(odds) - odds.begin())];
     const Guess exact = geo.locate(item.vector, {.within = 0, .exact = true, .gallery = gallery}).places[0];
@@ -224,6 +223,8 @@ TEST(Geo, TheStoresOwnPlacesFollowItsWrites) {
   EXPECT_EQ(places().size(), world.store.info().located);
   world.store.write(Batch().update("item-9", {{"lat", 1.0}, {"lon", 2.0}}));
   EXPECT_EQ(has({1, 2}), 1);
+  world.store.write(Batch().update("item-9", {{"lat", 0.0}, {"lon", 0.0}}));
+  EXPECT_EQ(has({0, 0}), 0);
   world.store.write(Batch().update("item-9", {}, {"lat", "lon"}));
   EXPECT_EQ(has({1, 2}), 0);
 

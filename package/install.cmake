@@ -1,0 +1,31 @@
+# What is installed are shared libraries of the same objects, so that a program needs nothing of what they link.
+include(CMakePackageConfigHelpers)
+
+function(install_shared name)
+  set(target ${name}_shared)
+  add_library(${target} SHARED $<TARGET_OBJECTS:${name}>)
+  get_target_property(libraries ${name} LINK_LIBRARIES)
+  list(FILTER libraries EXCLUDE REGEX "^whyvec")
+  string(REPLACE whyvec_ "" short ${name})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} EXPORT_NAME ${short} LIBRARY_OUTPUT_DIRECTORY lib
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  target_link_libraries(${target} PUBLIC ${ARGN} PRIVATE ${libraries})
+  target_link_options(${target} PRIVATE -Wl,-Bsymbolic-functions)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  install(TARGETS ${target} EXPORT whyvec LIBRARY DESTINATION lib INCLUDES DESTINATION include)
+endfunction()
+
+install_shared(whyvec)
+target_sources(whyvec_shared PRIVATE $<TARGET_OBJECTS:whyvec_device>)
+target_link_libraries(whyvec_shared PRIVATE ${device_libraries})
+if(WHYVEC_TOOLS)
+  install_shared(whyvec_files whyvec_shared)
+  install_shared(whyvec_media whyvec_files_shared)
+  install(TARGETS whyvec_cli RUNTIME DESTINATION bin)
+endif()
+
+install(DIRECTORY include/whyvec DESTINATION include)
+install(FILES LICENSE DESTINATION share/licenses/whyvec)
+install(EXPORT whyvec NAMESPACE whyvec:: DESTINATION lib/cmake/whyvec FILE whyvec-targets.cmake)
+write_basic_package_version_file(whyvec-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES package/whyvec-config.cmake ${PROJECT_BINARY_DIR}/whyvec-config-version.cmake DESTINATION lib/cmake/whyvec)

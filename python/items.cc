@@ -1,0 +1,99 @@
+// Items, from whatever Python holds them in.
+
+#include <deque>
+#include <utility>
+
+#include "python/parts.h"
+
+namespace whyvec::python {
+namespace {
+
+ArrowArrayStream* stream_in(nb::handle capsule) {
+  void* stream = PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream");
+  if (stream == nullptr) throw nb::python_error();
+  return static_cast<ArrowArrayStream*>(stream);
+}
+
+// Takes the GIL once for many.
+class Rows final : public ItemSource {
+ public:
+  explicit Rows(Any iterator) : iterator_(std::move(iterator)) {}
+
+  bool next(Item& item) override {
+    if (ready_.empty()) {
+      const nb::gil_scoped_acquire gil;
+      for (const nb::handle row : helper("take")(*iterator_.object)) ready_.push_back(Py<Item>::read(row));
+    }
+    if (ready_.empty()) return false;
+    item = std::move(ready_.front());
+    ready_.pop_front();
+    ++taken_;
+    return true;
+  }
+  std::string place() const override { return fmt::format("item {}", taken_ - 1); }
+
+ private:
+  Any iterator_;
+  std::deque<Item> ready_;
+  std::size_t taken_ = 0;
+};
+
+}  // namespace
+
+Members<Reading> reading_keywords() {
+  return (MEMBERS(Reading, ids, meta, model))
+      .include(MEMBERS(ReadOptions, id_column, vector_column, text_column, dates, decimal), &Reading::options);
+}
+
+ReadOptions with_warnings(ReadOptions options) {
+  options.notice = [](const std::string& message) {
+    const nb::gil_scoped_acquire gil;
+    helper("warn")(Py<std::string>::write(message));
+  };
+  return options;
+}
+
+GivenItems::GivenItems(const Any& items, const Reading& reading) : options_(with_warnings(reading.options)) {
+  const nb::gil_scoped_acquire gil;
+  const nb::object sorted = helper("sort_items")(Py<Any>::write(items), Py<Any>::write(reading.ids), Py<Any>::write(reading.meta),
+                                                 reading.options.id_column.c_str(), reading.options.vector_column.c_str());
+  kept_.push_back(Py<Any>::read(sorted));
+  const auto part = [&](const char* name) { return nb::object(sorted.attr(name)); };
+  files_ = Py<std::vector<std::filesystem::path>>::read(part("files"));
+  rows_ = Py<Any>::read(part("rows"));
+  options_.meta = Py<std::filesystem::path>::read(part("meta_file"));
+  if (!part("meta_table").is_none()) options_.meta_table = stream_in(part("meta_table"));
+  if (!part("table").is_none()) table_ = stream_in(part("table"));
+  if (part("array").is_none()) return;
+  const nb::object view = part("array").attr("__array_interface__");
+  const auto shape = Py<std::array<std::size_t, 2>>::read(view["shape"]);
+  const auto strides = Py<std::array<std::size_t, 2>>::read(part("array").attr("strides"));
+  array_ = {PyLong_AsVoidPtr(nb::object(view["data"][0]).ptr()), Py<std::string>::read(view["typestr"]), shape[0], shape[1], strides[0], strides[1],
+            Py<std::vector<std::string>>::read(part("ids"))};
+}
+
+std::unique_ptr<ItemSource> GivenItems::open(const Encoder& encoder, const Store* store) const {
+  ReadOptions options = options_;
+  if (store != nullptr && !files_.empty()) options.text_columns = store->info().text_fields;
+  if (array_) return read_items(*array_, options);
+  if (table_ != nullptr) return read_items(*table_, options, encoder);
+  if (rows_.object) return std::make_unique<Rows>(rows_);
+  return store != nullptr ? read_additions(*store, files_, options, encoder) : read_items(files_, options, encoder);
+}
+
+Encoder encoder_for(const Any& model, const Store* store, int threads) {
+  std::filesystem::path folder;
+  if (model.object) {
+    const nb::gil_scoped_acquire gil;
+    if (!nb::isinstance<Encoder>(*model.object)) {
+      folder = Py<std::filesystem::path>::read(*model.object);
+    } else if (store == nullptr) {
+      return Py<Encoder>::read(*model.object);
+    } else {
+      folder = Py<Encoder>::read(*model.object).folder();
+    }
+  }
+  return store != nullptr ? Encoder::of(*store, folder, threads) : Encoder(folder, threads);
+}
+
+}  // namespace whyvec::python

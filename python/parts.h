@@ -1,0 +1,76 @@
+// The module's parts, in the order in which they are added, and what they share.
+#pragma once
+
+#include <memory>
+
+#include "python/binding.h"
+
+namespace whyvec::python {
+
+void add_records(nb::module_& module);
+void add_explainer(nb::module_& module);
+void add_geo(nb::module_& module);
+void add_store(nb::module_& module);
+void add_media(nb::module_& module);
+void add_shards(nb::module_& module);
+
+// What Python knows as a Store. A call works on a copy, so another thread may close the original meanwhile.
+struct OpenStore {
+  Store* operator->() const { return store.get(); }
+  Store& operator*() const { return *store; }
+
+  std::shared_ptr<Store> store;
+  std::size_t dimensions = 0;
+};
+
+OpenStore opened(Store store);
+WHYVEC_CONVERTS(OpenStore, "whyvec._core.Store", "whyvec._core.Store");
+
+struct Reporting {
+  Progress progress;
+};
+struct Reasons {
+  std::size_t reasons = kAll;
+};
+
+Members<SearchOptions> search_keywords();
+Members<ListOptions> list_keywords();
+Members<GroupOptions> group_keywords();
+Members<ExemplarOptions> exemplar_keywords();
+
+// How to read what is given as items.
+struct Reading {
+  ReadOptions options;
+  Any ids;
+  Any meta;
+  Any model;
+};
+Members<Reading> reading_keywords();
+
+// Its remarks become warnings.
+ReadOptions with_warnings(ReadOptions options);
+
+// Items as Python gave them. Neither call needs the GIL.
+class GivenItems {
+ public:
+  GivenItems(const Any& items, const Reading& reading);
+
+  const std::vector<std::filesystem::path>& files() const { return files_; }  // If they are in files.
+  const ReadOptions& options() const { return options_; }
+
+  // Once. `store` is the one that they are added to, or null.
+  std::unique_ptr<ItemSource> open(const Encoder& encoder, const Store* store) const;
+
+ private:
+  ReadOptions options_;
+  std::vector<std::filesystem::path> files_;
+  std::optional<VectorArray> array_;
+  ArrowArrayStream* table_ = nullptr;
+  Any rows_;
+  std::vector<Any> kept_;
+};
+
+// The encoder that `model` is or names, or else the store's. It does not need the GIL.
+Encoder encoder_for(const Any& model, const Store* store, int threads = 0);
+
+}  // namespace whyvec::python

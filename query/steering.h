@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "index/snapshot.h"
+#include "whyvec/options.h"
+
+namespace whyvec::query {
+
+// A concept's mean activation, which is the unit of its boosts.
+using MeanOf = std::function<float(std::size_t space, compute::ConceptNumber k)>;
+
+// A search's boosts and removals. The snapshot must outlive it.
+class Steering {
+ public:
+  // Without `mean_of`, the means are those of the snapshot's items.
+  Steering(const index::Snapshot& snapshot, const SearchOptions& options, const MeanOf& mean_of);
+
+  bool empty() const { return by_space_.empty(); }
+  std::vector<float> operator()(std::span<const float> query) const;
+
+ private:
+  struct Moves {
+    compute::SparseVector boosts;  // In the dictionary's input space, and in no order.
+    std::vector<compute::ConceptNumber> removals;
+  };
+
+  const index::Snapshot& snapshot_;
+  std::map<std::size_t, Moves> by_space_;
+};
+
+}  // namespace whyvec::query

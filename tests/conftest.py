@@ -1,0 +1,82 @@
+import json
+import os
+import resource
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+
+class Whyvec:
+    """Runs the program in a folder of its own."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.remarks = ""
+
+    def run(self, *arguments, status=0, stdin=None, capped=False):
+        def cap():
+            resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+
+        command = [os.environ["WHYVEC"], *map(str, arguments)]
+        limit = cap if capped and "ASAN_OPTIONS" not in os.environ else None
+        done = subprocess.run(
+            command, cwd=self.folder, input=stdin, capture_output=True, preexec_fn=limit, timeout=120, check=False
+        )
+        self.remarks = done.stderr.decode()
+        assert done.returncode == status, self.remarks
+        return done.stdout.decode()
+
+    def lines(self, *arguments, **options):
+        return [json.loads(line) for line in self.run("--json", *arguments, **options).split("\n")[:-1]]
+
+    def __call__(self, *arguments, **options):
+        (result,) = self.lines(*arguments, **options)
+        return result
+
+    def fails(self, *arguments, status=1, **options):
+        assert self.run(*arguments, status=status, capped=True, **options) == ""
+        return self.remarks
+
+
+@pytest.fixture
+def whyvec(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Whyvec(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """Ray, on loopback alone."""
+    os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0")
+    import ray
+
+    ray.init("local", num_cpus=2, num_gpus=0, include_dashboard=False, object_store_memory=200 << 20)
+    yield
+    ray.shutdown()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A server on loopback, which libpq's variables name."""
+    programs = Path(__file__).parents[1] / ".cache/postgres-env/bin"
+    user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
+    with tempfile.TemporaryDirectory() as data, socket.socket() as probe, pytest.MonkeyPatch.context() as patch:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+        probe.close()
+        if user:
+            shutil.chown(data, user)
+        for name, value in {"PGHOST": "127.0.0.1", "PGPORT": str(port), "PGUSER": "postgres", "PGDATA": data}.items():
+            patch.setenv(name, value)
+
+        def run(program, *arguments):
+            subprocess.run([programs / program, *arguments], user=user, cwd=data, check=True)
+
+        run("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
+        run("pg_ctl", "start", "--log=log", "-o", "-h 127.0.0.1 -k ''")
+        yield programs / "psql"
+        run("pg_ctl", "stop", "--mode=immediate")
