@@ -317,8 +317,10 @@ class Grammar {
         .add_flag("--salvage", args_.salvage, "Also rebuild damaged records, which may lose the latest writes");
     command("backup", backup, "COPY", "Copy a store, even while it is written to", &args_.inputs, 1, 1);
     command("compact", compact, "", "Purge what was removed from all files");
-    App& exported = command("export", export_folder, "FOLDER", "Write items, pairs and names as Parquet, and the dictionary", &args_.inputs, 1, 1);
-    choice(exported, "--for", args_.codes, kCodesNames, 0, "Write only the concepts, and the items' codes for that database");
+    App& exported = command("export", export_folder, "FOLDER",
+                            "Write items, pairs and names as Parquet, and the dictionary", &args_.inputs, 1, 1);
+    choice(exported, "--for", args_.codes, kCodesNames, 0,
+           "Write only the concepts, and the items' codes for that database");
   }
 
   CLI::Option* box(App& app, const std::string& help) {

@@ -87,7 +87,8 @@ void compact(const Arguments& args, Console& console) {
 
 void export_folder(const Arguments& args, Console& console) {
   const Store store = Store::open(args.store, args.opening());
-  args.codes ? export_concepts(store, args.inputs[0], *args.codes, console.progress()) : export_store(store, args.inputs[0], console.progress());
+  args.codes ? export_concepts(store, args.inputs[0], *args.codes, console.progress())
+             : export_store(store, args.inputs[0], console.progress());
   done(console, "Exported the store.");
 }
 

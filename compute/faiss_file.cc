@@ -3,6 +3,7 @@
 #include <faiss/IndexFlat.h>
 #include <faiss/IndexHNSW.h>
 #include <faiss/IndexIDMap.h>
+#include <faiss/IndexIVFFastScan.h>
 #include <faiss/IndexIVFFlat.h>
 #include <faiss/IndexNSG.h>
 #include <faiss/IndexPreTransform.h>
@@ -54,8 +55,8 @@ void call_faiss(const std::string& name, const Work& work) {
   } catch (const std::exception& error) {
     const std::string_view text = error.what();
     throw Error(ErrorCode::kInvalidInput,
-                fmt::format("{}: this FAISS index is damaged, or of a kind whose vectors cannot be read back ({:.200})", name,
-                            text.substr(std::min(text.rfind(": ") + 2, text.size()))));
+                fmt::format("{}: this FAISS index is damaged, or of a kind whose vectors cannot be read back ({:.200})",
+                            name, text.substr(std::min(text.rfind(": ") + 2, text.size()))));
   }
 }
 
@@ -63,7 +64,7 @@ void call_faiss(const std::string& name, const Work& work) {
 
 struct FaissFile::Parts {
   std::unique_ptr<faiss::Index> whole;
-  const faiss::Index* holder = nullptr;  // Of the vectors.
+  const faiss::Index* holder = nullptr;                     // Of the vectors.
   std::vector<const faiss::IndexPreTransform*> transforms;  // The innermost first.
   std::vector<std::array<std::int64_t, 3>> entries;         // Of an inverted file, by id: the id, list and offset.
 };
@@ -79,7 +80,8 @@ std::optional<Metric> FaissFile::metric_in(std::string_view bytes) {
   return metric == faiss::METRIC_INNER_PRODUCT ? std::optional(Metric::kDot) : std::nullopt;
 }
 
-FaissFile::FaissFile(std::string_view bytes, std::string name) : name_(std::move(name)), parts_(std::make_shared<Parts>()) {
+FaissFile::FaissFile(std::string_view bytes, std::string name)
+    : name_(std::move(name)), parts_(std::make_shared<Parts>()) {
   call_faiss(name_, [&] {
     const auto width = number_at<std::uint32_t>(bytes, 4);
     if (width == 0 || width > kMaxDimensions) throw std::invalid_argument(fmt::format(": {} dimensions", width));
@@ -92,7 +94,8 @@ FaissFile::FaissFile(std::string_view bytes, std::string name) : name_(std::move
   for (const faiss::Index* outer = nullptr; std::exchange(outer, index) != index;) {
     if (const auto* mapped = dynamic_cast<const faiss::IndexIDMap*>(index)) index = (map = mapped)->index;
     if (const auto* refined = dynamic_cast<const faiss::IndexRefine*>(index)) index = refined->refine_index;
-    if (const auto* graph = dynamic_cast<const faiss::IndexHNSW*>(index); graph != nullptr && graph->storage != nullptr) index = graph->storage;
+    if (const auto* graph = dynamic_cast<const faiss::IndexHNSW*>(index); graph != nullptr && graph->storage != nullptr)
+      index = graph->storage;
     if (const auto* graph = dynamic_cast<const faiss::IndexNSG*>(index)) index = graph->storage;
     if (const auto* transform = dynamic_cast<const faiss::IndexPreTransform*>(index)) {
       parts_->transforms.insert(parts_->transforms.begin(), transform);
@@ -100,13 +103,14 @@ FaissFile::FaissFile(std::string_view bytes, std::string name) : name_(std::move
     }
   }
   parts_->holder = index;
-  lossy_ = !parts_->transforms.empty() ||
-           (dynamic_cast<const faiss::IndexFlat*>(index) == nullptr && dynamic_cast<const faiss::IndexIVFFlat*>(index) == nullptr);
+  lossy_ = !parts_->transforms.empty() || (dynamic_cast<const faiss::IndexFlat*>(index) == nullptr &&
+                                           dynamic_cast<const faiss::IndexIVFFlat*>(index) == nullptr);
 
   if (const auto* inverted = dynamic_cast<const faiss::IndexIVF*>(index)) {
     for (std::size_t list = 0; list < inverted->nlist; ++list) {
       for (std::size_t i = 0; i < inverted->get_list_size(list); ++i)
-        parts_->entries.push_back({inverted->invlists->get_single_id(list, i), static_cast<std::int64_t>(list), static_cast<std::int64_t>(i)});
+        parts_->entries.push_back({inverted->invlists->get_single_id(list, i), static_cast<std::int64_t>(list),
+                                   static_cast<std::int64_t>(i)});
     }
     std::ranges::sort(parts_->entries);
     for (const auto& entry : parts_->entries) ids_.push_back(entry[0]);
@@ -114,6 +118,8 @@ FaissFile::FaissFile(std::string_view bytes, std::string name) : name_(std::move
     std::ranges::copy(std::views::iota(std::int64_t{0}, index->ntotal), std::back_inserter(ids_));
   }
   call_faiss(name_, [&] {
+    // FAISS reads such an index without what decodes it.
+    if (dynamic_cast<const faiss::IndexIVFFastScan*>(index) != nullptr) throw std::invalid_argument(": IVF fast-scan");
     if (ids_.size() != size()) throw std::invalid_argument(": its counts disagree");
     for (std::int64_t& id : ids_) id = map != nullptr ? map->id_map.at(static_cast<std::size_t>(id)) : id;
   });

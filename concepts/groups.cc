@@ -57,7 +57,8 @@ struct Totals {
     const auto error = [&](double sum, double squares) {
       return sampled ? std::sqrt(std::max(0.0, squares - sum * sum / pairs)) / pairs : 0;
     };
-    GroupBreakdown result{{.score = score / pairs, .baseline = baseline / pairs}, sampled, error(score, score_squares), pairs};
+    GroupBreakdown result{
+        {.score = score / pairs, .baseline = baseline / pairs}, sampled, error(score, score_squares), pairs};
     for (std::size_t k = 0; k < concepts.size(); ++k) {
       const Sums& sums = concepts[k];
       if (!sums.present) continue;
@@ -141,7 +142,8 @@ Draw draw_pairs(std::size_t first, std::size_t second, std::size_t sample) {
   Draw draw{.sampled = first > kSampledPairs / second};
   compute::Random random(0);
   for (std::size_t i = 0; i < (draw.sampled ? sample : first * second); ++i)
-    draw.pairs.push_back(draw.sampled ? std::array{random.below(first), random.below(second)} : std::array{i / second, i % second});
+    draw.pairs.push_back(draw.sampled ? std::array{random.below(first), random.below(second)}
+                                      : std::array{i / second, i % second});
   return draw;
 }
 
@@ -172,7 +174,8 @@ GroupBreakdown break_down_groups(const Autoencoder& autoencoder, Metric metric, 
     return break_down_pairs(autoencoder, metric, ends, draw.sampled, item_at, job);
   }
   const auto side = [&](Group group, Group others) {
-    return halves(autoencoder, metric, group, {others, others.size(), sum_of(others, metric, item_at, job)}, item_at, job);
+    return halves(autoencoder, metric, group, {others, others.size(), sum_of(others, metric, item_at, job)}, item_at,
+                  job);
   };
   Totals totals = side(first, second);
   totals.add(std::ranges::equal(first, second) ? Totals(totals) : side(second, first));

@@ -13,7 +13,7 @@ namespace whyvec::concepts {
 struct GroupBreakdown : Breakdown {
   bool sampled = false;
   double standard_error = 0;  // The largest among the score and the importances.
-  double pairs = 0;  // That these are the means of.
+  double pairs = 0;           // That these are the means of.
 };
 
 using ItemAt = std::function<Encoded(std::uint32_t item)>;
@@ -26,7 +26,8 @@ GroupBreakdown break_down_groups(const Autoencoder& autoencoder, Metric metric, 
 // ---- Its steps, for groups that are not all in one place.
 
 // Of the embeddings, at unit length under cosine. There must be one.
-std::vector<double> sum_of(std::span<const std::uint32_t> group, Metric metric, const ItemAt& item_at, const compute::Job& job);
+std::vector<double> sum_of(std::span<const std::uint32_t> group, Metric metric, const ItemAt& item_at,
+                           const compute::Job& job);
 
 struct Others {
   std::span<const std::uint32_t> here;  // Those that item_at() knows.

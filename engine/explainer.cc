@@ -50,7 +50,8 @@ Explainer::Explainer(Dictionary dictionary, Metric metric, std::span<const Conce
 
 std::string Code::sparsevec() const {
   std::string entries;
-  for (std::size_t i = 0; i < concepts.size(); ++i) entries += fmt::format("{}{}:{}", i > 0 ? "," : "", concepts[i] + 1, activations.at(i));
+  for (std::size_t i = 0; i < concepts.size(); ++i)
+    entries += fmt::format("{}{}:{}", i > 0 ? "," : "", concepts[i] + 1, activations.at(i));
   return fmt::format("{{{}}}/{}", entries, end);
 }
 
@@ -70,18 +71,21 @@ SearchResult Explainer::rerank(std::span<const float> query, std::span<const flo
   const compute::MatrixView rows = engine::check_queries(settings, vectors, "vector");
   if (!ids.empty() && ids.size() != rows.rows)
     throw Error(ErrorCode::kInvalidArgument, fmt::format("there are {} ids for {} vectors", ids.size(), rows.rows));
-  if (!options.dictionary.empty()) engine::check_dictionary({.dictionary = storage::fingerprint(dictionary())}, options.dictionary);
+  if (!options.dictionary.empty())
+    engine::check_dictionary({.dictionary = storage::fingerprint(dictionary())}, options.dictionary);
   return query::rerank(state_->concepts, query, rows, ids, options, state_->mean_of);
 }
 
 const Dictionary& Explainer::dictionary() const { return state_->concepts.sae().autoencoder().dictionary(); }
 
 std::vector<Activation> Explainer::encode(std::span<const float> vector) const {
-  return state_->concepts.sae().activations(checked_code(state_->concepts.sae(), state_->concepts.settings.metric, vector, "the vector").view());
+  return state_->concepts.sae().activations(
+      checked_code(state_->concepts.sae(), state_->concepts.settings.metric, vector, "the vector").view());
 }
 
 Explanation Explainer::explain(std::span<const float> a, std::span<const float> b, std::size_t reasons) const {
-  return explain_with(state_->concepts.sae(), state_->concepts.settings.metric, state_->concepts.settings.metric, a, b, reasons);
+  return explain_with(state_->concepts.sae(), state_->concepts.settings.metric, state_->concepts.settings.metric, a, b,
+                      reasons);
 }
 
 Explanation Explainer::explain(std::span<const float> a, std::span<const float> b, const Similarity& similarity,

@@ -72,8 +72,8 @@ std::vector<Guesses> Geo::locate_batch(std::span<const float> vectors, const Loc
   if (given != nullptr && given->model != snapshot.geo->fingerprint())
     throw Error(ErrorCode::kConflict, "the gallery belongs to another geographic model: make it again");
   return query::locate(snapshot.subspace(),
-                       given != nullptr ? given->gallery : query::own_places(snapshot, state_->job), given == nullptr, rows, options,
-                       rows.rows > 1 ? state_->job : compute::Job());
+                       given != nullptr ? given->gallery : query::own_places(snapshot, state_->job), given == nullptr,
+                       rows, options, rows.rows > 1 ? state_->job : compute::Job());
 }
 
 void Geo::locate_batch(ItemSource& queries, const LocateOptions& options,

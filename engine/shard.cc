@@ -48,8 +48,14 @@ struct Shard::State {
     for (const ConceptName& name : items.sae().names()) names(name.number, name.name, name.threshold);
     for (const OwnConcept& own : items.own_concepts()) names(own.name, own.encoder, own.bias, own.threshold);
     const storage::Settings& s = items.settings;
-    return {number, count, items.items(), s.dimensions, s.metric, s.dictionary + names.bytes(),
-            (pairs ? pairs->settings : s).distinct, items.fields()};
+    return {number,
+            count,
+            items.items(),
+            s.dimensions,
+            s.metric,
+            s.dictionary + names.bytes(),
+            (pairs ? pairs->settings : s).distinct,
+            items.fields()};
   }
 
   Find::Answer answer(const Find& request) const {
@@ -76,7 +82,8 @@ struct Shard::State {
     engine::check_dictionary(items.settings, request.options.dictionary);
     const compute::MatrixView queries = engine::check_queries(items.settings, request.queries);
     query::Search search(items, request.options, [&](std::size_t space, compute::ConceptNumber k) {
-      const auto mean = std::ranges::find_if(request.means, [&](const Mean& m) { return m.space == space && m.k == k; });
+      const auto mean =
+          std::ranges::find_if(request.means, [&](const Mean& m) { return m.space == space && m.k == k; });
       return mean != request.means.end() && mean->count > 0 ? static_cast<float>(mean->sum / mean->count) : 0;
     });
     search.prepare_for(queries.rows, job);
@@ -96,22 +103,24 @@ struct Shard::State {
       codes.push_back(autoencoder.encode(vector));
     }
     const auto item_at = [&](std::uint32_t i) { return concepts::Encoded{request.vectors.at(i), codes.at(i).view()}; };
-    return share_of(concepts::break_down_pairs(autoencoder, items.settings.metric, request.ends, request.sampled, item_at, job));
+    return share_of(
+        concepts::break_down_pairs(autoencoder, items.settings.metric, request.ends, request.sampled, item_at, job));
   }
 
   Sum::Answer answer(const Sum& request) const {
     const std::vector<Row> rows = query::Selection(items, request.group).rows();
     if (items.settings.metric == Metric::kL2 || rows.empty()) return {rows.size()};
-    return {rows.size(), concepts::sum_of(rows, items.settings.metric, [&](Row row) { return items.encoded(row); }, job)};
+    return {rows.size(),
+            concepts::sum_of(rows, items.settings.metric, [&](Row row) { return items.encoded(row); }, job)};
   }
 
   Share answer(const Halves& request) const {
     const auto& [total, sum] = request.of_others;
     if (sum.size() != items.settings.dimensions) throw Error(ErrorCode::kInvalidInput, "a group's sum is malformed");
-    return share_of(concepts::halves_of(items.sae().autoencoder(), items.settings.metric,
-                                        query::Selection(items, request.group).rows(),
-                                        {query::Selection(items, request.others).rows(), total, sum},
-                                        [&](Row row) { return items.encoded(row); }, job));
+    return share_of(concepts::halves_of(
+        items.sae().autoencoder(), items.settings.metric, query::Selection(items, request.group).rows(),
+        {query::Selection(items, request.others).rows(), total, sum}, [&](Row row) { return items.encoded(row); },
+        job));
   }
 
   Members::Answer answer(const Members& request) const {
@@ -144,7 +153,8 @@ struct Shard::State {
   }
 
   Share share_of(const concepts::GroupBreakdown& breakdown) const {
-    return {{items.sae().explanation(breakdown, kAll), 0, 0, breakdown.sampled, breakdown.standard_error}, breakdown.pairs};
+    return {{items.sae().explanation(breakdown, kAll), 0, 0, breakdown.sampled, breakdown.standard_error},
+            breakdown.pairs};
   }
 
   Snapshot items;
@@ -155,9 +165,10 @@ struct Shard::State {
 };
 
 Shard::Shard(const Store& items, const Store* pairs, std::size_t number, std::size_t count)
-    : state_(new State{as_shard(*items.state_->current()),
-                       pairs != nullptr ? std::optional(as_shard(*pairs->state_->current(items.dictionary()))) : std::nullopt,
-                       number, count, items.state_->job}) {}
+    : state_(new State{
+          as_shard(*items.state_->current()),
+          pairs != nullptr ? std::optional(as_shard(*pairs->state_->current(items.dictionary()))) : std::nullopt,
+          number, count, items.state_->job}) {}
 
 std::string Shard::answer(std::string_view request) const {
   try {
@@ -165,11 +176,13 @@ std::string Shard::answer(std::string_view request) const {
     Request asked = empty_request(in.varint());
     storage::Encoder out;
     out(true);
-    std::visit([&](auto& one) {
-      transfer(in, one);
-      const auto result = state_->answer(one);
-      transfer(out, result);
-    }, asked);
+    std::visit(
+        [&](auto& one) {
+          transfer(in, one);
+          const auto result = state_->answer(one);
+          transfer(out, result);
+        },
+        asked);
     return out.bytes();
   } catch (const Error& error) {
     storage::Encoder out;

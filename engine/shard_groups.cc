@@ -61,7 +61,8 @@ GroupExplanation sum_of(const std::vector<Share>& terms, std::size_t reasons = k
     }
   }
   for (auto& [number, reason] : by_number) sum.reasons.push_back(std::move(reason));
-  std::ranges::stable_sort(sum.reasons, std::greater{}, [](const Reason& reason) { return std::abs(reason.importance); });
+  std::ranges::stable_sort(sum.reasons, std::greater{},
+                           [](const Reason& reason) { return std::abs(reason.importance); });
   sum.reasons.resize(std::min(reasons, sum.reasons.size()));
   return sum;
 }
@@ -85,7 +86,8 @@ std::vector<Share> pair_by_pair(const auto& state, const Group& first, const Gro
     }
   }
   for (const auto& [a, b] : draw.pairs) {
-    if (by_position[0][a] != by_position[1][b]) request.ends.insert(request.ends.end(), {by_position[0][a], by_position[1][b]});
+    if (by_position[0][a] != by_position[1][b])
+      request.ends.insert(request.ends.end(), {by_position[0][a], by_position[1][b]});
   }
   return state.ask_each(std::vector{std::optional(std::move(request))});
 }

@@ -32,12 +32,16 @@ class GuestsFirst final : public ItemSource {
   using Fetch = std::function<std::vector<Item>(const std::vector<std::string>&)>;
 
   GuestsFirst(std::set<std::string> guests, Fetch fetch, const Store& store)
-      : guests_(std::move(guests)), fetch_(std::move(fetch)), own_(store.items()), size_(guests_.size() + own_->size()) {}
+      : guests_(std::move(guests)),
+        fetch_(std::move(fetch)),
+        own_(store.items()),
+        size_(guests_.size() + own_->size()) {}
 
   bool next(Item& item) override {
     if (waiting_.empty() && !guests_.empty()) {
       std::vector<std::string> ids;
-      while (ids.size() < kPiece && !guests_.empty()) ids.push_back(std::move(guests_.extract(guests_.begin()).value()));
+      while (ids.size() < kPiece && !guests_.empty())
+        ids.push_back(std::move(guests_.extract(guests_.begin()).value()));
       waiting_ = fetch_(ids);
     }
     if (waiting_.empty()) return own_->next(item);
@@ -66,8 +70,9 @@ void Shards::check_ids(const Store& shard, const Progress& progress) const {
     for (const auto& answer : state_->ask_all(request)) {
       for (const Item& item : answer) {
         if (seen.insert(item.id).second) continue;
-        throw Error(ErrorCode::kInvalidInput, fmt::format("the id '{:.200}' is in two shards: ids must differ{}", item.id,
-                                                          shard.info().next_number ? ", so give the files a column id" : ""));
+        throw Error(ErrorCode::kInvalidInput,
+                    fmt::format("the id '{:.200}' is in two shards: ids must differ{}", item.id,
+                                shard.info().next_number ? ", so give the files a column id" : ""));
       }
     }
   });
@@ -77,7 +82,8 @@ Info Shards::build_pairs(const std::filesystem::path& shard, const std::filesyst
                          const BuildOptions& options) const {
   const Store store = Store::open(shard, {.threads = options.threads});
   const std::size_t pairs = options.pairs.value_or(5);
-  const std::string distinct = options.distinct.value_or("").empty() ? "" : state_->field(options.distinct.value_or(""));
+  const std::string distinct =
+      options.distinct.value_or("").empty() ? "" : state_->field(options.distinct.value_or(""));
   std::set<std::string> guests;
   for_each_piece(store, "finding neighbours in all shards", options.progress, [&](const std::vector<Item>& piece) {
     std::vector<float> vectors;
@@ -89,8 +95,13 @@ Info Shards::build_pairs(const std::filesystem::path& shard, const std::filesyst
       }
     }
   });
-  const BuildOptions of_pairs{.pairs = pairs, .distinct = distinct, .like = shard, .guests = guests.size(),
-                              .overwrite = options.overwrite, .threads = options.threads, .progress = options.progress};
+  const BuildOptions of_pairs{.pairs = pairs,
+                              .distinct = distinct,
+                              .like = shard,
+                              .guests = guests.size(),
+                              .overwrite = options.overwrite,
+                              .threads = options.threads,
+                              .progress = options.progress};
   GuestsFirst items(std::move(guests), [&](const auto& ids) { return state_->require(ids); }, store);
   return Store::build(path, items, of_pairs);
 }

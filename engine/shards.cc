@@ -26,16 +26,21 @@ void for_each_field(const query::Filter& filter, const Visit& visit) {
 }
 
 // `self` is the item that the query is, or null.
-SearchResult merge(std::vector<Search::Answer>& answers, std::size_t query, const SearchOptions& options, const Item* self) {
+SearchResult merge(std::vector<Search::Answer>& answers, std::size_t query, const SearchOptions& options,
+                   const Item* self) {
   SearchResult all;
   for (Search::Answer& answer : answers) {
     auto& [hits, plan, id] = answer.at(query);
     std::ranges::move(hits, std::back_inserter(all.hits));
-    all.plan = {plan.strategy, all.plan.most_matches + plan.most_matches, all.plan.cells + plan.cells,
-                all.plan.cells_visited + plan.cells_visited, all.plan.rows_scanned + plan.rows_scanned,
+    all.plan = {plan.strategy,
+                all.plan.most_matches + plan.most_matches,
+                all.plan.cells + plan.cells,
+                all.plan.cells_visited + plan.cells_visited,
+                all.plan.rows_scanned + plan.rows_scanned,
                 all.plan.rows_rescored + plan.rows_rescored};
   }
-  std::ranges::sort(all.hits, [](const Hit& a, const Hit& b) { return std::tie(b.score, a.id) < std::tie(a.score, b.id); });
+  std::ranges::sort(all.hits,
+                    [](const Hit& a, const Hit& b) { return std::tie(b.score, a.id) < std::tie(a.score, b.id); });
   std::set<Value> seen;
   const auto repeats = [&](const Metadata& meta) {
     auto value = query::value_in(meta, options.distinct);
@@ -48,13 +53,15 @@ SearchResult merge(std::vector<Search::Answer>& answers, std::size_t query, cons
 }
 
 // `state` is the Shards'.
-std::vector<SearchResult> search_all(const auto& state, std::span<const float> queries, const SearchOptions& options, const Item* self) {
+std::vector<SearchResult> search_all(const auto& state, std::span<const float> queries, const SearchOptions& options,
+                                     const Item* self) {
   state.check_filter(options.where);
   Search request{{queries.begin(), queries.end()}, options};
   if (!options.distinct.empty()) request.options.distinct = state.field(options.distinct);
   query::check_k(options.k);
   if (self != nullptr) request.options.k = std::min(options.k + 1, kMaxK);
-  for (const Means::Answer& means : options.boost.empty() ? std::vector<Means::Answer>() : state.ask_all(Means{options.boost})) {
+  for (const Means::Answer& means :
+       options.boost.empty() ? std::vector<Means::Answer>() : state.ask_all(Means{options.boost})) {
     request.means.resize(means.size());
     std::ranges::transform(means, request.means, request.means.begin(), [](const Mean& a, const Mean& b) {
       return Mean{a.space, a.k, a.sum + b.sum, a.count + b.count};
@@ -77,9 +84,11 @@ Shards::State::State(std::size_t count, Transport transport) : count_(count), tr
   for (std::size_t i = 0; i < count; ++i) {
     const Describe::Answer& shard = shards[i];
     if (shard.number != i || shard.count != count)
-      throw Error(ErrorCode::kConflict, fmt::format("shard {} of {} stands where shard {} of {} should", shard.number, shard.count, i, count));
+      throw Error(ErrorCode::kConflict, fmt::format("shard {} of {} stands where shard {} of {} should", shard.number,
+                                                    shard.count, i, count));
     if (shard.concepts != whole_.concepts || shard.metric != whole_.metric)
-      throw Error(ErrorCode::kConflict, fmt::format("shard {} has other concepts, names or another metric than shard 0", i));
+      throw Error(ErrorCode::kConflict,
+                  fmt::format("shard {} has other concepts, names or another metric than shard 0", i));
     whole_.items += shard.items;
     fields.insert(shard.fields.begin(), shard.fields.end());
   }
@@ -159,7 +168,8 @@ Listing Shards::list(const ListOptions& options) const {
   }
   std::ranges::sort(all.items, {}, &Listing::Entry::id);
   all.items.resize(std::min(end, all.items.size()));
-  all.items.erase(all.items.begin(), all.items.begin() + static_cast<std::ptrdiff_t>(std::min(options.offset, all.items.size())));
+  all.items.erase(all.items.begin(),
+                  all.items.begin() + static_cast<std::ptrdiff_t>(std::min(options.offset, all.items.size())));
   return all;
 }
 

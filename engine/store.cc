@@ -197,7 +197,9 @@ Explainer Store::explainer() const {
   snapshot->sae();
   const auto state = std::make_shared<Explainer::State>();
   state->concepts = {.settings = snapshot->settings, .spaces = snapshot->spaces, .own = snapshot->own};
-  state->mean_of = [snapshot](std::size_t space, compute::ConceptNumber k) { return query::mean_activation(*snapshot, space, k); };
+  state->mean_of = [snapshot](std::size_t space, compute::ConceptNumber k) {
+    return query::mean_activation(*snapshot, space, k);
+  };
   return Explainer(state);
 }
 

@@ -70,7 +70,8 @@ void check_query(const storage::Settings& settings, std::span<const float> query
   check_vector(query, settings.dimensions, settings.metric, place);
 }
 
-compute::MatrixView check_queries(const storage::Settings& settings, std::span<const float> queries, std::string_view noun) {
+compute::MatrixView check_queries(const storage::Settings& settings, std::span<const float> queries,
+                                  std::string_view noun) {
   const std::size_t d = settings.dimensions;
   if (queries.size() % d != 0) {
     throw Error(ErrorCode::kInvalidInput,

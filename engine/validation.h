@@ -26,7 +26,8 @@ void check_dimensions(std::size_t dimensions, const Place& place);
 void check_vector(std::span<const float> vector, std::size_t dimensions, Metric metric, const Place& place);
 
 void check_query(const storage::Settings& settings, std::span<const float> query, const Place& place);
-compute::MatrixView check_queries(const storage::Settings& settings, std::span<const float> queries, std::string_view noun = "query");
+compute::MatrixView check_queries(const storage::Settings& settings, std::span<const float> queries,
+                                  std::string_view noun = "query");
 
 // Throws kConflict unless the fingerprint is empty or the dictionary's.
 void check_dictionary(const storage::Settings& settings, std::string_view fingerprint);

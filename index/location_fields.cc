@@ -39,14 +39,17 @@ DMS::flag axis_of(std::string_view field, std::string_view ending = {}) {
     if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
   }
   if (name == "lat" || name == "latitude" || name == "latituden") return DMS::LATITUDE;
-  return name == "lon" || name == "lng" || name == "long" || name == "longitude" || name == "longitudee" ? DMS::LONGITUDE : DMS::NONE;
+  return name == "lon" || name == "lng" || name == "long" || name == "longitude" || name == "longitudee"
+             ? DMS::LONGITUDE
+             : DMS::NONE;
 }
 
 // Nothing if it is no angle, or names the other axis' hemisphere.
 std::optional<double> parse_angle(std::string text, DMS::flag axis) {
   std::ranges::replace(text, ',', '.');
   double plain = 0;
-  if (const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), plain); error == std::errc{} && *end == '\0')
+  if (const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), plain);
+      error == std::errc{} && *end == '\0')
     return plain;
   if (const std::size_t at = text.find("deg"); at != std::string::npos) text.replace(at, 3, "d");
   // "48 51" is not 4851, and the library would take "48-51" as a difference.
@@ -74,8 +77,8 @@ double angle_of(const std::string& field, const Value& value, DMS::flag axis) {
   const auto* text = std::get_if<std::string>(&value);
   if (const auto angle = text != nullptr ? parse_angle(text->substr(0, 100), axis) : std::nullopt) return *angle;
   throw Error(ErrorCode::kInvalidInput,
-              fmt::format("'{}' holds {}, which is no {}: write degrees such as 48.85 or 48°51'{}", 
-                          field, text != nullptr ? fmt::format("'{:.40}'", *text) : "something else than a number",
+              fmt::format("'{}' holds {}, which is no {}: write degrees such as 48.85 or 48°51'{}", field,
+                          text != nullptr ? fmt::format("'{:.40}'", *text) : "something else than a number",
                           axis == DMS::LATITUDE ? "latitude" : "longitude", axis == DMS::LATITUDE ? 'N' : 'E'));
 }
 

@@ -99,7 +99,11 @@ Element safetensors_element(const Input& input, std::string_view type) {
 
 Array array_of(const VectorArray& array) {
   const Input input{"the array", {static_cast<const char*>(array.data), 0}};
-  return {"vector", npy_element(input, '\'' + array.type + '\''), {array.rows, array.columns}, {array.row_stride, array.column_stride}, input};
+  return {"vector",
+          npy_element(input, '\'' + array.type + '\''),
+          {array.rows, array.columns},
+          {array.row_stride, array.column_stride},
+          input};
 }
 
 Array read_npy(const Input& input) {

@@ -194,7 +194,8 @@ std::unique_ptr<Table> open_parquet(const Input& input, const Purpose& purpose) 
 std::unique_ptr<Table> open_arrow(ArrowArrayStream& stream, const std::string& name, const Purpose& purpose) {
   const ArrowCheck check{ErrorCode::kInvalidInput, name + " cannot be read"};
   const auto reader = check(arrow::ImportRecordBatchReader(&stream));
-  return std::make_unique<ArrowTable>(Input{name}, reader->schema(), 0, [reader, check] { return check(reader->Next()); }, purpose);
+  return std::make_unique<ArrowTable>(
+      Input{name}, reader->schema(), 0, [reader, check] { return check(reader->Next()); }, purpose);
 }
 
 std::unique_ptr<Table> open_arrow(const Input& input, const Purpose& purpose) {

@@ -22,7 +22,8 @@ class CodeRows final : public ItemSource {
     List activations;
     for (const std::uint32_t number : code.concepts) concepts.emplace_back(std::int64_t{number});
     for (const float activation : code.activations) activations.emplace_back(double{activation});
-    item.meta = {{"concepts", concepts}, {"activations", activations}, {"names", List(code.names.begin(), code.names.end())}};
+    item.meta = {
+        {"concepts", concepts}, {"activations", activations}, {"names", List(code.names.begin(), code.names.end())}};
     return true;
   }
   std::string place() const override { return items_->place(); }

@@ -117,14 +117,14 @@ void write_export(const Store& store, const fs::path& folder, std::optional<Code
   const Info info = store.info();
   const ItemColumns columns{unused_name("id", info.fields), unused_name("vector", info.fields), info.dimensions};
   if (codes) {
- store.explainer();
- write_codes(store, folder, *codes, progress);
-} else {
-  write_parquet(folder / kItems, [&] { return store.items(); }, columns, progress);
-  const auto ends = [](const IdPair& pair) { return Metadata{{"a", pair.first}, {"b", pair.second}}; };
-  write_rows(folder / kOwnPairs, store.own_pairs(), ends);
-  write_rows(folder / kNeighbourPairs, store.neighbour_pairs(), ends);
-}
+    store.explainer();
+    write_codes(store, folder, *codes, progress);
+  } else {
+    write_parquet(folder / kItems, [&] { return store.items(); }, columns, progress);
+    const auto ends = [](const IdPair& pair) { return Metadata{{"a", pair.first}, {"b", pair.second}}; };
+    write_rows(folder / kOwnPairs, store.own_pairs(), ends);
+    write_rows(folder / kNeighbourPairs, store.neighbour_pairs(), ends);
+  }
   if (!info.dictionary.empty()) {
     write_dictionary(store.explainer().dictionary(), folder / kSae);
     std::vector<ConceptSummary> named = store.concepts();
@@ -155,7 +155,8 @@ void write_export(const Store& store, const fs::path& folder, std::optional<Code
                  '\n');
 }
 
-void export_whole_or_nothing(const Store& store, const fs::path& folder, std::optional<Codes> codes, const Progress& progress) {
+void export_whole_or_nothing(const Store& store, const fs::path& folder, std::optional<Codes> codes,
+                             const Progress& progress) {
   make_folder(folder);
   try {
     write_export(store.snapshot(), folder, codes, progress);
@@ -229,7 +230,8 @@ Explainer read_explainer(const std::filesystem::path& path, std::optional<Metric
   std::vector<float> means;
   const auto table = ingest::open_table(ingest::Input::open(path / ingest::kMeans), {});
   while (table->next()) table->append_floats(table->require("mean_activation"), means);
-  return {*options.training.dictionary, options.metric.value_or(Metric::kCosine), options.names, options.own_concepts, means};
+  return {*options.training.dictionary, options.metric.value_or(Metric::kCosine), options.names, options.own_concepts,
+          means};
 }
 
 bool is_export(const std::filesystem::path& folder) {
@@ -240,7 +242,8 @@ bool is_export(const std::filesystem::path& folder) {
 Info build_from_files(const std::filesystem::path& store, const std::vector<std::filesystem::path>& inputs,
                       const ReadOptions& reading, BuildOptions options, const Reader& read) {
   if (inputs.size() != 1 || !is_export(inputs[0])) {
-    if (std::error_code ignored; !options.metric && options.like.empty() && !inputs.empty() && std::filesystem::is_regular_file(inputs[0], ignored))
+    if (std::error_code ignored; !options.metric && options.like.empty() && !inputs.empty() &&
+                                 std::filesystem::is_regular_file(inputs[0], ignored))
       options.metric = compute::FaissFile::metric_in(ingest::Input::open(inputs[0]).bytes);
     return Store::build(store, *(read ? read(inputs, reading) : read_items(inputs, reading)), options);
   }

@@ -12,8 +12,9 @@ class FaissTable final : public Table {
     add_column("vector", Column::Kind::kReals);
     if (!file_.ids().empty()) add_column("id", Column::Kind::kNumber);
     if (file_.lossy())
-      notify(purpose.options, name_ + ": this FAISS index is lossy, so its vectors only approximate those it was given: "
-                                      "for exact scores, use the originals");
+      notify(purpose.options, name_ +
+                                  ": this FAISS index is lossy, so its vectors only approximate those it was given: "
+                                  "for exact scores, use the originals");
   }
 
   bool next() override { return ++taken_ <= file_.size(); }

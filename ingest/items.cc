@@ -101,13 +101,17 @@ std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>&
 }
 
 std::unique_ptr<ItemSource> read_items(ArrowArrayStream& table, const ReadOptions& options) {
-  return std::make_unique<ingest::FileItems>(ingest::open_arrow(table, "the table", ingest::purpose_with_ids(options, true)), std::vector<std::string>(), options);
+  return std::make_unique<ingest::FileItems>(
+      ingest::open_arrow(table, "the table", ingest::purpose_with_ids(options, true)), std::vector<std::string>(),
+      options);
 }
 
 std::unique_ptr<ItemSource> read_items(const VectorArray& array, const ReadOptions& options) {
   if (!array.ids.empty() && array.ids.size() != array.rows)
     throw Error(ErrorCode::kInvalidInput, fmt::format("there are {} ids for {} vectors", array.ids.size(), array.rows));
-  return std::make_unique<ingest::FileItems>(ingest::open_arrays("the array", {ingest::array_of(array)}, ingest::purpose_with_ids(options, true)), array.ids, options);
+  return std::make_unique<ingest::FileItems>(
+      ingest::open_arrays("the array", {ingest::array_of(array)}, ingest::purpose_with_ids(options, true)), array.ids,
+      options);
 }
 
 }  // namespace whyvec

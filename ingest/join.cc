@@ -6,11 +6,11 @@
 
 namespace whyvec::ingest {
 
-Join::Join(const ReadOptions& options)
-    : options_(options) {
+Join::Join(const ReadOptions& options) : options_(options) {
   const Purpose purpose = purpose_with_ids(options, false);
   if (options.meta_table != nullptr) options_.meta = "the metadata";
-  table_ = options.meta_table != nullptr ? open_arrow(*options.meta_table, options_.meta, purpose) : open_table(Input::open(options.meta), purpose);
+  table_ = options.meta_table != nullptr ? open_arrow(*options.meta_table, options_.meta, purpose)
+                                         : open_table(Input::open(options.meta), purpose);
 }
 
 bool Join::next_row() {

@@ -120,7 +120,8 @@ std::unique_ptr<Table> open_table(const Input& input, const Purpose& purpose) {
   if (bytes.starts_with("\xEF\xBB\xBF")) text.bytes.remove_prefix(3);
   if (text.bytes.substr(0, 4096).find('\0') != std::string_view::npos) {
     reject(input.name,
-           "this is neither UTF-8 text nor .npy, .npz, .fvecs, .bvecs, safetensors, Parquet, Arrow or FAISS: save it as one "
+           "this is neither UTF-8 text nor .npy, .npz, .fvecs, .bvecs, safetensors, Parquet, Arrow or FAISS: save it "
+           "as one "
            "of them");
   }
   if (purpose.vectors && purpose.options.texts && extension == ".txt" && !holds_vectors(text.bytes))

@@ -24,7 +24,18 @@ def make_tarball(scratch: Path, version: str) -> Path:
     for runtime in ("libstdc++.so.6", "libgcc_s.so.1"):
         (root / "lib" / runtime).symlink_to(f"whyvec/{runtime}")
     tarball = DIST / f"{root.name}.tar.gz"
-    output("tar", "--create", "--gzip", "--owner=0", "--group=0", "--file", tarball, "-C", scratch, root.name)
+    output(
+        "tar",
+        "--create",
+        "--use-compress-program=gzip -3",
+        "--owner=0",
+        "--group=0",
+        "--file",
+        tarball,
+        "-C",
+        scratch,
+        root.name,
+    )
     return tarball
 
 
@@ -48,7 +59,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor() as pool:
         root = Path(name) / "wheel"
         metadata = root / prepare_metadata_for_build_wheel(str(root))
-        made = [pool.submit(make_tarball, Path(name), metadata.stem.split("-")[1]), pool.submit(make_wheel, root, metadata)]
+        made = [
+            pool.submit(make_tarball, Path(name), metadata.stem.split("-")[1]),
+            pool.submit(make_wheel, root, metadata),
+        ]
         for file in (job.result() for job in made):
             print(f"dist/{file.name}: {file.stat().st_size / 1e6:.0f} MB")
 

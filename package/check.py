@@ -47,7 +47,9 @@ assert whyvec.Store.open("python.wv").search_batch(weights, k=1)[9].ids == ["9"]
 def run(*command: object, env: dict[str, str] = BARE) -> str:
     done = subprocess.run([str(word) for word in command], env=env, capture_output=True, text=True, check=False)
     if done.returncode != 0:
-        raise SystemExit(f"{' '.join(map(str, command))[:300]} ended with {done.returncode}:\n{done.stdout}{done.stderr}")
+        raise SystemExit(
+            f"{' '.join(map(str, command))[:300]} ended with {done.returncode}:\n{done.stdout}{done.stderr}"
+        )
     return done.stdout
 
 
@@ -67,7 +69,15 @@ def check_self_contained(*programs: Path) -> None:
 
 
 def check_backend(*options: str, env: dict[str, str]) -> None:
-    run(ENVIRONMENT / "bin/cmake", "-S", shutil.copytree(ROOT / "examples/backend", "backend"), "-B", "made", *options, env=env)
+    run(
+        ENVIRONMENT / "bin/cmake",
+        "-S",
+        shutil.copytree(ROOT / "examples/backend", "backend"),
+        "-B",
+        "made",
+        *options,
+        env=env,
+    )
     run(ENVIRONMENT / "bin/cmake", "--build", "made", env=env)
     require("shirt-0" in run("made/backend", "backend.wv"), "the example does not find its item")
 
@@ -114,7 +124,9 @@ WAYS = {"tarball": tarball, "wheel": wheel, "pip-git": pip_git, "fetch-content":
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev check-package", description=__doc__)
-    parser.add_argument("ways", nargs="*", choices=[*WAYS, []], help="default: all; the last two compile the last commit")
+    parser.add_argument(
+        "ways", nargs="*", choices=[*WAYS, []], help="default: all; the last two compile the last commit"
+    )
     for way in parser.parse_args().ways or WAYS:
         with tempfile.TemporaryDirectory() as scratch:
             os.chdir(scratch)

@@ -6,8 +6,11 @@
 
 namespace whyvec::python {
 
-void Parameters::parse(const nb::args& args, const nb::kwargs& kwargs, std::span<nb::handle> positional, void* options) const {
-  const auto fail = [&](const std::string& problem) { throw nb::type_error(fmt::format("{}() {}", function_, problem).c_str()); };
+void Parameters::parse(const nb::args& args, const nb::kwargs& kwargs, std::span<nb::handle> positional,
+                       void* options) const {
+  const auto fail = [&](const std::string& problem) {
+    throw nb::type_error(fmt::format("{}() {}", function_, problem).c_str());
+  };
   if (args.size() > positional_.size())
     fail(fmt::format("takes {} positional arguments, not {}: give options by name", positional_.size(), args.size()));
   for (std::size_t i = 0; i < args.size(); ++i) positional[i] = args[i];
@@ -41,7 +44,8 @@ void Parameters::parse(const nb::args& args, const nb::kwargs& kwargs, std::span
   if (kwargs.get("progress", nb::none()).is_none()) keywords_.back().set(options, nb::none());
 }
 
-std::string Parameters::signature(bool has_self, std::span<const std::string> types, void* defaults, const std::string& result) const {
+std::string Parameters::signature(bool has_self, std::span<const std::string> types, void* defaults,
+                                  const std::string& result) const {
   std::vector<std::string> parts(has_self ? 1 : 0, "self");
   for (std::size_t i = 0; i < positional_.size(); ++i) parts.push_back(positional_[i] + ": " + types[i]);
   if (!keywords_.empty()) parts.emplace_back("*");
@@ -52,28 +56,32 @@ std::string Parameters::signature(bool has_self, std::span<const std::string> ty
   return fmt::format("def {}({}) -> {}", function_, fmt::join(parts, ", "), result);
 }
 
-void add_function(nb::handle scope, const char* name, bool has_self, Call call, const std::string& signature, const char* doc) {
+void add_function(nb::handle scope, const char* name, bool has_self, Call call, const std::string& signature,
+                  const char* doc) {
   if (has_self) {
-    nb::cpp_function_def([call = std::move(call)](nb::handle self, const nb::args& args, const nb::kwargs& kwargs) { return call(self, args, kwargs); },
+    nb::cpp_function_def([call = std::move(call)](nb::handle self, const nb::args& args,
+                                                  const nb::kwargs& kwargs) { return call(self, args, kwargs); },
                          nb::scope(scope), nb::name(name), nb::is_method(), nb::sig(signature.c_str()), doc);
     return;
   }
-  nb::cpp_function_def([call = std::move(call)](const nb::args& args, const nb::kwargs& kwargs) { return call({}, args, kwargs); },
-                       nb::scope(scope), nb::name(name), nb::sig(signature.c_str()), doc);
+  nb::cpp_function_def(
+      [call = std::move(call)](const nb::args& args, const nb::kwargs& kwargs) { return call({}, args, kwargs); },
+      nb::scope(scope), nb::name(name), nb::sig(signature.c_str()), doc);
 }
 
 void add_properties(nb::handle type, const std::vector<Member>& members, void* (*owner_of)(nb::handle)) {
   nb::list names;
   for (const Member& member : members) {
     const std::string signature = fmt::format("def {}(self, /) -> {}", member.name, member.out());
-    const nb::object getter = nb::cpp_function([get = member.get, owner_of](nb::handle self) { return get(owner_of(self)); },
-                                               nb::name(member.name.c_str()), nb::is_method(), nb::sig(signature.c_str()));
+    const nb::object getter =
+        nb::cpp_function([get = member.get, owner_of](nb::handle self) { return get(owner_of(self)); },
+                         nb::name(member.name.c_str()), nb::is_method(), nb::sig(signature.c_str()));
     nb::setattr(type, member.name.c_str(), nb::builtins()["property"](getter));
     names.append(member.name.c_str());
   }
   nb::setattr(type, "_fields", nb::tuple(names));
-  nb::cpp_function_def([](nb::handle self) { return helper("describe")(self); }, nb::scope(type), nb::name("__repr__"), nb::is_method(),
-                       nb::sig("def __repr__(self) -> str"));
+  nb::cpp_function_def([](nb::handle self) { return helper("describe")(self); }, nb::scope(type), nb::name("__repr__"),
+                       nb::is_method(), nb::sig("def __repr__(self) -> str"));
 }
 
 }  // namespace whyvec::python

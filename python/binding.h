@@ -30,7 +30,8 @@ struct Members {
     using T = std::remove_reference_t<std::invoke_result_t<Reach, Owner&>>;
     Members more = *this;
     const auto member = [reach](void* owner) -> T& { return std::invoke(reach, *static_cast<Owner*>(owner)); };
-    more.all.push_back({name, Py<T>::in, Py<T>::out, [member](void* owner, nb::handle value) { member(owner) = Py<T>::read(value); },
+    more.all.push_back({name, Py<T>::in, Py<T>::out,
+                        [member](void* owner, nb::handle value) { member(owner) = Py<T>::read(value); },
                         [member](void* owner) { return Py<T>::write(member(owner)); }});
     return more;
   }
@@ -41,7 +42,8 @@ struct Members {
     Members more = *this;
     const auto part = [reach](void* owner) -> Part* { return &std::invoke(reach, *static_cast<Owner*>(owner)); };
     for (const Member& m : of_part.all) {
-      more.all.push_back({m.name, m.in, m.out, [part, set = m.set](void* owner, nb::handle value) { set(part(owner), value); },
+      more.all.push_back({m.name, m.in, m.out,
+                          [part, set = m.set](void* owner, nb::handle value) { set(part(owner), value); },
                           [part, get = m.get](void* owner) { return get(part(owner)); }});
     }
     return more;
@@ -70,7 +72,8 @@ class Parameters {
   void parse(const nb::args& args, const nb::kwargs& kwargs, std::span<nb::handle> positional, void* options) const;
 
   // `types` are those of the positional parameters.
-  std::string signature(bool has_self, std::span<const std::string> types, void* defaults, const std::string& result) const;
+  std::string signature(bool has_self, std::span<const std::string> types, void* defaults,
+                        const std::string& result) const;
 
  private:
   std::string function_;
@@ -81,13 +84,14 @@ class Parameters {
 struct NoOptions {};
 
 using Call = std::function<nb::object(nb::handle self, const nb::args&, const nb::kwargs&)>;
-void add_function(nb::handle scope, const char* name, bool has_self, Call call, const std::string& signature, const char* doc);
+void add_function(nb::handle scope, const char* name, bool has_self, Call call, const std::string& signature,
+                  const char* doc);
 
-// `scope` is a class or the module. `body` takes the parameters that `names` lists, and then the options. It is a method
-// if the first is "self".
+// `scope` is a class or the module. `body` takes the parameters that `names` lists, and then the options. It is a
+// method if the first is "self".
 template <class Options, class Result, class... Arguments>
-void define(nb::handle scope, const char* name, std::vector<std::string> names, const Members<Options>& keywords, const char* doc,
-            Result (*body)(Arguments...)) {
+void define(nb::handle scope, const char* name, std::vector<std::string> names, const Members<Options>& keywords,
+            const char* doc, Result (*body)(Arguments...)) {
   constexpr std::size_t kCount = sizeof...(Arguments) - (std::is_same_v<Options, NoOptions> ? 0 : 1);
   const bool has_self = !names.empty() && names[0] == "self";
   names.erase(names.begin(), names.begin() + (has_self ? 1 : 0));
@@ -98,7 +102,8 @@ void define(nb::handle scope, const char* name, std::vector<std::string> names, 
       std::array<nb::handle, kCount + 1> given{self};
       Options options{};
       parameters.parse(args, kwargs, std::span(given).subspan(has_self ? 1 : 0), &options);
-      std::tuple<decltype(Py<std::tuple_element_t<kI, Types>>::read({}))...> values{Py<std::tuple_element_t<kI, Types>>::read(given[kI])...};
+      std::tuple<decltype(Py<std::tuple_element_t<kI, Types>>::read({}))...> values{
+          Py<std::tuple_element_t<kI, Types>>::read(given[kI])...};
       const auto run = [&] {
         const nb::gil_scoped_release released;
         if constexpr (std::is_same_v<Options, NoOptions>) {
@@ -118,7 +123,8 @@ void define(nb::handle scope, const char* name, std::vector<std::string> names, 
     const std::vector<std::string> types = {Py<std::tuple_element_t<kI, Types>>::in()...};
     std::string result = "None";
     if constexpr (!std::is_void_v<Result>) result = Py<Result>::out();
-    add_function(scope, name, has_self, call, parameters.signature(has_self, std::span(types).subspan(has_self ? 1 : 0), &defaults, result), doc);
+    add_function(scope, name, has_self, call,
+                 parameters.signature(has_self, std::span(types).subspan(has_self ? 1 : 0), &defaults, result), doc);
   }(std::make_index_sequence<kCount>());
 }
 
@@ -129,10 +135,11 @@ void define(nb::handle scope, const char* name, std::vector<std::string> names, 
 
 void add_properties(nb::handle type, const std::vector<Member>& members, void* (*owner_of)(nb::handle));
 
-// A class whose attributes are read-only. With `required` it has a constructor, which takes so many members in order, and
-// any by name.
+// A class whose attributes are read-only. With `required` it has a constructor, which takes so many members in order,
+// and any by name.
 template <class T>
-nb::class_<T> record(nb::handle scope, const char* name, const char* doc, const Members<T>& members, std::optional<std::size_t> required = {}) {
+nb::class_<T> record(nb::handle scope, const char* name, const char* doc, const Members<T>& members,
+                     std::optional<std::size_t> required = {}) {
   nb::class_<T> type(scope, name, doc);
   add_properties(type, members.all, [](nb::handle self) -> void* { return &Py<T>::read(self); });
   if (!required) return type;
@@ -144,7 +151,8 @@ nb::class_<T> record(nb::handle scope, const char* name, const char* doc, const 
     types.push_back(member.in());
   }
   const Parameters parameters("__init__", names, {split, members.all.end()});
-  const auto construct = [parameters, first = std::vector(members.all.begin(), split)](T* self, const nb::args& args, const nb::kwargs& kwargs) {
+  const auto construct = [parameters, first = std::vector(members.all.begin(), split)](T* self, const nb::args& args,
+                                                                                       const nb::kwargs& kwargs) {
     T value{};
     std::vector<nb::handle> given(first.size());
     parameters.parse(args, kwargs, given, &value);

@@ -36,15 +36,17 @@ std::optional<Variant> value_of(nb::handle value, bool plain = false) {
 
 template <class Variant>
 nb::object object_of(const Variant& value) {
-  return std::visit([]<class T>(const T& held) -> nb::object {
-    if constexpr (std::is_same_v<T, List>) {
-      nb::list list;
-      for (const Scalar& element : held) list.append(object_of(element));
-      return list;
-    } else {
-      return Py<T>::write(held);
-    }
-  }, value);
+  return std::visit(
+      []<class T>(const T& held) -> nb::object {
+        if constexpr (std::is_same_v<T, List>) {
+          nb::list list;
+          for (const Scalar& element : held) list.append(object_of(element));
+          return list;
+        } else {
+          return Py<T>::write(held);
+        }
+      },
+      value);
 }
 
 template <class Visit>
@@ -106,8 +108,9 @@ std::span<const float> Floats::vector() const {
 
 std::span<const float> Floats::rows(std::size_t dimensions) const {
   if (array.size() == 0 || (array.ndim() == 2 && array.shape(1) == dimensions)) return values();
-  throw Error(ErrorCode::kInvalidInput, fmt::format("expected an array of the shape (n, {}), not ({})", dimensions,
-                                                    fmt::join(array.shape_ptr(), array.shape_ptr() + array.ndim(), ", ")));
+  throw Error(ErrorCode::kInvalidInput,
+              fmt::format("expected an array of the shape (n, {}), not ({})", dimensions,
+                          fmt::join(array.shape_ptr(), array.shape_ptr() + array.ndim(), ", ")));
 }
 
 bool Py<bool>::read(nb::handle value) { return static_cast<bool>(nb::bool_(value)); }
@@ -169,7 +172,8 @@ nb::object Py<Metadata>::write(const Metadata& value) {
 
 Boosts Py<Boosts>::read(nb::handle value) {
   Boosts boosts;
-  for_each_entry(value, [&](const std::string& name, nb::handle weight) { boosts.push_back({name, Py<float>::read(weight)}); });
+  for_each_entry(
+      value, [&](const std::string& name, nb::handle weight) { boosts.push_back({name, Py<float>::read(weight)}); });
   return boosts;
 }
 
@@ -181,7 +185,9 @@ nb::object Py<Boosts>::write(const Boosts& value) {
 
 Words Py<Words>::read(nb::handle value) {
   Words words;
-  for_each_entry(value, [&](const std::string& text, nb::handle vector) { words.push_back({text, Py<std::vector<float>>::read(vector)}); });
+  for_each_entry(value, [&](const std::string& text, nb::handle vector) {
+    words.push_back({text, Py<std::vector<float>>::read(vector)});
+  });
   return words;
 }
 
@@ -212,7 +218,9 @@ Bounds Py<Bounds>::read(nb::handle value) {
   return {south, west, north, east};
 }
 
-nb::object Py<Bounds>::write(const Bounds& value) { return nb::make_tuple(value.south, value.west, value.north, value.east); }
+nb::object Py<Bounds>::write(const Bounds& value) {
+  return nb::make_tuple(value.south, value.west, value.north, value.east);
+}
 
 Area Py<Area>::read(nb::handle value) {
   if (!nb::isinstance(value, helper("Area"))) return {Py<Location>::read(value)};

@@ -55,13 +55,13 @@ struct Py {
   static nb::object write(T value) { return nb::cast(std::move(value)); }
 };
 
-#define WHYVEC_CONVERTS(Type, in_name, out_name) \
-  template <>                                    \
-  struct Py<Type> {                              \
-    static std::string in() { return in_name; }  \
-    static std::string out() { return out_name; } \
-    static Type read(nb::handle value);          \
-    static nb::object write(const Type& value);  /* NOLINT(bugprone-macro-parentheses) */ \
+#define WHYVEC_CONVERTS(Type, in_name, out_name)                                         \
+  template <>                                                                            \
+  struct Py<Type> {                                                                      \
+    static std::string in() { return in_name; }                                          \
+    static std::string out() { return out_name; }                                        \
+    static Type read(nb::handle value);                                                  \
+    static nb::object write(const Type& value); /* NOLINT(bugprone-macro-parentheses) */ \
   }
 
 using Boosts = std::vector<Boost>;
@@ -102,7 +102,9 @@ inline auto names_of(Plan::Strategy /*value*/) { return render::kStrategyNames; 
 inline auto names_of(Device /*value*/) { return std::array<std::string_view, 2>{"cpu", "cuda"}; }
 inline auto names_of(Locating /*value*/) { return std::array<std::string_view, 3>{"model", "patches", "occlusion"}; }
 inline auto names_of(ReadOptions::Dates /*value*/) { return std::array<std::string_view, 3>{"unknown", "dmy", "mdy"}; }
-inline auto names_of(ReadOptions::Decimal /*value*/) { return std::array<std::string_view, 3>{"unknown", "point", "comma"}; }
+inline auto names_of(ReadOptions::Decimal /*value*/) {
+  return std::array<std::string_view, 3>{"unknown", "point", "comma"};
+}
 
 template <class T>
   requires std::is_enum_v<T>
@@ -112,17 +114,22 @@ struct Py<T> {
   static T read(nb::handle value) {
     const auto names = names_of(T{});
     const std::string text = Py<std::string>::read(value);
-    if (const auto found = std::ranges::find(names, text); found != names.end()) return static_cast<T>(found - names.begin());
+    if (const auto found = std::ranges::find(names, text); found != names.end())
+      return static_cast<T>(found - names.begin());
     throw Error(ErrorCode::kInvalidArgument, fmt::format("'{:.40}' is none of {}", text, fmt::join(names, ", ")));
   }
-  static nb::object write(T value) { return Py<std::string>::write(std::string(names_of(value)[static_cast<std::size_t>(value)])); }
+  static nb::object write(T value) {
+    return Py<std::string>::write(std::string(names_of(value)[static_cast<std::size_t>(value)]));
+  }
 };
 
 template <class T>
 struct Py<std::optional<T>> {
   static std::string in() { return Py<T>::in() + " | None"; }
   static std::string out() { return Py<T>::out() + " | None"; }
-  static std::optional<T> read(nb::handle value) { return value.is_none() ? std::nullopt : std::optional<T>(Py<T>::read(value)); }
+  static std::optional<T> read(nb::handle value) {
+    return value.is_none() ? std::nullopt : std::optional<T>(Py<T>::read(value));
+  }
   static nb::object write(std::optional<T> value) { return value ? Py<T>::write(*std::move(value)) : nb::none(); }
 };
 
@@ -155,7 +162,9 @@ struct Py<std::array<T, kSize>> {
     std::ranges::copy(all, result.begin());
     return result;
   }
-  static nb::object write(const std::array<T, kSize>& values) { return Py<std::vector<T>>::write({values.begin(), values.end()}); }
+  static nb::object write(const std::array<T, kSize>& values) {
+    return Py<std::vector<T>>::write({values.begin(), values.end()});
+  }
 };
 
 // An object that stays Python's.

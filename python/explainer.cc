@@ -38,25 +38,42 @@ Explanation explain(const Explainer& self, const Floats& a, const Floats& b, con
 
 void add_explainer(nb::module_& module) {
   const nb::class_<Explainer> type(module, "Explainer", "Explains, filters and re-ranks vectors that are in no store.");
-  define(type, "of", {"dictionary"}, MEMBERS(Parts, metric, names, own_concepts, means), "From a dictionary in memory.",
-         +[](const Dictionary& dictionary, const Parts& p) { return Explainer(dictionary, p.metric, p.names, p.own_concepts, p.means); });
-  define(module, "read_explainer", {"path"}, MEMBERS(Choice, metric), "From an export, a store or a checkpoint. Only the last needs a metric.",
-         +[](const Path& path, const Choice& options) { return read_explainer(path, options.metric); });
+  define(
+      type, "of", {"dictionary"}, MEMBERS(Parts, metric, names, own_concepts, means), "From a dictionary in memory.",
+      +[](const Dictionary& dictionary, const Parts& p) {
+        return Explainer(dictionary, p.metric, p.names, p.own_concepts, p.means);
+      });
+  define(
+      module, "read_explainer", {"path"}, MEMBERS(Choice, metric),
+      "From an export, a store or a checkpoint. Only the last needs a metric.",
+      +[](const Path& path, const Choice& options) { return read_explainer(path, options.metric); });
   define(type, "dictionary", {"self"}, "A copy of it.", +[](const Explainer& self) { return self.dictionary(); });
-  define(type, "encode", {"self", "vector"}, "The vector's concepts, strongest first.", +[](const Explainer& self, const Floats& vector) { return self.encode(vector.vector()); });
-  define(type, "code", {"self", "vector"}, "The same, for another database to filter by.", +[](const Explainer& self, const Floats& vector) { return self.code(vector.vector()); });
+  define(
+      type, "encode", {"self", "vector"}, "The vector's concepts, strongest first.",
+      +[](const Explainer& self, const Floats& vector) { return self.encode(vector.vector()); });
+  define(
+      type, "code", {"self", "vector"}, "The same, for another database to filter by.",
+      +[](const Explainer& self, const Floats& vector) { return self.code(vector.vector()); });
   define(type, "explain", {"self", "a", "b"}, MEMBERS(Scoring, reasons, similarity),
          "Why two vectors score as they do. Under your own similarity(a, b) there are no contributions.", +explain);
-  define(type, "filter", {"self", "vectors", "where"}, "Whether each vector passes a filter on concepts.",
-         +[](const Explainer& self, const Floats& vectors, const string& where) { return self.filter(vectors.rows(self.dictionary().dimensions), where); });
-  define(type, "rerank", {"self", "query", "vectors"}, MEMBERS(Reranking, ids, k, where, reasons, boost, without, dictionary),
-         "An exact search among these vectors. Without ids, theirs are their positions.",
-         +[](const Explainer& self, const Floats& query, const Floats& vectors, const Reranking& options) {
-           return self.rerank(query.vector(), vectors.rows(self.dictionary().dimensions), options, options.ids);
-         });
-  define(module, "read_dictionary", {"path"}, "Reads a SAELens or sparsify checkpoint.", +[](const Path& path) { return read_dictionary(path); });
-  define(module, "write_dictionary", {"dictionary", "folder"}, "Writes a checkpoint to a new folder.",
-         +[](const Dictionary& dictionary, const Path& folder) { write_dictionary(dictionary, folder); });
+  define(
+      type, "filter", {"self", "vectors", "where"}, "Whether each vector passes a filter on concepts.",
+      +[](const Explainer& self, const Floats& vectors, const string& where) {
+        return self.filter(vectors.rows(self.dictionary().dimensions), where);
+      });
+  define(
+      type, "rerank", {"self", "query", "vectors"},
+      MEMBERS(Reranking, ids, k, where, reasons, boost, without, dictionary),
+      "An exact search among these vectors. Without ids, theirs are their positions.",
+      +[](const Explainer& self, const Floats& query, const Floats& vectors, const Reranking& options) {
+        return self.rerank(query.vector(), vectors.rows(self.dictionary().dimensions), options, options.ids);
+      });
+  define(
+      module, "read_dictionary", {"path"}, "Reads a SAELens or sparsify checkpoint.",
+      +[](const Path& path) { return read_dictionary(path); });
+  define(
+      module, "write_dictionary", {"dictionary", "folder"}, "Writes a checkpoint to a new folder.",
+      +[](const Dictionary& dictionary, const Path& folder) { write_dictionary(dictionary, folder); });
 }
 
 }  // namespace whyvec::python

@@ -55,8 +55,9 @@ ReadOptions with_warnings(ReadOptions options) {
 
 GivenItems::GivenItems(const Any& items, const Reading& reading) : options_(with_warnings(reading.options)) {
   const nb::gil_scoped_acquire gil;
-  const nb::object sorted = helper("sort_items")(Py<Any>::write(items), Py<Any>::write(reading.ids), Py<Any>::write(reading.meta),
-                                                 reading.options.id_column.c_str(), reading.options.vector_column.c_str());
+  const nb::object sorted =
+      helper("sort_items")(Py<Any>::write(items), Py<Any>::write(reading.ids), Py<Any>::write(reading.meta),
+                           reading.options.id_column.c_str(), reading.options.vector_column.c_str());
   kept_.push_back(Py<Any>::read(sorted));
   const auto part = [&](const char* name) { return nb::object(sorted.attr(name)); };
   files_ = Py<std::vector<std::filesystem::path>>::read(part("files"));
@@ -68,7 +69,12 @@ GivenItems::GivenItems(const Any& items, const Reading& reading) : options_(with
   const nb::object view = part("array").attr("__array_interface__");
   const auto shape = Py<std::array<std::size_t, 2>>::read(view["shape"]);
   const auto strides = Py<std::array<std::size_t, 2>>::read(part("array").attr("strides"));
-  array_ = {PyLong_AsVoidPtr(nb::object(view["data"][0]).ptr()), Py<std::string>::read(view["typestr"]), shape[0], shape[1], strides[0], strides[1],
+  array_ = {PyLong_AsVoidPtr(nb::object(view["data"][0]).ptr()),
+            Py<std::string>::read(view["typestr"]),
+            shape[0],
+            shape[1],
+            strides[0],
+            strides[1],
             Py<std::vector<std::string>>::read(part("ids"))};
 }
 

@@ -12,13 +12,14 @@ using std::string;
 // str() gives the command line's table, and to_json() its JSON.
 template <class T>
 nb::class_<T> shown(nb::class_<T> type) {
-  define(type, "to_json", {"self"}, "As the command line writes it.", +[](const T& self) {
-    if constexpr (std::is_same_v<T, SearchResult>) {
-      return to_json(self, 0);
-    } else {
-      return to_json(self);
-    }
-  });
+  define(
+      type, "to_json", {"self"}, "As the command line writes it.", +[](const T& self) {
+        if constexpr (std::is_same_v<T, SearchResult>) {
+          return to_json(self, 0);
+        } else {
+          return to_json(self);
+        }
+      });
   define(type, "__str__", {"self"}, "A table.", +[](const T& self) { return render::to_text(self, {.reasons = 10}); });
   return type;
 }
@@ -37,61 +38,89 @@ std::vector<T> column(const SearchResult& result, T Hit::* member) {
 }
 
 void add_results(nb::module_& m) {
-  record(m, "Reason", "A concept's part in a score: the drop without it, and its share.", MEMBERS(Reason, space, number, name, importance, contribution));
+  record(m, "Reason", "A concept's part in a score: the drop without it, and its share.",
+         MEMBERS(Reason, space, number, name, importance, contribution));
   const auto explanation = MEMBERS(Explanation, score, remainder, baseline, reasons);
-  with_bars(shown(record(m, "Explanation", "Why two items score as they do. Contributions and the remainder add up to the score.", explanation)));
-  with_bars(shown(record(m, "GroupExplanation", "Means over a group's pairs.",
-                         (MEMBERS(GroupExplanation, items, other_items, sampled, standard_error)).include(explanation))));
+  with_bars(shown(record(m, "Explanation",
+                         "Why two items score as they do. Contributions and the remainder add up to the score.",
+                         explanation)));
+  with_bars(
+      shown(record(m, "GroupExplanation", "Means over a group's pairs.",
+                   (MEMBERS(GroupExplanation, items, other_items, sampled, standard_error)).include(explanation))));
   record(m, "Hit", "An item that a search found. Its score is exact.", MEMBERS(Hit, id, score, meta, reasons));
-  record(m, "Plan", "How a search ran.", MEMBERS(Plan, strategy, most_matches, cells, cells_visited, rows_scanned, rows_rescored));
-  auto result = with_bars(shown(record(m, "SearchResult", "Hits, best first. It is a sequence of them.", MEMBERS(SearchResult, hits, plan))));
+  record(m, "Plan", "How a search ran.",
+         MEMBERS(Plan, strategy, most_matches, cells, cells_visited, rows_scanned, rows_rescored));
+  auto result = with_bars(shown(
+      record(m, "SearchResult", "Hits, best first. It is a sequence of them.", MEMBERS(SearchResult, hits, plan))));
   result.def("__len__", &SearchResult::size)
-      .def("__iter__", [](const SearchResult& self) { return nb::iter(Py<std::vector<Hit>>::write(self.hits)); },
-           nb::sig("def __iter__(self) -> collections.abc.Iterator[Hit]"))
-      .def("__getitem__", [](const SearchResult& self, std::ptrdiff_t i) {
-        if (i < -std::ssize(self) || i >= std::ssize(self)) throw nb::index_error("there is no such hit");
-        return self[static_cast<std::size_t>(i < 0 ? i + std::ssize(self) : i)];
-      })
-      .def("__getitem__", [](const SearchResult& self, const nb::slice& part) { return nb::object(Py<std::vector<Hit>>::write(self.hits)[part]); },
-           nb::sig("def __getitem__(self, part: slice, /) -> list[Hit]"))
-      .def_prop_ro("ids", [](const SearchResult& self) { return Py<std::vector<string>>::write(column(self, &Hit::id)); },
-                   nb::sig("def ids(self, /) -> list[str]"))
-      .def_prop_ro("scores", [](const SearchResult& self) { return Py<std::vector<float>>::write(column(self, &Hit::score)); },
-                   nb::sig("def scores(self, /) -> whyvec._inputs.Vector"));
+      .def(
+          "__iter__", [](const SearchResult& self) { return nb::iter(Py<std::vector<Hit>>::write(self.hits)); },
+          nb::sig("def __iter__(self) -> collections.abc.Iterator[Hit]"))
+      .def("__getitem__",
+           [](const SearchResult& self, std::ptrdiff_t i) {
+             if (i < -std::ssize(self) || i >= std::ssize(self)) throw nb::index_error("there is no such hit");
+             return self[static_cast<std::size_t>(i < 0 ? i + std::ssize(self) : i)];
+           })
+      .def(
+          "__getitem__",
+          [](const SearchResult& self, const nb::slice& part) {
+            return nb::object(Py<std::vector<Hit>>::write(self.hits)[part]);
+          },
+          nb::sig("def __getitem__(self, part: slice, /) -> list[Hit]"))
+      .def_prop_ro(
+          "ids", [](const SearchResult& self) { return Py<std::vector<string>>::write(column(self, &Hit::id)); },
+          nb::sig("def ids(self, /) -> list[str]"))
+      .def_prop_ro(
+          "scores", [](const SearchResult& self) { return Py<std::vector<float>>::write(column(self, &Hit::score)); },
+          nb::sig("def scores(self, /) -> whyvec._inputs.Vector"));
   record(m, "Entry", "An item of a listing.", MEMBERS(Listing::Entry, id, meta));
   shown(record(m, "Listing", "The number of matches, and one page of them.", MEMBERS(Listing, matches, items)));
-  with_bars(record(m, "Exemplar", "A pair that is alike for the same reasons.", MEMBERS(Exemplar, a, b, agreement, score, reasons)));
+  with_bars(record(m, "Exemplar", "A pair that is alike for the same reasons.",
+                   MEMBERS(Exemplar, a, b, agreement, score, reasons)));
   record(m, "WriteResult", "What a write did.", MEMBERS(WriteResult, ids, replaced, unpaired, mixed_fields));
   record(m, "RepairResult", "What a repair did.", MEMBERS(RepairResult, rebuilt, writes_lost));
 }
 
 void add_concepts(nb::module_& m) {
   record(m, "Dictionary", "A sparse autoencoder. Its matrices are [concepts, dimensions], and come back flat.",
-         MEMBERS(Dictionary, dimensions, encoder, encoder_bias, directions, bias, active, grouped, input_length, first_number, threshold, gain, shift), 5);
+         MEMBERS(Dictionary, dimensions, encoder, encoder_bias, directions, bias, active, grouped, input_length,
+                 first_number, threshold, gain, shift),
+         5);
   const auto name = MEMBERS(ConceptName, number, name, threshold, origin, strength);
   record(m, "ConceptName", "A concept's name. An empty one takes the name away.", name, 2);
-  record(m, "OwnConcept", "A concept that you have defined.", MEMBERS(OwnConcept, name, encoder, direction, bias, threshold), 3);
+  record(m, "OwnConcept", "A concept that you have defined.",
+         MEMBERS(OwnConcept, name, encoder, direction, bias, threshold), 3);
   record(m, "Activation", "How strongly an item has a concept.", MEMBERS(Activation, number, name, activation));
-  auto code = record(m, "Code", "An item's concepts, and the names that it passes, for another database.", MEMBERS(Code, concepts, activations, names, end));
-  define(code, "sparsevec", {"self"}, "As pgvector reads it. Concept k is at k + 1.", +[](const Code& self) { return self.sparsevec(); });
-  const auto summary = Members<ConceptSummary>().include(name).include(MEMBERS(ConceptSummary, items, frequency, mean_activation, space));
+  auto code = record(m, "Code", "An item's concepts, and the names that it passes, for another database.",
+                     MEMBERS(Code, concepts, activations, names, end));
+  define(
+      code, "sparsevec", {"self"}, "As pgvector reads it. Concept k is at k + 1.",
+      +[](const Code& self) { return self.sparsevec(); });
+  const auto summary = Members<ConceptSummary>().include(name).include(
+      MEMBERS(ConceptSummary, items, frequency, mean_activation, space));
   record(m, "ConceptSummary", "A concept, and how many items have it.", summary);
   record(m, "Member", "An item that has a concept.", MEMBERS(ConceptDetail::Member, id, activation, meta));
-  record(m, "Companion", "A concept that occurs with another.", MEMBERS(ConceptDetail::Companion, number, name, items, overlap));
+  record(m, "Companion", "A concept that occurs with another.",
+         MEMBERS(ConceptDetail::Companion, number, name, items, overlap));
   shown(record(m, "ConceptDetail", "A concept's strongest items and companions.",
                Members<ConceptDetail>().include(summary).include(MEMBERS(ConceptDetail, strongest, co_occurring))));
 }
 
 void add_figures(nb::module_& m) {
-  record(m, "Quality", "Measured at the build.", MEMBERS(Quality, variance_explained, dead_share, recall, filtered_recall));
+  record(m, "Quality", "Measured at the build.",
+         MEMBERS(Quality, variance_explained, dead_share, recall, filtered_recall));
   record(m, "Drift", "How well the dictionary fits later items.", MEMBERS(Drift, items, variance_explained, worse));
-  shown(record(m, "Info", "A store's sizes and quality.",
-               MEMBERS(Info, items, dimensions, metric, concepts, active, named, pairs, own_pairs, pairs_per_item, distinct, dictionary, model,
-                       fields, text_fields, next_number, cells, located, geo_concepts, quality, drift)));
+  shown(record(
+      m, "Info", "A store's sizes and quality.",
+      MEMBERS(Info, items, dimensions, metric, concepts, active, named, pairs, own_pairs, pairs_per_item, distinct,
+              dictionary, model, fields, text_fields, next_number, cells, located, geo_concepts, quality, drift)));
   record(m, "PairFigures", "Of one kind of pairs.",
-         MEMBERS(Evaluation::Pairs, pairs, score, remainder_share, unexplained_share, recoverability, top_drop, random_drop));
-  shown(record(m, "Evaluation", "How far the reasons can be trusted.", MEMBERS(Evaluation, variance_explained, reasons, random, stored)));
-  record(m, "ModelRecord", "What a store remembers of its model.", MEMBERS(ModelRecord, folder, photo_probe, text_probe));
+         MEMBERS(Evaluation::Pairs, pairs, score, remainder_share, unexplained_share, recoverability, top_drop,
+                 random_drop));
+  shown(record(m, "Evaluation", "How far the reasons can be trusted.",
+               MEMBERS(Evaluation, variance_explained, reasons, random, stored)));
+  record(m, "ModelRecord", "What a store remembers of its model.",
+         MEMBERS(ModelRecord, folder, photo_probe, text_probe));
 }
 
 }  // namespace
@@ -102,7 +131,8 @@ void add_records(nb::module_& module) {
   add_figures(module);
   const auto item = MEMBERS(Item, id, vector, meta);
   record(module, "Item", "An id, a vector and metadata. With an empty id, the store numbers it.", item, 2);
-  shown(record(module, "StoredItem", "An item with its concepts.", Members<StoredItem>().include(item).include(MEMBERS(StoredItem, concepts))));
+  shown(record(module, "StoredItem", "An item with its concepts.",
+               Members<StoredItem>().include(item).include(MEMBERS(StoredItem, concepts))));
 }
 
 }  // namespace whyvec::python

@@ -25,37 +25,69 @@ Transport transport_of(nb::handle function) {
 
 void add_shards(nb::module_& module) {
   nb::class_<Shard>(module, "Shard", "Answers for one store of a sharded collection.")
-      .def("__init__", [](Shard* self, nb::handle items, nb::handle pairs, std::size_t number, std::size_t count) {
-             new (self) Shard(*Py<OpenStore>::read(items), pairs.is_none() ? nullptr : Py<OpenStore>::read(pairs).store.get(), number, count);
-           }, nb::arg("items"), nb::arg("pairs").none(), nb::arg("number"), nb::arg("count"),
-           nb::sig("def __init__(self, items: Store, pairs: Store | None, number: int, count: int) -> None"))
-      .def("answer", [](const Shard& self, const nb::bytes& request) {
-        const std::string_view asked(request.c_str(), request.size());
-        const string answer = (nb::gil_scoped_release(), self.answer(asked));
-        return nb::bytes(answer.data(), answer.size());
-      }, nb::arg("request"), "An error is an answer too.");
+      .def(
+          "__init__",
+          [](Shard* self, nb::handle items, nb::handle pairs, std::size_t number, std::size_t count) {
+            new (self) Shard(*Py<OpenStore>::read(items),
+                             pairs.is_none() ? nullptr : Py<OpenStore>::read(pairs).store.get(), number, count);
+          },
+          nb::arg("items"), nb::arg("pairs").none(), nb::arg("number"), nb::arg("count"),
+          nb::sig("def __init__(self, items: Store, pairs: Store | None, number: int, count: int) -> None"))
+      .def(
+          "answer",
+          [](const Shard& self, const nb::bytes& request) {
+            const std::string_view asked(request.c_str(), request.size());
+            const string answer = (nb::gil_scoped_release(), self.answer(asked));
+            return nb::bytes(answer.data(), answer.size());
+          },
+          nb::arg("request"), "An error is an answer too.");
 
-  nb::class_<Shards> type(module, "Shards", "Store's queries across shards. transport(requests) gives each that is not empty to its shard.");
-  type.def("__init__", [](Shards* self, std::size_t count, nb::handle transport) { new (self) Shards(count, transport_of(transport)); },
-           nb::arg("count"), nb::arg("transport"),
-           nb::sig("def __init__(self, count: int, transport: collections.abc.Callable[[builtins.list[bytes]], builtins.list[bytes]]) -> None"));
+  nb::class_<Shards> type(
+      module, "Shards",
+      "Store's queries across shards. transport(requests) gives each that is not empty to its shard.");
+  type.def(
+      "__init__",
+      [](Shards* self, std::size_t count, nb::handle transport) { new (self) Shards(count, transport_of(transport)); },
+      nb::arg("count"), nb::arg("transport"),
+      nb::sig("def __init__(self, count: int, transport: collections.abc.Callable[[builtins.list[bytes]], "
+              "builtins.list[bytes]]) -> None"));
   define(type, "items", {"self"}, "How many there are in all.", +[](Self self) { return self.items(); });
-  define(type, "search", {"self", "query"}, search_keywords(), "As Store's.", +[](Self self, const Floats& query, const SearchOptions& o) { return self.search(query.vector(), o); });
-  define(type, "search_id", {"self", "id"}, search_keywords(), "As Store's.", +[](Self self, const string& id, const SearchOptions& o) { return self.search_id(id, o); });
-  define(type, "search_batch", {"self", "queries"}, search_keywords(), "As Store's.",
-         +[](Self self, const Floats& queries, const SearchOptions& o) { return self.search_batch(queries.rows(self.dimensions()), o); });
-  define(type, "list", {"self"}, list_keywords(), "As Store's.", +[](Self self, const ListOptions& o) { return self.list(o); });
+  define(type, "dimensions", {"self"}, "The vectors' width.", +[](Self self) { return self.dimensions(); });
+  define(
+      type, "search", {"self", "query"}, search_keywords(), "As Store's.",
+      +[](Self self, const Floats& query, const SearchOptions& o) { return self.search(query.vector(), o); });
+  define(
+      type, "search_id", {"self", "id"}, search_keywords(), "As Store's.",
+      +[](Self self, const string& id, const SearchOptions& o) { return self.search_id(id, o); });
+  define(
+      type, "search_batch", {"self", "queries"}, search_keywords(), "As Store's.",
+      +[](Self self, const Floats& queries, const SearchOptions& o) {
+        return self.search_batch(queries.rows(self.dimensions()), o);
+      });
+  define(
+      type, "list", {"self"}, list_keywords(), "As Store's.",
+      +[](Self self, const ListOptions& o) { return self.list(o); });
   define(type, "get", {"self", "id"}, "An item, or None.", +[](Self self, const string& id) { return self.get(id); });
-  define(type, "explain", {"self", "a", "b"}, MEMBERS(Reasons, reasons), "As Store's.",
-         +[](Self self, const string& a, const string& b, const Reasons& o) { return self.explain(a, b, o.reasons); });
-  define(type, "explain_group", {"self", "group"}, group_keywords(), "As Store's.", +[](Self self, const string& group, const GroupOptions& o) { return self.explain_group(group, o); });
-  define(type, "exemplars", {"self", "a", "b"}, exemplar_keywords(), "As Store's.",
-         +[](Self self, const string& a, const string& b, const ExemplarOptions& o) { return self.exemplars(a, b, o); });
-  define(type, "check_ids", {"self", "shard"}, MEMBERS(Reporting, progress), "Raises InvalidInputError if another shard has an id of this one.",
-         +[](Self self, const OpenStore& shard, const Reporting& o) { self.check_ids(*shard, o.progress); });
-  define(type, "build_pairs", {"self", "shard", "path"}, MEMBERS(BuildOptions, pairs, distinct, overwrite, threads, progress),
-         "Builds the store of a shard's pairs, with its items' neighbours in all shards.",
-         +[](Self self, const Path& shard, const Path& path, const BuildOptions& o) { return self.build_pairs(shard, path, o); });
+  define(
+      type, "explain", {"self", "a", "b"}, MEMBERS(Reasons, reasons), "As Store's.",
+      +[](Self self, const string& a, const string& b, const Reasons& o) { return self.explain(a, b, o.reasons); });
+  define(
+      type, "explain_group", {"self", "group"}, group_keywords(), "As Store's.",
+      +[](Self self, const string& group, const GroupOptions& o) { return self.explain_group(group, o); });
+  define(
+      type, "exemplars", {"self", "a", "b"}, exemplar_keywords(), "As Store's.",
+      +[](Self self, const string& a, const string& b, const ExemplarOptions& o) { return self.exemplars(a, b, o); });
+  define(
+      type, "check_ids", {"self", "shard"}, MEMBERS(Reporting, progress),
+      "Raises InvalidInputError if another shard has an id of this one.",
+      +[](Self self, const OpenStore& shard, const Reporting& o) { self.check_ids(*shard, o.progress); });
+  define(
+      type, "build_pairs", {"self", "shard", "path"},
+      MEMBERS(BuildOptions, pairs, distinct, overwrite, threads, progress),
+      "Builds the store of a shard's pairs, with its items' neighbours in all shards.",
+      +[](Self self, const Path& shard, const Path& path, const BuildOptions& o) {
+        return self.build_pairs(shard, path, o);
+      });
 }
 
 }  // namespace whyvec::python

@@ -35,83 +35,127 @@ auto in_pieces(const Store& store, const Pairs& pairs, const Progress& progress,
   decltype(answer(state, std::span(pairs))) all;
   for (std::size_t first = 0; first < pairs.size(); first += kPiece) {
     if (!progress("answering", first, pairs.size())) throw Error(ErrorCode::kCancelled, "cancelled");
-    std::ranges::move(answer(state, std::span(pairs).subspan(first, std::min(kPiece, pairs.size() - first))), std::back_inserter(all));
+    std::ranges::move(answer(state, std::span(pairs).subspan(first, std::min(kPiece, pairs.size() - first))),
+                      std::back_inserter(all));
   }
   return all;
 }
 
 void add_life(nb::class_<OpenStore>& type) {
-  define(type, "open", {"path"}, MEMBERS(OpenOptions, write, threads, device), "One process at a time may write. Reading takes no lock.",
-         +[](const Path& path, const OpenOptions& options) { return opened(Store::open(path, options)); });
+  define(
+      type, "open", {"path"}, MEMBERS(OpenOptions, write, threads, device),
+      "One process at a time may write. Reading takes no lock.",
+      +[](const Path& path, const OpenOptions& options) { return opened(Store::open(path, options)); });
   const auto close = [](nb::handle self) {
     std::shared_ptr<Store> store = std::move(nb::cast<OpenStore&>(self).store);
     const nb::gil_scoped_release released;
     store.reset();
   };
   type.def("close", close, "A writer finishes its merges, and lets another in.")
-      .def("__enter__", [](nb::handle self) { return self; }, nb::sig("def __enter__(self) -> Store"))
+      .def(
+          "__enter__", [](nb::handle self) { return self; }, nb::sig("def __enter__(self) -> Store"))
       .def("__exit__", [close](nb::handle self, const nb::args& /*exception*/) { close(self); });
-  define(type, "refresh", {"self"}, "Catches up with other processes' writes, and says whether there were any.", +[](Self self) { return self->refresh(); });
-  define(type, "snapshot", {"self"}, "An unchanging store, for calls that must agree.", +[](Self self) { return opened(self->snapshot()); });
+  define(
+      type, "refresh", {"self"}, "Catches up with other processes' writes, and says whether there were any.",
+      +[](Self self) { return self->refresh(); });
+  define(
+      type, "snapshot", {"self"}, "An unchanging store, for calls that must agree.",
+      +[](Self self) { return opened(self->snapshot()); });
 }
 
 void add_searches(nb::handle type) {
-  define(type, "search", {"self", "query"}, search_keywords(), "The nearest items that pass the filter, with reasons if you ask for some.",
-         +[](Self self, const Floats& query, const SearchOptions& o) { return self->search(query.vector(), o); });
-  define(type, "search_id", {"self", "id"}, search_keywords(), "Searches with an item's vector, and leaves that item out.",
-         +[](Self self, const string& id, const SearchOptions& o) { return self->search_id(id, o); });
-  define(type, "search_batch", {"self", "queries"}, Members<Searches>().include(search_keywords()).include(MEMBERS(Searches, filters, progress)),
-         "Searches on the store's threads and device. `filters` has one for each query.",
-         +[](Self self, const Floats& queries, const Searches& o) { return self->search_batch(queries.rows(self.dimensions), o, o.filters); });
-  define(type, "list", {"self"}, list_keywords(), "Counts the items that pass a filter, and returns a page of them.", +[](Self self, const ListOptions& o) { return self->list(o); });
-  define(type, "explain", {"self", "a", "b"}, MEMBERS(Reasons, reasons), "Why two items score as they do.",
-         +[](Self self, const string& a, const string& b, const Reasons& o) { return self->explain(a, b, o.reasons); });
-  define(type, "explain_batch", {"self", "pairs"}, MEMBERS(Explanations, reasons, progress), "The same for many.",
-         +[](Self self, const Pairs& pairs, const Explanations& o) {
-           return in_pieces(*self, pairs, o.progress, [&](const Store& s, auto piece) { return s.explain_batch(piece, o.reasons); });
-         });
-  define(type, "explain_group", {"self", "group"}, group_keywords(), "The mean explanation over the pairs of items that pass a filter.",
-         +[](Self self, const string& group, const GroupOptions& o) { return self->explain_group(group, o); });
-  define(type, "exemplars", {"self", "a", "b"}, exemplar_keywords(), "Other pairs that are alike for the same reasons.",
-         +[](Self self, const string& a, const string& b, const ExemplarOptions& o) { return self->exemplars(a, b, o); });
-  define(type, "exemplars_batch", {"self", "pairs"}, Members<Exemplars>().include(exemplar_keywords()).include(MEMBERS(Exemplars, progress)),
-         "The same for many.", +[](Self self, const Pairs& pairs, const Exemplars& o) {
-           return in_pieces(*self, pairs, o.progress, [&](const Store& s, auto piece) { return s.exemplars_batch(piece, o); });
-         });
+  define(
+      type, "search", {"self", "query"}, search_keywords(),
+      "The nearest items that pass the filter, with reasons if you ask for some.",
+      +[](Self self, const Floats& query, const SearchOptions& o) { return self->search(query.vector(), o); });
+  define(
+      type, "search_id", {"self", "id"}, search_keywords(), "Searches with an item's vector, and leaves that item out.",
+      +[](Self self, const string& id, const SearchOptions& o) { return self->search_id(id, o); });
+  define(
+      type, "search_batch", {"self", "queries"},
+      Members<Searches>().include(search_keywords()).include(MEMBERS(Searches, filters, progress)),
+      "Searches on the store's threads and device. `filters` has one for each query.",
+      +[](Self self, const Floats& queries, const Searches& o) {
+        return self->search_batch(queries.rows(self.dimensions), o, o.filters);
+      });
+  define(
+      type, "list", {"self"}, list_keywords(), "Counts the items that pass a filter, and returns a page of them.",
+      +[](Self self, const ListOptions& o) { return self->list(o); });
+  define(
+      type, "explain", {"self", "a", "b"}, MEMBERS(Reasons, reasons), "Why two items score as they do.",
+      +[](Self self, const string& a, const string& b, const Reasons& o) { return self->explain(a, b, o.reasons); });
+  define(
+      type, "explain_batch", {"self", "pairs"}, MEMBERS(Explanations, reasons, progress), "The same for many.",
+      +[](Self self, const Pairs& pairs, const Explanations& o) {
+        return in_pieces(*self, pairs, o.progress,
+                         [&](const Store& s, auto piece) { return s.explain_batch(piece, o.reasons); });
+      });
+  define(
+      type, "explain_group", {"self", "group"}, group_keywords(),
+      "The mean explanation over the pairs of items that pass a filter.",
+      +[](Self self, const string& group, const GroupOptions& o) { return self->explain_group(group, o); });
+  define(
+      type, "exemplars", {"self", "a", "b"}, exemplar_keywords(), "Other pairs that are alike for the same reasons.",
+      +[](Self self, const string& a, const string& b, const ExemplarOptions& o) { return self->exemplars(a, b, o); });
+  define(
+      type, "exemplars_batch", {"self", "pairs"},
+      Members<Exemplars>().include(exemplar_keywords()).include(MEMBERS(Exemplars, progress)), "The same for many.",
+      +[](Self self, const Pairs& pairs, const Exemplars& o) {
+        return in_pieces(*self, pairs, o.progress,
+                         [&](const Store& s, auto piece) { return s.exemplars_batch(piece, o); });
+      });
 }
 
 void add_contents(nb::module_& module, nb::handle type) {
   nb::class_<Items>(module, "Items", "A stream of items, read once.")
-      .def("__iter__", [](nb::handle self) { return self; }, nb::sig("def __iter__(self) -> Items"))
-      .def("__next__", [](const Items& self) {
-        Item item;
-        if (!self.source->next(item)) throw nb::stop_iteration();
-        return item;
-      })
+      .def(
+          "__iter__", [](nb::handle self) { return self; }, nb::sig("def __iter__(self) -> Items"))
+      .def("__next__",
+           [](const Items& self) {
+             Item item;
+             if (!self.source->next(item)) throw nb::stop_iteration();
+             return item;
+           })
       .def("__length_hint__", [](const Items& self) { return self.source->size(); });
-  define(module, "read_items", {"items"}, reading_keywords(), "Streams whatever Store.build() takes.", +[](const Any& items, const Reading& o) {
-    Items result{.kept = {{items, o}}};
-    result.source = result.kept[0].open(encoder_for(o.model, nullptr), nullptr);
-    return result;
-  });
+  define(
+      module, "read_items", {"items"}, reading_keywords(), "Streams whatever Store.build() takes.",
+      +[](const Any& items, const Reading& o) {
+        Items result{.kept = {{items, o}}};
+        result.source = result.kept[0].open(encoder_for(o.model, nullptr), nullptr);
+        return result;
+      });
   define(type, "items", {"self"}, "Every item, oldest write first.", +[](Self self) { return Items{self->items()}; });
-  define(type, "get", {"self", "id"}, "An item and its concepts, or None.", +[](Self self, const string& id) { return self->get(id); });
-  define(type, "concepts", {"self"}, "Every concept, with how many items have it.", +[](Self self) { return self->concepts(); });
-  define(type, "inspect", {"self", "name"}, MEMBERS(Count, k), "The concepts of a name or a number, with their strongest items.",
-         +[](Self self, const string& name, const Count& o) { return self->inspect(name, o.k); });
-  define(type, "explainer", {"self"}, "Explains any vectors with this store's concepts.", +[](Self self) { return self->explainer(); });
+  define(
+      type, "get", {"self", "id"}, "An item and its concepts, or None.",
+      +[](Self self, const string& id) { return self->get(id); });
+  define(
+      type, "concepts", {"self"}, "Every concept, with how many items have it.",
+      +[](Self self) { return self->concepts(); });
+  define(
+      type, "inspect", {"self", "name"}, MEMBERS(Count, k),
+      "The concepts of a name or a number, with their strongest items.",
+      +[](Self self, const string& name, const Count& o) { return self->inspect(name, o.k); });
+  define(
+      type, "explainer", {"self"}, "Explains any vectors with this store's concepts.",
+      +[](Self self) { return self->explainer(); });
   define(type, "geo", {"self"}, "The geographic queries, after fit_geo().", +[](Self self) { return self->geo(); });
   define(type, "own_pairs", {"self"}, "Those that you added.", +[](Self self) { return self->own_pairs(); });
-  define(type, "neighbour_pairs", {"self"}, "Those that the store made.", +[](Self self) { return self->neighbour_pairs(); });
+  define(
+      type, "neighbour_pairs", {"self"}, "Those that the store made.",
+      +[](Self self) { return self->neighbour_pairs(); });
   define(type, "own_concepts", {"self"}, "Those that you defined.", +[](Self self) { return self->own_concepts(); });
   define(type, "model", {"self"}, "What the store remembers of it.", +[](Self self) { return self->model(); });
   define(type, "query_sample", {"self"}, "As the build was given it.", +[](Self self) { return self->query_sample(); });
+  define(type, "dimensions", {"self"}, "The vectors' width.", +[](Self self) { return self.dimensions; });
   define(type, "info", {"self"}, "Sizes and quality.", +[](Self self) { return self->info(); });
-  define(type, "evaluate", {"self"}, MEMBERS(EvaluationOptions, pairs, reasons, seed, progress), "Measures how far the reasons can be trusted.",
-         +[](Self self, const EvaluationOptions& o) { return self->evaluate(o); });
+  define(
+      type, "evaluate", {"self"}, MEMBERS(EvaluationOptions, pairs, reasons, seed, progress),
+      "Measures how far the reasons can be trusted.",
+      +[](Self self, const EvaluationOptions& o) { return self->evaluate(o); });
   define(type, "dictionary", {"self"}, "The dictionary's fingerprint.", +[](Self self) { return self->dictionary(); });
-  define(type, "require_dictionary", {"self", "fingerprint"}, "Raises ConflictError under another dictionary.",
-         +[](Self self, const string& fingerprint) { self->require_dictionary(fingerprint); });
+  define(
+      type, "require_dictionary", {"self", "fingerprint"}, "Raises ConflictError under another dictionary.",
+      +[](Self self, const string& fingerprint) { self->require_dictionary(fingerprint); });
 }
 
 }  // namespace
@@ -129,20 +173,29 @@ OpenStore Py<OpenStore>::read(nb::handle value) {
 
 nb::object Py<OpenStore>::write(const OpenStore& value) { return nb::cast(value, nb::rv_policy::copy); }
 
-Members<SearchOptions> search_keywords() { return MEMBERS(SearchOptions, k, where, reasons, boost, without, distinct, recall, exact, dictionary); }
+Members<SearchOptions> search_keywords() {
+  return MEMBERS(SearchOptions, k, where, reasons, boost, without, distinct, recall, exact, dictionary);
+}
 Members<ListOptions> list_keywords() { return MEMBERS(ListOptions, where, limit, offset, dictionary); }
 Members<GroupOptions> group_keywords() {
-  return Members<GroupOptions>().add("with_", &GroupOptions::with).include(MEMBERS(GroupOptions, against, reasons, dictionary));
+  return Members<GroupOptions>()
+      .add("with_", &GroupOptions::with)
+      .include(MEMBERS(GroupOptions, against, reasons, dictionary));
 }
-Members<ExemplarOptions> exemplar_keywords() { return MEMBERS(ExemplarOptions, k, where, reasons, distinct, anchor, exact, dictionary); }
+Members<ExemplarOptions> exemplar_keywords() {
+  return MEMBERS(ExemplarOptions, k, where, reasons, distinct, anchor, exact, dictionary);
+}
 
 void add_store(nb::module_& module) {
-  nb::class_<OpenStore> type(module, "Store", "A folder of items, their concepts and their pairs. Threads may share it.");
+  nb::class_<OpenStore> type(module, "Store",
+                             "A folder of items, their concepts and their pairs. Threads may share it.");
   add_life(type);
   add_searches(type);
   add_contents(module, type);
   add_writes(module, type);
-  define(module, "device_name", {"device"}, "The card's name. Raises DeviceError if it cannot be used.", +[](Device device) { return device_name(device); });
+  define(
+      module, "device_name", {"device"}, "The card's name. Raises DeviceError if it cannot be used.",
+      +[](Device device) { return device_name(device); });
 }
 
 }  // namespace whyvec::python

@@ -22,7 +22,8 @@ struct Exporting : Reporting {
 };
 
 Members<BuildOptions> training_keywords() {
-  return Members<BuildOptions>().include(MEMBERS(TrainingOptions, concepts, active, rows, dictionary, accept_poor_fit, seed), &BuildOptions::training);
+  return Members<BuildOptions>().include(
+      MEMBERS(TrainingOptions, concepts, active, rows, dictionary, accept_poor_fit, seed), &BuildOptions::training);
 }
 
 // The options, with the model to remember.
@@ -37,7 +38,8 @@ std::pair<BuildOptions, Encoder> prepared(const Building& asked) {
 Info build(const Path& path, const Any& items, const Building& asked) {
   const auto [options, encoder] = prepared(asked);
   const GivenItems given(items, asked.reading);
-  return build_from_files(path, given.files(), given.options(), options, [&](const auto& /*files*/, const auto& /*how*/) { return given.open(encoder, nullptr); });
+  return build_from_files(path, given.files(), given.options(), options,
+                          [&](const auto& /*files*/, const auto& /*how*/) { return given.open(encoder, nullptr); });
 }
 
 WriteResult add(Self self, const Any& items, const Adding& asked) {
@@ -50,48 +52,94 @@ WriteResult add(Self self, const Any& items, const Adding& asked) {
 }
 
 void add_batch(nb::module_& module) {
-  nb::class_<Batch> type(module, "Batch", "Changes that Store.write() makes in order, all of them or none. Each call returns the batch.");
+  nb::class_<Batch> type(
+      module, "Batch", "Changes that Store.write() makes in order, all of them or none. Each call returns the batch.");
   type.def(nb::init<>()).def("__len__", [](const Batch& self) { return self.changes().size(); });
   const auto text = Py<string>::read;
-  type.def("put", [](nb::handle self, nb::handle item) { Py<Batch>::read(self).put(Py<Item>::read(item)); return self; },
-           nb::arg("item"), nb::sig("def put(self, item: Item) -> Batch"), "Inserts an item, or replaces the one with its id.")
-      .def("update", [text](nb::handle self, nb::handle id, nb::handle set, nb::handle unset) {
-             const Metadata values = Py<Metadata>::read(set);
-             std::vector<string> fields = Py<std::vector<string>>::read(unset);
-             for (string& field : Py<std::vector<string>>::read(set)) {
-               if (!values.contains(field)) fields.push_back(std::move(field));
-             }
-             Py<Batch>::read(self).update(text(id), values, fields);
-             return self;
-           }, nb::arg("id"), nb::arg("set"), nb::arg("unset") = nb::tuple(),
-           nb::sig("def update(self, id: str, set: collections.abc.Mapping[str, typing.Any], unset: collections.abc.Iterable[str] = ()) -> Batch"),
-           "Sets and unsets fields. None unsets too.")
-      .def("remove", [text](nb::handle self, nb::handle id) { Py<Batch>::read(self).remove(text(id)); return self; },
-           nb::arg("id"), nb::sig("def remove(self, id: str) -> Batch"), "Removes an item with its pairs.")
-      .def("pair", [text](nb::handle self, nb::handle a, nb::handle b) { Py<Batch>::read(self).pair(text(a), text(b)); return self; },
-           nb::arg("a"), nb::arg("b"), nb::sig("def pair(self, a: str, b: str) -> Batch"), "Adds a pair of your own.")
-      .def("unpair", [text](nb::handle self, nb::handle a, nb::handle b) { Py<Batch>::read(self).unpair(text(a), text(b)); return self; },
-           nb::arg("a"), nb::arg("b"), nb::sig("def unpair(self, a: str, b: str) -> Batch"), "Removes a pair.");
+  type.def(
+          "put",
+          [](nb::handle self, nb::handle item) {
+            Py<Batch>::read(self).put(Py<Item>::read(item));
+            return self;
+          },
+          nb::arg("item"), nb::sig("def put(self, item: Item) -> Batch"),
+          "Inserts an item, or replaces the one with its id.")
+      .def(
+          "update",
+          [text](nb::handle self, nb::handle id, nb::handle set, nb::handle unset) {
+            const Metadata values = Py<Metadata>::read(set);
+            std::vector<string> fields = Py<std::vector<string>>::read(unset);
+            for (string& field : Py<std::vector<string>>::read(set)) {
+              if (!values.contains(field)) fields.push_back(std::move(field));
+            }
+            Py<Batch>::read(self).update(text(id), values, fields);
+            return self;
+          },
+          nb::arg("id"), nb::arg("set"), nb::arg("unset") = nb::tuple(),
+          nb::sig("def update(self, id: str, set: collections.abc.Mapping[str, typing.Any], unset: "
+                  "collections.abc.Iterable[str] = ()) -> Batch"),
+          "Sets and unsets fields. None unsets too.")
+      .def(
+          "remove",
+          [text](nb::handle self, nb::handle id) {
+            Py<Batch>::read(self).remove(text(id));
+            return self;
+          },
+          nb::arg("id"), nb::sig("def remove(self, id: str) -> Batch"), "Removes an item with its pairs.")
+      .def(
+          "pair",
+          [text](nb::handle self, nb::handle a, nb::handle b) {
+            Py<Batch>::read(self).pair(text(a), text(b));
+            return self;
+          },
+          nb::arg("a"), nb::arg("b"), nb::sig("def pair(self, a: str, b: str) -> Batch"), "Adds a pair of your own.")
+      .def(
+          "unpair",
+          [text](nb::handle self, nb::handle a, nb::handle b) {
+            Py<Batch>::read(self).unpair(text(a), text(b));
+            return self;
+          },
+          nb::arg("a"), nb::arg("b"), nb::sig("def unpair(self, a: str, b: str) -> Batch"), "Removes a pair.");
 }
 
 void add_builds(nb::handle type) {
-  const auto settings = Members<Building>().include(MEMBERS(BuildOptions, metric, pairs, distinct, like, names, own_concepts, queries, geo))
-                            .include(training_keywords());
+  const auto settings =
+      Members<Building>()
+          .include(MEMBERS(BuildOptions, metric, pairs, distinct, like, names, own_concepts, queries, geo))
+          .include(training_keywords());
   const auto resources = MEMBERS(BuildOptions, overwrite, threads, device, progress);
   define(type, "build", {"path", "items"},
-         Members<Building>().include(reading_keywords(), &Building::reading).include(settings).include(MEMBERS(BuildOptions, own_pairs, neighbour_pairs)).include(resources),
-         "Builds a store from an array, a table, files, or an iterable of items. It appears whole or not at all.", +build);
-  define(type, "create", {"path", "dimensions"}, settings.include(MEMBERS(Reading, model), &Building::reading).include(resources),
-         "Makes an empty store, and opens it for writing.",
-         +[](const Path& path, std::size_t dimensions, const Building& o) { return opened(Store::create(path, dimensions, prepared(o).first)); });
-  define(type, "retrain", {"path"}, training_keywords().include(MEMBERS(BuildOptions, threads, device, progress)), "Swaps in a new dictionary, and carries names over.",
-         +[](const Path& path, const BuildOptions& o) { return Store::retrain(path, o.training, o.threads, o.progress, o.device); });
-  define(type, "backup", {"path", "copy"}, MEMBERS(Operating, threads, progress), "Copies one state of a store, even beside a writer.",
-         +[](const Path& path, const Path& copy, const Operating& o) { Store::backup(path, copy, o.threads, o.progress); });
-  define(type, "verify", {"path"}, MEMBERS(Reporting, progress), "Reads every byte, and returns what is wrong.",
-         +[](const Path& path, const Reporting& o) { return Store::verify(path, o.progress); });
-  define(type, "repair", {"path"}, MEMBERS(Operating, salvage, threads, progress), "Rebuilds a damaged index.",
-         +[](const Path& path, const Operating& o) { return Store::repair(path, o.salvage, o.threads, o.progress); });
+         Members<Building>()
+             .include(reading_keywords(), &Building::reading)
+             .include(settings)
+             .include(MEMBERS(BuildOptions, own_pairs, neighbour_pairs))
+             .include(resources),
+         "Builds a store from an array, a table, files, or an iterable of items. It appears whole or not at all.",
+         +build);
+  define(
+      type, "create", {"path", "dimensions"},
+      settings.include(MEMBERS(Reading, model), &Building::reading).include(resources),
+      "Makes an empty store, and opens it for writing.",
+      +[](const Path& path, std::size_t dimensions, const Building& o) {
+        return opened(Store::create(path, dimensions, prepared(o).first));
+      });
+  define(
+      type, "retrain", {"path"}, training_keywords().include(MEMBERS(BuildOptions, threads, device, progress)),
+      "Swaps in a new dictionary, and carries names over.", +[](const Path& path, const BuildOptions& o) {
+        return Store::retrain(path, o.training, o.threads, o.progress, o.device);
+      });
+  define(
+      type, "backup", {"path", "copy"}, MEMBERS(Operating, threads, progress),
+      "Copies one state of a store, even beside a writer.",
+      +[](const Path& path, const Path& copy, const Operating& o) {
+        Store::backup(path, copy, o.threads, o.progress);
+      });
+  define(
+      type, "verify", {"path"}, MEMBERS(Reporting, progress), "Reads every byte, and returns what is wrong.",
+      +[](const Path& path, const Reporting& o) { return Store::verify(path, o.progress); });
+  define(
+      type, "repair", {"path"}, MEMBERS(Operating, salvage, threads, progress), "Rebuilds a damaged index.",
+      +[](const Path& path, const Operating& o) { return Store::repair(path, o.salvage, o.threads, o.progress); });
 }
 
 }  // namespace
@@ -100,33 +148,62 @@ void add_writes(nb::module_& module, nb::handle type) {
   add_batch(module);
   add_builds(type);
   const auto reporting = MEMBERS(Reporting, progress);
-  define(type, "write", {"self", "batch"}, reporting, "Makes a batch's changes, and returns once they are synced.",
-         +[](Self self, const Batch& batch, const Reporting& o) { return self->write(batch, o.progress); });
-  define(type, "add", {"self", "items"}, Members<Adding>().include(reading_keywords()).include(reporting), "Inserts or replaces whatever build() takes.", +add);
-  define(type, "remove", {"self", "ids"}, "Removes items with their pairs.", +[](Self self, const std::vector<string>& ids) { self->remove(ids); });
-  define(type, "name", {"self", "names"}, "Names concepts.", +[](Self self, const std::vector<ConceptName>& names) { self->name(names); });
-  define(type, "learn_names", {"self"}, MEMBERS(NamingOptions, values, words, vocabulary, progress), "Names concepts after fields' values or words, or a vocabulary.",
-         +[](Self self, const NamingOptions& o) { return self->learn_names(o); });
-  define(type, "remember", {"self", "model"}, "Remembers a model, unless the store has one.", +[](Self self, const ModelRecord& model) { self->remember(model); });
-  define(type, "define", {"self", "name"}, MEMBERS(Definition, examples, where, against, direction, share), "Makes a concept of your own.",
-         +[](Self self, const string& name, Definition& definition) {
-           definition.name = name;
-           self->define(definition);
-         });
-  define(type, "undefine", {"self", "name"}, "Removes one.", +[](Self self, const string& name) { self->undefine(name); });
-  define(type, "fit_geo", {"self"}, MEMBERS(GeoOptions, vocabulary, values, concepts, start, split_by, held_out, steps, seed, progress),
-         "Fits geographic concepts to the items that have a location.", +[](Self self, const GeoOptions& o) { return self->fit_geo(o); });
+  define(
+      type, "write", {"self", "batch"}, reporting, "Makes a batch's changes, and returns once they are synced.",
+      +[](Self self, const Batch& batch, const Reporting& o) { return self->write(batch, o.progress); });
+  define(type, "add", {"self", "items"}, Members<Adding>().include(reading_keywords()).include(reporting),
+         "Inserts or replaces whatever build() takes.", +add);
+  define(
+      type, "remove", {"self", "ids"}, "Removes items with their pairs.",
+      +[](Self self, const std::vector<string>& ids) { self->remove(ids); });
+  define(
+      type, "name", {"self", "names"}, "Names concepts.",
+      +[](Self self, const std::vector<ConceptName>& names) { self->name(names); });
+  define(
+      type, "learn_names", {"self"}, MEMBERS(NamingOptions, values, words, vocabulary, progress),
+      "Names concepts after fields' values or words, or a vocabulary.",
+      +[](Self self, const NamingOptions& o) { return self->learn_names(o); });
+  define(
+      type, "remember", {"self", "model"}, "Remembers a model, unless the store has one.",
+      +[](Self self, const ModelRecord& model) { self->remember(model); });
+  define(
+      type, "define", {"self", "name"}, MEMBERS(Definition, examples, where, against, direction, share),
+      "Makes a concept of your own.", +[](Self self, const string& name, Definition& definition) {
+        definition.name = name;
+        self->define(definition);
+      });
+  define(
+      type, "undefine", {"self", "name"}, "Removes one.", +[](Self self, const string& name) { self->undefine(name); });
+  define(
+      type, "fit_geo", {"self"},
+      MEMBERS(GeoOptions, vocabulary, values, concepts, start, split_by, held_out, steps, seed, progress),
+      "Fits geographic concepts to the items that have a location.",
+      +[](Self self, const GeoOptions& o) { return self->fit_geo(o); });
   define(type, "settle", {"self"}, "Waits for the index's background work.", +[](Self self) { self->settle(); });
-  define(type, "compact", {"self"}, reporting, "Purges what was removed from all files.", +[](Self self, const Reporting& o) { self->compact(o.progress); });
+  define(
+      type, "compact", {"self"}, reporting, "Purges what was removed from all files.",
+      +[](Self self, const Reporting& o) { self->compact(o.progress); });
 
-  define(module, "export_store", {"store", "folder"}, reporting, "Writes Parquet tables and the dictionary to a new folder.",
-         +[](Self store, const Path& folder, const Reporting& o) { export_store(*store, folder, o.progress); });
-  define(module, "export_concepts", {"store", "folder"}, MEMBERS(Exporting, codes, progress), "Writes what read_explainer() needs, and the items' codes for a database.",
-         +[](Self store, const Path& folder, const Exporting& o) { export_concepts(*store, folder, o.codes, o.progress); });
-  define(module, "read_names", {"file"}, "Reads a table with the columns concept and name.", +[](const Path& file) { return read_names(file, with_warnings({})); });
-  define(module, "read_pairs", {"file"}, "Reads a table with the columns a and b.", +[](const Path& file) { return read_pairs(file, with_warnings({})); });
-  define(module, "read_batch", {"file"}, MEMBERS(ReadOptions, id_column, vector_column, dates, decimal), "Reads a table of changes.",
-         +[](const Path& file, const ReadOptions& o) { return read_batch(file, with_warnings(o)); });
+  define(
+      module, "export_store", {"store", "folder"}, reporting,
+      "Writes Parquet tables and the dictionary to a new folder.",
+      +[](Self store, const Path& folder, const Reporting& o) { export_store(*store, folder, o.progress); });
+  define(
+      module, "export_concepts", {"store", "folder"}, MEMBERS(Exporting, codes, progress),
+      "Writes what read_explainer() needs, and the items' codes for a database.",
+      +[](Self store, const Path& folder, const Exporting& o) {
+        export_concepts(*store, folder, o.codes, o.progress);
+      });
+  define(
+      module, "read_names", {"file"}, "Reads a table with the columns concept and name.",
+      +[](const Path& file) { return read_names(file, with_warnings({})); });
+  define(
+      module, "read_pairs", {"file"}, "Reads a table with the columns a and b.",
+      +[](const Path& file) { return read_pairs(file, with_warnings({})); });
+  define(
+      module, "read_batch", {"file"}, MEMBERS(ReadOptions, id_column, vector_column, dates, decimal),
+      "Reads a table of changes.",
+      +[](const Path& file, const ReadOptions& o) { return read_batch(file, with_warnings(o)); });
 }
 
 }  // namespace whyvec::python

@@ -22,7 +22,8 @@ using index::StopRule;
 constexpr std::array kUnfiltered = {Workload::kItem, Workload::kStranger, Workload::kBlend};
 constexpr std::array kFiltered = {Workload::kOwnConcept,    Workload::kOtherConcept, Workload::kCommonConcept,
                                   Workload::kStrongConcept, Workload::kTwoConcepts,  Workload::kWithoutStrongest,
-                                  Workload::kOtherValue, Workload::kOtherArea,    Workload::kLaterIds,     Workload::kAnyId};
+                                  Workload::kOtherValue,    Workload::kOtherArea,    Workload::kLaterIds,
+                                  Workload::kAnyId};
 constexpr std::array<std::size_t, 6> kProbes = {0,  768, 128,
                                                 48, 32,  24};  // For each depth. The first shares the second's.
 

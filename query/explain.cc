@@ -40,7 +40,8 @@ std::string_view other_group(const GroupOptions& options) {
 }
 
 void reject_group(std::string_view filter, bool empty) {
-  throw Error(ErrorCode::kNotFound, fmt::format("there is no pair to explain: {} passes `{:.200}`", empty ? "no item" : "only one item", filter));
+  throw Error(ErrorCode::kNotFound, fmt::format("there is no pair to explain: {} passes `{:.200}`",
+                                                empty ? "no item" : "only one item", filter));
 }
 
 GroupExplanation explain_group(const index::Snapshot& snapshot, std::string_view group, const GroupOptions& options,

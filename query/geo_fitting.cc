@@ -159,7 +159,9 @@ concepts::geo::Fit fit_geo(const Snapshot& snapshot, const GeoOptions& options, 
   snapshot.sae();
   if (snapshot.items() < 2) throw Error(kInvalid, "the store has no items to fit to: add some first");
   std::vector<Row> rows;
-  snapshot.for_each_located([&](Row row, Location location) { if (concepts::geo::is_real(location)) rows.push_back(row); });
+  snapshot.for_each_located([&](Row row, Location location) {
+    if (concepts::geo::is_real(location)) rows.push_back(row);
+  });
   rows = by_serial(snapshot, std::move(rows));
   concepts::geo::Material material{.groups = groups_of(snapshot, options.split_by, rows),
                                    .input_length = input_length_of(snapshot)};

@@ -40,18 +40,18 @@ NamedConcepts find_concepts(const index::Snapshot& snapshot, std::string_view na
 }
 
 NamedConcepts concepts_of(const index::Snapshot& snapshot, const Filter& filter) {
-    NamedConcepts named = find_concepts(snapshot, filter.name, ErrorCode::kInvalidFilter);
-    for (auto& [k, threshold] : named.members) {
-      if (filter.kind == Filter::Kind::kConcept) break;
-      const double bound = std::get<double>(filter.values[0]);
-      if (named.space == index::Snapshot::kGeoSpace && !filter.percentile && bound != 0 && bound < 1)
+  NamedConcepts named = find_concepts(snapshot, filter.name, ErrorCode::kInvalidFilter);
+  for (auto& [k, threshold] : named.members) {
+    if (filter.kind == Filter::Kind::kConcept) break;
+    const double bound = std::get<double>(filter.values[0]);
+    if (named.space == index::Snapshot::kGeoSpace && !filter.percentile && bound != 0 && bound < 1)
       throw Error(ErrorCode::kInvalidFilter, "an item has a geographic concept only above 1: compare with 1 or more");
     threshold = filter.percentile
-                      ? percentile_activation(snapshot, named.space, k, bound)
-                      : static_cast<float>(std::clamp<double>(bound, -1, std::numeric_limits<float>::max()));
-      if (filter.kind == Filter::Kind::kAtLeast) threshold = std::nextafter(threshold, -1.0F);
-      if (filter.percentile) threshold = std::max(threshold, 0.0F);
-    }
+                    ? percentile_activation(snapshot, named.space, k, bound)
+                    : static_cast<float>(std::clamp<double>(bound, -1, std::numeric_limits<float>::max()));
+    if (filter.kind == Filter::Kind::kAtLeast) threshold = std::nextafter(threshold, -1.0F);
+    if (filter.percentile) threshold = std::max(threshold, 0.0F);
+  }
   return named;
 }
 

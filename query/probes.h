@@ -23,7 +23,7 @@ enum class Workload : std::uint8_t {
   kTwoConcepts,       // Two concepts of another item.
   kWithoutStrongest,  // None of its three strongest concepts.
   kOtherValue,        // Another item's value of a metadata field.
-  kOtherArea,  // Around another item, from 1 to 4,000 km. Nothing passes where that has no location.
+  kOtherArea,         // Around another item, from 1 to 4,000 km. Nothing passes where that has no location.
   kLaterIds,          // The ids from another item's on: any share of the items, whatever the query.
   kAnyId,             // All pass.
 };

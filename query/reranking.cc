@@ -29,7 +29,9 @@ class Candidates {
   float activation(std::size_t space, std::size_t i, ConceptNumber k) {
     const SparseVector& code = codes(space)[i];
     const auto found = std::ranges::lower_bound(code.numbers, k);
-    return found != code.numbers.end() && *found == k ? code.values[static_cast<std::size_t>(found - code.numbers.begin())] : 0;
+    return found != code.numbers.end() && *found == k
+               ? code.values[static_cast<std::size_t>(found - code.numbers.begin())]
+               : 0;
   }
 
   // Over those that have the concept, or else over all their concepts.
@@ -55,7 +57,8 @@ class Candidates {
       }
       return result;
     }
-    if (!filter.of_concept) reject_filter(filter.column, "an explainer knows concepts only: leave fields to your database");
+    if (!filter.of_concept)
+      reject_filter(filter.column, "an explainer knows concepts only: leave fields to your database");
     NamedConcepts named;
     try {
       named = concepts_of(snapshot_, filter);
@@ -105,7 +108,8 @@ std::vector<bool> passing(const Snapshot& snapshot, compute::MatrixView vectors,
 
 SearchResult rerank(const Snapshot& snapshot, std::span<const float> query, compute::MatrixView vectors,
                     std::span<const std::string> ids, const SearchOptions& options, const MeanOf& mean_of) {
-  if (!options.distinct.empty()) throw Error(ErrorCode::kInvalidArgument, "an explainer knows no fields to be distinct in");
+  if (!options.distinct.empty())
+    throw Error(ErrorCode::kInvalidArgument, "an explainer knows no fields to be distinct in");
   Candidates candidates(snapshot, vectors);
   const std::vector<bool> passes = candidates.passing(parse_filter(options.where));
   const std::vector<float> steered = Steering(snapshot, options, [&](std::size_t space, ConceptNumber k) {
@@ -128,9 +132,11 @@ SearchResult rerank(const Snapshot& snapshot, std::span<const float> query, comp
   const compute::Matrix kept = compute::gather(ranked.size(), [&](std::size_t i) { return vectors[ranked[i].row]; });
   Candidates hits(snapshot, kept.view());
   for (std::size_t i = 0; i < ranked.size(); ++i) {
-    Hit& hit = result.hits.emplace_back(ids.empty() ? std::to_string(ranked[i].row) : ids[ranked[i].row], ranked[i].score);
+    Hit& hit =
+        result.hits.emplace_back(ids.empty() ? std::to_string(ranked[i].row) : ids[ranked[i].row], ranked[i].score);
     if (options.reasons == 0) continue;
-    const auto breakdown = concepts::break_down(autoencoder, snapshot.settings.metric, {steered, asked.view()}, {kept[i], hits.codes(0)[i].view()});
+    const auto breakdown = concepts::break_down(autoencoder, snapshot.settings.metric, {steered, asked.view()},
+                                                {kept[i], hits.codes(0)[i].view()});
     hit.reasons = snapshot.sae().explanation(breakdown, options.reasons).reasons;
   }
   return result;

@@ -31,7 +31,8 @@ Search::Search(const index::Snapshot& snapshot, const SearchOptions& options, co
       options_(options),
       filter_(parse_filter(options.where)),
       selection_(snapshot, filter_),
-      sameness_(snapshot, options.distinct.empty() ? "" : find_field(snapshot, options.distinct, kInvalid)), steering_(snapshot, options, mean_of) {
+      sameness_(snapshot, options.distinct.empty() ? "" : find_field(snapshot, options.distinct, kInvalid)),
+      steering_(snapshot, options, mean_of) {
   check_k(options.k);
   if (std::isnan(options.recall) || options.recall <= 0 || options.recall > 1) {
     throw Error(kInvalid, fmt::format("the recall target is above 0 and at most 1, not {}", options.recall));

@@ -95,7 +95,8 @@ class Binder {
   }
 
   Matchers bind_area(const Filter& filter) const {
-    if (!snapshot_.is_shard && std::ranges::none_of(snapshot_.segments, [](const Segment& s) { return s.rows->places().count() > 0; }))
+    if (!snapshot_.is_shard &&
+        std::ranges::none_of(snapshot_.segments, [](const Segment& s) { return s.rows->places().count() > 0; }))
       throw Error(ErrorCode::kInvalidFilter, "no item has a location: give them the fields lat and lon");
     return for_segments([&](const Segment& segment) {
       const index::Rows& rows = *segment.rows;

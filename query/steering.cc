@@ -22,12 +22,14 @@ NamedConcepts find_directions(const index::Snapshot& snapshot, const std::string
 
 }  // namespace
 
-Steering::Steering(const index::Snapshot& snapshot, const SearchOptions& options, const MeanOf& mean_of) : snapshot_(snapshot) {
+Steering::Steering(const index::Snapshot& snapshot, const SearchOptions& options, const MeanOf& mean_of)
+    : snapshot_(snapshot) {
   for (const Boost& boost : options.boost) {
     if (!std::isfinite(boost.weight)) throw Error(kInvalid, fmt::format("the boost of '{}' is not finite", boost.name));
     const auto [space, members] = find_directions(snapshot, boost.name);
     for (const auto& member : members)
-      by_space_[space].boosts.push_back(member.k, boost.weight * (mean_of ? mean_of(space, member.k) : mean_activation(snapshot, space, member.k)));
+      by_space_[space].boosts.push_back(
+          member.k, boost.weight * (mean_of ? mean_of(space, member.k) : mean_activation(snapshot, space, member.k)));
   }
   for (const std::string& name : options.without) {
     const auto [space, members] = find_directions(snapshot, name);

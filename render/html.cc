@@ -22,7 +22,8 @@ struct Section {
 std::string escaped(std::string_view text) {
   std::string out;
   for (const char c : printable(text))
-    out += std::string_view("<>&\"'$").find(c) == std::string_view::npos ? std::string{c} : fmt::format("&#{};", int{c});
+    out +=
+        std::string_view("<>&\"'$").find(c) == std::string_view::npos ? std::string{c} : fmt::format("&#{};", int{c});
   return out;
 }
 
@@ -36,8 +37,10 @@ std::string table_of(std::span<const Section> sections) {
   for (const auto& [title, reasons] : sections) {
     html += fmt::format(R"(<tr><th colspan="3" style="text-align:left">{}</th></tr>)", escaped(title));
     for (const Line& line : lines_of(reasons, kShown)) {
-      html += fmt::format(R"(<tr><td style="text-align:left">{}</td><td><div style="width:{:.1f}em;height:.8em;background:{}"></div></td><td>{:+.3f}</td></tr>)",
-                          escaped(line.label()), 12 * std::abs(line.importance) / largest, line.importance < 0 ? "#2c78d2" : "#e87614", line.importance);
+      html += fmt::format(
+          R"(<tr><td style="text-align:left">{}</td><td><div style="width:{:.1f}em;height:.8em;background:{}"></div></td><td>{:+.3f}</td></tr>)",
+          escaped(line.label()), 12 * std::abs(line.importance) / largest, line.importance < 0 ? "#2c78d2" : "#e87614",
+          line.importance);
     }
   }
   return html + "</table>";
@@ -56,14 +59,17 @@ std::string to_html(const SearchResult& result) {
 }
 
 std::string to_html(const Exemplar& exemplar) {
-  return table_of(std::array{Section{fmt::format("{} and {}: agreement {:.3f}", exemplar.a, exemplar.b, exemplar.agreement), exemplar.reasons}});
+  return table_of(std::array{Section{
+      fmt::format("{} and {}: agreement {:.3f}", exemplar.a, exemplar.b, exemplar.agreement), exemplar.reasons}});
 }
 
 std::string to_html(const Guesses& guesses) {
   std::vector<Section> sections;
   sections.reserve(guesses.places.size());
   for (const Guess& guess : guesses.places)
-    sections.push_back({fmt::format("{:.1f}% {:.5f}, {:.5f}", 100 * guess.probability, guess.location.lat, guess.location.lon), guess.reasons});
+    sections.push_back(
+        {fmt::format("{:.1f}% {:.5f}, {:.5f}", 100 * guess.probability, guess.location.lat, guess.location.lon),
+         guess.reasons});
   return table_of(sections);
 }
 

@@ -80,8 +80,12 @@ std::string accuracy_lines(const GeoReport& report, const Layout& layout) {
   add("this model", report.model, percent);
   add("the nearest neighbour's place", report.nearest_neighbour, percent);
   add("the commonest place", report.commonest_place, percent);
-  return grid.text(layout.width) + format("Its first place claims {} on average, and holds for {}.\n",
-                                          percent(report.claimed), percent(report.found)) + (report.model.back() < report.commonest_place.back() ? "It does worse than the commonest place: check the coordinates, or add items.\n" : "");
+  return grid.text(layout.width) +
+         format("Its first place claims {} on average, and holds for {}.\n", percent(report.claimed),
+                percent(report.found)) +
+         (report.model.back() < report.commonest_place.back()
+              ? "It does worse than the commonest place: check the coordinates, or add items.\n"
+              : "");
 }
 
 }  // namespace
@@ -164,8 +168,10 @@ std::string to_text(std::span<const ConceptSummary> concepts, const Layout& layo
     std::string origin(c.name.empty() || c.space == "geo" ? "" : kOriginNames[static_cast<std::size_t>(c.origin)]);
     if (c.origin != NameOrigin::kUser) origin += format(", strength {:.2f}", c.strength);
     if (c.threshold > 0) origin += format(", above {:.3g}", c.threshold);
-    grid.add({c.space == "sae" ? format("{}", c.number) : c.space == "geo" ? format("geo:{}", c.number) : c.space, c.name, format("{}", c.items), percent(c.frequency),
-              format("{:.4f}", c.mean_activation), origin});
+    grid.add({c.space == "sae"   ? format("{}", c.number)
+              : c.space == "geo" ? format("geo:{}", c.number)
+                                 : c.space,
+              c.name, format("{}", c.items), percent(c.frequency), format("{:.4f}", c.mean_activation), origin});
   }
   return grid.text(layout.width);
 }
@@ -178,8 +184,11 @@ std::string to_text(const ConceptDetail& detail, const Layout& layout) {
   Grid companions("><>");
   companions.add({"   overlap", "occurs with", "items"});
   for (const auto& c : detail.co_occurring)
-    companions.add(
-        {percent(c.overlap), detail.space == "sae" ? label(c.number, c.name) : c.name.empty() ? format("{}:{}", detail.space, c.number) : c.name, format("{}", c.items)});
+    companions.add({percent(c.overlap),
+                    detail.space == "sae" ? label(c.number, c.name)
+                    : c.name.empty()      ? format("{}:{}", detail.space, c.number)
+                                          : c.name,
+                    format("{}", c.items)});
   return format("{}\n{}\n{}", to_text(std::vector<ConceptSummary>{detail}, layout), items.text(layout.width),
                 companions.text(layout.width));
 }
@@ -264,7 +273,8 @@ std::string to_text(const Guesses& guesses, const Layout& layout) {
   Grid grid("><");
   grid.add({"probability", guesses.within > 0 ? format("within {} km of", guesses.within) : "at"});
   return with_reasons<Guess>(grid, guesses.places, layout, [](const Guess& guess) {
-    return std::vector{percent(guess.probability), format("{:.5f}, {:.5f}{}", guess.location.lat, guess.location.lon, guess.known ? "" : "  far from all training data")};
+    return std::vector{percent(guess.probability), format("{:.5f}, {:.5f}{}", guess.location.lat, guess.location.lon,
+                                                          guess.known ? "" : "  far from all training data")};
   });
 }
 

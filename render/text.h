@@ -21,7 +21,8 @@ struct Layout {
 };
 
 // By Plan::Strategy.
-inline constexpr std::array<std::string_view, 4> kStrategyNames = {"nearest cells", "all matches", "exact", "flat index"};
+inline constexpr std::array<std::string_view, 4> kStrategyNames = {"nearest cells", "all matches", "exact",
+                                                                   "flat index"};
 
 inline std::string_view name_of(Plan::Strategy strategy) { return kStrategyNames[static_cast<std::size_t>(strategy)]; }
 

@@ -1,4 +1,4 @@
-"""Writes an index with PyPI's FAISS, in a process of its own: the unbundled extension links a library of the same name."""
+"""Writes an index with PyPI's FAISS, in another process: the unbundled extension links a library of that name."""
 
 import subprocess
 import sys

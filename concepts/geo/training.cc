@@ -285,7 +285,8 @@ class Trainer {
     if (!start.encoder.places.empty()) {
       const compute::PlaceTree table(start.encoder.places);
       std::erase_if(model.coverage, [&](Location place) { return !table.has_within(place, 2 * model.reach); });
-      if (model.coverage.empty()) throw Error(ErrorCode::kInvalidInput, "no item lies near any of the location embeddings");
+      if (model.coverage.empty())
+        throw Error(ErrorCode::kInvalidInput, "no item lies near any of the location embeddings");
     }
     random_.shuffle(places);
     places.resize(std::min<std::size_t>(places.size(), 4000));

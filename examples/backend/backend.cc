@@ -21,8 +21,10 @@ std::vector<whyvec::Item> catalogue() {
     for (float& value : vector) value = noise(random);
     vector[i % 3] += 1;
     vector[3 + i % 4] += 1;
-    items.push_back({kinds[i % 3] + '-' + std::to_string(i), vector,
-                     {{"kind", kinds[i % 3]}, {"colour", colours[i % 4]}, {"price", static_cast<double>(10 + i % 70)}}});
+    items.push_back(
+        {kinds[i % 3] + '-' + std::to_string(i),
+         vector,
+         {{"kind", kinds[i % 3]}, {"colour", colours[i % 4]}, {"price", static_cast<double>(10 + i % 70)}}});
   }
   return items;
 }

@@ -32,7 +32,8 @@ class Explainer {
   // Whether each of `vectors`, which is [n, dimensions], passes a filter on concepts. It may hold no percentile.
   std::vector<bool> filter(std::span<const float> vectors, std::string_view where) const;
 
-  // An exact search among these vectors, with a filter, steering and reasons. Without `ids`, theirs are their positions.
+  // An exact search among these vectors, with a filter, steering and reasons. Without `ids`, theirs are their
+  // positions.
   SearchResult rerank(std::span<const float> query, std::span<const float> vectors, const SearchOptions& options = {},
                       std::span<const std::string> ids = {}) const;
 

@@ -23,10 +23,10 @@ struct ReadOptions {
   enum class Dates : std::uint8_t { kUnknown, kDayFirst, kMonthFirst };
   enum class Decimal : std::uint8_t { kUnknown, kPoint, kComma };
 
-  std::filesystem::path meta;  // A table, joined by id, or by position where the vectors have none.
+  std::filesystem::path meta;              // A table, joined by id, or by position where the vectors have none.
   ArrowArrayStream* meta_table = nullptr;  // Instead of that file.
-  std::string id_column;       // Empty: "id" in any letter case, if there is one.
-  std::string vector_column;   // Empty: the only column that can be it.
+  std::string id_column;                   // Empty: "id" in any letter case, if there is one.
+  std::string vector_column;               // Empty: the only column that can be it.
 
   // For the read_items() of <whyvec/encoder.h>, which sets `texts`. A row with this column and no vector then comes
   // with an empty one, and each line of a .txt file that holds no vectors is a row.
@@ -96,13 +96,15 @@ void export_store(const Store& store, const std::filesystem::path& folder, const
 // docs/lancedb.md loads them.
 enum class Codes : std::uint8_t { kNone, kPgvector, kLanceDb };
 inline constexpr std::array<std::string_view, 3> kCodesNames = {"explainer", "pgvector", "lancedb"};
-void export_concepts(const Store& store, const std::filesystem::path& folder, Codes codes = Codes::kNone, const Progress& progress = {});
+void export_concepts(const Store& store, const std::filesystem::path& folder, Codes codes = Codes::kNone,
+                     const Progress& progress = {});
 
 bool is_export(const std::filesystem::path& folder);
 
 // As Store::build(), from files. If the one input is an export's folder, the new store is like the exported one.
 // A FAISS index gives the default metric. `read` stands in for read_items().
-using Reader = std::function<std::unique_ptr<ItemSource>(const std::vector<std::filesystem::path>&, const ReadOptions&)>;
+using Reader =
+    std::function<std::unique_ptr<ItemSource>(const std::vector<std::filesystem::path>&, const ReadOptions&)>;
 Info build_from_files(const std::filesystem::path& store, const std::vector<std::filesystem::path>& inputs,
                       const ReadOptions& reading = {}, BuildOptions options = {}, const Reader& read = {});
 

@@ -58,10 +58,10 @@ struct BuildOptions {
       queries;                    // A sample, if they are unlike the items. The recall target then holds for such.
   std::vector<IdPair> own_pairs;  // As Batch::pair() adds them.
   std::optional<std::vector<IdPair>> neighbour_pairs;  // Taken as they are, instead of searching for neighbours.
-  std::size_t guests = 0;  // So many items come first, and are paired only as the others' neighbours.
-  std::uint64_t next_number = 0;                       // Ids below this are row numbers that an earlier store gave out.
-  bool overwrite = false;  // Replace a store at the path. Nothing but a store is ever replaced.
-  int threads = 0;         // 0: all cores.
+  std::size_t guests = 0;         // So many items come first, and are paired only as the others' neighbours.
+  std::uint64_t next_number = 0;  // Ids below this are row numbers that an earlier store gave out.
+  bool overwrite = false;         // Replace a store at the path. Nothing but a store is ever replaced.
+  int threads = 0;                // 0: all cores.
   Device device = Device::kCpu;
   Progress progress;
 };
@@ -82,7 +82,7 @@ struct SearchOptions {
   double recall = 0.95;              // The mean recall@k to reach.
   bool exact = false;                // Score every match in float32.
   std::string dictionary;            // If given, the call throws kConflict unless this is Info::dictionary.
-  Progress progress;  // Of a batch in memory.
+  Progress progress;                 // Of a batch in memory.
 };
 
 struct ListOptions {

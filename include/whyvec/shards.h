@@ -30,7 +30,8 @@ class Shard {
   std::shared_ptr<const State> state_;
 };
 
-// Gives request i to shard i unless it is empty, and returns the answers in that order. It must throw if one is missing.
+// Gives request i to shard i unless it is empty, and returns the answers in that order. It must throw if one is
+// missing.
 using Transport = std::function<std::vector<std::string>(const std::vector<std::string>& requests)>;
 
 // Store's queries, across shards. Filters may hold no percentile. Safe to share between threads if the transport is.

@@ -27,8 +27,10 @@ void start_vips() {
     g_log_set_handler("VIPS", G_LOG_LEVEL_MASK, [](const gchar*, GLogLevelFlags, const gchar*, gpointer) {}, nullptr);
     if (VIPS_INIT("whyvec") != 0) throw Error(ErrorCode::kIo, "libvips does not start");
     // In a package that has moved, libvips does not find its own module for HEIF, which lies beside it.
-    if (Dl_info library{}; vips_type_find("VipsOperation", "heifload") == 0 && dladdr(reinterpret_cast<void*>(vips_init), &library) != 0)
-      g_module_open((std::filesystem::path(library.dli_fname).parent_path() / "vips-heif.so").c_str(), G_MODULE_BIND_LAZY);
+    if (Dl_info library{};
+        vips_type_find("VipsOperation", "heifload") == 0 && dladdr(reinterpret_cast<void*>(vips_init), &library) != 0)
+      g_module_open((std::filesystem::path(library.dli_fname).parent_path() / "vips-heif.so").c_str(),
+                    G_MODULE_BIND_LAZY);
     vips_cache_set_max(0);  // It would keep pointers to files that are no longer mapped.
   });
 }

@@ -37,7 +37,7 @@ def array_of(value: Any) -> npt.NDArray[Any]:
     if hasattr(value, "detach"):
         value = value.detach().cpu()
         return np.asarray((value if value.element_size() >= 4 else value.float()).numpy())
-    if is_of(value, "pyarrow") and hasattr(getattr(value, "type", None), "list_size") and not value.null_count:
+    if getattr(value, "null_count", None) == 0 and hasattr(getattr(value, "type", None), "list_size"):
         whole = value.combine_chunks() if hasattr(value, "chunks") else value
         value = whole.flatten().to_numpy(zero_copy_only=False).reshape(len(whole), whole.type.list_size)
     elif hasattr(value, "as_py"):
@@ -58,7 +58,9 @@ def floats(value: Any) -> Vector:
 
 
 def listed(values: Any) -> list[Any]:
-    return list(values.to_pylist() if hasattr(values, "to_pylist") else values.tolist() if hasattr(values, "tolist") else values)
+    return list(
+        values.to_pylist() if hasattr(values, "to_pylist") else values.tolist() if hasattr(values, "tolist") else values
+    )
 
 
 def plain(value: Any) -> Any:
@@ -93,7 +95,9 @@ def stream_of(table: Any) -> Any:
     """Arrow's C stream of a table, or None. pandas can give one only if pyarrow is installed."""
     if is_of(table, "pandas") and hasattr(table, "columns"):
         try:
-            return table.reset_index(drop=table.index.names == [None] or table.index.name in table.columns).__arrow_c_stream__()
+            return table.reset_index(
+                drop=table.index.names == [None] or table.index.name in table.columns
+            ).__arrow_c_stream__()
         except (ImportError, AttributeError, TypeError, ValueError):  # Or a column holds several types.
             return None
     return table.__arrow_c_stream__() if is_table(table) else None
@@ -107,7 +111,9 @@ def rows_of(table: Any) -> Iterable[Any]:
     if isinstance(table, Mapping):
         return (dict(zip(table, cells, strict=True)) for cells in zip(*map(listed, table.values()), strict=True))
     if is_of(table, "pandas"):
-        return list(table.reset_index(drop=table.index.names == [None] or table.index.name in table.columns).to_dict("records"))
+        return list(
+            table.reset_index(drop=table.index.names == [None] or table.index.name in table.columns).to_dict("records")
+        )
     return table  # type: ignore[no-any-return]
 
 
@@ -164,7 +170,12 @@ def sort_items(items: Any, ids: Any, meta: Any, id_column: str, vector_column: s
         result.files = [items] if is_path(items) else list(items)
     elif (stream := stream_of(items)) is not None:
         result.table = stream
-    elif isinstance(first, Mapping) or hasattr(first, "vector") or hasattr(items, "columns") or isinstance(items, Mapping | Iterator):
+    elif (
+        isinstance(first, Mapping)
+        or hasattr(first, "vector")
+        or hasattr(items, "columns")
+        or isinstance(items, Mapping | Iterator)
+    ):
         result.rows = (item_of(row, id_column, vector_column) for row in rows_of(items))
     elif (array := array_of(items)).size == 0:
         result.rows = iter(())
@@ -194,7 +205,7 @@ def take(rows: Iterator[Any]) -> list[Any]:
 
 
 def reporter(wish: Any) -> Callable[[str, int, int], object]:
-    return wish if callable(wish) else Bars(wish)  # type: ignore[no-any-return]
+    return wish if callable(wish) else Bars(wish)
 
 
 def warn(message: str) -> None:

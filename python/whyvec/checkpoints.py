@@ -78,7 +78,12 @@ def uncentred(parts: Parts) -> Parts:
 
 def matrices(tensors: Tensors) -> Parts:
     take = tensors.pop
-    return {"encoder": take("W_enc").T, "encoder_bias": take("b_enc"), "directions": take("W_dec"), "bias": take("b_dec")}
+    return {
+        "encoder": take("W_enc").T,
+        "encoder_bias": take("b_enc"),
+        "directions": take("W_dec"),
+        "bias": take("b_dec"),
+    }
 
 
 def dictionary_learning(tensors: Tensors, config: dict[str, Any]) -> Parts:
@@ -94,7 +99,12 @@ def dictionary_learning(tensors: Tensors, config: dict[str, Any]) -> Parts:
         return parts | {"encoder_bias": take("encoder.bias"), "bias": take("bias")}
     if kind == "GatedAutoEncoder":
         gate, gain = take("gate_bias"), np.exp(take("r_mag"))
-        return parts | {"encoder_bias": gate, "bias": take("decoder_bias"), "gain": gain, "shift": take("mag_bias") - gain * gate}
+        return parts | {
+            "encoder_bias": gate,
+            "bias": take("decoder_bias"),
+            "gain": gain,
+            "shift": take("mag_bias") - gain * gate,
+        }
     if kind in ("AutoEncoderTopK", "BatchTopKSAE"):
         parts |= {"encoder_bias": take("encoder.bias"), "bias": take("b_dec")}
     elif kind != "MatryoshkaBatchTopKSAE":
@@ -128,10 +138,14 @@ def overcomplete(tensors: Tensors, k: int | None) -> Parts:
 def prisma(tensors: Tensors, config: dict[str, Any]) -> Parts:
     architecture, activation = config.get("architecture", "standard"), config["activation_fn_str"]
     scaling = config.get("normalize_activations", "layer_norm") or "none"
-    for value, known in ((architecture, ["standard"]), (activation, ["relu", "topk"]), (scaling, ["none", "layer_norm", "constant_norm_rescale"])):
+    for value, known in (
+        (architecture, ["standard"]),
+        (activation, ["relu", "topk"]),
+        (scaling, ["none", "layer_norm", "constant_norm_rescale"]),
+    ):
         if value not in known:
             raise UnsupportedError(f"ViT-Prisma's setting {value!r} is not read: only {', '.join(known)}")
-    parts = matrices(tensors) | {"active": config["activation_fn_kwargs"]["k"] if activation == "topk" else 0}
+    parts: Parts = matrices(tensors) | {"active": config["activation_fn_kwargs"]["k"] if activation == "topk" else 0}
     d = len(parts["bias"])
     if scaling != "layer_norm":
         return parts | {"input_length": 0 if scaling == "none" else d**0.5}

@@ -24,12 +24,18 @@ class Host:
     """The actor of one shard. Ray starts it again if it dies."""
 
     def __init__(self, folder: Path, number: int, count: int, with_pairs: bool, threads: int) -> None:
-        items = Store.open(items_path(folder, number), threads=threads)
-        pairs = Store.open(pairs_path(folder, number), threads=threads) if with_pairs else None
-        self.shard = Shard(items, pairs, number, count)
+        self.shard: Shard | Error
+        try:
+            items = Store.open(items_path(folder, number), threads=threads)
+            pairs = Store.open(pairs_path(folder, number), threads=threads) if with_pairs else None
+            self.shard = Shard(items, pairs, number, count)
+        except Error as error:  # Raised here, it would leave callers waiting for restarts.
+            self.shard = error
 
     def answer(self, request: bytes) -> bytes:
-        return self.shard.answer(request)
+        if isinstance(self.shard, Error):
+            raise self.shard
+        return bytes(self.shard.answer(request))
 
 
 def items_path(folder: Path, number: int) -> Path:
@@ -57,9 +63,19 @@ def transport(actors: Sequence[Any], timeout: float) -> Callable[[list[bytes]], 
 class Cluster(Shards):
     """Store's queries, across the actors. Closing it stops them."""
 
-    def __init__(self, folder: Path, count: int, with_pairs: bool, threads: int, timeout: float, options: dict[str, Any]) -> None:
-        host = ray.remote(Host).options(**{"num_cpus": 0, "max_restarts": RETRIES, "max_task_retries": RETRIES,
-                                           "max_concurrency": 16, "scheduling_strategy": "SPREAD", **options})
+    def __init__(
+        self, folder: Path, count: int, with_pairs: bool, threads: int, timeout: float, options: dict[str, Any]
+    ) -> None:
+        host = ray.remote(Host).options(
+            **{
+                "num_cpus": 0,
+                "max_restarts": RETRIES,
+                "max_task_retries": RETRIES,
+                "max_concurrency": 16,
+                "scheduling_strategy": "SPREAD",
+                **options,
+            }
+        )
         actors = [host.remote(folder, number, count, with_pairs, threads) for number in range(count)]
         super().__init__(count, transport(actors, timeout))
         self.actors = actors
@@ -106,7 +122,13 @@ def draw_sample(files: list[Path], count: int, reading: dict[str, Any]) -> Any:
 
 
 def train(path: Path, samples: list[Any], options: dict[str, Any]) -> None:
-    Store.build(path, (row for part in ray.get(samples) for row in ({"vector": v} for v in part)), pairs=0, overwrite=True, **options)
+    Store.build(
+        path,
+        (row for part in ray.get(samples) for row in ({"vector": v} for v in part)),
+        pairs=0,
+        overwrite=True,
+        **options,
+    )
 
 
 def build_items(path: Path, files: list[Path], like: Path, options: dict[str, Any]) -> None:
@@ -173,7 +195,12 @@ def build(
         samples = [task(draw_sample).remote(group, -(-sample // shards), reading) for group in groups]
         finish(samples)
         finish([task(train).remote(model, samples, options | {"threads": threads})])
-    finish([task(build_items).remote(items_path(folder, i), group, model, reading | {"threads": threads}) for i, group in enumerate(groups)])
+    finish(
+        [
+            task(build_items).remote(items_path(folder, i), group, model, reading | {"threads": threads})
+            for i, group in enumerate(groups)
+        ]
+    )
     with Cluster(folder, shards, False, threads, 3600, {}) as cluster:
         pairing = {"pairs": pairs, "distinct": distinct, "threads": threads}
         finish([task(build_pairs).remote(folder, i, cluster.actors, pairing) for i in range(shards)])

@@ -9,9 +9,9 @@ import lancedb
 import made_up_models
 import numpy as np
 import pandas as pd
+import whyvec
 from PIL import Image
 
-import whyvec
 from models import fetch
 
 IDS = ["shirt-17", "dress-204", "dress-3", "shorts-4", "dress/17.jpg", "dress/204.jpg", "tab\t'\\\"{"]
@@ -27,7 +27,9 @@ def make_photos(random):
         Path("photos", id).parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(pixels.astype(np.uint8)).resize((80, 80)).save(Path("photos", id))
         landscape = "forest" if lat > 42 else "desert"
-        rows.append({"id": id, "label": id.split("/")[0], "lat": lat, "lon": i, "landscape": landscape, "photographer": i // 5})
+        rows.append(
+            {"id": id, "label": id.split("/")[0], "lat": lat, "lon": i, "landscape": landscape, "photographer": i // 5}
+        )
     pd.DataFrame(rows).to_csv("photos.csv", index=False)
     shutil.copy("photos/hat/1.jpg", "new.jpg")
 
@@ -58,14 +60,23 @@ def make():
     lancedb.connect("lance").create_table("items", table[["id", "vector"]])
     faiss_files.write("index.faiss", "Flat", vectors, by_product=True)
     shutil.copytree(Path(__file__).parents[1] / "python/pickles/dictionary_learning-AutoEncoderTopK", "trainer_0")
-    texts = {"clicks.csv": "a,b\nhat-1,hat-2\n", "names.csv": "concept,name\n5,dots\n", "words.txt": "red\nblue\nwool\n"}
+    texts = {
+        "clicks.csv": "a,b\nhat-1,hat-2\n",
+        "names.csv": "concept,name\n5,dots\n",
+        "words.txt": "red\nblue\nwool\n",
+    }
     texts["searches.txt"] = "".join(f"a dress {i}\n" for i in range(60))
     for name, text in texts.items():
         Path(name).write_text(text)
 
     whyvec.Store.build("shop.wv", table, model="clip", concepts=512, active=32, rows=5000)
     with whyvec.Store.open("shop.wv", write=True) as store:
-        store.name([whyvec.ConceptName(number, "stripes", threshold=0.05) for number in range(20, 40)] + [whyvec.ConceptName(21, 'o"dd,\\{')])
+        store.name(
+            [whyvec.ConceptName(number, "stripes", threshold=0.05) for number in range(20, 40)]
+            + [whyvec.ConceptName(21, 'o"dd,\\{')]
+        )
     whyvec.Store.build("trip.wv", "photos", meta="photos.csv", model="clip")
     whyvec.Store.build("tiny.wv", random.normal(size=(9, 3)), ids=IDS[7:16])
-    Path("rows.tsv").write_text("".join(f"{json.dumps(id)[1:-1]}\t{vector.tolist()}\n" for id, vector in zip(IDS, vectors, strict=True)))
+    Path("rows.tsv").write_text(
+        "".join(f"{json.dumps(id)[1:-1]}\t{vector.tolist()}\n" for id, vector in zip(IDS, vectors, strict=True))
+    )

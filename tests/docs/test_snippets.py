@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import shop
-
 import whyvec as wv
 
 ROOT = Path(__file__).parents[2]
@@ -29,12 +28,18 @@ CPP_PRELUDE = """
 const std::vector<float> query(24, 1), queries(48, 1), embedding = query, a = query, b = query;
 const std::vector<std::string> filters = {"price < 9", ""};
 const std::vector<whyvec::Item> items = {{"shirt-17", {1, 0}, {{"price", 19.5}}}, {"hat", {0, 1}, {}}};
-double my_score(std::span<const double> x, std::span<const double> y) { return std::inner_product(x.begin(), x.end(), y.begin(), 0.0); }
+double my_score(std::span<const double> x, std::span<const double> y) {
+  return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
+}
 """
 
 
 def blocks(*languages):
-    return [pytest.param(page, text, id=f"{page}-{i}") for i, (page, language, text) in enumerate(BLOCKS) if language in languages]
+    return [
+        pytest.param(page, text, id=f"{page}-{i}")
+        for i, (page, language, text) in enumerate(BLOCKS)
+        if language in languages
+    ]
 
 
 @pytest.fixture(scope="session")
@@ -108,7 +113,9 @@ def run_python(page):
 
 
 @pytest.mark.usefixtures("files")
-@pytest.mark.parametrize("page", sorted({page for page, language, _ in BLOCKS if language == "python"} - {"pgvector.md"}))
+@pytest.mark.parametrize(
+    "page", sorted({page for page, language, _ in BLOCKS if language == "python"} - {"pgvector.md"})
+)
 def test_python(page, request):
     if page == "ray.md":
         request.getfixturevalue("cluster")
@@ -127,7 +134,9 @@ def test_pgvector(postgres):
     psql(next(text for _, language, text in BLOCKS if language == "sql"))
     shutil.rmtree("for-postgres")
     names = run_python("pgvector.md")
-    check_recipe("pgvector.md", names, lambda sql: int(psql(f"SELECT count(*) FROM items JOIN codes USING (id) WHERE {sql}")))
+    check_recipe(
+        "pgvector.md", names, lambda sql: int(psql(f"SELECT count(*) FROM items JOIN codes USING (id) WHERE {sql}"))
+    )
     assert psql("SELECT DISTINCT unnest(names) FROM codes ORDER BY 1").split() == ['o"dd,\\{', "stripes"]
 
 
@@ -143,11 +152,26 @@ def test_cpp(original, whyvec):
     includes = "".join(re.findall(r"^#include.*\n", "".join(snippets), re.M))
     cases = "".join(f"case {i}: {{ {re.sub(r'#include.*', '', text)} }} break;\n" for i, text in enumerate(snippets))
     catch = "catch (const whyvec::Error& e) { std::cerr << e.what(); return e.code() != whyvec::ErrorCode::kDevice; }"
-    Path("all.cc").write_text(f"{includes}{CPP_PRELUDE}int main(int, char** v) try {{ switch (std::stoi(v[1])) {{ {cases} }} }} {catch}")
+    Path("all.cc").write_text(
+        f"{includes}{CPP_PRELUDE}int main(int, char** v) try {{ switch (std::stoi(v[1])) {{ {cases} }} }} {catch}"
+    )
     libraries, tools = PROGRAM.parents[1] / "lib", Path(sys.base_prefix)
-    flags = ["-std=c++20", f"-I{ROOT}/include", f"-L{libraries}", f"-Wl,-rpath,{libraries}:{tools}/lib", "-Wl,--allow-shlib-undefined"]
-    subprocess.run([next(tools.glob("bin/*-gnu-g++")), "all.cc", *flags, "-lwhyvec_media", "-lwhyvec_files", "-lwhyvec"], check=True)
+    flags = [
+        "-std=c++20",
+        f"-I{ROOT}/include",
+        f"-L{libraries}",
+        f"-Wl,-rpath,{libraries}:{tools}/lib",
+        "-Wl,--allow-shlib-undefined",
+    ]
+    subprocess.run(
+        [next(tools.glob("bin/*-gnu-g++")), "all.cc", *flags, "-lwhyvec_media", "-lwhyvec_files", "-lwhyvec"],
+        check=True,
+    )
     for i, text in enumerate(snippets):
-        folder = shutil.copytree(original, str(i), ignore=shutil.ignore_patterns("shop.wv") if 'build("shop.wv"' in text else None)
-        done = subprocess.run([Path("a.out").absolute(), str(i)], cwd=folder, capture_output=True, text=True, check=False)
+        folder = shutil.copytree(
+            original, str(i), ignore=shutil.ignore_patterns("shop.wv") if 'build("shop.wv"' in text else None
+        )
+        done = subprocess.run(
+            [Path("a.out").absolute(), str(i)], cwd=folder, capture_output=True, text=True, check=False
+        )
         assert done.returncode == 0, text + done.stderr

@@ -11,7 +11,8 @@ constexpr std::size_t kShards = 4;
 struct Collection {
   Collection(std::size_t count, Metric metric) : items(planted_items(count, 40)), whole(build_whole(metric)) {
     for (std::size_t i = 0; i < kShards; ++i) {
-      Store::build(path("items", i), std::span(items).subspan(i * count / kShards, count / kShards), {.pairs = 0, .like = folder / "whole"});
+      Store::build(path("items", i), std::span(items).subspan(i * count / kShards, count / kShards),
+                   {.pairs = 0, .like = folder / "whole"});
       hosts.emplace_back(Store::open(path("items", i)), nullptr, i, kShards);
     }
     for (std::size_t i = 0; i < kShards; ++i) connect().build_pairs(path("items", i), path("pairs", i));
@@ -65,7 +66,11 @@ TEST(Shards, AnswerAsOneStoreDoes) {
     const Collection c(1200, metric);
     const Shards shards = c.connect();
     EXPECT_EQ(shards.items(), 1200);
-    for (SearchOptions options : std::vector<SearchOptions>{{}, {.k = 700, .where = "concept('both') OR rare"}, {.where = "rare IS NULL", .boost = {{"both", 3}}, .without = {"7"}}, {.distinct = "COLOUR"}}) {
+    for (SearchOptions options :
+         std::vector<SearchOptions>{{},
+                                    {.k = 700, .where = "concept('both') OR rare"},
+                                    {.where = "rare IS NULL", .boost = {{"both", 3}}, .without = {"7"}},
+                                    {.distinct = "COLOUR"}}) {
       options.exact = true;
       options.reasons = 1;
       const SearchResult found = shards.search_id("item-500", options);
@@ -79,7 +84,8 @@ TEST(Shards, AnswerAsOneStoreDoes) {
     EXPECT_EQ(shards.list(page).items[2].id, c.whole.list(page).items[2].id);
     expect_same(shards.explain("item-1", "item-1100"), c.whole.explain("item-1", "item-1100"));
     const std::string group = "n BETWEEN 250 AND 400 OR rare";
-    for (const GroupOptions& options : {GroupOptions{}, {.with = "n BETWEEN 390 AND 620"}, {.against = "n > 1000"}, {.with = "rare"}})
+    for (const GroupOptions& options :
+         {GroupOptions{}, {.with = "n BETWEEN 390 AND 620"}, {.against = "n > 1000"}, {.with = "rare"}})
       expect_same(shards.explain_group(group, options), c.whole.explain_group(group, options));
     const GroupExplanation all = shards.explain_group("");
     EXPECT_EQ(all.sampled, metric == Metric::kL2);
@@ -94,11 +100,13 @@ TEST(Shards, KeepThePairsThatSpanThem) {
     for (const auto& [a, b] : Store::open(c.path("pairs", i)).neighbour_pairs()) kept.insert(std::minmax(a, b));
   }
   const std::vector<IdPair> pairs = c.whole.neighbour_pairs();
-  const auto shared = std::ranges::count_if(pairs, [&](const IdPair& p) { return kept.contains(std::minmax(p.first, p.second)); });
+  const auto shared =
+      std::ranges::count_if(pairs, [&](const IdPair& p) { return kept.contains(std::minmax(p.first, p.second)); });
   EXPECT_GT(static_cast<double>(shared), 0.98 * static_cast<double>(std::max(pairs.size(), kept.size())));
 
   const Shards shards = c.connect();
-  for (const ExemplarOptions& options : {ExemplarOptions{.exact = true}, {.where = "n > 300", .anchor = true}, {.k = 2, .distinct = "colour"}}) {
+  for (const ExemplarOptions& options :
+       {ExemplarOptions{.exact = true}, {.where = "n > 300", .anchor = true}, {.k = 2, .distinct = "colour"}}) {
     double same = 0;
     double all = 0;
     for (std::size_t i = 0; i < 20; ++i) {
@@ -106,7 +114,10 @@ TEST(Shards, KeepThePairsThatSpanThem) {
       const auto found = shards.exemplars(a, b, options);
       for (const Exemplar& expected : c.whole.exemplars(a, b, options)) {
         ++all;
-        same += std::ranges::any_of(found, [&](const Exemplar& e) { return std::abs(e.agreement - expected.agreement) < 1e-5; }) ? 1 : 0;
+        same += std::ranges::any_of(
+                    found, [&](const Exemplar& e) { return std::abs(e.agreement - expected.agreement) < 1e-5; })
+                    ? 1
+                    : 0;
       }
     }
     EXPECT_GT(same / all, 0.95);
@@ -117,7 +128,8 @@ TEST(Shards, NeverGiveAShorterAnswerQuietly) {
   Collection c(400, Metric::kCosine);
   EXPECT_FAILS(c.connect(2).search(c.items[0].vector), kIo, "shard 2 gave no answer");
   EXPECT_FAILS(c.connect().list({.where = "rar"}), kInvalidFilter, "did you mean 'rare'");
-  EXPECT_FAILS(c.connect().list({.where = "concept(3) > p50"}), kInvalidFilter, "a percentile needs all items in one store");
+  EXPECT_FAILS(c.connect().list({.where = "concept(3) > p50"}), kInvalidFilter,
+               "a percentile needs all items in one store");
   EXPECT_FAILS(c.connect().explain("item-1", "none"), kNotFound, "'none'");
   EXPECT_FAILS(c.connect().explain_group("rare"), kNotFound, "only one item");
   c.hosts[1] = Shard(c.whole, nullptr, 1, kShards);

@@ -12,7 +12,6 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import torch
-
 import whyvec as wv
 
 VECTORS = np.random.default_rng(0).integers(-8, 9, size=(300, 12)).astype(np.float32)
@@ -35,9 +34,18 @@ def store(whyvec):
     [
         (VECTORS, {"ids": IDS, "meta": {"price": np.array(PRICES, np.float32)}}),
         (np.asfortranarray(VECTORS, ">f8"), {"meta": pd.DataFrame({"price": PRICES}, pd.Index(IDS, name="id"))}),
-        (VECTORS[::-1].astype(np.int8)[::-1], {"ids": pa.array(IDS), "meta": pa.table({"id": IDS[::-1], "price": PRICES[::-1]})}),
-        (torch.tensor(VECTORS, dtype=torch.bfloat16, requires_grad=True), {"meta": [{"id": r["id"], "price": r["price"]} for r in ROWS]}),
-        (pa.chunked_array([COLUMN[:9], COLUMN[9:]]), {"ids": np.array(IDS), "meta": pd.DataFrame({"price": PRICES}).assign(id=IDS)}),
+        (
+            VECTORS[::-1].astype(np.int8)[::-1],
+            {"ids": pa.array(IDS), "meta": pa.table({"id": IDS[::-1], "price": PRICES[::-1]})},
+        ),
+        (
+            torch.tensor(VECTORS, dtype=torch.bfloat16, requires_grad=True),
+            {"meta": [{"id": r["id"], "price": r["price"]} for r in ROWS]},
+        ),
+        (
+            pa.chunked_array([COLUMN[:9], COLUMN[9:]]),
+            {"ids": np.array(IDS), "meta": pd.DataFrame({"price": PRICES}).assign(id=IDS)},
+        ),
         (pa.table({"id": IDS, "embedding": COLUMN, "price": PRICES}), {}),
         (pd.DataFrame(ROWS).rename(columns={"id": "sku"}).set_axis(range(900, 0, -3)), {"id_column": "sku"}),
         (pd.Series(list(VECTORS)), {"ids": pd.Series(IDS), "meta": {"price": PRICES}}),
@@ -48,7 +56,9 @@ def test_every_form_of_items_gives_the_same_store(whyvec, items, options):
     wv.Store.build("s.wv", items, **options, **SMALL)
     stored = list(wv.Store.open("s.wv").items())
     assert [item.id for item in stored] == IDS
-    assert [item.meta for item in stored] == [{} if price is None else {"price": pytest.approx(price)} for price in PRICES]
+    assert [item.meta for item in stored] == [
+        {} if price is None else {"price": pytest.approx(price)} for price in PRICES
+    ]
     assert np.array_equal([item.vector for item in stored], VECTORS)
 
 
@@ -63,7 +73,9 @@ def test_answers_are_the_command_lines(whyvec, store):
     assert json.loads(store.explain("007", "n9").to_json()) == whyvec("explain", "s.wv", "007", "n9")
     group = whyvec("explain", "s.wv", "--group", "price < 9", "--with", "price > 99")
     assert json.loads(store.explain_group("price < 9", with_="price > 99").to_json()) == group
-    assert [e.a for e in store.exemplars_batch([("007", "n9")])[0]] == [e["a"] for e in whyvec("exemplars", "s.wv", "007", "n9")["pairs"]]
+    assert [e.a for e in store.exemplars_batch([("007", "n9")])[0]] == [
+        e["a"] for e in whyvec("exemplars", "s.wv", "007", "n9")["pairs"]
+    ]
     for queries in (VECTORS[:3], VECTORS[:3].tolist(), torch.tensor(VECTORS[:3]).double(), COLUMN[:3]):
         assert [result.ids for result in store.search_batch(queries, k=1)] == [[id] for id in IDS[:3]]
         assert store.search(queries[2], k=1).ids == ["n2"]
@@ -78,7 +90,14 @@ def test_notebooks_get_bars_and_text_stays_text(store):
 
 
 def test_metadata_takes_pythons_values(store):
-    meta = {"when": datetime.date(2026, 1, 2), "n": np.int64(3), "x": np.float32(19.99), "tags": ("a", "b"), "no": pd.NA, "big": 2**70}
+    meta = {
+        "when": datetime.date(2026, 1, 2),
+        "n": np.int64(3),
+        "x": np.float32(19.99),
+        "tags": ("a", "b"),
+        "no": pd.NA,
+        "big": 2**70,
+    }
     store.write(wv.Batch().update("n7", meta | {"price": None}))
     assert store.get("n7").meta == {"when": "2026-01-02", "n": 3, "x": 19.99, "tags": ["a", "b"], "big": str(2**70)}
     with pytest.raises(TypeError, match="a number, text, a date"):
@@ -144,7 +163,10 @@ def test_places(store):
     north, south = geo.at_batch([(35, 0), wv.Area(box=(-40, -5, -30, 5))])
     assert north.concepts[0].activation > 0 > south.concepts[0].activation
     assert np.mean([hit.meta["lat"] for hit in geo.search((35, 0))]) > 15
-    assert geo.locate(8 * np.eye(12)[0], gallery=geo.gallery(np.array([[35, 0], [-35, 0]]))).places[0].location == (35, 0)
+    assert geo.locate(8 * np.eye(12)[0], gallery=geo.gallery(np.array([[35, 0], [-35, 0]]))).places[0].location == (
+        35,
+        0,
+    )
     assert wv.draw_map(geo.map(["north"], columns=20))._repr_png_().startswith(b"\x89PNG")
 
 

@@ -8,7 +8,6 @@ import faiss_files
 import numpy as np
 import pytest
 import torch
-
 import whyvec as wv
 
 VECTORS = np.random.default_rng(0).normal(size=(400, 16)).astype(np.float32)
@@ -18,7 +17,7 @@ PICKLES = Path(__file__).parent / "pickles"
 @pytest.mark.parametrize(
     ("kind", "error"),
     [("Flat", 0), ("HNSW8", 0), ("IVF4,Flat", 0), ("IDMap,HNSW8", 0), ("IDMap2,IVF4,Flat", 0), ("IVF4,PQ4x4,RFlat", 0),
-     ("SQ8", 0.02), ("IVF4,SQ8", 0.02), ("PCA16,Flat", 1e-4), ("HNSW8,SQfp16", 0.01), ("IVF4,PQ16x4fs", 0.3)],
+     ("SQ8", 0.02), ("IVF4,SQ8", 0.02), ("PCA16,Flat", 1e-4), ("HNSW8,SQfp16", 0.01), ("PQ16x4fs", 0.3)],
 )  # fmt: skip
 def test_a_faiss_index_gives_its_vectors_ids_and_metric(whyvec, kind, error):
     by_product = "HNSW" in kind
@@ -33,6 +32,11 @@ def test_a_faiss_index_gives_its_vectors_ids_and_metric(whyvec, kind, error):
     assert "FAISS index is damaged" in whyvec.fails("build", "t.wv", "cut.index")
 
 
+def test_a_faiss_index_that_cannot_be_decoded_is_refused(whyvec):
+    faiss_files.write("i.index", "IVF4,PQ16x4fs", VECTORS, by_product=False)
+    assert "cannot be read back" in whyvec.fails("build", "s.wv", "i.index")
+
+
 @pytest.mark.parametrize("folder", sorted(path.parent for path in PICKLES.glob("*/*.pt")), ids=lambda path: path.name)
 def test_pickles_give_their_own_librarys_codes(whyvec, folder):
     expected = np.load(PICKLES / "expected.npz")
@@ -44,12 +48,19 @@ def test_pickles_give_their_own_librarys_codes(whyvec, folder):
     for row, vector in zip(codes, expected["x"], strict=True):
         row[explainer.code(vector).concepts] = explainer.code(vector).activations
     assert codes == pytest.approx(expected[folder.name], abs=1e-4)
-    assert codes @ dictionary.directions.reshape(16, 8) + dictionary.bias == pytest.approx(expected[folder.name + "-out"], abs=1e-3)
+    assert codes @ dictionary.directions.reshape(16, 8) + dictionary.bias == pytest.approx(
+        expected[folder.name + "-out"], abs=1e-3
+    )
 
 
 def test_prisma_applies_its_layer_norm(whyvec):
     torch.manual_seed(0)
-    w = {"W_enc": torch.randn(768, 32) / 28, "b_enc": torch.randn(32), "W_dec": torch.randn(32, 768), "b_dec": torch.randn(768)}
+    w = {
+        "W_enc": torch.randn(768, 32) / 28,
+        "b_enc": torch.randn(32),
+        "W_dec": torch.randn(32, 768),
+        "b_dec": torch.randn(768),
+    }
     torch.save(w, "weights.pt")
     config = {"activation_fn_str": "topk", "activation_fn_kwargs": {"k": 32}, "normalize_activations": "layer_norm"}
     Path("config.json").write_text(json.dumps(config))

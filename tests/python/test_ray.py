@@ -10,9 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import ray
-
 import whyvec as wv
-import whyvec.ray
+from whyvec import ray as sharded
 
 RANDOM = np.random.default_rng(0)
 DIRECTIONS = RANDOM.normal(size=(80, 32))
@@ -34,7 +33,9 @@ def kill_a_builder(folder, killed):
     """The process that holds a half-built shard's files open."""
     deadline = time.monotonic() + 100
     while not killed and time.monotonic() < deadline:
-        for worker in (p for p in ray._private.worker._global_node.all_processes["raylet"] for p in children_of(p.process.pid)):
+        for worker in (
+            p for p in ray._private.worker._global_node.all_processes["raylet"] for p in children_of(p.process.pid)
+        ):
             if any(f"{folder}/items-" in file.path and "building" in file.path for file in worker.open_files()):
                 os.kill(worker.pid, signal.SIGKILL)
                 killed.append(worker.pid)
@@ -45,7 +46,11 @@ def kill_a_builder(folder, killed):
 def children_of(pid):
     import psutil  # Ray brings it.
 
-    return [child for child in psutil.Process(pid).children(recursive=True) if "build_items" in child.name() + "".join(child.cmdline())]
+    return [
+        child
+        for child in psutil.Process(pid).children(recursive=True)
+        if "build_items" in child.name() + "".join(child.cmdline())
+    ]
 
 
 @pytest.mark.usefixtures("cluster")
@@ -54,13 +59,13 @@ def test_four_shards_answer_as_one_store_though_a_worker_is_killed(whyvec):
     killed = []
     killer = threading.Thread(target=kill_a_builder, args=(Path("shards").absolute(), killed))
     killer.start()
-    wv.ray.build("shards", "parts", shards=4, sample=3000, concepts=96, active=3)
+    sharded.build("shards", "parts", shards=4, sample=3000, concepts=96, active=3)
     killer.join()
     assert killed
     wv.Store.build("one.wv", "parts", like="shards/sample.wv", pairs=5)
     one = wv.Store.open("one.wv")
     queries = planted(200)
-    with wv.ray.open("shards", timeout=60) as shards:
+    with sharded.open("shards", timeout=60) as shards:
         assert shards.items() == 12_000
         for where in ("", "concept(5) OR n < 10"):
             truth = one.search_batch(queries, where=where, exact=True)
@@ -68,7 +73,9 @@ def test_four_shards_answer_as_one_store_though_a_worker_is_killed(whyvec):
             found = shards.search_batch(queries, where=where)
             assert np.mean([len(set(a.ids) & set(b.ids)) for a, b in zip(found, truth, strict=True)]) >= 9.5
         ours, theirs = (store.explain_group("n = 7", against="n > 40") for store in (shards, one))
-        assert {r.number: r.importance for r in ours.reasons} == pytest.approx({r.number: r.importance for r in theirs.reasons}, abs=1e-6)
+        assert {r.number: r.importance for r in ours.reasons} == pytest.approx(
+            {r.number: r.importance for r in theirs.reasons}, abs=1e-6
+        )
         a, b = one.neighbour_pairs()[0]
         assert shards.exemplars(a, b)[0].agreement == pytest.approx(one.exemplars(a, b)[0].agreement, abs=0.01)
 
@@ -79,13 +86,13 @@ def test_four_shards_answer_as_one_store_though_a_worker_is_killed(whyvec):
             shards.search(queries[0])
     shutil.rmtree("shards/items-00003.wv")
     with pytest.raises(wv.IoError, match="shard 3 does not answer"):
-        wv.ray.open("shards")
+        sharded.open("shards")
 
 
 @pytest.mark.usefixtures("cluster")
 def test_shards_without_ids_are_refused(whyvec):
     write_parts("parts", planted(200), 2, ids=False)
     with pytest.raises(wv.InvalidInputError, match="give the files a column id"):
-        wv.ray.build("shards", "parts", shards=2)
+        sharded.build("shards", "parts", shards=2)
     with pytest.raises(FileNotFoundError, match="no finished build"):
-        wv.ray.open("shards")
+        sharded.open("shards")

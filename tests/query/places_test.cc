@@ -73,8 +73,11 @@ TEST(Places, ComeFromFieldsInTheirUsualSpellings) {
   const auto text = [](const char* value) { return std::string(value); };
   for (const Metadata& meta : std::vector<Metadata>{
            {{"lat", -33.5}, {"lon", 18.25}},
- {{"Latitude (°N)", text("-33.5 S")}, {"Longitude (°E)", text("018-15-00E")}},
- {{"GPSLatitude", 33.5}, {"GPSLatitudeRef", text("South")}, {"GPSLongitude", text("1.825e1")}, {"GPSLongitudeRef", text("E")}},
+           {{"Latitude (°N)", text("-33.5 S")}, {"Longitude (°E)", text("018-15-00E")}},
+           {{"GPSLatitude", 33.5},
+            {"GPSLatitudeRef", text("South")},
+            {"GPSLongitude", text("1.825e1")},
+            {"GPSLongitudeRef", text("E")}},
            {{"Latitude", -33.5}, {"LONG", 18.25}, {"latency", 700.0}, {"lon2", 3.0}},
            {{"GPS Latitude", text("33 deg 30' 0.00\" S")}, {"GPSLongitude", text("18°15′E")}},
            {{"decimalLatitude", text("-33,5")}, {"location.lng", text("E 18.25")}},
@@ -91,11 +94,13 @@ TEST(Places, BadCoordinatesAreRefused) {
   const auto put = [&](const Metadata& meta) { store.write(Batch().put({"a", {1, 0}, meta}, "row 3")); };
   put({});
   EXPECT_FAILS(store.list({.where = "near(0, 0, 5)"}), kInvalidFilter, "no item has a location");
-  EXPECT_FAILS(put({{"lat", 139.7}, {"lon", 35.7}}), kInvalidInput,
-               "row 3: the location of 'a': a latitude is from -90 to 90, not 139.7: latitude and longitude look swapped");
+  EXPECT_FAILS(
+      put({{"lat", 139.7}, {"lon", 35.7}}), kInvalidInput,
+      "row 3: the location of 'a': a latitude is from -90 to 90, not 139.7: latitude and longitude look swapped");
   EXPECT_FAILS(put({{"lat", 1.0}, {"lon", 200.0}}), kInvalidInput, "take 360");
   EXPECT_FAILS(put({{"lat", std::string("12 E")}, {"lon", 2.0}}), kInvalidInput, "'12 E', which is no latitude");
-  for (const char* odd : {"-3 N", "1+2"}) EXPECT_FAILS(put({{"lat", std::string(odd)}, {"lon", 2.0}}), kInvalidInput, "no latitude");
+  for (const char* odd : {"-3 N", "1+2"})
+    EXPECT_FAILS(put({{"lat", std::string(odd)}, {"lon", 2.0}}), kInvalidInput, "no latitude");
   put({{"lat", std::string("1°30'S")}, {"lon", std::int64_t{2}}});
   EXPECT_EQ(store.list({.where = "lat = -1.5 AND near(-1.5, 2, 0)"}).matches, 1);
   EXPECT_FAILS(store.write(Batch().update("a", {{"latitude", 5.0}})), kInvalidInput, "disagree");

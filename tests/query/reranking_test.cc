@@ -20,7 +20,10 @@ TEST(Reranking, AnExportedExplainerAnswersAsItsStoreDoes) {
 
     for (const SearchOptions& options : std::vector<SearchOptions>{
              {.reasons = 2, .exact = true},
-             {.k = 999, .where = "concept('both') OR (concept('mine') AND NOT concept(9) >= 0.05)", .reasons = 2, .exact = true},
+             {.k = 999,
+              .where = "concept('both') OR (concept('mine') AND NOT concept(9) >= 0.05)",
+              .reasons = 2,
+              .exact = true},
              {.reasons = 2, .boost = {{"both", 2}, {"mine", -1}}, .without = {"7"}, .exact = true}}) {
       const SearchResult found = explainer.rerank(planted.items[5].vector, vectors, options, ids);
       const SearchResult expected = planted.store.search(planted.items[5].vector, options);
@@ -35,7 +38,8 @@ TEST(Reranking, AnExportedExplainerAnswersAsItsStoreDoes) {
     }
     EXPECT_FAILS(explainer.filter(vectors, "n < 3"), kInvalidFilter, "leave fields to your database");
     EXPECT_FAILS(explainer.filter(vectors, "concept(3) > p50"), kInvalidFilter, "a percentile");
-    EXPECT_FAILS(explainer.rerank(planted.items[5].vector, vectors, {}, std::span(ids).first(2)), kInvalidArgument, "2 ids");
+    EXPECT_FAILS(explainer.rerank(planted.items[5].vector, vectors, {}, std::span(ids).first(2)), kInvalidArgument,
+                 "2 ids");
   }
 }
 

@@ -1,4 +1,4 @@
-"""Writes the checkpoints here, and what their own libraries make of them. Needs dictionary-learning and overcomplete."""
+"""Writes the checkpoints here, and their own libraries' codes. Needs dictionary-learning and overcomplete."""
 
 import json
 from pathlib import Path
