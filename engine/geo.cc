@@ -51,6 +51,7 @@ Gallery Geo::gallery(std::span<const Location> places, const Progress& progress)
   }
   const index::GeoSpace& geo = *state_->snapshot->geo;
   Gallery result;
+  // NOLINTNEXTLINE(modernize-make-shared): a gallery cannot be moved into place.
   result.state_.reset(new Gallery::State{
       geo.fingerprint(), {geo.subspace(), concepts::geo::spots_of(places, kAll), state_->job.reporting_to(progress)}});
   return result;

@@ -134,18 +134,26 @@ struct Shard::State {
   }
 
   Exemplars::Answer answer(const Exemplars& request) const {
-    const auto& [a, b, options] = request;
+    const auto& [a, b, options, chosen] = request;
     engine::check_dictionary(items.settings, options.dictionary);
     for (const Item* item : {&a, &b}) engine::check_query(items.settings, item->vector, [] { return "an item"; });
     if (!options.anchor && !pairs) throw Error(ErrorCode::kInvalidArgument, "these shards were built without pairs");
     const Snapshot wider = engine::with_guests(options.anchor || !pairs ? items : *pairs, std::array{a, b});
+    query::Taken taken;
+    for (const auto& [exemplar, values] : chosen) {
+      for (const auto& [end, id] : {std::pair("a", &exemplar.a), std::pair("b", &exemplar.b)}) {
+        if (const auto row = wider.find(*id)) taken.rows.insert(*row);
+        if (const auto value = values.find(end); value != values.end()) taken.values.insert(value->second);
+      }
+    }
     std::vector<Exemplar> found;
-    query::exemplars(wider, std::array{IdPair(a.id, b.id)}, options, compute::Job(job.threads()), {&found, 1});
+    query::exemplars(wider, std::array{IdPair(a.id, b.id)}, options, compute::Job(job.threads()), {&found, 1}, taken);
     const query::Sameness sameness(wider, options.distinct);
     Exemplars::Answer result;
     for (Exemplar& exemplar : found) {
       Metadata values;
-      if (auto value = sameness.value(wider.require(exemplar.a))) values["a"] = *std::move(value);
+      if (auto value = sameness.value(wider.require(exemplar.a)); value && !options.anchor)
+        values["a"] = *std::move(value);
       if (auto value = sameness.value(wider.require(exemplar.b))) values["b"] = *std::move(value);
       result.push_back({std::move(exemplar), std::move(values)});
     }

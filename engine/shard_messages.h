@@ -104,6 +104,7 @@ struct Exemplars {
   Item a;
   Item b;
   ExemplarOptions options;
+  Answer chosen;  // So far. Their items are not offered again.
 };
 
 using Request = std::variant<Describe, Find, Means, Search, Page, Explain, Sum, Halves, Members, Exemplars>;
@@ -130,7 +131,7 @@ auto parts_of(T& v) {
   else if constexpr (OneOf<T, Sum::Answer>) return std::tie(v.items, v.sum);
   else if constexpr (OneOf<T, Halves>) return std::tie(v.group, v.others, v.of_others);
   else if constexpr (OneOf<T, Members>) return std::tie(v.group, v.positions);
-  else if constexpr (OneOf<T, Exemplars>) return std::tie(v.a, v.b, v.options);
+  else if constexpr (OneOf<T, Exemplars>) return std::tie(v.a, v.b, v.options, v.chosen);
   else if constexpr (OneOf<T, Exemplars::Found>) return std::tie(v.exemplar.a, v.exemplar.b, v.exemplar.agreement, v.exemplar.score, v.exemplar.reasons, v.values);
   else if constexpr (OneOf<T, Item>) return std::tie(v.id, v.vector, v.meta);
   else if constexpr (OneOf<T, Boost>) return std::tie(v.name, v.weight);

@@ -186,23 +186,36 @@ std::vector<Exemplar> Shards::exemplars(std::string_view a, std::string_view b, 
   const std::vector<Item> ends = state_->require({std::string(a), std::string(b)});
   Exemplars request{ends[0], ends[1], options};
   request.options.distinct = options.distinct.empty() ? state_->whole().distinct : state_->field(options.distinct);
-  request.options.k = std::min(2 * options.k, kMaxK);  // Another shard's better pair may take an item of this one's.
-  Exemplars::Answer all;
-  for (Exemplars::Answer& answer : state_->ask_all(request)) std::ranges::move(answer, std::back_inserter(all));
-  std::ranges::stable_sort(all, std::greater{}, [](const Exemplars::Found& found) { return found.exemplar.agreement; });
+  // A shard passes over pairs that share an item with a better one of its own. So once that one loses to another
+  // shard's, what follows it may have gaps, and the shards are asked again.
+  std::set<IdPair> pairs;
   std::set<std::pair<bool, Value>> taken;  // Ids, and values.
-  std::vector<Exemplar> chosen;
-  for (auto& [exemplar, values] : all) {
-    if (chosen.size() == options.k) break;
-    std::vector<std::pair<bool, Value>> keys = {{true, exemplar.b}};
-    if (!options.anchor) keys.emplace_back(true, exemplar.a);
-    for (const auto& [end, value] : values) {
-      if (!options.anchor || end == "b") keys.emplace_back(false, value);
+  for (bool has_gaps = true; std::exchange(has_gaps, false);) {
+    request.options.k = options.k - request.chosen.size();
+    Exemplars::Answer all;
+    for (Exemplars::Answer& answer : state_->ask_all(request)) std::ranges::move(answer, std::back_inserter(all));
+    std::ranges::stable_sort(all, std::greater{},
+                             [](const Exemplars::Found& found) { return found.exemplar.agreement; });
+    const std::size_t before = request.chosen.size();
+    for (Exemplars::Found& found : all) {
+      const IdPair pair = std::minmax(found.exemplar.a, found.exemplar.b);
+      if (request.chosen.size() == options.k || pairs.contains(pair)) continue;
+      std::vector<std::pair<bool, Value>> keys = {{true, found.exemplar.b}};
+      if (!options.anchor) keys.emplace_back(true, found.exemplar.a);
+      for (const auto& [end, value] : found.values) keys.emplace_back(false, value);
+      if (std::ranges::any_of(keys, [&](const auto& key) { return taken.contains(key); })) {
+        has_gaps = request.chosen.size() > before;
+        break;
+      }
+      taken.insert(keys.begin(), keys.end());
+      pairs.insert(pair);
+      request.chosen.push_back(std::move(found));
     }
-    if (std::ranges::any_of(keys, [&](const auto& key) { return taken.contains(key); })) continue;
-    taken.insert(keys.begin(), keys.end());
-    chosen.push_back(std::move(exemplar));
   }
+  std::vector<Exemplar> chosen;
+  chosen.reserve(request.chosen.size());
+  for (Exemplars::Found& found : request.chosen) chosen.push_back(std::move(found.exemplar));
+  std::ranges::stable_sort(chosen, std::greater{}, &Exemplar::agreement);
   return chosen;
 }
 

@@ -98,7 +98,9 @@ Element safetensors_element(const Input& input, std::string_view type) {
 }  // namespace
 
 Array array_of(const VectorArray& array) {
-  const Input input{"the array", {static_cast<const char*>(array.data), 0}};
+  const Input input{
+      "the array",
+      {static_cast<const char*>(array.data), 0}};  // NOLINT(bugprone-string-constructor): only its start counts.
   return {"vector",
           npy_element(input, '\'' + array.type + '\''),
           {array.rows, array.columns},

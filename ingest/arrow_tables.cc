@@ -10,6 +10,7 @@
 #include <arrow/table.h>
 #include <arrow/util/key_value_metadata.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/file_reader.h>
 #include <parquet/metadata.h>
@@ -48,12 +49,20 @@ bool is_list(const DataType& type) {
   return type.id() == Type::LIST || type.id() == Type::LARGE_LIST || type.id() == Type::FIXED_SIZE_LIST;
 }
 
+bool is_uuid(const DataType& type) { return type.id() == Type::FIXED_SIZE_BINARY && type.byte_width() == 16; }
+
+std::string uuid_text(const std::uint8_t* bytes) {
+  const auto part = [&](int first, int end) { return fmt::join(bytes + first, bytes + end, ""); };
+  return fmt::format("{:02x}-{:02x}-{:02x}-{:02x}-{:02x}", part(0, 4), part(4, 6), part(6, 8), part(8, 10),
+                     part(10, 16));
+}
+
 bool is_readable(const DataType& type) {
   if (is_list(type)) return !is_list(*type.field(0)->type()) && is_readable(*type.field(0)->type());
   if (type.id() == Type::DICTIONARY) return is_readable(*static_cast<const arrow::DictionaryType&>(type).value_type());
   return arrow::is_numeric(type.id()) || type.id() == Type::HALF_FLOAT || type.id() == Type::BOOL ||
          arrow::is_temporal(type.id()) || arrow::is_string(type.id()) || arrow::is_decimal(type.id()) ||
-         type.id() == Type::STRING_VIEW || type.id() == Type::NA;
+         type.id() == Type::STRING_VIEW || type.id() == Type::NA || is_uuid(type);
 }
 
 Cells list_at(const arrow::Array& lists, std::int64_t i) {
@@ -68,6 +77,7 @@ std::optional<Value> value_at(const arrow::Array& cells, std::int64_t i, const A
   if (const auto element = element_of(type)) return element->value(address_of(cells, i));
   if (type.id() == Type::BOOL) return static_cast<const arrow::BooleanArray&>(cells).Value(i);
   if (type.id() == Type::STRING) return static_cast<const arrow::StringArray&>(cells).GetString(i);
+  if (is_uuid(type)) return uuid_text(static_cast<const arrow::FixedSizeBinaryArray&>(cells).GetValue(i));
   if (type.id() == Type::DICTIONARY) {
     const auto& coded = static_cast<const arrow::DictionaryArray&>(cells);
     return value_at(*coded.dictionary(), coded.GetValueIndex(i), check);
@@ -89,19 +99,22 @@ class ArrowTable final : public Table {
   ArrowTable(Input input, const std::shared_ptr<arrow::Schema>& schema, std::uint64_t rows, NextBatch next_batch,
              const Purpose& purpose)
       : input_(std::move(input)), check_(reading(input_)), rows_(rows), next_batch_(std::move(next_batch)) {
-    for_each_leaf(*check_(arrow::RecordBatch::MakeEmpty(schema)),
-                  [&](const arrow::Field& field, const std::string& name, const Cells& cells) {
-                    const DataType& type = *cells->type();
-                    if (!is_readable(type))
-                      return notify(purpose.options, fmt::format("{}: '{}' is left out, since it holds {}", input_.name,
-                                                                 name, type.ToString()));
-                    auto kind = element_of(type) ? Column::Kind::kNumber : Column::Kind::kOther;
-                    if (const auto element = is_list(type) ? element_of(*type.field(0)->type()) : std::nullopt) {
-                      kind = element->is_real() ? Column::Kind::kReals : Column::Kind::kIntegers;
-                    }
-                    add_column(name, kind);
-                    holds_json_.push_back(field.metadata() && field.metadata()->Contains(kJsonCells));
-                  });
+    for_each_leaf(*check_(arrow::RecordBatch::MakeEmpty(schema)), [&](const arrow::Field& field,
+                                                                      const std::string& name, const Cells& cells) {
+      const DataType& type = *cells->type();
+      const std::string& id = purpose.options.id_column;
+      if (!is_readable(type) && lower_case(name) == (id.empty() ? "id" : lower_case(id)))
+        reject(input_.name, fmt::format("'{}' holds {}, and ids must be text or integers", name, type.ToString()));
+      if (!is_readable(type))
+        return notify(purpose.options,
+                      fmt::format("{}: '{}' is left out, since it holds {}", input_.name, name, type.ToString()));
+      auto kind = element_of(type) ? Column::Kind::kNumber : Column::Kind::kOther;
+      if (const auto element = is_list(type) ? element_of(*type.field(0)->type()) : std::nullopt) {
+        kind = element->is_real() ? Column::Kind::kReals : Column::Kind::kIntegers;
+      }
+      add_column(name, kind);
+      holds_json_.push_back(field.metadata() && field.metadata()->Contains(kJsonCells));
+    });
   }
 
   bool next() override {

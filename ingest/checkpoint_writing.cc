@@ -82,34 +82,35 @@ void make_folder(const std::filesystem::path& folder) {
 
 }  // namespace whyvec::ingest
 
-void whyvec::write_dictionary(const Dictionary& sae, const std::filesystem::path& folder) {
+void whyvec::write_dictionary(const Dictionary& dictionary, const std::filesystem::path& folder) {
   using namespace ingest;
-  const Explainer checked(sae, Metric::kDot);
-  if ((sae.active > 0 ? 1 : 0) + (sae.threshold.empty() ? 0 : 1) + (sae.gain.empty() && sae.shift.empty() ? 0 : 1) >
+  const Explainer checked(dictionary, Metric::kDot);
+  if ((dictionary.active > 0 ? 1 : 0) + (dictionary.threshold.empty() ? 0 : 1) +
+          (dictionary.gain.empty() && dictionary.shift.empty() ? 0 : 1) >
       1) {
     throw Error(ErrorCode::kUnsupported, "no checkpoint layout holds more than one of a top k, thresholds and gates");
   }
-  const std::size_t m = sae.concepts();
-  const std::size_t d = sae.dimensions;
+  const std::size_t m = dictionary.concepts();
+  const std::size_t d = dictionary.dimensions;
   Safetensors tensors;
-  tensors.add("W_dec", {m, d}, sae.directions);
-  tensors.add("b_dec", {d}, sae.bias);
+  tensors.add("W_dec", {m, d}, dictionary.directions);
+  tensors.add("b_dec", {d}, dictionary.bias);
   std::string settings;
-  if (sae.grouped) {
-    tensors.add("encoder.weight", {m, d}, sae.encoder);
-    tensors.add("encoder.bias", {m}, sae.encoder_bias);
-    settings = fmt::format(R"("activation": "groupmax", "k": {}, "num_latents": {})", sae.active, m);
+  if (dictionary.grouped) {
+    tensors.add("encoder.weight", {m, d}, dictionary.encoder);
+    tensors.add("encoder.bias", {m}, dictionary.encoder_bias);
+    settings = fmt::format(R"("activation": "groupmax", "k": {}, "num_latents": {})", dictionary.active, m);
   } else {
     settings = fmt::format(
         R"({}, "d_sae": {}, "dtype": "float32", "device": "cpu", "apply_b_dec_to_input": true, "normalize_activations": "none")",
-        add_saelens_encoder(sae, tensors), m);
+        add_saelens_encoder(dictionary, tensors), m);
   }
   make_folder(folder);
-  write_file(folder / (sae.grouped ? "sae.safetensors" : "sae_weights.safetensors"), tensors.bytes());
+  write_file(folder / (dictionary.grouped ? "sae.safetensors" : "sae_weights.safetensors"), tensors.bytes());
   write_file(
       folder / "cfg.json",
       fmt::format(
           R"({{"d_in": {}, {}, "metadata": {{"sae_lens_version": "6.0.0", "whyvec_input_length": {}, "whyvec_first_number": {}}}}})"
           "\n",
-          d, settings, sae.input_length, sae.first_number));
+          d, settings, dictionary.input_length, dictionary.first_number));
 }

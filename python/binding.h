@@ -121,8 +121,13 @@ void define(nb::handle scope, const char* name, std::vector<std::string> names, 
     };
     Options defaults{};
     const std::vector<std::string> types = {Py<std::tuple_element_t<kI, Types>>::in()...};
-    std::string result = "None";
-    if constexpr (!std::is_void_v<Result>) result = Py<Result>::out();
+    const std::string result = []() -> std::string {
+      if constexpr (std::is_void_v<Result>) {
+        return "None";
+      } else {
+        return Py<Result>::out();
+      }
+    }();
     add_function(scope, name, has_self, call,
                  parameters.signature(has_self, std::span(types).subspan(has_self ? 1 : 0), &defaults, result), doc);
   }(std::make_index_sequence<kCount>());

@@ -144,6 +144,7 @@ struct Py<std::vector<T>> {
       all.push_back(Py<T>::read(value));
     return all;
   }
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): records are moved out.
   static nb::object write(std::vector<T> values) {
     nb::list all;
     for (auto&& value : values) all.append(Py<T>::write(std::move(value)));

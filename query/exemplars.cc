@@ -9,7 +9,6 @@
 #include "query/pair_projections.h"
 #include "query/pair_search.h"
 #include "query/search.h"
-#include "query/shortlist.h"
 
 namespace whyvec::query {
 namespace {
@@ -31,7 +30,7 @@ std::vector<Exemplar> describe(const index::Snapshot& snapshot, const Shortlist&
 }  // namespace
 
 void exemplars(const index::Snapshot& snapshot, std::span<const IdPair> pairs, const ExemplarOptions& options,
-               const compute::Job& job, std::span<std::vector<Exemplar>> out) {
+               const compute::Job& job, std::span<std::vector<Exemplar>> out, const Taken& taken) {
   check_k(options.k);
   std::vector<index::Pairs::Ends> ends(pairs.size());
   std::vector<concepts::Breakdown> asked(pairs.size());
@@ -53,7 +52,7 @@ void exemplars(const index::Snapshot& snapshot, std::span<const IdPair> pairs, c
       projected ? propose_pairs(snapshot, explanations, options.k, job) : std::vector<ProposedPairs>(pairs.size());
   const compute::Job each(pairs.size() == 1 ? job.threads() : 1);
   job.parallel_for(pairs.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
-    Shortlist shortlist(sameness, ends[i], options.k, options.anchor);
+    Shortlist shortlist(sameness, ends[i], options.k, options.anchor, taken);
     if (options.anchor) {
       search_anchored(selection, ends[i], asked[i], options.exact, each, shortlist);
     } else {

@@ -5,6 +5,7 @@
 
 #include "compute/job.h"
 #include "index/snapshot.h"
+#include "query/shortlist.h"
 #include "whyvec/options.h"
 #include "whyvec/results.h"
 
@@ -12,6 +13,6 @@ namespace whyvec::query {
 
 // `out` has a list for each pair.
 void exemplars(const index::Snapshot& snapshot, std::span<const IdPair> pairs, const ExemplarOptions& options,
-               const compute::Job& job, std::span<std::vector<Exemplar>> out);
+               const compute::Job& job, std::span<std::vector<Exemplar>> out, const Taken& taken = {});
 
 }  // namespace whyvec::query

@@ -1,7 +1,6 @@
 #include "query/shortlist.h"
 
 #include <algorithm>
-#include <set>
 #include <span>
 #include <utility>
 
@@ -12,8 +11,8 @@ using index::Row;
 // A later offer can push two chosen pairs out and so lower the bar, but seldom by this much.
 constexpr float kReach = 0.03F;
 
-Shortlist::Shortlist(const Sameness& sameness, index::Pairs::Ends query, std::size_t k, bool anchored)
-    : sameness_(sameness), query_(query), k_(k), first_end_(anchored ? 1 : 0) {}
+Shortlist::Shortlist(const Sameness& sameness, index::Pairs::Ends query, std::size_t k, bool anchored, Taken taken)
+    : sameness_(sameness), query_(query), k_(k), first_end_(anchored ? 1 : 0), taken_(std::move(taken)) {}
 
 void Shortlist::offer(const Candidate& candidate) {
   if (candidate.agreement < bar() - kReach) return;
@@ -41,8 +40,7 @@ void Shortlist::choose() {
     return a.agreement != b.agreement ? a.agreement < b.agreement : ids(a) > ids(b);
   };
   std::ranges::make_heap(offered_, worse);
-  std::set<Row> rows;
-  std::set<Value> values;
+  Taken taken = taken_;
   std::vector<Entry> kept;  // A later offer may push a chosen pair out, and so let one of these in.
   chosen_.clear();
   while (!full() && !offered_.empty()) {
@@ -52,15 +50,15 @@ void Shortlist::choose() {
     const auto ends = std::span(entry.ends).subspan(first_end_);
     const bool repeats = std::ranges::any_of(ends, [&](Row end) {
       const auto value = sameness_.value(end);
-      return rows.contains(end) || (value && values.contains(*value));
+      return taken.rows.contains(end) || (value && taken.values.contains(*value));
     });
     if (!repeats && !std::exchange(entry.vetted, true) && is_like_query(entry)) continue;
     kept.push_back(entry);
     if (repeats) continue;
     chosen_.push_back(entry);
     for (const Row end : ends) {
-      rows.insert(end);
-      if (auto value = sameness_.value(end)) values.insert(*std::move(value));
+      taken.rows.insert(end);
+      if (auto value = sameness_.value(end)) taken.values.insert(*std::move(value));
     }
   }
   std::erase_if(offered_, [&](const Entry& entry) { return entry.agreement < bar() - kReach; });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <vector>
 
 #include "index/snapshot.h"
@@ -13,11 +14,17 @@ struct Candidate {
   index::Pairs::Ends ends{};
 };
 
+// What chosen pairs have used up.
+struct Taken {
+  std::set<index::Row> rows;
+  std::set<Value> values;  // Of the distinct field.
+};
+
 // Chooses exemplars from candidates, best first, so that no item appears twice and none is like the query pair's.
 class Shortlist {
  public:
   // Under `anchored`, every candidate's first end is the query's, and only its second counts.
-  Shortlist(const Sameness& sameness, index::Pairs::Ends query, std::size_t k, bool anchored);
+  Shortlist(const Sameness& sameness, index::Pairs::Ends query, std::size_t k, bool anchored, Taken taken = {});
 
   // Once it is full, offers far below the bar are dropped. For an exact choice, offer all before choosing.
   void offer(const Candidate& candidate);
@@ -44,6 +51,7 @@ class Shortlist {
   index::Pairs::Ends query_;
   std::size_t k_;
   std::size_t first_end_;
+  Taken taken_;
   std::vector<Entry> offered_;
   std::vector<Candidate> chosen_;
   bool outdated_ = false;

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from bench.local_ray import local_ray
+
 
 class Whyvec:
     """Runs the program in a folder of its own."""
@@ -50,13 +52,8 @@ def whyvec(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def cluster():
-    """Ray, on loopback alone."""
-    os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0")
-    import ray
-
-    ray.init("local", num_cpus=2, num_gpus=0, include_dashboard=False, object_store_memory=200 << 20)
-    yield
-    ray.shutdown()
+    with local_ray(num_cpus=2, object_store_memory=200 << 20):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -5,3 +5,5 @@ from whyvec._core import __version__ as __version__
 from whyvec._inputs import Area as Area
 from whyvec.checkpoints import read_dictionary as read_dictionary  # type: ignore[assignment]
 from whyvec.errors import *  # noqa: F403
+
+__all__ = [name for name in dir() if not name.startswith("_")]

@@ -5,6 +5,7 @@ import decimal
 import itertools
 import os
 import sys
+import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -42,6 +43,8 @@ def array_of(value: Any) -> npt.NDArray[Any]:
         value = whole.flatten().to_numpy(zero_copy_only=False).reshape(len(whole), whole.type.list_size)
     elif hasattr(value, "as_py"):
         value = value.as_py()
+    elif isinstance(value, list | tuple) and value and hasattr(value[0], "detach"):
+        value = [array_of(row) for row in value]
     try:
         array = np.asarray(value)
         if array.dtype == object and array.ndim > 0:
@@ -63,12 +66,27 @@ def listed(values: Any) -> list[Any]:
     )
 
 
+def column_of(values: Any) -> list[Any]:
+    if isinstance(values, str | set | frozenset) or not isinstance(values, Iterable):
+        raise TypeError(f"expected a list with a value for each item, not {type(values).__name__}")
+    kind = getattr(values, "dtype", None)
+    if isinstance(kind, np.dtype) and kind.kind in "fM":
+        return list(np.asarray(values))  # Python's types would change these: see plain().
+    return listed(values)
+
+
+def id_of(value: Any) -> Any:
+    return str(value) if isinstance(value, uuid.UUID) else value
+
+
 def plain(value: Any) -> Any:
     """A metadata value of a built-in type, where there is one."""
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
+    if isinstance(value, uuid.UUID) or type(value).__name__ in ("Period", "Interval"):
+        return str(value)
     if isinstance(value, np.datetime64):
-        return None if np.isnat(value) else str(value)
+        value = value.astype("datetime64[us]" if value.dtype == "datetime64[ns]" else value.dtype).item()
     if isinstance(value, datetime.datetime) and value.tzinfo:
         value = value.astimezone(datetime.UTC).replace(tzinfo=None)
     if isinstance(value, datetime.date):
@@ -91,13 +109,20 @@ def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
+def frame_of(table: Any) -> Any:
+    """A pandas table with its index as a column, if that has a name, and with periods and intervals as text."""
+    frame = table.reset_index(drop=table.index.names == [None] or table.index.name in table.columns)
+    for name, kind in frame.dtypes.items():
+        if str(getattr(getattr(kind, "categories", None), "dtype", kind)).startswith(("period", "interval")):
+            frame[name] = frame[name].astype(object).map(str, na_action="ignore")
+    return frame
+
+
 def stream_of(table: Any) -> Any:
     """Arrow's C stream of a table, or None. pandas can give one only if pyarrow is installed."""
     if is_of(table, "pandas") and hasattr(table, "columns"):
         try:
-            return table.reset_index(
-                drop=table.index.names == [None] or table.index.name in table.columns
-            ).__arrow_c_stream__()
+            return frame_of(table).__arrow_c_stream__()
         except (ImportError, AttributeError, TypeError, ValueError):  # Or a column holds several types.
             return None
     return table.__arrow_c_stream__() if is_table(table) else None
@@ -108,21 +133,38 @@ def is_table(value: Any) -> bool:
 
 
 def rows_of(table: Any) -> Iterable[Any]:
-    if isinstance(table, Mapping):
-        return (dict(zip(table, cells, strict=True)) for cells in zip(*map(listed, table.values()), strict=True))
     if is_of(table, "pandas"):
-        return list(
-            table.reset_index(drop=table.index.names == [None] or table.index.name in table.columns).to_dict("records")
-        )
-    return table  # type: ignore[no-any-return]
+        table = dict(frame_of(table).items())
+    if not isinstance(table, Mapping):
+        return table.to_pylist() if hasattr(table, "to_pylist") else table  # type: ignore[no-any-return]
+    columns = {name: column_of(column) for name, column in table.items()}
+    if len(set(map(len, columns.values()))) > 1:
+        raise InvalidInputError(f"the columns differ in length: { {name: len(c) for name, c in columns.items()} }")
+    return (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
+
+
+def flat(row: Mapping[Any, Any], prefix: str = "") -> dict[Any, Any]:
+    """A nested dict's keys are joined by dots, as a file's are."""
+    fields: dict[Any, Any] = {}
+    for key, value in row.items():
+        name = f"{prefix}{key}" if prefix else key
+        fields.update(flat(value, f"{name}.") if isinstance(value, Mapping) else {name: value})
+    return fields
+
+
+def has_ids(table: Any, id_column: str) -> bool:
+    names = frame_of(table).columns if is_of(table, "pandas") else getattr(table, "column_names", ["id"])
+    return any(str(name).lower() in ("id", "ids", id_column.lower()) for name in names)
 
 
 def item_of(row: Any, id_column: str, vector_column: str) -> Any:
     from whyvec._core import Item
 
     if not isinstance(row, Mapping):
-        return row if isinstance(row, Item) else Item(row.id, row.vector, meta=row.meta)
-    meta = dict(row)
+        if isinstance(row, Item):
+            return row
+        return Item(row.id, row.vector, meta=row.meta) if hasattr(row, "vector") else Item("", row)
+    meta = flat(row)
 
     def pop(*names: str) -> Any:
         key = next((key for key in meta if str(key).lower() in names), None)
@@ -132,7 +174,7 @@ def item_of(row: Any, id_column: str, vector_column: str) -> Any:
     id = pop(id_column.lower() or "id")
     if vector is None or (id is None and id_column):
         raise InvalidInputError(f"a row lacks its {'vector' if vector is None else id_column}: it has {list(row)}")
-    return Item("" if id is None else id, vector, meta=meta)
+    return Item("" if id is None else id_of(id), vector, meta=meta)
 
 
 @dataclass
@@ -162,9 +204,16 @@ def joined(array: npt.NDArray[Any], ids: list[Any], meta: Iterable[Mapping[str, 
 
 
 def sort_items(items: Any, ids: Any, meta: Any, id_column: str, vector_column: str) -> Sorted:
-    if isinstance(ids, str):
-        raise TypeError("ids: expected a list, not str")
-    result = Sorted(ids=[] if ids is None else listed(ids))
+    if (
+        is_of(items, "pandas")
+        and not hasattr(items, "columns")
+        and ids is None
+        and any(getattr(getattr(items, "index", None), "names", ()))
+    ):
+        items = items.to_frame(vector_column or "vector")
+    if is_of(meta, "pandas") and not hasattr(meta, "columns"):
+        meta = meta.to_frame()
+    result = Sorted(ids=[] if ids is None else [id_of(id) for id in column_of(ids)])
     first = items[0] if isinstance(items, list | tuple) and items else None
     if is_path(items) or is_path(first):
         result.files = [items] if is_path(items) else list(items)
@@ -177,7 +226,7 @@ def sort_items(items: Any, ids: Any, meta: Any, id_column: str, vector_column: s
         or isinstance(items, Mapping | Iterator)
     ):
         result.rows = (item_of(row, id_column, vector_column) for row in rows_of(items))
-    elif (array := array_of(items)).size == 0:
+    elif (array := array_of(items)).shape[0] == 0 and not result.ids:
         result.rows = iter(())
         return result
     elif array.ndim > 2:
@@ -191,7 +240,9 @@ def sort_items(items: Any, ids: Any, meta: Any, id_column: str, vector_column: s
         return result
     if is_path(meta) and result.rows is None:
         result.meta_file = meta
-    elif result.rows is None and (stream := stream_of(meta)) is not None:
+    elif (
+        result.rows is None and (not result.ids or has_ids(meta, id_column)) and (stream := stream_of(meta)) is not None
+    ):
         result.meta_table = stream
     elif result.array is not None:
         return Sorted(rows=joined(result.array, result.ids, rows_of(meta), id_column))

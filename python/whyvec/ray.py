@@ -171,6 +171,10 @@ def build(
     """
     folder = Path(folder).absolute()
     given = [Path(path).absolute() for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    if missing := [path for path in given if not path.exists()]:
+        raise NotFoundError(f"{missing[0]} does not exist")
+    if "overwrite" in options:
+        raise InvalidArgumentError("shards are never overwritten: build beside them, and open the new ones")
     files = [
         file
         for path in given

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t kShards = 4;
 
-// The same items in one store, and in four. Only the last shard has the field "rare".
+// The same items in one store, and in four. Only the last shard has the field "final".
 struct Collection {
   Collection(std::size_t count, Metric metric) : items(planted_items(count, 40)), whole(build_whole(metric)) {
     for (std::size_t i = 0; i < kShards; ++i) {
@@ -23,7 +23,7 @@ struct Collection {
   }
 
   Store build_whole(Metric metric) {
-    items.back().meta["rare"] = true;
+    items.back().meta["final"] = true;
     Store::build(folder / "whole", items, quick_options(metric));
     Store store = Store::open(folder / "whole", {.write = true});
     store.name(std::array{ConceptName{3, "both"}, ConceptName{4, "both"}});
@@ -68,8 +68,8 @@ TEST(Shards, AnswerAsOneStoreDoes) {
     EXPECT_EQ(shards.items(), 1200);
     for (SearchOptions options :
          std::vector<SearchOptions>{{},
-                                    {.k = 700, .where = "concept('both') OR rare"},
-                                    {.where = "rare IS NULL", .boost = {{"both", 3}}, .without = {"7"}},
+                                    {.k = 700, .where = "concept('both') OR final"},
+                                    {.where = "final IS NULL", .boost = {{"both", 3}}, .without = {"7"}},
                                     {.distinct = "COLOUR"}}) {
       options.exact = true;
       options.reasons = 1;
@@ -83,9 +83,9 @@ TEST(Shards, AnswerAsOneStoreDoes) {
     EXPECT_EQ(shards.list(page).matches, c.whole.list(page).matches);
     EXPECT_EQ(shards.list(page).items[2].id, c.whole.list(page).items[2].id);
     expect_same(shards.explain("item-1", "item-1100"), c.whole.explain("item-1", "item-1100"));
-    const std::string group = "n BETWEEN 250 AND 400 OR rare";
+    const std::string group = "n BETWEEN 250 AND 400 OR final";
     for (const GroupOptions& options :
-         {GroupOptions{}, {.with = "n BETWEEN 390 AND 620"}, {.against = "n > 1000"}, {.with = "rare"}})
+         {GroupOptions{}, {.with = "n BETWEEN 390 AND 620"}, {.against = "n > 1000"}, {.with = "final"}})
       expect_same(shards.explain_group(group, options), c.whole.explain_group(group, options));
     const GroupExplanation all = shards.explain_group("");
     EXPECT_EQ(all.sampled, metric == Metric::kL2);
@@ -127,11 +127,11 @@ TEST(Shards, KeepThePairsThatSpanThem) {
 TEST(Shards, NeverGiveAShorterAnswerQuietly) {
   Collection c(400, Metric::kCosine);
   EXPECT_FAILS(c.connect(2).search(c.items[0].vector), kIo, "shard 2 gave no answer");
-  EXPECT_FAILS(c.connect().list({.where = "rar"}), kInvalidFilter, "did you mean 'rare'");
+  EXPECT_FAILS(c.connect().list({.where = "fina"}), kInvalidFilter, "did you mean 'final'");
   EXPECT_FAILS(c.connect().list({.where = "concept(3) > p50"}), kInvalidFilter,
                "a percentile needs all items in one store");
   EXPECT_FAILS(c.connect().explain("item-1", "none"), kNotFound, "'none'");
-  EXPECT_FAILS(c.connect().explain_group("rare"), kNotFound, "only one item");
+  EXPECT_FAILS(c.connect().explain_group("final"), kNotFound, "only one item");
   c.hosts[1] = Shard(c.whole, nullptr, 1, kShards);
   EXPECT_FAILS(c.connect().check_ids(c.whole), kInvalidInput, "is in two shards");
   c.whole.name(std::array{ConceptName{5, "new"}});

@@ -5,6 +5,7 @@ import re
 import signal
 import threading
 import time
+import uuid
 from pathlib import Path
 
 import numpy as np
@@ -178,3 +179,29 @@ def test_every_call_of_the_headers_is_there_with_a_docstring_and_a_stub():
         for name in re.findall(r"^  [\w:<>, &]+ ([a-z_]+)\(", public, re.M):
             assert len(getattr(kind, name).__doc__.split("\n\n")[1]) > 5
             assert f"def {name}(" in stub
+
+
+def test_ids_and_metadata_arrive_unchanged_in_every_form():
+    def read(*items, **options):
+        return [(item.id, item.meta) for item in wv.read_items(*items, **options)]
+
+    two, keys = VECTORS[:2], [uuid.UUID(int=7), uuid.UUID(int=2**127 + 10)]
+    columns = {"p": np.array([19.99, np.nan], "f4"), "d": np.array(["2024-01-02T03:04", "NaT"], "datetime64[ns]")}
+    expected = [(str(keys[0]), {"p": 19.99, "d": "2024-01-02T03:04:00"}), (str(keys[1]), {})]
+    assert read(two, ids=keys, meta=columns) == read(two, ids=keys, meta=pd.DataFrame(columns)) == expected
+    bare = [(str(key), {}) for key in keys]
+    assert read(pa.table({"id": pa.array([key.bytes for key in keys], pa.binary(16)), "v": list(two)})) == bare
+    assert read(pd.Series(list(two), index=pd.Index(keys, name="id"))) == bare
+    spans = pd.DataFrame({"month": pd.period_range("2020", periods=2, freq="M"), "bin": pd.cut([1, 3], [0, 2, 4])})
+    assert read(two, meta=spans)[1][1] == {"month": "2020-02", "bin": "(2, 4]"}
+    assert read(two, meta=[{"maker": {"name": "a"}}] * 2)[0][1] == {"maker.name": "a"}
+    assert len(read(row for row in two)) == len(read(list(torch.ones(2, 3, requires_grad=True)))) == 2
+    for message, items, options in [
+        ("ids must be text", pa.table({"id": [b"a", b"b"], "v": list(two)}), {}),
+        ("not a matrix", [{"vector": two}], {}),
+        ("not set", two, {"ids": {"a", "b"}}),
+        ("not str", two, {"meta": {"p": "ab"}}),
+        ("differ in length", two, {"meta": {"p": [1, 2], "q": [1]}}),
+    ]:
+        with pytest.raises((TypeError, wv.InvalidInputError), match=message):
+            read(items, **options)

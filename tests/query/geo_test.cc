@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <cmath>
 #include <numeric>
 #include <set>
@@ -14,7 +16,7 @@ using concepts::geo::Subspace;
 
 // Fitted, and then written to, so that it has segments in files and in memory, with removed items in both.
 struct World {
-  explicit World(std::size_t count, GeoOptions options = {.vocabulary = planted_words()})
+  explicit World(std::size_t count, const GeoOptions& options = {.vocabulary = planted_words()})
       : items(planted_world(count)), store(build()), report(store.fit_geo(options)) {
     store.add(std::span(items).last(60));
     store.remove(std::array{items.front().id, items.back().id});
@@ -61,7 +63,7 @@ void expect_true_names(const World& world) {
       return static_cast<double>(world.store.list({.where = filter}).matches);
     };
     const std::string home = "home = '" + word + "'";
-    EXPECT_GT(count(home + " AND concept('geo:" + word + "')"), 0.9 * count(home)) << name;
+    EXPECT_GT(count(fmt::format("{} AND concept('geo:{}')", home, word)), 0.9 * count(home)) << name;
     EXPECT_LT(count("concept('geo:" + word + "')"), 0.25 * static_cast<double>(world.items.size())) << name;
   }
   for (const auto& one : world.report.concepts) EXPECT_TRUE(one.nearest && one.kept) << one.name;

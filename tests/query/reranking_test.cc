@@ -16,6 +16,7 @@ TEST(Reranking, AnExportedExplainerAnswersAsItsStoreDoes) {
     const Explainer explainer = read_explainer(planted.folder / "concepts");
     const std::vector<float> vectors = joined(planted.items);
     std::vector<std::string> ids;
+    ids.reserve(planted.items.size());
     for (const Item& item : planted.items) ids.push_back(item.id);
 
     for (const SearchOptions& options : std::vector<SearchOptions>{
