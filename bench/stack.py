@@ -16,27 +16,28 @@ from bench.ours import DataSet, Matrix
 from bench.report import best_time, duration, table
 
 QUERIES = 1000
-TURNS = 3
+TURNS = 5
 SHARDS = 4
+NARROW = "concept(7) > p99"
 
 
-def search_each(store: Store, queries: list[Matrix]) -> None:
+def search_each(store: Store, queries: list[Matrix], where: str) -> None:
     search = store.search if queries[0].ndim == 1 else store.search_batch
     for query in queries:
-        search(query)
+        search(query, where=where)
 
 
 def calls(data: DataSet) -> None:
     rows = []
-    for name, size in (("One query a call", 1), ("Batches of 50", 50)):
+    for name, size, where in (("One, among few items", 1, NARROW), ("One", 1, ""), ("Batches of 50", 50, "")):
         starts = range(0, QUERIES, size)
-        lines = [[" ".join(map(str, range(i, i + size))), "", 0, ""] for i in starts]
+        lines = [[" ".join(map(str, range(i, i + size))), where, 0, ""] for i in starts]
         queries = [data.queries[i : i + size].squeeze() for i in starts]
         native = python = np.inf
         for _ in range(TURNS):
             native = min(native, data.run("search", {"calls": lines})["calls"])
             with Store.open(data.store, threads=1) as store:
-                python = min(python, best_time(partial(search_each, store, queries), 15))
+                python = min(python, best_time(partial(search_each, store, queries, where), 5))
         rows.append([name, *(f"{seconds / QUERIES * 1e6:.1f} µs" for seconds in (native, python))])
     table("A query, on one thread", ["Calls", "C++", "Python"], rows)
 
@@ -73,4 +74,5 @@ def main() -> None:
         shards(data)
 
 
-main()
+if __name__ == "__main__":
+    main()
