@@ -149,8 +149,6 @@ Floats Py<Floats>::read(nb::handle value) {
 
 std::vector<float> Py<std::vector<float>>::read(nb::handle value) {
   const Floats floats = Py<Floats>::read(value);
-  if (floats.array.ndim() > 1 && floats.array.size() != floats.array.shape(floats.array.ndim() - 1))
-    throw Error(ErrorCode::kInvalidInput, "expected one vector, not a matrix");
   return {floats.values().begin(), floats.values().end()};
 }
 

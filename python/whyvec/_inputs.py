@@ -174,6 +174,8 @@ def item_of(row: Any, id_column: str, vector_column: str) -> Any:
     id = pop(id_column.lower() or "id")
     if vector is None or (id is None and id_column):
         raise InvalidInputError(f"a row lacks its {'vector' if vector is None else id_column}: it has {list(row)}")
+    if (vector := floats(vector)).size != vector.shape[-1]:
+        raise InvalidInputError(f"expected one vector, not a matrix of shape {vector.shape}")
     return Item("" if id is None else id_of(id), vector, meta=meta)
 
 
