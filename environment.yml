@@ -34,7 +34,6 @@ dependencies:
   - pip
   - numpy
   - nanobind=2
-  - cpp-httplib
   - scikit-build-core
   - patchelf
   - wheel
