@@ -34,6 +34,7 @@ dependencies:
   - pip
   - numpy
   - nanobind=2
+  - cpp-httplib=0.43
   - scikit-build-core
   - patchelf
   - wheel

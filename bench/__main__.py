@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bench import building, datasets, exemplars, explanations, live, search, training
+from bench import building, datasets, exemplars, explanations, live, search, serving, training
 from bench.ours import DataSet
 
 SETS = ("patches", "text", "small")
@@ -15,6 +15,8 @@ PARTS = {
     "exemplars": (exemplars.run, SETS),
     "training": (training.run, ("patches", "text")),
     "churn": (live.churn, ("patches",)),
+    "requests": (serving.requests, ("patches",)),
+    "soak": (serving.soak, ("patches",)),
     "scale": (live.scale, ("patches",)),
 }
 

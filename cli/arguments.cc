@@ -248,6 +248,7 @@ class Grammar {
         ->type_name("EXPR")
         ->needs(group)
         ->excludes(with);
+    count(why, "--sample", args_.groups.sample, "Explain a group of more items from this many pairs")->needs(group);
     asking(why, "Reasons to show (default: 10, all under --json, and 5 in a picture)");
     drawing(why, "--heatmap,--picture", "Draw where each reason lies in both photos, or a group's reasons")
         ->excludes(pairs);
@@ -312,6 +313,17 @@ class Grammar {
 
   void operating() {
     group_ = "Operating";
+    App& served = command("serve", serve, "", "Serve a JSON API, and an explorer for the browser");
+    count(served, "--port", args_.serving.port, "The port, or 0 for any that is free (default: 8080)");
+    served
+        .add_option("--host", args_.serving.host,
+                    "The address. Any but loopback needs WHYVEC_TOKEN (default: 127.0.0.1)")
+        ->type_name("ADDRESS");
+    list(served, "--host-name", args_.serving.host_names,
+         "A name that clients reach the server by. It needs WHYVEC_TOKEN")
+        ->type_name("NAME");
+    served.add_flag("--write", args_.serving.write, "Allow writes and renaming");
+    model(served);
     command("verify", verify, "", "Check every byte of a store");
     command("repair", repair, "", "Rebuild a damaged index")
         .add_flag("--salvage", args_.salvage, "Also rebuild damaged records, which may lose the latest writes");

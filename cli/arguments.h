@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "server/server.h"
 #include "whyvec/ingest.h"
 #include "whyvec/options.h"
 #include "whyvec/pictures.h"
@@ -62,6 +63,7 @@ struct Arguments {
   bool remove = false;
   bool salvage = false;
   std::optional<Codes> codes;
+  server::Options serving;
 
   struct Geography {
     GeoOptions fitting;

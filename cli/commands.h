@@ -33,6 +33,9 @@ void geo_map(const Arguments& args, Console& console);
 void embed(const Arguments& args, Console& console);
 Encoder encoder_for(const Arguments& args, const Store& store);
 
+// serve.cc
+void serve(const Arguments& args, Console& console);
+
 // operation.cc
 void build(const Arguments& args, Console& console);
 void create(const Arguments& args, Console& console);

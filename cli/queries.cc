@@ -38,7 +38,7 @@ void explain_with_heatmaps(const Arguments& args, const Store& store, std::size_
 
 void explain_group(const Arguments& args, const Store& store, const std::string& group, std::size_t shown,
                    Console& console) {
-  GroupExplanation explanation = store.explain_group(group, {args.groups.with, args.groups.against});
+  GroupExplanation explanation = store.explain_group(group, args.groups);
   if (!args.picture.empty()) write_png(draw_group(store, group, explanation, picture_options(args)), args.picture);
   if (args.json) explanation.reasons.resize(std::min(shown, explanation.reasons.size()));
   console.show(explanation, shown);

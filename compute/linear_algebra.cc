@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compute/dense.h"
+#include "compute/random.h"
 #include "whyvec/error.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): LAPACK's.
@@ -65,6 +66,28 @@ Matrix nearest_rotation(MatrixView rows) {
   if (failure != 0) throw Error(ErrorCode::kInvalidInput, "the concepts' directions cannot be decomposed");
   std::ranges::copy(product({v.view()}, {u.view().slice(0, rows.rows)}, Job()).values(), u.values().begin());
   return u;
+}
+
+// By power iteration. Each component is taken out of the rows before the next is sought.
+Matrix principal_components(Matrix rows, std::size_t count) {
+  std::vector<float> way(rows.columns());
+  for (std::size_t i = 0; i < rows.rows(); ++i) combine(1, way, 1 / static_cast<float>(rows.rows()), rows[i], way);
+  for (std::size_t i = 0; i < rows.rows(); ++i) combine(1, rows[i], -1, way, rows[i]);
+  Matrix result(count, rows.rows());
+  Random random(0);
+  for (std::size_t component = 0; component < count; ++component) {
+    const std::span<float> along = result[component];
+    std::ranges::generate(along, [&] { return random.symmetric(); });
+    for (int step = 0; step < 60; ++step) {
+      const float length = std::max(1e-30F, std::sqrt(dot(along, along)));
+      std::ranges::fill(way, 0.0F);
+      for (std::size_t i = 0; i < rows.rows(); ++i) combine(1, way, along[i] / length, rows[i], way);
+      scale(way, 1 / std::max(1e-30F, std::sqrt(dot(way, way))));
+      for (std::size_t i = 0; i < rows.rows(); ++i) along[i] = dot(rows[i], way);
+    }
+    for (std::size_t i = 0; i < rows.rows(); ++i) combine(1, rows[i], -along[i], way, rows[i]);
+  }
+  return result;
 }
 
 std::vector<float> fit_rates(MatrixView features, std::span<const float> rates) {

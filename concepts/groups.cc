@@ -15,8 +15,6 @@ namespace {
 
 using Group = std::span<const std::uint32_t>;
 
-constexpr std::size_t kSampledPairs = 50'000;
-
 // Sums over pairs, for every concept.
 struct Totals {
   struct Sums {
@@ -138,8 +136,8 @@ GroupBreakdown halves_of(const Autoencoder& autoencoder, Metric metric, Group gr
   return halves(autoencoder, metric, group, others, item_at, job).mean(false);
 }
 
-Draw draw_pairs(std::size_t first, std::size_t second, std::size_t sample) {
-  Draw draw{.sampled = first > kSampledPairs / second};
+Draw draw_pairs(std::size_t first, std::size_t second, std::size_t sample, std::size_t most) {
+  Draw draw{.sampled = first > most / second};
   compute::Random random(0);
   for (std::size_t i = 0; i < (draw.sampled ? sample : first * second); ++i)
     draw.pairs.push_back(draw.sampled ? std::array{random.below(first), random.below(second)}
@@ -164,9 +162,10 @@ GroupBreakdown break_down_pairs(const Autoencoder& autoencoder, Metric metric, G
 }
 
 GroupBreakdown break_down_groups(const Autoencoder& autoencoder, Metric metric, Group first, Group second,
-                                 const ItemAt& item_at, const compute::Job& job) {
-  if (metric == Metric::kL2) {
-    const Draw draw = draw_pairs(first.size(), second.size(), kSampledPairs);
+                                 std::size_t sample, const ItemAt& item_at, const compute::Job& job) {
+  if (metric == Metric::kL2 || std::max(first.size(), second.size()) > sample) {
+    if (metric == Metric::kL2) sample = std::min(sample, kSampledPairs);
+    const Draw draw = draw_pairs(first.size(), second.size(), sample, sample);
     std::vector<std::uint32_t> ends;
     for (const auto& [a, b] : draw.pairs) {
       if (first[a] != second[b]) ends.insert(ends.end(), {first[a], second[b]});

@@ -19,9 +19,11 @@ struct GroupBreakdown : Breakdown {
 using ItemAt = std::function<Encoded(std::uint32_t item)>;
 
 // The mean breakdown over all pairs (a in `first`, b in `second`, a != b), of which there must be one. Both lists are
-// sorted. Exact and linear in time under cosine and dot; under l2, large groups are sampled.
+// sorted. Exact and linear in time under cosine and dot; under l2, large groups are sampled. So are
+// any of more than `sample` items.
 GroupBreakdown break_down_groups(const Autoencoder& autoencoder, Metric metric, std::span<const std::uint32_t> first,
-                                 std::span<const std::uint32_t> second, const ItemAt& item_at, const compute::Job& job);
+                                 std::span<const std::uint32_t> second, std::size_t sample, const ItemAt& item_at,
+                                 const compute::Job& job);
 
 // ---- Its steps, for groups that are not all in one place.
 
@@ -39,12 +41,14 @@ struct Others {
 GroupBreakdown halves_of(const Autoencoder& autoencoder, Metric metric, std::span<const std::uint32_t> group,
                          const Others& others, const ItemAt& item_at, const compute::Job& job);
 
-// Positions in two groups of these sizes: all pairs, or `sample` of them if there are very many.
+inline constexpr std::size_t kSampledPairs = 50'000;
+
+// Positions in two groups of these sizes: all pairs, or `sample` of them if there are more than `most`.
 struct Draw {
   std::vector<std::array<std::size_t, 2>> pairs;
   bool sampled = false;
 };
-Draw draw_pairs(std::size_t first, std::size_t second, std::size_t sample);
+Draw draw_pairs(std::size_t first, std::size_t second, std::size_t sample, std::size_t most = kSampledPairs);
 
 // `ends` has two items for each pair.
 GroupBreakdown break_down_pairs(const Autoencoder& autoencoder, Metric metric, std::span<const std::uint32_t> ends,

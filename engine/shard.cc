@@ -71,7 +71,7 @@ struct Shard::State {
     for (const Boost& boost : request.boost) {
       const auto [space, members] = query::find_concepts(items, boost.name, ErrorCode::kInvalidArgument);
       for (const auto& member : members) {
-        const auto having = static_cast<double>(query::count_members(items, space, member.k));
+        const auto having = static_cast<double>(query::tallies(items, space)[member.k].items);
         means.push_back({space, member.k, having * query::mean_activation(items, space, member.k), having});
       }
     }

@@ -19,6 +19,7 @@
 #include "query/explain.h"
 #include "query/geo_fitting.h"
 #include "query/gpu_search.h"
+#include "query/layout.h"
 #include "query/listing.h"
 #include "query/name_learning.h"
 #include "query/names.h"
@@ -176,6 +177,10 @@ GroupExplanation Store::explain_group(std::string_view group, const GroupOptions
   return query::explain_group(*state_->current(options.dictionary), group, options, state_->job);
 }
 
+std::vector<Point> Store::layout(std::string_view group, std::string_view other, std::size_t k) const {
+  return query::lay_out(*state_->current(), group, other, k);
+}
+
 std::vector<Exemplar> Store::exemplars(std::string_view a, std::string_view b, const ExemplarOptions& options) const {
   return std::move(exemplars_batch(std::array{IdPair(a, b)}, options)[0]);
 }
@@ -209,7 +214,7 @@ Geo Store::geo() const {
   return Geo(std::make_shared<Geo::State>(snapshot, state_->job));
 }
 
-std::vector<ConceptSummary> Store::concepts() const { return query::list_concepts(*state_->current(), state_->job); }
+std::vector<ConceptSummary> Store::concepts() const { return query::list_concepts(*state_->current()); }
 
 std::vector<ConceptDetail> Store::inspect(std::string_view name, std::size_t k) const {
   return query::inspect(*state_->current(), name, k);

@@ -79,6 +79,7 @@ void write_by_concept(const CodesByRow& codes, const Rows& rows, std::size_t con
   const auto starts = out.add_runs<std::uint32_t>("block entries", blocks);
   const auto directories = out.add_runs<DirectoryWord>("directories", directory_words);
   const auto flats = out.add_runs<std::uint64_t>("flats", flat_words);
+  const auto sums = out.add<double>("sums", concepts);
 
   std::ranges::fill(entries, 0);
   std::ranges::fill(blocks, 0);
@@ -91,6 +92,7 @@ void write_by_concept(const CodesByRow& codes, const Rows& rows, std::size_t con
                      starts[k][blocks[k]++] = entries[k];
                    }
                    if (flat_words[k] > 0) set_bit(flats[k], row);
+                   sums[k] += activation;
                    activations[slots.starts[k] + entries[k]] = activation;
                    slots[k][entries[k]++] = static_cast<std::uint16_t>(row - block.first);
                  });
@@ -142,7 +144,8 @@ Codes::Codes(IndexFile file)
       activations_(file_.array<float>("activations")),
       starts_(file_.runs<std::uint32_t>("block entries")),
       directories_(file_.runs<DirectoryWord>("directories")),
-      flats_(file_.runs<std::uint64_t>("flats")) {}
+      flats_(file_.runs<std::uint64_t>("flats")),
+      sums_(file_.array<double>("sums")) {}
 
 Postings Codes::postings(ConceptNumber k) const {
   const std::size_t first = slots_.starts[k];

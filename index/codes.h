@@ -75,6 +75,7 @@ class Codes {
   }
 
   std::size_t count(compute::ConceptNumber k) const { return slots_.starts[k + 1] - slots_.starts[k]; }
+  double sum(compute::ConceptNumber k) const { return sums_[k]; }  // Of its activations.
   Postings postings(compute::ConceptNumber k) const;
 
  private:
@@ -86,6 +87,7 @@ class Codes {
   Runs<std::uint32_t> starts_;
   Runs<DirectoryWord> directories_;
   Runs<std::uint64_t> flats_;
+  Array<double> sums_;
   compute::Resident resident_;
 };
 

@@ -63,6 +63,12 @@ void add_change(const Table& table, const ReadOptions& options, Batch& batch) {
   }
 }
 
+Batch batch_in(Table& table, const ReadOptions& options) {
+  Batch batch;
+  while (table.next()) add_change(table, options, batch);
+  return batch;
+}
+
 }  // namespace
 }  // namespace ingest
 
@@ -94,10 +100,12 @@ std::vector<IdPair> read_pairs(const std::filesystem::path& file, const ReadOpti
 }
 
 Batch read_batch(const std::filesystem::path& file, const ReadOptions& options) {
-  const auto table = ingest::open_table(ingest::Input::open(file), ingest::purpose_with_ids(options, false));
-  Batch batch;
-  while (table->next()) ingest::add_change(*table, options, batch);
-  return batch;
+  return ingest::batch_in(*ingest::open_table(ingest::Input::open(file), ingest::purpose_with_ids(options, false)),
+                          options);
+}
+
+Batch parse_batch(std::string_view json) {
+  return ingest::batch_in(*ingest::open_json_lines({"the changes", json}), {});
 }
 
 }  // namespace whyvec

@@ -73,6 +73,7 @@ void add_results(nb::module_& m) {
       .def_prop_ro(
           "scores", [](const SearchResult& self) { return Py<std::vector<float>>::write(column(self, &Hit::score)); },
           nb::sig("def scores(self, /) -> whyvec._inputs.Vector"));
+  record(m, "Point", "An item on a plane.", MEMBERS(Point, id, x, y, other));
   record(m, "Entry", "An item of a listing.", MEMBERS(Listing::Entry, id, meta));
   shown(record(m, "Listing", "The number of matches, and one page of them.", MEMBERS(Listing, matches, items)));
   with_bars(record(m, "Exemplar", "A pair that is alike for the same reasons.",
@@ -103,7 +104,8 @@ void add_concepts(nb::module_& m) {
   record(m, "Companion", "A concept that occurs with another.",
          MEMBERS(ConceptDetail::Companion, number, name, items, overlap));
   shown(record(m, "ConceptDetail", "A concept's strongest items and companions.",
-               Members<ConceptDetail>().include(summary).include(MEMBERS(ConceptDetail, strongest, co_occurring))));
+               Members<ConceptDetail>().include(summary).include(
+                   MEMBERS(ConceptDetail, strongest, co_occurring, largest, histogram))));
 }
 
 void add_figures(nb::module_& m) {

@@ -22,6 +22,11 @@ struct Count {
   std::size_t k = 10;
 };
 
+struct Plane {
+  string other;
+  std::size_t k = 300;
+};
+
 struct Items {
   std::shared_ptr<ItemSource> source;
   std::vector<GivenItems> kept;
@@ -94,6 +99,10 @@ void add_searches(nb::handle type) {
       type, "explain_group", {"self", "group"}, group_keywords(),
       "The mean explanation over the pairs of items that pass a filter.",
       +[](Self self, const string& group, const GroupOptions& o) { return self->explain_group(group, o); });
+  define(
+      type, "layout", {"self", "group"}, MEMBERS(Plane, other, k),
+      "Some of a group's items, and of another's, on a plane.",
+      +[](Self self, const string& group, const Plane& o) { return self->layout(group, o.other, o.k); });
   define(
       type, "exemplars", {"self", "a", "b"}, exemplar_keywords(), "Other pairs that are alike for the same reasons.",
       +[](Self self, const string& a, const string& b, const ExemplarOptions& o) { return self->exemplars(a, b, o); });
@@ -180,7 +189,7 @@ Members<ListOptions> list_keywords() { return MEMBERS(ListOptions, where, limit,
 Members<GroupOptions> group_keywords() {
   return Members<GroupOptions>()
       .add("with_", &GroupOptions::with)
-      .include(MEMBERS(GroupOptions, against, reasons, dictionary));
+      .include(MEMBERS(GroupOptions, against, reasons, dictionary, sample));
 }
 Members<ExemplarOptions> exemplar_keywords() {
   return MEMBERS(ExemplarOptions, k, where, reasons, distinct, anchor, exact, dictionary);

@@ -14,23 +14,34 @@ using compute::ConceptNumber;
 using index::Row;
 using index::Snapshot;
 
-ConceptSummary summarise(const Snapshot& snapshot, std::size_t space, ConceptNumber k) {
-  const std::size_t items = count_members(snapshot, space, k);
-  const double frequency = items == 0 ? 0 : static_cast<double>(items) / static_cast<double>(snapshot.items());
-  return {snapshot.space(space).describe(k), items, frequency, mean_activation(snapshot, space, k),
+ConceptSummary summarise(const Snapshot& snapshot, std::size_t space, ConceptNumber k, Tally tally) {
+  const double frequency =
+      tally.items == 0 ? 0 : static_cast<double>(tally.items) / static_cast<double>(snapshot.items());
+  return {snapshot.space(space).describe(k), tally.items, frequency, static_cast<float>(tally.mean()),
           snapshot.space(space).title()};
 }
 
-ConceptDetail inspect_one(const Snapshot& snapshot, std::size_t space, ConceptNumber k, std::size_t shown) {
-  ConceptDetail detail{summarise(snapshot, space, k)};
+void fill_histogram(const Snapshot& snapshot, std::size_t space, ConceptNumber k, ConceptDetail& detail) {
+  constexpr std::size_t kSteps = 24;
+  detail.histogram.resize(kSteps);
+  snapshot.for_each_member(space, k, [&](Row /*row*/, float activation) {
+    ++detail.histogram[std::min(kSteps - 1, static_cast<std::size_t>(activation / detail.largest * kSteps))];
+  });
+}
+
+ConceptDetail inspect_one(const Snapshot& snapshot, std::size_t space, ConceptNumber k, std::span<const Tally> all,
+                          std::size_t shown) {
+  ConceptDetail detail{summarise(snapshot, space, k, all[k])};
   BestRows strongest(shown, {&snapshot});
   std::vector<std::size_t> together(snapshot.space(space).size());
   snapshot.for_each_member(space, k, [&](Row row, float activation) {
     strongest.offer({activation, row});
+    detail.largest = std::max(detail.largest, activation);
     const index::Segment& segment = snapshot.segment_of(row);
     for (const ConceptNumber other : snapshot.codes(space, segment).code(row - segment.first_row).numbers)
       ++together[other];
   });
+  fill_histogram(snapshot, space, k, detail);
   for (const Scored& member : std::move(strongest).sorted()) {
     detail.strongest.push_back({std::string(snapshot.id(member.row)), member.score, snapshot.meta(member.row)});
   }
@@ -38,7 +49,7 @@ ConceptDetail inspect_one(const Snapshot& snapshot, std::size_t space, ConceptNu
     const auto other = static_cast<ConceptNumber>(i);
     if (other == k || together[i] == 0) continue;
     const ConceptName& known = snapshot.space(space).describe(other);
-    const std::size_t either = detail.items + count_members(snapshot, space, other) - together[i];
+    const std::size_t either = detail.items + all[other].items - together[i];
     detail.co_occurring.push_back(
         {known.number, known.name, together[i], static_cast<double>(together[i]) / static_cast<double>(either)});
   }
@@ -49,24 +60,29 @@ ConceptDetail inspect_one(const Snapshot& snapshot, std::size_t space, ConceptNu
 
 }  // namespace
 
-std::vector<ConceptSummary> list_concepts(const Snapshot& snapshot, const compute::Job& job) {
-  std::vector<ConceptSummary> summaries(snapshot.sae().size());
-  job.parallel_for(summaries.size(), 64, [&](std::size_t first, std::size_t end) {
-    for (std::size_t k = first; k < end; ++k) summaries[k] = summarise(snapshot, 0, static_cast<ConceptNumber>(k));
-  });
-  for (std::size_t k = 0; snapshot.own && k < snapshot.own->list().size(); ++k)
-    summaries.push_back(summarise(snapshot, Snapshot::kOwnSpace, static_cast<ConceptNumber>(k)));
-  for (const ConceptName& named : snapshot.geo ? snapshot.subspace().space().names() : std::vector<ConceptName>())
-    summaries.push_back(summarise(snapshot, Snapshot::kGeoSpace, static_cast<ConceptNumber>(named.number)));
+std::vector<ConceptSummary> list_concepts(const Snapshot& snapshot) {
+  snapshot.sae();
+  std::vector<ConceptSummary> summaries;
+  const auto add = [&](std::size_t space) {
+    const std::vector<Tally> all = tallies(snapshot, space);
+    for (std::size_t k = 0; k < all.size(); ++k) {
+      ConceptSummary summary = summarise(snapshot, space, static_cast<ConceptNumber>(k), all[k]);
+      if (space == 0 || !summary.name.empty()) summaries.push_back(std::move(summary));
+    }
+  };
+  add(0);
+  if (snapshot.own) add(Snapshot::kOwnSpace);
+  if (snapshot.geo) add(Snapshot::kGeoSpace);
   return summaries;
 }
 
 std::vector<ConceptDetail> inspect(const Snapshot& snapshot, std::string_view name, std::size_t k) {
   check_k(k);
   const NamedConcepts named = find_concepts(snapshot, name, ErrorCode::kInvalidArgument);
+  const std::vector<Tally> all = tallies(snapshot, named.space);
   std::vector<ConceptDetail> details;
   details.reserve(named.members.size());
-  for (const auto& member : named.members) details.push_back(inspect_one(snapshot, named.space, member.k, k));
+  for (const auto& member : named.members) details.push_back(inspect_one(snapshot, named.space, member.k, all, k));
   return details;
 }
 

@@ -4,14 +4,13 @@
 #include <string_view>
 #include <vector>
 
-#include "compute/job.h"
 #include "index/snapshot.h"
 #include "whyvec/options.h"
 #include "whyvec/results.h"
 
 namespace whyvec::query {
 
-std::vector<ConceptSummary> list_concepts(const index::Snapshot& snapshot, const compute::Job& job);
+std::vector<ConceptSummary> list_concepts(const index::Snapshot& snapshot);
 
 std::vector<ConceptDetail> inspect(const index::Snapshot& snapshot, std::string_view name, std::size_t k);
 

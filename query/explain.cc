@@ -48,6 +48,9 @@ GroupExplanation explain_group(const index::Snapshot& snapshot, std::string_view
                                const compute::Job& job) {
   const concepts::Space& space = snapshot.sae();
   const std::string_view other = other_group(options);
+  constexpr std::size_t kLeastSample = 100;
+  if (options.sample < kLeastSample)
+    throw Error(ErrorCode::kInvalidArgument, fmt::format("a sample has {} pairs or more", kLeastSample));
   const std::vector<Row> members = Selection(snapshot, group).rows();
   const std::vector<Row> others = other.empty() ? std::vector<Row>() : Selection(snapshot, other).rows();
 
@@ -55,7 +58,8 @@ GroupExplanation explain_group(const index::Snapshot& snapshot, std::string_view
     if (members.empty() || second.empty()) reject_group(members.empty() ? group : second_filter, true);
     if (members.size() == 1 && members == second) reject_group(group, false);
     const auto item_at = [&](Row row) { return snapshot.encoded(row); };
-    return concepts::break_down_groups(space.autoencoder(), snapshot.settings.metric, members, second, item_at, job);
+    return concepts::break_down_groups(space.autoencoder(), snapshot.settings.metric, members, second, options.sample,
+                                       item_at, job);
   };
   concepts::GroupBreakdown breakdown = options.with.empty() ? across(members, group) : across(others, other);
   if (!options.against.empty()) breakdown = concepts::contrast(breakdown, across(others, other));

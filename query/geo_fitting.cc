@@ -99,8 +99,8 @@ void add_values(const Snapshot& snapshot, const std::string& field, std::span<co
   }
 }
 
-std::vector<Word> stores_concepts(const Snapshot& snapshot, const compute::Job& job) {
-  std::vector<ConceptSummary> all = list_concepts(snapshot, job);
+std::vector<Word> stores_concepts(const Snapshot& snapshot) {
+  std::vector<ConceptSummary> all = list_concepts(snapshot);
   std::erase_if(all, [](const ConceptSummary& c) { return c.items == 0 || c.space == concepts::geo::kSpace; });
   std::ranges::stable_sort(all, std::greater{}, &ConceptSummary::items);
   const bool any_named = std::ranges::any_of(all, [](const ConceptSummary& c) { return !c.name.empty(); });
@@ -177,7 +177,7 @@ concepts::geo::Fit fit_geo(const Snapshot& snapshot, const GeoOptions& options, 
       compute::gather(std::min(any.size(), kSample), [&](std::size_t i) { return snapshot.vector(any[i]); });
 
   const std::vector<Word> given = options.vocabulary.empty() && options.values.empty()
-                                      ? stores_concepts(snapshot, job)
+                                      ? stores_concepts(snapshot)
                                       : directions_of(options.vocabulary, snapshot.settings.dimensions);
   material.origins = [&](std::span<const std::uint32_t> withheld) {
     index::Bits hidden(snapshot.rows());

@@ -72,26 +72,27 @@ std::string find_field(std::vector<std::string> fields, std::string_view name, E
   throw Error(code, fmt::format("no item has a field '{:.300}': {}", name, compute::suggestion(name, fields, all)));
 }
 
-std::size_t count_members(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k) {
-  std::size_t count = 0;
-  if (snapshot.items() < snapshot.rows()) {
-    snapshot.for_each_member(space, k, [&](index::Row /*row*/, float /*activation*/) { ++count; });
-  } else {
-    for (const index::Segment& segment : snapshot.segments) count += snapshot.codes(space, segment).count(k);
+std::vector<Tally> tallies(const index::Snapshot& snapshot, std::size_t space) {
+  std::vector<Tally> all(snapshot.space(space).size());
+  for (const index::Segment& segment : snapshot.segments) {
+    const index::Codes& codes = snapshot.codes(space, segment);
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      const auto k = static_cast<compute::ConceptNumber>(i);
+      all[k] = {all[k].items + codes.count(k), all[k].sum + codes.sum(k)};
+    }
+    if (!segment.dead_rows) continue;
+    index::for_each_bit(segment.dead_rows->words(), [&](index::Row row) {
+      const auto [numbers, values] = codes.code(row);
+      for (std::size_t i = 0; i < numbers.size(); ++i)
+        all[numbers[i]] = {all[numbers[i]].items - 1, all[numbers[i]].sum - values[i]};
+    });
   }
-  return count;
+  return all;
 }
 
 float mean_activation(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k) {
-  return snapshot.memo.get(memo_key(space, k, -1), [&] {
-    double sum = 0;
-    double count = 0;
-    snapshot.for_each_member(space, k, [&](index::Row /*row*/, float activation) {
-      sum += activation;
-      ++count;
-    });
-    return count > 0 ? static_cast<float>(sum / count) : 0;
-  });
+  return snapshot.memo.get(memo_key(space, k, -1),
+                           [&] { return static_cast<float>(tallies(snapshot, space)[k].mean()); });
 }
 
 float percentile_activation(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k,

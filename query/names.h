@@ -29,7 +29,16 @@ NamedConcepts concepts_of(const index::Snapshot& snapshot, const Filter& filter)
 std::string find_field(const index::Snapshot& snapshot, std::string_view name, ErrorCode code);
 std::string find_field(std::vector<std::string> fields, std::string_view name, ErrorCode code);
 
-std::size_t count_members(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k);
+// The items that have a concept.
+struct Tally {
+  std::size_t items = 0;
+  double sum = 0;  // Of their activations.
+
+  double mean() const { return items > 0 ? sum / static_cast<double>(items) : 0; }
+};
+
+// For each concept of a space. It reads the codes of removed rows, and no others.
+std::vector<Tally> tallies(const index::Snapshot& snapshot, std::size_t space);
 
 // Over the items that have the concept, or 0 if none has. Percentiles are interpolated linearly.
 float mean_activation(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k);

@@ -139,6 +139,7 @@ class Json {
   }
   void put(const Listing::Entry& entry) { object("id", entry.id, "meta", entry.meta); }
   void put(const Listing& listing) { object("matches", listing.matches, "items", listing.items); }
+  void put(const Point& p) { object("id", p.id, "x", p.x, "y", p.y, "other", p.other); }
 
   void explanation(const Explanation& e, const auto&... more) {
     object("score", narrow(e.score), "remainder", narrow(e.remainder), "baseline", narrow(e.baseline), "reasons",
@@ -201,7 +202,10 @@ class Json {
   }
   void put(const ConceptName& c) { named(c); }
   void put(const ConceptSummary& c) { summary(c); }
-  void put(const ConceptDetail& c) { summary(c, "strongest", c.strongest, "co_occurring", c.co_occurring); }
+  void put(const ConceptDetail& c) {
+    summary(c, "strongest", c.strongest, "co_occurring", c.co_occurring, "largest", c.largest, "histogram",
+            c.histogram);
+  }
   void put(const ConceptDetail::Member& m) { object("id", m.id, "activation", m.activation, "meta", m.meta); }
   void put(const ConceptDetail::Companion& c) {
     object("concept", c.number, "name", Name{c.name}, "items", c.items, "overlap", narrow(c.overlap));
@@ -273,6 +277,7 @@ std::string to_json(const SearchResult& result, std::size_t query, bool with_pla
   return Json::of(Json::Query{result, query, with_plan});
 }
 std::string to_json(const Listing& listing) { return Json::of(listing); }
+std::string to_json(const Point& point) { return Json::of(point); }
 std::string to_json(const Explanation& explanation) { return Json::of(explanation); }
 std::string to_json(const GroupExplanation& explanation) { return Json::of(explanation); }
 std::string to_json(std::span<const Exemplar> exemplars) { return Json::of(Json::Exemplars{exemplars}); }

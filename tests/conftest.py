@@ -5,11 +5,13 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import ExitStack, chdir
 from pathlib import Path
 
 import pytest
 
 from bench.local_ray import local_ray
+from bench.served import served
 
 
 class Whyvec:
@@ -77,3 +79,22 @@ def postgres():
         run("pg_ctl", "start", "--log=log", "-o", "-h 127.0.0.1 -k ''")
         yield programs / "psql"
         run("pg_ctl", "stop", "--mode=immediate")
+
+
+@pytest.fixture(scope="session")
+def gallery(tmp_path_factory):
+    from gallery import make_gallery  # It imports PyTorch.
+
+    with chdir(tmp_path_factory.mktemp("gallery")):
+        make_gallery()
+        return Path.cwd()
+
+
+@pytest.fixture
+def serve(gallery, whyvec):
+    """Starts servers, by default on a copy of the gallery's store. Each must end cleanly."""
+    shutil.copytree(gallery / "s.wv", "s.wv")
+    with ExitStack() as stack:
+        yield lambda *options, store="s.wv", **environment: stack.enter_context(
+            served(os.environ["WHYVEC"], store, *options, environment=environment)
+        )

@@ -31,6 +31,10 @@ struct Photo {
 // libvips, and turns its cache and its warnings off.
 Photo read_photo(const std::filesystem::path& file, std::size_t side = kAll);
 
+// The same from a file's bytes.
+Photo decode_photo(std::string_view bytes, std::size_t side = kAll);
+
+std::string to_jpeg(const Photo& photo);
 std::string to_png(const Photo& photo);
 void write_png(const Photo& photo, const std::filesystem::path& file);
 
@@ -65,6 +69,7 @@ class Encoder {
 
   std::vector<float> embed_photo(const std::filesystem::path& file) const;
   std::vector<float> embed_photo(const Photo& photo) const;
+  std::vector<float> embed_encoded_photo(std::string_view bytes) const;  // Those of a file.
   std::vector<float> embed_text(std::string_view text) const;
   std::vector<std::vector<float>> embed_texts(std::span<const std::string> texts) const;
 

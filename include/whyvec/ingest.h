@@ -81,6 +81,7 @@ std::vector<IdPair> read_pairs(const std::filesystem::path& file, const ReadOpti
 
 // Reads a table of changes. Its column `op` holds put, update, remove, pair or unpair. Without one, all are updates.
 Batch read_batch(const std::filesystem::path& file, const ReadOptions& options = {});
+Batch parse_batch(std::string_view json);  // The same from JSON Lines, or a JSON array.
 
 // Reads a table with the columns `lat` and `lon`, in any of their spellings.
 std::vector<Location> read_places(const std::filesystem::path& file, const ReadOptions& options = {});

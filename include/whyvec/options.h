@@ -97,7 +97,8 @@ struct GroupOptions {
   std::string with;     // Explain the pairs that run across to this group.
   std::string against;  // Explain the pairs within the group, less those that run across to this one.
   std::size_t reasons = kAll;
-  std::string dictionary;  // As in SearchOptions.
+  std::string dictionary;     // As in SearchOptions.
+  std::size_t sample = kAll;  // Groups of more items than this may be explained from as many of their pairs.
 };
 
 struct ExemplarOptions {

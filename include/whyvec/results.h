@@ -31,8 +31,8 @@ struct Explanation {
 struct GroupExplanation : Explanation {
   std::size_t items = 0;
   std::size_t other_items = 0;  // In the `with` or `against` group.
-  bool sampled = false;         // Large groups under l2 are explained from a sample of their pairs.
-  double standard_error = 0;    // Of a sample: the largest among the score and the importances.
+  bool sampled = false;  // From a sample of the pairs: as GroupOptions::sample allows, or of large groups under l2.
+  double standard_error = 0;  // Of a sample: the largest among the score and the importances.
 };
 
 struct Hit {
@@ -75,6 +75,14 @@ struct Listing {
 
   std::size_t matches = 0;
   std::vector<Entry> items;  // One page, by id.
+};
+
+// An item on a plane. Both coordinates are from -1 to 1.
+struct Point {
+  std::string id;
+  float x = 0;
+  float y = 0;
+  bool other = false;  // It is of the other group.
 };
 
 struct Exemplar {
@@ -128,6 +136,8 @@ struct ConceptDetail : ConceptSummary {
 
   std::vector<Member> strongest;
   std::vector<Companion> co_occurring;
+  float largest = 0;                   // Activation.
+  std::vector<std::size_t> histogram;  // The items in each of 24 equal steps up to that.
 };
 
 // Measured when the store was built.

@@ -77,6 +77,9 @@ class Store {
   // The mean explanation over all pairs of different items that pass `group`.
   GroupExplanation explain_group(std::string_view group, const GroupOptions& options = {}) const;
 
+  // Up to `k` items of a group, and of another if one is given, along their two principal components.
+  std::vector<Point> layout(std::string_view group, std::string_view other = {}, std::size_t k = 300) const;
+
   // Pairs that are alike for the same reasons as A and B, best first. No item appears twice, and neither do A, B
   // or their near-duplicates (but for A, under `anchor`).
   std::vector<Exemplar> exemplars(std::string_view a, std::string_view b, const ExemplarOptions& options = {}) const;

@@ -114,6 +114,10 @@ std::vector<float> Encoder::embed_photo(const Photo& photo) const {
   return state_->tower<ImageTower>(false).embed(photo);
 }
 
+std::vector<float> Encoder::embed_encoded_photo(std::string_view bytes) const {
+  return embed_photo(decode_photo(bytes, state_->tower<ImageTower>(false).enough_side()));
+}
+
 std::vector<Encoder::Outcome> Encoder::embed_photos(std::span<const fs::path> files) const {
   const auto& tower = state_->tower<ImageTower>(true);
   std::vector<Outcome> outcomes(files.size());

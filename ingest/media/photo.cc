@@ -91,13 +91,10 @@ Photo decode(const ingest::Input& input, std::size_t side) {
   return photo;
 }
 
-}  // namespace
-
-Photo read_photo(const std::filesystem::path& file, std::size_t side) {
+Photo photo_in(const ingest::Input& input, std::size_t side) {
   start_vips();
-  const ingest::Input input = ingest::Input::open(file);
   try {
-    if (is_photo(input.bytes)) return decode(input, side);
+    if (!input.bytes.empty() && is_photo(input.bytes)) return decode(input, side);
   } catch (const vips::VError&) {  // Its message is shared between threads, and may be another photo's.
     vips_error_clear();
     ingest::reject(input.name, "the photo is damaged, or cut short");
@@ -106,9 +103,7 @@ Photo read_photo(const std::filesystem::path& file, std::size_t side) {
   ingest::reject(input.name, "this is no JPEG, PNG, WebP, TIFF or HEIF photo");
 }
 
-void write_png(const Photo& photo, const std::filesystem::path& file) { ingest::write_file(file, to_png(photo)); }
-
-std::string to_png(const Photo& photo) {
+std::string encode(const Photo& photo, const char* format) {
   start_vips();
   if (photo.pixels.empty() || photo.pixels.size() != 3 * photo.width * photo.height)
     throw Error(ErrorCode::kInvalidInput, "the photo's pixels do not match its size");
@@ -116,9 +111,19 @@ std::string to_png(const Photo& photo) {
   std::size_t size = 0;
   VImage::new_from_memory_copy(photo.pixels.data(), photo.pixels.size(), static_cast<int>(photo.width),
                                static_cast<int>(photo.height), 3, VIPS_FORMAT_UCHAR)
-      .write_to_buffer(".png", &bytes, &size);
+      .write_to_buffer(format, &bytes, &size);
   const std::unique_ptr<void, void (*)(void*)> owner(bytes, g_free);
   return {static_cast<const char*>(bytes), size};
 }
+
+}  // namespace
+
+Photo read_photo(const std::filesystem::path& file, std::size_t side) {
+  return photo_in(ingest::Input::open(file), side);
+}
+Photo decode_photo(std::string_view bytes, std::size_t side) { return photo_in({"the photo", bytes}, side); }
+std::string to_jpeg(const Photo& photo) { return encode(photo, ".jpg[Q=90]"); }
+std::string to_png(const Photo& photo) { return encode(photo, ".png"); }
+void write_png(const Photo& photo, const std::filesystem::path& file) { ingest::write_file(file, to_png(photo)); }
 
 }  // namespace whyvec

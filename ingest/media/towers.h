@@ -22,7 +22,8 @@ class ImageTower {
  public:
   ImageTower(const std::filesystem::path& folder, int threads);
 
-  Photo read(const std::filesystem::path& file) const { return read_photo(file, preprocessing_.enough_side()); }
+  std::size_t enough_side() const { return preprocessing_.enough_side(); }
+  Photo read(const std::filesystem::path& file) const { return read_photo(file, enough_side()); }
   std::vector<float> embed(const Photo& photo) const;
   Regions regions(const Photo& photo, Locating how, const compute::Job& job) const;
 

@@ -15,6 +15,8 @@ import pytest
 import shop
 import whyvec as wv
 
+from bench.served import served
+
 ROOT = Path(__file__).parents[2]
 PROGRAM = Path(os.environ["WHYVEC"])
 BLOCKS = [
@@ -62,6 +64,10 @@ def run_line(line):
         assert re.search(rf"^  {words[1]} ", listed, re.M) or (ROOT / words[1].replace("dist", "bench")).exists()
         return
     assert words[0] == "whyvec"
+    if words[1] == "serve":
+        with served(PROGRAM, *re.sub(r" --port \d+", "", shlex.join(words[2:])).split()) as server:
+            assert server("info")["items"] > 0
+        return
     if words[1] in ("build", "create") and "--overwrite" not in words:
         shutil.rmtree(words[2], ignore_errors=True)
     if "--geoclip" in words:

@@ -27,6 +27,12 @@ TEST(Concepts, ListingsMatchTheCodes) {
     EXPECT_NEAR(summary.mean_activation, sum / static_cast<double>(members.size()), 1e-6);
     const ConceptDetail detail = planted.store.inspect(std::to_string(summary.number), 3).at(0);
     EXPECT_EQ(detail.strongest.at(0).id, members.begin()->second);
+    EXPECT_EQ(detail.largest, members.begin()->first);
+    std::vector<std::size_t> steps(24);
+    for (const auto& [activation, id] : members)
+      ++steps[std::min<std::size_t>(23,
+                                    static_cast<std::size_t>(static_cast<float>(activation) / detail.largest * 24))];
+    EXPECT_EQ(detail.histogram, steps);
     for (const auto& companion : detail.co_occurring) EXPECT_EQ(companion.items, together.at(companion.number));
   }
 }

@@ -57,9 +57,38 @@ TEST(Groups, MatchTheMeanOverAllPairs) {
     const GroupExplanation everyone = planted.store.explain_group("");
     EXPECT_EQ(everyone.sampled, metric == Metric::kL2);
     expect_means(everyone, all_pairs(planted, 400, 0, 400), tolerance + 4 * everyone.standard_error);
+    const GroupExplanation rough = planted.store.explain_group("", {.sample = 300});
+    EXPECT_TRUE(rough.sampled);
+    EXPECT_GT(rough.standard_error, everyone.standard_error);
+    EXPECT_NEAR(rough.score, everyone.score, 4 * rough.standard_error);
     EXPECT_FAILS(planted.store.explain_group("n = 3"), kNotFound, "only one item passes `n = 3`");
     EXPECT_FAILS(planted.store.explain_group("n = 3", {.with = "n < 0"}), kNotFound, "no item passes `n < 0`");
   }
+}
+
+TEST(Groups, ALayoutFindsThePlaneThatTheItemsLieIn) {
+  std::vector<Item> items;
+  const std::vector<float> noise = random_floats(400, 1);
+  for (std::size_t i = 0; i < 200; ++i) {
+    const float wide = 3 * noise[2 * i];
+    const float narrow = noise[2 * i + 1];
+    items.push_back({std::to_string(i), {5 + wide + narrow, wide - narrow, 1}, {{"side", wide > 0}}});
+  }
+  const TempFolder folder;
+  Store store = Store::create(folder / "s", 3, {.metric = Metric::kL2});
+  store.add(items);
+  const std::vector<Point> points = store.layout("side = true", "id IS NOT NULL", 100);
+  ASSERT_EQ(points.size(), 100);
+  const auto stretch = [&](const Point& a, const Point& b) {
+    const auto& [x, y] = std::tie(items[std::stoul(a.id)].vector, items[std::stoul(b.id)].vector);
+    return std::hypot(a.x - b.x, a.y - b.y) / std::hypot(x[0] - y[0], x[1] - y[1]);
+  };
+  for (const Point& point : std::span(points).subspan(1)) {
+    EXPECT_NEAR(stretch(points[0], point) / stretch(points[0], points[1]), 1, 1e-3);
+    EXPECT_EQ(point.other, items[std::stoul(point.id)].meta.at("side") == Value(false));
+  }
+  EXPECT_THAT(store.layout("id = 'none'"), ::testing::IsEmpty());
+  EXPECT_EQ(store.layout("id = '3'").at(0).x, 0);
 }
 
 }  // namespace

@@ -1,0 +1,25 @@
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "cli/commands.h"
+
+namespace whyvec::cli {
+
+void serve(const Arguments& args, Console& console) {
+  server::Options options = args.serving;
+  options.store = args.store;
+  options.model = args.model;
+  options.threads = args.threads;
+  options.device = args.device;
+  // An argument would show in the list of processes.
+  if (const char* token = std::getenv("WHYVEC_TOKEN")) options.token = token;
+  const auto ready = [&](const std::string& url) {
+    console.report(Metadata{{"url", url}},
+                   fmt::format("Serving {}{} until Ctrl-C.", url, options.write ? "" : ", read-only,"));
+    console.finish();
+  };
+  server::serve(options, ready, [&](const std::string& message) { console.remark(message); });
+}
+
+}  // namespace whyvec::cli

@@ -1,0 +1,82 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <simdjson.h>
+
+#include "server/routes.h"
+#include "whyvec/json.h"
+
+namespace whyvec::server {
+namespace {
+
+using fmt::format;
+using fmt::join;
+
+std::string quoted(std::string_view text) { return to_json(Value(std::string(text))); }
+
+std::string schema_like(simdjson::dom::element example) {
+  if (example.is_array())
+    return format(R"({{"type":"array","items":{}}})",
+                  example.get_array().size() == 0 ? "{}" : schema_like(example.at(0)));
+  if (example.is_string()) return R"({"type":["string","null"]})";
+  if (!example.is_object())
+    return format(R"({{"type":"{}"}})", example.is_bool() ? "boolean" : example.is_int64() ? "integer" : "number");
+  std::vector<std::string> properties;
+  const simdjson::dom::object object = example;
+  for (const auto [name, value] : object) properties.push_back(quoted(name) + ':' + schema_like(value));
+  return format(R"({{"type":"object","properties":{{{}}}}})", join(properties, ","));
+}
+
+std::string content_like(std::string_view example) {
+  if (!example.starts_with('{')) return format("{{{}:{{}}}}", quoted(example));
+  simdjson::dom::parser parser;
+  return format(R"({{"application/json":{{"schema":{},"example":{}}}}})",
+                schema_like(parser.parse(std::string(example))), example);
+}
+
+std::string schema_of(const Parameter& one) {
+  constexpr std::array kTypes = {R"("string")",
+                                 R"("integer","minimum":0)",
+                                 R"("number")",
+                                 R"("boolean")",
+                                 R"("array","items":{"type":"string"})",
+                                 R"("array","items":{"type":"number"})"};
+  return format(R"({{"type":{},"description":{}}})", kTypes[static_cast<std::size_t>(one.type)], quoted(one.meaning));
+}
+
+std::string path_of(const Route& route) {
+  std::vector<std::string> in_query;
+  std::vector<std::string> in_body;
+  std::vector<std::string> required;
+  for (const std::string_view name : route.parameters) {
+    const Parameter& one = parameter(name);
+    in_query.push_back(format(R"({{"name":"{}","in":"query","required":{},"schema":{}}})", one.name,
+                              name.ends_with('!'), schema_of(one)));
+    in_body.push_back(quoted(one.name) + ':' + schema_of(one));
+    if (name.ends_with('!')) required.push_back(quoted(one.name));
+  }
+  const std::string both = format(
+      R"("summary":{},"responses":{{"200":{{"description":"Done","content":{}}},"default":{{"$ref":"#/components/responses/Error"}}}})",
+      quoted(route.summary), content_like(route.example));
+  const std::string body =
+      !route.body.empty()
+          ? content_like(route.body)
+          : format(R"({{"application/json":{{"schema":{{"type":"object","properties":{{{}}},"required":[{}]}}}}}})",
+                   join(in_body, ","), join(required, ","));
+  const std::string get =
+      route.takes_get() ? format(R"("get":{{{},"parameters":[{}]}},)", both, join(in_query, ",")) : "";
+  return format(R"("{}":{{{}"post":{{{},"requestBody":{{"content":{}}}}}}})", route.path, get, both, body);
+}
+
+}  // namespace
+
+std::string openapi() {
+  std::vector<std::string> paths;
+  for (const Route& route : routes()) paths.push_back(path_of(route));
+  return format(
+      R"({{"openapi":"3.1.0","info":{{"title":"whyvec","version":"{}"}},"security":[{{}},{{"token":[]}}],"paths":{{{}}},)"
+      R"("components":{{"securitySchemes":{{"token":{{"type":"http","scheme":"bearer"}}}},"responses":{{"Error":{{"description":"Failed","content":{}}}}}}}}})",
+      WHYVEC_VERSION, join(paths, ","),
+      content_like(R"({"error":{"code":"not_found","message":"no item has the id '7'"}})"));
+}
+
+}  // namespace whyvec::server

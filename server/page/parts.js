@@ -1,0 +1,187 @@
+// What the views are made of. Text reaches the page only as text nodes and attributes.
+
+export const server = {};  // /api/about and /api/info.
+
+export function h(tag, attributes = {}, ...children) {
+  const drawn = ["svg", "rect", "circle", "image", "title", "svg:a"].includes(tag);
+  const node = drawn ? document.createElementNS("http://www.w3.org/2000/svg", tag.replace("svg:", "")) : document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else if (value !== false && value != null) node.setAttribute(name, value === true ? "" : value);
+  }
+  node.append(...children.flat(3).filter((child) => child || child === 0));
+  return node;
+}
+
+export async function request(path, parameters = {}) {
+  const token = sessionStorage.getItem("token");
+  const response = await fetch(`api/${path}`, {
+    method: "POST",
+    headers: token ? { Authorization: `Bearer ${token}` } : {},
+    body: parameters instanceof Blob ? parameters : JSON.stringify(parameters),
+  }).catch(() => { throw new Error("The server does not answer."); });
+  if (response.ok) return response;
+  throw Object.assign(new Error((await response.json()).error.message), { status: response.status });
+}
+
+export const api = async (path, parameters) => (await request(path, parameters)).json();
+
+// ---- The URL holds all of a view's state.
+
+export function link(view, state = {}) {
+  const pairs = Object.entries(state).flatMap(([name, value]) => [value].flat().map((one) => [name, one]));
+  return `#/${view}?${new URLSearchParams(pairs.filter(([, value]) => value != null && value !== ""))}`;
+}
+
+export function go(view, state) {
+  const same = location.hash === link(view, state);
+  same ? dispatchEvent(new Event("hashchange")) : (location.hash = link(view, state));
+}
+
+const shellWord = (word) => (/^[\w./:=@+,-]+$/.test(word) ? word : `'${String(word).replaceAll("'", "'\\''")}'`);
+
+export function command(name, options = {}, operands = []) {
+  const given = Object.entries(options).flatMap(([option, value]) => [value].flat().filter((one) => one || one === 0).map((one) => [option, one]));
+  const words = given.flatMap(([option, value]) => (value === true ? [option] : /^-/.test(value) ? [`${option}=${value}`] : [option, value]));
+  const dashes = operands.some((word) => /^-\D/.test(word)) ? ["--"] : [];
+  return ["whyvec", ...name.split(" "), ...[server.store, ...words, ...dashes, ...operands].map(shellWord)].join(" ");
+}
+
+// ---- Concepts
+
+// What a filter calls it.
+export const reference = (c, space = c.space) => (space === "geo" ? "geo:" : space === "own" ? "own:" : "") + (c.name ?? c.concept);
+export const titleOf = (c) => c.name ?? `concept ${c.concept}`;
+export const condition = (name) => (/^\d+$/.test(name) ? `concept(${name})` : `concept('${name.replaceAll("'", "''")}')`);
+
+export function filterOf(state) {
+  const parts = [...state.require.map(condition), ...state.exclude.map((name) => `NOT ${condition(name)}`)];
+  return [state.where && (parts.length ? `(${state.where})` : state.where), ...parts].filter(Boolean).join(" AND ");
+}
+
+// Those of one name are added up.
+export function linesOf(reasons, count) {
+  const lines = new Map();
+  for (const reason of reasons) {
+    const key = reason.space === "geo" && !reason.name ? null : reference(reason);
+    const line = lines.get(key) ?? { key, title: key ? titleOf(reason) : "unnamed axes", value: 0 };
+    lines.set(key, { ...line, value: line.value + reason.importance });
+  }
+  return [...lines.values()].sort((a, b) => Math.abs(b.value) - Math.abs(a.value)).slice(0, count);
+}
+
+export const largestOf = (lines) => Math.max(1e-30, ...lines.flat().map((line) => Math.abs(line.value)));
+const signed = (value) => (value < 0 ? "−" : "+") + Math.abs(value).toFixed(3);
+
+// With steer(action, name), a click offers to require, exclude or boost. Otherwise it opens the concept.
+export function bars(lines, { largest = largestOf(lines), steer, target = (name) => link("concepts", { name }) } = {}) {
+  return h("div", {}, lines.map((line) => {
+    const bar = h("span", { class: line.value < 0 ? "bar against" : "bar" });
+    bar.style.width = `${Math.max(1, (100 * Math.abs(line.value)) / largest)}%`;
+    const inside = [h("span", { class: "split" }, h("span", { class: "cut", title: line.title }, line.title), line.figure ?? signed(line.value)), bar];
+    if (line.key === null) return h("div", { class: "reason" }, inside);
+    if (!steer) return h("a", { class: "reason", href: target(line.key) }, inside);
+    const actions = h("div", { class: "actions", hidden: true },
+      ["Require", "Exclude", "Boost"].map((action) => h("button", { onclick: () => steer(action.toLowerCase(), line.key) }, action)),
+      h("a", { href: target(line.key) }, "Inspect"));
+    const toggle = (event) => event.currentTarget.setAttribute("aria-expanded", !(actions.hidden = !actions.hidden));
+    return [h("button", { class: "reason", "aria-expanded": "false", onclick: toggle }, inside), actions];
+  }));
+}
+
+export function steering(view, state) {
+  const without = (action, name) => ({ [action]: state[action].filter((other) => other !== name) });
+  const steer = (action, name) => {
+    const cleared = { ...state, ...without("require", name), ...without("exclude", name), ...without("boost", name) };
+    go(view, { ...cleared, [action]: [...cleared[action], name] });
+  };
+  const chips = ["require", "exclude", "boost"].flatMap((action) => state[action].map((name) =>
+    h("button", { class: "chip", title: "Take this back", onclick: () => go(view, { ...state, ...without(action, name) }) },
+      `${action} ${/^\d+$/.test(name) ? "concept " : ""}${name} ✕`)));
+  return { steer, chips: chips.length > 0 && h("div", { class: "row" }, chips), boost: state.boost.map((name) => `${name}=2`) };
+}
+
+// ---- Items
+
+const photos = new Map();
+
+// An img cannot send the token, so the page fetches the bytes.
+export function photoUrl(id, size = 256) {
+  const key = `${size} ${id}`;
+  if (!photos.has(key)) photos.set(key, request("photo", { id, size }).then(async (r) => URL.createObjectURL(await r.blob())));
+  for (const [old, url] of [...photos].slice(0, -2000)) photos.delete(old) && url.then(URL.revokeObjectURL, () => {});
+  return photos.get(key);
+}
+
+// It is fetched if `meta` is not given.
+export function face(id, meta) {
+  const node = h("a", { class: "face", href: link("search", { id }), title: id }, h("b", { class: "cut" }, id));
+  const fill = ({ photo_path: hasPhoto, ...fields }) => {
+    const texts = Object.entries(fields).map(([name, value]) => (String(value).length > 30 ? String(value) : `${name}: ${value}`));
+    node.append(h("p", {}, texts.sort((a, b) => (b.length > 30) - (a.length > 30)).join(" · ")));
+    if (!hasPhoto) return;
+    const image = h("img", { alt: "" });
+    node.prepend(image);
+    photoUrl(id).then((url) => (image.src = url), () => (image.alt = "The photo is missing"));
+  };
+  meta ? fill(meta) : api("get", { id }).then((item) => fill(item.meta), () => {});
+  return node;
+}
+
+export const note = (text) => h("p", { class: "note" }, text);
+export const failure = (error) => h("p", { class: "error", role: "alert" }, error.message);
+export const card = (...children) => h("article", { class: "card" }, children);
+export const grid = (cards, ifEmpty, kind = "") => (cards.length ? h("div", { class: `grid ${kind}` }, cards) : note(ifEmpty));
+export const count = (number) => number.toLocaleString("en");
+
+// A part that fails says so, and leaves the rest of its view to correct it with.
+export const guarded = (make) => make().catch(failure);
+
+export function hitCards(hits, steer, linkOf = () => false) {
+  const lines = hits.map((hit) => linesOf(hit.reasons, 3));
+  const cards = hits.map((hit, i) => card(face(hit.id, hit.meta), h("div", { class: "split" }, h("b", {}, hit.score.toFixed(3)), linkOf(hit)),
+    bars(lines[i], { largest: largestOf(lines), steer })));
+  return grid(cards, "No item passes the filter.");
+}
+
+export const field = (label, name, value, placeholder) =>
+  h("label", {}, h("span", {}, label), h("input", { name, value, placeholder, autocomplete: "off", spellcheck: "false" }));
+
+export function form(submit, ...children) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    submit(Object.fromEntries(new FormData(event.target)));
+  };
+  return h("form", { onsubmit }, children);
+}
+
+export function pager(view, state, size, total) {
+  const offset = Number(state.offset ?? 0);
+  return h("p", { class: "split" }, h("span", {}, offset > 0 && h("a", { href: link(view, { ...state, offset: Math.max(0, offset - size) }) }, "← Previous")),
+    offset + size < total && h("a", { href: link(view, { ...state, offset: offset + size }) }, "Next →"));
+}
+
+// ---- Photos that are dropped or chosen. The URL carries their vectors.
+
+export const dropped = new Map();  // Their pictures, while the page stays open.
+export const vectorOf = (state) => state.vector && [...new Float32Array(Uint8Array.from(atob(state.vector), (c) => c.charCodeAt(0)).buffer)];
+
+export async function usePhoto(view, file) {
+  const main = document.querySelector("main");
+  main.ariaBusy = true;
+  try {
+    const bytes = new Uint8Array(new Float32Array((await api("embed", file)).vector).buffer);
+    const vector = btoa(String.fromCharCode(...bytes));
+    dropped.set(vector, URL.createObjectURL(file));
+    go(view, { photo: file.name, vector });
+  } catch (error) {
+    main.ariaBusy = false;
+    main.prepend(failure(error));
+  }
+}
+
+export const photoChooser = (view, label) => server.takes_photos && h("label", { class: "button" }, label,
+  h("input", { type: "file", class: "hidden", accept: "image/*", onchange: (event) => event.target.files[0] && usePhoto(view, event.target.files[0]) }));
+
+export const droppedFace = (state) =>
+  h("div", { class: "face" }, dropped.has(state.vector) && h("img", { src: dropped.get(state.vector), alt: "" }), h("b", {}, state.photo ?? "A vector"));

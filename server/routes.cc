@@ -1,0 +1,276 @@
+#include "server/routes.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "compute/text.h"
+#include "whyvec/json.h"
+#include "whyvec/pictures.h"
+#include "whyvec/whyvec.h"
+
+namespace whyvec::server {
+namespace {
+
+using Asked = const Parameters&;
+using Given = const Context&;
+
+constexpr std::size_t kMostResults = 1000;
+
+template <class Range>
+Response list_of(std::string_view key, const Range& values) {
+  std::vector<std::string> parts;
+  parts.reserve(values.size());
+  for (const auto& value : values) parts.push_back(to_json(value));
+  return {fmt::format("{{\"{}\":[{}]}}", key, fmt::join(parts, ","))};
+}
+
+SearchOptions search_options(Given c, Asked p) {
+  SearchOptions options{.k = p.count("k", 10, kMostResults),
+                        .where = p.text("where"),
+                        .reasons = p.count("reasons", c.store.dictionary().empty() ? 0 : 3, kMaxConcepts),
+                        .without = p.texts("without"),
+                        .distinct = p.text("distinct"),
+                        .exact = p.flag("exact"),
+                        .dictionary = p.text("dictionary")};
+  options.recall = p.number("recall").value_or(options.recall);
+  for (const std::string& boost : p.texts("boost")) {
+    const std::size_t equals = boost.rfind('=');
+    if (equals == std::string::npos) misuse("a boost is CONCEPT=WEIGHT");
+    options.boost.push_back(
+        {boost.substr(0, equals), static_cast<float>(number_in(boost.substr(equals + 1), "boost"))});
+  }
+  return options;
+}
+
+// Empty if the query is an item.
+std::vector<float> query_in(Given c, Asked p) {
+  if ((p.has("id") ? 1 : 0) + (p.has("text") ? 1 : 0) + (p.has("vector") ? 1 : 0) != 1)
+    misuse("give one of id, text and vector");
+  if (p.has("text")) return c.encoder.embed_text(p.text("text"));
+  const std::vector<double> values = p.numbers("vector");
+  return {values.begin(), values.end()};
+}
+
+std::optional<Bounds> box_in(Asked p) {
+  const std::vector<double> sides = p.numbers("box");
+  if (sides.empty()) return std::nullopt;
+  if (sides.size() != 4) misuse("a box is south, west, north and east");
+  return Bounds{sides[0], sides[1], sides[2], sides[3]};
+}
+
+Area area_in(Asked p) {
+  if (p.has("box") == p.has("lat") || p.has("lat") != p.has("lon")) misuse("give lat and lon, or box");
+  return {{p.number("lat").value_or(0), p.number("lon").value_or(0)}, p.number("radius").value_or(0), box_in(p)};
+}
+
+StoredItem item_in(Given c, Asked p) {
+  if (auto item = c.store.get(p.text("id"))) return *std::move(item);
+  throw Error(ErrorCode::kNotFound, fmt::format("no item has the id '{:.200}'", p.text("id")));
+}
+
+Response about(Given c, Asked /*p*/) {
+  const ModelRecord model = c.options.model.empty() ? c.store.model() : c.encoder.record();
+  return {to_json(Metadata{{"store", c.options.store.string()},
+                           {"write", c.options.write},
+                           {"takes_text", !model.text_probe.empty()},
+                           {"takes_photos", !model.photo_probe.empty()}})};
+}
+
+Response search(Given c, Asked p) {
+  const std::vector<float> query = query_in(c, p);
+  const SearchOptions options = search_options(c, p);
+  return {to_json(p.has("id") ? c.store.search_id(p.text("id"), options) : c.store.search(query, options), 0,
+                  p.flag("plan"))};
+}
+
+Response group(Given c, Asked p) {
+  return {to_json(
+      c.store.explain_group(p.text("group"), {p.text("with"), p.text("against"), p.count("reasons", kAll, kMaxConcepts),
+                                              p.text("dictionary"), p.count("sample", kAll, kMaxItems)}))};
+}
+
+Response exemplars(Given c, Asked p) {
+  const ExemplarOptions options{p.count("k", 10, kMostResults),
+                                p.text("where"),
+                                p.count("reasons", 3, kMaxConcepts),
+                                p.text("distinct"),
+                                p.flag("anchor"),
+                                p.flag("exact"),
+                                p.text("dictionary")};
+  return {to_json(c.store.exemplars(p.text("a"), p.text("b"), options))};
+}
+
+// Only pixels leave, so a field that names some other file gives nothing away.
+Response photo(Given c, Asked p) {
+  const Metadata meta = item_in(c, p).meta;
+  const auto field = meta.find(kPhotoField);
+  const auto* path = field == meta.end() ? nullptr : std::get_if<std::string>(&field->second);
+  if (std::error_code ignored; path == nullptr || !std::filesystem::is_regular_file(*path, ignored))
+    throw Error(ErrorCode::kNotFound, "the item has no photo, or it has moved");
+  return {to_jpeg(read_photo(*path, std::max<std::size_t>(16, p.count("size", 256, 2048)))), "image/jpeg"};
+}
+
+Response locate(Given c, Asked p) {
+  const std::vector<float> query = query_in(c, p);
+  const LocateOptions options{p.count("k", 5, 100), p.count("reasons", 3, kMaxConcepts), p.number("within"),
+                              p.flag("exact")};
+  return {
+      to_json(p.has("id") ? c.store.geo().locate_id(p.text("id"), options) : c.store.geo().locate(query, options), 0)};
+}
+
+Response write(Given c, Asked p) {
+  const Batch batch = parse_batch(p.body());
+  for (const Batch::Change& change : batch.changes()) {
+    const auto* put = std::get_if<Batch::Put>(&change);
+    const auto* update = std::get_if<Batch::Update>(&change);
+    if (put == nullptr && update == nullptr) continue;
+    for (const auto& [field, value] : put != nullptr ? put->item.meta : update->set) {
+      if (compute::equal_ignoring_case(field, kPhotoField))
+        throw Refusal(403, "forbidden", "photo_path names a file of the server, so only the command line may set it");
+    }
+  }
+  return {to_json(c.store.write(batch, c.in_time))};
+}
+
+Response name(Given c, Asked p) {
+  std::vector<ConceptName> names;
+  for (const ConceptDetail& known : c.store.inspect(p.text("concept"), 0)) {
+    if (known.space != "sae") misuse("only the concepts of the space sae can be renamed");
+    names.push_back({known.number, p.text("name"), known.threshold});
+  }
+  c.store.name(names);
+  return list_of("concepts", names);
+}
+
+}  // namespace
+
+std::span<const Route> routes() {
+#define REASONS R"("reasons":[{"space":"sae","concept":12,"name":"stripes","importance":0.08,"contribution":0.21}])"
+#define HITS R"({"query":0,"hits":[{"id":"7","score":0.91,"meta":{},)" REASONS "}]}"
+#define SCORE R"({"score":0.91,"remainder":0.3,"baseline":0.27,)" REASONS
+#define CONCEPT R"({"concepts":[{"concept":12,"name":"stripes")"
+#define SUMMARY CONCEPT R"(,"space":"sae","items":80,"frequency":0.01,"mean_activation":0.1)"
+#define SEARCHING "k", "where", "reasons", "boost", "without", "distinct", "recall", "exact", "plan", "dictionary"
+  static const std::vector<Route> kRoutes = {
+      {"/api/about",
+       "What this server offers",
+       {},
+       about,
+       R"({"store":"shop.wv","write":false,"takes_text":false,"takes_photos":true})"},
+      {"/api/info",
+       "The store's sizes and quality",
+       {},
+       [](Given c, Asked) { return Response{to_json(c.store.info())}; },
+       R"({"items":60000,"dimensions":256,"metric":"cosine","concepts":2048,"pairs":231000,"dictionary":"9f0d0c7c3fdd3056"})"},
+      {"/api/get",
+       "An item and its concepts",
+       {"id!"},
+       [](Given c, Asked p) { return Response{to_json(item_in(c, p))}; },
+       R"({"id":"7","vector":[0.1],"meta":{},"concepts":[{"concept":12,"name":"stripes","activation":0.4}]})"},
+      {"/api/list",
+       "Count the items that pass a filter, and give a page of them",
+       {"where", "k", "offset", "dictionary"},
+       [](Given c, Asked p) {
+         return Response{to_json(c.store.list({p.text("where"), p.count("k", 10, kMostResults),
+                                               p.count("offset", 0, kMaxItems), p.text("dictionary")}))};
+       },
+       R"({"matches":230,"items":[{"id":"7","meta":{}}]})"},
+      {"/api/search",
+       "The nearest items to an id, a text or a vector, and why",
+       {"id", "text", "vector", SEARCHING},
+       search,
+       HITS},
+      {"/api/explain",
+       "Why two items score as they do",
+       {"a!", "b!", "reasons"},
+       [](Given c, Asked p) {
+         return Response{to_json(c.store.explain(p.text("a"), p.text("b"), p.count("reasons", kAll, kMaxConcepts)))};
+       },
+       SCORE "}"},
+      {"/api/heatmap",
+       "Where each reason lies in both photos",
+       {"a!", "b!", "reasons"},
+       [](Given c, Asked p) {
+         return Response{
+             to_jpeg(draw_pair(c.store, c.encoder, p.text("a"), p.text("b"), {.reasons = p.count("reasons", 4, 10)})
+                         .picture),
+             "image/jpeg"};
+       },
+       "image/jpeg"},
+      {"/api/exemplars",
+       "Other pairs that are alike for the same reasons",
+       {"a!", "b!", "k", "where", "reasons", "distinct", "anchor", "exact", "dictionary"},
+       exemplars,
+       R"({"pairs":[{"a":"3","b":"9","agreement":0.93,"score":0.88,)" REASONS "}]}"},
+      {"/api/group",
+       "What holds a group together, or sets it apart",
+       {"group!", "with", "against", "reasons", "sample", "dictionary"},
+       group,
+       SCORE R"(,"items":80,"other_items":0,"sampled":false,"standard_error":0.0})"},
+      {"/api/layout",
+       "A sample of one or two groups, on a plane",
+       {"group!", "against", "k"},
+       [](Given c, Asked p) {
+         return list_of("points", c.store.layout(p.text("group"), p.text("against"), p.count("k", 300, kMostResults)));
+       },
+       R"({"points":[{"id":"7","x":0.2,"y":-0.4,"other":false}]})"},
+      {"/api/concepts",
+       "Every concept",
+       {},
+       [](Given c, Asked) { return list_of("concepts", c.store.concepts()); },
+       SUMMARY "}]}"},
+      {"/api/concept",
+       "The concepts of a name or a number",
+       {"concept!", "k"},
+       [](Given c, Asked p) { return list_of("concepts", c.store.inspect(p.text("concept"), p.count("k", 10, 100))); },
+       SUMMARY
+       R"(,"strongest":[{"id":"7","activation":0.4,"meta":{}}],"co_occurring":[{"concept":3,"items":9,"overlap":0.1}],"histogram":[50,30],"largest":0.4}]})"},
+      {"/api/photo", "An item's photo", {"id!", "size"}, photo, "image/jpeg"},
+      {"/api/embed",
+       "The vector of the photo in the body",
+       {},
+       [](Given c, Asked p) { return Response{to_json(Item{.vector = c.encoder.embed_encoded_photo(p.body())})}; },
+       R"({"vector":[0.1]})",
+       "image/*"},
+      {"/api/geo/at",
+       "A place's concepts and embedding",
+       {"lat", "lon", "radius", "box", "k"},
+       [](Given c, Asked p) { return Response{to_json(c.store.geo().at(area_in(p), p.count("k", 10, kMostResults)))}; },
+       R"({"lat":48.8,"lon":2.3,"known":true,"concepts":[{"concept":3,"name":"forest","activation":1.2}],"embedding":[0.1]})"},
+      {"/api/geo/search",
+       "Items that look like a place",
+       {"lat", "lon", "radius", "box", SEARCHING},
+       [](Given c, Asked p) {
+         return Response{to_json(c.store.geo().search(area_in(p), search_options(c, p)), 0, p.flag("plan"))};
+       },
+       HITS},
+      {"/api/geo/locate",
+       "Where an id, a text or a vector is from",
+       {"id", "text", "vector", "k", "reasons", "within", "exact"},
+       locate,
+       R"({"query":0,"within":200.0,"places":[{"lat":48.8,"lon":2.3,"probability":0.4,"score":0.6,"known":true,)" REASONS
+       "}]}"},
+      {"/api/geo/map",
+       "Where a concept lives, as GeoJSON",
+       {"concept!", "box", "columns"},
+       [](Given c, Asked p) {
+         return Response{to_json(
+             c.store.geo().map(std::array{p.text("concept")},
+                               {.box = box_in(p), .columns = p.count("columns", 180, 720), .progress = c.in_time}))};
+       },
+       R"({"type":"FeatureCollection","features":[]})"},
+      {"/api/write",
+       "Make the changes in the body, all or none: a JSON array or JSON Lines, as `whyvec update` takes",
+       {},
+       write,
+       R"({"ids":["7"],"replaced":0})",
+       "application/json",
+       true},
+      {"/api/name", "Rename the concepts of a name or a number", {"concept!", "name!"}, name, CONCEPT "}]}", "", true},
+  };
+  return kRoutes;
+}
+
+}  // namespace whyvec::server

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "whyvec/options.h"
+
+namespace whyvec::server {
+
+struct Options {
+  std::filesystem::path store;
+  std::filesystem::path model;  // If the store's has moved.
+  std::string host = "127.0.0.1";
+  std::size_t port = 8080;  // 0: any that is free.
+  std::string token;
+  std::vector<std::string> host_names;  // That requests may name, beside localhost and addresses.
+  bool write = false;
+  int threads = 0;  // Twice as many requests compute at once. 0: all cores.
+  Device device = Device::kCpu;
+};
+
+// Serves until SIGINT or SIGTERM, and then finishes what it has begun. Call it before any other thread is started.
+void serve(const Options& options, const std::function<void(const std::string& url)>& ready,
+           const std::function<void(const std::string& message)>& remark);
+
+}  // namespace whyvec::server

@@ -1,0 +1,117 @@
+#include "server/service.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "render/land.h"
+#include "server/guard.h"
+#include "server/routes.h"
+
+namespace whyvec::server {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+struct File {
+  std::string_view path;
+  std::string_view type;
+  std::string_view text;
+};
+
+// They hold nothing of the store, and so need no token.
+constexpr auto kFiles = std::to_array<File>({
+    {
+        "/",
+        "text/html; charset=utf-8",
+#include "index.html.inc"
+    },
+    {
+        "/style.css",
+        "text/css",
+#include "style.css.inc"
+    },
+    {
+        "/app.js",
+        "text/javascript",
+#include "app.js.inc"
+    },
+    {
+        "/parts.js",
+        "text/javascript",
+#include "parts.js.inc"
+    },
+    {
+        "/search.js",
+        "text/javascript",
+#include "search.js.inc"
+    },
+    {
+        "/concepts.js",
+        "text/javascript",
+#include "concepts.js.inc"
+    },
+    {
+        "/group.js",
+        "text/javascript",
+#include "group.js.inc"
+    },
+    {
+        "/world.js",
+        "text/javascript",
+#include "world.js.inc"
+    },
+    {"/land.txt", "text/plain", render::kLand},
+    {"/health", "application/json", R"({"ok":true})"},
+});
+
+}  // namespace
+
+// Requests run side by side, so each keeps to one thread.
+Service::Service(const Options& options)
+    : options_(options),
+      store_(Store::open(options.store, {.write = options.write, .threads = 1, .device = options.device})),
+      encoder_(Encoder::of(store_, options.model, options.threads)),
+      turns_(2 * encoder_.threads()) {}
+
+Response Service::answer(Request request, const std::function<std::string()>& fetch_body) {
+  const auto start = Clock::now();
+  std::string_view label = "other";
+  Response response;
+  try {
+    response = dispatch(request, fetch_body, label);
+  } catch (...) {
+    response = error_response();
+  }
+  metrics_.count(label, response.status, std::chrono::duration<double>(Clock::now() - start).count());
+  return response;
+}
+
+Response Service::dispatch(Request& request, const std::function<std::string()>& fetch_body, std::string_view& label) {
+  check_sender(request, options_);
+  const bool gets = request.method == "GET" || request.method == "HEAD";
+  if (const auto* file = std::ranges::find(kFiles, request.path, &File::path); gets && file != kFiles.end())
+    return {std::string(file->text), std::string(file->type)};
+  if (gets && request.path == "/openapi.json") return {openapi()};
+  check_token(request, options_);
+  if (gets && request.path == "/metrics") return {metrics_.text(), "text/plain; version=0.0.4"};
+
+  const auto route = std::ranges::find(routes(), request.path, &Route::path);
+  if (route == routes().end()) throw Refusal(404, "not_found", "there is no such path: /openapi.json lists them");
+  label = route->path;
+  if (request.method != "POST" && !(gets && route->takes_get()))
+    throw Refusal(405, "method_not_allowed", route->takes_get() ? "use GET or POST" : "use POST");
+  if (route->writes && !options_.write)
+    throw Refusal(403, "read_only", "the server is read-only: start it with --write");
+  request.body = fetch_body();
+  const auto work = [&] {
+    const Progress in_time = [deadline = Clock::now() + kLongestCall](auto&&... /*report*/) {
+      return Clock::now() < deadline;
+    };
+    return route->answer({store_, encoder_, options_, in_time},
+                         Parameters(request, route->parameters, route->body.empty()));
+  };
+  return (route->writes ? turn_to_write_ : turns_).take(kPatience, work);
+}
+
+}  // namespace whyvec::server

@@ -1,0 +1,165 @@
+"""Drives each view of the explorer in Chromium."""
+
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gallery import MARKUP, ODD_ID
+from playwright.sync_api import expect, sync_playwright
+
+DEMO = Path(__file__).parents[2] / ".cache/demo"
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not shutil.which("chromium"):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.errors = []
+        page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))
+        page.on("pageerror", lambda error: page.errors.append(error.message))
+        page.on("request", lambda r: r.url.startswith(("http://127.0.0.1", "blob:")) or page.errors.append(r.url))
+        yield page
+        assert page.errors == []
+
+
+def settled(page, address):
+    """Returns the words of the view's command, as a shell reads them."""
+    expect(page).to_have_url(re.compile(address))
+    page.wait_for_function("() => document.querySelector('main').dataset.shown === location.hash")
+    assert page.locator("main img[src=x], main [role=alert]").count() == 0
+    line = page.locator("#command").inner_text()
+    words = subprocess.check_output(["sh", "-c", f"printf '%s\\n' {line}"], text=True).splitlines()
+    assert words == shlex.split(line) or not line
+    return words[1:]
+
+
+def type_in(page, name, text):
+    page.locator(f"[name={name}]").fill(text)
+    page.keyboard.press("Enter")
+
+
+def shown_ids(page):
+    return page.locator(".grid .face b").all_inner_texts()
+
+
+def test_searching_and_steering(page, serve, whyvec, gallery):
+    page.goto(serve().url)
+    assert [item["id"] for item in whyvec(*settled(page, "/$"))["items"]] == shown_ids(page)
+    page.get_by_role("link", name=ODD_ID).click()
+    settled(page, "id=")
+    for action in ("Exclude", "Boost", "Require"):
+        before = page.url
+        page.locator(".grid button.reason").first.press("Enter")
+        page.get_by_role("button", name=action, exact=True).press("Enter")
+        assert [hit["id"] for hit in whyvec(*settled(page, f"{action.lower()}="))["hits"]] == shown_ids(page)
+        page.go_back()
+        settled(page, re.escape(before) + "$")
+    page.keyboard.press("/")
+    page.keyboard.press("Control+a")
+    page.keyboard.type("a red dress\n")
+    assert [hit["id"] for hit in whyvec(*settled(page, "text=a"))["hits"]] == shown_ids(page)
+    page.locator("[type=file]").set_input_files(gallery / "photos/9.png")
+    settled(page, "photo=9.png")
+    page.reload()
+    settled(page, "photo=9.png")
+    assert shown_ids(page)[0] == "9.png"
+    page.wait_for_function("() => [...document.images].every((image) => image.naturalWidth > 0)")
+
+
+def test_a_pair(page, serve, whyvec):
+    page.goto(serve().url + "#/search?id=3.png")
+    page.get_by_role("link", name="Why?").first.click()
+    score = whyvec(*settled(page, "#/pair"))["score"]
+    expect(page.get_by_role("heading", name=f"Score {score:.3f}")).to_be_visible()
+    page.wait_for_function("() => document.querySelector('img.picture')?.naturalWidth > 600")
+    assert page.get_by_text("agreement").count() > 3
+
+
+def test_browsing_and_renaming_concepts(page, serve, whyvec):
+    page.goto(serve("--write").url + "#/concepts")
+    page.get_by_role("link", name=MARKUP, exact=True).first.click()
+    detail = whyvec(*settled(page, "name="))
+    expect(page.locator("h1")).to_have_text(MARKUP)
+    assert shown_ids(page) == [item["id"] for item in detail["strongest"]]
+    assert page.locator(".histogram rect").count() == len(detail["histogram"])
+    type_in(page, "name", "</h1>dots")
+    expect(page.locator("h1")).to_have_text("</h1>dots")
+    assert whyvec("concepts", "s.wv", "</h1>dots")["concept"] == detail["concept"]
+
+
+def test_groups(page, serve, whyvec):
+    page.goto(serve().url + "#/group")
+    page.locator("[name=against]").fill("n >= 200")
+    type_in(page, "group", "n < 50")
+    assert whyvec(*settled(page, "against="))["other_items"] == 40
+    expect(page.get_by_text("What sets them apart from the other 40")).to_be_visible()
+    assert (page.locator(".plane a").count(), page.locator(".plane .other").count()) == (90, 40)
+
+
+def test_the_world(page, serve, whyvec, gallery):
+    page.goto(serve().url + "#/world")
+    page.locator("canvas").click()
+    assert [hit["id"] for hit in whyvec(*settled(page, "lat="))["hits"]] == shown_ids(page)
+    plain = page.locator("canvas").screenshot()
+    page.get_by_label("Where a concept lives").select_option(MARKUP)
+    settled(page, "concept=")
+    assert page.locator("canvas").screenshot() != plain
+    shutil.copy(gallery / "photos/9.png", ".")
+    page.locator("[type=file]").set_input_files("9.png")
+    first = whyvec(*settled(page, "photo="))["places"][0]
+    expect(page.get_by_text(f"{first['lat']:.2f}, {first['lon']:.2f}")).to_be_visible()
+
+
+def test_a_narrow_window(page, serve):
+    page.set_viewport_size({"width": 360, "height": 700})
+    url = serve().url
+    for view in (
+        "search?id=3.png",
+        "pair?a=3.png&b=4.png",
+        "concepts",
+        "concepts?name=3",
+        "group?group=n>9",
+        "world?lat=40&lon=3",
+    ):
+        page.goto(f"{url}#/{view}")
+        settled(page, view.split("?")[0])
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, view
+
+
+def test_a_token_errors_and_empty_results(page, serve):
+    page.goto(serve(WHYVEC_TOKEN="0123456789abcdef").url + "#/search?id=3.png")
+    type_in(page, "token", "0123456789abcdef")
+    type_in(page, "where", "n < 0")
+    expect(page.get_by_text("No item passes the filter.")).to_be_visible()
+    type_in(page, "where", "nn < 0")
+    expect(page.get_by_role("alert")).to_contain_text("did you mean 'n'")
+    page.errors[:] = [error for error in page.errors if not re.search("status of 40[01]", error)]
+
+
+def test_a_store_of_real_text(page, serve, whyvec):
+    if not (DEMO / "nouns.npy").exists():
+        pytest.skip("the WordNet embeddings are absent")
+    np.save("nouns.npy", np.load(DEMO / "nouns.npy")[:3000])
+    Path("nouns.csv").write_text("".join((DEMO / "nouns.csv").read_text().splitlines(keepends=True)[:3001]))
+    whyvec("build", "nouns.wv", "nouns.npy", "--meta", "nouns.csv")
+    page.goto(serve(store="nouns.wv").url)
+    page.locator(".face").first.click()
+    hit = whyvec(*settled(page, "id="))["hits"][0]
+    expect(page.locator(".grid .face").first).to_contain_text(hit["meta"]["definition"])
+    page.get_by_role("link", name="Why?").first.click()
+    assert whyvec(*settled(page, "#/pair"))["score"] == pytest.approx(hit["score"], abs=1e-5)
+    page.get_by_role("link", name="World").click()
+    expect(page.get_by_text("no geographic concepts yet")).to_be_visible()
