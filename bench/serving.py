@@ -53,7 +53,7 @@ def interactions(server: Served) -> dict[str, Callable[[int], Asked]]:
         "One of the commonest": lambda i: ("concept", {"concept": str(by_size[i % 50]["concept"]), "k": 18}),
         "A group against another": lambda i: (
             "group",
-            {"group": common[i % 50], "against": common[50], "sample": 4000, "reasons": 200},
+            {"group": common[i % 50], "against": common[50], "sample": 4000},
         ),
         "Its layout": lambda i: ("layout", {"group": common[i % 50], "against": common[50]}),
     }

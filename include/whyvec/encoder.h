@@ -27,8 +27,10 @@ struct Photo {
   std::optional<Location> location;  // From EXIF.
 };
 
-// JPEG, PNG, WebP, TIFF or HEIF. A larger photo is shrunk until its short side is `side`. The first call starts
-// libvips, and turns its cache and its warnings off.
+// Starts libvips once, with its cache and its warnings off. Whatever reads or draws a picture calls it.
+void start_libvips();
+
+// JPEG, PNG, WebP, TIFF or HEIF. A larger photo is shrunk until its short side is `side`.
 Photo read_photo(const std::filesystem::path& file, std::size_t side = kAll);
 
 // The same from a file's bytes.

@@ -21,20 +21,6 @@ namespace {
 
 using vips::VImage;
 
-void start_vips() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    g_log_set_handler("VIPS", G_LOG_LEVEL_MASK, [](const gchar*, GLogLevelFlags, const gchar*, gpointer) {}, nullptr);
-    if (VIPS_INIT("whyvec") != 0) throw Error(ErrorCode::kIo, "libvips does not start");
-    // In a package that has moved, libvips does not find its own module for HEIF, which lies beside it.
-    if (Dl_info library{};
-        vips_type_find("VipsOperation", "heifload") == 0 && dladdr(reinterpret_cast<void*>(vips_init), &library) != 0)
-      g_module_open((std::filesystem::path(library.dli_fname).parent_path() / "vips-heif.so").c_str(),
-                    G_MODULE_BIND_LAZY);
-    vips_cache_set_max(0);  // It would keep pointers to files that are no longer mapped.
-  });
-}
-
 // libvips also reads PDF, SVG and more, which no folder of photos should set off.
 bool is_photo(std::string_view bytes) {
   const char* loader = vips_foreign_find_load_buffer(bytes.data(), bytes.size());
@@ -92,7 +78,7 @@ Photo decode(const ingest::Input& input, std::size_t side) {
 }
 
 Photo photo_in(const ingest::Input& input, std::size_t side) {
-  start_vips();
+  start_libvips();
   try {
     if (!input.bytes.empty() && is_photo(input.bytes)) return decode(input, side);
   } catch (const vips::VError&) {  // Its message is shared between threads, and may be another photo's.
@@ -104,7 +90,7 @@ Photo photo_in(const ingest::Input& input, std::size_t side) {
 }
 
 std::string encode(const Photo& photo, const char* format) {
-  start_vips();
+  start_libvips();
   if (photo.pixels.empty() || photo.pixels.size() != 3 * photo.width * photo.height)
     throw Error(ErrorCode::kInvalidInput, "the photo's pixels do not match its size");
   void* bytes = nullptr;
@@ -117,6 +103,20 @@ std::string encode(const Photo& photo, const char* format) {
 }
 
 }  // namespace
+
+void start_libvips() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    g_log_set_handler("VIPS", G_LOG_LEVEL_MASK, [](const gchar*, GLogLevelFlags, const gchar*, gpointer) {}, nullptr);
+    if (VIPS_INIT("whyvec") != 0) throw Error(ErrorCode::kIo, "libvips does not start");
+    // In a package that has moved, libvips does not find its own module for HEIF, which lies beside it.
+    if (Dl_info library{};
+        vips_type_find("VipsOperation", "heifload") == 0 && dladdr(reinterpret_cast<void*>(vips_init), &library) != 0)
+      g_module_open((std::filesystem::path(library.dli_fname).parent_path() / "vips-heif.so").c_str(),
+                    G_MODULE_BIND_LAZY);
+    vips_cache_set_max(0);  // It would keep pointers to files that are no longer mapped.
+  });
+}
 
 Photo read_photo(const std::filesystem::path& file, std::size_t side) {
   return photo_in(ingest::Input::open(file), side);

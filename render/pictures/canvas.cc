@@ -7,7 +7,6 @@
 #include <vips/vips8>
 
 #include "render/grid.h"
-#include "whyvec/error.h"
 
 namespace whyvec::render {
 namespace {
@@ -29,7 +28,7 @@ struct Pixels {
 
 Canvas::Canvas(std::size_t width, std::size_t height)
     : photo_{width, height, std::vector<std::uint8_t>(3 * width * height, 255)} {
-  if (VIPS_INIT("whyvec") != 0) throw Error(ErrorCode::kIo, "libvips does not start");
+  start_libvips();
 }
 
 void Canvas::blend(std::size_t x, std::size_t y, Colour colour, unsigned opacity) {

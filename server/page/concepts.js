@@ -8,10 +8,12 @@ const percent = (share) => `${(100 * share).toPrecision(2).replace("1.0e+2", "10
 // The concept alone, even where its name covers others.
 const single = (c, space = c.space) => (space === "sae" ? String(c.concept) : reference(c, space));
 
+const numbered = (c) => (c.name ? `${c.name} (${c.concept})` : titleOf(c));
+
 function preview(c) {
   const faces = h("div", { class: "two" });
   api("concept", { concept: single(c), k: 2 }).then(({ concepts }) => faces.append(...concepts[0].strongest.map((item) => face(item.id, item.meta))), () => {});
-  return card(h("div", { class: "split" }, h("a", { class: "cut", href: link("concepts", { name: single(c) }) }, h("b", {}, c.space === "sae" ? titleOf(c) : reference(c))),
+  return card(h("div", { class: "split" }, h("a", { class: "cut", href: link("concepts", { name: single(c) }) }, h("b", {}, c.space === "sae" ? numbered(c) : reference(c))),
     h("span", { title: `${count(c.items)} items` }, percent(c.frequency))), faces, h("span"));
 }
 
@@ -47,7 +49,7 @@ function renaming(c) {
 }
 
 function detail(c) {
-  const related = c.co_occurring.slice(0, 8).map((other) => ({ key: single(other, c.space), title: titleOf(other), value: other.overlap, figure: percent(other.overlap) }));
+  const related = c.co_occurring.slice(0, 8).map((other) => ({ key: single(other, c.space), title: c.space === "sae" ? numbered(other) : titleOf(other), value: other.overlap, figure: percent(other.overlap) }));
   return h("div", { class: "sides" },
     h("section", { class: "panel" }, h("h1", {}, titleOf(c)), note(`${c.space} ${c.concept} · ${count(c.items)} items, ${percent(c.frequency)} of all`), renaming(c),
       h("div", { class: "row" }, h("a", { href: link("search", { require: single(c) }) }, "Its items"), h("a", { href: link("group", { group: condition(single(c)) }) }, "As a group"),
@@ -58,7 +60,7 @@ function detail(c) {
 
 export async function concepts(state) {
   if (!state.name) return overview(state);
-  const { concepts: [first, ...others] } = await api("concept", { concept: state.name, k: 18 });
+  const [first, ...others] = (await api("concept", { concept: state.name, k: 18 })).concepts.sort((a, b) => b.largest - a.largest);
   const siblings = others.length > 0 && h("div", { class: "row note" }, "This name also covers",
     others.map((c) => h("a", { href: link("concepts", { name: single(c) }) }, String(c.concept))));
   return { nodes: [siblings, detail(first)], command: command("concepts", { "-k": 18 }, [state.name]) };

@@ -23,12 +23,16 @@ function plane(points) {
     marks.sort((a, b) => a[1] - b[1]).map(([mark]) => mark));
 }
 
+// A group's many rare concepts each set a few pairs apart, which says nothing of the group.
+const joining = (reasons) => linesOf(reasons).filter((line) => line.value > 0).slice(0, 7);
+
 async function explained(group, against) {
-  const asked = { group, sample: SAMPLE, reasons: 200 };
+  const asked = { group, sample: SAMPLE };
   const [own, contrast, { points }] = await Promise.all([api("group", asked), against && api("group", { ...asked, against }), api("layout", { group, against })]);
   return h("div", { class: "sides" },
-    h("section", { class: "panel" }, h("h2", {}, `What holds these ${count(own.items)} together`), bars(linesOf(own.reasons, 8)),
-      contrast && [h("h2", {}, `What sets them apart from the other ${count(contrast.other_items)}`), bars(linesOf(contrast.reasons, 8))],
+    h("section", { class: "panel" }, h("h2", {}, `What holds these ${count(own.items)} together`), bars(joining(own.reasons)),
+      contrast && [h("h2", {}, `What sets them apart from the other ${count(contrast.other_items)}`), bars(joining(contrast.reasons)),
+        note("Either group may have these.")],
       note(`Two of them score ${own.score.toFixed(3)} on average${own.sampled ? ", judging by a sample" : ""}.`)),
     h("section", { class: "panel" }, plane(points), note(`${points.length} items along the two directions in which they differ most.${against ? " The other group is blue." : ""}`)));
 }

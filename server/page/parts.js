@@ -38,7 +38,10 @@ export function go(view, state) {
   same ? dispatchEvent(new Event("hashchange")) : (location.hash = link(view, state));
 }
 
-const shellWord = (word) => (/^[\w./:=@+,-]+$/.test(word) ? word : `'${String(word).replaceAll("'", "'\\''")}'`);
+function shellWord(word) {
+  if (/^[\w./:=@+,-]+$/.test(word)) return word;
+  return /'/.test(word) && !/["$`\\!]/.test(word) ? `"${word}"` : `'${String(word).replaceAll("'", "'\\''")}'`;
+}
 
 export function command(name, options = {}, operands = []) {
   const given = Object.entries(options).flatMap(([option, value]) => [value].flat().filter((one) => one || one === 0).map((one) => [option, one]));

@@ -90,7 +90,7 @@ def test_a_pair(page, serve, whyvec):
 
 def test_browsing_and_renaming_concepts(page, serve, whyvec):
     page.goto(serve("--write").url + "#/concepts")
-    page.get_by_role("link", name=MARKUP, exact=True).first.click()
+    page.get_by_role("link", name=f"{MARKUP} (").first.click()
     detail = whyvec(*settled(page, "name="))
     expect(page.locator("h1")).to_have_text(MARKUP)
     assert shown_ids(page) == [item["id"] for item in detail["strongest"]]
