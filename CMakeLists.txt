@@ -120,7 +120,7 @@ find_package(onnxruntime CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(vips REQUIRED IMPORTED_TARGET vips-cpp glib-2.0 gmodule-no-export-2.0)
 
-sources_in(media ingest/media render/pictures)
+sources_in(media ingest/media ingest/methods render/pictures)
 add_library(whyvec_media STATIC ${media})
 embed(whyvec_media ingest/media/geo_words.txt render/land.txt)
 add_library(whyvec::media ALIAS whyvec_media)
@@ -154,7 +154,8 @@ if(NOT WHYVEC_DEVELOP)
 endif()
 
 find_package(benchmark CONFIG REQUIRED)
-add_library(whyvec_bench_tasks OBJECT bench/programs/main.cc bench/programs/tasks.cc bench/programs/places.cc)
+add_library(whyvec_bench_tasks OBJECT bench/programs/main.cc bench/programs/tasks.cc bench/programs/places.cc
+  bench/programs/words.cc)
 target_link_libraries(whyvec_bench_tasks PUBLIC whyvec benchmark::benchmark fmt::fmt)
 add_executable(whyvec_bench bench/programs/over_fetch.cc)
 target_link_libraries(whyvec_bench PRIVATE whyvec_bench_tasks faiss)

@@ -66,7 +66,7 @@ class DataSet:
 
     def run(self, task: str, cases: Mapping[str, Lines], threads: int = 1, device: str = "cpu") -> dict[str, float]:
         """Returns the seconds of each case's best pass. The device "timed" is cuda, with each kernel timed."""
-        if not self.store.exists() and task != "build":
+        if not self.store.exists() and task not in ("build", "basis"):
             self.build()
         shutil.rmtree(self.work / "cases", ignore_errors=True)
         (self.work / "cases").mkdir(parents=True)

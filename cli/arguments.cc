@@ -38,6 +38,9 @@ class Grammar {
     writing();
     operating();
     placing();
+    wording();
+    labelling();
+    tracing();
   }
 
   App& app() { return app_; }
@@ -101,6 +104,13 @@ class Grammar {
       if (operands != nullptr) operands->assign(rest.begin() + 1, rest.end());
     });
     return app;
+  }
+
+  // The commands to come are this one's.
+  void family(const std::string& name, const std::string& help) {
+    parent_ = app_.add_subcommand(name, help)->group("More kinds of concept");
+    common(*parent_->require_subcommand(1));
+    group_ = "Commands";
   }
 
   void spelling(App& app) {
@@ -248,6 +258,9 @@ class Grammar {
         ->type_name("EXPR")
         ->needs(group)
         ->excludes(with);
+    why.add_option("--space", args_.pictures.space, "Give the reasons in this space: sae, or word")
+        ->type_name("SPACE")
+        ->excludes(pairs, group);
     count(why, "--sample", args_.groups.sample, "Explain a group of more items from this many pairs")->needs(group);
     asking(why, "Reasons to show (default: 10, all under --json, and 5 in a picture)");
     drawing(why, "--heatmap,--picture", "Draw where each reason lies in both photos, or a group's reasons")
@@ -375,9 +388,7 @@ class Grammar {
   }
 
   void placing() {
-    parent_ = app_.add_subcommand("geo", "Concepts of places: fit, at, search, locate and map")->group("Places");
-    common(*parent_->require_subcommand(1));
-    group_ = "Commands";
+    family("geo", "Concepts of places: fit, at, search, locate and map");
     fitting(command("fit", geo_fit, "", "Fit geographic concepts to the items that have a location"));
     count(of_places("at", geo_at, "Show a place's concepts, and its embedding"), "-k", args_.k,
           "Concepts to show (default: 10)");
@@ -405,6 +416,80 @@ class Grammar {
     box(mapped, "The area (default: around the training data)");
     count(mapped, "--columns", args_.geo.map.columns, "Cells from west to east (default: 360)");
     mapped.add_option("--reach", args_.geo.map.reach, "Cells this far from training data are unknown")->type_name("KM");
+  }
+
+  App& studying(App& app) {
+    StudyOptions& study = args_.methods.study;
+    app.add_option("--where", study.where, "Learn only from the items that pass this filter")->type_name("EXPR");
+    count(app, "--sample", study.sample, "Learn from at most this many photos");
+    count(app, "--seed", study.seed, "Seed for the sample and the training (default: 0)");
+    model(app);
+    return app;
+  }
+
+  App& of_photos(App& app) {
+    list(app, "--id", args_.methods.ids, "This item's photo")->type_name("ID");
+    list(app, "--image", args_.methods.images, "This photo")->type_name("FILE");
+    model(app);
+    return app;
+  }
+
+  void wording() {
+    family("vocabulary", "Concepts in your own words: fit, show and drop");
+    WordOptions& options = args_.methods.words;
+    App& fit = studying(command("fit", vocabulary_fit, "(--anchors FILE | --words FILE --clip DIR)",
+                                "Find your words in the model's patch features"));
+    fit.add_option("--anchors", args_.file, "A table of id, word and perhaps a mask, a map or a box")
+        ->type_name("FILE");
+    fit.add_option("--words", args_.vocabulary, "A word a line, or a table of word and label")->type_name("FILE");
+    fit.add_option("--clip", options.clip, "The model that says where each word lies")->type_name("DIR");
+    fit.add_flag("--one-pass", options.one_pass, "Read CLIP's patches, instead of drawing red circles");
+    fit.add_option("--by", options.by, "The field that holds the words' labels")->type_name("FIELD");
+    spelling(fit);
+    App& show = of_photos(command("show", vocabulary_show, "(--id ID | --image FILE)", "Show a photo's words"));
+    count(show, "-k", args_.k, "Words to show (default: 10, all under --json, and 5 in a picture)");
+    show.add_option("--picture,--heatmap", args_.picture, "Draw where they lie")->type_name("PNG");
+    command("drop", vocabulary_drop, "", "Remove the words");
+  }
+
+  void labelling() {
+    family("prototypes", "Labels that say why: fit, predict, disputes and drop");
+    PrototypeOptions& options = args_.methods.prototypes;
+    App& fit = studying(command("fit", prototypes_fit, "FIELD", "Learn a few prototypes for each of a field's labels",
+                                &args_.words, 1, 1));
+    count(fit, "--per-label", options.per_label, "Prototypes that a label keeps (default: 8)");
+    count(fit, "--prototypes", options.prototypes, "Before pruning (default: 16 a label, and at least 256)");
+    fit.add_option("--held-out", options.held_out, "The share of photos to measure on (default: 0.1)")->type_name("S");
+    App& predicted =
+        of_photos(command("predict", prototypes_predict, "(--id ID | --image FILE)", "Label a photo, and say why"));
+    count(predicted, "--examples", args_.methods.examples, "Stored patches for each prototype (default: 3)");
+    predicted.add_option("--picture", args_.picture, "Draw each prototype's region beside them")->type_name("PNG");
+    count(command("disputes", prototypes_disputes, "", "List the items whose stored label is not the likeliest"), "-k",
+          args_.k, "How many to show (default: all)");
+    command("drop", prototypes_drop, "", "Remove the prototypes");
+  }
+
+  void tracing() {
+    family("circuits", "How the network builds a concept: index, trace, scale and drop");
+    Arguments::Methods& asked = args_.methods;
+    studying(command("index", circuits_index, "", "Index the model's inner layers over the photos"));
+    App& traced = of_photos(command("trace", circuits_trace, "(--id ID | --image FILE)...",
+                                    "Trace a photo's circuits, or those that several share"));
+    count(traced, "-k", args_.k, "The largest circuits to show (default: 10, all under --json, and 3 in a drawing)");
+    count(traced, "--examples", asked.examples, "Stored patches for each node (default: 3 in a drawing)");
+    traced.add_option("--svg", args_.picture, "Draw them")->type_name("FILE");
+    auto* save = traced.add_option("--save", asked.name, "Make one of them a concept")->type_name("NAME");
+    count(traced, "--circuit", asked.circuit, "Which one (default: 0)")->needs(save);
+    App& scaled = of_photos(command("scale", circuits_scale, "(NAME | --nodes N,N...) (--id ID | --image FILE)",
+                                    "Show what suppressing or amplifying a circuit does", &args_.words, 0, 1));
+    scaled.add_option("--nodes", asked.nodes, "Instead of a saved circuit")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("N,N...");
+    scaled.add_option("--gain", asked.gain, "0 suppresses, and above 1 amplifies (default: 0)")->type_name("G");
+    count(scaled, "-k", args_.k, "Neighbours to show (default: 5)");
+    command("drop", circuits_drop, "[NAME]", "Remove a saved circuit, or all of them with the index", &args_.words, 0,
+            1);
   }
 
   Arguments& args_;

@@ -75,6 +75,19 @@ struct Arguments {
     MapOptions map;  // Its box serves the other commands too.
   } geo;
 
+  struct Methods {
+    StudyOptions study;
+    WordOptions words;
+    PrototypeOptions prototypes;
+    std::vector<std::string> ids;
+    std::vector<std::string> images;
+    std::optional<std::size_t> examples;
+    std::optional<std::string> name;  // To save a circuit under.
+    std::size_t circuit = 0;
+    std::vector<std::uint32_t> nodes;
+    float gain = 0;
+  } methods;
+
   // Tables add up the reasons of one name, and so need them all.
   std::size_t reasons_to_ask(std::size_t shown) const { return json || shown == 0 ? shown : kAll; }
 

@@ -2,8 +2,11 @@
 
 #include "cli/arguments.h"
 #include "cli/console.h"
+#include "whyvec/error.h"
 
 namespace whyvec::cli {
+
+[[noreturn]] inline void misuse(const std::string& message) { throw Error(ErrorCode::kInvalidArgument, message); }
 
 // queries.cc
 void search(const Arguments& args, Console& console);
@@ -32,6 +35,19 @@ void geo_map(const Arguments& args, Console& console);
 // models.cc
 void embed(const Arguments& args, Console& console);
 Encoder encoder_for(const Arguments& args, const Store& store);
+
+// methods.cc
+void vocabulary_fit(const Arguments& args, Console& console);
+void vocabulary_show(const Arguments& args, Console& console);
+void vocabulary_drop(const Arguments& args, Console& console);
+void prototypes_fit(const Arguments& args, Console& console);
+void prototypes_predict(const Arguments& args, Console& console);
+void prototypes_disputes(const Arguments& args, Console& console);
+void prototypes_drop(const Arguments& args, Console& console);
+void circuits_index(const Arguments& args, Console& console);
+void circuits_trace(const Arguments& args, Console& console);
+void circuits_scale(const Arguments& args, Console& console);
+void circuits_drop(const Arguments& args, Console& console);
 
 // serve.cc
 void serve(const Arguments& args, Console& console);

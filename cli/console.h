@@ -26,6 +26,13 @@ class Console {
     json_ ? print(to_json(result) + '\n') : print(render::to_text(result, layout(reasons)));
   }
 
+  // Prints a line of JSON for each, or one table.
+  template <class Result>
+  void show_each(const std::vector<Result>& results) {
+    if (!json_) return print(render::to_text(results, layout()));
+    for (const Result& result : results) print(to_json(result) + '\n');
+  }
+
   // Prints `facts` as JSON, or else the sentence.
   template <class Facts>
   void report(const Facts& facts, std::string_view sentence) {

@@ -10,8 +10,6 @@
 namespace whyvec::cli {
 namespace {
 
-[[noreturn]] void misuse(const std::string& message) { throw Error(ErrorCode::kInvalidArgument, message); }
-
 // As a file's cells would be read, and with the comma that maps put between them.
 Location location_in(std::vector<std::string> words) {
   if (const std::size_t comma = words[0].find(','); words.size() == 1 && comma != std::string::npos)

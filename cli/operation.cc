@@ -36,7 +36,11 @@ void build(const Arguments& args, Console& console) {
   const Encoder encoder = encoder_for_new(args);
   const BuildOptions options = build_options(args, encoder, console);
   const std::vector<std::filesystem::path> inputs(args.inputs.begin(), args.inputs.end());
-  const auto read = [&](const auto& files, const ReadOptions& how) { return read_items(files, how, encoder); };
+  const auto read = [&](const auto& files, const ReadOptions& how) {
+    auto items = read_items(files, how, encoder);
+    if (options.like.empty()) return items;
+    return with_codes(std::move(items), Store::open(options.like, {.threads = args.threads}), encoder, how);
+  };
   console.show(build_from_files(args.store, inputs, reading, options, read));
 }
 

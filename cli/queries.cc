@@ -11,8 +11,6 @@ namespace {
 
 Store open(const Arguments& args) { return Store::open(args.store, args.opening()); }
 
-[[noreturn]] void misuse(const std::string& message) { throw Error(ErrorCode::kInvalidArgument, message); }
-
 void list(const Arguments& args, Console& console) {
   const SearchOptions& asked = args.search;
   if (asked.where.empty()) misuse("search needs --id, --vectors, --image, --text or --where");
@@ -32,7 +30,8 @@ void explain_with_heatmaps(const Arguments& args, const Store& store, std::size_
   const auto [picture, heatmaps] =
       draw_pair(store, encoder_for(args, store), args.words[0], args.words[1], picture_options(args));
   write_png(picture, args.picture);
-  const Explanation explanation = store.explain(args.words[0], args.words[1], args.json ? shown : kAll);
+  const Explanation explanation =
+      store.explain(args.words[0], args.words[1], args.json ? shown : kAll, args.pictures.space);
   args.json ? console.print(to_json(explanation, heatmaps) + '\n') : console.show(explanation, shown);
 }
 
@@ -105,7 +104,8 @@ void explain(const Arguments& args, Console& console) {
   store.require_dictionary(args.search.dictionary);
   if (args.group) return explain_group(args, store, *args.group, shown, console);
   if (!args.picture.empty()) return explain_with_heatmaps(args, store, shown, console);
-  if (args.file.empty()) return console.show(store.explain(args.words[0], args.words[1], asked), shown);
+  if (args.file.empty())
+    return console.show(store.explain(args.words[0], args.words[1], asked, args.pictures.space), shown);
 
   show_for_pairs(args, console, shown,
                  [&](std::span<const IdPair> pairs) { return store.explain_batch(pairs, asked); });
@@ -148,8 +148,7 @@ void concepts(const Arguments& args, Console& console) {
     all.resize(std::min(*args.k, all.size()));
   }
   if (!args.picture.empty()) draw_listed(args, store, all);
-  if (!args.json) return console.print(render::to_text(all, console.layout()));
-  for (const ConceptSummary& summary : all) console.print(to_json(summary) + '\n');
+  console.show_each(all);
 }
 
 void get(const Arguments& args, Console& console) {

@@ -11,6 +11,8 @@
 // NOLINTNEXTLINE(readability-identifier-naming): LAPACK's.
 extern "C" void sgesvd_(const char*, const char*, const int*, const int*, float*, const int*, float*, float*,
                         const int*, float*, const int*, float*, const int*, int*, std::size_t, std::size_t);
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" void sposv_(const char*, const int*, const int*, float*, const int*, float*, const int*, int*, std::size_t);
 
 namespace whyvec::compute {
 namespace {
@@ -66,6 +68,17 @@ Matrix nearest_rotation(MatrixView rows) {
   if (failure != 0) throw Error(ErrorCode::kInvalidInput, "the concepts' directions cannot be decomposed");
   std::ranges::copy(product({v.view()}, {u.view().slice(0, rows.rows)}, Job()).values(), u.values().begin());
   return u;
+}
+
+Matrix inverse(Matrix matrix) {
+  const ThreadBudget budget(1);
+  Matrix result(matrix.rows(), matrix.rows());
+  for (std::size_t i = 0; i < result.rows(); ++i) result[i][i] = 1;
+  const auto n = static_cast<int>(matrix.rows());
+  int failure = 0;
+  sposv_("U", &n, &n, matrix.values().data(), &n, result.values().data(), &n, &failure, 1);
+  if (failure != 0) throw Error(ErrorCode::kInvalidInput, "the features' covariance cannot be inverted");
+  return result;
 }
 
 // By power iteration. Each component is taken out of the rows before the next is sought.

@@ -26,6 +26,9 @@ Matrix product(Factor a, Factor b, const Job& job);
 // The orthonormal rows nearest to these, followed by others that complete them to a square.
 Matrix nearest_rotation(MatrixView rows);
 
+// Of a matrix that is symmetric and positive definite.
+Matrix inverse(Matrix matrix);
+
 // Row i of the result has each row's coordinate along their i-th principal component.
 Matrix principal_components(Matrix rows, std::size_t count);
 

@@ -34,7 +34,7 @@ ConceptNumber Space::position_of(std::uint64_t number, ErrorCode code) const {
                                 number < first ? " belonged to an earlier dictionary" : "", first, first + size() - 1));
 }
 
-Space Space::with_names(std::span<const ConceptName> changes) const {
+Space Space::with_names(std::span<const ConceptName> changes, bool numerals) const {
   Space result = *this;
   for (const ConceptName& change : changes) {
     const ConceptNumber k = position_of(change.number, ErrorCode::kInvalidArgument);
@@ -42,7 +42,8 @@ Space Space::with_names(std::span<const ConceptName> changes) const {
       result.names_[k] = {.number = change.number};
       continue;
     }
-    if (!is_valid_name(change.name) || !compute::is_utf8(change.name)) {
+    const bool valid = numerals ? change.name.size() <= kMaxNameBytes : is_valid_name(change.name);
+    if (!valid || !compute::is_utf8(change.name)) {
       throw Error(ErrorCode::kInvalidArgument,
                   fmt::format("concept {}: a name is UTF-8 text of at most {} bytes, and not all digits", change.number,
                               kMaxNameBytes));

@@ -29,10 +29,12 @@ class Space {
   Space(std::string_view title, std::size_t size, std::uint32_t first_number = 0);
 
   // A copy in which these names are given or taken away. Throws kInvalidArgument for a bad number or name.
-  Space with_names(std::span<const ConceptName> changes) const;
+  // With `numerals` a name may be all digits, and then comes before the concept of that number.
+  Space with_names(std::span<const ConceptName> changes, bool numerals = false) const;
 
   const std::string& title() const { return title_; }
   std::size_t size() const { return names_.size(); }
+  bool has_directions() const { return autoencoder_ != nullptr; }
   const Autoencoder& autoencoder() const { return *autoencoder_; }
 
   // The concept's number for users, and its name if it has one.

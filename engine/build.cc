@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "engine/contents.h"
@@ -78,6 +79,10 @@ Info inherit(const storage::StoreFolder& folder, const Recipe& recipe, const Sha
   std::vector<OwnConcept> own = options.own_concepts;
   if (const SharedSnapshot like = like_latest ? latest : recipe.like; like && own.empty()) own = like->own_concepts();
   if (!own.empty()) writer.redefine([&](const Snapshot& /*snapshot*/) { return own; });
+  std::vector<GivenSpace> given = options.given_spaces;
+  if (const SharedSnapshot like = like_latest ? latest : recipe.like; like && given.empty())
+    given = like->given_spaces();
+  if (!given.empty()) writer.give({given, {}}, options.progress);
   if (!names.empty()) writer.rename([&](const Snapshot& /*snapshot*/) { return names; });
   writer.settle();
   return info_of(*heir.get());
@@ -87,11 +92,12 @@ Info inherit(const storage::StoreFolder& folder, const Recipe& recipe, const Sha
 
 Info build(const storage::StoreFolder& target, const Recipe& recipe) {
   check_options(recipe.options);
-  if (recipe.like && recipe.like->own &&
+  const auto has_directions = [](const auto& given) { return given->space().has_directions(); };
+  if (recipe.like && (recipe.like->own || std::ranges::any_of(recipe.like->given, has_directions)) &&
       (recipe.options.metric.value_or(recipe.like->settings.metric) == Metric::kCosine) !=
           (recipe.like->settings.metric == Metric::kCosine))
     throw Error(ErrorCode::kInvalidArgument,
-                "own concepts do not carry over to or from cosine: keep the metric, or remove them first");
+                "own concepts and words do not carry over to or from cosine: keep the metric, or remove them first");
   const storage::Staging staging(target, recipe.options.overwrite);
   try {
     run_stages(staging.folder(), recipe);

@@ -75,7 +75,7 @@ class Resolver {
     const std::string& id = changes_.result.ids.emplace_back(admission_.identify(put.item, place));
     Touched& item = touch(id);
     if (item.now) ++changes_.result.replaced;
-    item.now = {admission_.record(id, put.item.meta, place), put.item.vector};
+    item.now = {admission_.record(id, put.item.meta, put.item.codes, place), put.item.vector};
     item.new_vector = true;
   }
 
@@ -86,7 +86,8 @@ class Resolver {
     Metadata meta = storage::decode_metadata(now->record);
     for (const std::string& field : update.unset) meta.erase(admission_.spelling(field));
     for (const auto& [field, value] : update.set) meta[admission_.spelling(field)] = value;
-    now->record = admission_.record(update.id, meta, [&] { return fmt::format("the item '{:.200}'", update.id); });
+    now->record = admission_.record(update.id, meta, update.codes.value_or(storage::decode_codes(now->record)),
+                                    [&] { return fmt::format("the item '{:.200}'", update.id); });
   }
 
   void apply(const Batch::Remove& removal) {

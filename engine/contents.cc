@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "storage/coding.h"
+
 namespace whyvec::engine {
 namespace {
 
@@ -54,7 +56,10 @@ void count_pairs(const Snapshot& snapshot, Info& info) {
 
 Item item_at(const Snapshot& snapshot, Row row) {
   const auto vector = snapshot.vector(row);
-  return {std::string(snapshot.id(row)), {vector.begin(), vector.end()}, snapshot.meta(row)};
+  return {std::string(snapshot.id(row)),
+          {vector.begin(), vector.end()},
+          snapshot.meta(row),
+          snapshot.given.empty() ? std::vector<GivenCode>() : storage::decode_codes(snapshot.record(row))};
 }
 
 std::unique_ptr<ItemSource> items_of(SharedSnapshot snapshot) {
@@ -108,6 +113,7 @@ Info info_of(const Snapshot& snapshot) {
     snapshot.for_each_located([&](Row /*row*/, Location /*location*/) { ++info.located; });
   }
   if (snapshot.geo) info.geo_concepts = snapshot.twin_cells->geometry().centre().size();
+  for (const auto& given : snapshot.given) info.given_spaces.push_back(given->record().title);
   if (s.numbered) info.next_number = s.next_number;
   count_pairs(snapshot, info);
   return info;

@@ -24,15 +24,14 @@ Snapshot load_records(const storage::Generation& generation, const storage::View
   Snapshot snapshot{.generation = generation, .settings = storage::read_settings(view)};
   known = if_earlier(known, snapshot);
   if (known != nullptr && known->settings.names_version == snapshot.settings.names_version) {
-    snapshot.spaces = known->spaces;
-    snapshot.own = known->own;
-    snapshot.background = known->background;
+    snapshot.share_concepts(*known);
     return snapshot;
   }
   if (!snapshot.settings.dictionary.empty()) {
     const concepts::Space unnamed(std::make_shared<concepts::Autoencoder>(storage::read_dictionary(view, 0)));
     snapshot.spaces.push_back(std::make_shared<concepts::Space>(unnamed.with_names(storage::read_names(view, 0))));
     snapshot.set_own_concepts(storage::read_own_concepts(view));
+    snapshot.set_given_spaces(storage::read_given_spaces(view));
   }
   snapshot.background = std::make_shared<storage::Background>(storage::read_background(view));
   return snapshot;

@@ -156,7 +156,7 @@ class Stages {
       if (settings.items == kMaxItems) reject(place, fmt::format("a store holds at most {} items", kMaxItems));
       const std::string id = admission.identify(item, place);
       repeated.check(id, place);
-      storage::put_item(*sink_, settings.items, admission.record(id, item.meta, place), item.vector);
+      storage::put_item(*sink_, settings.items, admission.record(id, item.meta, item.codes, place), item.vector);
       if (++settings.items % 16 == 0) job_.report("reading", settings.items, total);
     }
     if (settings.dimensions == 0) {

@@ -12,6 +12,7 @@
 #include "engine/explainer_state.h"
 #include "engine/geo_state.h"
 #include "engine/store_state.h"
+#include "index/segments.h"
 #include "query/concept_listing.h"
 #include "query/defining.h"
 #include "query/evaluation.h"
@@ -103,6 +104,10 @@ bool Store::refresh() {
   return latest->generation.id != known->generation.id || latest->settings.writes != known->settings.writes;
 }
 
+void Store::preload(const Progress& progress) const {
+  index::check_files(*state_->current(), state_->job.reporting_to(progress));
+}
+
 Store Store::snapshot() const {
   auto state = std::make_unique<State>(std::nullopt, state_->job);
   state->published.set(state_->current());
@@ -165,7 +170,8 @@ Listing Store::list(const ListOptions& options) const {
   return query::list(*state_->current(options.dictionary), options);
 }
 
-Explanation Store::explain(std::string_view a, std::string_view b, std::size_t reasons) const {
+Explanation Store::explain(std::string_view a, std::string_view b, std::size_t reasons, std::string_view space) const {
+  if (space != concepts::kDefaultSpace) return query::explain_in_given(*state_->current(), space, a, b, reasons);
   return std::move(query::explain_pairs(*state_->current(), std::array{IdPair(a, b)}, reasons, compute::Job())[0]);
 }
 
@@ -226,6 +232,7 @@ std::optional<StoredItem> Store::get(std::string_view id) const {
   if (!row) return std::nullopt;
   StoredItem item{engine::item_at(*snapshot, *row)};
   if (!snapshot->spaces.empty()) item.concepts = snapshot->sae().activations(snapshot->encoded(*row).code);
+  item.other_concepts = query::given_concepts(*snapshot, *row);
   return item;
 }
 
@@ -233,6 +240,7 @@ std::unique_ptr<ItemSource> Store::items() const { return engine::items_of(state
 std::vector<IdPair> Store::own_pairs() const { return engine::pairs_of(*state_->current(), true); }
 std::vector<IdPair> Store::neighbour_pairs() const { return engine::pairs_of(*state_->current(), false); }
 std::vector<OwnConcept> Store::own_concepts() const { return state_->current()->own_concepts(); }
+std::vector<GivenSpace> Store::given_spaces() const { return state_->current()->given_spaces(); }
 ModelRecord Store::model() const { return state_->current()->background->model; }
 std::vector<std::vector<float>> Store::query_sample() const { return state_->current()->background->queries; }
 std::size_t Store::dimensions() const { return state_->current()->settings.dimensions; }
@@ -305,6 +313,11 @@ void Store::undefine(std::string_view name) {
     if (std::erase_if(own, [&](const OwnConcept& old) { return old.name == name; }) > 0) return own;
     throw Error(ErrorCode::kNotFound, fmt::format("you have defined no concept '{:.200}'", name));
   });
+}
+
+void Store::give(std::span<const GivenSpace> spaces, const CodesById& codes, std::span<const std::string> dropped,
+                 const Progress& progress) {
+  state_->writing().give({spaces, codes, dropped}, progress);
 }
 
 GeoReport Store::fit_geo(const GeoOptions& options) {

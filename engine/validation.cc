@@ -33,6 +33,16 @@ std::string_view flaw_in(const Variant& value) {
   return "";
 }
 
+void check_code(const GivenCode& code, const Place& place) {
+  const auto& [space, version, numbers, activations] = code;
+  if (numbers.size() != activations.size() ||
+      std::ranges::adjacent_find(numbers, std::greater_equal{}) != numbers.end() ||
+      (!numbers.empty() && numbers.back() >= kMaxConcepts) ||
+      !std::ranges::all_of(activations, [](float value) { return value > 0 && std::isfinite(value); }))
+    reject(place, fmt::format("a code of '{:.40}' has rising concepts below {}, each with an activation above 0", space,
+                              kMaxConcepts));
+}
+
 bool was_given_out(std::string_view id, const storage::Settings& settings) {
   std::uint64_t number = 0;
   std::from_chars(id.begin(), id.end(), number);
@@ -129,7 +139,8 @@ const std::string& Admission::spelling(const std::string& field) const {
   return known != fields_.end() ? *known : field;
 }
 
-std::string Admission::record(std::string_view id, const Metadata& meta, const Place& place) {
+std::string Admission::record(std::string_view id, const Metadata& meta, std::span<const GivenCode> codes,
+                              const Place& place) {
   Metadata spelled;
   for (const auto& [field, value] : meta) {
     if (!fields_.contains(field)) {
@@ -153,7 +164,8 @@ std::string Admission::record(std::string_view id, const Metadata& meta, const P
   std::string record = storage::encode_item(id, spelled);
   if (record.size() > kMaxMetadataBytes + id.size())
     reject(place, fmt::format("the metadata is larger than {} bytes", kMaxMetadataBytes));
-  return record;
+  for (const GivenCode& code : codes) check_code(code, place);
+  return codes.empty() ? record : storage::encode_item(id, spelled, codes);
 }
 
 void RepeatedIds::check(const std::string& id, const Place& place) {

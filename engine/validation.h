@@ -48,7 +48,7 @@ class Admission {
   const std::string& spelling(const std::string& field) const;
 
   // Returns the item's record.
-  std::string record(std::string_view id, const Metadata& meta, const Place& place);
+  std::string record(std::string_view id, const Metadata& meta, std::span<const GivenCode> codes, const Place& place);
 
  private:
   storage::Settings& settings_;

@@ -96,7 +96,7 @@ Findings verify(const storage::StoreFolder& folder, const compute::Job& job) {
     read_store(folder, job, nullptr, false)
         .view->scan("", "", [](std::string_view /*key*/, std::string_view /*value*/) {});
     const Reading reading = read_store(folder, job);
-    index::check_files(*reading.snapshot);
+    index::check_files(*reading.snapshot, job);
     Comparison(*reading.snapshot, *reading.view, job).run();
   } catch (const index::Damage& damage) {
     findings.in_index.emplace_back(damage.what());

@@ -130,6 +130,21 @@ void Writer::redefine(const std::function<std::vector<OwnConcept>(const Snapshot
   });
 }
 
+void Writer::give(const Gift& gift, const Progress& progress) {
+  in_turn([&] {
+    const SharedSnapshot before = published_.get();
+    Snapshot next = *before;
+    const Batch batch = engine::give(gift, next);
+    ++next.settings.names_version;
+    const auto transaction = database_->transaction();
+    storage::put_given_spaces(*transaction, next.given_spaces());
+    if (!batch.changes().empty())
+      apply(resolve(batch, *before, next.settings), next, *transaction, 0, job_.reporting_to(progress));
+    commit(*transaction, std::move(next));
+    start_merge_if_due();
+  });
+}
+
 void Writer::set_geo_model(std::string_view record, const Progress& progress) {
   in_turn([&] {
     cancel_merge();
@@ -224,9 +239,7 @@ void Writer::install_merge() {
   Snapshot next = merge_->take();
   const SharedSnapshot latest = published_.get();
   next.settings = latest->settings;
-  next.spaces = latest->spaces;
-  next.own = latest->own;
-  next.background = latest->background;
+  next.share_concepts(*latest);
   const auto transaction = database_->transaction();
   if (next.end_serial() < next.settings.next_serial) {
     index::add_segment(next, *transaction, next.settings.next_serial, 0, compute::Job(1));

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/background_merge.h"
+#include "engine/giving.h"
 #include "engine/loading.h"
 #include "storage/database.h"
 #include "storage/folder.h"
@@ -34,6 +35,8 @@ class Writer {
 
   // Likewise replaces the user's own concepts.
   void redefine(const std::function<std::vector<OwnConcept>(const index::Snapshot&)>& choose);
+
+  void give(const Gift& gift, const Progress& progress);
 
   // Takes its bytes, and indexes all items anew.
   void set_geo_model(std::string_view record, const Progress& progress);

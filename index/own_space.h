@@ -1,13 +1,10 @@
 #pragma once
 
-#include <map>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "concepts/space.h"
-#include "index/codes.h"
-#include "index/rows.h"
+#include "index/codes_in_memory.h"
 #include "whyvec/dictionary.h"
 
 namespace whyvec::index {
@@ -22,14 +19,13 @@ class OwnSpace {
   const std::vector<OwnConcept>& list() const { return list_; }
   const concepts::Space& space() const { return space_; }
 
-  // Valid while both this and the rows live. `originals` has the same items with their embeddings, in any order.
+  // As CodesInMemory::get().
   const Codes& codes(const std::shared_ptr<const Rows>& rows, const Rows& originals) const;
 
  private:
   std::vector<OwnConcept> list_;
   concepts::Space space_;
-  mutable std::mutex mutex_;
-  mutable std::map<std::weak_ptr<const Rows>, std::unique_ptr<Codes>, std::owner_less<>> codes_;
+  CodesInMemory codes_;
 };
 
 }  // namespace whyvec::index

@@ -136,21 +136,21 @@ void load_segment(Snapshot& snapshot, const storage::SegmentRecord& record) {
   segment.pairs = std::make_shared<Pairs>(IndexFile(address, "pairs"));
 }
 
-void check_files(const Snapshot& snapshot) {
-  const auto check = [](const Segment& segment) {
-    segment.rows->file().check_all();
-    for (const auto& codes : segment.codes) codes->file().check_all();
-    if (segment.geo_codes) segment.geo_codes->file().check_all();
+void check_files(const Snapshot& snapshot, const compute::Job& job) {
+  std::vector<const IndexFile*> files = {&snapshot.cells->file()};
+  const auto add = [&](const Segment& segment) {
+    files.push_back(&segment.rows->file());
+    for (const auto& codes : segment.codes) files.push_back(&codes->file());
+    if (segment.geo_codes) files.push_back(&segment.geo_codes->file());
   };
-  snapshot.cells->file().check_all();
   for (const Segment& segment : snapshot.segments) {
-    check(segment);
-    segment.pairs->file().check_all();
-    if (segment.twin) check(*segment.twin);
+    add(segment);
+    files.push_back(&segment.pairs->file());
+    if (segment.twin) add(*segment.twin);
   }
-  if (!snapshot.geo) return;
-  snapshot.geo->file().check_all();
-  snapshot.twin_cells->file().check_all();
+  if (snapshot.geo) files.insert(files.end(), {&snapshot.geo->file(), &snapshot.twin_cells->file()});
+  job.parallel_for(
+      files.size(), 1, [&](std::size_t i, std::size_t /*end*/) { files[i]->check_all(); }, "reading the index");
 }
 
 void discard_other_files(const Snapshot& snapshot) {

@@ -38,7 +38,7 @@ std::vector<std::shared_ptr<const Codes>> load_codes(const Snapshot& snapshot, c
 void load_segment(Snapshot& snapshot, const storage::SegmentRecord& record);
 
 // Reads every byte of the snapshot's files. Throws Damage.
-void check_files(const Snapshot& snapshot);
+void check_files(const Snapshot& snapshot, const compute::Job& job);
 
 // Discards the index files that are not the snapshot's.
 void discard_other_files(const Snapshot& snapshot);

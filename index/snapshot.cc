@@ -50,6 +50,25 @@ void Snapshot::set_own_concepts(std::vector<OwnConcept> list) {
   own = list.empty() ? nullptr : std::make_shared<OwnSpace>(std::move(list), settings.metric);
 }
 
+std::vector<GivenSpace> Snapshot::given_spaces() const {
+  std::vector<GivenSpace> list;
+  list.reserve(given.size());
+  for (const auto& one : given) list.push_back(one->record());
+  return list;
+}
+
+void Snapshot::set_given_spaces(std::vector<GivenSpace> list) {
+  given.clear();
+  for (GivenSpace& space : list) given.push_back(std::make_shared<GivenIndex>(std::move(space), settings.metric));
+}
+
+void Snapshot::share_concepts(const Snapshot& other) {
+  spaces = other.spaces;
+  own = other.own;
+  given = other.given;
+  background = other.background;
+}
+
 std::size_t Snapshot::items() const {
   std::size_t count = rows();
   for (const Segment& segment : segments) count -= segment.dead;

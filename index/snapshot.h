@@ -20,6 +20,7 @@
 #include "index/cells.h"
 #include "index/codes.h"
 #include "index/geo_space.h"
+#include "index/given_index.h"
 #include "index/lazy.h"
 #include "index/own_space.h"
 #include "index/pairs.h"
@@ -70,6 +71,7 @@ struct Snapshot {
   storage::Settings settings;
   std::vector<std::shared_ptr<const concepts::Space>> spaces;  // None until the store has a dictionary.
   std::shared_ptr<const OwnSpace> own;                         // Or none.
+  std::vector<std::shared_ptr<const GivenIndex>> given;
   std::shared_ptr<const storage::Background> background;
   std::shared_ptr<const Cells> cells;  // All segments share them.
   StopRule stop_rule;
@@ -95,20 +97,29 @@ struct Snapshot {
   const concepts::geo::Subspace& subspace(ErrorCode code = ErrorCode::kInvalidArgument) const;
 
   // Wherever a space is a number, it is a position among `spaces`, or one of these.
+  static constexpr std::size_t kFirstGiven = 128;  // Plus a position among `given`.
   static constexpr std::size_t kGeoSpace = 254;
   static constexpr std::size_t kOwnSpace = 255;
   const concepts::Space& space(std::size_t number) const {
     if (number == kGeoSpace) return subspace().space();
-    return number == kOwnSpace ? own->space() : *spaces[number];
+    if (number < kFirstGiven) return *spaces[number];
+    return number == kOwnSpace ? own->space() : given[number - kFirstGiven]->space();
   }
   const Codes& codes(std::size_t number, const Segment& segment) const {
-    if (number < kGeoSpace) return *segment.codes[number];
+    if (number < kFirstGiven) return *segment.codes[number];
     if (number == kGeoSpace) return *segment.geo_codes;
-    return own->codes(segment.rows, segment.originals ? *segment.originals : *segment.rows);
+    const Rows& originals = segment.originals ? *segment.originals : *segment.rows;
+    return number == kOwnSpace ? own->codes(segment.rows, originals)
+                               : given[number - kFirstGiven]->codes(segment.rows, originals);
   }
 
   std::vector<OwnConcept> own_concepts() const { return own ? own->list() : std::vector<OwnConcept>(); }
   void set_own_concepts(std::vector<OwnConcept> list);
+  std::vector<GivenSpace> given_spaces() const;
+  void set_given_spaces(std::vector<GivenSpace> list);
+
+  // Takes all that Settings::names_version counts.
+  void share_concepts(const Snapshot& other);
 
   storage::Serial end_serial() const { return segments.empty() ? 0 : segments.back().record.range.end; }
   std::size_t rows() const { return segments.empty() ? 0 : segments.back().first_row + segments.back().rows->size(); }

@@ -31,6 +31,7 @@ constexpr std::string_view kQueries = "queries.parquet";
 constexpr std::string_view kModel = "model.parquet";
 constexpr std::string_view kMeans = "means.parquet";
 constexpr std::string_view kGeo = "geo.model";
+constexpr std::string_view kGiven = "given.spaces";
 constexpr std::string_view kSae = "sae";
 
 // A table whose cells are all metadata.
@@ -55,6 +56,32 @@ class Rows final : public ItemSource {
 template <class Row, class Cells>
 void write_rows(const fs::path& path, const std::vector<Row>& rows, Cells cells) {
   if (!rows.empty()) write_parquet(path, [&] { return std::make_unique<Rows<Row, Cells>>(rows, cells); }, {});
+}
+
+class WithCodes final : public ItemSource {
+ public:
+  WithCodes(ItemSource& items, const CodesById& codes) : items_(items), codes_(codes) {}
+
+  bool next(Item& item) override {
+    if (!items_.next(item)) return false;
+    const auto found = codes_.find(item.id);
+    item.codes = found == codes_.end() ? std::vector<GivenCode>() : found->second;
+    return true;
+  }
+  std::string place() const override { return items_.place(); }
+  std::uint64_t size() const override { return items_.size(); }
+  std::string fingerprint() const override { return items_.fingerprint(); }
+
+ private:
+  ItemSource& items_;
+  const CodesById& codes_;
+};
+
+void write_given(const Store& store, const fs::path& path) {
+  GivenSpacesFile file{store.given_spaces()};
+  const auto items = store.items();
+  for (Item item; items->next(item);) file.codes[item.id] = item.codes;
+  write_file(path, to_bytes(file));
 }
 
 std::string unused_name(std::string name, const std::vector<std::string>& fields) {
@@ -128,7 +155,8 @@ void write_export(const Store& store, const fs::path& folder, std::optional<Code
   if (!info.dictionary.empty()) {
     write_dictionary(store.explainer().dictionary(), folder / kSae);
     std::vector<ConceptSummary> named = store.concepts();
-    std::erase_if(named, [](const ConceptSummary& summary) { return summary.space == "geo"; });
+    std::erase_if(named,
+                  [](const ConceptSummary& summary) { return summary.space != "sae" && summary.space != "own"; });
     write_rows(folder / kMeans, named, [](const ConceptSummary& c) {
       return Metadata{{"space", c.space}, {"concept", std::int64_t{c.number}}, {"mean_activation", c.mean_activation}};
     });
@@ -143,6 +171,7 @@ void write_export(const Store& store, const fs::path& folder, std::optional<Code
   }
   write_background(store, folder);
   if (info.geo_concepts > 0 && !codes) write_file(folder / kGeo, to_bytes(store.geo().model()));
+  if (!info.given_spaces.empty() && !codes) write_given(store, folder / kGiven);
   // Last, since it marks the export as whole.
   write_file(folder / kManifest,
              to_json(Metadata{{"metric", std::string(kMetricNames[static_cast<std::size_t>(info.metric)])},
@@ -249,7 +278,13 @@ Info build_from_files(const std::filesystem::path& store, const std::vector<std:
   }
   ReadOptions of_export = reading;
   ingest::read_export(inputs[0], of_export, options);
-  return Store::build(store, *read_items({inputs[0] / ingest::kItems}, of_export), options);
+  GivenSpacesFile given;
+  if (std::error_code ignored; std::filesystem::exists(inputs[0] / ingest::kGiven, ignored))
+    given = given_spaces_from(ingest::Input::open(inputs[0] / ingest::kGiven).bytes);
+  if (options.given_spaces.empty()) options.given_spaces = std::move(given.spaces);
+  const auto items = read_items({inputs[0] / ingest::kItems}, of_export);
+  ingest::WithCodes coded(*items, given.codes);
+  return Store::build(store, coded, options);
 }
 
 }  // namespace whyvec

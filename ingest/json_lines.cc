@@ -55,7 +55,7 @@ class JsonLines final : public Table {
   explicit JsonLines(Input input) : input_(std::move(input)), rest_(input_.bytes) {
     const std::string_view text = trim(rest_);
     const std::string_view inner = text.starts_with('[') ? trim(text.substr(1)) : "";
-    if (!inner.starts_with('{') && !inner.starts_with('[')) return;
+    if (!inner.starts_with('{') && !inner.starts_with('[') && inner != "]") return;
     for (const Json element : simdjson::dom::array(parse(text))) elements_.push_back(element);
     rest_ = {};
   }

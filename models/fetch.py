@@ -4,13 +4,13 @@ import argparse
 import json
 import shutil
 import tempfile
-import warnings
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import list_repo_files, snapshot_download
 
-from models import geoclip_weights
+from models import geoclip_weights, layers
+from models.exporting import write_onnx
 
 SETTINGS = ["*.json", "*/config.json"]
 PHOTO_MODELS = ("dinov2", "dinov2_with_registers", "resnet", "vit")
@@ -31,19 +31,9 @@ def export(source: Path, kind: str, folder: Path) -> None:
     model = AutoModel.from_pretrained(source, attn_implementation="eager", dtype=torch.float32).eval()
 
     def write(file: str, inputs: dict[str, Any], output: str, compute: Any) -> None:
-        class Tower(torch.nn.Module):  # type: ignore[misc]
-            def __init__(self) -> None:
-                super().__init__()
-                self.model = model
-
-            def forward(self, *values: Any) -> Any:
-                return compute(**dict(zip(inputs, values, strict=True)))
-
-        # Photos come one at a time and at one size, which lets the exporter fold their position embeddings.
-        axes = {name: {0: "texts", 1: "tokens"} for name in inputs if name != "pixel_values"}
-        with warnings.catch_warnings(action="ignore"):
-            arguments = {"input_names": list(inputs), "output_names": [output], "dynamic_axes": axes}
-            torch.onnx.export(Tower().eval(), tuple(inputs.values()), folder / file, dynamo=False, **arguments)
+        write_onnx(
+            model, lambda *values: compute(**dict(zip(inputs, values, strict=True))), inputs, [output], folder / file
+        )
 
     ids = torch.arange(3, 19).view(2, 8)
     text = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
@@ -82,8 +72,24 @@ def fill(name: str, folder: Path) -> None:
             shutil.copyfile(file, folder / relative)
     if not ready:
         (folder / "onnx").mkdir(exist_ok=True)
-        weights = "*.safetensors" if any(file.endswith(".safetensors") for file in files) else "pytorch_model.bin"
-        export(download([*SETTINGS, weights]), kind, folder)
+        export(with_weights(name), kind, folder)
+
+
+def with_weights(name: str) -> Path:
+    if Path(name).is_dir():
+        return Path(name)
+    safe = any(file.endswith(".safetensors") for file in list_repo_files(name))
+    return Path(snapshot_download(name, allow_patterns=[*SETTINGS, "*.safetensors" if safe else "pytorch_model.bin"]))
+
+
+def add_layers(name: str, folder: Path) -> None:
+    """They appear whole, or not at all."""
+    import torch
+
+    source = with_weights(name)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        layers.write(source, torch.zeros(1, 3, *view_size(source)), Path(scratch) / "layers")
+        (Path(scratch) / "layers").rename(folder / "layers")
 
 
 def fetch(name: str, folder: Path) -> None:
@@ -100,12 +106,17 @@ def fetch(name: str, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev model", description=__doc__)
     parser.add_argument("name", help="such as facebook/dinov2-small, or geoclip, or a folder")
-    parser.add_argument("folder", type=Path, help="where to put it; this must not exist")
+    parser.add_argument("folder", type=Path, help="where to put it; only --layers adds to one that exists")
+    parser.add_argument("--layers", action="store_true", help="add what circuits and CLIP's patches need")
     arguments = parser.parse_args()
-    if arguments.folder.exists():
-        raise SystemExit(f"{arguments.folder} exists: choose another folder")
+    made = arguments.folder / "layers" if arguments.layers else arguments.folder
+    if made.exists():
+        raise SystemExit(f"{made} exists: choose another folder")
     try:
-        fetch(arguments.name, arguments.folder)
+        if not arguments.folder.exists():
+            fetch(arguments.name, arguments.folder)
+        if arguments.layers:
+            add_layers(arguments.name, arguments.folder)
     except (OSError, ValueError) as error:
         raise SystemExit(f"cannot fetch {arguments.name}: {error}") from error
     print(f"Pass --{'geoclip' if arguments.name == 'geoclip' else 'model'} {arguments.folder} to whyvec.")

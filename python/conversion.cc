@@ -237,6 +237,12 @@ Progress Py<Progress>::read(nb::handle value) {
 
 nb::object Py<Progress>::write(const Progress& /*value*/) { return nb::none(); }
 
+CodesById Py<CodesById>::read(nb::handle value) {
+  CodesById codes;
+  for (const nb::handle id : value) codes[Py<std::string>::read(id)] = Py<std::vector<GivenCode>>::read(value[id]);
+  return codes;
+}
+
 Any Py<Any>::read(nb::handle value) { return {value.is_none() ? nullptr : shared(value)}; }
 nb::object Py<Any>::write(const Any& value) { return value.object ? *value.object : nb::none(); }
 

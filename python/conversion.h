@@ -74,6 +74,7 @@ WHYVEC_CONVERTS(std::vector<float>, "whyvec._inputs.Array", "whyvec._inputs.Vect
 WHYVEC_CONVERTS(Metadata, "collections.abc.Mapping[str, typing.Any]", "dict[str, typing.Any]");
 WHYVEC_CONVERTS(Boosts, "collections.abc.Mapping[str, float]", "dict[str, float]");
 WHYVEC_CONVERTS(Words, "collections.abc.Mapping[str, whyvec._inputs.Array]", "dict[str, whyvec._inputs.Vector]");
+WHYVEC_CONVERTS(CodesById, "collections.abc.Mapping[str, collections.abc.Iterable[whyvec._core.GivenCode]]", "None");
 WHYVEC_CONVERTS(IdPair, "tuple[str, str]", "tuple[str, str]");
 WHYVEC_CONVERTS(Location, "tuple[float, float]", "tuple[float, float]");
 WHYVEC_CONVERTS(Bounds, "tuple[float, float, float, float]", "tuple[float, float, float, float]");

@@ -81,9 +81,12 @@ GivenItems::GivenItems(const Any& items, const Reading& reading) : options_(with
 std::unique_ptr<ItemSource> GivenItems::open(const Encoder& encoder, const Store* store) const {
   ReadOptions options = options_;
   if (store != nullptr && !files_.empty()) options.text_columns = store->info().text_fields;
-  if (array_) return read_items(*array_, options);
-  if (table_ != nullptr) return read_items(*table_, options, encoder);
-  if (rows_.object) return std::make_unique<Rows>(rows_);
+  const auto coded = [&](std::unique_ptr<ItemSource> items) {
+    return store != nullptr ? with_codes(std::move(items), *store, encoder, options) : std::move(items);
+  };
+  if (array_) return coded(read_items(*array_, options));
+  if (table_ != nullptr) return coded(read_items(*table_, options, encoder));
+  if (rows_.object) return coded(std::make_unique<Rows>(rows_));
   return store != nullptr ? read_additions(*store, files_, options, encoder) : read_items(files_, options, encoder);
 }
 

@@ -39,7 +39,7 @@ void add_pictures(nb::module_& m) {
 
 void add_drawing(nb::module_& m) {
   using Options = const PictureOptions&;
-  const auto options = MEMBERS(PictureOptions, reasons, locating, photos);
+  const auto options = MEMBERS(PictureOptions, reasons, locating, photos, space);
   define(
       m, "draw_pair", {"store", "encoder", "a", "b"}, options, "Both photos, and where each reason lies in each.",
       +[](const OpenStore& store, const Encoder& encoder, const string& a, const string& b, Options o) {

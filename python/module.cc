@@ -27,5 +27,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   add_geo(module);
   add_store(module);
   add_media(module);
+  add_methods(module);
   add_shards(module);
 }

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "python/binding.h"
+#include "whyvec/json.h"
 
 namespace whyvec::python {
 
@@ -12,6 +13,7 @@ void add_explainer(nb::module_& module);
 void add_geo(nb::module_& module);
 void add_store(nb::module_& module);
 void add_media(nb::module_& module);
+void add_methods(nb::module_& module);
 void add_shards(nb::module_& module);
 
 // What Python knows as a Store. A call works on a copy, so another thread may close the original meanwhile.
@@ -25,6 +27,21 @@ struct OpenStore {
 
 OpenStore opened(Store store);
 WHYVEC_CONVERTS(OpenStore, "whyvec._core.Store", "whyvec._core.Store");
+
+// str() gives the command line's table, and to_json() its JSON.
+template <class T>
+nb::class_<T> shown(nb::class_<T> type) {
+  define(
+      type, "to_json", {"self"}, "As the command line writes it.", +[](const T& self) {
+        if constexpr (std::is_same_v<T, SearchResult>) {
+          return to_json(self, 0);
+        } else {
+          return to_json(self);
+        }
+      });
+  define(type, "__str__", {"self"}, "A table.", +[](const T& self) { return render::to_text(self, {.reasons = 10}); });
+  return type;
+}
 
 struct Reporting {
   Progress progress;

@@ -9,21 +9,6 @@ namespace {
 
 using std::string;
 
-// str() gives the command line's table, and to_json() its JSON.
-template <class T>
-nb::class_<T> shown(nb::class_<T> type) {
-  define(
-      type, "to_json", {"self"}, "As the command line writes it.", +[](const T& self) {
-        if constexpr (std::is_same_v<T, SearchResult>) {
-          return to_json(self, 0);
-        } else {
-          return to_json(self);
-        }
-      });
-  define(type, "__str__", {"self"}, "A table.", +[](const T& self) { return render::to_text(self, {.reasons = 10}); });
-  return type;
-}
-
 template <class T>
 nb::class_<T> with_bars(nb::class_<T> type) {
   define(type, "_repr_html_", {"self"}, "Bars, for a notebook.", +[](const T& self) { return render::to_html(self); });
@@ -91,6 +76,13 @@ void add_concepts(nb::module_& m) {
   record(m, "ConceptName", "A concept's name. An empty one takes the name away.", name, 2);
   record(m, "OwnConcept", "A concept that you have defined.",
          MEMBERS(OwnConcept, name, encoder, direction, bias, threshold), 3);
+  record(m, "GivenSpace", "Concepts whose codes come with the items.",
+         MEMBERS(GivenSpace, title, version, size, names, directions, bias), 3)
+      .def_prop_rw(
+          "model", [](const GivenSpace& self) { return nb::bytes(self.model.data(), self.model.size()); },
+          [](GivenSpace& self, const nb::bytes& bytes) { self.model.assign(bytes.c_str(), bytes.size()); });
+  record(m, "GivenCode", "An item's code in a given space.", MEMBERS(GivenCode, space, version, concepts, activations),
+         4);
   record(m, "Activation", "How strongly an item has a concept.", MEMBERS(Activation, number, name, activation));
   auto code = record(m, "Code", "An item's concepts, and the names that it passes, for another database.",
                      MEMBERS(Code, concepts, activations, names, end));
@@ -112,10 +104,10 @@ void add_figures(nb::module_& m) {
   record(m, "Quality", "Measured at the build.",
          MEMBERS(Quality, variance_explained, dead_share, recall, filtered_recall));
   record(m, "Drift", "How well the dictionary fits later items.", MEMBERS(Drift, items, variance_explained, worse));
-  shown(record(
-      m, "Info", "A store's sizes and quality.",
-      MEMBERS(Info, items, dimensions, metric, concepts, active, named, pairs, own_pairs, pairs_per_item, distinct,
-              dictionary, model, fields, text_fields, next_number, cells, located, geo_concepts, quality, drift)));
+  shown(record(m, "Info", "A store's sizes and quality.",
+               MEMBERS(Info, items, dimensions, metric, concepts, active, named, pairs, own_pairs, pairs_per_item,
+                       distinct, dictionary, model, fields, text_fields, next_number, cells, located, geo_concepts,
+                       given_spaces, quality, drift)));
   record(m, "PairFigures", "Of one kind of pairs.",
          MEMBERS(Evaluation::Pairs, pairs, score, remainder_share, unexplained_share, recoverability, top_drop,
                  random_drop));
@@ -131,10 +123,10 @@ void add_records(nb::module_& module) {
   add_results(module);
   add_concepts(module);
   add_figures(module);
-  const auto item = MEMBERS(Item, id, vector, meta);
+  const auto item = MEMBERS(Item, id, vector, meta, codes);
   record(module, "Item", "An id, a vector and metadata. With an empty id, the store numbers it.", item, 2);
   shown(record(module, "StoredItem", "An item with its concepts.",
-               Members<StoredItem>().include(item).include(MEMBERS(StoredItem, concepts))));
+               Members<StoredItem>().include(item).include(MEMBERS(StoredItem, concepts, other_concepts))));
 }
 
 }  // namespace whyvec::python

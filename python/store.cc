@@ -22,6 +22,9 @@ struct Count {
   std::size_t k = 10;
 };
 
+struct InSpace : Reasons {
+  string space = "sae";
+};
 struct Plane {
   string other;
   std::size_t k = 300;
@@ -87,8 +90,10 @@ void add_searches(nb::handle type) {
       type, "list", {"self"}, list_keywords(), "Counts the items that pass a filter, and returns a page of them.",
       +[](Self self, const ListOptions& o) { return self->list(o); });
   define(
-      type, "explain", {"self", "a", "b"}, MEMBERS(Reasons, reasons), "Why two items score as they do.",
-      +[](Self self, const string& a, const string& b, const Reasons& o) { return self->explain(a, b, o.reasons); });
+      type, "explain", {"self", "a", "b"}, MEMBERS(InSpace, reasons, space), "Why two items score as they do.",
+      +[](Self self, const string& a, const string& b, const InSpace& o) {
+        return self->explain(a, b, o.reasons, o.space);
+      });
   define(
       type, "explain_batch", {"self", "pairs"}, MEMBERS(Explanations, reasons, progress), "The same for many.",
       +[](Self self, const Pairs& pairs, const Explanations& o) {
@@ -153,6 +158,12 @@ void add_contents(nb::module_& module, nb::handle type) {
       type, "neighbour_pairs", {"self"}, "Those that the store made.",
       +[](Self self) { return self->neighbour_pairs(); });
   define(type, "own_concepts", {"self"}, "Those that you defined.", +[](Self self) { return self->own_concepts(); });
+  define(
+      type, "given_spaces", {"self"}, "Words, prototypes and the like.",
+      +[](Self self) { return self->given_spaces(); });
+  define(
+      type, "preload", {"self"}, MEMBERS(Reporting, progress), "Reads the whole index now.",
+      +[](Self self, const Reporting& o) { self->preload(o.progress); });
   define(type, "model", {"self"}, "What the store remembers of it.", +[](Self self) { return self->model(); });
   define(type, "query_sample", {"self"}, "As the build was given it.", +[](Self self) { return self->query_sample(); });
   define(type, "dimensions", {"self"}, "The vectors' width.", +[](Self self) { return self.dimensions; });

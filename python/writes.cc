@@ -17,6 +17,9 @@ struct Operating : Reporting {
   int threads = 0;
   bool salvage = false;
 };
+struct Giving : Reporting {
+  std::vector<string> dropped;
+};
 struct Exporting : Reporting {
   Codes codes = Codes::kNone;
 };
@@ -39,7 +42,11 @@ Info build(const Path& path, const Any& items, const Building& asked) {
   const auto [options, encoder] = prepared(asked);
   const GivenItems given(items, asked.reading);
   return build_from_files(path, given.files(), given.options(), options,
-                          [&](const auto& /*files*/, const auto& /*how*/) { return given.open(encoder, nullptr); });
+                          [&](const auto& /*files*/, const auto& /*how*/) {
+                            auto source = given.open(encoder, nullptr);
+                            if (asked.like.empty()) return source;
+                            return with_codes(std::move(source), Store::open(asked.like), encoder, given.options());
+                          });
 }
 
 WriteResult add(Self self, const Any& items, const Adding& asked) {
@@ -179,6 +186,12 @@ void add_writes(nb::module_& module, nb::handle type) {
       MEMBERS(GeoOptions, vocabulary, values, concepts, start, split_by, held_out, steps, seed, progress),
       "Fits geographic concepts to the items that have a location.",
       +[](Self self, const GeoOptions& o) { return self->fit_geo(o); });
+  define(
+      type, "give", {"self", "spaces", "codes"}, MEMBERS(Giving, dropped, progress),
+      "Adds or replaces given spaces. `codes` has a list of GivenCode by id.",
+      +[](Self self, const std::vector<GivenSpace>& spaces, const CodesById& codes, const Giving& o) {
+        self->give(spaces, codes, o.dropped, o.progress);
+      });
   define(type, "settle", {"self"}, "Waits for the index's background work.", +[](Self self) { self->settle(); });
   define(
       type, "compact", {"self"}, reporting, "Purges what was removed from all files.",

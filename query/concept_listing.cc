@@ -73,7 +73,22 @@ std::vector<ConceptSummary> list_concepts(const Snapshot& snapshot) {
   add(0);
   if (snapshot.own) add(Snapshot::kOwnSpace);
   if (snapshot.geo) add(Snapshot::kGeoSpace);
+  for (std::size_t i = 0; i < snapshot.given.size(); ++i) {
+    if (!snapshot.given[i]->record().names.empty()) add(Snapshot::kFirstGiven + i);
+  }
   return summaries;
+}
+
+std::vector<Activation> given_concepts(const Snapshot& snapshot, Row row) {
+  std::vector<Activation> all;
+  for (const auto& given : snapshot.given) {
+    const concepts::Space& space = given->space();
+    for (const auto& [number, name, activation] : space.activations(given->code_in(snapshot.record(row)).view())) {
+      if (!name.empty() && activation > space.describe(static_cast<ConceptNumber>(number)).threshold)
+        all.push_back({number, space.title() + ':' + name, activation});
+    }
+  }
+  return all;
 }
 
 std::vector<ConceptDetail> inspect(const Snapshot& snapshot, std::string_view name, std::size_t k) {

@@ -34,6 +34,24 @@ std::vector<Explanation> explain_pairs(const index::Snapshot& snapshot, std::spa
   return results;
 }
 
+Explanation explain_in_given(const index::Snapshot& snapshot, std::string_view space, std::string_view a,
+                             std::string_view b, std::size_t reasons) {
+  const std::array rows = {snapshot.require(a), snapshot.require(b)};
+  for (const auto& given : snapshot.given) {
+    if (given->space().title() != space || !given->space().has_directions()) continue;
+    const std::array codes = {given->code_in(snapshot.record(rows[0])), given->code_in(snapshot.record(rows[1]))};
+    return given->space().explanation(
+        concepts::break_down(given->space().autoencoder(), snapshot.settings.metric,
+                             {snapshot.vector(rows[0]), codes[0].view()}, {snapshot.vector(rows[1]), codes[1].view()}),
+        reasons);
+  }
+  throw Error(
+      ErrorCode::kInvalidArgument,
+      fmt::format(
+          "the store has no space '{:.40}' that gives reasons: sae does, and word after `whyvec vocabulary fit`",
+          space));
+}
+
 std::string_view other_group(const GroupOptions& options) {
   if (options.with.empty() || options.against.empty()) return options.with.empty() ? options.against : options.with;
   throw Error(ErrorCode::kInvalidArgument, "give a group `with` or `against`, not both");

@@ -101,7 +101,9 @@ void add_values(const Snapshot& snapshot, const std::string& field, std::span<co
 
 std::vector<Word> stores_concepts(const Snapshot& snapshot) {
   std::vector<ConceptSummary> all = list_concepts(snapshot);
-  std::erase_if(all, [](const ConceptSummary& c) { return c.items == 0 || c.space == concepts::geo::kSpace; });
+  std::erase_if(all, [](const ConceptSummary& c) {
+    return c.items == 0 || (c.space != concepts::kDefaultSpace && c.space != "own");
+  });
   std::ranges::stable_sort(all, std::greater{}, &ConceptSummary::items);
   const bool any_named = std::ranges::any_of(all, [](const ConceptSummary& c) { return !c.name.empty(); });
   std::vector<Word> words;

@@ -27,10 +27,19 @@ NamedConcepts find_concepts(const index::Snapshot& snapshot, std::string_view na
   }
   if (name.starts_with("geo:") && !snapshot.sae(code).has_name(name))
     return {index::Snapshot::kGeoSpace, snapshot.subspace(code).space().find(name.substr(4), code)};
+  for (std::size_t i = 0; i < snapshot.given.size(); ++i) {
+    const concepts::Space& given = snapshot.given[i]->space();
+    if (name.starts_with(given.title() + ':') && !snapshot.sae(code).has_name(name))
+      return {index::Snapshot::kFirstGiven + i, given.find(name.substr(given.title().size() + 1), code)};
+  }
   const bool known = snapshot.sae(code).has_name(name) || (snapshot.own && snapshot.own->space().has_name(name));
   const bool is_number = name.find_first_not_of("0123456789") == std::string_view::npos;
-  if (snapshot.geo && !known && !is_number && snapshot.subspace().space().has_name(name))
-    throw Error(code, fmt::format("no concept is named '{0}': did you mean 'geo:{0}'?", name));
+  const auto suggest = [&](const concepts::Space& other) {
+    if (!known && !is_number && other.has_name(name))
+      throw Error(code, fmt::format("no concept is named '{0}': did you mean '{1}:{0}'?", name, other.title()));
+  };
+  if (snapshot.geo) suggest(snapshot.subspace().space());
+  for (const auto& given : snapshot.given) suggest(given->space());
   if (!snapshot.own) return {0, snapshot.sae(code).find(name, code)};
   const concepts::Space& own = snapshot.own->space();
   for (const std::string_view plain : {name, name.substr(name.starts_with("own:") ? 4 : 0)}) {

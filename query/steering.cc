@@ -14,10 +14,20 @@ namespace {
 
 constexpr ErrorCode kInvalid = ErrorCode::kInvalidArgument;
 
-NamedConcepts find_directions(const index::Snapshot& snapshot, const std::string& name) {
+NamedConcepts find_directions(const index::Snapshot& snapshot, const std::string& name, bool to_remove) {
+  using index::Snapshot;
   NamedConcepts named = find_concepts(snapshot, name, kInvalid);
-  if (named.space != index::Snapshot::kGeoSpace) return named;
-  throw Error(kInvalid, fmt::format("'{:.300}' steers only `geo search`: here, filter by it", name));
+  if (named.space == Snapshot::kGeoSpace)
+    throw Error(kInvalid, fmt::format("'{:.300}' steers only `geo search`: here, filter by it", name));
+  if (!snapshot.space(named.space).has_directions())
+    throw Error(kInvalid, fmt::format("'{:.300}' is no direction among the embeddings: filter by it", name));
+  if (to_remove && named.space != 0 && named.space != Snapshot::kOwnSpace)
+    throw Error(
+        kInvalid,
+        fmt::format(
+            "a query's vector does not say how much of '{:.300}' it has: filter by it, or give it a negative boost",
+            name));
+  return named;
 }
 
 }  // namespace
@@ -26,13 +36,13 @@ Steering::Steering(const index::Snapshot& snapshot, const SearchOptions& options
     : snapshot_(snapshot) {
   for (const Boost& boost : options.boost) {
     if (!std::isfinite(boost.weight)) throw Error(kInvalid, fmt::format("the boost of '{}' is not finite", boost.name));
-    const auto [space, members] = find_directions(snapshot, boost.name);
+    const auto [space, members] = find_directions(snapshot, boost.name, false);
     for (const auto& member : members)
       by_space_[space].boosts.push_back(
           member.k, boost.weight * (mean_of ? mean_of(space, member.k) : mean_activation(snapshot, space, member.k)));
   }
   for (const std::string& name : options.without) {
-    const auto [space, members] = find_directions(snapshot, name);
+    const auto [space, members] = find_directions(snapshot, name, true);
     for (const auto& member : members) by_space_[space].removals.push_back(member.k);
   }
 }

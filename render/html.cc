@@ -18,15 +18,6 @@ struct Section {
   std::span<const Reason> reasons;
 };
 
-// Dollar signs would start a formula.
-std::string escaped(std::string_view text) {
-  std::string out;
-  for (const char c : printable(text))
-    out +=
-        std::string_view("<>&\"'$").find(c) == std::string_view::npos ? std::string{c} : fmt::format("&#{};", int{c});
-  return out;
-}
-
 std::string table_of(std::span<const Section> sections) {
   constexpr std::size_t kShown = 10;
   double largest = 1e-30;
@@ -47,6 +38,14 @@ std::string table_of(std::span<const Section> sections) {
 }
 
 }  // namespace
+
+std::string escaped(std::string_view text) {
+  std::string out;
+  for (const char c : printable(text))
+    out +=
+        std::string_view("<>&\"'$").find(c) == std::string_view::npos ? std::string{c} : fmt::format("&#{};", int{c});
+  return out;
+}
 
 std::string to_html(const Explanation& explanation) {
   return table_of(std::array{Section{fmt::format("score {:.4f}", explanation.score), explanation.reasons}});

@@ -8,6 +8,9 @@
 
 namespace whyvec::render {
 
+// For HTML and SVG. Dollar signs too, which would start a formula in a notebook.
+std::string escaped(std::string_view text);
+
 std::string to_html(const Explanation& explanation);
 std::string to_html(const SearchResult& result);
 std::string to_html(const Exemplar& exemplar);

@@ -1,30 +1,18 @@
 #include "whyvec/json.h"
 
-#include <fmt/compile.h>
 #include <fmt/format.h>
-#include <simdjson.h>
 
-#include <cmath>
-#include <concepts>
-#include <iterator>
-#include <ranges>
-#include <variant>
-
+#include "render/json_writer.h"
 #include "render/text.h"
 #include "whyvec/pictures.h"
 
 namespace whyvec {
 namespace {
 
-// Each put() writes one JSON value.
-class Json {
+class Json : public render::JsonWriter<Json> {
  public:
-  template <class T>
-  static std::string of(const T& value) {
-    Json json;
-    json.put(value);
-    return std::string(json.out_.view().value());
-  }
+  Json() = default;
+  using JsonWriter::put;
 
   struct Query {
     const SearchResult& result;
@@ -42,83 +30,6 @@ class Json {
     const Explanation& explanation;
     std::span<const Heatmap> heatmaps;
   };
-
- private:
-  struct Name {  // Null when empty.
-    std::string_view text;
-  };
-
-  void members() {}
-
-  template <class T, class... Rest>
-  void members(std::string_view key, const T& value, const Rest&... rest) {
-    if (!std::exchange(first_member_, false)) out_.append_comma();
-    put(key);
-    out_.append_colon();
-    put(value);
-    members(rest...);
-  }
-
-  void open() {
-    out_.start_object();
-    first_member_ = true;
-  }
-
-  void close() {
-    out_.end_object();
-    first_member_ = false;
-  }
-
-  template <class... Members>
-  void object(const Members&... all) {
-    open();
-    members(all...);
-    close();
-  }
-
-  void put(std::string_view text) { out_.escape_and_append_with_quotes(text); }
-  void put(const std::string& text) { put(std::string_view(text)); }
-  void put(Name name) { name.text.empty() ? out_.append_null() : put(name.text); }
-  void put(std::integral auto number) { out_.append(number); }
-
-  // The shortest digits that read back as the same number, and never those of an integer.
-  void put(std::floating_point auto number) {
-    if (!std::isfinite(number)) return out_.append_null();
-    fmt::basic_memory_buffer<char, 32> digits;
-    fmt::format_to(std::back_inserter(digits), FMT_COMPILE("{}"), number);
-    const std::string_view text(digits.data(), digits.size());
-    out_.append_raw(text);
-    if (text.find_first_of(".e") == std::string_view::npos) out_.append_raw(".0");
-  }
-
-  template <class... Types>
-  void put(const std::variant<Types...>& value) {
-    std::visit([this](const auto& held) { this->put(held); }, value);
-  }
-
-  template <class T>
-  void put(std::span<const T> values) {
-    out_.start_array();
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      if (i > 0) out_.append_comma();
-      put(values[i]);
-    }
-    out_.end_array();
-  }
-
-  template <class T>
-  void put(const std::vector<T>& values) {
-    put(std::span<const T>(values));
-  }
-
-  void put(const Metadata& meta) {
-    open();
-    for (const auto& [field, value] : meta) members(field, value);
-    close();
-  }
-
-  // The mathematics starts from float32, so further digits would be noise.
-  static float narrow(double value) { return static_cast<float>(value); }
 
   void put(const Reason& r) {
     object("space", r.space, "concept", r.number, "name", Name{r.name}, "importance", narrow(r.importance),
@@ -184,7 +95,8 @@ class Json {
   void put(Exemplars exemplars) { object("pairs", exemplars.pairs); }
   void put(const Activation& a) { object("concept", a.number, "name", Name{a.name}, "activation", a.activation); }
   void put(const StoredItem& item) {
-    object("id", item.id, "vector", item.vector, "meta", item.meta, "concepts", item.concepts);
+    object("id", item.id, "vector", item.vector, "meta", item.meta, "concepts", item.concepts, "other_concepts",
+           item.other_concepts);
   }
 
   void named(const ConceptName& c, const auto&... more) {
@@ -219,8 +131,9 @@ class Json {
            "concepts", i.concepts, "active", i.active, "named", i.named, "pairs", i.pairs, "own_pairs", i.own_pairs,
            "pairs_per_item", i.pairs_per_item, "distinct", Name{i.distinct}, "dictionary", Name{i.dictionary}, "model",
            Name{i.model}, "fields", i.fields, "cells", i.cells, "located", i.located, "geo_concepts", i.geo_concepts,
-           "variance_explained", narrow(i.quality.variance_explained), "dead_share", narrow(i.quality.dead_share),
-           "recall", narrow(i.quality.recall), "filtered_recall", narrow(i.quality.filtered_recall), "drift", i.drift);
+           "given_spaces", i.given_spaces, "variance_explained", narrow(i.quality.variance_explained), "dead_share",
+           narrow(i.quality.dead_share), "recall", narrow(i.quality.recall), "filtered_recall",
+           narrow(i.quality.filtered_recall), "drift", i.drift);
   }
   void put(const WriteResult& result) { object("ids", result.ids, "replaced", result.replaced); }
 
@@ -265,9 +178,6 @@ class Json {
     members("within", query.guesses.within, "places", query.guesses.places);
     close();
   }
-
-  simdjson::builder::string_builder out_;
-  bool first_member_ = true;
 };
 
 }  // namespace

@@ -15,6 +15,7 @@ std::string label(std::uint32_t number, const std::string& name) {
 }
 
 std::string Line::label() const {
+  if (numbers.empty()) return name;
   if (numbers.size() == 1) return render::label(numbers[0], name);
   return numbers.size() > 3 ? format("{} ({} concepts)", name, numbers.size())
                             : format("{} ({})", name, fmt::join(numbers, ", "));

@@ -18,8 +18,6 @@ namespace {
 
 using fmt::format;
 
-std::string percent(double share) { return format("{:.{}f}%", 100 * share, share > 0 && share < 0.01 ? 2 : 1); }
-
 // Short values first, since a line may be cut.
 std::string summary_of(const Metadata& meta) {
   std::vector<std::string> fields;
@@ -30,15 +28,6 @@ std::string summary_of(const Metadata& meta) {
   }
   std::ranges::stable_partition(fields, [](const std::string& field) { return field.size() < 24; });
   return format("{}", fmt::join(fields, "  "));
-}
-
-// A light bar sets the pair apart.
-std::string bar(double value, double largest) {
-  constexpr long kCells = 12;
-  const long filled = largest > 0 ? std::clamp(std::lround(std::abs(value) / largest * kCells), 1L, kCells) : 0;
-  std::string text;
-  for (long cell = 0; cell < kCells; ++cell) text += cell >= filled ? " " : (value < 0 ? "░" : "█");
-  return text;
 }
 
 // Rows that each have reasons below them, with bars on one scale.
@@ -89,6 +78,16 @@ std::string accuracy_lines(const GeoReport& report, const Layout& layout) {
 }
 
 }  // namespace
+
+std::string percent(double share) { return format("{:.{}f}%", 100 * share, share > 0 && share < 0.01 ? 2 : 1); }
+
+std::string bar(double value, double largest) {
+  constexpr long kCells = 12;
+  const long filled = largest > 0 ? std::clamp(std::lround(std::abs(value) / largest * kCells), 1L, kCells) : 0;
+  std::string text;
+  for (long cell = 0; cell < kCells; ++cell) text += cell >= filled ? " " : (value < 0 ? "░" : "█");
+  return text;
+}
 
 std::string query_heading(std::size_t number, const std::string& id) {
   return format("{}query {}{}\n", number > 0 ? "\n" : "", number, id.empty() ? "" : ": " + printable(id));
@@ -158,19 +157,24 @@ std::string to_text(const StoredItem& item, const Layout& layout) {
   const auto start = std::span(item.vector).first(std::min<std::size_t>(item.vector.size(), 4));
   grid.add({"vector", format("{:.4g}{} ({} dimensions)", fmt::join(start, ", "),
                              start.size() < item.vector.size() ? ", …" : "", item.vector.size())});
-  return grid.text(kAll) + (item.concepts.empty() ? "" : "\n") + activation_lines(item.concepts, layout);
+  Grid others("<>");
+  for (const Activation& a : item.other_concepts) others.add({a.name, format("{:.4f}", a.activation)});
+  return grid.text(kAll) + (item.concepts.empty() ? "" : "\n") + activation_lines(item.concepts, layout) +
+         (item.other_concepts.empty() ? "" : "\n") + others.text(layout.width);
 }
 
 std::string to_text(std::span<const ConceptSummary> concepts, const Layout& layout) {
   Grid grid("><>>><");
   grid.add({"concept", "name", "items", "frequency", "mean activation", "name from"});
   for (const ConceptSummary& c : concepts) {
-    std::string origin(c.name.empty() || c.space == "geo" ? "" : kOriginNames[static_cast<std::size_t>(c.origin)]);
+    std::string origin(c.name.empty() || (c.space != "sae" && c.space != "own")
+                           ? ""
+                           : kOriginNames[static_cast<std::size_t>(c.origin)]);
     if (c.origin != NameOrigin::kUser) origin += format(", strength {:.2f}", c.strength);
-    if (c.threshold > 0) origin += format(", above {:.3g}", c.threshold);
+    if (c.threshold > 0) origin += format("{}above {:.3g}", origin.empty() ? "" : ", ", c.threshold);
     grid.add({c.space == "sae"   ? format("{}", c.number)
-              : c.space == "geo" ? format("geo:{}", c.number)
-                                 : c.space,
+              : c.space == "own" ? c.space
+                                 : format("{}:{}", c.space, c.number),
               c.name, format("{}", c.items), percent(c.frequency), format("{:.4f}", c.mean_activation), origin});
   }
   return grid.text(layout.width);
@@ -202,6 +206,7 @@ std::string to_text(const Info& info, const Layout& layout) {
     grid.add(
         {"located", format("{}{}", info.located,
                            info.geo_concepts > 0 ? format(", with {} geographic concepts", info.geo_concepts) : "")});
+  if (!info.given_spaces.empty()) grid.add({"other spaces", format("{}", fmt::join(info.given_spaces, ", "))});
   if (!info.model.empty()) grid.add({"model", info.model});
   grid.add(
       {"pairs", format("{}{}", info.pairs, info.own_pairs > 0 ? format(", {} of them your own", info.own_pairs) : "")});

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "whyvec/geo.h"
+#include "whyvec/methods.h"
 #include "whyvec/options.h"
 #include "whyvec/results.h"
 
@@ -40,6 +41,19 @@ std::string to_text(const Evaluation& evaluation, const Layout& layout);
 std::string to_text(const GeoReport& report, const Layout& layout);
 std::string to_text(const PlaceConcepts& place, const Layout& layout);
 std::string to_text(const Guesses& guesses, const Layout& layout);
+std::string to_text(const WordReport& report, const Layout& layout);
+std::string to_text(const Description& description, const Layout& layout);
+std::string to_text(const PrototypeReport& report, const Layout& layout);
+std::string to_text(const Prediction& prediction, const Layout& layout);
+std::string to_text(std::span<const Dispute> disputes, const Layout& layout);
+std::string to_text(const NodeReport& report, const Layout& layout);
+std::string to_text(std::span<const Circuit> circuits, const Layout& layout);
+std::string to_text(const Effect& effect, const Layout& layout);
+
+std::string percent(double share);
+
+// A light bar is of a value below 0.
+std::string bar(double value, double largest);
 
 // Above each answer to a file of queries.
 std::string query_heading(std::size_t number, const std::string& id);

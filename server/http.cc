@@ -114,6 +114,12 @@ void serve(const Options& options, const std::function<void(const std::string&)>
                 fmt::format("cannot listen on {}, port {}: if that is taken, choose another with --port", options.host,
                             options.port));
   }
+  try {
+    service.preload([&, now = timespec{}](auto&&... /*report*/) { return sigtimedwait(&stops, nullptr, &now) < 0; });
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kCancelled) return;
+    throw;
+  }
   const std::jthread listener([&] { server.listen_after_bind(); });
   const std::unique_ptr<httplib::Server, void (*)(httplib::Server*)> stopper(
       &server, [](httplib::Server* running) { running->stop(); });

@@ -27,7 +27,7 @@ std::string schema_like(simdjson::dom::element example) {
 }
 
 std::string content_like(std::string_view example) {
-  if (!example.starts_with('{')) return format("{{{}:{{}}}}", quoted(example));
+  if (!example.starts_with('{') && !example.starts_with('[')) return format("{{{}:{{}}}}", quoted(example));
   simdjson::dom::parser parser;
   return format(R"({{"application/json":{{"schema":{},"example":{}}}}})",
                 schema_like(parser.parse(std::string(example))), example);

@@ -27,13 +27,18 @@ constexpr auto kParameters = std::to_array<Parameter>({
     {"concept", kText, "A concept's name or number"},
     {"dictionary", kText, "Fail unless the dictionary has this fingerprint"},
     {"distinct", kText, "Items that share this field's value count as one"},
+    {"draw", kFlag, "Also give each circuit as SVG"},
     {"exact", kFlag, "Compare with everything"},
+    {"examples", kCount, "Stored patches for each prototype"},
+    {"gain", kNumber, "0 suppresses, and above 1 amplifies"},
     {"group", kText, "A filter for the group's items"},
     {"id", kText, "An item's id"},
+    {"ids", kTexts, "Items' ids"},
     {"k", kCount, "How many to return"},
     {"lat", kNumber, "A latitude"},
     {"lon", kNumber, "A longitude"},
-    {"name", kText, "The new name. An empty one takes the name away"},
+    {"name", kText, "A circuit's name, or a concept's new one, which may be empty"},
+    {"nodes", kNumbers, "Nodes, by number"},
     {"offset", kCount, "How many to pass over"},
     {"plan", kFlag, "Say how the search ran"},
     {"radius", kNumber, "Take the mean over all within this many km"},
@@ -41,6 +46,7 @@ constexpr auto kParameters = std::to_array<Parameter>({
     {"recall", kNumber, "The recall target"},
     {"sample", kCount, "Explain a group of more items from this many pairs"},
     {"size", kCount, "The short side, in pixels"},
+    {"space", kText, "The space of the reasons: sae, or word"},
     {"text", kText, "Text, for the store's model to embed"},
     {"vector", kNumbers, "An embedding"},
     {"where", kText, "A filter"},
@@ -87,7 +93,8 @@ const Parameter& Parameters::known(std::string_view name) const {
 
 void Parameters::add(const Parameter& parameter, std::string_view text) {
   if (!compute::is_utf8(text)) misuse(fmt::format("'{}' is not UTF-8 text", parameter.name));
-  if (parameter.type == kFlag && text != "true" && text != "false")
+  if (parameter.type == kFlag && !compute::equal_ignoring_case(text, "true") &&
+      !compute::equal_ignoring_case(text, "false"))
     misuse(fmt::format("'{}' is true or false", parameter.name));
   if (!is_numeric(parameter.type)) return texts_[parameter.name].push_back(std::string(text));
   auto& numbers = numbers_[parameter.name];

@@ -36,7 +36,7 @@ class Parameters {
   std::size_t count(std::string_view name, std::size_t otherwise, std::size_t most) const;
   std::optional<double> number(std::string_view name) const;
   std::vector<double> numbers(std::string_view name) const;
-  bool flag(std::string_view name) const { return text(name) == "true"; }
+  bool flag(std::string_view name) const { return compute::equal_ignoring_case(text(name), "true"); }
 
   const std::string& body() const { return request_.body; }
 

@@ -1,7 +1,6 @@
 #include "server/routes.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -12,19 +11,6 @@
 
 namespace whyvec::server {
 namespace {
-
-using Asked = const Parameters&;
-using Given = const Context&;
-
-constexpr std::size_t kMostResults = 1000;
-
-template <class Range>
-Response list_of(std::string_view key, const Range& values) {
-  std::vector<std::string> parts;
-  parts.reserve(values.size());
-  for (const auto& value : values) parts.push_back(to_json(value));
-  return {fmt::format("{{\"{}\":[{}]}}", key, fmt::join(parts, ","))};
-}
 
 SearchOptions search_options(Given c, Asked p) {
   SearchOptions options{.k = p.count("k", 10, kMostResults),
@@ -65,6 +51,8 @@ Area area_in(Asked p) {
   return {{p.number("lat").value_or(0), p.number("lon").value_or(0)}, p.number("radius").value_or(0), box_in(p)};
 }
 
+std::string space_in(Asked p) { return p.has("space") ? p.text("space") : "sae"; }
+
 StoredItem item_in(Given c, Asked p) {
   if (auto item = c.store.get(p.text("id"))) return *std::move(item);
   throw Error(ErrorCode::kNotFound, fmt::format("no item has the id '{:.200}'", p.text("id")));
@@ -104,12 +92,10 @@ Response exemplars(Given c, Asked p) {
 
 // Only pixels leave, so a field that names some other file gives nothing away.
 Response photo(Given c, Asked p) {
-  const Metadata meta = item_in(c, p).meta;
-  const auto field = meta.find(kPhotoField);
-  const auto* path = field == meta.end() ? nullptr : std::get_if<std::string>(&field->second);
-  if (std::error_code ignored; path == nullptr || !std::filesystem::is_regular_file(*path, ignored))
+  const std::filesystem::path path = photo_file(item_in(c, p).meta);
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored))
     throw Error(ErrorCode::kNotFound, "the item has no photo, or it has moved");
-  return {to_jpeg(read_photo(*path, std::max<std::size_t>(16, p.count("size", 256, 2048)))), "image/jpeg"};
+  return {to_jpeg(read_photo(path, std::max<std::size_t>(16, p.count("size", 256, 2048)))), "image/jpeg"};
 }
 
 Response locate(Given c, Asked p) {
@@ -120,15 +106,30 @@ Response locate(Given c, Asked p) {
       to_json(p.has("id") ? c.store.geo().locate_id(p.text("id"), options) : c.store.geo().locate(query, options), 0)};
 }
 
+// The field names a file of the server, so a client may only leave it as it is.
+void check_fields(const Metadata& given, const Item& stored) {
+  for (const auto& [field, value] : given) {
+    if (field.starts_with("meta.")) misuse("an item's fields stand beside its id, and not under 'meta'");
+    if (compute::equal_ignoring_case(field, kPhotoField) && value != Value(photo_file(stored.meta).string()))
+      throw Refusal(403, "forbidden", "photo_path names a file of the server, so only the command line may set it");
+  }
+}
+
+void keep_photo(Item& item, const Item& stored) {
+  if (photo_file(stored.meta).empty()) return;
+  item.meta.insert(*stored.meta.find(kPhotoField));
+  item.codes = stored.codes;
+}
+
 Response write(Given c, Asked p) {
-  const Batch batch = parse_batch(p.body());
-  for (const Batch::Change& change : batch.changes()) {
-    const auto* put = std::get_if<Batch::Put>(&change);
-    const auto* update = std::get_if<Batch::Update>(&change);
-    if (put == nullptr && update == nullptr) continue;
-    for (const auto& [field, value] : put != nullptr ? put->item.meta : update->set) {
-      if (compute::equal_ignoring_case(field, kPhotoField))
-        throw Refusal(403, "forbidden", "photo_path names a file of the server, so only the command line may set it");
+  Batch batch = parse_batch(p.body());
+  const auto stored = [&](const std::string& id) { return c.store.get(id).value_or(StoredItem{}); };
+  for (Batch::Change& change : batch.changes()) {
+    if (const auto* update = std::get_if<Batch::Update>(&change)) check_fields(update->set, stored(update->id));
+    if (auto* put = std::get_if<Batch::Put>(&change)) {
+      const Item before = stored(put->item.id);
+      check_fields(put->item.meta, before);
+      keep_photo(put->item, before);
     }
   }
   return {to_json(c.store.write(batch, c.in_time))};
@@ -146,14 +147,14 @@ Response name(Given c, Asked p) {
 
 }  // namespace
 
-std::span<const Route> routes() {
+std::vector<Route> store_routes() {
 #define REASONS R"("reasons":[{"space":"sae","concept":12,"name":"stripes","importance":0.08,"contribution":0.21}])"
 #define HITS R"({"query":0,"hits":[{"id":"7","score":0.91,"meta":{},)" REASONS "}]}"
 #define SCORE R"({"score":0.91,"remainder":0.3,"baseline":0.27,)" REASONS
 #define CONCEPT R"({"concepts":[{"concept":12,"name":"stripes")"
 #define SUMMARY CONCEPT R"(,"space":"sae","items":80,"frequency":0.01,"mean_activation":0.1)"
 #define SEARCHING "k", "where", "reasons", "boost", "without", "distinct", "recall", "exact", "plan", "dictionary"
-  static const std::vector<Route> kRoutes = {
+  return {
       {"/api/about",
        "What this server offers",
        {},
@@ -184,19 +185,20 @@ std::span<const Route> routes() {
        HITS},
       {"/api/explain",
        "Why two items score as they do",
-       {"a!", "b!", "reasons"},
+       {"a!", "b!", "reasons", "space"},
        [](Given c, Asked p) {
-         return Response{to_json(c.store.explain(p.text("a"), p.text("b"), p.count("reasons", kAll, kMaxConcepts)))};
+         return Response{
+             to_json(c.store.explain(p.text("a"), p.text("b"), p.count("reasons", kAll, kMaxConcepts), space_in(p)))};
        },
        SCORE "}"},
       {"/api/heatmap",
        "Where each reason lies in both photos",
-       {"a!", "b!", "reasons"},
+       {"a!", "b!", "reasons", "space"},
        [](Given c, Asked p) {
-         return Response{
-             to_jpeg(draw_pair(c.store, c.encoder, p.text("a"), p.text("b"), {.reasons = p.count("reasons", 4, 10)})
-                         .picture),
-             "image/jpeg"};
+         return Response{to_jpeg(draw_pair(c.store, c.encoder, p.text("a"), p.text("b"),
+                                           {.reasons = p.count("reasons", 4, 10), .space = space_in(p)})
+                                     .picture),
+                         "image/jpeg"};
        },
        "image/jpeg"},
       {"/api/exemplars",
@@ -266,10 +268,18 @@ std::span<const Route> routes() {
        {},
        write,
        R"({"ids":["7"],"replaced":0})",
-       "application/json",
+       R"([{"op":"put","id":"7","vector":[0.1],"price":9.5}])",
        true},
       {"/api/name", "Rename the concepts of a name or a number", {"concept!", "name!"}, name, CONCEPT "}]}", "", true},
   };
+}
+
+std::span<const Route> routes() {
+  static const std::vector<Route> kRoutes = [] {
+    std::vector<Route> all = store_routes();
+    std::ranges::move(method_routes(), std::back_inserter(all));
+    return all;
+  }();
   return kRoutes;
 }
 

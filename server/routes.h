@@ -1,6 +1,9 @@
 // The API: one table, which also gives its OpenAPI document.
 #pragma once
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <cstdint>
 #include <span>
 #include <string>
@@ -10,6 +13,7 @@
 #include "server/parameters.h"
 #include "server/server.h"
 #include "whyvec/encoder.h"
+#include "whyvec/json.h"
 
 namespace whyvec::server {
 
@@ -26,13 +30,35 @@ struct Route {
   std::vector<std::string_view> parameters;
   Response (*answer)(const Context&, const Parameters&);
   std::string_view example;  // Of the JSON that it answers, or else the media type.
-  std::string_view body;     // The media type of a body that is no object of parameters.
+  std::string_view body;     // Likewise, of a body that is no object of parameters.
   bool writes = false;
 
   bool takes_get() const { return body.empty() && !writes; }
 };
 
-std::span<const Route> routes();
+std::vector<Route> store_routes();
+std::vector<Route> method_routes();
+std::span<const Route> routes();  // Both.
 std::string openapi();
+
+// ---- For the answers
+
+using Asked = const Parameters&;
+using Given = const Context&;
+
+inline constexpr std::size_t kMostResults = 1000;
+
+template <class Range>
+std::string member_of(std::string_view key, const Range& values) {
+  std::vector<std::string> parts;
+  parts.reserve(values.size());
+  for (const auto& value : values) parts.push_back(to_json(value));
+  return fmt::format("\"{}\":[{}]", key, fmt::join(parts, ","));
+}
+
+template <class Range>
+Response list_of(std::string_view key, const Range& values) {
+  return {'{' + member_of(key, values) + '}'};
+}
 
 }  // namespace whyvec::server

@@ -57,6 +57,11 @@ constexpr auto kFiles = std::to_array<File>({
 #include "group.js.inc"
     },
     {
+        "/methods.js",
+        "text/javascript",
+#include "methods.js.inc"
+    },
+    {
         "/world.js",
         "text/javascript",
 #include "world.js.inc"

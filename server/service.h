@@ -22,6 +22,7 @@ class Service {
   // fetch_body() is called only for a request that may be answered.
   Response answer(Request request, const std::function<std::string()>& fetch_body);
 
+  void preload(const Progress& progress) const { store_.preload(progress); }
   void refresh() { store_.refresh(); }
 
  private:

@@ -1,5 +1,7 @@
 #include "storage/coding.h"
 
+#include <crc32c/crc32c.h>
+
 #include <utility>
 #include <variant>
 
@@ -129,9 +131,13 @@ void Decoder::get(Metadata& meta) {
     get_variant(meta.emplace_hint(meta.end(), take(length()), false)->second);
 }
 
-std::string encode_item(std::string_view id, const Metadata& meta) {
+std::string encode_item(std::string_view id, const Metadata& meta, std::span<const GivenCode> codes) {
   Encoder out;
   out(id, meta);
+  for (const GivenCode& code : codes) {
+    const std::vector<compute::ConceptNumber> numbers(code.concepts.begin(), code.concepts.end());
+    out(code.space, code.version, compute::SparseView{numbers, code.activations});
+  }
   return out.bytes();
 }
 
@@ -146,6 +152,38 @@ Metadata decode_metadata(std::string_view record) {
   Metadata meta;
   Decoder{record}(id, meta);
   return meta;
+}
+
+std::vector<GivenCode> decode_codes(std::string_view record) {
+  Decoder in(record);
+  std::string_view id;
+  Metadata meta;
+  in(id, meta);
+  std::vector<GivenCode> codes;
+  while (!in.ended()) {
+    GivenCode& code = codes.emplace_back();
+    compute::SparseVector sparse;
+    in(code.space, code.version, sparse);
+    code.concepts.assign(sparse.numbers.begin(), sparse.numbers.end());
+    code.activations = std::move(sparse.values);
+  }
+  return codes;
+}
+
+std::string sealed(std::string_view signature, std::string_view body) {
+  Encoder sum;
+  sum(crc32c::Crc32c(body));
+  return std::string(signature).append(sum.bytes()).append(body);
+}
+
+std::string_view unsealed(std::string_view signature, std::string_view bytes, const std::string& what) {
+  std::uint32_t sum = 0;
+  const std::size_t head = signature.size() + sizeof sum;
+  if (bytes.size() < head || !bytes.starts_with(signature))
+    throw Error(ErrorCode::kUnsupported, "this is no " + what + " that this version reads");
+  Decoder{bytes.substr(signature.size())}(sum);
+  if (sum != crc32c::Crc32c(bytes.substr(head))) throw Error(ErrorCode::kCorruption, "the " + what + " is damaged");
+  return bytes.substr(head);
 }
 
 }  // namespace whyvec::storage

@@ -66,6 +66,7 @@ class Decoder {
   }
 
   std::uint64_t varint();
+  bool ended() const { return rest_.empty(); }
 
  private:
   std::string_view take(std::size_t size);
@@ -82,9 +83,14 @@ class Decoder {
   std::string_view rest_;
 };
 
-// An item's id and metadata. The index keeps these bytes as they are.
-std::string encode_item(std::string_view id, const Metadata& meta);
+// An item's id, metadata and given codes. The index keeps these bytes as they are.
+std::string encode_item(std::string_view id, const Metadata& meta, std::span<const GivenCode> codes = {});
 std::string_view decode_id(std::string_view record);
 Metadata decode_metadata(std::string_view record);
+std::vector<GivenCode> decode_codes(std::string_view record);
+
+// A body behind its signature and its checksum. `what` names it in errors.
+std::string sealed(std::string_view signature, std::string_view body);
+std::string_view unsealed(std::string_view signature, std::string_view bytes, const std::string& what);
 
 }  // namespace whyvec::storage

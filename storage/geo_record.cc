@@ -1,9 +1,6 @@
 // The bytes of a geographic model.
 
-#include <crc32c/crc32c.h>
-
 #include "storage/coding.h"
-#include "whyvec/error.h"
 #include "whyvec/geo_model.h"
 
 namespace whyvec {
@@ -44,19 +41,11 @@ void fields(auto& io, MaybeConst<GeoModel> auto& m) {
 std::string to_bytes(const GeoModel& model) {
   storage::Encoder body;
   fields(body, model);
-  storage::Encoder sum;
-  sum(crc32c::Crc32c(body.bytes()));
-  return std::string(kSignature) + sum.bytes() + body.bytes();
+  return storage::sealed(kSignature, body.bytes());
 }
 
 GeoModel geo_model_from(std::string_view bytes) {
-  std::uint32_t sum = 0;
-  const std::size_t head = kSignature.size() + sizeof sum;
-  if (bytes.size() < head || !bytes.starts_with(kSignature))
-    throw Error(ErrorCode::kUnsupported, "this is no geographic model that this version reads");
-  storage::Decoder in(bytes.substr(kSignature.size()));
-  in(sum);
-  if (sum != crc32c::Crc32c(bytes.substr(head))) throw Error(ErrorCode::kCorruption, "the geographic model is damaged");
+  storage::Decoder in(storage::unsealed(kSignature, bytes, "geographic model"));
   GeoModel model;
   fields(in, model);
   return model;

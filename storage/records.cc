@@ -15,6 +15,7 @@ constexpr std::string_view kSettings = "S";
 constexpr std::string_view kBackground = "B";
 constexpr std::string_view kOwnConcepts = "O";
 constexpr std::string_view kGeoModel = "G";
+constexpr std::string_view kGivenSpaces = "X";
 constexpr std::string_view kItem = "I";
 constexpr std::string_view kVector = "V";
 constexpr std::string_view kPair = "P";
@@ -93,6 +94,13 @@ Record require(std::optional<Record> record, std::string_view name) {
   return *std::move(record);
 }
 
+// Empty if there is no such record.
+std::string bytes_at(const View& view, std::string_view key) {
+  std::string bytes;
+  view.scan(key, std::string(key) + '\0', [&](std::string_view /*key*/, std::string_view value) { bytes = value; });
+  return bytes;
+}
+
 std::string fingerprint_of(std::string_view bytes) {
   const std::size_t half = bytes.size() / 2;
   return fmt::format("{:08x}{:08x}", crc32c::Crc32c(bytes.substr(0, half)), crc32c::Crc32c(bytes));
@@ -135,11 +143,15 @@ std::vector<OwnConcept> read_own_concepts(const View& view) {
 
 void put_geo_model(Sink& sink, std::string_view bytes) { sink.put(kGeoModel, bytes); }
 
-std::string read_geo_model(const View& view) {
-  std::string bytes;
-  view.scan(kGeoModel, std::string(kGeoModel) + '\0',
-            [&](std::string_view /*key*/, std::string_view value) { bytes = value; });
-  return bytes;
+std::string read_geo_model(const View& view) { return bytes_at(view, kGeoModel); }
+
+void put_given_spaces(Sink& sink, std::vector<GivenSpace> spaces) {
+  sink.put(kGivenSpaces, to_bytes(GivenSpacesFile{std::move(spaces)}));
+}
+
+std::vector<GivenSpace> read_given_spaces(const View& view) {
+  const std::string bytes = bytes_at(view, kGivenSpaces);
+  return bytes.empty() ? std::vector<GivenSpace>() : given_spaces_from(bytes).spaces;
 }
 
 void put_item(Sink& sink, Serial serial, std::string_view record, std::span<const float> vector) {

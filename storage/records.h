@@ -52,7 +52,7 @@ struct Settings {
   std::uint64_t next_number = 0;
 
   std::string dictionary;           // Its fingerprint, or empty.
-  std::uint64_t names_version = 0;  // Counts changes to names, own concepts and the background.
+  std::uint64_t names_version = 0;  // Counts changes to names, own concepts, given spaces and the background.
   double variance = 0;              // Of the items at the build, in the dictionary's input space.
   double error = 0;                 // The dictionary's mean squared error on held-out items.
   double dead_share = 0;
@@ -91,6 +91,9 @@ Background read_background(const View& view);
 
 void put_own_concepts(Sink& sink, const std::vector<OwnConcept>& own);
 std::vector<OwnConcept> read_own_concepts(const View& view);
+
+void put_given_spaces(Sink& sink, std::vector<GivenSpace> spaces);
+std::vector<GivenSpace> read_given_spaces(const View& view);
 
 // As to_bytes() makes it. Empty: there is none.
 void put_geo_model(Sink& sink, std::string_view bytes);

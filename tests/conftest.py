@@ -98,3 +98,12 @@ def serve(gallery, whyvec):
         yield lambda *options, store="s.wv", **environment: stack.enter_context(
             served(os.environ["WHYVEC"], store, *options, environment=environment)
         )
+
+
+@pytest.fixture(scope="session")
+def disc_store(tmp_path_factory):
+    from discs import make_store
+
+    with chdir(tmp_path_factory.mktemp("discs")):
+        make_store()
+        return Path.cwd()

@@ -277,20 +277,11 @@ void build(const Setup& setup) {
 }  // namespace
 
 Task find_task(const std::string& name) {
-  const std::map<std::string, Task> tasks = {{"search", search},
-                                             {"locate", locate},
-                                             {"like", search_like},
-                                             {"search-each", search_each},
-                                             {"exemplars", exemplars},
-                                             {"explain", explain},
-                                             {"pair-batches", pair_batches},
-                                             {"encode", encode},
-                                             {"train", train},
-                                             {"build", build},
-                                             {"churn", churn},
-                                             {"codes", dump_codes},
-                                             {"pairs", dump_pairs},
-                                             {"over-fetch", over_fetch}};
+  const std::map<std::string, Task> tasks = {
+      {"search", search},           {"locate", locate},       {"basis", fit_basis},      {"like", search_like},
+      {"search-each", search_each}, {"exemplars", exemplars}, {"explain", explain},      {"pair-batches", pair_batches},
+      {"encode", encode},           {"train", train},         {"build", build},          {"churn", churn},
+      {"codes", dump_codes},        {"pairs", dump_pairs},    {"over-fetch", over_fetch}};
   return tasks.at(name);
 }
 

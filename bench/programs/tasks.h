@@ -34,6 +34,8 @@ Task find_task(const std::string& name);
 // The peer on a GPU.
 void over_fetch(const Setup& setup);
 
+void fit_basis(const Setup& setup);
+
 void locate(const Setup& setup);
 void search_like(const Setup& setup);
 

@@ -22,6 +22,7 @@ class Batch {
     std::string id;
     Metadata set;
     std::vector<std::string> unset;
+    std::optional<std::vector<GivenCode>> codes;
   };
   struct Remove {
     std::string id;
@@ -40,6 +41,11 @@ class Batch {
     return add(Update{std::move(id), std::move(set), std::move(unset)});
   }
 
+  // Replaces all of an item's codes in given spaces.
+  Batch& recode(std::string id, std::vector<GivenCode> codes) {
+    return add(Update{std::move(id), {}, {}, std::move(codes)});
+  }
+
   // Removes an item with all its pairs.
   Batch& remove(std::string id) { return add(Remove{std::move(id)}); }
 
@@ -50,6 +56,7 @@ class Batch {
   Batch& unpair(std::string a, std::string b) { return add(Pair{{std::move(a), std::move(b)}, false}); }
 
   const std::vector<Change>& changes() const { return changes_; }
+  std::vector<Change>& changes() { return changes_; }
 
  private:
   Batch& add(Change&& change) {

@@ -20,6 +20,20 @@ namespace whyvec {
 // The metadata field in which an item names its photo.
 inline constexpr std::string_view kPhotoField = "photo_path";
 
+// Empty if the item names none.
+std::filesystem::path photo_file(const Metadata& meta);
+
+// Throws unless the item names one.
+std::filesystem::path photo_of(const Store& store, std::string_view id);
+
+// A part of a photo, in shares of its width and height.
+struct Region {
+  double left = 0;
+  double top = 0;
+  double right = 1;
+  double bottom = 1;
+};
+
 struct Photo {
   std::size_t width = 0;
   std::size_t height = 0;
@@ -53,6 +67,7 @@ struct Regions {
   std::size_t rows = 0;
   std::size_t columns = 0;
   std::vector<float> features;  // [rows, columns, dimensions]
+  Region crop;                  // The part of the photo that the view shows.
 };
 
 // A model in a Hugging Face style folder. Each part is loaded when it is first used. Cheap to copy, and safe to share
@@ -86,12 +101,14 @@ class Encoder {
   std::vector<float> direction_of(std::string_view phrase) const;
 
   Regions regions(const std::filesystem::path& file, Locating how = Locating::kByModel) const;
+  Regions regions(const Photo& photo, Locating how = Locating::kByModel) const;
 
   std::filesystem::path folder() const;
   int threads() const;
 
- private:
   class State;
+
+ private:
   std::shared_ptr<State> state_;
 };
 
@@ -102,7 +119,7 @@ std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>&
 std::unique_ptr<ItemSource> read_items(ArrowArrayStream& table, const ReadOptions& options, const Encoder& encoder);
 
 // The same, for Store::add(). A photo that is stored keeps its metadata unless options.meta has some for it. One whose
-// id belongs to another file throws kConflict.
+// id belongs to another file throws kConflict. Items get their codes in the spaces of <whyvec/methods.h>.
 std::unique_ptr<ItemSource> read_additions(const Store& store, const std::vector<std::filesystem::path>& inputs,
                                            const ReadOptions& options, const Encoder& encoder);
 

@@ -10,6 +10,8 @@
 #include <variant>
 #include <vector>
 
+#include "whyvec/given_space.h"
+
 namespace whyvec {
 
 // A higher score is always closer: kL2 scores minus the distance.
@@ -30,6 +32,7 @@ struct Item {
   std::string id;  // UTF-8, kept byte for byte. Empty: the store numbers the item.
   std::vector<float> vector;
   Metadata meta;
+  std::vector<GivenCode> codes;
 };
 
 using IdPair = std::pair<std::string, std::string>;

@@ -7,6 +7,7 @@
 
 #include "whyvec/geo.h"
 #include "whyvec/item.h"
+#include "whyvec/methods.h"
 #include "whyvec/results.h"
 
 namespace whyvec {
@@ -31,5 +32,13 @@ std::string to_json(const GeoReport& report);
 std::string to_json(const PlaceConcepts& place);
 std::string to_json(const Guesses& guesses, std::size_t query);
 std::string to_json(const ConceptMap& map);  // As GeoJSON.
+std::string to_json(const WordReport& report);
+std::string to_json(const Description& description);
+std::string to_json(const PrototypeReport& report);
+std::string to_json(const Prediction& prediction);
+std::string to_json(const Dispute& dispute);
+std::string to_json(const NodeReport& report);
+std::string to_json(const Circuit& circuit);
+std::string to_json(const Effect& effect);
 
 }  // namespace whyvec

@@ -19,6 +19,9 @@ inline constexpr std::size_t kMaxFilterDepth = 64;
 inline constexpr std::size_t kMaxFilterConditions = 1'024;
 
 inline constexpr std::size_t kMaxOwnConcepts = 1'024;
+inline constexpr std::size_t kMaxGivenSpaces = 64;
+inline constexpr std::size_t kMaxWords = 500;     // Of a vocabulary that is anchored.
+inline constexpr std::size_t kMaxLabels = 1'000;  // Of a head of prototypes.
 inline constexpr std::size_t kMaxGeoConcepts = 1'024;
 inline constexpr std::size_t kMaxPlaces = 1'000'000;            // Of a gallery, or a table of location embeddings.
 inline constexpr std::size_t kMaxLocationValues = 250'000'000;  // Of such a table, in all.

@@ -52,6 +52,7 @@ struct BuildOptions {
   std::filesystem::path like;      // Keep this store's dictionary, names and users' pairs.
   std::vector<ConceptName> names;  // For the concepts of `training.dictionary`.
   std::vector<OwnConcept> own_concepts;
+  std::vector<GivenSpace> given_spaces;
   std::optional<GeoModel> geo;  // As Geo::model() gives it.
   ModelRecord model;            // For the store to remember.
   std::vector<std::vector<float>>

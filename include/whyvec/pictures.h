@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "whyvec/encoder.h"
+#include "whyvec/methods.h"
 #include "whyvec/store.h"
 
 namespace whyvec {
@@ -41,6 +42,7 @@ struct PictureOptions {
   std::size_t reasons = 5;
   Locating locating = Locating::kByModel;
   std::filesystem::path photos;  // If given, an item's photo is the file of its id below this folder.
+  std::string space = "sae";     // Of a pair's reasons. It may also be "word".
 };
 
 // Both photos, and where each of their strongest reasons lies in each.
@@ -57,6 +59,16 @@ Photo draw_exemplars(const Store& store, const IdPair& query, std::span<const Ex
 // The reasons that join a group most, each beside the group's items that have most of it.
 Photo draw_group(const Store& store, std::string_view group, const GroupExplanation& explanation,
                  const PictureOptions& options = {});
+
+// The photo, and where each of its first `k` words lies.
+Photo draw_description(const Description& description, std::size_t k = 5);
+
+// Each prototype's region of the photo, beside the stored patches that it resembles.
+Photo draw_prediction(const Store& store, const std::filesystem::path& photo, const Prediction& prediction);
+
+// Graphs with crops, as SVG. `photo` is the first that was traced, and the circuits are numbered from `first`.
+std::string draw_circuits(const Store& store, const std::filesystem::path& photo, std::span<const Circuit> circuits,
+                          std::size_t first = 0);
 
 // Each concept's map, one below another.
 Photo draw_map(const ConceptMap& map);

@@ -111,14 +111,15 @@ struct Code {
 };
 
 struct StoredItem : Item {
-  std::vector<Activation> concepts;  // Strongest first.
+  std::vector<Activation> concepts;        // Strongest first.
+  std::vector<Activation> other_concepts;  // The named ones of given spaces whose filters it passes, as "space:name".
 };
 
 struct ConceptSummary : ConceptName {
   std::size_t items = 0;  // That have the concept.
   double frequency = 0;   // Their share of all items.
   double mean_activation = 0;
-  std::string space;  // "sae", "own" or "geo". An own concept is known by its name alone.
+  std::string space;  // "sae", "own", "geo" or a given one. An own concept is known by its name alone.
 };
 
 struct ConceptDetail : ConceptSummary {
@@ -175,6 +176,7 @@ struct Info {
   std::size_t cells = 0;
   std::size_t located = 0;       // Items that have a location.
   std::size_t geo_concepts = 0;  // Named or not. 0 until Store::fit_geo().
+  std::vector<std::string> given_spaces;
   Quality quality;
   Drift drift;
 };

@@ -47,6 +47,9 @@ class Store {
   // when there were none. Queries go on meanwhile, and keep their state if it throws.
   bool refresh();
 
+  // Reads and checks the whole index now, so that no query waits for the disk while it fits in memory.
+  void preload(const Progress& progress = {}) const;
+
   // An unchanging, read-only Store in this one's present state, for calls that must agree with each other.
   Store snapshot() const;
 
@@ -71,7 +74,9 @@ class Store {
   // Counts the items that pass a filter, and returns a page of them.
   Listing list(const ListOptions& options = {}) const;
 
-  Explanation explain(std::string_view a, std::string_view b, std::size_t reasons = kAll) const;
+  // In the concepts of `space`: "sae", or a given one that has directions.
+  Explanation explain(std::string_view a, std::string_view b, std::size_t reasons = kAll,
+                      std::string_view space = "sae") const;
   std::vector<Explanation> explain_batch(std::span<const IdPair> pairs, std::size_t reasons = kAll) const;
 
   // The mean explanation over all pairs of different items that pass `group`.
@@ -92,7 +97,7 @@ class Store {
   // The geographic queries. Throws kInvalidArgument until fit_geo().
   Geo geo() const;
 
-  // Every concept, by number; then the user's own, and the named geographic ones.
+  // Every concept, by number; then the user's own, and the named ones of other spaces.
   std::vector<ConceptSummary> concepts() const;
 
   // The concepts that a name or a number stands for, each with its `k` strongest items and companions.
@@ -108,6 +113,7 @@ class Store {
   std::vector<IdPair> neighbour_pairs() const;
 
   std::vector<OwnConcept> own_concepts() const;
+  std::vector<GivenSpace> given_spaces() const;
 
   // As the build was given them.
   ModelRecord model() const;
@@ -148,6 +154,11 @@ class Store {
   // Makes a concept of your own, or replaces the one of that name. Filters and steering then take it by its name.
   void define(const Definition& definition);
   void undefine(std::string_view name);
+
+  // Drops spaces by title, adds these or replaces those of their titles, and gives items their codes. It rewrites
+  // each item whose codes change, and passes over absent ids.
+  void give(std::span<const GivenSpace> spaces, const CodesById& codes, std::span<const std::string> dropped = {},
+            const Progress& progress = {});
 
   // Fits geographic concepts to the items that have a location, in place of any earlier ones, and indexes all items
   // for them.

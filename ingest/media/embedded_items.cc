@@ -4,15 +4,15 @@
 
 #include <algorithm>
 #include <array>
-#include <deque>
 #include <optional>
 #include <utility>
 
 #include "compute/text.h"
 #include "ingest/folders.h"
 #include "ingest/join.h"
-#include "whyvec/encoder.h"
+#include "ingest/media/embedding.h"
 #include "whyvec/error.h"
+#include "whyvec/methods.h"
 
 namespace whyvec {
 namespace ingest {
@@ -25,30 +25,6 @@ bool is_photo(const fs::path& file) {
   return std::ranges::count(kKinds, lower_case(file.extension().string())) > 0;
 }
 
-// Embeds a piece of the input ahead, on all threads.
-class Embedding : public ItemSource {
- public:
-  bool next(Item& item) final {
-    while (ready_.empty() && !ended_) ended_ = !read_ahead();
-    if (ready_.empty()) return false;
-    std::tie(item, place_) = std::move(ready_.front());
-    ready_.pop_front();
-    return true;
-  }
-
-  std::string place() const final { return place_; }
-
- protected:
-  // Returns false at the end.
-  virtual bool read_ahead() = 0;
-
-  std::deque<std::pair<Item, std::string>> ready_;
-
- private:
-  std::string place_ = "the input";
-  bool ended_ = false;
-};
-
 struct PhotoFile {
   fs::path path;
   std::string id;
@@ -57,13 +33,12 @@ struct PhotoFile {
 // Cameras give many photos one name, and one of them must not take another's place.
 Metadata stored_meta(const Store& store, const PhotoFile& file) {
   Metadata meta = store.get(file.id).value_or(StoredItem{}).meta;
-  const auto field = meta.find(kPhotoField);
-  const auto* path = field == meta.end() ? nullptr : std::get_if<std::string>(&field->second);
+  const fs::path path = photo_file(meta);
   std::error_code ignored;
-  if (path != nullptr && fs::exists(*path, ignored) && !fs::equivalent(*path, file.path, ignored)) {
+  if (fs::exists(path, ignored) && !fs::equivalent(path, file.path, ignored)) {
     throw Error(ErrorCode::kConflict,
                 fmt::format("{} would take the id '{}' from {}: add the folder above it, or remove that item first",
-                            file.path.string(), file.id, *path));
+                            file.path.string(), file.id, path.string()));
   }
   return meta;
 }
@@ -231,6 +206,19 @@ std::unique_ptr<ItemSource> open_items(const std::vector<fs::path>& inputs, cons
 }  // namespace
 }  // namespace ingest
 
+std::filesystem::path photo_file(const Metadata& meta) {
+  const auto field = meta.find(kPhotoField);
+  const auto* path = field == meta.end() ? nullptr : std::get_if<std::string>(&field->second);
+  return path == nullptr ? "" : *path;
+}
+
+std::filesystem::path photo_of(const Store& store, std::string_view id) {
+  const std::optional<StoredItem> item = store.get(id);
+  if (!item) throw Error(ErrorCode::kNotFound, fmt::format("no item has the id '{:.200}'", id));
+  if (!photo_file(item->meta).empty()) return photo_file(item->meta);
+  throw Error(ErrorCode::kInvalidArgument, fmt::format("'{:.200}' names no photo in the field {}", id, kPhotoField));
+}
+
 std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>& inputs, const ReadOptions& options,
                                        const Encoder& encoder) {
   return ingest::open_items(inputs, options, encoder, nullptr);
@@ -242,7 +230,7 @@ std::unique_ptr<ItemSource> read_items(ArrowArrayStream& table, const ReadOption
 
 std::unique_ptr<ItemSource> read_additions(const Store& store, const std::vector<std::filesystem::path>& inputs,
                                            const ReadOptions& options, const Encoder& encoder) {
-  return ingest::open_items(inputs, options, encoder, &store);
+  return with_codes(ingest::open_items(inputs, options, encoder, &store), store, encoder, options);
 }
 
 std::vector<Word> read_vocabulary(const std::filesystem::path& file, const ReadOptions& options,

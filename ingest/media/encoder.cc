@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "compute/dense.h"
-#include "ingest/media/towers.h"
+#include "ingest/media/encoder_state.h"
 #include "whyvec/error.h"
 
 namespace whyvec {
@@ -20,7 +20,7 @@ using ingest::ImageTower;
 using ingest::TextTower;
 
 // A model is known by what it makes of these two, so that another export or another copy of it still counts as it.
-std::vector<float> probe(const ImageTower& tower) {
+std::vector<float> probe(const auto& tower) {
   Photo photo{301, 263};
   for (std::size_t i = 0; i < 3 * photo.width * photo.height; ++i) {
     const std::size_t x = i / 3 % photo.width;
@@ -41,47 +41,37 @@ bool alike(std::span<const float> a, std::span<const float> b) {
 
 }  // namespace
 
-class Encoder::State {
- public:
-  State(const fs::path& folder, int threads) : job(threads) {
-    if (!folder.empty()) folder_ = fs::absolute(folder).lexically_normal();
+Encoder::State::State(const fs::path& folder, int threads) : job(threads) {
+  if (!folder.empty()) folder_ = fs::absolute(folder).lexically_normal();
+}
+
+const fs::path& Encoder::State::folder() const {
+  if (folder_.empty()) throw Error(ErrorCode::kInvalidArgument, "photos and text need a model: give one with --model");
+  if (std::error_code ignored; fs::exists(folder_ / "config.json", ignored)) return folder_;
+  throw Error(ErrorCode::kNotFound,
+              fmt::format("{} is no model's folder, since it has no config.json: {}", folder_.string(),
+                          folder_ == expected.folder ? "if the store's model has moved, give its place with --model"
+                                                     : "fetch one with `./dev model NAME FOLDER`"));
+}
+
+template <class Tower>
+const Tower& Encoder::State::tower(bool many) {
+  constexpr bool kPhotos = !std::is_same_v<Tower, TextTower>;
+  const std::scoped_lock lock(mutex_);
+  auto& loaded = std::get<ByThreads<Tower>>(towers_)[many ? 1 : job.threads()];
+  if (loaded) return *loaded;
+  auto made = std::make_unique<Tower>(folder(), many ? 1 : job.threads());
+  if (!expected.folder.empty() && !alike(kPhotos ? expected.photo_probe : expected.text_probe, probe(*made))) {
+    throw Error(ErrorCode::kConflict,
+                fmt::format("the model in {} is not the one that made the store's vectors, which was in {}: use that "
+                            "one, or build a new store",
+                            folder_.string(), expected.folder));
   }
+  return *(loaded = std::move(made));
+}
 
-  const fs::path& folder() const {
-    if (folder_.empty())
-      throw Error(ErrorCode::kInvalidArgument, "photos and text need a model: give one with --model");
-    if (std::error_code ignored; fs::exists(folder_ / "config.json", ignored)) return folder_;
-    throw Error(ErrorCode::kNotFound,
-                fmt::format("{} is no model's folder, since it has no config.json: {}", folder_.string(),
-                            folder_ == expected.folder ? "if the store's model has moved, give its place with --model"
-                                                       : "fetch one with `./dev model NAME FOLDER`"));
-  }
-
-  // For one input all threads work together. For many, each takes its own, which is faster.
-  template <class Tower>
-  const Tower& tower(bool many) {
-    constexpr bool kPhotos = std::is_same_v<Tower, ImageTower>;
-    const std::scoped_lock lock(mutex_);
-    auto& loaded = std::get<std::map<int, std::unique_ptr<Tower>>>(towers_)[many ? 1 : job.threads()];
-    if (loaded) return *loaded;
-    auto made = std::make_unique<Tower>(folder(), many ? 1 : job.threads());
-    if (!expected.folder.empty() && !alike(kPhotos ? expected.photo_probe : expected.text_probe, probe(*made))) {
-      throw Error(ErrorCode::kConflict,
-                  fmt::format("the model in {} is not the one that made the store's vectors, which was in {}: use that "
-                              "one, or build a new store",
-                              folder_.string(), expected.folder));
-    }
-    return *(loaded = std::move(made));
-  }
-
-  compute::Job job;
-  ModelRecord expected;
-
- private:
-  fs::path folder_;
-  std::mutex mutex_;
-  std::tuple<std::map<int, std::unique_ptr<ImageTower>>, std::map<int, std::unique_ptr<TextTower>>> towers_;
-};
+template const ImageTower& Encoder::State::tower(bool many);
+template const ingest::Layers& Encoder::State::tower(bool many);
 
 Encoder::Encoder(const fs::path& folder, int threads) : state_(std::make_shared<State>(folder, threads)) {}
 
@@ -159,8 +149,11 @@ std::vector<float> Encoder::direction_of(std::string_view phrase) const {
 }
 
 Regions Encoder::regions(const fs::path& file, Locating how) const {
-  const auto& tower = state_->tower<ImageTower>(true);
-  return tower.regions(tower.read(file), how, state_->job);
+  return regions(state_->tower<ImageTower>(true).read(file), how);
+}
+
+Regions Encoder::regions(const Photo& photo, Locating how) const {
+  return state_->tower<ImageTower>(true).regions(photo, how, state_->job);
 }
 
 }  // namespace whyvec

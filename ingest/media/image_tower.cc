@@ -24,6 +24,13 @@ std::string type_in(const fs::path& folder) {
   return type;
 }
 
+std::size_t patch_in(const fs::path& folder) {
+  const Config config = Config::open(folder / "config.json");
+  const Config vision = config["vision_config"];
+  return static_cast<std::size_t>(
+      std::max(1.0, vision ? vision["patch_size"].number(32) : config["patch_size"].number(1)));
+}
+
 void to_unit_length(std::span<float> x) { compute::scale(x, 1 / std::max(1e-20F, std::sqrt(compute::dot(x, x)))); }
 
 }  // namespace
@@ -40,14 +47,19 @@ fs::path find_network(const fs::path& folder, std::initializer_list<std::string_
 
 ImageTower::ImageTower(const fs::path& folder, int threads)
     : type_(type_in(folder)),
-      patch_(static_cast<std::size_t>(std::max(1.0, Config::open(folder / "config.json")["patch_size"].number(1)))),
+      patch_(patch_in(folder)),
       preprocessing_(Config::open(folder / "preprocessor_config.json"), type_),
-      network_(find_network(folder, {"vision_model.onnx", "model.onnx"}), threads) {}
+      network_(find_network(folder, {"vision_model.onnx", "model.onnx"}), threads) {
+  const fs::path patches = folder / "layers/patches.onnx";
+  if (std::error_code ignored; fs::exists(patches, ignored))
+    clip_patches_ = std::make_unique<Network>(patches, threads);
+}
 
 Tensor ImageTower::run(const Photo& view, std::span<const float> tensor, const std::string& output) const {
   const std::vector<std::int64_t> shape = {1, 3, static_cast<std::int64_t>(view.height),
                                            static_cast<std::int64_t>(view.width)};
-  Tensor result = network_.run({{"pixel_values", {shape, tensor}}}, output);
+  Tensor result =
+      (clip_patches_ && output == kStates ? *clip_patches_ : network_).run({{"pixel_values", {shape, tensor}}}, output);
   if (output == kStates && result.shape.size() != (type_ == "resnet" ? 4 : 3))
     throw Error(ErrorCode::kInvalidInput, fmt::format("the model's output has not the shape of a {}'s", type_));
   return result;
@@ -73,7 +85,9 @@ std::vector<float> ImageTower::embed(const Photo& photo) const {
 }
 
 Regions ImageTower::by_patches(Photo view) const {
-  if (type_ == "clip") throw Error(ErrorCode::kInvalidArgument, "CLIP's patches lie outside its embedding: occlude");
+  if (type_ == "clip" && !clip_patches_)
+    throw Error(ErrorCode::kInvalidArgument,
+                "CLIP's patches need its layers: add them with `./dev model NAME FOLDER --layers`");
   const Tensor states = run(view, preprocessing_.tensor_of(view), kStates);
   const auto size = [&](std::size_t axis) { return static_cast<std::size_t>(states.shape[axis]); };
   if (type_ == "resnet") {
@@ -129,7 +143,9 @@ Regions ImageTower::by_occlusion(Photo view, const compute::Job& job) const {
 Regions ImageTower::regions(const Photo& photo, Locating how, const compute::Job& job) const {
   if (how == Locating::kByModel) how = type_ == "clip" ? Locating::kOcclusion : Locating::kPatches;
   Photo view = preprocessing_.view_of(photo);
-  return how == Locating::kPatches ? by_patches(std::move(view)) : by_occlusion(std::move(view), job);
+  Regions regions = how == Locating::kPatches ? by_patches(std::move(view)) : by_occlusion(std::move(view), job);
+  regions.crop = preprocessing_.crop_of(photo);
+  return regions;
 }
 
 }  // namespace whyvec::ingest

@@ -36,6 +36,16 @@ bool Network::gives(const std::string& output) const { return std::ranges::count
 Tensor Network::run(const std::map<std::string, Feed>& feeds, const std::string& output) const {
   if (!gives(output))
     reject(name_, fmt::format("it has no output '{}': fetch the original model with `./dev model`", output));
+  return std::move(run(feeds, std::span(&output, 1))[0]);
+}
+
+std::map<std::string, Tensor> Network::run(const std::map<std::string, Feed>& feeds) const {
+  std::map<std::string, Tensor> all;
+  for (Tensor& tensor : run(feeds, session_->outputs)) all.emplace(session_->outputs[all.size()], std::move(tensor));
+  return all;
+}
+
+std::vector<Tensor> Network::run(const std::map<std::string, Feed>& feeds, std::span<const std::string> outputs) const {
   try {
     const auto memory = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
     std::vector<const char*> names;
@@ -49,14 +59,18 @@ Tensor Network::run(const std::map<std::string, Feed>& feeds, const std::string&
       names.push_back(name.c_str());
       values.push_back(std::visit(wrap, feed->second.values));
     }
-    const char* wanted = output.c_str();
-    const auto results =
-        session_->session.Run(Ort::RunOptions(), names.data(), values.data(), values.size(), &wanted, 1);
-    const auto type = results[0].GetTensorTypeAndShapeInfo();
-    if (type.GetElementType() != ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT)
-      reject(name_, fmt::format("its output '{}' is not float32", output));
-    const auto* first = results[0].GetTensorData<float>();
-    return {type.GetShape(), {first, first + type.GetElementCount()}};
+    std::vector<const char*> wanted(outputs.size());
+    std::ranges::transform(outputs, wanted.begin(), &std::string::c_str);
+    std::vector<Tensor> tensors;
+    for (const Ort::Value& result : session_->session.Run(Ort::RunOptions(), names.data(), values.data(), values.size(),
+                                                          wanted.data(), wanted.size())) {
+      const auto type = result.GetTensorTypeAndShapeInfo();
+      if (type.GetElementType() != ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT)
+        reject(name_, fmt::format("its output '{}' is not float32", outputs[tensors.size()]));
+      const auto* first = result.GetTensorData<float>();
+      tensors.push_back({type.GetShape(), {first, first + type.GetElementCount()}});
+    }
+    return tensors;
   } catch (const Ort::Exception& error) {
     reject(name_, fmt::format("ONNX Runtime cannot run it: {:.300}", error.what()));
   }

@@ -32,8 +32,11 @@ class Network {
 
   // Feeds that the network does not take are passed over.
   Tensor run(const std::map<std::string, Feed>& feeds, const std::string& output) const;
+  std::map<std::string, Tensor> run(const std::map<std::string, Feed>& feeds) const;  // Gives every output.
 
  private:
+  std::vector<Tensor> run(const std::map<std::string, Feed>& feeds, std::span<const std::string> outputs) const;
+
   struct Session;
   std::string name_;
   std::unique_ptr<Session> session_;

@@ -101,14 +101,36 @@ std::size_t Preprocessing::enough_side() const {
   return 4 * std::max({short_side_, stretched_.width, stretched_.height});
 }
 
+Preprocessing::Size Preprocessing::resized(const Photo& photo) const {
+  const std::size_t least = std::min(photo.width, photo.height);
+  return short_side_ > 0 ? Size{photo.width * short_side_ / least, photo.height * short_side_ / least} : stretched_;
+}
+
+Region Preprocessing::crop_of(const Photo& photo) const {
+  const auto margin = [](std::size_t kept, std::size_t all) {
+    return 0.5 - static_cast<double>(kept) / static_cast<double>(2 * all);
+  };
+  const double left = margin(crop_.width, resized(photo).width);
+  const double top = margin(crop_.height, resized(photo).height);
+  return {left, top, 1 - left, 1 - top};
+}
+
+Region region_around(const Region& crop, std::size_t rows, std::size_t columns, std::size_t position, double side) {
+  const auto start = [&](std::size_t cell, std::size_t cells) {
+    return std::clamp((static_cast<double>(cell) + 0.5) / static_cast<double>(cells) - side / 2, 0.0, 1 - side);
+  };
+  const double x = start(position % columns, columns);
+  const double y = start(position / columns, rows);
+  return {std::lerp(crop.left, crop.right, x), std::lerp(crop.top, crop.bottom, y),
+          std::lerp(crop.left, crop.right, x + side), std::lerp(crop.top, crop.bottom, y + side)};
+}
+
 Photo Preprocessing::view_of(const Photo& photo) const {
   if (photo.pixels.empty() || photo.pixels.size() != 3 * photo.width * photo.height)
     throw Error(ErrorCode::kInvalidInput, "the photo's pixels do not match its size");
-  const std::size_t least = std::min(photo.width, photo.height);
-  const Size resized =
-      short_side_ > 0 ? Size{photo.width * short_side_ / least, photo.height * short_side_ / least} : stretched_;
-  const std::vector<Taps> across = taps_of(photo.width, resized.width, crop_.width, cubic_);
-  const std::vector<Taps> down = taps_of(photo.height, resized.height, crop_.height, cubic_);
+  const Size size = resized(photo);
+  const std::vector<Taps> across = taps_of(photo.width, size.width, crop_.width, cubic_);
+  const std::vector<Taps> down = taps_of(photo.height, size.height, crop_.height, cubic_);
 
   const std::size_t line = 3 * crop_.width;
   const std::size_t top = down.front().first;

@@ -21,6 +21,8 @@ class Preprocessing {
   // Resized and cropped.
   Photo view_of(const Photo& photo) const;
 
+  Region crop_of(const Photo& photo) const;
+
   // [3, height, width]
   std::vector<float> tensor_of(const Photo& view) const;
 
@@ -31,6 +33,7 @@ class Preprocessing {
   };
 
   static Size size_in(const Config& config, std::size_t absent);
+  Size resized(const Photo& photo) const;
 
   std::size_t short_side_ = 0;  // If not 0, the photo keeps its shape. Else it is stretched to `stretched_`.
   Size stretched_;
@@ -39,5 +42,8 @@ class Preprocessing {
   std::array<float, 3> factor_{};
   std::array<float, 3> offset_{};
 };
+
+// A square around one position of a grid over `crop`, and within that. `side` is its share of the crop's.
+Region region_around(const Region& crop, std::size_t rows, std::size_t columns, std::size_t position, double side);
 
 }  // namespace whyvec::ingest

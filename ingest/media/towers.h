@@ -37,6 +37,7 @@ class ImageTower {
   std::size_t patch_;  // Pixels along a token's side.
   Preprocessing preprocessing_;
   Network network_;
+  std::unique_ptr<Network> clip_patches_;  // Or none.
 };
 
 class TextTower {

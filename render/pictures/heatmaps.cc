@@ -33,6 +33,33 @@ Heat heat_of(const Dictionary& dictionary, const StoredItem& item, const Regions
   return heat;
 }
 
+Heat heat_of(const Description& description, const std::string& word) {
+  Heat heat{0, description.rows, description.columns, std::vector<float>(description.rows * description.columns)};
+  const auto found = std::ranges::find(description.words, word, &Description::Entry::word);
+  if (found == description.words.end()) return heat;
+  heat.activation = found->activation;
+  compute::combine(1 / std::max(1.0F, std::ranges::max(found->map)), found->map, 0, found->map, heat.values);
+  return heat;
+}
+
+// What the model sees of an item's photo, and where each reason lies in that.
+std::pair<Photo, std::vector<Heat>> locate(const Store& store, const Encoder& encoder, std::string_view id,
+                                           std::span<const Line> lines, const PictureOptions& options) {
+  const std::filesystem::path file = photo_of(store, id, options);
+  std::vector<Heat> heats(lines.size());
+  if (options.space != "sae") {
+    const Description description = describe(store, encoder, file);
+    std::ranges::transform(lines, heats.begin(), [&](const Line& line) { return heat_of(description, line.name); });
+    return {description.view, heats};
+  }
+  const Explainer explainer = store.explainer();
+  const StoredItem item = store.get(id).value_or(StoredItem{});
+  const Regions regions = encoder.regions(file, options.locating);
+  std::ranges::transform(lines, heats.begin(),
+                         [&](const Line& line) { return heat_of(explainer.dictionary(), item, regions, line); });
+  return {regions.view, heats};
+}
+
 // Between the regions' middles.
 float heat_at(const Heat& heat, float across, float down) {
   const auto place = [](float share, std::size_t count) {
@@ -68,14 +95,29 @@ Photo lit(Photo photo, const Heat& heat, Colour colour) {
 }  // namespace
 }  // namespace render
 
+Photo draw_description(const Description& description, std::size_t k) {
+  using namespace render;
+  k = std::min(k, description.words.size());
+  check_count(k, 64, "words");
+  Canvas canvas =
+      titled(std::max<std::size_t>(2, k + 1) * (kTile + kGap) + kGap, kReason + kTile + kGap, "Where each word lies");
+  canvas.paste({kGap, kTitle + kReason, kTile, kTile}, description.view);
+  for (std::size_t i = 0; i < k; ++i) {
+    const Description::Entry& entry = description.words[i];
+    const std::size_t x = kGap + (i + 1) * (kTile + kGap);
+    draw_reason(canvas, {x, kTitle, kTile}, {entry.word, {}, entry.activation}, description.words[0].activation);
+    canvas.paste({x, kTitle + kReason, kTile, kTile}, lit(description.view, heat_of(description, entry.word), kJoins));
+  }
+  return std::move(canvas).finish();
+}
+
 PairPicture draw_pair(const Store& store, const Encoder& encoder, std::string_view a, std::string_view b,
                       const PictureOptions& options) {
   using namespace render;
   check_count(options.reasons, 64, "reasons");
   const Store pinned = store.snapshot();
-  const Explanation explanation = pinned.explain(a, b);
+  const Explanation explanation = pinned.explain(a, b, kAll, options.space);
   const std::vector<Line> lines = lines_of(explanation.reasons, options.reasons);
-  const Explainer explainer = pinned.explainer();
 
   PairPicture result;
   Canvas canvas =
@@ -87,19 +129,18 @@ PairPicture draw_pair(const Store& store, const Encoder& encoder, std::string_vi
   }
   for (const bool second : {false, true}) {
     const std::string_view id = second ? b : a;
-    const StoredItem item = pinned.get(id).value_or(StoredItem{});
-    const Regions regions = encoder.regions(photo_of(pinned, id, options), options.locating);
+    const auto [view, heats] = locate(pinned, encoder, id, lines, options);
     Box box{kGap, kTitle + kReason + (second ? kTile + kLine + kGap : 0), kTile, kTile};
     const auto draw = [&](const Photo& photo, std::string_view caption) {
       canvas.paste(box, photo);
       canvas.write({box.x, box.y + kTile + 4, kTile, kLine - 2}, caption, kFaint);
       box.x += kTile + kGap;
     };
-    draw(regions.view, id);
+    draw(view, id);
     for (std::size_t i = 0; i < lines.size(); ++i) {
       Heat& heat = second ? result.heatmaps[i].b : result.heatmaps[i].a;
-      heat = heat_of(explainer.dictionary(), item, regions, lines[i]);
-      draw(lit(regions.view, heat, lines[i].importance < 0 ? kParts : kJoins),
+      heat = heats[i];
+      draw(lit(view, heat, lines[i].importance < 0 ? kParts : kJoins),
            heat.activation > 0 ? fmt::format("activation {:.3g}", heat.activation) : "absent");
     }
   }

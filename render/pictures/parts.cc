@@ -2,19 +2,50 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "whyvec/error.h"
 
 namespace whyvec::render {
+namespace {
+
+Box pixels_of(const Photo& photo, const Region& region) {
+  const auto at = [](double share, std::size_t size) {
+    return std::min(size - 1, static_cast<std::size_t>(share * static_cast<double>(size)));
+  };
+  const std::size_t x = at(region.left, photo.width);
+  const std::size_t y = at(region.top, photo.height);
+  return {x, y, at(region.right, photo.width) + 1 - x, at(region.bottom, photo.height) + 1 - y};
+}
+
+}  // namespace
+
+Photo cropped(const Photo& photo, const Region& region) {
+  const Box box = pixels_of(photo, region);
+  Photo part{box.width, box.height};
+  for (std::size_t y = box.y; y < box.y + box.height; ++y)
+    std::ranges::copy(std::span(photo.pixels).subspan(3 * (y * photo.width + box.x), 3 * box.width),
+                      std::back_inserter(part.pixels));
+  return part;
+}
+
+Photo framed(Photo photo, const Region& region, Colour colour) {
+  const Box box = pixels_of(photo, region);
+  for (std::size_t i = 0; i < box.width * box.height; ++i) {
+    const std::size_t x = i % box.width;
+    const std::size_t y = i / box.width;
+    if (std::min({x, y, box.width - 1 - x, box.height - 1 - y}) <= photo.width / 50)
+      std::ranges::copy(colour, &photo.pixels[3 * ((box.y + y) * photo.width + box.x + x)]);
+  }
+  return photo;
+}
 
 std::filesystem::path photo_of(const Store& store, std::string_view id, const PictureOptions& options) {
   const std::optional<StoredItem> item = store.get(id);
   if (!item) throw Error(ErrorCode::kNotFound, fmt::format("no item has the id '{:.200}'", id));
   if (!options.photos.empty()) return options.photos / std::filesystem::path(id).relative_path();
-  const auto field = item->meta.find(kPhotoField);
-  if (field != item->meta.end() && std::holds_alternative<std::string>(field->second))
-    return std::get<std::string>(field->second);
+  if (!photo_file(item->meta).empty()) return photo_file(item->meta);
   throw Error(ErrorCode::kInvalidArgument,
               fmt::format("'{:.200}' has no field {}: if its id is a photo's path, give the folder with --photos", id,
                           kPhotoField));

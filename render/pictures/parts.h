@@ -22,6 +22,12 @@ std::filesystem::path photo_of(const Store& store, std::string_view id, const Pi
 // A photo that has gone is a grey square that says so.
 void draw_item(Canvas& canvas, const Box& box, const Store& store, std::string_view id, const PictureOptions& options);
 
+// A photo that is to be cropped is read with this short side.
+inline constexpr std::size_t kCropSide = 448;
+
+Photo cropped(const Photo& photo, const Region& region);
+Photo framed(Photo photo, const Region& region, Colour colour);
+
 // Its name and importance, above a bar.
 void draw_reason(Canvas& canvas, const Box& box, const Line& line, double largest);
 

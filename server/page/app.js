@@ -2,11 +2,12 @@
 
 import { concepts } from "./concepts.js";
 import { group } from "./group.js";
+import { circuits, labels, words } from "./methods.js";
 import { api, count, failure, field, form, h, server, usePhoto } from "./parts.js";
 import { pair, search } from "./search.js";
 import { world } from "./world.js";
 
-const VIEWS = new Map(Object.entries({ search, pair, concepts, group, world }));
+const VIEWS = new Map(Object.entries({ search, pair, concepts, group, world, words, labels, circuits }));
 const main = document.querySelector("main");
 const [shown, copy] = ["command", "copy"].map((id) => document.getElementById(id));
 let latest = 0;
@@ -41,7 +42,7 @@ async function show() {
   main.ariaBusy = true;
   let view;
   try {
-    if (!server.store) await connect();
+    server.dictionary && !["words", "labels", "circuits"].includes(name) ? connect().catch(() => {}) : await connect();
     view = await VIEWS.get(name)(state);
   } catch (error) {
     view = { nodes: error.status === 401 ? askForToken() : [failure(error), h("button", { onclick: show }, "Try again")] };
@@ -69,11 +70,12 @@ addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target.matches("input")) return;
   event.preventDefault();
   main.querySelector("input")?.focus();
+  main.querySelector("input")?.select();
 });
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => {
   event.preventDefault();
-  if (event.dataTransfer.files[0]) usePhoto(route()[0] === "world" ? "world" : "search", event.dataTransfer.files[0]);
+  if (event.dataTransfer.files[0]) usePhoto(route()[0] === "world" ? "world" : "search", route()[1], event.dataTransfer.files[0]);
 });
 addEventListener("hashchange", show);
 show();

@@ -1,6 +1,6 @@
 // The concept browser.
 
-import { api, bars, card, command, condition, count, face, failure, field, form, go, grid, h, link, note, pager, reference, server, titleOf } from "./parts.js";
+import { api, bars, card, command, complain, condition, count, face, field, form, go, grid, h, link, note, pager, reference, server, shellWord, titleOf } from "./parts.js";
 
 const PAGE = 24;
 const percent = (share) => `${(100 * share).toPrecision(2).replace("1.0e+2", "100")}%`;
@@ -20,13 +20,13 @@ function preview(c) {
 async function overview(state) {
   const wanted = (state.find ?? "").toLowerCase();
   const found = (await api("concepts")).concepts.filter((c) => c.items > 0 && `${c.space}:${titleOf(c)} ${c.concept}`.toLowerCase().includes(wanted))
-    .sort((a, b) => !a.name - !b.name || (a.space === "geo") - (b.space === "geo") || b.items - a.items);
+    .sort((a, b) => !a.name - !b.name || (a.space !== "sae") - (b.space !== "sae") || b.items - a.items);
   const offset = Number(state.offset ?? 0);
   return {
     nodes: [form(({ find }) => go("concepts", { find }), field("Name or number", "find", state.find), h("button", { class: "primary" }, "Find")),
       note(`${count(found.length)} concepts, the named and the common first, each with its strongest items.`),
       grid(found.slice(offset, offset + PAGE).map(preview), "No concept matches.", "wide"), pager("concepts", state, PAGE, found.length)],
-    command: command("concepts", { "-k": PAGE }),
+    command: command("concepts") + (wanted && ` | grep -iF -e ${shellWord(wanted)}`),
   };
 }
 
@@ -43,7 +43,7 @@ function histogram(c) {
 function renaming(c) {
   if (c.space !== "sae") return false;
   if (!server.write) return note("To rename concepts, serve with --write.");
-  const submit = ({ name }) => api("name", { concept: single(c), name }).then(() => go("concepts", { name: single(c) }), (error) => place.append(failure(error)));
+  const submit = ({ name }) => api("name", { concept: single(c), name: name.trim() }).then(() => go("concepts", { name: single(c) }), (error) => complain(place, error));
   const place = form(submit, field("Name", "name", c.name), h("button", {}, "Rename"));
   return place;
 }

@@ -24,7 +24,13 @@ export async function request(path, parameters = {}) {
   throw Object.assign(new Error((await response.json()).error.message), { status: response.status });
 }
 
-export const api = async (path, parameters) => (await request(path, parameters)).json();
+// An integer that a double cannot hold stays as its digits.
+const exactly = (key, value, { source } = {}) => (/^-?\d{16,}$/.test(source) ? source : value);
+
+export async function api(path, parameters) {
+  const text = await (await request(path, parameters)).text();
+  return JSON.parse(text, /[:,[]-?\d{16}/.test(text) ? exactly : undefined);
+}
 
 // ---- The URL holds all of a view's state.
 
@@ -38,7 +44,7 @@ export function go(view, state) {
   same ? dispatchEvent(new Event("hashchange")) : (location.hash = link(view, state));
 }
 
-function shellWord(word) {
+export function shellWord(word) {
   if (/^[\w./:=@+,-]+$/.test(word)) return word;
   return /'/.test(word) && !/["$`\\!]/.test(word) ? `"${word}"` : `'${String(word).replaceAll("'", "'\\''")}'`;
 }
@@ -53,12 +59,14 @@ export function command(name, options = {}, operands = []) {
 // ---- Concepts
 
 // What a filter calls it.
-export const reference = (c, space = c.space) => (space === "geo" ? "geo:" : space === "own" ? "own:" : "") + (c.name ?? c.concept);
+export const reference = (c, space = c.space) => (space && space !== "sae" ? `${space}:` : "") + (c.name ?? c.concept);
 export const titleOf = (c) => c.name ?? `concept ${c.concept}`;
 export const condition = (name) => (/^\d+$/.test(name) ? `concept(${name})` : `concept('${name.replaceAll("'", "''")}')`);
 
 export function filterOf(state) {
-  const parts = [...state.require.map(condition), ...state.exclude.map((name) => `NOT ${condition(name)}`)];
+  // A bar counts any activation, so a name's threshold would disagree with the reason that was clicked.
+  const has = (name) => condition(name) + (/^\d+$/.test(name) || server.given_spaces.includes(name.split(":")[0]) ? "" : " > 0");
+  const parts = [...state.require.map(has), ...state.exclude.map((name) => `NOT ${has(name)}`)];
   return [state.where && (parts.length ? `(${state.where})` : state.where), ...parts].filter(Boolean).join(" AND ");
 }
 
@@ -112,13 +120,14 @@ const photos = new Map();
 export function photoUrl(id, size = 256) {
   const key = `${size} ${id}`;
   if (!photos.has(key)) photos.set(key, request("photo", { id, size }).then(async (r) => URL.createObjectURL(await r.blob())));
+  photos.get(key).catch(() => photos.delete(key));
   for (const [old, url] of [...photos].slice(0, -2000)) photos.delete(old) && url.then(URL.revokeObjectURL, () => {});
   return photos.get(key);
 }
 
 // It is fetched if `meta` is not given.
-export function face(id, meta) {
-  const node = h("a", { class: "face", href: link("search", { id }), title: id }, h("b", { class: "cut" }, id));
+export function face(id, meta, view = "search") {
+  const node = h("a", { class: "face", href: link(view, { id }), title: id }, h("b", { class: "cut" }, id));
   const fill = ({ photo_path: hasPhoto, ...fields }) => {
     const texts = Object.entries(fields).map(([name, value]) => (String(value).length > 30 ? String(value) : `${name}: ${value}`));
     node.append(h("p", {}, texts.sort((a, b) => (b.length > 30) - (a.length > 30)).join(" · ")));
@@ -139,6 +148,21 @@ export const count = (number) => number.toLocaleString("en");
 
 // A part that fails says so, and leaves the rest of its view to correct it with.
 export const guarded = (make) => make().catch(failure);
+
+// For what takes a model's pass over photos, which a view does not wait for.
+export function later(meanwhile, make) {
+  const place = h("div", {}, note(meanwhile));
+  guarded(make).then((nodes) => place.replaceChildren(h("div", {}, nodes)));
+  return place;
+}
+
+export const picture = (path, parameters, alt) => later("Looking at the photos…", async () =>
+  h("img", { class: "picture", alt, src: URL.createObjectURL(await (await request(path, parameters)).blob()), onload: (event) => URL.revokeObjectURL(event.target.src) }));
+
+export function complain(place, error) {
+  place.querySelector(":scope > .error")?.remove();
+  place.prepend(failure(error));
+}
 
 export function hitCards(hits, steer, linkOf = () => false) {
   const lines = hits.map((hit) => linesOf(hit.reasons, 3));
@@ -169,22 +193,22 @@ export function pager(view, state, size, total) {
 export const dropped = new Map();  // Their pictures, while the page stays open.
 export const vectorOf = (state) => state.vector && [...new Float32Array(Uint8Array.from(atob(state.vector), (c) => c.charCodeAt(0)).buffer)];
 
-export async function usePhoto(view, file) {
+export async function usePhoto(view, state, file) {
   const main = document.querySelector("main");
   main.ariaBusy = true;
   try {
     const bytes = new Uint8Array(new Float32Array((await api("embed", file)).vector).buffer);
     const vector = btoa(String.fromCharCode(...bytes));
     dropped.set(vector, URL.createObjectURL(file));
-    go(view, { photo: file.name, vector });
+    go(view, { ...state, id: null, text: null, lat: null, lon: null, offset: null, photo: file.name, vector });
   } catch (error) {
     main.ariaBusy = false;
-    main.prepend(failure(error));
+    complain(main, error);
   }
 }
 
-export const photoChooser = (view, label) => server.takes_photos && h("label", { class: "button" }, label,
-  h("input", { type: "file", class: "hidden", accept: "image/*", onchange: (event) => event.target.files[0] && usePhoto(view, event.target.files[0]) }));
+export const photoChooser = (view, state, label) => server.takes_photos && h("label", { class: "button" }, label,
+  h("input", { type: "file", class: "hidden", accept: "image/*", onchange: (event) => event.target.files[0] && usePhoto(view, state, event.target.files[0]) }));
 
 export const droppedFace = (state) =>
   h("div", { class: "face" }, dropped.has(state.vector) && h("img", { src: dropped.get(state.vector), alt: "" }), h("b", {}, state.photo ?? "A vector"));

@@ -1,8 +1,8 @@
 // The search view, and a pair of its items.
 
 import {
-  api, bars, card, command, count, droppedFace, face, failure, field, filterOf, form, go, grid, guarded, h, hitCards, largestOf, linesOf, link, note,
-  pager, photoChooser, request, server, steering, vectorOf,
+  api, bars, card, command, count, droppedFace, face, field, filterOf, form, go, grid, guarded, h, hitCards, largestOf, linesOf, link, note,
+  pager, photoChooser, picture, server, steering, vectorOf,
 } from "./parts.js";
 
 const PAGE = 24;
@@ -10,7 +10,7 @@ const reasons = () => (server.dictionary ? 100 : 0);
 
 async function listing(state, where) {
   const { matches, items } = await api("list", { where, k: PAGE, offset: state.offset });
-  return [note(`${count(matches)} items. Choose one to see what is like it, and why.`),
+  return [note(server.items ? `${count(matches)} items. Choose one to see what is like it, and why.` : "The store is empty: fill it with whyvec add."),
     grid(items.map((item) => card(face(item.id, item.meta), h("span"))), "Nothing here."), pager("search", state, PAGE, matches)];
 }
 
@@ -19,7 +19,9 @@ async function queryPanel(state, steer) {
   const { meta, concepts } = await api("get", { id: state.id });
   const lines = linesOf(concepts.map((c) => ({ ...c, importance: c.activation })), 8);
   return card(face(state.id, meta), lines.length > 0 && h("b", {}, "Its concepts"), bars(lines, { steer }),
-    server.geo_concepts > 0 && h("a", { href: link("world", { id: state.id }) }, "Where is it from?"));
+    server.geo_concepts > 0 && h("a", { href: link("world", { id: state.id }) }, "Where is it from?"),
+    [["word", "words", "Its words"], ["prototype", "labels", "Why this label?"], ["node", "circuits", "Its circuits"]].map(([space, view, text]) =>
+      meta.photo_path && server.given_spaces.includes(space) && h("a", { href: link(view, { id: state.id }) }, text)));
 }
 
 export async function search(state) {
@@ -29,7 +31,8 @@ export async function search(state) {
   const hasQuery = Object.values(asked).some(Boolean);
 
   // What is typed is an id if the store has it, and else text.
-  const submit = async ({ query, where: typed }) => {
+  const submit = async ({ query: pasted, where: typed }) => {
+    const query = pasted === state.id ? pasted : pasted.trim();
     const kept = { ...state, where: typed, offset: null };
     if (query === (state.id ?? state.text ?? "")) return go("search", kept);
     const named = { where: `id = '${query.replaceAll("'", "''")}'`, k: 0 };
@@ -38,32 +41,21 @@ export async function search(state) {
   };
   const results = async () => {
     const [{ hits }, panel] = await Promise.all([api("search", { ...asked, where, boost, k: PAGE, reasons: reasons() }), queryPanel(state, steer)]);
-    const why = (hit) => state.id && server.dictionary && h("a", { href: link("pair", { a: state.id, b: hit.id }) }, "Why?");
+    const why = (hit) => state.id && server.dictionary && h("a", { href: link("pair", { a: state.id, b: hit.id }) }, boost.length ? "Unboosted" : "Why?");
     return h("div", { class: "sides" }, h("div", { class: "query" }, panel, note("Click a reason to require, exclude or boost its concept.")), hitCards(hits, steer, why));
   };
   const query = { "--id": state.id, "--text": state.text, "--image": state.photo, "--boost": boost };
   return {
     nodes: [
       form(submit, field(server.takes_text ? "Text, or an item's id" : "An item's id", "query", state.id ?? state.text),
-        field("Filter", "where", state.where, "concept(12) AND price < 40"), h("button", { class: "primary" }, "Search"), photoChooser("search", "Photo…")),
+        field("Filter", "where", state.where, "concept(12) AND price < 40"), h("button", { class: "primary" }, "Search"), photoChooser("search", state, "Photo…")),
       chips, await guarded(hasQuery ? results : () => listing(state, where))],
     command: command("search", hasQuery ? { ...query, "--where": where, "-k": PAGE } : { "--where": where || "id IS NOT NULL", "-k": PAGE, "--offset": state.offset }),
   };
 }
 
-// They take a model's pass over both photos, so the view does not wait for them.
-function heatmaps(a, b) {
-  const place = h("div", {}, note("Finding each reason in the photos…"));
-  request("heatmap", { a, b }).then(async (response) => {
-    const image = h("img", { class: "picture", alt: "Where each reason lies in both photos", src: URL.createObjectURL(await response.blob()) });
-    image.addEventListener("load", () => URL.revokeObjectURL(image.src));
-    place.replaceChildren(image);
-  }).catch((error) => place.replaceChildren(failure(error)));
-  return place;
-}
-
-export async function pair({ a, b }) {
-  const [why, { pairs }, ...ends] = await Promise.all([api("explain", { a, b }), api("exemplars", { a, b, k: 12, reasons: 100 }), api("get", { id: a }), api("get", { id: b })]);
+export async function pair({ a, b, space }) {
+  const [why, { pairs }, ...ends] = await Promise.all([api("explain", { a, b, space }), api("exemplars", { a, b, k: 12, reasons: 100 }), api("get", { id: a }), api("get", { id: b })]);
   const lines = pairs.map((found) => linesOf(found.reasons, 2));
   const cards = pairs.map((found, i) => card(h("div", { class: "two" }, face(found.a), face(found.b)),
     h("div", { class: "split" }, h("b", {}, `agreement ${found.agreement.toFixed(2)}`), h("a", { href: link("pair", { a: found.a, b: found.b }) }, "Why?")),
@@ -72,8 +64,9 @@ export async function pair({ a, b }) {
   return {
     nodes: h("div", { class: "sides" },
       card(h("div", { class: "two" }, ends.map((item) => face(item.id, item.meta))), h("h1", {}, `Score ${why.score.toFixed(3)}`), bars(linesOf(why.reasons, 10)),
-        note("Each bar is how far the score drops without that concept. Blue ones set the two apart.")),
-      h("div", {}, hasPhotos && heatmaps(a, b), h("h2", {}, "More pairs alike for these reasons"), grid(cards, "The store has no other such pair.", "wide"))),
-    command: command("explain", { "--heatmap": hasPhotos && "why.png" }, [a, b]),
+        note("Each bar is how far the score drops without that concept. Blue ones set the two apart."),
+        server.given_spaces.includes("word") && h("a", { href: link("pair", { a, b, space: space ? null : "word" }) }, space ? "In the learned concepts" : "In your words")),
+      h("div", {}, hasPhotos && picture("heatmap", { a, b, space }, "Where each reason lies in both photos"), h("h2", {}, "More pairs alike for these reasons"), grid(cards, "The store has no other such pair.", "wide"))),
+    command: command("explain", { "--space": space, "--heatmap": hasPhotos && "why.png" }, [a, b]),
   };
 }

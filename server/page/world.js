@@ -1,12 +1,11 @@
 // The world map.
 
 import {
-  api, bars, card, command, droppedFace, face, field, filterOf, form, go, guarded, h, hitCards, linesOf, link, note, photoChooser, server, steering, vectorOf,
+  api, bars, card, command, complain, droppedFace, face, field, filterOf, form, go, guarded, h, hitCards, linesOf, link, note, photoChooser, server, steering, vectorOf,
 } from "./parts.js";
 
 const [WIDTH, HEIGHT] = [1800, 760];
 let land;
-let names;
 let lastMap = {};
 
 async function mapOf(concept) {
@@ -101,16 +100,22 @@ export async function world(state) {
     return { nodes: [h("h1", {}, "This store has no geographic concepts yet"), note(advice)], command: command("geo fit") };
   }
   land ??= (await (await fetch("land.txt")).text()).trim().split("\n").map((ring) => ring.split(" ").map(Number));
-  names ??= (await api("geo/at", { lat: 0, lon: 0, k: 1000 })).concepts.map((c) => c.name).sort();
+  const names = (await api("geo/at", { lat: 0, lon: 0, k: 1000 })).concepts.map((c) => c.name).sort();
   const marks = [];
   const choose = (lat, lon) => go("world", { ...state, id: null, vector: null, photo: null, lat, lon });
+  const type = ({ place }) => {
+    const numbers = place.trim().split(/[\s,;]+/).map(Number);
+    numbers.length === 2 && numbers.every(Number.isFinite) ? choose(...numbers) : complain(controls, new Error("A place is two numbers, such as 48.85, 2.35."));
+  };
+  if (!names.includes(state.concept)) state.concept = undefined;
   const [cells, below] = await Promise.all([mapOf(state.concept ?? "0"),
     state.id || state.vector ? guarded(() => locateView(state, marks)) : state.lat && guarded(() => placeView(state, marks))]);
   const chooser = h("select", { name: "concept", onchange: (event) => go("world", { ...state, concept: event.target.value }) },
     h("option", { value: "" }, "None"), names.map((name) => h("option", { value: name, selected: name === state.concept }, name)));
+  const controls = h("div", {}, form(type, field("A place", "place", state.lat && `${state.lat}, ${state.lon ?? ""}`, "48.85, 2.35"),
+    h("button", { class: "primary" }, "Go"), h("label", {}, h("span", {}, "Where a concept lives"), chooser), photoChooser("world", state, "Locate a photo…")));
   return {
-    nodes: [form(({ place }) => choose(...place.trim().split(/[\s,;]+/)), field("A place", "place", state.lat && `${state.lat}, ${state.lon ?? ""}`, "48.85, 2.35"),
-      h("button", { class: "primary" }, "Go"), h("label", {}, h("span", {}, "Where a concept lives"), chooser), photoChooser("world", "Locate a photo…")),
+    nodes: [controls,
     atlas(cells, state.concept, marks, choose),
     note(`Click a place for its concepts, and the items that look like it. ${state.concept ? "Orange has more of the concept, and blue less. " : ""}Grey is far from all training data.`), below],
     command: commandOf(state),

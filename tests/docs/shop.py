@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import discs
 import faiss_files
 import lancedb
 import made_up_models
@@ -32,6 +33,12 @@ def make_photos(random):
         )
     pd.DataFrame(rows).to_csv("photos.csv", index=False)
     shutil.copy("photos/hat/1.jpg", "new.jpg")
+
+
+def add_anchors():
+    rows = (f"{i}.png,{discs.colour_of(i)}" for i in range(40))
+    Path("masks.csv").write_text("id,word\n" + "\n".join(rows))
+    fetch.add_layers("saved", Path("clip"))
 
 
 def make():

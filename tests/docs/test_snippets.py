@@ -52,8 +52,11 @@ def original(tmp_path_factory):
 
 
 @pytest.fixture
-def files(original, whyvec):
+def files(original, whyvec, request):
     shutil.copytree(original, ".", dirs_exist_ok=True)
+    if "methods.md" in request.node.name:
+        shutil.copytree(request.getfixturevalue("disc_store") / "s.wv", "discs.wv")
+        shop.add_anchors()
 
 
 def run_line(line):

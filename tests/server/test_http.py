@@ -55,12 +55,14 @@ def assert_conforms(value, schema):
         assert_conforms(element, schema["items"])
 
 
-def test_the_openapi_document_describes_each_answer(serve):
-    api = serve()
-    values = {"id": "3.png", "a": "3.png", "b": "4.png", "group": "n<99", "concept": "1", "lat": 50, "lon": 3}
-    paths = json.loads(api.request("GET", "/openapi.json")[1])["paths"]
+def test_the_openapi_document_describes_each_answer(serve, disc_store):
+    places, discs = serve(), serve(store=disc_store / "s.wv")
+    values = {"id": "3.png", "a": "3.png", "b": "4.png", "group": "colour = 'red'", "concept": "1", "lat": 50, "lon": 3}
+    values |= {"ids": "7.png", "nodes": "3,4"}
+    paths = json.loads(places.request("GET", "/openapi.json")[1])["paths"]
     assert len(paths) > 15
     for path, get in ((path, ways["get"]) for path, ways in paths.items() if "get" in ways):
+        api = places if "/geo/" in path else discs
         names = [one["name"] for one in get["parameters"] if one["name"] in values]
         status, body = api.request("GET", path + "?" + "&".join(f"{name}={quote(str(values[name]))}" for name in names))
         assert status == 200, body
@@ -118,6 +120,8 @@ def test_only_the_items_photos_are_served(serve, whyvec):
     assert refusal(api.request("GET", "/api/photo?id=3.png")) == (400, "invalid_input")
     assert refusal(api.request("GET", "/api/photo?id=../photos/4.png")) == (404, "not_found")
     assert refusal(api.request("POST", "/api/write", b'{"id": "4.png", "Photo_Path": "x.png"}')) == (403, "forbidden")
+    assert api.request("POST", "/api/write", json.dumps({"op": "put", "id": "4.png", "vector": [1] * 24}))[0] == 200
+    assert api.request("GET", "/api/photo?id=4.png")[0] == 200
 
 
 def test_writes_are_whole_and_seen_by_other_servers(serve, whyvec):

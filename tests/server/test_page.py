@@ -163,3 +163,31 @@ def test_a_store_of_real_text(page, serve, whyvec):
     assert whyvec(*settled(page, "#/pair"))["score"] == pytest.approx(hit["score"], abs=1e-5)
     page.get_by_role("link", name="World").click()
     expect(page.get_by_text("no geographic concepts yet")).to_be_visible()
+
+
+def test_words_labels_and_circuits(page, serve, whyvec, disc_store):
+    shutil.copytree(disc_store / "s.wv", "discs.wv")
+    url = serve("--write", store="discs.wv").url
+    page.goto(url + "#/search?id=14.png")
+    page.get_by_role("link", name="Its words").click()
+    first = whyvec(*settled(page, "#/words"))["words"][0]["word"]
+    expect(page.locator(".reason").first).to_contain_text(first)
+    expect(page.locator("img.picture")).to_be_visible()
+
+    page.goto(url + "#/pair?a=14.png&b=18.png")
+    page.get_by_role("link", name="In your words").click()
+    assert whyvec(*settled(page, "space=word"))["reasons"][0]["space"] == "word"
+
+    page.goto(url + "#/labels?id=14.png")
+    found = whyvec(*settled(page, "#/labels"))
+    expect(page.locator("h1")).to_have_text("blue")
+    assert page.locator(".crop").count() == sum(1 + len(one["resembles"]) for one in found["prototypes"])
+
+    page.goto(url + "#/circuits?id=7.png")
+    assert whyvec.lines(*settled(page, "#/circuits"))
+    page.get_by_role("button", name="Suppress").first.click()
+    expect(page.get_by_role("heading", name="Before: star")).to_be_visible()
+    page.locator("[name=name]").first.fill(MARKUP)
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text(MARKUP)
+    assert "7.png" in shown_ids(page)

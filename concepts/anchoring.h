@@ -1,0 +1,59 @@
+// Language-anchored decomposition (arXiv 2607.07264). A photo's features A are [positions, channels], and its anchors S
+// [positions, words] say how well each word fits each position. The basis W minimises |A - S W|^2.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "compute/job.h"
+#include "compute/matrix.h"
+
+namespace whyvec::concepts {
+
+struct Anchored {
+  compute::MatrixView features;
+  compute::MatrixView anchors;  // From 0 to 1.
+};
+
+// Directions among the features: a row for each word, and a last one for what no word covers. They are 0 or more,
+// unless a feature is negative.
+compute::Matrix fit_directions(std::span<const Anchored> photos, const compute::Job& job);
+
+// The inverse of the covariance of what those leave unexplained, which is first shrunk towards the identity.
+compute::Matrix precision_of(std::span<const Anchored> photos, compute::MatrixView directions, const compute::Job& job);
+
+// Finds words in a photo by non-negative least squares. A residual is weighed by that precision, so that the ways in
+// which positions differ whatever their words count for little.
+class Basis {
+ public:
+  // `readers` are the directions times the precision.
+  Basis(compute::Matrix directions, compute::Matrix readers);
+  static Basis weighed(compute::Matrix directions, compute::MatrixView precision);
+
+  compute::MatrixView directions() const { return directions_.view(); }
+  compute::MatrixView readers() const { return readers_.view(); }
+  std::size_t words() const { return directions_.rows() - 1; }
+
+  // How much of each direction each position has: [directions, positions].
+  compute::Matrix maps(compute::MatrixView features) const;
+
+ private:
+  compute::Matrix directions_;
+  compute::Matrix readers_;
+  compute::Matrix gram_;
+};
+
+// For each word, the correlation between its anchors and its maps, on photos that its direction was not fitted to.
+std::vector<double> evidence_for_words(std::span<const Anchored> photos, compute::MatrixView precision,
+                                       const compute::Job& job);
+
+// Turns each photo's cosines between positions and words, which all rise and fall together, into anchors: what is left
+// above the position's mean and the word's, in units of three standard deviations. A cosine that is NaN becomes 0.
+void sharpen(std::span<compute::Matrix> cosines);
+
+// The rows whose sum, weighted by 1 and then by each of an item's activations, comes nearest to its embedding.
+compute::Matrix directions_for(compute::MatrixView activations, compute::MatrixView embeddings,
+                               const compute::Job& job);
+
+}  // namespace whyvec::concepts

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "index/snapshot.h"
+#include "whyvec/batch.h"
+
+namespace whyvec::engine {
+
+// As Store::give() takes them.
+struct Gift {
+  std::span<const GivenSpace> spaces;
+  const CodesById& codes;
+  std::span<const std::string> dropped;
+};
+
+// Checks the gift, and changes the spaces of a snapshot that is not shared yet. Returns the changes to its items.
+Batch give(const Gift& gift, index::Snapshot& snapshot);
+
+}  // namespace whyvec::engine

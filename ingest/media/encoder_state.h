@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <tuple>
+
+#include "ingest/media/layers.h"
+#include "ingest/media/towers.h"
+
+namespace whyvec {
+
+class Encoder::State {
+ public:
+  static State& of(const Encoder& encoder) { return *encoder.state_; }
+
+  State(const std::filesystem::path& folder, int threads);
+
+  const std::filesystem::path& folder() const;
+
+  // For one input all threads work together. For many, each takes its own, which is faster.
+  template <class Tower>
+  const Tower& tower(bool many);
+
+  compute::Job job;
+  ModelRecord expected;
+
+ private:
+  template <class Tower>
+  using ByThreads = std::map<int, std::unique_ptr<Tower>>;
+
+  std::filesystem::path folder_;
+  std::mutex mutex_;
+  std::tuple<ByThreads<ingest::ImageTower>, ByThreads<ingest::TextTower>, ByThreads<ingest::Layers>> towers_;
+};
+
+}  // namespace whyvec

@@ -1,0 +1,123 @@
+// What the three methods share: going through a store's photos, and keeping a model in a space.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compute/job.h"
+#include "compute/matrix.h"
+#include "storage/coding.h"
+#include "whyvec/methods.h"
+
+namespace whyvec::ingest {
+
+// Throws kInvalidArgument.
+void require(bool holds, const std::string& otherwise);
+
+// The codes of one method's spaces. Any thread calls it.
+using Coder = std::function<std::vector<GivenCode>(const Photo&)>;
+
+// These are empty if `spaces` has none of that method's.
+Coder word_coder(std::span<const GivenSpace> spaces, const Encoder& encoder);
+Coder prototype_coder(std::span<const GivenSpace> spaces, const Encoder& encoder);
+Coder circuit_coder(std::span<const GivenSpace> spaces, const Encoder& encoder);
+
+struct Shot {
+  std::string id;
+  std::filesystem::path file;
+  std::string label;
+};
+
+// Text as it is, and any other scalar as its JSON. Empty for NULL.
+std::string label_in(const Metadata& meta, std::string_view field);
+
+class Study {
+ public:
+  Study(const Store& store, const Encoder& encoder, const StudyOptions& options);
+
+  const compute::Job& job() const { return job_; }
+
+  // The photos that pass the filter, shuffled. With a `field`, each has its label, and the labels take turns.
+  std::vector<Shot> choose(std::string_view field = {}) const;
+
+  // Keeps as many as the options allow, or else `most`, or else as fit in memory at floats_for(photo) each.
+  void limit(std::vector<Shot>& shots, std::size_t most,
+             const std::function<std::size_t(const Photo&)>& floats_for) const;
+
+  // Returns look(shot, photo) for each, from all threads. Those that cannot be read are taken out of `shots`.
+  template <class Look>
+  auto look_at(std::vector<Shot>& shots, std::string_view stage, const Look& look) {
+    std::vector<decltype(look(shots[0], Photo()))> seen(shots.size());
+    const std::vector<std::size_t> read =
+        visit(shots, stage, [&](std::size_t i, const Photo& photo) { seen[i] = look(shots[i], photo); });
+    require(!read.empty() || shots.empty(), "none of the photos could be read");
+    for (std::size_t i = 0; i < read.size(); ++i) {
+      std::swap(seen[i], seen[read[i]]);
+      std::swap(shots[i], shots[read[i]]);
+    }
+    seen.resize(read.size());
+    shots.resize(read.size());
+    return seen;
+  }
+
+  // Adds the codes of every other photo of the store.
+  void complete(CodesById& codes, const Coder& coder);
+
+ private:
+  std::vector<std::size_t> visit(std::span<const Shot> shots, std::string_view stage,
+                                 const std::function<void(std::size_t, const Photo&)>& look);
+
+  const Store& store_;
+  const Encoder& encoder_;
+  const StudyOptions& options_;
+  compute::Job job_;
+  std::vector<std::string> unread_;
+};
+
+// Photos are shrunk no further than the model allows.
+std::size_t enough_side(const Encoder& encoder);
+inline Photo read_for(const Encoder& encoder, const std::filesystem::path& file) {
+  return read_photo(file, enough_side(encoder));
+}
+
+// Calls visit(photo, value) for each file of a map, from all threads.
+template <class ByFile, class Visit>
+void for_each_photo(const Encoder& encoder, const ByFile& by_file, const Visit& visit) {
+  compute::Job(encoder.threads()).parallel_for(by_file.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
+    const auto& [file, value] = *std::next(by_file.begin(), static_cast<std::ptrdiff_t>(i));
+    visit(read_for(encoder, file), value);
+  });
+}
+
+// Its regions' features, as rows.
+compute::MatrixView features_of(const Regions& regions);
+
+// The stored items that have most of a concept and whose photos are there, but for those of `queries`.
+std::vector<Shot> strongest_shots(const Store& store, const std::string& name, std::size_t count,
+                                  std::span<const std::filesystem::path> queries);
+
+const GivenSpace* find_space(std::span<const GivenSpace> spaces, std::string_view title);
+
+// Throws kInvalidArgument, and names the command that makes it.
+GivenSpace require_space(const Store& store, std::string_view title, std::string_view command);
+
+// Its version follows from the model.
+GivenSpace space_with(std::string_view title, std::size_t size, const storage::Encoder& model);
+
+// Of the activations that are above 0.
+GivenCode code_from(const GivenSpace& space, std::span<const float> activations);
+
+// A threshold that `count` of these exceed.
+float threshold_for(std::vector<float> activations, std::size_t count);
+
+void put_matrix(storage::Encoder& out, compute::MatrixView matrix);
+compute::Matrix get_matrix(storage::Decoder& in);
+
+// Throws kConflict unless a model's shapes agree with each other and with the encoder's.
+void check_shapes(bool agree);
+
+}  // namespace whyvec::ingest

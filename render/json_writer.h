@@ -1,0 +1,114 @@
+#pragma once
+
+#include <fmt/compile.h>
+#include <fmt/format.h>
+#include <simdjson.h>
+
+#include <cmath>
+#include <concepts>
+#include <iterator>
+#include <span>
+#include <utility>
+#include <variant>
+
+#include "whyvec/item.h"
+
+namespace whyvec::render {
+
+// Each put() writes one JSON value. `Json` derives from this, and adds those of its own types.
+template <class Json>
+class JsonWriter {
+ public:
+  template <class T>
+  static std::string of(const T& value) {
+    Json json;
+    json.put(value);
+    return std::string(json.out_.view().value());
+  }
+
+  struct Name {  // Null when empty.
+    std::string_view text;
+  };
+
+  void members() {}
+
+  template <class T, class... Rest>
+  void members(std::string_view key, const T& value, const Rest&... rest) {
+    if (!std::exchange(first_member_, false)) out_.append_comma();
+    put(key);
+    out_.append_colon();
+    self().put(value);
+    members(rest...);
+  }
+
+  void open() {
+    out_.start_object();
+    first_member_ = true;
+  }
+
+  void close() {
+    out_.end_object();
+    first_member_ = false;
+  }
+
+  template <class... Members>
+  void object(const Members&... all) {
+    open();
+    members(all...);
+    close();
+  }
+
+  void put(std::string_view text) { out_.escape_and_append_with_quotes(text); }
+  void put(const std::string& text) { put(std::string_view(text)); }
+  void put(Name name) { name.text.empty() ? out_.append_null() : put(name.text); }
+  void put(std::integral auto number) { out_.append(number); }
+
+  // The shortest digits that read back as the same number, and never those of an integer.
+  void put(std::floating_point auto number) {
+    if (!std::isfinite(number)) return out_.append_null();
+    fmt::basic_memory_buffer<char, 32> digits;
+    fmt::format_to(std::back_inserter(digits), FMT_COMPILE("{}"), number);
+    const std::string_view text(digits.data(), digits.size());
+    out_.append_raw(text);
+    if (text.find_first_of(".e") == std::string_view::npos) out_.append_raw(".0");
+  }
+
+  template <class... Types>
+  void put(const std::variant<Types...>& value) {
+    std::visit([this](const auto& held) { this->put(held); }, value);
+  }
+
+  template <class T>
+  void put(std::span<const T> values) {
+    out_.start_array();
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (i > 0) out_.append_comma();
+      self().put(values[i]);
+    }
+    out_.end_array();
+  }
+
+  template <class T>
+  void put(const std::vector<T>& values) {
+    put(std::span<const T>(values));
+  }
+
+  void put(const Metadata& meta) {
+    open();
+    for (const auto& [field, value] : meta) members(field, value);
+    close();
+  }
+
+  // The mathematics starts from float32, so further digits would be noise.
+  static float narrow(double value) { return static_cast<float>(value); }
+
+ private:
+  friend Json;
+  JsonWriter() = default;
+  Json& self() { return static_cast<Json&>(*this); }
+
+  simdjson::builder::string_builder out_;
+  bool first_member_ = true;
+};
+
+}  // namespace whyvec::render
