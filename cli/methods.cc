@@ -76,7 +76,7 @@ void prototypes_disputes(const Arguments& args, Console& console) {
   console.show_each(all);
 }
 
-void prototypes_drop(const Arguments& args, Console& console) { drop(args, console, {"prototype", "label"}); }
+void prototypes_drop(const Arguments& args, Console& console) { drop(args, console, {"prototype", "label", "unseen"}); }
 
 void circuits_index(const Arguments& args, Console& console) {
   Store store = Store::open(args.store, args.opening(true));

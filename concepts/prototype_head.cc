@@ -177,7 +177,7 @@ class Trainer {
   // Only the two positions that a prototype pooled pass a gradient.
   void update_kernel(std::size_t k, std::span<const Labelled* const> batch, std::span<const std::vector<Pooled>> pooled,
                      MatrixView by_z, float rate) {
-    constexpr float kDecay = 0.02F;
+    constexpr float kDecay = 0.5F;
     std::vector<float> gradient(mean_.size());
     float total = 0;
     for (std::size_t i = 0; i < kBatch; ++i) {

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import made_up_models
 import numpy as np
 import torch
 import transformers as tf
@@ -9,6 +10,7 @@ import whyvec as wv
 from PIL import Image, ImageDraw
 
 from models import fetch
+from models.exporting import write_onnx
 
 COLOURS = {"red": (220, 30, 30), "green": (30, 170, 60), "blue": (40, 60, 220), "yellow": (220, 210, 40)}
 STARRED = [7, 20, 45, 66, 91]  # These have a magenta square too.
@@ -55,6 +57,41 @@ def save_model(folder):
     head.weight[1, PLANTED[-1][1]] = head.bias[0] = 1
     model.save_pretrained(folder)
     tf.ConvNextImageProcessorPil(size={"shortest_edge": 64}).save_pretrained(folder)
+
+
+def save_clip(folder):
+    """It embeds a colour's name as that colour, a patch as its own, and a photo as what lies by its red circle."""
+    model = made_up_models.save("clip", folder)
+    (folder / "layers").mkdir()
+    prompts = tf.AutoTokenizer.from_pretrained(folder)([f"a photo of {name}" for name in COLOURS])["input_ids"]
+    size = model.config.text_config.vocab_size
+    counts = torch.stack([torch.bincount(torch.tensor(ids), minlength=size) for ids in prompts]).float()
+
+    def widened(colours):
+        """As with CLIP, most of a vector is what all share."""
+        return torch.cat([colours, colours[..., :1] * 0 + 5], -1)
+
+    table = counts.pinverse() @ widened(torch.tensor(list(COLOURS.values())) / 60 - 2)
+    pool = torch.nn.functional.avg_pool2d
+
+    def by_circle(pixels):
+        ring = ((pixels[:, :1] > 1.6) & (pixels[:, 1:2] < -1.5)).float()
+        near = (1 - ring) * pool(ring, 9, 1, 4)
+        return widened((pixels * near).sum((2, 3)) / (near.sum((2, 3)) + 1e-6))
+
+    photo = {"pixel_values": torch.zeros(1, 3, 64, 64)}
+    text = {"input_ids": torch.ones(2, 5, dtype=torch.long), "attention_mask": torch.ones(2, 5, dtype=torch.long)}
+    for compute, inputs, output, file in (
+        (by_circle, photo, "image_embeds", "vision_model.onnx"),
+        (
+            lambda pixels: widened(pool(pixels, 16).flatten(2).transpose(1, 2)),
+            photo,
+            "last_hidden_state",
+            "layers/patches.onnx",
+        ),
+        (lambda ids, mask: (table[ids] * mask[:, :, None]).sum(1), text, "text_embeds", "text_model.onnx"),
+    ):
+        write_onnx(None, compute, inputs, [output], folder / file)
 
 
 def make_store():

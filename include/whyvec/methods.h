@@ -147,7 +147,8 @@ struct Dispute {
   double stored_probability = 0;
 };
 
-// The items whose stored label is not the likeliest, the clearest cases first.
+// The items whose stored label is not the likeliest, the clearest cases first. One that the head learned from is judged
+// by another, which did not.
 std::vector<Dispute> disputes(const Store& store);
 
 // ---- Circuits: the spaces `node` and `circuit`. They need the model's layers.

@@ -1,4 +1,4 @@
-// The spaces `prototype` and `label`.
+// The spaces `prototype`, `label` and `unseen`.
 
 #include <fmt/format.h>
 
@@ -19,26 +19,36 @@ namespace {
 using concepts::Pooled;
 using concepts::PrototypeHead;
 
-// Neighbouring patches are averaged, down to 8 by 8 at most.
+// Neighbouring patches are averaged: in blocks, down to 8 by 8, or in windows of 3 by 3 if they are that few already.
 Regions coarse_regions(const Encoder& encoder, const Photo& photo) {
   const Regions fine = encoder.regions(photo, Locating::kPatches);
   const compute::MatrixView features = features_of(fine);
   const std::size_t step = compute::ceil_div(std::max(fine.rows, fine.columns), 8);
+  const std::size_t side = step == 1 ? 3 : step;
+  const std::size_t margin = step == 1 ? 1 : 0;
   Regions coarse{
       .rows = compute::ceil_div(fine.rows, step), .columns = compute::ceil_div(fine.columns, step), .crop = fine.crop};
   coarse.features.resize(coarse.rows * coarse.columns * features.columns);
-  for (std::size_t p = 0; p < features.rows; ++p) {
-    const auto sum =
-        std::span(coarse.features)
-            .subspan((p / fine.columns / step * coarse.columns + p % fine.columns / step) * features.columns,
-                     features.columns);
-    compute::combine(1, sum, 1 / static_cast<float>(step * step), features[p], sum);
+  for (std::size_t p = 0; p < coarse.rows * coarse.columns; ++p) {
+    const auto sum = std::span(coarse.features).subspan(p * features.columns, features.columns);
+    for (std::size_t i = 0; i < side * side; ++i) {
+      const std::size_t row = p / coarse.columns * step + i / side - margin;
+      const std::size_t column = p % coarse.columns * step + i % side - margin;
+      if (row < fine.rows && column < fine.columns)
+        compute::combine(1, sum, 1 / static_cast<float>(side * side), features[row * fine.columns + column], sum);
+    }
   }
   return coarse;
 }
 
 std::size_t likeliest(std::span<const float> p) {
   return static_cast<std::size_t>(std::ranges::max_element(p) - p.begin());
+}
+
+GivenCode label_code(const GivenSpace& space, std::vector<float> p) {
+  const float least = std::min(0.01F, std::ranges::max(p));
+  std::ranges::replace_if(p, [&](float value) { return value < least; }, 0);
+  return code_from(space, p);
 }
 
 // A head, with the spaces that keep it.
@@ -82,10 +92,7 @@ struct Model {
     const std::vector<Pooled> pooled = pool(regions);
     std::vector<float> z(pooled.size());
     std::ranges::transform(pooled, z.begin(), &Pooled::z);
-    std::vector<float> p = head.probabilities(pooled);
-    const float least = std::min(0.01F, std::ranges::max(p));
-    std::ranges::replace_if(p, [&](float value) { return value < least; }, 0);
-    return {code_from(prototypes, z), code_from(labels, p)};
+    return {code_from(prototypes, z), label_code(labels, head.probabilities(pooled))};
   }
 
   PrototypeHead head;
@@ -125,6 +132,31 @@ void measure(const PrototypeHead& head, std::span<const concepts::Labelled> phot
   }
 }
 
+// A head learns its photos' labels by heart, wrong ones too. So each photo is also judged by one that has not seen it.
+std::vector<std::vector<float>> judge_unseen(std::span<const concepts::Labelled> photos,
+                                             const concepts::HeadSizes& sizes, std::uint64_t seed,
+                                             const compute::Job& job) {
+  constexpr std::size_t kFolds = 3;
+  std::vector<std::size_t> counts(sizes.labels);
+  std::vector<std::size_t> folds(photos.size());
+  std::ranges::transform(photos, folds.begin(), [&](const concepts::Labelled& photo) {
+    return (photo.label + counts[photo.label]++) % kFolds;
+  });
+  std::vector<std::vector<float>> judged(photos.size());
+  for (std::size_t fold = 0; fold < kFolds; ++fold) {
+    std::vector<concepts::Labelled> others;
+    for (std::size_t i = 0; i < photos.size(); ++i) {
+      if (folds[i] != fold) others.push_back(photos[i]);
+    }
+    if (others.empty()) continue;
+    const PrototypeHead head = concepts::train_head(others, sizes, seed, job);
+    for (std::size_t i = 0; i < photos.size(); ++i) {
+      if (folds[i] == fold) judged[i] = head.probabilities(head.pool(photos[i].features));
+    }
+  }
+  return judged;
+}
+
 }  // namespace
 
 Coder prototype_coder(std::span<const GivenSpace> spaces, const Encoder& encoder) {
@@ -156,22 +188,28 @@ PrototypeReport fit_prototypes(Store& store, const Encoder& encoder, std::string
 
   std::vector<concepts::Labelled> training;
   std::vector<concepts::Labelled> held_out;
+  std::vector<std::string> trained_on;
   std::vector<double> owed(names.size());  // Each label gives up its share.
   for (std::size_t i = 0; i < shots.size(); ++i) {
     const auto label = static_cast<std::size_t>(std::ranges::lower_bound(names, shots[i].label) - names.begin());
     const bool holds = (owed[label] += options.held_out) >= 1 - 1e-9;
     owed[label] -= holds ? 1 : 0;
     (holds ? held_out : training).push_back({features_of(regions[i]), label});
+    if (!holds) trained_on.push_back(shots[i].id);
   }
   const std::size_t wide = options.prototypes > 0 ? options.prototypes : std::max<std::size_t>(256, 16 * names.size());
-  const Model model = Model::of(
-      concepts::train_head(training, {names.size(), wide, options.per_label}, options.seed, study.job()), names, field);
+  const concepts::HeadSizes sizes{names.size(), wide, options.per_label};
+  const Model model = Model::of(concepts::train_head(training, sizes, options.seed, study.job()), names, field);
   PrototypeReport report{shots.size(), names.size(), model.prototypes.size, held_out.size()};
   if (!held_out.empty()) measure(model.head, held_out, report);
 
   CodesById codes;
   for (std::size_t i = 0; i < shots.size(); ++i) codes[shots[i].id] = model.codes(regions[i]);
-  const std::array spaces = {model.prototypes, model.labels};
+  const std::array spaces = {model.prototypes, model.labels, GivenSpace{"unseen", model.labels.version, names.size()}};
+  const auto judged = judge_unseen(training, sizes, options.seed, study.job());
+  for (std::size_t i = 0; i < judged.size(); ++i) {
+    if (!judged[i].empty()) codes[trained_on[i]].push_back(label_code(spaces[2], judged[i]));
+  }
   study.complete(codes, prototype_coder(spaces, encoder));
   store.give(spaces, codes, {}, options.progress);
   return report;
@@ -225,7 +263,8 @@ std::vector<Dispute> disputes(const Store& store) {
   std::vector<Dispute> all;
   const auto items = state.items();
   for (Item item; items->next(item);) {
-    const GivenCode* code = code_of(labels, item.codes);
+    const GivenCode* code = code_of({"unseen", labels.version}, item.codes);
+    if (code == nullptr) code = code_of(labels, item.codes);
     Dispute dispute{item.id, label_in(item.meta, labels.model)};
     for (std::size_t i = 0; code != nullptr && i < code->concepts.size(); ++i) {
       const std::string& name = labels.names.at(code->concepts[i]).name;

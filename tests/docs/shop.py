@@ -36,9 +36,12 @@ def make_photos(random):
 
 
 def add_anchors():
-    rows = (f"{i}.png,{discs.colour_of(i)}" for i in range(40))
-    Path("masks.csv").write_text("id,word\n" + "\n".join(rows))
-    fetch.add_layers("saved", Path("clip"))
+    corners = [(i // 4 % 2 / 2, i // 8 % 2 / 2) for i in range(80)]
+    rows = (f"{i}.png,{discs.colour_of(i)},{x},{y},{x + 0.5},{y + 0.5}" for i, (x, y) in enumerate(corners))
+    Path("masks.csv").write_text("id,word,left,top,right,bottom\n" + "\n".join(rows))
+    Path("words.txt").write_text("\n".join(discs.COLOURS))
+    shutil.rmtree("clip")
+    discs.save_clip(Path("clip"))
 
 
 def make():

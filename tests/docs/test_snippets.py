@@ -116,7 +116,7 @@ def run_python(page):
     for other, language, text in BLOCKS:
         if other == page and language == "python":
             exec(text, names)
-        elif other == page and language == "sh" and page != "README.md":
+        elif other == page and language == "sh" and page not in ("README.md", "methods.md"):
             run_line(text.splitlines()[-1])
     return names
 

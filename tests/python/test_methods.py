@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import discs
 import made_up_models
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 import whyvec as wv
@@ -67,19 +68,31 @@ def test_pair_reasons_come_in_words(shop):
     assert why["remainder"] + sum(reason["contribution"] for reason in why["reasons"]) == pytest.approx(why["score"])
 
 
-def test_clip_gives_anchors_by_circles_and_in_one_pass(shop):
-    made_up_models.save("clip", Path("saved"))
-    fetch.fetch("saved", Path("clip"))
-    Path("words.csv").write_text("Word;Label\nred dress;red\ntwo dogs;red\nred dress;blue\ncafé;\n")
-    line = ("vocabulary", "fit", "s.wv", "--words", "words.csv", "--clip", "clip", "--sample", 24)
+@pytest.mark.parametrize("way", [[], ["--one-pass"]])
+def test_clip_gives_anchors_by_circles_and_in_one_pass(shop, way):
+    discs.save_clip(Path("clip"))
+    Path("words.csv").write_text("Word;Label\nred;\ngreen;green\ngreen;blue\nblue;\nyellow;\n")
+    line = ("vocabulary", "fit", "s.wv", "--words", "words.csv", "--clip", "clip", "--sample", 48, *way)
     assert "--by" in shop.fails(*line, status=2)
-    shop.run(*line, "--by", "colour", "--one-pass", status=2)
-    assert "--layers" in shop.remarks
-    fetch.add_layers("saved", Path("clip"))
-    for way in ([], ["--one-pass"]):
-        report = shop(*line, "--by", "colour", *way)
-        assert [word["word"] for word in report["words"]] == ["café", "red dress", "two dogs"]
-        assert max(word["evidence"] for word in report["words"]) > 0.2
+    assert all(word["kept"] for word in shop(*line, "--by", "colour")["words"])
+    for i in (102, 107, 110, 115):
+        found = shop("vocabulary", "show", "s.wv", "--id", f"{i}.png")
+        (word,) = (word for word in found["words"] if word["word"] == discs.colour_of(i))
+        assert peak_of(word["map"], found["rows"], found["columns"]) == i // 4 % 4
+
+
+def test_clips_patches_are_its_last_values(shop):
+    """With one key to attend to, and no MLP or stream, the last block gives just that key's value."""
+    model = made_up_models.save("clip", Path("saved"))
+    fetch.add_layers("saved", Path("saved"))
+    vision, pixels, seen = model.vision_model, torch.randn(1, 3, 64, 64), []
+    attention = vision.encoder.layers[-1].self_attn
+    attention.register_forward_pre_hook(lambda _, args, named: seen.append(named["hidden_states"]), with_kwargs=True)
+    with torch.no_grad():
+        vision(pixels)
+        expected = model.visual_projection(vision.post_layernorm(attention(hidden_states=seen[0][0, :, None])[0]))
+    session = onnxruntime.InferenceSession("saved/layers/patches.onnx")
+    assert session.run(None, {"pixel_values": pixels.numpy()})[0][0] == pytest.approx(expected[:, 0].numpy(), abs=1e-4)
 
 
 def test_prototypes_label_explain_and_dispute(shop):
@@ -88,9 +101,9 @@ def test_prototypes_label_explain_and_dispute(shop):
     report = shop("prototypes", "fit", "s.wv", "Colour", "--per-label", 3, "--prototypes", 32)
     assert (report["accuracy"], report["ocla"]) == (1, 1)
     assert report["per_prediction"] <= 3
-    assert [(one["id"], one["predicted"]) for one in shop.lines("prototypes", "disputes", "s.wv")] == [
-        ("5.png", "green")
-    ]
+    first, *others = shop.lines("prototypes", "disputes", "s.wv")
+    assert (first["id"], first["stored"], first["predicted"]) == ("5.png", "red", "green")
+    assert len(others) < 5
     found = shop("prototypes", "predict", "s.wv", "--id", "14.png", "--picture", "label.png")
     logit = sum(one["contribution"] for one in found["prototypes"])
     assert found["labels"][0] == {"label": "blue", "probability": pytest.approx(1 / (1 + np.exp(-logit)))}
