@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "compute/dense.h"
 #include "compute/random.h"
@@ -56,17 +57,19 @@ TEST(Anchoring, NamesFollowDirectionsThoughTheCosinesAreNearlyCollinear) {
           s[p][k] = shared + 0.01F * static_cast<float>(k) + 0.02F * s[p][k] + 0.001F * random.bell();
       }
     }
-    const Matrix raw = concepts::fit_directions(planted.photos(), compute::Job());
+    const auto judge = [&] {
+      const Matrix fitted = concepts::fit_directions(planted.photos(), compute::Job());
+      const Matrix precision = concepts::precision_of(planted.photos(), fitted.view(), compute::Job());
+      return concepts::evidence_for_words(planted.photos(), precision.view(), compute::Job(2));
+    };
+    EXPECT_LT(judge()[0], 0.5);
     concepts::sharpen(planted.anchors);
     const Matrix basis = concepts::fit_directions(planted.photos(), compute::Job(2));
-    const std::vector<double> evidence = concepts::evidence_for_words(
-        planted.photos(), concepts::precision_of(planted.photos(), basis.view(), compute::Job()).view(),
-        compute::Job(2));
+    const std::vector<double> evidence = judge();
     for (std::size_t k = 0; k < 5; ++k) {
       EXPECT_GT(cosine(basis[k], planted.directions[k]), 0.97);
       EXPECT_GT(evidence[k], 0.9);
     }
-    EXPECT_FALSE(cosine(raw[0], planted.directions[0]) > 0.97);
     EXPECT_LT(evidence[5], 0.2);
     EXPECT_EQ(std::ranges::min(basis.view().values()) < 0, is_signed);
   }
@@ -118,7 +121,9 @@ TEST(PrototypeHead, FindsTheOnePositionThatBearsTheLabel) {
     for (std::size_t c = 0; c < 4; ++c) EXPECT_EQ(p[c] > 0.5, c == i % 4);
     const auto weights = head.weights[i % 4];
     EXPECT_LE(std::ranges::count_if(weights, [](float weight) { return weight != 0; }), 3);
-    EXPECT_EQ(pooled[static_cast<std::size_t>(std::ranges::max_element(weights) - weights.begin())].highest, i % 9);
+    const auto contribution = [&](std::size_t k) { return weights[k] * pooled[k].z; };
+    EXPECT_EQ(pooled[std::ranges::max(std::views::iota(std::size_t{0}, pooled.size()), {}, contribution)].highest,
+              i % 9);
   }
 }
 
