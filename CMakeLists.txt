@@ -63,6 +63,7 @@ set(on_faiss compute/faiss_file.cc compute/gpu_index.cc compute/kmeans.cc)
 list(TRANSFORM on_faiss PREPEND ${PROJECT_SOURCE_DIR}/)
 add_library(whyvec_device OBJECT ${on_faiss})
 target_include_directories(whyvec_device PRIVATE include)
+set_target_properties(whyvec_device PROPERTIES UNITY_BUILD OFF)
 set(device_libraries faiss)
 if(WHYVEC_CUDA)
   set(CMAKE_CUDA_ARCHITECTURES "75;80-real;90-real" CACHE STRING "Newer cards compile the first one's PTX")
@@ -90,6 +91,9 @@ target_include_directories(whyvec PUBLIC ${PROJECT_SOURCE_DIR}/include)
 set(whyvec_definitions EIGEN_USE_BLAS EIGEN_DONT_PARALLELIZE
   "HWY_DISABLED_TARGETS=(HWY_SSE4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV)")
 target_compile_definitions(whyvec PRIVATE ${whyvec_definitions})
+# Highway includes each of these once for every target.
+set_source_files_properties(compute/byte_matrix.cc compute/dense.cc compute/nibbles.cc compute/select.cc compute/signs.cc
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # With coalescing, GCC keeps two copies of each accumulator of the integer kernels, and spills them.
 set_source_files_properties(compute/byte_matrix.cc compute/nibbles.cc
   PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
@@ -155,7 +159,7 @@ endif()
 
 find_package(benchmark CONFIG REQUIRED)
 add_library(whyvec_bench_tasks OBJECT bench/programs/main.cc bench/programs/tasks.cc bench/programs/places.cc
-  bench/programs/words.cc)
+  bench/programs/survey.cc bench/programs/words.cc)
 target_link_libraries(whyvec_bench_tasks PUBLIC whyvec benchmark::benchmark fmt::fmt)
 add_executable(whyvec_bench bench/programs/over_fetch.cc)
 target_link_libraries(whyvec_bench PRIVATE whyvec_bench_tasks faiss)

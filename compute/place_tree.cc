@@ -6,7 +6,6 @@
 #include "compute/earth.h"
 
 namespace whyvec::compute {
-namespace {
 
 struct Cloud {
   explicit Cloud(std::span<const Location> places) : points(places.size()) {
@@ -19,8 +18,6 @@ struct Cloud {
 
   std::vector<Point> points;
 };
-
-}  // namespace
 
 struct PlaceTree::Tree {
   explicit Tree(std::span<const Location> places) : cloud(places), index(3, cloud) {}

@@ -123,6 +123,8 @@ class RowsBuilder {
 
     const auto nibbles = out_.add<std::uint8_t>("nibbles", size() * width / 2);
     const auto factors = out_.add<compute::RowFactors>("factors", size());
+    const auto signs =
+        out_.add<std::uint8_t>("signs", compute::ceil_div(size(), compute::kTileRows) * compute::tile_bytes(width));
     const auto quantise = [&](std::size_t first, std::size_t end) {
       compute::Matrix scratch(3, width);
       const auto centroid = scratch[0];
@@ -134,6 +136,7 @@ class RowsBuilder {
           geometry_.place_item(vectors.subspan(row * d, d), residual);
           const float offset = geometry_.offset(residual);
           compute::combine(1, residual, -1, centroid, residual);
+          compute::put_signs(residual, centroid, offset, row, signs.data());
           float step = compute::quantise_nibbles(residual, &nibbles[row * width / 2]);
           compute::restore_nibbles(&nibbles[row * width / 2], 1, restored);
           // This step leaves the error at right angles to the residual, so that a near query's estimate has no bias.
@@ -201,6 +204,7 @@ Rows::Rows(IndexFile file, const Cells& cells)
       vectors_(file_.array<float>("vectors")),
       nibbles_(file_.array<std::uint8_t>("nibbles")),
       factors_(file_.array<compute::RowFactors>("factors")),
+      signs_(file_.array<std::uint8_t>("signs")),
       records_(file_.runs<char>("records")),
       serials_(file_.array<Serial>("serials")),
       by_serial_(file_.array<Row>("by serial")),

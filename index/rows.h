@@ -8,6 +8,7 @@
 
 #include "compute/job.h"
 #include "compute/nibbles.h"
+#include "compute/signs.h"
 #include "index/bits.h"
 #include "index/cells.h"
 #include "index/columns.h"
@@ -53,6 +54,18 @@ class Rows {
     factors_.read(block.first, block.rows);
   }
 
+  void prefetch_quantised(Row row) const {
+    compute::prefetch(nibbles_.unchecked().subspan(row * row_bytes_, row_bytes_));
+    __builtin_prefetch(&factors_.unchecked()[row]);
+  }
+
+  // The tiles that hold a block's signs. The first and the last may hold other rows too.
+  Array<std::uint8_t> signs(const Block& block) const {
+    const std::size_t size = compute::tile_bytes(2 * row_bytes_);
+    const std::size_t first = block.first / compute::kTileRows;
+    return signs_.part(first * size, (compute::ceil_div(block.first + block.rows, compute::kTileRows) - first) * size);
+  }
+
   // As storage::encode_item() makes it.
   std::string_view record(Row row) const { return as_text(records_[row]); }
 
@@ -92,6 +105,7 @@ class Rows {
   Array<float> vectors_;
   Array<std::uint8_t> nibbles_;
   Array<compute::RowFactors> factors_;
+  Array<std::uint8_t> signs_;
   Runs<char> records_;
   Array<storage::Serial> serials_;
   Array<Row> by_serial_;

@@ -9,7 +9,7 @@ using std::string;
 using Path = std::filesystem::path;
 using Areas = std::vector<Area>;
 
-struct Count {
+struct Strongest {
   std::size_t k = 10;
 };
 
@@ -44,11 +44,11 @@ void add_geo(nb::module_& module) {
                              "The geographic queries on one state of a store. An area is (lat, lon), or an Area.");
   define(type, "model", {"self"}, "A copy of it, for Store.build().", +[](const Geo& self) { return self.model(); });
   define(
-      type, "at", {"self", "area"}, MEMBERS(Count, k), "A place's strongest concepts.",
-      +[](const Geo& self, const Area& area, const Count& o) { return self.at(area, o.k); });
+      type, "at", {"self", "area"}, MEMBERS(Strongest, k), "A place's strongest concepts.",
+      +[](const Geo& self, const Area& area, const Strongest& o) { return self.at(area, o.k); });
   define(
-      type, "at_batch", {"self", "areas"}, MEMBERS(Count, k), "The same for many.",
-      +[](const Geo& self, const Areas& areas, const Count& o) { return self.at_batch(areas, o.k); });
+      type, "at_batch", {"self", "areas"}, MEMBERS(Strongest, k), "The same for many.",
+      +[](const Geo& self, const Areas& areas, const Strongest& o) { return self.at_batch(areas, o.k); });
   define(
       type, "knows", {"self", "area"}, "Whether training data lay near.",
       +[](const Geo& self, const Area& area) { return self.knows(area); });

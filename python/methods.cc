@@ -15,7 +15,7 @@ using Nodes = std::vector<std::uint32_t>;
 struct Patches {
   std::size_t patches = 3;
 };
-struct Count {
+struct Shown {
   std::size_t k = 5;
 };
 
@@ -52,8 +52,8 @@ void add_words(nb::module_& m) {
       m, "describe", {"store", "encoder", "photo"}, "A photo's words, and where they lie.",
       +[](Opened store, Model encoder, const Path& photo) { return describe(*store, encoder, photo); });
   define(
-      m, "draw_description", {"description"}, MEMBERS(Count, k), "The heatmaps of its first words.",
-      +[](const Description& found, const Count& o) { return draw_description(found, o.k); });
+      m, "draw_description", {"description"}, MEMBERS(Shown, k), "The heatmaps of its first words.",
+      +[](const Description& found, const Shown& o) { return draw_description(found, o.k); });
 }
 
 void add_prototypes(nb::module_& m) {
@@ -115,9 +115,9 @@ void add_circuits(nb::module_& m) {
       m, "saved_circuit", {"store", "name"}, "Its nodes.",
       +[](Opened store, const string& name) { return saved_circuit(*store, name); });
   define(
-      m, "scale_nodes", {"store", "encoder", "photo", "nodes", "gain"}, MEMBERS(Count, k),
+      m, "scale_nodes", {"store", "encoder", "photo", "nodes", "gain"}, MEMBERS(Shown, k),
       "A gain of 0 suppresses them, and one above 1 amplifies.",
-      +[](Opened store, Model encoder, const Path& photo, const Nodes& nodes, float gain, const Count& o) {
+      +[](Opened store, Model encoder, const Path& photo, const Nodes& nodes, float gain, const Shown& o) {
         return scale_nodes(*store, encoder, photo, nodes, gain, o.k);
       });
   define(

@@ -5,7 +5,7 @@ namespace {
 
 using std::string;
 using Path = std::filesystem::path;
-using Self = const Shards&;
+using Cluster = const Shards&;
 
 Transport transport_of(nb::handle function) {
   return [target = shared(function)](const std::vector<string>& requests) {
@@ -51,41 +51,44 @@ void add_shards(nb::module_& module) {
       nb::arg("count"), nb::arg("transport"),
       nb::sig("def __init__(self, count: int, transport: collections.abc.Callable[[builtins.list[bytes]], "
               "builtins.list[bytes]]) -> None"));
-  define(type, "items", {"self"}, "How many there are in all.", +[](Self self) { return self.items(); });
-  define(type, "dimensions", {"self"}, "The vectors' width.", +[](Self self) { return self.dimensions(); });
+  define(type, "items", {"self"}, "How many there are in all.", +[](Cluster self) { return self.items(); });
+  define(type, "dimensions", {"self"}, "The vectors' width.", +[](Cluster self) { return self.dimensions(); });
   define(
       type, "search", {"self", "query"}, search_keywords(), "As Store's.",
-      +[](Self self, const Floats& query, const SearchOptions& o) { return self.search(query.vector(), o); });
+      +[](Cluster self, const Floats& query, const SearchOptions& o) { return self.search(query.vector(), o); });
   define(
       type, "search_id", {"self", "id"}, search_keywords(), "As Store's.",
-      +[](Self self, const string& id, const SearchOptions& o) { return self.search_id(id, o); });
+      +[](Cluster self, const string& id, const SearchOptions& o) { return self.search_id(id, o); });
   define(
       type, "search_batch", {"self", "queries"}, search_keywords(), "As Store's.",
-      +[](Self self, const Floats& queries, const SearchOptions& o) {
+      +[](Cluster self, const Floats& queries, const SearchOptions& o) {
         return self.search_batch(queries.rows(self.dimensions()), o);
       });
   define(
       type, "list", {"self"}, list_keywords(), "As Store's.",
-      +[](Self self, const ListOptions& o) { return self.list(o); });
-  define(type, "get", {"self", "id"}, "An item, or None.", +[](Self self, const string& id) { return self.get(id); });
+      +[](Cluster self, const ListOptions& o) { return self.list(o); });
+  define(
+      type, "get", {"self", "id"}, "An item, or None.", +[](Cluster self, const string& id) { return self.get(id); });
   define(
       type, "explain", {"self", "a", "b"}, MEMBERS(Reasons, reasons), "As Store's.",
-      +[](Self self, const string& a, const string& b, const Reasons& o) { return self.explain(a, b, o.reasons); });
+      +[](Cluster self, const string& a, const string& b, const Reasons& o) { return self.explain(a, b, o.reasons); });
   define(
       type, "explain_group", {"self", "group"}, group_keywords(), "As Store's.",
-      +[](Self self, const string& group, const GroupOptions& o) { return self.explain_group(group, o); });
+      +[](Cluster self, const string& group, const GroupOptions& o) { return self.explain_group(group, o); });
   define(
       type, "exemplars", {"self", "a", "b"}, exemplar_keywords(), "As Store's.",
-      +[](Self self, const string& a, const string& b, const ExemplarOptions& o) { return self.exemplars(a, b, o); });
+      +[](Cluster self, const string& a, const string& b, const ExemplarOptions& o) {
+        return self.exemplars(a, b, o);
+      });
   define(
       type, "check_ids", {"self", "shard"}, MEMBERS(Reporting, progress),
       "Raises InvalidInputError if another shard has an id of this one.",
-      +[](Self self, const OpenStore& shard, const Reporting& o) { self.check_ids(*shard, o.progress); });
+      +[](Cluster self, const OpenStore& shard, const Reporting& o) { self.check_ids(*shard, o.progress); });
   define(
       type, "build_pairs", {"self", "shard", "path"},
       MEMBERS(BuildOptions, pairs, distinct, overwrite, threads, progress),
       "Builds the store of a shard's pairs, with its items' neighbours in all shards.",
-      +[](Self self, const Path& shard, const Path& path, const BuildOptions& o) {
+      +[](Cluster self, const Path& shard, const Path& path, const BuildOptions& o) {
         return self.build_pairs(shard, path, o);
       });
 }

@@ -26,7 +26,6 @@ using index::Row;
 using index::Snapshot;
 using Vector = std::vector<float>;
 
-constexpr ErrorCode kInvalid = ErrorCode::kInvalidArgument;
 constexpr std::size_t kCommonest = 240;  // Of a field's values, or of unnamed concepts.
 
 float input_length_of(const Snapshot& snapshot) { return snapshot.settings.metric == Metric::kCosine ? 1 : 0; }
@@ -43,7 +42,7 @@ std::vector<Word> directions_of(std::vector<Word> words, std::size_t dimensions)
   const auto count = static_cast<float>(words.size());
   for (auto& [text, vector] : words) {
     if (vector.size() != dimensions || !std::isfinite(compute::dot(vector, vector))) {
-      throw Error(kInvalid,
+      throw Error(ErrorCode::kInvalidArgument,
                   fmt::format("the concept '{:.100}' needs a finite vector of {} dimensions", text, dimensions));
     }
     compute::scale(vector, concepts::input_scale(vector, 1));
@@ -70,7 +69,7 @@ std::vector<std::string> texts_of(const Value& value) {
 void add_values(const Snapshot& snapshot, const std::string& field, std::span<const Row> rows,
                 std::vector<Word>& taken) {
   constexpr std::size_t kLeastItems = 10;
-  const Sameness values(snapshot, find_field(snapshot, field, kInvalid));
+  const Sameness values(snapshot, find_field(snapshot, field, ErrorCode::kInvalidArgument));
   const auto mean_of = [&](std::span<const Row> members) {
     Vector mean(snapshot.settings.dimensions);
     for (const Row row : members) {
@@ -123,27 +122,28 @@ std::vector<Word> stores_concepts(const Snapshot& snapshot) {
 Origins origins_of(std::vector<Word> words) {
   std::set<std::string> seen;
   std::erase_if(words, [&](const Word& word) { return !seen.insert(word.text).second; });
-  if (words.empty()) throw Error(kInvalid, "there are no concepts to start from: a value needs ten items to be one");
+  if (words.empty())
+    throw Error(ErrorCode::kInvalidArgument, "there are no concepts to start from: a value needs ten items to be one");
   if (words.size() > kMaxGeoConcepts)
-    throw Error(kInvalid,
+    throw Error(ErrorCode::kInvalidArgument,
                 fmt::format("there are at most {} geographic concepts, not {}", kMaxGeoConcepts, words.size()));
   Origins origins{{}, compute::gather(words.size(), [&](std::size_t i) { return std::span(words[i].vector); })};
   const Vector factors = concepts::geo::normalise(origins.directions);
   for (const Word& word : words) {
     if (word.text.empty() || !concepts::is_valid_name(word.text) || !compute::is_utf8(word.text)) {
-      throw Error(kInvalid,
+      throw Error(ErrorCode::kInvalidArgument,
                   fmt::format("'{:.100}' is no name: that is UTF-8 text of at most {} bytes, and not all digits",
                               word.text, kMaxNameBytes));
     }
     if (factors[origins.names.size()] == 0)
-      throw Error(kInvalid, fmt::format("the concept '{:.100}' has no direction", word.text));
+      throw Error(ErrorCode::kInvalidArgument, fmt::format("the concept '{:.100}' has no direction", word.text));
     origins.names.push_back(word.text);
   }
   return origins;
 }
 
 std::vector<std::uint32_t> groups_of(const Snapshot& snapshot, const std::string& field, std::span<const Row> rows) {
-  const Sameness sameness(snapshot, field.empty() ? "" : find_field(snapshot, field, kInvalid));
+  const Sameness sameness(snapshot, field.empty() ? "" : find_field(snapshot, field, ErrorCode::kInvalidArgument));
   std::map<Value, std::uint32_t> numbers;
   std::vector<std::uint32_t> groups;
   for (const Row row : rows) {
@@ -159,7 +159,8 @@ concepts::geo::Fit fit_geo(const Snapshot& snapshot, const GeoOptions& options, 
   constexpr std::size_t kSample = 4000;
   constexpr std::size_t kMostTagged = 200'000;
   snapshot.sae();
-  if (snapshot.items() < 2) throw Error(kInvalid, "the store has no items to fit to: add some first");
+  if (snapshot.items() < 2)
+    throw Error(ErrorCode::kInvalidArgument, "the store has no items to fit to: add some first");
   std::vector<Row> rows;
   snapshot.for_each_located([&](Row row, Location location) {
     if (concepts::geo::is_real(location)) rows.push_back(row);

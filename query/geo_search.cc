@@ -18,13 +18,13 @@ using compute::Matrix;
 using concepts::geo::Subspace;
 using index::Snapshot;
 
-constexpr ErrorCode kInvalid = ErrorCode::kInvalidArgument;
 constexpr std::size_t kPiece = 256;
 
 void check(std::span<const Area> areas) {
   for (std::size_t i = 0; i < areas.size(); ++i) {
     const std::string flaw = compute::flaw_in(areas[i]);
-    if (!flaw.empty()) throw Error(kInvalid, areas.size() == 1 ? flaw : fmt::format("place {}: {}", i, flaw));
+    if (!flaw.empty())
+      throw Error(ErrorCode::kInvalidArgument, areas.size() == 1 ? flaw : fmt::format("place {}: {}", i, flaw));
   }
 }
 
@@ -60,7 +60,9 @@ void steer(const Snapshot& snapshot, const SearchOptions& options, Matrix& point
     }
   }
   for (const float factor : concepts::geo::normalise(points)) {
-    if (factor == 0) throw Error(kInvalid, "steering leaves no query: use finite boosts, and remove fewer concepts");
+    if (factor == 0)
+      throw Error(ErrorCode::kInvalidArgument,
+                  "steering leaves no query: use finite boosts, and remove fewer concepts");
   }
 }
 
@@ -68,7 +70,7 @@ void steer(const Snapshot& snapshot, const SearchOptions& options, Matrix& point
 
 std::vector<concepts::Space::Member> find_axes(const Subspace& subspace, std::string_view name) {
   const bool prefixed = name.starts_with("geo:") && !subspace.space().has_name(name);
-  return subspace.space().find(name.substr(prefixed ? 4 : 0), kInvalid);
+  return subspace.space().find(name.substr(prefixed ? 4 : 0), ErrorCode::kInvalidArgument);
 }
 
 bool knows(const Subspace& subspace, const Area& area) {

@@ -1,6 +1,7 @@
 #include "query/scan.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -14,6 +15,9 @@ using index::StopRule;
 
 // Rows are scored once this many wait, so that prefetching runs on across cells.
 constexpr std::size_t kEnoughWaiting = 1024;
+
+// A whole block's signs cost as much as the nibbles of one row in this many.
+constexpr std::size_t kDense = 3;
 
 }  // namespace
 
@@ -59,7 +63,8 @@ bool Scan::visit_nearest() {
   const std::size_t visited = plan_.cells_visited;
   const std::size_t wanted = cells_to_visit(selection_.filtered(), visited);
   order_at_least(visited + wanted + 1);
-  visit(std::span(scratch_.order).subspan(visited, std::min(wanted, scratch_.order.size() - visited)));
+  const auto ahead = std::span(scratch_.order).subspan(visited);
+  visit(ahead.first(std::min(wanted + 1, ahead.size())), std::min(wanted, ahead.size()));
   return plan_.cells_visited < scratch_.order.size() && plan_.rows_scanned < options_.most_rows;
 }
 
@@ -67,13 +72,15 @@ void Scan::visit_all() {
   plan_.strategy = Plan::Strategy::kAllMatches;
   scratch_.order.resize(scratch_.cells.size());
   std::iota(scratch_.order.begin(), scratch_.order.end(), 0U);
-  visit(scratch_.order);
+  visit(scratch_.order, scratch_.order.size());
 }
 
-void Scan::visit(std::span<const std::uint32_t> positions) {
+// Visits the first `count`. The others are only prefetched.
+void Scan::visit(std::span<const std::uint32_t> positions, std::size_t count) {
   for (std::size_t s = 0; s < snapshot_.segments.size(); ++s) {
     const index::Rows& rows = *snapshot_.segments[s].rows;
     scratch_.runs.clear();
+    std::size_t runs = 0;
     for (std::size_t i = 0; i < positions.size(); ++i) {
       const std::uint32_t cell = scratch_.cells[positions[i]];
       for (std::uint32_t number = rows.first_block(cell); number < rows.first_block(cell + 1); ++number) {
@@ -81,30 +88,52 @@ void Scan::visit(std::span<const std::uint32_t> positions) {
           scratch_.runs.push_back(
               {rows.block(number), positions[i], static_cast<std::uint32_t>(plan_.cells_visited + i)});
       }
+      if (i < count) runs = scratch_.runs.size();
     }
-    visit_blocks(s);
+    visit_blocks(s, runs);
   }
-  plan_.cells_visited += positions.size();
+  plan_.cells_visited += count;
 }
 
-void Scan::visit_blocks(std::size_t s) {
+void Scan::visit_blocks(std::size_t s, std::size_t count) {
   constexpr std::size_t kAhead = 8;
   const index::Segment& segment = snapshot_.segments[s];
   const std::span runs = scratch_.runs;
   for (const Run& run : runs.first(std::min(kAhead, runs.size()))) selection_.prefetch(s, run.block);
   std::size_t scored = 0;
-  std::uint32_t count = 0;
-  for (std::size_t i = 0; i < runs.size() && plan_.rows_scanned < options_.most_rows; ++i) {
+  std::uint32_t waiting = 0;
+  for (std::size_t i = 0; i < count && plan_.rows_scanned < options_.most_rows; ++i) {
     if (i + kAhead < runs.size()) selection_.prefetch(s, runs[i + kAhead].block);
     const index::Block& block = runs[i].block;
-    const std::size_t found = selection_.list(s, block, &scratch_.waiting[count]);
+    std::size_t found = selection_.list(s, block, &scratch_.waiting[waiting]);
+    plan_.rows_scanned += found;
+    if (has_k() && found * kDense > block.rows + 2 * compute::kTileRows)
+      found = sift(*segment.rows, runs.subspan(i), {&scratch_.waiting[waiting], found});
     if (found > 0) segment.rows->check_quantised(block);
-    runs[i].end = count += static_cast<std::uint32_t>(found);
-    if (count < kEnoughWaiting && i + 1 < runs.size()) continue;
+    runs[i].end = waiting += static_cast<std::uint32_t>(found);
+    const bool goes_on = i + 1 < count && plan_.rows_scanned < options_.most_rows;
+    if (goes_on && waiting < (has_k() ? kEnoughWaiting : kEnoughWaiting / 8)) continue;
     score_waiting(segment, runs.subspan(scored, i + 1 - scored));
     scored = i + 1;
-    count = 0;
+    waiting = 0;
   }
+}
+
+// Keeps the rows of the first run whose signs leave them a chance, and returns how many.
+std::size_t Scan::sift(const index::Rows& rows, std::span<const Run> runs, std::span<Row> found) {
+  if (!signs_) signs_.emplace(scratch_.point);
+  const index::Block& block = runs[0].block;
+  const CellTerms cell = terms_of(runs[0].cell);
+  const float noise = compute::kSignNoise * distance_between(terms_, cell);
+  std::array<float, index::kBlockRows + compute::kTileRows> bounds;
+  signs_->bound(rows.signs(block).all(), terms_.margin * std::sqrt(noise * noise + signs_->noise() * signs_->noise()),
+                bounds.data(), rows.signs(runs[runs.size() > 1 ? 1 : 0].block).unchecked());
+  const float floor = surest_.last().score - cell.product() - Margin(terms_, cell).of_row(0);
+  const std::size_t first = block.first / compute::kTileRows * compute::kTileRows;
+  std::size_t kept = 0;
+  for (const Row row : found) kept += static_cast<std::size_t>(bounds[(found[kept] = row) - first] >= floor);
+  for (const Row row : found.first(kept)) rows.prefetch_quantised(row);
+  return kept;
 }
 
 CellTerms Scan::terms_of(std::uint32_t position) const {
@@ -118,7 +147,6 @@ void Scan::score_waiting(const index::Segment& segment, std::span<const Run> run
   const Row* const waiting = scratch_.waiting.data();
   const float* const estimates = scratch_.estimates.data();
   quantised_.score(rows, {waiting, count}, scratch_.estimates.data());
-  plan_.rows_scanned += count;
 
   float floor = has_k() ? surest_.last().score : compute::kNoScore;
   std::uint32_t i = 0;

@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "compute/nibbles.h"
+#include "compute/signs.h"
 #include "index/stop_rule.h"
 #include "query/placed_query.h"
 #include "query/ranking.h"
@@ -67,8 +69,9 @@ class Scan {
 
   static Scratch& cleared_scratch(std::size_t width);
   void order_at_least(std::size_t count);
-  void visit(std::span<const std::uint32_t> positions);
-  void visit_blocks(std::size_t segment);
+  void visit(std::span<const std::uint32_t> positions, std::size_t count);
+  void visit_blocks(std::size_t segment, std::size_t count);
+  std::size_t sift(const index::Rows& rows, std::span<const Run> runs, std::span<index::Row> found);
   void score_waiting(const index::Segment& segment, std::span<const Run> runs);
   CellTerms terms_of(std::uint32_t position) const;
 
@@ -79,6 +82,7 @@ class Scan {
   Scratch& scratch_;
   PlacedQuery placed_;
   compute::NibbleQuery quantised_;
+  std::optional<compute::SignQuery> signs_;  // Once needed.
   QueryTerms terms_;
   TopK<Scored, Higher> surest_;  // By the least that each may score.
   Plan plan_;

@@ -18,12 +18,11 @@ namespace whyvec::query {
 namespace {
 
 using index::Row;
-constexpr ErrorCode kInvalid = ErrorCode::kInvalidArgument;
 
 }  // namespace
 
 void check_k(std::size_t k) {
-  if (k > kMaxK) throw Error(kInvalid, fmt::format("k is at most {}, not {}", kMaxK, k));
+  if (k > kMaxK) throw Error(ErrorCode::kInvalidArgument, fmt::format("k is at most {}, not {}", kMaxK, k));
 }
 
 Search::Search(const index::Snapshot& snapshot, const SearchOptions& options, const MeanOf& mean_of)
@@ -31,11 +30,13 @@ Search::Search(const index::Snapshot& snapshot, const SearchOptions& options, co
       options_(options),
       filter_(parse_filter(options.where)),
       selection_(snapshot, filter_),
-      sameness_(snapshot, options.distinct.empty() ? "" : find_field(snapshot, options.distinct, kInvalid)),
+      sameness_(snapshot,
+                options.distinct.empty() ? "" : find_field(snapshot, options.distinct, ErrorCode::kInvalidArgument)),
       steering_(snapshot, options, mean_of) {
   check_k(options.k);
   if (std::isnan(options.recall) || options.recall <= 0 || options.recall > 1) {
-    throw Error(kInvalid, fmt::format("the recall target is above 0 and at most 1, not {}", options.recall));
+    throw Error(ErrorCode::kInvalidArgument,
+                fmt::format("the recall target is above 0 and at most 1, not {}", options.recall));
   }
   if (options.reasons > 0) snapshot.sae();
 }

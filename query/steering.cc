@@ -12,18 +12,18 @@
 namespace whyvec::query {
 namespace {
 
-constexpr ErrorCode kInvalid = ErrorCode::kInvalidArgument;
-
 NamedConcepts find_directions(const index::Snapshot& snapshot, const std::string& name, bool to_remove) {
   using index::Snapshot;
-  NamedConcepts named = find_concepts(snapshot, name, kInvalid);
+  NamedConcepts named = find_concepts(snapshot, name, ErrorCode::kInvalidArgument);
   if (named.space == Snapshot::kGeoSpace)
-    throw Error(kInvalid, fmt::format("'{:.300}' steers only `geo search`: here, filter by it", name));
+    throw Error(ErrorCode::kInvalidArgument,
+                fmt::format("'{:.300}' steers only `geo search`: here, filter by it", name));
   if (!snapshot.space(named.space).has_directions())
-    throw Error(kInvalid, fmt::format("'{:.300}' is no direction among the embeddings: filter by it", name));
+    throw Error(ErrorCode::kInvalidArgument,
+                fmt::format("'{:.300}' is no direction among the embeddings: filter by it", name));
   if (to_remove && named.space != 0 && named.space != Snapshot::kOwnSpace)
     throw Error(
-        kInvalid,
+        ErrorCode::kInvalidArgument,
         fmt::format(
             "a query's vector does not say how much of '{:.300}' it has: filter by it, or give it a negative boost",
             name));
@@ -35,7 +35,8 @@ NamedConcepts find_directions(const index::Snapshot& snapshot, const std::string
 Steering::Steering(const index::Snapshot& snapshot, const SearchOptions& options, const MeanOf& mean_of)
     : snapshot_(snapshot) {
   for (const Boost& boost : options.boost) {
-    if (!std::isfinite(boost.weight)) throw Error(kInvalid, fmt::format("the boost of '{}' is not finite", boost.name));
+    if (!std::isfinite(boost.weight))
+      throw Error(ErrorCode::kInvalidArgument, fmt::format("the boost of '{}' is not finite", boost.name));
     const auto [space, members] = find_directions(snapshot, boost.name, false);
     for (const auto& member : members)
       by_space_[space].boosts.push_back(
@@ -61,9 +62,9 @@ std::vector<float> Steering::operator()(std::span<const float> query) const {
   }
   const double length = std::sqrt(compute::dot(steered, steered));
   if (std::isnan(length) || length > kMaxVectorLength)
-    throw Error(kInvalid, "the boosts make the query too long: lower them");
+    throw Error(ErrorCode::kInvalidArgument, "the boosts make the query too long: lower them");
   if (snapshot_.settings.metric == Metric::kCosine && length < kMinVectorLength) {
-    throw Error(kInvalid, "steering leaves nothing of the query: remove fewer concepts");
+    throw Error(ErrorCode::kInvalidArgument, "steering leaves nothing of the query: remove fewer concepts");
   }
   return steered;
 }

@@ -4,9 +4,9 @@
 namespace whyvec {
 namespace {
 
-class Json : public render::JsonWriter<Json> {
+class MethodsJson : public render::JsonWriter<MethodsJson> {
  public:
-  Json() = default;
+  MethodsJson() = default;
   using JsonWriter::put;
 
   void put(const Region& r) { put(std::vector{narrow(r.left), narrow(r.top), narrow(r.right), narrow(r.bottom)}); }
@@ -55,13 +55,13 @@ class Json : public render::JsonWriter<Json> {
 
 }  // namespace
 
-std::string to_json(const WordReport& report) { return Json::of(report); }
-std::string to_json(const Description& description) { return Json::of(description); }
-std::string to_json(const PrototypeReport& report) { return Json::of(report); }
-std::string to_json(const Prediction& prediction) { return Json::of(prediction); }
-std::string to_json(const Dispute& dispute) { return Json::of(dispute); }
-std::string to_json(const NodeReport& report) { return Json::of(report); }
-std::string to_json(const Circuit& circuit) { return Json::of(circuit); }
-std::string to_json(const Effect& effect) { return Json::of(effect); }
+std::string to_json(const WordReport& report) { return MethodsJson::of(report); }
+std::string to_json(const Description& description) { return MethodsJson::of(description); }
+std::string to_json(const PrototypeReport& report) { return MethodsJson::of(report); }
+std::string to_json(const Prediction& prediction) { return MethodsJson::of(prediction); }
+std::string to_json(const Dispute& dispute) { return MethodsJson::of(dispute); }
+std::string to_json(const NodeReport& report) { return MethodsJson::of(report); }
+std::string to_json(const Circuit& circuit) { return MethodsJson::of(circuit); }
+std::string to_json(const Effect& effect) { return MethodsJson::of(effect); }
 
 }  // namespace whyvec

@@ -8,29 +8,28 @@
 namespace whyvec::server {
 namespace {
 
-using fmt::format;
 using fmt::join;
 
 std::string quoted(std::string_view text) { return to_json(Value(std::string(text))); }
 
 std::string schema_like(simdjson::dom::element example) {
   if (example.is_array())
-    return format(R"({{"type":"array","items":{}}})",
-                  example.get_array().size() == 0 ? "{}" : schema_like(example.at(0)));
+    return fmt::format(R"({{"type":"array","items":{}}})",
+                       example.get_array().size() == 0 ? "{}" : schema_like(example.at(0)));
   if (example.is_string()) return R"({"type":["string","null"]})";
   if (!example.is_object())
-    return format(R"({{"type":"{}"}})", example.is_bool() ? "boolean" : example.is_int64() ? "integer" : "number");
+    return fmt::format(R"({{"type":"{}"}})", example.is_bool() ? "boolean" : example.is_int64() ? "integer" : "number");
   std::vector<std::string> properties;
   const simdjson::dom::object object = example;
   for (const auto [name, value] : object) properties.push_back(quoted(name) + ':' + schema_like(value));
-  return format(R"({{"type":"object","properties":{{{}}}}})", join(properties, ","));
+  return fmt::format(R"({{"type":"object","properties":{{{}}}}})", join(properties, ","));
 }
 
 std::string content_like(std::string_view example) {
-  if (!example.starts_with('{') && !example.starts_with('[')) return format("{{{}:{{}}}}", quoted(example));
+  if (!example.starts_with('{') && !example.starts_with('[')) return fmt::format("{{{}:{{}}}}", quoted(example));
   simdjson::dom::parser parser;
-  return format(R"({{"application/json":{{"schema":{},"example":{}}}}})",
-                schema_like(parser.parse(std::string(example))), example);
+  return fmt::format(R"({{"application/json":{{"schema":{},"example":{}}}}})",
+                     schema_like(parser.parse(std::string(example))), example);
 }
 
 std::string schema_of(const Parameter& one) {
@@ -40,7 +39,8 @@ std::string schema_of(const Parameter& one) {
                                  R"("boolean")",
                                  R"("array","items":{"type":"string"})",
                                  R"("array","items":{"type":"number"})"};
-  return format(R"({{"type":{},"description":{}}})", kTypes[static_cast<std::size_t>(one.type)], quoted(one.meaning));
+  return fmt::format(R"({{"type":{},"description":{}}})", kTypes[static_cast<std::size_t>(one.type)],
+                     quoted(one.meaning));
 }
 
 std::string path_of(const Route& route) {
@@ -49,22 +49,23 @@ std::string path_of(const Route& route) {
   std::vector<std::string> required;
   for (const std::string_view name : route.parameters) {
     const Parameter& one = parameter(name);
-    in_query.push_back(format(R"({{"name":"{}","in":"query","required":{},"schema":{}}})", one.name,
-                              name.ends_with('!'), schema_of(one)));
+    in_query.push_back(fmt::format(R"({{"name":"{}","in":"query","required":{},"schema":{}}})", one.name,
+                                   name.ends_with('!'), schema_of(one)));
     in_body.push_back(quoted(one.name) + ':' + schema_of(one));
     if (name.ends_with('!')) required.push_back(quoted(one.name));
   }
-  const std::string both = format(
+  const std::string both = fmt::format(
       R"("summary":{},"responses":{{"200":{{"description":"Done","content":{}}},"default":{{"$ref":"#/components/responses/Error"}}}})",
       quoted(route.summary), content_like(route.example));
   const std::string body =
       !route.body.empty()
           ? content_like(route.body)
-          : format(R"({{"application/json":{{"schema":{{"type":"object","properties":{{{}}},"required":[{}]}}}}}})",
-                   join(in_body, ","), join(required, ","));
+          : fmt::format(
+                R"({{"application/json":{{"schema":{{"type":"object","properties":{{{}}},"required":[{}]}}}}}})",
+                join(in_body, ","), join(required, ","));
   const std::string get =
-      route.takes_get() ? format(R"("get":{{{},"parameters":[{}]}},)", both, join(in_query, ",")) : "";
-  return format(R"("{}":{{{}"post":{{{},"requestBody":{{"content":{}}}}}}})", route.path, get, both, body);
+      route.takes_get() ? fmt::format(R"("get":{{{},"parameters":[{}]}},)", both, join(in_query, ",")) : "";
+  return fmt::format(R"("{}":{{{}"post":{{{},"requestBody":{{"content":{}}}}}}})", route.path, get, both, body);
 }
 
 }  // namespace
@@ -72,7 +73,7 @@ std::string path_of(const Route& route) {
 std::string openapi() {
   std::vector<std::string> paths;
   for (const Route& route : routes()) paths.push_back(path_of(route));
-  return format(
+  return fmt::format(
       R"({{"openapi":"3.1.0","info":{{"title":"whyvec","version":"{}"}},"security":[{{}},{{"token":[]}}],"paths":{{{}}},)"
       R"("components":{{"securitySchemes":{{"token":{{"type":"http","scheme":"bearer"}}}},"responses":{{"Error":{{"description":"Failed","content":{}}}}}}}}})",
       WHYVEC_VERSION, join(paths, ","),

@@ -6,7 +6,7 @@
 namespace whyvec {
 namespace {
 
-constexpr std::string_view kSignature = "whyvec spaces 1\n";
+constexpr std::string_view kGivenSignature = "whyvec spaces 1\n";
 
 void fields(auto& io, storage::MaybeConst<std::vector<GivenSpace>> auto& spaces) {
   io.count(spaces);
@@ -24,11 +24,11 @@ std::string to_bytes(const GivenSpacesFile& file) {
   fields(body, file.spaces);
   body.varint(file.codes.size());
   for (const auto& [id, codes] : file.codes) body(storage::encode_item(id, {}, codes));
-  return storage::sealed(kSignature, body.bytes());
+  return storage::sealed(kGivenSignature, body.bytes());
 }
 
 GivenSpacesFile given_spaces_from(std::string_view bytes) {
-  storage::Decoder in(storage::unsealed(kSignature, bytes, "file of spaces"));
+  storage::Decoder in(storage::unsealed(kGivenSignature, bytes, "file of spaces"));
   GivenSpacesFile file;
   fields(in, file.spaces);
   for (std::uint64_t left = in.varint(); left > 0; --left) {

@@ -50,7 +50,7 @@ std::vector<IdPair> pairs_in(const std::vector<Fields>& lines) {
   return pairs;
 }
 
-// A line is the queries' numbers, a filter, the number of reasons, and "exact" or nothing.
+// A line is the queries' numbers, a filter, the number of reasons, and the recall target or nothing.
 void search(const Setup& setup) {
   for_each_case(setup, [&](const std::string& name, const std::vector<Fields>& lines) {
     std::vector<std::vector<float>> queries;
@@ -60,8 +60,8 @@ void search(const Setup& setup) {
         std::ranges::copy(setup.queries[std::stoul(number)], std::back_inserter(queries.back()));
     }
     const auto run = [&setup, lines, queries](std::size_t i) {
-      const SearchOptions options{
-          .where = lines[i][1], .reasons = std::stoul(lines[i][2]), .exact = !lines[i][3].empty()};
+      SearchOptions options{.where = lines[i][1], .reasons = std::stoul(lines[i][2])};
+      if (!lines[i][3].empty()) options.recall = std::stod(lines[i][3]);
       if (queries[i].size() > setup.queries[0].size()) return setup.store->search_batch(queries[i], options);
       std::vector<SearchResult> one;
       one.push_back(setup.store->search(queries[i], options));
@@ -277,11 +277,22 @@ void build(const Setup& setup) {
 }  // namespace
 
 Task find_task(const std::string& name) {
-  const std::map<std::string, Task> tasks = {
-      {"search", search},           {"locate", locate},       {"basis", fit_basis},      {"like", search_like},
-      {"search-each", search_each}, {"exemplars", exemplars}, {"explain", explain},      {"pair-batches", pair_batches},
-      {"encode", encode},           {"train", train},         {"build", build},          {"churn", churn},
-      {"codes", dump_codes},        {"pairs", dump_pairs},    {"over-fetch", over_fetch}};
+  const std::map<std::string, Task> tasks = {{"search", search},
+                                             {"locate", locate},
+                                             {"basis", fit_basis},
+                                             {"like", search_like},
+                                             {"search-each", search_each},
+                                             {"exemplars", exemplars},
+                                             {"explain", explain},
+                                             {"pair-batches", pair_batches},
+                                             {"encode", encode},
+                                             {"train", train},
+                                             {"build", build},
+                                             {"churn", churn},
+                                             {"codes", dump_codes},
+                                             {"pairs", dump_pairs},
+                                             {"over-fetch", over_fetch},
+                                             {"survey", survey}};
   return tasks.at(name);
 }
 

@@ -35,6 +35,7 @@ Task find_task(const std::string& name);
 void over_fetch(const Setup& setup);
 
 void fit_basis(const Setup& setup);
+void survey(const Setup& setup);
 
 void locate(const Setup& setup);
 void search_like(const Setup& setup);

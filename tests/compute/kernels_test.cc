@@ -12,6 +12,7 @@
 #include "compute/nibbles.h"
 #include "compute/rotation.h"
 #include "compute/select.h"
+#include "compute/signs.h"
 #include "compute/text.h"
 #include "tests/fixtures.h"
 #include "tests/oracle.h"
@@ -88,6 +89,34 @@ TEST_P(Kernels, RotationKeepsProductsAndSpreadsASpike) {
   spike[7] = 1;
   rotation.apply(spike);
   EXPECT_LT(std::ranges::max(spike), 0.25);
+}
+
+TEST_P(Kernels, SignsEstimateProductsWithinTheirStatedNoise) {
+  constexpr std::size_t kRows = 10 * kTileRows;
+  for (const std::size_t width : {128U, 384U, 16'384U}) {
+    const auto values = random_floats((kRows + 2) * width, 1);
+    Matrix rows(MatrixView{values.data(), kRows + 2, width});
+    for (std::size_t row = 0; row < rows.rows(); ++row) Rotation(width).apply(rows[row]);
+    const auto origin = rows[kRows];
+    const auto query = rows[kRows + 1];
+    AlignedVector<std::uint8_t> tiles(kRows / kTileRows * tile_bytes(width));
+    for (std::size_t row = 0; row < kRows; ++row)
+      put_signs(rows[row], origin, static_cast<float>(row), row, tiles.data());
+
+    for (const auto asked : {origin, query}) {
+      const SignQuery signs(asked);
+      Matrix found(2, kRows);
+      signs.bound(tiles, 0, found[0].data());
+      signs.bound(tiles, std::hypot(kSignNoise * std::sqrt(squared_distance(asked, origin)), signs.noise()),
+                  found[1].data(), tiles);
+      double squares = 0;
+      for (std::size_t row = 0; row < kRows; ++row) {
+        const double error = found[0][row] - plain_dot(asked, rows[row]) - static_cast<double>(row);
+        squares += std::pow(error / (found[1][row] - found[0][row]), 2) / kRows;
+      }
+      EXPECT_NEAR(std::sqrt(squares), 1, 0.25) << width;
+    }
+  }
 }
 
 TEST_P(Kernels, ByteProductsStayWithinTheirStatedNoise) {

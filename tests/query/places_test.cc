@@ -10,7 +10,7 @@
 namespace whyvec::testing {
 namespace {
 
-std::set<std::string> passing(const Store& store, const std::string& filter) {
+std::set<std::string> located_in(const Store& store, const std::string& filter) {
   std::set<std::string> ids;
   for (const auto& entry : store.list({.where = filter, .limit = kAll}).items) ids.insert(entry.id);
   return ids;
@@ -42,8 +42,8 @@ TEST(Places, FiltersAgreeWithCheckingEveryItem) {
     for (const Item& item : items) {
       if (const auto location = location_of(item.meta)) (holds(*location) ? inside : outside).insert(item.id);
     }
-    EXPECT_EQ(passing(store, filter), inside) << filter;
-    EXPECT_EQ(passing(store, "NOT " + filter), outside) << filter;
+    EXPECT_EQ(located_in(store, filter), inside) << filter;
+    EXPECT_EQ(located_in(store, "NOT " + filter), outside) << filter;
     EXPECT_EQ(store.info().located, inside.size() + outside.size());
     const SearchResult hits = store.search(items[5].vector, {.where = filter});
     EXPECT_EQ(hits.size(), std::min<std::size_t>(10, inside.size())) << filter;
