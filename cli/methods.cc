@@ -23,6 +23,10 @@ std::vector<std::filesystem::path> photos_of(const Arguments& args, const Store&
   for (const std::string& id : args.methods.ids) photos.push_back(photo_of(store, id));
   photos.insert(photos.end(), args.methods.images.begin(), args.methods.images.end());
   if (photos.empty() || photos.size() > most) misuse("give one photo, by --id or --image");
+  for (const auto& photo : photos) {
+    if (std::error_code absent; std::filesystem::equivalent(photo, args.picture, absent))
+      misuse("the picture would replace the photo: give it another name");
+  }
   return photos;
 }
 
@@ -95,7 +99,10 @@ void circuits_trace(const Arguments& args, Console& console) {
   if (asked.name && asked.circuit >= circuits.size())
     misuse(fmt::format("there are {} circuits, numbered from 0: nothing was saved", circuits.size()));
   if (draws) ingest::write_file(args.picture, draw_circuits(store, photos[0], circuits));
-  if (asked.name) save_circuit(store, *asked.name, circuits[asked.circuit].numbers());
+  if (asked.name) {
+    save_circuit(store, *asked.name, circuits[asked.circuit].numbers());
+    console.remark(fmt::format("concept('circuit:{}') is now circuit {}", *asked.name, asked.circuit));
+  }
   console.show_each(circuits);
 }
 

@@ -66,7 +66,8 @@ void add(const Arguments& args, Console& console) {
 
 void update(const Arguments& args, Console& console) {
   Store store = open(args);
-  const Batch batch = read_batch(args.inputs[0], reading_for(store, args, console));
+  const ReadOptions reading = reading_for(store, args, console);
+  const Batch batch = with_codes(read_batch(args.inputs[0], reading), store, encoder_for(args, store), reading);
   finish(store, store.write(batch, console.progress()), console);
   console.report(count_of("changes", batch.changes().size()),
                  fmt::format("Made {}.", some(batch.changes().size(), "change")));

@@ -24,13 +24,25 @@ constexpr hn::Repartition<std::uint8_t, decltype(kInts)> kBytes;
 constexpr hn::Repartition<std::int8_t, decltype(kInts)> kSignedBytes;
 using Sums = hn::Vec<decltype(kInts)>;
 
-// Nibbles are small enough that the cheaper, saturating product is exact.
-HWY_INLINE Sums add_products(hn::Vec<decltype(kBytes)> nibbles, hn::Vec<decltype(kSignedBytes)> query, Sums sums) {
+// Adds the products of 64 bytes of nibbles.
+HWY_INLINE void add_line(const std::uint8_t* line, const std::int8_t* query, Sums& low, Sums& high) {
+  const auto for_vectors = [&](const auto& add) HWY_ATTR {
+    for (std::size_t i = 0; i < 64; i += hn::MaxLanes(kBytes)) {
+      const auto both = hn::Load(kBytes, line + i);
+      add(hn::And(both, hn::Set(kBytes, 15)), hn::Load(kSignedBytes, query + i), low);
+      add(hn::ShiftRight<4>(both), hn::Load(kSignedBytes, query + 64 + i), high);
+    }
+  };
 #if HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL
+  // Nibbles are small enough that a line's products add up within 16 bits.
   const hn::Repartition<std::int16_t, decltype(kInts)> shorts;
-  return hn::Add(sums, hn::SumsOf2(hn::SatWidenMulPairwiseAdd(shorts, nibbles, query)));
+  auto sum = hn::Zero(shorts);
+  for_vectors([&](auto nibbles, auto bytes, Sums& /*sums*/)
+                  HWY_ATTR { sum = hn::Add(sum, hn::SatWidenMulPairwiseAdd(shorts, nibbles, bytes)); });
+  low = hn::Add(low, hn::WidenMulPairwiseAdd(kInts, sum, hn::Set(shorts, 1)));
 #else
-  return hn::SumOfMulQuadAccumulate(kInts, nibbles, query, sums);
+  for_vectors([&](auto nibbles, auto bytes, Sums& sums)
+                  HWY_ATTR { sums = hn::SumOfMulQuadAccumulate(kInts, nibbles, bytes, sums); });
 #endif
 }
 
@@ -81,15 +93,7 @@ void score_kernel(NibbleRows rows, std::span<const std::uint32_t> picked, std::s
     std::size_t line = 0;
     do {
       for (const std::uint8_t* ahead : later) __builtin_prefetch(ahead + line);
-      for (std::size_t i = 0; i < 64; i += hn::MaxLanes(kBytes)) {
-        const auto query_low = hn::Load(kSignedBytes, &query[2 * line + i]);
-        const auto query_high = hn::Load(kSignedBytes, &query[2 * line + 64 + i]);
-        for (std::size_t r = 0; r < 4; ++r) {
-          const auto both = hn::Load(kBytes, row[r] + line + i);
-          low[r] = add_products(hn::And(both, hn::Set(kBytes, 15)), query_low, low[r]);
-          high[r] = add_products(hn::ShiftRight<4>(both), query_high, high[r]);
-        }
-      }
+      for (std::size_t r = 0; r < 4; ++r) add_line(row[r] + line, &query[2 * line], low[r], high[r]);
     } while ((line += 64) < width);
     for (std::size_t r = 0; r < 4; ++r) low[r] = hn::Add(low[r], high[r]);
     const auto products = hn::Sub(hn::ConvertTo(kFourFloats, add_lanes(low)), hn::Set(kFourFloats, centring));

@@ -18,6 +18,9 @@ inline constexpr std::size_t kTileRows = 16;
 inline constexpr float kSignNoise = 0.603F;
 
 constexpr std::size_t tile_bytes(std::size_t width) { return kTileRows * (width / 8 + 2 * sizeof(float)); }
+constexpr std::size_t sign_bytes(std::size_t rows, std::size_t width) {
+  return ceil_div(rows, kTileRows) * tile_bytes(width);
+}
 
 // Writes a row whose estimate for a query q is about q . x + bias. It is exact where q is `origin`, and has no bias
 // elsewhere. Threads may write different rows of one tile at once.

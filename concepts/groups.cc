@@ -86,17 +86,20 @@ double weight_of(Metric metric, std::span<const float> x) { return metric == Met
 Totals halves(const Autoencoder& autoencoder, Metric metric, Group group, const Others& others, const ItemAt& item_at,
               const compute::Job& job) {
   const std::vector<float> everyone(others.sum.begin(), others.sum.end());
+  std::vector<float> with_everyone(autoencoder.size());
+  for (std::size_t k = 0; k < with_everyone.size(); ++k)
+    with_everyone[k] = compute::dot(autoencoder.directions()[k], everyone);
   Totals result(autoencoder.size());
   for (const Totals& part : partial_totals(group.size(), result, job, [&](std::size_t i, Totals& total) {
-         thread_local std::vector<float> rest, p, q;
+         thread_local std::vector<float> rest, p;
          const auto [a, code] = item_at(group[i]);
          const bool among_others = std::ranges::binary_search(others.here, group[i]);
          if (among_others && others.count == 1) return;
          rest.resize(a.size());
          p.resize(code.size());
-         q.resize(code.size());
-         compute::combine(among_others ? static_cast<float>(-weight_of(metric, a)) : 0, a, 1, everyone, rest);
-         compute::dot_rows(autoencoder.directions(), code.numbers, a, rest, p.data(), q.data());
+         const double own = among_others ? weight_of(metric, a) : 0;
+         compute::combine(static_cast<float>(-own), a, 1, everyone, rest);
+         compute::dot_rows(autoencoder.directions(), code.numbers, a, p.data());
 
          const PairTerms t{.ab = compute::dot(a, rest), .aa = compute::dot(a, a), .bb = 1};
          const double scale = autoencoder.output_scale(t.aa);
@@ -106,7 +109,8 @@ Totals halves(const Autoencoder& autoencoder, Metric metric, Group group, const 
              half_contribution(metric, t, {.u = scale, .q = compute::dot(autoencoder.dictionary().bias, rest)});
          for (std::size_t j = 0; j < code.size(); ++j) {
            const auto k = code.numbers[j];
-           const ConceptTerms c{scale * code.values[j], p[j], q[j], autoencoder.squared_length(k)};
+           const ConceptTerms c{scale * code.values[j], p[j], with_everyone[k] - own * p[j],
+                                autoencoder.squared_length(k)};
            const double importance = safe_half_importance(
                metric, t, c, {a.data(), rest.data(), autoencoder.directions()[k].data(), a.size()});
            total.add({k, importance, half_contribution(metric, t, c)});

@@ -78,8 +78,9 @@ std::vector<Space::Member> Space::find(std::string_view name, ErrorCode code,
   known.reserve(by_name_.size() + elsewhere.size());
   for (const ConceptName& other : elsewhere) known.push_back(other.name);
   for (const auto& [text, members] : by_name_) known.push_back(text);
-  const std::string_view otherwise =
-      known.empty() ? "none has a name yet, so use a number or run `whyvec name`" : "`whyvec concepts` lists the names";
+  const std::string_view otherwise = known.empty() && title_ == "sae"
+                                         ? "none has a name yet, so use a number or run `whyvec name`"
+                                         : "`whyvec concepts` lists the names";
   throw Error(code,
               fmt::format("no concept is named '{:.300}': {}", name, compute::suggestion(name, known, otherwise)));
 }

@@ -8,7 +8,9 @@
 #include <utility>
 
 #include "engine/validation.h"
+#include "query/sameness.h"
 #include "storage/coding.h"
+#include "whyvec/encoder.h"
 
 namespace whyvec::engine {
 namespace {
@@ -20,6 +22,15 @@ using index::Segment;
 IdPair sorted(IdPair ids) {
   if (ids.second < ids.first) std::swap(ids.first, ids.second);
   return ids;
+}
+
+// Codes are of the photo, so they hold as long as the item names the same one.
+std::vector<GivenCode> codes_left(std::string_view record, const Metadata& now) {
+  std::vector<GivenCode> codes = storage::decode_codes(record);
+  if (codes.empty()) return codes;
+  const auto photo = [](const Metadata& meta) { return query::value_in(meta, kPhotoField); };
+  if (photo(storage::decode_metadata(record)) != photo(now)) codes.clear();
+  return codes;
 }
 
 class Resolver {
@@ -75,7 +86,9 @@ class Resolver {
     const std::string& id = changes_.result.ids.emplace_back(admission_.identify(put.item, place));
     Touched& item = touch(id);
     if (item.now) ++changes_.result.replaced;
-    item.now = {admission_.record(id, put.item.meta, put.item.codes, place), put.item.vector};
+    const bool keeps = put.item.codes.empty() && item.now && std::ranges::equal(item.now->vector, put.item.vector);
+    const auto codes = keeps ? codes_left(item.now->record, put.item.meta) : put.item.codes;
+    item.now = {admission_.record(id, put.item.meta, codes, place), put.item.vector};
     item.new_vector = true;
   }
 
@@ -86,7 +99,7 @@ class Resolver {
     Metadata meta = storage::decode_metadata(now->record);
     for (const std::string& field : update.unset) meta.erase(admission_.spelling(field));
     for (const auto& [field, value] : update.set) meta[admission_.spelling(field)] = value;
-    now->record = admission_.record(update.id, meta, update.codes.value_or(storage::decode_codes(now->record)),
+    now->record = admission_.record(update.id, meta, update.codes.value_or(codes_left(now->record, meta)),
                                     [&] { return fmt::format("the item '{:.200}'", update.id); });
   }
 

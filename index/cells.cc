@@ -6,6 +6,7 @@
 
 #include "compute/dense.h"
 #include "compute/random.h"
+#include "compute/signs.h"
 #include "concepts/autoencoder.h"
 
 namespace whyvec::index {
@@ -160,6 +161,10 @@ IndexFile Cells::write(const Geometry& geometry, Matrix centroids, compute::Matr
     const float length = std::sqrt(centre_length + 2 * factors[cell].bias + squared_lengths[cell] + spreads[cell]);
     if (length > 0) factors[cell].bias += spreads[cell] / 2 * (measures.typical_length / length);
   }
+  const auto signs = out.add<std::uint8_t>("signs", compute::sign_bytes(count, width));
+  const std::vector<float> origin(width);
+  for (std::size_t cell = 0; cell < count; ++cell)
+    compute::put_signs(centroids[cell], origin, factors[cell].bias, cell, signs.data());
   measures.radius = std::sqrt(measures.radius);
   out.add("centre", centre);
   out.add<Measures>("measures", 1)[0] = measures;
@@ -172,6 +177,7 @@ Cells::Cells(IndexFile file, Metric metric)
       geometry_(metric, file_.array<float>("centre").all(), measures_.typical_length),
       nibbles_(file_.array<std::uint8_t>("nibbles").all()),
       factors_(file_.array<compute::RowFactors>("factors").all()),
+      signs_(file_.array<std::uint8_t>("signs").all()),
       squared_lengths_(file_.array<float>("squared lengths").all()) {}
 
 void Cells::centroid(std::size_t cell, std::span<float> out) const {

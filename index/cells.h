@@ -73,6 +73,7 @@ class Cells {
 
   // A centroid's bias lifts z . centroid to the key that cells are visited by.
   compute::NibbleRows centroids() const { return {nibbles_.data(), factors_.data()}; }
+  std::span<const std::uint8_t> signs() const { return signs_; }
   float lift(std::size_t cell) const { return factors_[cell].bias; }
   float squared_length(std::size_t cell) const { return squared_lengths_[cell]; }
   void centroid(std::size_t cell, std::span<float> out) const;
@@ -104,6 +105,7 @@ class Cells {
   Geometry geometry_;
   std::span<const std::uint8_t> nibbles_;
   std::span<const compute::RowFactors> factors_;
+  std::span<const std::uint8_t> signs_;
   std::span<const float> squared_lengths_;
   mutable std::once_flag nearest_once_;
   mutable std::unique_ptr<compute::NearestCentroid> nearest_;

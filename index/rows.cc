@@ -123,8 +123,7 @@ class RowsBuilder {
 
     const auto nibbles = out_.add<std::uint8_t>("nibbles", size() * width / 2);
     const auto factors = out_.add<compute::RowFactors>("factors", size());
-    const auto signs =
-        out_.add<std::uint8_t>("signs", compute::ceil_div(size(), compute::kTileRows) * compute::tile_bytes(width));
+    const auto signs = out_.add<std::uint8_t>("signs", compute::sign_bytes(size(), width));
     const auto quantise = [&](std::size_t first, std::size_t end) {
       compute::Matrix scratch(3, width);
       const auto centroid = scratch[0];

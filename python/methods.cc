@@ -46,7 +46,7 @@ void add_words(nb::module_& m) {
   define(
       m, "fit_words", {"store", "encoder"},
       (MEMBERS(WordOptions, anchors, vocabulary, by, clip, one_pass)).include(study_keywords()),
-      "Makes the space `word`.",
+      "Learns each word from `anchors`, or from `vocabulary` and `clip`, and gives all photos their words.",
       +[](Opened store, Model encoder, const WordOptions& o) { return fit_words(*store, encoder, warning(o)); });
   define(
       m, "describe", {"store", "encoder", "photo"}, "A photo's words, and where they lie.",

@@ -157,7 +157,10 @@ void add_writes(nb::module_& module, nb::handle type) {
   const auto reporting = MEMBERS(Reporting, progress);
   define(
       type, "write", {"self", "batch"}, reporting, "Makes a batch's changes, and returns once they are synced.",
-      +[](Self self, const Batch& batch, const Reporting& o) { return self->write(batch, o.progress); });
+      +[](Self self, const Batch& batch, const Reporting& o) {
+        if (self->given_spaces().empty()) return self->write(batch, o.progress);
+        return self->write(with_codes(batch, *self, Encoder::of(*self), with_warnings({})), o.progress);
+      });
   define(type, "add", {"self", "items"}, Members<Adding>().include(reading_keywords()).include(reporting),
          "Inserts or replaces whatever build() takes.", +add);
   define(

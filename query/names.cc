@@ -40,6 +40,12 @@ NamedConcepts find_concepts(const index::Snapshot& snapshot, std::string_view na
   };
   if (snapshot.geo) suggest(snapshot.subspace().space());
   for (const auto& given : snapshot.given) suggest(given->space());
+  const std::string_view prefix = name.substr(0, name.find(':') + 1);
+  const auto shares_it = [&](const ConceptName& other) { return other.name.starts_with(prefix); };
+  if (!known && !prefix.empty() && prefix != "own:" && std::ranges::none_of(snapshot.sae(code).names(), shares_it)) {
+    throw Error(code, fmt::format("no concept is named '{:.300}', and the store has no space '{:.40}' yet", name,
+                                  prefix.substr(0, prefix.size() - 1)));
+  }
   if (!snapshot.own) return {0, snapshot.sae(code).find(name, code)};
   const concepts::Space& own = snapshot.own->space();
   for (const std::string_view plain : {name, name.substr(name.starts_with("own:") ? 4 : 0)}) {

@@ -19,6 +19,13 @@ constexpr std::size_t kEnoughWaiting = 1024;
 // A whole block's signs cost as much as the nibbles of one row in this many.
 constexpr std::size_t kDense = 3;
 
+// Signs are allowed a wider margin than nibbles, since their errors come on top.
+constexpr float kSignMargin = 1.25F;
+
+// Among so many cells, signs choose a pool of the nearest, and nibbles rank that. The pool is to stay well ahead.
+constexpr std::size_t kManyCells = 768;
+constexpr std::size_t pool_for(std::size_t cells) { return 2 * cells + 48; }
+
 }  // namespace
 
 Scan::Scratch& Scan::cleared_scratch(std::size_t width) {
@@ -43,19 +50,59 @@ Scan::Scan(const Selection& selection, std::span<const float> query, const Optio
   scratch_.cells.assign(options.cells.begin(), options.cells.end());
   if (options.cells.empty()) selection.list_cells(scratch_.cells);
   scratch_.keys.resize(scratch_.cells.size());
-  quantised_.score(cells_.centroids(), scratch_.cells, scratch_.keys.data());
   plan_.most_matches = selection.most();
   plan_.cells = options.cells.empty() ? scratch_.cells.size() : cells_.size();
 }
 
+const compute::SignQuery& Scan::signs() { return signs_ ? *signs_ : signs_.emplace(scratch_.point); }
+
+bool Scan::pools_cells() const {
+  return scratch_.cells.size() >= kManyCells && kDense * scratch_.cells.size() > cells_.size();
+}
+
+void Scan::estimate_keys() {
+  auto& estimates = scratch_.unordered;
+  if (!pools_cells()) {
+    quantised_.score(cells_.centroids(), scratch_.cells, scratch_.keys.data());
+    estimates = scratch_.keys;
+    return;
+  }
+  estimates.resize(compute::round_up(cells_.size(), compute::kTileRows));
+  signs().bound(cells_.signs(), 0, estimates.data());
+  if (scratch_.cells.size() < cells_.size()) {
+    for (std::size_t i = 0; i < scratch_.cells.size(); ++i) scratch_.keys[i] = estimates[scratch_.cells[i]];
+    estimates = scratch_.keys;
+  }
+  estimates.resize(scratch_.cells.size());
+}
+
 void Scan::order_at_least(std::size_t count) {
   auto& order = scratch_.order;
-  if (order.size() >= std::min(count, scratch_.cells.size())) return;
-  if (order.empty()) scratch_.unordered = scratch_.keys;
-  compute::select_largest(scratch_.unordered, std::max({std::size_t{32}, count, 2 * order.size()}), compute::kNoScore,
-                          0, scratch_.more);
-  for (const std::uint32_t position : scratch_.more) scratch_.unordered[position] = compute::kNoScore;
-  order.insert(order.end(), scratch_.more.begin(), scratch_.more.end());
+  auto& more = scratch_.more;
+  const bool pools = pools_cells();
+  const std::size_t needed = pools ? pool_for(count) : count;
+  if (order.size() >= std::min(needed, scratch_.cells.size())) return;
+  if (order.empty()) estimate_keys();
+  compute::select_largest(scratch_.unordered, std::max({std::size_t{pools ? 128U : 32U}, needed, 2 * order.size()}),
+                          compute::kNoScore, 0, more);
+  for (const std::uint32_t position : more) scratch_.unordered[position] = compute::kNoScore;
+  order.insert(order.end(), more.begin(), more.end());
+  if (pools) rank_pool();
+}
+
+// Orders the cells that are chosen and not yet visited by their true keys.
+void Scan::rank_pool() {
+  const std::span pool = std::span(scratch_.order).subspan(plan_.cells_visited);
+  auto& more = scratch_.more;
+  auto& keys = scratch_.pool_keys;
+  more.resize(pool.size());
+  keys.resize(pool.size());
+  std::ranges::transform(pool, more.begin(), [&](std::uint32_t position) { return scratch_.cells[position]; });
+  quantised_.score(cells_.centroids(), more, keys.data());
+  for (std::size_t i = 0; i < pool.size(); ++i) scratch_.keys[pool[i]] = keys[i];
+  compute::select_largest(keys, keys.size(), compute::kNoScore, 0, more);
+  for (std::uint32_t& rank : more) rank = pool[rank];
+  std::ranges::copy(more, pool.begin());
 }
 
 bool Scan::visit_nearest() {
@@ -70,6 +117,7 @@ bool Scan::visit_nearest() {
 
 void Scan::visit_all() {
   plan_.strategy = Plan::Strategy::kAllMatches;
+  quantised_.score(cells_.centroids(), scratch_.cells, scratch_.keys.data());
   scratch_.order.resize(scratch_.cells.size());
   std::iota(scratch_.order.begin(), scratch_.order.end(), 0U);
   visit(scratch_.order, scratch_.order.size());
@@ -121,19 +169,22 @@ void Scan::visit_blocks(std::size_t s, std::size_t count) {
 
 // Keeps the rows of the first run whose signs leave them a chance, and returns how many.
 std::size_t Scan::sift(const index::Rows& rows, std::span<const Run> runs, std::span<Row> found) {
-  if (!signs_) signs_.emplace(scratch_.point);
   const index::Block& block = runs[0].block;
   const CellTerms cell = terms_of(runs[0].cell);
   const float noise = compute::kSignNoise * distance_between(terms_, cell);
   std::array<float, index::kBlockRows + compute::kTileRows> bounds;
-  signs_->bound(rows.signs(block).all(), terms_.margin * std::sqrt(noise * noise + signs_->noise() * signs_->noise()),
+  signs().bound(rows.signs(block).all(),
+                kSignMargin * terms_.margin * std::sqrt(noise * noise + signs().noise() * signs().noise()),
                 bounds.data(), rows.signs(runs[runs.size() > 1 ? 1 : 0].block).unchecked());
   const float floor = surest_.last().score - cell.product() - Margin(terms_, cell).of_row(0);
-  const std::size_t first = block.first / compute::kTileRows * compute::kTileRows;
-  std::size_t kept = 0;
-  for (const Row row : found) kept += static_cast<std::size_t>(bounds[(found[kept] = row) - first] >= floor);
-  for (const Row row : found.first(kept)) rows.prefetch_quantised(row);
-  return kept;
+  auto& kept = scratch_.more;
+  compute::select_above(std::span(bounds).subspan(block.first % compute::kTileRows, block.rows),
+                        std::nextafter(floor, compute::kNoScore), kept);
+  for (Row& row : kept) row += block.first;
+  if (found.size() < block.rows) std::erase_if(kept, [&](Row row) { return !std::ranges::binary_search(found, row); });
+  for (const Row row : kept) rows.prefetch_quantised(row);
+  std::ranges::copy(kept, found.begin());
+  return kept.size();
 }
 
 CellTerms Scan::terms_of(std::uint32_t position) const {

@@ -57,10 +57,11 @@ class Scan {
   struct Scratch {
     std::vector<float> point;
     std::vector<std::uint32_t> cells;  // The candidates.
-    std::vector<float> keys;           // For each candidate.
-    std::vector<float> unordered;      // The same, less those in `order`.
+    std::vector<float> keys;           // For each candidate in `order`.
+    std::vector<float> unordered;      // Estimates of the others' keys.
     std::vector<std::uint32_t> order;  // Positions among the candidates, nearest first.
     std::vector<std::uint32_t> more;
+    std::vector<float> pool_keys;
     std::vector<index::Row> waiting;
     std::vector<Run> runs;
     std::vector<float> estimates;
@@ -68,7 +69,11 @@ class Scan {
   };
 
   static Scratch& cleared_scratch(std::size_t width);
+  const compute::SignQuery& signs();
+  bool pools_cells() const;
+  void estimate_keys();
   void order_at_least(std::size_t count);
+  void rank_pool();
   void visit(std::span<const std::uint32_t> positions, std::size_t count);
   void visit_blocks(std::size_t segment, std::size_t count);
   std::size_t sift(const index::Rows& rows, std::span<const Run> runs, std::span<index::Row> found);

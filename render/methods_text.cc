@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "render/grid.h"
 #include "render/text.h"
@@ -62,7 +63,8 @@ std::string to_text(std::span<const Dispute> disputes, const Layout& layout) {
   grid.add({"id", "stored", "", "predicted", ""});
   for (const Dispute& d : disputes)
     grid.add({d.id, d.stored, percent(d.stored_probability), d.predicted, percent(d.probability)});
-  return grid.text(layout.width);
+  return grid.text(layout.width) +
+         "Each was judged by a head that had not seen it. `predict` may repeat a label that it has learned.\n";
 }
 
 std::string to_text(const NodeReport& report, const Layout& /*layout*/) {
@@ -76,7 +78,7 @@ std::string to_text(std::span<const Circuit> circuits, const Layout& layout) {
   for (std::size_t i = 0; i < circuits.size(); ++i) {
     const auto& nodes = circuits[i].nodes;
     grid.add({format("{}", i), format("{} to {}", nodes.front().layer, nodes.back().layer), format("{}", nodes.size()),
-              format("{}", fmt::join(circuits[i].numbers(), ","))});
+              format("{}", fmt::join(std::views::transform(nodes, &Circuit::Node::number), ","))});
   }
   return grid.text(layout.width);
 }
@@ -87,7 +89,7 @@ std::string to_text(const Effect& effect, const Layout& layout) {
   grid.add({"", "before", "after"});
   if (!before.label.empty()) {
     grid.add({"class", format("{:.30}", before.label), format("{:.30}", after.label)});
-    grid.add({"logit of the first", format("{:.2f}", before.logit), format("{:.2f}", after.logit)});
+    grid.add({"the old class's logit", format("{:.2f}", before.logit), format("{:.2f}", after.logit)});
   }
   const auto hit = [](const Hit& one) { return format("{:.3f} {}", one.score, one.id); };
   for (std::size_t i = 0; i < std::min(before.neighbours.size(), after.neighbours.size()); ++i)

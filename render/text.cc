@@ -170,7 +170,7 @@ std::string to_text(std::span<const ConceptSummary> concepts, const Layout& layo
     std::string origin(c.name.empty() || (c.space != "sae" && c.space != "own")
                            ? ""
                            : kOriginNames[static_cast<std::size_t>(c.origin)]);
-    if (c.origin != NameOrigin::kUser) origin += format(", strength {:.2f}", c.strength);
+    if (c.origin != NameOrigin::kUser) origin += format("{}strength {:.2f}", origin.empty() ? "" : ", ", c.strength);
     if (c.threshold > 0) origin += format("{}above {:.3g}", origin.empty() ? "" : ", ", c.threshold);
     grid.add({c.space == "sae"   ? format("{}", c.number)
               : c.space == "own" ? c.space

@@ -33,6 +33,10 @@ struct StudyOptions {
 std::unique_ptr<ItemSource> with_codes(std::unique_ptr<ItemSource> items, const Store& store, const Encoder& encoder,
                                        const ReadOptions& options = {});
 
+// The same for a batch's puts, and for its updates that name another photo. Store::write() alone keeps the codes of an
+// item whose vector and photo stay, and makes none.
+Batch with_codes(Batch batch, const Store& store, const Encoder& encoder, const ReadOptions& options = {});
+
 // A part of a stored item's photo.
 struct Patch {
   std::string id;
@@ -41,7 +45,8 @@ struct Patch {
 
 // ---- Words: the space `word`
 
-// Where a word lies in a photo. With none of the last three, that is all of it.
+// Where a word lies in a photo. With none of the last three, that is all of it. An empty word lists a photo
+// that has none of the words.
 struct Anchor {
   std::string id;
   std::string word;

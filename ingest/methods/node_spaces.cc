@@ -188,7 +188,7 @@ void save_circuit(Store& store, std::string_view name, std::span<const std::uint
 
 std::vector<std::uint32_t> saved_circuit(const Store& store, std::string_view name) {
   const ingest::Saved saved = ingest::saved_in(store.given_spaces());
-  const auto found = saved.find(name);
+  const auto found = saved.find(name.starts_with("circuit:") && !saved.contains(name) ? name.substr(8) : name);
   if (found == saved.end()) ingest::reject_name(saved, name);
   return found->second;
 }

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "compute/dense.h"
+#include "compute/text.h"
 #include "concepts/prototype_head.h"
 #include "ingest/media/preprocessing.h"
 #include "ingest/methods/study.h"
@@ -106,15 +107,17 @@ Region region_of(const Regions& regions, int position) {
              : region_around(regions.crop, regions.rows, regions.columns, static_cast<std::size_t>(position), 0.36);
 }
 
-std::vector<std::string> labels_of(std::span<const Shot> shots, std::string_view field) {
+std::vector<std::string> labels_of(std::span<const Shot> shots, std::string_view field, const StudyOptions& options) {
   std::map<std::string, std::size_t> counts;
   for (const Shot& shot : shots) ++counts[shot.label];
   require(counts.size() >= 2 && counts.size() <= kMaxLabels && 3 * counts.size() <= shots.size(),
-          fmt::format("prototypes need 2 to {} labels, and 3 photos a label: '{}' has {} among {} photos", kMaxLabels,
-                      field, counts.size(), shots.size()));
+          fmt::format("prototypes need 2 to {} labels, and 3 times as many photos: '{}' has {} among {} photos",
+                      kMaxLabels, field, counts.size(), shots.size()));
   std::vector<std::string> names;
   for (const auto& [name, count] : counts) {
     require(name.size() <= 200, "a label has at most 200 bytes");
+    if (count < 3 && options.notice)
+      options.notice(fmt::format("the label '{}' has too few photos to learn from: {}", name, count));
     names.push_back(name);
   }
   return names;
@@ -180,7 +183,7 @@ PrototypeReport fit_prototypes(Store& store, const Encoder& encoder, std::string
   std::vector<Shot> shots = study.choose(field);
   std::erase_if(shots, [](const Shot& shot) { return shot.label.empty(); });
   study.limit(shots, kAll, [&](const Photo& photo) { return coarse_regions(encoder, photo).features.size(); });
-  const std::vector<std::string> names = labels_of(shots, field);
+  const std::vector<std::string> names = labels_of(shots, field, options);
   require(options.prototypes == 0 || options.prototypes >= names.size(), "there must be a prototype for each label");
   const auto regions = study.look_at(shots, "reading photos", [&](const Shot& /*shot*/, const Photo& photo) {
     return coarse_regions(encoder, photo);
@@ -205,7 +208,8 @@ PrototypeReport fit_prototypes(Store& store, const Encoder& encoder, std::string
 
   CodesById codes;
   for (std::size_t i = 0; i < shots.size(); ++i) codes[shots[i].id] = model.codes(regions[i]);
-  const std::array spaces = {model.prototypes, model.labels, GivenSpace{"unseen", model.labels.version, names.size()}};
+  const std::array spaces = {model.prototypes, model.labels,
+                             GivenSpace{"unseen", model.labels.version, names.size(), model.labels.names}};
   const auto judged = judge_unseen(training, sizes, options.seed, study.job());
   for (std::size_t i = 0; i < judged.size(); ++i) {
     if (!judged[i].empty()) codes[trained_on[i]].push_back(label_code(spaces[2], judged[i]));
@@ -268,7 +272,7 @@ std::vector<Dispute> disputes(const Store& store) {
     Dispute dispute{item.id, label_in(item.meta, labels.model)};
     for (std::size_t i = 0; code != nullptr && i < code->concepts.size(); ++i) {
       const std::string& name = labels.names.at(code->concepts[i]).name;
-      if (name == dispute.stored) dispute.stored_probability = code->activations[i];
+      if (compute::equal_ignoring_case(name, dispute.stored)) dispute.stored_probability = code->activations[i];
       if (i != likeliest(code->activations)) continue;
       dispute.predicted = name;
       dispute.probability = code->activations[i];

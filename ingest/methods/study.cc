@@ -55,6 +55,7 @@ std::vector<Shot> Study::choose(std::string_view field) const {
   std::vector<Shot> shots;
   shots.reserve(by_turn.size());
   for (auto& [turn, shot] : by_turn) shots.push_back(std::move(shot));
+  unify_case(shots, &Shot::label);
   return shots;
 }
 

@@ -1,15 +1,18 @@
 // What the three methods share: going through a store's photos, and keeping a model in a space.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "compute/job.h"
 #include "compute/matrix.h"
+#include "ingest/input.h"
 #include "storage/coding.h"
 #include "whyvec/methods.h"
 
@@ -34,6 +37,16 @@ struct Shot {
 
 // Text as it is, and any other scalar as its JSON. Empty for NULL.
 std::string label_in(const Metadata& meta, std::string_view field);
+
+// Gives texts that differ only in letter case their commonest spelling.
+template <class Row>
+void unify_case(std::vector<Row>& rows, std::string Row::* text) {
+  std::map<std::string, std::map<std::string, std::size_t>> counts;
+  for (const Row& row : rows) ++counts[lower_case(row.*text)][row.*text];
+  for (Row& row : rows)
+    row.*text =
+        std::ranges::max_element(counts[lower_case(row.*text)], {}, [](const auto& one) { return one.second; })->first;
+}
 
 class Study {
  public:

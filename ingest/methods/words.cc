@@ -9,6 +9,7 @@
 #include <set>
 
 #include "compute/dense.h"
+#include "compute/text.h"
 #include "concepts/anchoring.h"
 #include "ingest/methods/anchors.h"
 #include "ingest/methods/study.h"
@@ -60,6 +61,10 @@ std::vector<float> smoothed(std::span<const float> map, std::size_t columns) {
 
 Regions patches_of(const Encoder& encoder, const Photo& photo) { return encoder.regions(photo, Locating::kPatches); }
 
+bool holds_for(const Term& term, const Shot& shot) {
+  return term.label.empty() || compute::equal_ignoring_case(term.label, shot.label);
+}
+
 // The photos of a fit, with their anchors.
 class Material {
  public:
@@ -72,6 +77,8 @@ class Material {
     std::set<std::string> all;
     for (const Anchor& anchor : options.anchors) all.insert(anchor.word);
     for (const Term& term : options.vocabulary) all.insert(term.word);
+    if (!options.anchors.empty()) all.erase("");
+    require(!all.empty(), "no anchor has a word");
     words.assign(all.begin(), all.end());
     require(words.size() <= kMaxWords,
             fmt::format("a vocabulary has at most {} words, not {}", kMaxWords, words.size()));
@@ -142,13 +149,20 @@ class Material {
     std::map<std::string_view, std::vector<const Anchor*>> by_id;
     for (const Anchor& anchor : given) {
       check_anchor(anchor);
+      if (!by_id.contains(anchor.id) && !store.get(anchor.id)) {
+        throw Error(ErrorCode::kNotFound,
+                    fmt::format("the anchors name a photo, but no item has the id '{:.200}': an id looks like '{}'",
+                                anchor.id, shots[0].id));
+      }
       if (!by_id.contains(anchor.id)) photo_of(store, anchor.id);
       by_id[anchor.id].push_back(&anchor);
     }
     std::erase_if(shots, [&](const Shot& shot) { return !by_id.contains(shot.id); });
     gather(kAll, [&](const Shot& shot, const Regions& seen) {
       Matrix marks(seen.rows * seen.columns, words.size());
-      for (const Anchor* anchor : by_id.at(shot.id)) paint(*anchor, seen, number_of(anchor->word), marks);
+      for (const Anchor* anchor : by_id.at(shot.id)) {
+        if (!anchor->word.empty()) paint(*anchor, seen, number_of(anchor->word), marks);
+      }
       return marks;
     });
   }
@@ -157,14 +171,14 @@ class Material {
     for (const Term& term : options.vocabulary) {
       require(term.label.empty() || !options.by.empty(),
               "the vocabulary has labels: say which field holds them, with --by");
-      require(term.label.empty() || std::ranges::count(shots, term.label, &Shot::label) > 0,
+      require(std::ranges::any_of(shots, [&](const Shot& shot) { return holds_for(term, shot); }),
               fmt::format("no photo has the label '{:.200}' in '{}'", term.label, options.by));
     }
     const ClipAnchors clip(options, words, encoder_.threads());
     gather(options.one_pass ? kAll : 100, [&](const Shot& shot, const Regions& seen) {
       std::vector<bool> applies(words.size());
       for (const Term& term : options.vocabulary) {
-        if (term.label.empty() || term.label == shot.label) applies[number_of(term.word)] = true;
+        if (holds_for(term, shot)) applies[number_of(term.word)] = true;
       }
       Matrix cosines = clip.cosines(seen);
       for (std::size_t j = 0; j < cosines.values().size(); ++j) {
@@ -178,6 +192,12 @@ class Material {
   const Encoder& encoder_;
   bool marked_ = false;  // By the user, so a word is in just the photos that have its anchor.
 };
+
+// Where all photos of the fit have the word, none shows how little the others have.
+float word_threshold(std::vector<float> activations, std::size_t having) {
+  return having < activations.size() ? threshold_for(std::move(activations), having)
+                                     : threshold_for(std::move(activations), having / 2) / 2;
+}
 
 void add_directions(const Store& store, const Material& material, compute::MatrixView activations, GivenSpace& space) {
   const bool unit = store.info().metric == Metric::kCosine;
@@ -242,8 +262,8 @@ WordReport fit_words(Store& store, const Encoder& encoder, const WordOptions& op
     std::vector<float> column(activations.rows());
     for (std::size_t i = 0; i < column.size(); ++i) column[i] = activations[i][k];
     const WordReport::Entry& entry = report.words[kept[k]];
-    space.names.push_back({k, entry.word, threshold_for(std::move(column), material.having(k)), NameOrigin::kVocabulary,
-                           static_cast<float>(entry.evidence)});
+    space.names.push_back({k, entry.word, word_threshold(std::move(column), material.having(k)),
+                           NameOrigin::kVocabulary, static_cast<float>(entry.evidence)});
   }
   add_directions(store, material, activations.view(), space);
   CodesById codes;

@@ -19,6 +19,7 @@ constexpr std::size_t kSide = 2 * kCrop;  // A node is four crops: the query's, 
 constexpr std::size_t kAcross = kSide + 16;
 constexpr std::size_t kDown = kSide + 56;
 constexpr std::size_t kMargin = 76;
+constexpr std::size_t kInView = 8;  // Layers are centred over the nodes that a screen shows at once.
 
 class Drawing {
  public:
@@ -39,8 +40,9 @@ class Drawing {
     std::map<std::uint32_t, Box> boxes;
     for (const auto& [layer, nodes] : layers) {
       text(kGap, height_ + kCrop, fmt::format("layer {}", layer));
+      const std::size_t spare = std::max(std::min(widest, kInView), nodes.size()) - nodes.size();
       for (std::size_t i = 0; i < nodes.size(); ++i)
-        boxes[nodes[i]->number] = {kMargin + (2 * i + widest - nodes.size()) * kAcross / 2, height_};
+        boxes[nodes[i]->number] = {kMargin + (2 * i + spare) * kAcross / 2, height_};
       height_ += kDown;
     }
     for (const Circuit::Edge& edge : circuit.edges) link(boxes.at(edge.source), boxes.at(edge.target), edge);

@@ -51,7 +51,7 @@ async function predicted(id) {
 async function disputed() {
   const { disputes } = await api("prototypes/disputes", { k: 48 });
   const cards = disputes.map((one) => card(face(one.id, undefined, "labels"), h("b", {}, `${one.predicted}, ${percent(one.probability)}`), h("span", {}, `stored as ${one.stored}`)));
-  return [h("h2", {}, "Stored labels that the prototypes dispute"), grid(cards, "None.")];
+  return [h("h2", {}, "Stored labels that the prototypes dispute"), note("Each was judged by a head that had not seen it. Its own page may repeat the label that was learned."), grid(cards, "None.")];
 }
 
 export async function labels({ id }) {
@@ -64,7 +64,7 @@ export async function labels({ id }) {
 
 async function effect(id, nodes, gain) {
   const { before, after } = await api("circuits/scale", { id, nodes, gain });
-  const side = (title, { label, logit, neighbours }) => [h("h2", {}, label ? `${title}: ${label}. The first class's logit is ${logit.toFixed(2)}.` : title),
+  const side = (title, { label, logit, neighbours }) => [h("h2", {}, label ? `${title}: ${label}. The old class's logit is ${logit.toFixed(2)}.` : title),
     grid(neighbours.map((hit) => card(face(hit.id, hit.meta), h("b", {}, hit.score.toFixed(3)))), "No neighbours.")];
   return [side("Before", before), side("After", after)];
 }

@@ -99,7 +99,7 @@ TEST_P(Kernels, SignsEstimateProductsWithinTheirStatedNoise) {
     for (std::size_t row = 0; row < rows.rows(); ++row) Rotation(width).apply(rows[row]);
     const auto origin = rows[kRows];
     const auto query = rows[kRows + 1];
-    AlignedVector<std::uint8_t> tiles(kRows / kTileRows * tile_bytes(width));
+    AlignedVector<std::uint8_t> tiles(sign_bytes(kRows, width));
     for (std::size_t row = 0; row < kRows; ++row)
       put_signs(rows[row], origin, static_cast<float>(row), row, tiles.data());
 

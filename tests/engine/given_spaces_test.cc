@@ -42,7 +42,7 @@ TEST_F(GivenSpaces, CodesStayWithTheirItems) {
   Item fresh = planted_items(1, 40, 1000)[0];
   fresh.codes = {code_for(fresh)};
   planted.items.push_back(fresh);
-  planted.store.write(Batch().put(fresh).update("item-3", {{"price", 1.0}}));
+  planted.store.write(Batch().put(fresh).update("item-3", {{"price", 1.0}}).put({"item-4", planted.items[4].vector}));
   expect_thirds(Store::open(path));
   EXPECT_EQ(planted.store.get("item-3").value_or(StoredItem{}).other_concepts.at(0).name, "third:none");
 
@@ -53,6 +53,16 @@ TEST_F(GivenSpaces, CodesStayWithTheirItems) {
   expect_thirds(Store::open(planted.folder / "again"));
   EXPECT_EQ(Store::open(planted.folder / "again").given_spaces().at(0).model, "bytes");
   EXPECT_THAT(Store::verify(path), ::testing::IsEmpty());
+}
+
+TEST_F(GivenSpaces, CodesGoWithAnotherPhotoOrVector) {
+  planted.store.write(Batch().update("item-3", {{"photo_path", "new.jpg"}}).put({"item-4", planted.items[5].vector}));
+  for (const char* id : {"item-3", "item-4"})
+    EXPECT_EQ(planted.store
+                  .list({fmt::format(
+                      "id = '{}' AND NOT (concept('third:none') OR concept('third:2') OR concept('third:two'))", id)})
+                  .matches,
+              1);
 }
 
 TEST_F(GivenSpaces, ReasonsMatchTheOracle) {

@@ -60,6 +60,24 @@ def test_words_are_found_where_their_anchors_were(shop, form):
         assert peak_of(word["map"], found["rows"], found["columns"]) == i // 4 % 4
 
 
+@pytest.mark.parametrize("others", [False, True])
+def test_one_word_marked_only_where_it_is(shop, others):
+    rows = ["id,word,left,top,right,bottom"]
+    for i in range(80):
+        top, left = (side / 2 for side in divmod(i // 4 % 4, 2))
+        if discs.colour_of(i) == "red":
+            rows.append(f"{i}.png,{'red' if i > 9 else 'Red'},{left},{top},{left + 0.5},{top + 0.5}")
+        elif others:
+            rows.append(f"{i}.png,,,,,")
+    Path("anchors.csv").write_text("\n".join(rows))
+    assert [one["word"] for one in shop("vocabulary", "fit", "s.wv", "--anchors", "anchors.csv")["words"]] == ["red"]
+    assert len(matching(shop, "concept('word:red')") ^ matching(shop, "colour = 'red'")) <= 8
+    shutil.copy("photos/1.png", "mine.png")
+    assert "replace the photo" in shop.fails(
+        "vocabulary", "show", "s.wv", "--image", "mine.png", "--picture", "mine.png", status=2
+    )
+
+
 def test_pair_reasons_come_in_words(shop):
     why = shop("explain", "s.wv", "102.png", "110.png", "--space", "word", "--heatmap", "why.png")
     best = max(why["heatmaps"], key=lambda heatmap: heatmap["importance"])
@@ -185,9 +203,12 @@ def test_all_three_stay_current(shop):
     with wv.Store.open("s.wv", write=True) as store:
         store.add([{"id": "b.png", "vector": store.get("7.png").vector, "photo_path": "more/b.png"}])
         store.add([{"id": "bare", "vector": store.get("7.png").vector}])
+        store.write(wv.Batch().put(wv.Item("c.png", store.get("7.png").vector, meta={"photo_path": "more/b.png"})))
+    Path("moved.csv").write_text("id,photo_path\n8.png,more/b.png\n")
+    shop("update", "s.wv", "moved.csv")
     shop("build", "t.wv", "more", "--like", "s.wv", "--overwrite")
     shop("retrain", "s.wv")
-    for store, id in (("s.wv", "a.png"), ("s.wv", "b.png"), ("t.wv", "a.png")):
+    for store, id in (("s.wv", "a.png"), ("s.wv", "b.png"), ("s.wv", "c.png"), ("s.wv", "8.png"), ("t.wv", "a.png")):
         assert shop("get", store, id)["other_concepts"] == before
     assert shop("get", "s.wv", "bare")["other_concepts"] == []
     for family in ("vocabulary", "prototypes", "circuits"):
@@ -202,6 +223,7 @@ def test_bad_anchors_are_named_and_change_nothing(shop):
         "id,word\nnone.png,red": "no item has the id 'none.png'",
         "id,word,left,top,right,bottom\n1.png,red,5,5,30,30": "in shares of the photo",
         "id,word,x,y\n1.png,red,5,5": "left, top, right and bottom",
+        "id,word,map\n1.png,red,half": "a list of numbers",
         "id,word,mask\n1.png,red,gone.png": "gone.png",
         "id,word\n" + "\n".join(f"{i}.png,all" for i in range(20)): "no evidence for any word",
     }.items():
