@@ -165,7 +165,8 @@ std::string Admission::record(std::string_view id, const Metadata& meta, std::sp
   if (record.size() > kMaxMetadataBytes + id.size())
     reject(place, fmt::format("the metadata is larger than {} bytes", kMaxMetadataBytes));
   for (const GivenCode& code : codes) check_code(code, place);
-  return codes.empty() ? record : storage::encode_item(id, spelled, codes);
+  if (codes.empty()) return record;
+  return storage::encode_item(id, spelled, codes);
 }
 
 void RepeatedIds::check(const std::string& id, const Place& place) {

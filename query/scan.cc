@@ -177,14 +177,11 @@ std::size_t Scan::sift(const index::Rows& rows, std::span<const Run> runs, std::
                 kSignMargin * terms_.margin * std::sqrt(noise * noise + signs().noise() * signs().noise()),
                 bounds.data(), rows.signs(runs[runs.size() > 1 ? 1 : 0].block).unchecked());
   const float floor = surest_.last().score - cell.product() - Margin(terms_, cell).of_row(0);
-  auto& kept = scratch_.more;
-  compute::select_above(std::span(bounds).subspan(block.first % compute::kTileRows, block.rows),
-                        std::nextafter(floor, compute::kNoScore), kept);
-  for (Row& row : kept) row += block.first;
-  if (found.size() < block.rows) std::erase_if(kept, [&](Row row) { return !std::ranges::binary_search(found, row); });
-  for (const Row row : kept) rows.prefetch_quantised(row);
-  std::ranges::copy(kept, found.begin());
-  return kept.size();
+  const std::size_t first = block.first / compute::kTileRows * compute::kTileRows;
+  std::size_t kept = 0;
+  for (const Row row : found) kept += static_cast<std::size_t>(bounds[(found[kept] = row) - first] >= floor);
+  for (const Row row : found.first(kept)) rows.prefetch_quantised(row);
+  return kept;
 }
 
 CellTerms Scan::terms_of(std::uint32_t position) const {

@@ -8,17 +8,15 @@
 
 namespace whyvec::render {
 
-using fmt::format;
-
 std::string label(std::uint32_t number, const std::string& name) {
-  return name.empty() ? format("concept {}", number) : format("{} ({})", name, number);
+  return name.empty() ? fmt::format("concept {}", number) : fmt::format("{} ({})", name, number);
 }
 
 std::string Line::label() const {
   if (numbers.empty()) return name;
   if (numbers.size() == 1) return render::label(numbers[0], name);
-  return numbers.size() > 3 ? format("{} ({} concepts)", name, numbers.size())
-                            : format("{} ({})", name, fmt::join(numbers, ", "));
+  return numbers.size() > 3 ? fmt::format("{} ({} concepts)", name, numbers.size())
+                            : fmt::format("{} ({})", name, fmt::join(numbers, ", "));
 }
 
 std::vector<Line> lines_of(std::span<const Reason> reasons, std::size_t shown) {

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 #include <httplib.h>
+#include <malloc.h>
 
 #include <csignal>
 #include <thread>
@@ -105,6 +106,8 @@ void serve(const Options& options, const std::function<void(const std::string&)>
   sigaddset(&stops, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &stops, nullptr);
 
+  // Few of the connections' threads are at work at once, and each heap would keep the most that it ever held.
+  mallopt(M_ARENA_MAX, static_cast<int>(std::thread::hardware_concurrency()) + 1);
   Service service(options);
   Server server;
   set_up(server, service);
@@ -129,6 +132,7 @@ void serve(const Options& options, const std::function<void(const std::string&)>
 
   std::string last_failure;
   for (const timespec second{1, 0}; server.is_running() && sigtimedwait(&stops, nullptr, &second) < 0;) {
+    malloc_trim(0);
     try {
       service.refresh();
     } catch (const Error& error) {

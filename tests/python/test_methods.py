@@ -71,7 +71,10 @@ def test_one_word_marked_only_where_it_is(shop, others):
             rows.append(f"{i}.png,,,,,")
     Path("anchors.csv").write_text("\n".join(rows))
     assert [one["word"] for one in shop("vocabulary", "fit", "s.wv", "--anchors", "anchors.csv")["words"]] == ["red"]
-    assert len(matching(shop, "concept('word:red')") ^ matching(shop, "colour = 'red'")) <= 8
+    found = matching(shop, "concept('word:red')")
+    assert len(matching(shop, "colour = 'red'") - found) <= 4
+    # Only photos without the word show that yellow, which has red in it, is not meant.
+    assert len(found - matching(shop, "colour = 'red'" if others else "colour IN ('red', 'yellow')")) <= 4
     shutil.copy("photos/1.png", "mine.png")
     assert "replace the photo" in shop.fails(
         "vocabulary", "show", "s.wv", "--image", "mine.png", "--picture", "mine.png", status=2
@@ -130,7 +133,7 @@ def test_prototypes_label_explain_and_dispute(shop):
         i = int(Path(patch["id"]).stem)
         assert (discs.colour_of(i), quarter_of((left + right) / 2, (top + bottom) / 2)) == ("blue", i // 4 % 4)
     assert "did you mean 'colour'" in shop.fails("prototypes", "fit", "s.wv", "color", status=2)
-    assert "3 photos a label" in shop.fails("prototypes", "fit", "s.wv", "photo_path", status=2)
+    assert "3 times as many photos" in shop.fails("prototypes", "fit", "s.wv", "photo_path", status=2)
 
 
 def test_the_planted_circuit_is_found_saved_and_suppressed(shop):
@@ -194,8 +197,14 @@ def test_tracing_and_ablation_match_pytorchs_hooks(shop, kind):
 
 def test_all_three_stay_current(shop):
     shop.lines("circuits", "trace", "s.wv", "--id", "7.png", "--save", "seven")
-    before = shop("get", "s.wv", "7.png")["other_concepts"]
-    assert {one["name"].split(":")[0] for one in before} == {"circuit", "label", "prototype", "word"}
+
+    def codes(store, id):
+        with wv.Store.open(store) as opened:
+            return {code.space: (list(code.concepts), list(code.activations)) for code in opened.get(id).codes}
+
+    before = codes("s.wv", "7.png")
+    before.pop("unseen", None)
+    assert set(before) == {"circuit", "label", "node", "prototype", "word"}
     Path("more").mkdir()
     for name in ("a.png", "b.png"):
         shutil.copy("photos/7.png", f"more/{name}")
@@ -209,7 +218,7 @@ def test_all_three_stay_current(shop):
     shop("build", "t.wv", "more", "--like", "s.wv", "--overwrite")
     shop("retrain", "s.wv")
     for store, id in (("s.wv", "a.png"), ("s.wv", "b.png"), ("s.wv", "c.png"), ("s.wv", "8.png"), ("t.wv", "a.png")):
-        assert shop("get", store, id)["other_concepts"] == before
+        assert codes(store, id) == before
     assert shop("get", "s.wv", "bare")["other_concepts"] == []
     for family in ("vocabulary", "prototypes", "circuits"):
         shop(family, "drop", "s.wv")
