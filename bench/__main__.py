@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bench import building, datasets, exemplars, explanations, live, search, serving, training
+from bench import building, curves, datasets, exemplars, explanations, live, search, serving, training
 from bench.ours import DataSet
 
 SETS = ("patches", "text", "small")
@@ -11,6 +11,7 @@ PARTS = {
     "build": (building.run, SETS),
     "search": (search.singles, SETS),
     "batches": (search.batches, SETS),
+    "curves": (curves.run, ("patches", "text")),
     "explain": (explanations.run, SETS),
     "exemplars": (exemplars.run, SETS),
     "training": (training.run, ("patches", "text")),

@@ -1,63 +1,77 @@
-"""The ten best exemplars, on one thread, against SciPy's exact scan."""
+"""The ten best exemplars, on one thread, beside SciPy, Seismic and FAISS."""
+
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import scipy.sparse
+from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
 
-from bench.ours import DataSet
-from bench.report import best_time, duration, table
-
-K = 10
-
-
-def scipy_seconds(explanations: scipy.sparse.csr_array, asked: list[int]) -> float:
-    """The faster of a scan by rows and one over the query's columns. It need not keep items from repeating."""
-    lengths = np.sqrt(explanations.multiply(explanations).sum(axis=1))
-    by_row = scipy.sparse.diags_array((1 / np.maximum(lengths, 1e-30)).astype(np.float32)) @ explanations
-    by_column = by_row.tocsc()
-    queries = [by_row[[pair]] for pair in asked]
-    rows = best_time(lambda: [np.argpartition(by_row @ query.toarray()[0], -K) for query in queries])
-    columns = best_time(
-        lambda: [np.argpartition(by_column[:, query.indices] @ query.data, -K) for query in queries], passes=1
-    )
-    return min(rows, columns) / len(asked)
+from bench.agreements import Agreements, answered, recall
+from bench.exemplar_peers import Projections, Seismic, choose, scipy_seconds, tune
+from bench.ours import DataSet, command
+from bench.report import duration, table
+from bench.workloads import Rows
 
 
-def recall(data: DataSet, case: str) -> float:
-    """Against whyvec's exact mode, which the tests hold against an oracle."""
-    lines = [np.array(line, float) for line in data.answers(case)]
-    return float(
-        np.mean(
-            [
-                (found >= exact[-1] - 1e-4).sum() / len(exact)
-                for found, exact in zip(lines[::2], lines[1::2], strict=True)
-                if len(exact)
-            ]
-        )
-    )
+def unit(rows: csr_array) -> csr_array:
+    rows.sort_indices()
+    lengths = np.sqrt(rows.multiply(rows).sum(axis=1))
+    rows.data /= np.repeat(np.maximum(lengths, 1e-30), np.diff(rows.indptr))
+    return rows
+
+
+def explanations_of(data: DataSet, asked: Rows) -> csr_array:
+    dense = np.zeros((len(asked), len(data.directions)), np.float32)
+    for row, pair in zip(dense, asked, strict=True):
+        for reason in command("explain", data.store, *pair)["reasons"]:
+            row[reason["concept"]] = reason["importance"]
+    return unit(scipy.sparse.csr_array(dense))
 
 
 def run(data: DataSet) -> None:
     ends = data.dumped("pairs", "ends", np.int32).reshape(-1, 2)
     random = np.random.default_rng(0)
-    asked = random.integers(len(ends), size=100).tolist()
+    stored, any_two = ends[random.integers(len(ends), size=100)], random.integers(len(data.base), size=(50, 2))
     frequent = np.argsort(-np.bincount(data.codes.indices))[:50]
     cases = {
-        "a stored pair": [(*ends[pair], "", "") for pair in asked],
-        "two items at random": [(*random.integers(len(data.base), size=2), "", "") for _ in range(50)],
+        "a stored pair": [(*pair, "", "") for pair in stored],
+        "two items at random": [(*pair, "", "") for pair in any_two],
         "a stored pair, under a common concept": [
-            (*ends[pair], f"concept({concept})", "") for pair, concept in zip(asked, frequent, strict=False)
+            (*pair, f"concept({concept})", "") for pair, concept in zip(stored, frequent, strict=False)
         ],
-        "a stored pair, anchored": [(*ends[pair], "", "anchor") for pair in asked[:20]],
+        "a stored pair, anchored": [(*pair, "", "anchor") for pair in stored[:20]],
     }
     seconds = data.run("exemplars", cases)
-    scan = scipy_seconds(data.sparse("pairs", "pairs"), asked[:20])
+    pairs = unit(data.sparse("pairs", "pairs"))
+    peers = (Seismic(pairs, data.work), Projections(pairs, data.work))
+
+    def judge(asked: Rows, queries: np.ndarray, exact: Agreements, proposed: Sequence[Sequence[int]]) -> float:
+        found = [
+            choose(candidates, pairs[candidates] @ query, ends, pair)
+            for candidates, query, pair in zip((np.array(one, int) for one in proposed), queries, asked, strict=True)
+        ]
+        return recall(found, exact)
+
     rows = []
     for name, lines in cases.items():
+        found, exact = answered(data, name)
         ours = seconds[name] / len(lines)
-        peer = ["", ""] if name.endswith("anchored") else [duration(scan), f"{scan / ours:.0f}×"]
-        rows.append([name, duration(ours), f"{recall(data, name):.3f}", *peer])
+        rows.append([name, duration(ours), f"{recall(found, exact):.3f}", "", "", "", ""])
+        if any(lines[0][2:]):
+            continue
+        asked = np.array([line[:2] for line in lines])
+        queries = explanations_of(data, asked)
+        with threadpool_limits(1):
+            results = [(scipy_seconds(pairs, queries) * len(lines), 1.0)]
+            recall_of = partial(judge, asked, queries.toarray(), exact)
+            results += [tune(peer.settings(queries), recall_of) for peer in peers]
+        best = min(time for time, reached in results if reached >= 0.95)
+        texts = [f"{duration(time / len(lines))} at {reached:.2f}" for time, reached in results]
+        rows[-1][3:] = [*texts, f"{best / seconds[name]:.1f}×"]
     table(
         f"Exemplars among {len(ends):,} pairs of `{data.name}`, one thread",
-        ("Query", "whyvec", "Recall", "SciPy", "Ratio"),
+        ("Query", "whyvec", "Recall", "SciPy", *(peer.name for peer in peers), "Ratio"),
         rows,
     )

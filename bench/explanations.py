@@ -62,7 +62,7 @@ def run(data: DataSet) -> None:
         {
             "plain": [(i, "", 0, "") for i in range(count)],
             "reasons": [(i, "", 3, "") for i in range(count)],
-            "exact": [(0, "", 0, "exact")],
+            "exact": [(0, "", 0, 1)],
         },
     )
     group = data.run("explain", {"group": [("id IS NOT NULL",)]})["group"]

@@ -1,8 +1,9 @@
 """FAISS's indexes, each tuned for each workload until it just reaches the recall target."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import faiss
@@ -56,6 +57,15 @@ class Result:
     seconds: float
 
 
+@dataclass
+class Dial:
+    """A peer's search, for an effort from 1 to `most`. It returns the rows of each query."""
+
+    peer: str
+    most: int
+    prepare: Callable[[int], Search]
+
+
 class Contest:
     """All pointers and parameters are made before the clock starts."""
 
@@ -71,34 +81,43 @@ class Contest:
         self.all_scores = np.empty(len(data.base), np.float32)
         self.best = Result("none", np.inf)
 
-    def fastest(self, indexes: dict[str, Any]) -> Result:
+    def dials(self, indexes: dict[str, Any]) -> Iterator[Dial]:
+        for name, index in indexes.items():
+            most = 4096 if name == "HNSW" else faiss.extract_index_ivf(index).nlist
+            for refinement in (2, 4, 8, 16, 32) if isinstance(index, faiss.IndexRefine) else (0,):
+                yield Dial(name, most, partial(self.prepare, index, refinement=refinement))
+
+    def fastest(self, dials: Iterable[Dial]) -> Result:
         if np.mean([call.matches.sum() for call in self.calls]) <= 150_000:
             self.enter("exact scan", self.exact_scan())
-        for name, index in indexes.items():
-            for refinement in (2, 4, 8, 16, 32) if isinstance(index, faiss.IndexRefine) else (0,):
-                self.tune(name, index, refinement)
+        for dial in dials:
+            self.tune(dial)
         return self.best
+
+    def measure(self, search: Search) -> tuple[float, float]:
+        """Returns the seconds and the recall of one pass."""
+        start = time.perf_counter()
+        found = search()
+        return time.perf_counter() - start, self.judge.recall(found.reshape(-1, K))
 
     def enter(self, name: str, search: Search) -> None:
         if (seconds := best_time(search)) < self.best.seconds:
             self.best = Result(name, seconds)
 
-    def tune(self, name: str, index: Any, refinement: int) -> None:
+    def tune(self, dial: Dial) -> None:
         """Doubles the effort and then bisects. Gives up once a setting both falls short and loses on time."""
         low, high = 0, 0
-        most = 4096 if name == "HNSW" else faiss.extract_index_ivf(index).nlist
-        while (high == 0 and low < most) or high - low > max(1, high // 16):
-            effort = (low + high) // 2 if high else min(max(4, 2 * low), most)
-            search = self.prepare(index, effort, refinement)
-            seconds = best_time(search, passes=1)
-            if self.judge.recall(self.found.reshape(-1, K)) >= TARGET:
+        while (high == 0 and low < dial.most) or high - low > max(1, high // 16):
+            effort = (low + high) // 2 if high else min(max(4, 2 * low), dial.most)
+            seconds, recall = self.measure(dial.prepare(effort))
+            if recall >= TARGET:
                 high = effort
             elif seconds > 1.3 * self.best.seconds:
                 return
             else:
                 low = effort
         if high:
-            self.enter(name, self.prepare(index, high, refinement))
+            self.enter(dial.peer, dial.prepare(high))
 
     def parameters(self, index: Any, effort: int, refinement: int) -> Iterator[Any]:
         for selector in self.selectors:

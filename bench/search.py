@@ -5,7 +5,7 @@ import os
 import faiss
 import numpy as np
 
-from bench import faiss_peers
+from bench import faiss_peers, other_peers
 from bench.ours import DataSet
 from bench.report import duration, table
 from bench.workloads import UNFILTERED, Call, Judge, Workloads
@@ -13,9 +13,11 @@ from bench.workloads import UNFILTERED, Call, Judge, Workloads
 CORES = len(os.sched_getaffinity(0))
 
 
-def measure_ours(data: DataSet, calls: list[Call], judge: Judge, threads: int) -> tuple[float, float]:
+def measure_ours(
+    data: DataSet, calls: list[Call], judge: Judge, threads: int, target: float = 0.95
+) -> tuple[float, float]:
     """Returns seconds and recall."""
-    lines = [(" ".join(map(str, call.queries)), call.where, 0, "") for call in calls]
+    lines = [(" ".join(map(str, call.queries)), call.where, 0, target) for call in calls]
     seconds = data.run("search", {"search": lines}, threads)["search"]
     return seconds, judge.recall(np.array([answer[3:] for answer in data.answers("search")], np.int64))
 
@@ -28,7 +30,8 @@ def compare(data: DataSet, title: str, count: int, batch: int, threads: int) -> 
         judge = Judge(data, calls)
         seconds, recall = measure_ours(data, calls, judge, threads)
         faiss.omp_set_num_threads(threads)
-        peer = faiss_peers.Contest(data, calls, judge).fastest(indexes)
+        contest = faiss_peers.Contest(data, calls, judge)
+        peer = contest.fastest([*contest.dials(indexes), *other_peers.usearch_dials(data, calls, threads)])
         faiss.omp_set_num_threads(CORES)
         if name != UNFILTERED:
             ratios.append(peer.seconds / seconds)

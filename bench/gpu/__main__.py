@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from bench import exemplars
+from bench import agreements
 from bench.gpu import card, kernels, search, training
 from bench.ours import DataSet, Matrix
 from bench.report import duration, table
@@ -50,7 +50,7 @@ def against_the_cpu(data: DataSet, builds: list[float], pairs: list[tuple[int, i
     batches = [data.run("pair-batches", cases, 0, device) for device in ("cpu", "cuda")]
     times["Encode an item"] = [seconds / len(data.queries) for seconds in encoded]
     times["Explain a pair"] = [seconds["explain"] / len(pairs) for seconds in batches]
-    work = f"Exemplars of a pair, at recall {exemplars.recall(data, 'exemplars'):.3f}"
+    work = f"Exemplars of a pair, at recall {agreements.recall(*agreements.answered(data, 'exemplars')):.3f}"
     times[work] = [seconds["exemplars"] / len(cases["exemplars"]) for seconds in batches]
     rows = [[name, duration(gpu), duration(cpu), f"{cpu / gpu:.1f}×"] for name, (cpu, gpu) in times.items()]
     table(f"{card.name()} against all cores", ("Work", "GPU", "CPU", "Ratio"), rows)

@@ -17,12 +17,13 @@ QUERIES, TIMED = 100, 3
 
 
 def controls(nodes: list[int], scores: list[np.ndarray], random: np.random.Generator) -> dict[str, list[int]]:
-    """Each has as many nodes in each layer as the circuits have."""
+    """Each has as many nodes as the circuits have, and the last two as many in each layer."""
     starts = np.cumsum([0, *map(len, scores)])
     layers = list(zip(starts, scores, np.histogram(nodes, starts - 0.5)[0], strict=False))
     return {
         "The circuits": nodes,
-        "Random nodes": [
+        "Random nodes": random.permutation(starts[-1])[: len(nodes)].tolist(),
+        "Random nodes of the same layers": [
             int(first + unit) for first, own, count in layers for unit in random.permutation(len(own))[:count]
         ],
         "The most active nodes": [
@@ -58,10 +59,14 @@ def run(data: Path) -> None:
     start = time.perf_counter()
     report = index_layers(store, encoder, progress=False)
     print(f"\n{report.nodes:,} nodes over {report.photos:,} photos took {duration(time.perf_counter() - start)}.")
-    net, random = hooks.Hooked(BACKBONES[backbone.name], backbone.model), np.random.default_rng(0)
+    net = hooks.Hooked(BACKBONES[backbone.name], backbone.model)
     photos = [row["photo_path"] for row in held[:QUERIES]]
     race(store, encoder, net, photos[:TIMED])
+    ablate(store, encoder, net, photos)
 
+
+def ablate(store: Any, encoder: Any, net: hooks.Hooked, photos: list[str]) -> None:
+    random = np.random.default_rng(0)
     drops: dict[str, list[float]] = {}
     sizes = []
     for photo in photos:
@@ -72,7 +77,7 @@ def run(data: Path) -> None:
             drops.setdefault(name, []).append(effect.before.logit - effect.after.logit)
     rows = [
         [name, f"{np.mean(own):.2f} ± {np.std(own, ddof=1) / np.sqrt(len(own)):.2f}", paper]
-        for (name, own), paper in zip(drops.items(), ("10.76", "1.51", ""), strict=True)
+        for (name, own), paper in zip(drops.items(), ("10.76", "1.51", "", ""), strict=True)
     ]
     table(
         f"{QUERIES} queries, with {np.mean(sizes):.0f} nodes on average",
