@@ -211,7 +211,8 @@ TEST_P(OnDevice, BuildsAStoreAsGoodAsTheCpusAndKeepsItCurrent) {
     options.device = GetParam();
     const Info built = Store::build(folder / "s", first, options);
     EXPECT_NEAR(built.quality.variance_explained, usual.quality.variance_explained, 0.02);
-    EXPECT_LE(built.quality.dead_share, usual.quality.dead_share + 0.03);
+    // From seed to seed, 6 to 14 of these 96 concepts die, on either device.
+    EXPECT_LE(built.quality.dead_share, usual.quality.dead_share + 0.08);
     EXPECT_GE(built.quality.filtered_recall, 0.95);
 
     Store store = open(folder / "s", true);

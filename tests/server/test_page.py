@@ -161,7 +161,7 @@ def test_a_store_of_real_text(page, serve, whyvec):
     expect(page.locator(".grid .face").first).to_contain_text(hit["meta"]["definition"])
     page.get_by_role("link", name="Why?").first.click()
     assert whyvec(*settled(page, "#/pair"))["score"] == pytest.approx(hit["score"], abs=1e-5)
-    page.get_by_role("link", name="World").click()
+    page.get_by_role("link", name="World", exact=True).click()
     expect(page.get_by_text("no geographic concepts yet")).to_be_visible()
 
 
