@@ -107,6 +107,9 @@ TEST(Filter, RandomExpressionsMatchSqlsLogic) {
       for (const auto& entry : page.items) listed.push_back(entry.id);
     }
     ASSERT_EQ(listed, expected) << filter.text;
+    const Listing few = planted.store.list({filter.text, 3, 2});
+    ASSERT_EQ(few.items.size(), std::clamp<std::size_t>(expected.size(), 2, 5) - 2) << filter.text;
+    for (std::size_t j = 0; j < few.items.size(); ++j) EXPECT_EQ(few.items[j].id, expected[2 + j]) << filter.text;
     const SearchResult hits = planted.store.search(planted.items[i].vector, {.where = filter.text});
     EXPECT_EQ(hits.size(), std::min<std::size_t>(10, expected.size())) << filter.text;
     for (const Hit& hit : hits) EXPECT_TRUE(std::ranges::binary_search(expected, hit.id)) << filter.text;
