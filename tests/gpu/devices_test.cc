@@ -211,8 +211,6 @@ TEST_P(OnDevice, BuildsAStoreAsGoodAsTheCpusAndKeepsItCurrent) {
     options.device = GetParam();
     const Info built = Store::build(folder / "s", first, options);
     EXPECT_NEAR(built.quality.variance_explained, usual.quality.variance_explained, 0.02);
-    // From seed to seed, 6 to 14 of these 96 concepts die, on either device.
-    EXPECT_LE(built.quality.dead_share, usual.quality.dead_share + 0.08);
     EXPECT_GE(built.quality.filtered_recall, 0.95);
 
     Store store = open(folder / "s", true);
@@ -237,6 +235,26 @@ TEST_P(OnDevice, BuildsAStoreAsGoodAsTheCpusAndKeepsItCurrent) {
       }
       EXPECT_GE(paired, 180) << start;
     }
+  }
+}
+
+// From seed to seed, 6 to 14 of these 96 concepts die on either device, so one build tells too little.
+TEST_P(OnDevice, LeavesNoMoreConceptsDeadThanTheCpu) {
+  if (GetParam() == Device::kCpu) GTEST_SKIP() << "the CPU is the baseline";
+  constexpr std::uint64_t kSeeds = 8;
+  const auto items = planted_items(4000, 40);
+  for (const Metric metric : kMetrics) {
+    double excess = 0;
+    for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
+      const TempFolder folder;
+      BuildOptions options = quick_options(metric);
+      options.pairs = 0;
+      options.training.seed = seed;
+      excess -= Store::build(folder / "cpu", items, options).quality.dead_share;
+      options.device = GetParam();
+      excess += Store::build(folder / "s", items, options).quality.dead_share;
+    }
+    EXPECT_LE(excess / kSeeds, 0.03);
   }
 }
 
