@@ -41,7 +41,7 @@ class ByteMatrix {
  private:
   std::size_t quads_;                   // Groups of four dimensions.
   AlignedVector<std::int8_t> weights_;  // [panel, quad, output in the panel, 4]
-  std::vector<std::int32_t> offsets_;   // Cancel the 128 that makes inputs unsigned.
+  std::vector<std::int32_t> offsets_;   // Cancel the 64 that makes inputs unsigned.
   std::vector<float> steps_;
   std::vector<float> biases_;
   std::vector<float> largest_step_;    // For each panel.

@@ -76,12 +76,50 @@ void group_maxima_kernel(std::span<const float> scores, std::span<float> maxima)
 
 void mark_in_range_kernel(std::span<const std::uint32_t> values, std::uint32_t first, std::uint32_t end,
                           std::uint64_t* bits) {
-  const auto low = hn::Set(kInts, first);
-  const auto width = hn::Set(kInts, end - first);
-  for (std::size_t i = 0; i < values.size(); i += kLanes) {
-    const auto loaded = hn::LoadNOr(hn::Set(kInts, end), kInts, &values[i], values.size() - i);
-    bits[i / 64] |= hn::BitsFromMask(kInts, hn::Lt(hn::Sub(loaded, low), width)) << (i % 64);
+  const auto within = [&](auto loaded) HWY_ATTR {
+    return hn::BitsFromMask(kInts, hn::Lt(hn::Sub(loaded, hn::Set(kInts, first)), hn::Set(kInts, end - first)));
+  };
+  std::size_t i = 0;
+  for (; i + 64 <= values.size(); i += 64) {
+    for (std::size_t bit = 0; bit < 64; bit += kLanes)
+      bits[i / 64] |= within(hn::LoadU(kInts, &values[i + bit])) << bit;
   }
+  for (; i < values.size(); i += kLanes)
+    bits[i / 64] |= within(hn::LoadNOr(hn::Set(kInts, end), kInts, &values[i], values.size() - i)) << (i % 64);
+}
+
+// Halves the range of the scores until from `count` to a quarter more lie above the cut.
+float cut_kernel(std::span<const float> scores, std::size_t count) {
+  const auto none = hn::Set(kFloats, kNoScore);
+  const std::size_t whole = scores.size() / kLanes * kLanes;
+  const auto tail = hn::LoadNOr(none, kFloats, scores.data() + whole, scores.size() - whole);
+  auto lowest = hn::Neg(none);
+  auto highest = none;
+  for (std::size_t i = 0; i < whole; i += kLanes) {
+    const auto values = hn::LoadU(kFloats, &scores[i]);
+    lowest = hn::Min(lowest, hn::IfThenElse(hn::Gt(values, none), values, hn::Neg(none)));
+    highest = hn::Max(highest, values);
+  }
+  float low = hn::ReduceMin(kFloats, lowest);
+  float high = hn::ReduceMax(kFloats, highest);
+  float cut = kNoScore;
+  for (int step = 0; step < 24; ++step) {
+    const float middle = (low + high) / 2;
+    const auto limit = hn::Set(kFloats, middle);
+    auto counts = hn::Zero(kInts);
+    HWY_UNROLL(4)
+    for (std::size_t i = 0; i < whole; i += kLanes)
+      counts =
+          hn::Sub(counts, hn::VecFromMask(kInts, hn::RebindMask(kInts, hn::Gt(hn::LoadU(kFloats, &scores[i]), limit))));
+    const std::size_t above = hn::ReduceSum(kInts, counts) + hn::CountTrue(kFloats, hn::Gt(tail, limit));
+    if (above < count) {
+      high = middle;
+      continue;
+    }
+    cut = low = middle;
+    if (above <= count + count / 4) break;
+  }
+  return cut;
 }
 
 }  // namespace
@@ -95,6 +133,7 @@ HWY_EXPORT(select_above_kernel);
 HWY_EXPORT(list_bits_kernel);
 HWY_EXPORT(group_maxima_kernel);
 HWY_EXPORT(mark_in_range_kernel);
+HWY_EXPORT(cut_kernel);
 
 namespace {
 
@@ -116,11 +155,15 @@ float reached_by(std::span<const float> scores, std::size_t count) {
   return maxima[count - 1];
 }
 
+// An integer that sorts as the score does.
+std::uint32_t sortable(float score) {
+  const auto bits = std::bit_cast<std::uint32_t>(score);
+  return bits ^ ((0 - (bits >> 31U)) | 0x8000'0000U);
+}
+
 // Orders by score, then by falling position.
 std::uint64_t sort_key(float score, std::uint32_t position) {
-  const auto bits = std::bit_cast<std::uint32_t>(score);
-  const std::uint32_t ordered = std::signbit(score) ? ~bits : bits | 0x8000'0000U;
-  return std::uint64_t{ordered} << 32U | ~position;
+  return std::uint64_t{sortable(score)} << 32U | ~position;
 }
 
 }  // namespace
@@ -145,6 +188,20 @@ void select_largest(std::span<const float> scores, std::size_t count, float floo
     if (positions.size() >= count && scores[position] <= scores[positions[count - 1]] - slack) break;
     positions.push_back(position);
   }
+}
+
+void select_about(std::span<const float> scores, std::size_t count, std::vector<std::uint32_t>& positions) {
+  select_above(scores, 2 * count > scores.size() ? kNoScore : HWY_DYNAMIC_DISPATCH(cut_kernel)(scores, count),
+               positions);
+}
+
+void sort_roughly(std::span<const float> scores, std::span<std::uint32_t> positions) {
+  thread_local std::vector<std::uint32_t> unsorted;
+  unsorted.assign(positions.begin(), positions.end());
+  const auto low_bits = static_cast<std::uint32_t>(std::bit_ceil(positions.size()) - 1);
+  for (std::uint32_t i = 0; i < positions.size(); ++i) positions[i] = (~sortable(scores[positions[i]]) & ~low_bits) | i;
+  hwy::VQSort(positions.data(), positions.size(), hwy::SortAscending());
+  for (std::uint32_t& position : positions) position = unsorted[position & low_bits];
 }
 
 std::size_t list_bits(std::span<const std::uint64_t> bits, std::uint32_t first, std::uint32_t* out) {

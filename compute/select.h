@@ -20,6 +20,12 @@ void select_above(std::span<const float> scores, float floor, std::vector<std::u
 void select_largest(std::span<const float> scores, std::size_t count, float floor, float slack,
                     std::vector<std::uint32_t>& positions);
 
+// Sets `positions` to those of the `count` largest scores and of some that come next, in rising order.
+void select_about(std::span<const float> scores, std::size_t count, std::vector<std::uint32_t>& positions);
+
+// Sorts positions by falling score. Of n scores, those that differ only in their last log2(n) bits count as equal.
+void sort_roughly(std::span<const float> scores, std::span<std::uint32_t> positions);
+
 // Writes first + i for each set bit i, and returns how many. `out` needs room for every bit, set or not.
 std::size_t list_bits(std::span<const std::uint64_t> bits, std::uint32_t first, std::uint32_t* out);
 

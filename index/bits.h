@@ -41,10 +41,12 @@ inline Mask mask_at(const std::uint64_t* word, std::size_t first) {
 }
 
 inline Mask first_bits(std::size_t count) {
-  Mask mask{};
-  std::fill_n(mask.begin(), count / 64, ~std::uint64_t{0});
-  if (count % 64 != 0) mask[count / 64] = (std::uint64_t{1} << (count % 64)) - 1;
-  return mask;
+  static constexpr auto kHalfSet = [] {
+    std::array<std::uint64_t, 2 * Mask{}.size() + 1> words{};
+    std::fill_n(words.begin(), Mask{}.size(), ~std::uint64_t{0});
+    return words;
+  }();
+  return mask_at(&kHalfSet[(kBlockRows - count) / 64], kBlockRows - count);
 }
 
 template <class Visit>

@@ -102,29 +102,53 @@ void write_by_concept(const CodesByRow& codes, const Rows& rows, std::size_t con
 }  // namespace
 
 void Postings::prefetch(const Block& block, float threshold) const {
-  const auto listed = listing_of(block);
-  if (!listed) return;
-  if (threshold == 0 && !flat.empty()) return compute::prefetch(flat.subspan(block.first / 64, Mask{}.size() + 1));
-  __builtin_prefetch(&slots.unchecked()[starts[*listed]]);
-  if (threshold > 0) __builtin_prefetch(&activations.unchecked()[starts[*listed]]);
+  if (reads_flat(threshold)) {
+    __builtin_prefetch(&flat[block.first / 64]);
+    __builtin_prefetch(&flat[block.first / 64 + Mask{}.size()]);
+  } else if (const auto listed = listing_of(block)) {
+    __builtin_prefetch(&slots.unchecked()[starts[*listed]]);
+    __builtin_prefetch(&slots.unchecked()[starts[*listed + 1] - 1]);
+    if (threshold > 0)
+      compute::prefetch(activations.unchecked().subspan(starts[*listed], starts[*listed + 1] - starts[*listed]));
+  }
 }
 
-Mask Postings::above(const Block& block, float threshold) const {
-  Mask mask{};
+// Calls visit(slot, whether it is above the threshold) for the block's entries.
+template <class Visit>
+void Postings::for_each_entry(const Block& block, float threshold, const Visit& visit) const {
   const auto listed = listing_of(block);
-  if (!listed) return mask;
-  if (threshold == 0 && !flat.empty()) return mask_at(&flat[block.first / 64], block.first);
-
+  if (!listed) return;
   const std::size_t first = starts[*listed];
   const auto rows = slots.read(first, starts[*listed + 1] - first);
   if (threshold == 0) {
-    for (const std::uint16_t slot : rows) set_bit(mask, slot);
+    for (const std::uint16_t slot : rows) visit(slot, true);
   } else {
     const auto strengths = activations.read(first, rows.size());
-    for (std::size_t i = 0; i < rows.size(); ++i)
-      mask[rows[i] / 64] |= std::uint64_t{strengths[i] > threshold} << (rows[i] % 64U);
+    for (std::size_t i = 0; i < rows.size(); ++i) visit(rows[i], strengths[i] > threshold);
   }
+}
+
+Mask Postings::above(const Block& block, float threshold) const {
+  if (reads_flat(threshold)) return mask_at(&flat[block.first / 64], block.first);
+  Mask mask{};
+  // Slots rise, so a word's bits gather in a register, and no store waits for the one before.
+  std::uint64_t bits = 0;
+  unsigned word = 0;
+  for_each_entry(block, threshold, [&](unsigned slot, bool is_above) {
+    bits &= 0 - std::uint64_t{slot / 64 == word};
+    bits |= std::uint64_t{is_above} << (slot % 64);
+    mask[word = slot / 64] = bits;
+  });
   return mask;
+}
+
+std::size_t Postings::list(const Block& block, float threshold, Row* out) const {
+  std::size_t found = 0;
+  for_each_entry(block, threshold, [&, first = block.first](unsigned slot, bool is_above) {
+    out[found] = first + slot;
+    found += static_cast<std::size_t>(is_above);
+  });
+  return found;
 }
 
 std::string Codes::kind(std::uint8_t space) { return fmt::format("codes{}", space); }

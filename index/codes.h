@@ -28,6 +28,12 @@ struct Postings {
   // The block's rows with an activation above `threshold`, which is 0 or more. Bits past its rows mean nothing.
   Mask above(const Block& block, float threshold) const;
 
+  // Writes the same rows, and returns how many.
+  std::size_t list(const Block& block, float threshold, Row* out) const;
+
+  // Whether above() reads the flat bits, and not the block's entries.
+  bool reads_flat(float threshold) const { return threshold == 0 && !flat.empty(); }
+
   // Asks for the memory that above() will read.
   void prefetch(const Block& block, float threshold) const;
 
@@ -53,6 +59,10 @@ struct Postings {
       });
     }
   }
+
+ private:
+  template <class Visit>
+  void for_each_entry(const Block& block, float threshold, const Visit& visit) const;
 };
 
 // One space's codes for a segment's rows: by row, and by concept.

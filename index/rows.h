@@ -1,10 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "compute/job.h"
 #include "compute/nibbles.h"
@@ -50,8 +52,10 @@ class Rows {
   // Only rows of blocks that check_quantised() has seen may be scored.
   compute::NibbleRows quantised() const { return {nibbles_.unchecked().data(), factors_.unchecked().data()}; }
   void check_quantised(const Block& block) const {
+    if (checked_[block.number].load(std::memory_order_relaxed)) return;
     nibbles_.read(block.first * row_bytes_, block.rows * row_bytes_);
     factors_.read(block.first, block.rows);
+    checked_[block.number].store(true, std::memory_order_relaxed);
   }
 
   void prefetch_quantised(Row row) const {
@@ -101,6 +105,7 @@ class Rows {
   std::span<const std::uint32_t> cell_blocks_;
   std::span<const Row> block_starts_;
   std::span<const std::uint32_t> block_cells_;
+  mutable std::vector<std::atomic<bool>> checked_ = std::vector<std::atomic<bool>>(blocks());
   Array<std::uint32_t> row_blocks_;
   Array<float> vectors_;
   Array<std::uint8_t> nibbles_;

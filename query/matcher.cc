@@ -25,7 +25,30 @@ std::vector<std::uint64_t> no_blocks(const Rows& rows) { return std::vector<std:
 Matcher::Matcher(Node node, std::size_t most, std::vector<std::uint64_t> blocks)
     : node_(std::move(node)), most_(most), blocks_(std::move(blocks)) {}
 
+// Two bounds on one field become one range, which may be rare though neither is.
+void Matcher::join_ranges(std::vector<Matcher>& parts, const Rows& rows) {
+  for (auto part = parts.begin(); part != parts.end();) {
+    const auto* ranks = std::get_if<Ranks>(&part->node_);
+    const auto earlier = ranks == nullptr ? part : std::find_if(parts.begin(), part, [&](const Matcher& other) {
+      const auto* node = std::get_if<Ranks>(&other.node_);
+      return node != nullptr && node->column == ranks->column;
+    });
+    if (earlier == part) {
+      ++part;
+      continue;
+    }
+    std::vector<index::RankRange> common;
+    for (const index::RankRange a : std::get<Ranks>(earlier->node_).ranges) {
+      for (const index::RankRange b : ranks->ranges)
+        common.push_back({std::max(a.first, b.first), std::min(a.end, b.end)});
+    }
+    *earlier = in_ranks(*ranks->column, std::move(common), rows);
+    part = parts.erase(part);
+  }
+}
+
 Matcher Matcher::all_of(std::vector<Matcher> parts, const Rows& rows) {
+  join_ranges(parts, rows);
   if (parts.size() == 1) return std::move(parts[0]);
   std::ranges::stable_sort(parts, {}, &Matcher::most_);  // The rarest empties a mask soonest.
   std::vector<std::uint64_t> blocks;
@@ -57,7 +80,7 @@ Matcher Matcher::not_of(Matcher part, const Rows& rows) {
 
 Matcher Matcher::above(const index::Postings& postings, float threshold, const Rows& rows) {
   std::vector<std::uint64_t> blocks = no_blocks(rows);
-  if (threshold > 0 || postings.flat.empty()) compute::prefetch(postings.starts);
+  if (!postings.reads_flat(threshold)) compute::prefetch(postings.starts);
   std::ranges::transform(postings.directory, blocks.begin(), &index::DirectoryWord::blocks);
   return {Concept{postings, threshold}, postings.count, std::move(blocks)};
 }
@@ -69,7 +92,7 @@ Matcher Matcher::in_ranks(const index::Column& column, std::vector<index::RankRa
   constexpr std::size_t kMostRanges = 8;
   const bool has_elements = !ranges.empty() && ranges.back().end > column.of_kind(index::Kind::kElement).first;
   if (count > rows.size() / kRare && ranges.size() <= kMostRanges && column.ranks().size() > 0 && !has_elements) {
-    return {Ranks{column.ranks(), std::move(ranges)}, count, {}};
+    return {Ranks{&column, std::move(ranges)}, count, {}};
   }
   Matcher result = listed({}, rows);
   for (const index::RankRange range : ranges) result.add_rows(column.rows(range), rows);
@@ -110,7 +133,7 @@ void Matcher::add_rows(std::span<const index::Row> members, const Rows& rows) {
 void Matcher::prefetch(const index::Block& block) const {
   if (const auto* node = std::get_if<Concept>(&node_)) return node->postings.prefetch(block, node->threshold);
   if (const auto* node = std::get_if<Ranks>(&node_))
-    return compute::prefetch(node->ranks.unchecked().subspan(block.first, block.rows));
+    return compute::prefetch(node->column->ranks().unchecked().subspan(block.first, block.rows));
   if (const auto* node = std::get_if<Inside>(&node_))
     return compute::prefetch(node->locations.unchecked().subspan(block.first, block.rows));
   if (const auto* node = std::get_if<Combination>(&node_)) {
@@ -123,7 +146,7 @@ Mask Matcher::evaluate(const index::Block& block) const {
   if (const auto* bits = std::get_if<index::Bits>(&node_)) return bits->mask(block);
   Mask mask{};
   if (const auto* node = std::get_if<Ranks>(&node_)) {
-    const auto ranks = node->ranks.read(block.first, block.rows);
+    const auto ranks = node->column->ranks().read(block.first, block.rows);
     for (const index::RankRange range : node->ranges)
       compute::mark_in_range(ranks, range.first, range.end, mask.data());
     return mask;
@@ -150,7 +173,7 @@ void Matcher::fill_step(compute::Gpu& gpu, const Rows& rows, FilterStep& step,
                         std::vector<std::uint64_t>& words) const {
   if (const auto* ranks = std::get_if<Ranks>(&node_)) {
     step.test = FilterStep::Test::kRank;
-    step.ranks = ranks->ranks.on(gpu, rows.resident());
+    step.ranks = ranks->column->ranks().on(gpu, rows.resident());
     for (const index::RankRange range : ranks->ranges) words.push_back(std::uint64_t{range.first} << 32U | range.end);
   } else if (const auto* inside = std::get_if<Inside>(&node_)) {
     words.resize(words.size() + index::words_for(rows.size()));
@@ -165,7 +188,7 @@ void Matcher::fill_step(compute::Gpu& gpu, const Rows& rows, FilterStep& step,
   } else {
     const auto& [postings, threshold] = std::get<Concept>(node_);
     const compute::Resident& resident = *postings.resident;
-    if (threshold == 0 && !postings.flat.empty()) {
+    if (postings.reads_flat(threshold)) {
       step.bits = resident.copy_of(gpu, postings.flat);
       return;
     }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <variant>
 #include <vector>
@@ -37,6 +38,13 @@ class Matcher {
   // Bits past the block's rows mean nothing.
   index::Mask evaluate(const index::Block& block) const;
 
+  // Writes the block's members and returns how many, if the index lists them as they are.
+  std::optional<std::size_t> list(const index::Block& block, index::Row* out) const {
+    const auto* node = std::get_if<Concept>(&node_);
+    if (node == nullptr || node->postings.reads_flat(node->threshold)) return std::nullopt;
+    return node->postings.list(block, node->threshold, out);
+  }
+
   // Where a program goes on, for a member and for any other row.
   struct Exits {
     std::int32_t if_true = FilterStep::kPass;
@@ -56,7 +64,7 @@ class Matcher {
     float threshold;
   };
   struct Ranks {
-    index::Array<std::uint32_t> ranks;
+    const index::Column* column;
     std::vector<index::RankRange> ranges;
   };
   struct Inside {
@@ -66,6 +74,7 @@ class Matcher {
   using Node = std::variant<Combination, Concept, Ranks, Inside, index::Bits>;
 
   Matcher(Node node, std::size_t most, std::vector<std::uint64_t> blocks);
+  static void join_ranges(std::vector<Matcher>& parts, const index::Rows& rows);
   void add_rows(std::span<const index::Row> members, const index::Rows& rows);
   void fill_step(compute::Gpu& gpu, const index::Rows& rows, FilterStep& step, std::vector<std::uint64_t>& words) const;
 

@@ -83,26 +83,21 @@ void Scan::order_at_least(std::size_t count) {
   const std::size_t needed = pools ? pool_for(count) : count;
   if (order.size() >= std::min(needed, scratch_.cells.size())) return;
   if (order.empty()) estimate_keys();
-  compute::select_largest(scratch_.unordered, std::max({std::size_t{pools ? 128U : 32U}, needed, 2 * order.size()}),
-                          compute::kNoScore, 0, more);
+  const std::size_t wanted = pools ? std::max<std::size_t>(128, needed + needed / 2) : 3 * needed + 32;
+  compute::select_about(scratch_.unordered, wanted - order.size(), more);
   for (const std::uint32_t position : more) scratch_.unordered[position] = compute::kNoScore;
   order.insert(order.end(), more.begin(), more.end());
-  if (pools) rank_pool();
+  if (pools) find_keys(std::span(order).last(more.size()));
+  compute::sort_roughly(scratch_.keys, std::span(order).subspan(plan_.cells_visited));
 }
 
-// Orders the cells that are chosen and not yet visited by their true keys.
-void Scan::rank_pool() {
-  const std::span pool = std::span(scratch_.order).subspan(plan_.cells_visited);
-  auto& more = scratch_.more;
+void Scan::find_keys(std::span<const std::uint32_t> positions) {
+  auto& cells = scratch_.more;
   auto& keys = scratch_.pool_keys;
-  more.resize(pool.size());
-  keys.resize(pool.size());
-  std::ranges::transform(pool, more.begin(), [&](std::uint32_t position) { return scratch_.cells[position]; });
-  quantised_.score(cells_.centroids(), more, keys.data());
-  for (std::size_t i = 0; i < pool.size(); ++i) scratch_.keys[pool[i]] = keys[i];
-  compute::select_largest(keys, keys.size(), compute::kNoScore, 0, more);
-  for (std::uint32_t& rank : more) rank = pool[rank];
-  std::ranges::copy(more, pool.begin());
+  keys.resize(positions.size());
+  std::ranges::transform(positions, cells.begin(), [&](std::uint32_t position) { return scratch_.cells[position]; });
+  quantised_.score(cells_.centroids(), cells, keys.data());
+  for (std::size_t i = 0; i < positions.size(); ++i) scratch_.keys[positions[i]] = keys[i];
 }
 
 bool Scan::visit_nearest() {
@@ -171,11 +166,11 @@ void Scan::visit_blocks(std::size_t s, std::size_t count) {
 std::size_t Scan::sift(const index::Rows& rows, std::span<const Run> runs, std::span<Row> found) {
   const index::Block& block = runs[0].block;
   const CellTerms cell = terms_of(runs[0].cell);
-  const float noise = compute::kSignNoise * distance_between(terms_, cell);
+  const float from_signs = compute::kSignNoise * compute::kSignNoise * squared_distance_between(terms_, cell);
   std::array<float, index::kBlockRows + compute::kTileRows> bounds;
   signs().bound(rows.signs(block).all(),
-                kSignMargin * terms_.margin * std::sqrt(noise * noise + signs().noise() * signs().noise()),
-                bounds.data(), rows.signs(runs[runs.size() > 1 ? 1 : 0].block).unchecked());
+                kSignMargin * terms_.margin * std::sqrt(from_signs + signs().noise() * signs().noise()), bounds.data(),
+                rows.signs(runs[runs.size() > 1 ? 1 : 0].block).unchecked());
   const float floor = surest_.last().score - cell.product() - Margin(terms_, cell).of_row(0);
   const std::size_t first = block.first / compute::kTileRows * compute::kTileRows;
   std::size_t kept = 0;
@@ -196,12 +191,13 @@ void Scan::score_waiting(const index::Segment& segment, std::span<const Run> run
   const float* const estimates = scratch_.estimates.data();
   quantised_.score(rows, {waiting, count}, scratch_.estimates.data());
 
+  const QueryTerms terms = terms_;  // A copy, so that what depends on it alone is computed once.
   float floor = has_k() ? surest_.last().score : compute::kNoScore;
   std::uint32_t i = 0;
   for (const Run& run : runs) {
     if (i == run.end) continue;
     const CellTerms cell = terms_of(run.cell);
-    const Margin margin(terms_, cell);
+    const Margin margin(terms, cell);
     for (; i < run.end; ++i) {
       const float error = margin.of_row(rows.factors[waiting[i]].step);
       const float estimate = estimates[i] + cell.product();

@@ -73,7 +73,7 @@ class Scan {
   bool pools_cells() const;
   void estimate_keys();
   void order_at_least(std::size_t count);
-  void rank_pool();
+  void find_keys(std::span<const std::uint32_t> positions);
   void visit(std::span<const std::uint32_t> positions, std::size_t count);
   void visit_blocks(std::size_t segment, std::size_t count);
   std::size_t sift(const index::Rows& rows, std::span<const Run> runs, std::span<index::Row> found);

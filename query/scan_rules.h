@@ -53,9 +53,9 @@ struct CellTerms {
   WHYVEC_ON_BOTH float product() const { return key - lift; }  // Of the query and the centroid.
 };
 
-WHYVEC_ON_BOTH inline float distance_between(const QueryTerms& query, const CellTerms& cell) {
+WHYVEC_ON_BOTH inline float squared_distance_between(const QueryTerms& query, const CellTerms& cell) {
   const float squared = query.squared_length - 2 * cell.product() + cell.squared_length;
-  return squared > 0 ? std::sqrt(squared) : 0;
+  return squared > 0 ? squared : 0;
 }
 
 // How far the estimate of a row of one cell may be off. Errors come from the row's nibbles and from the query's bytes.
@@ -65,8 +65,8 @@ class Margin {
     const float query_noise = compute::kRoundingNoise * query.step;
     // A residual is about 3 sqrt(width) steps long.
     const float residual_noise = query_noise * std::sqrt(query.width) / compute::kNibbleStep;
-    const float nibble_noise = compute::kNibbleNoise * distance_between(query, cell);
-    per_step_ = query.margin * std::sqrt(nibble_noise * nibble_noise + residual_noise * residual_noise);
+    const float from_nibbles = compute::kNibbleNoise * compute::kNibbleNoise * squared_distance_between(query, cell);
+    per_step_ = query.margin * std::sqrt(from_nibbles + residual_noise * residual_noise);
     fixed_ = query.margin * query_noise * std::sqrt(cell.squared_length);
   }
 
@@ -79,7 +79,7 @@ class Margin {
 
 // Cells to visit before the stop rule is asked again. Under a filter a cell costs little, so it is asked less often.
 WHYVEC_ON_BOTH inline std::size_t cells_to_visit(bool filtered, std::size_t visited) {
-  return filtered ? 3 + visited / 6 : 1 + visited / 8;
+  return filtered ? 5 + visited / 5 : 1 + visited / 8;
 }
 
 // A scan between two cells.
@@ -99,7 +99,7 @@ WHYVEC_ON_BOTH inline index::StopRule::Features features_of(const ScanState& s) 
   const auto log_of = [](std::size_t count) { return std::log(static_cast<float>(count)); };
   const auto within = [](float x, float low, float high) { return std::fmin(std::fmax(x, low), high); };
   const float radius = s.radius + 1e-20F;
-  const float distance = distance_between(s.query, s.next) + 0.01F * radius;
+  const float distance = std::sqrt(squared_distance_between(s.query, s.next)) + 0.01F * radius;
   // How far the kth row stands above the next cell, against the spread of a cell's rows.
   const float lead = within((s.surest[0].score - s.next.key) / (radius * distance), -2, 2);
   const float fall = std::fmin((s.halfway_key - s.next.key) / (radius * distance), 1.0F);

@@ -235,7 +235,14 @@ void Selection::prepare_for(std::size_t searches, const compute::Job& job) {
 }
 
 std::size_t Selection::list(std::size_t segment, const index::Block& block, Row* out) const {
-  if (listed_.empty()) return compute::list_bits(evaluate(segment, block), block.first, out);
+  if (listed_.empty()) {
+    const auto count = matchers_[segment].list(block, out);
+    if (!count) return compute::list_bits(evaluate(segment, block), block.first, out);
+    const auto& dead = snapshot_.segments[segment].dead_rows;
+    return dead ? static_cast<std::size_t>(std::remove_if(out, out + *count, [&](Row row) { return dead->test(row); }) -
+                                           out)
+                : *count;
+  }
   const auto& [starts, rows] = listed_[segment];
   const std::size_t count = starts[block.number + 1] - starts[block.number];
   std::copy_n(rows.data() + starts[block.number], count, out);
@@ -275,7 +282,11 @@ void Selection::list_cells(std::vector<std::uint32_t>& cells) const {
     for (std::uint32_t& block : std::span(cells).subspan(earlier)) block = rows.cell_of_block(block);
     if (earlier > 0) std::ranges::inplace_merge(cells, cells.begin() + static_cast<std::ptrdiff_t>(earlier));
   }
-  cells.erase(std::ranges::unique(cells).begin(), cells.end());
+  std::size_t kept = 0;
+  std::uint32_t last = ~0U;
+  for (const std::uint32_t cell : cells)
+    kept += static_cast<std::size_t>(std::exchange(last, cells[kept] = cell) != cell);
+  cells.resize(kept);
 }
 
 std::uint32_t Selection::compile(compute::Gpu& gpu, FilterProgram& program) const {
