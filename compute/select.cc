@@ -46,7 +46,7 @@ std::size_t list_bits_kernel(std::span<const std::uint64_t> bits, std::uint32_t 
     const std::size_t count = hwy::PopCount(word);
     if (count <= 4) {  // Four stores cost less than a branch that is guessed wrong.
       for (std::size_t i = 0; i < 4; ++i, word &= word - 1)
-        next[i] = first + static_cast<std::uint32_t>(std::countr_zero(word));
+        next[i] = first + static_cast<std::uint32_t>(std::countr_zero(word | std::uint64_t{1} << 63U));
     } else {
       std::uint32_t* lanes = next;
       for (std::uint32_t bit = 0; bit < 64; bit += kLanes) {
@@ -86,6 +86,15 @@ void mark_in_range_kernel(std::span<const std::uint32_t> values, std::uint32_t f
   }
   for (; i < values.size(); i += kLanes)
     bits[i / 64] |= within(hn::LoadNOr(hn::Set(kInts, end), kInts, &values[i], values.size() - i)) << (i % 64);
+}
+
+void keep_at_least_kernel(std::span<const float> scores, float floor, std::uint64_t* bits) {
+  for (std::size_t i = 0; i < scores.size(); i += 64) {
+    std::uint64_t word = 0;
+    for (std::size_t bit = 0; bit < 64; bit += kLanes)
+      word |= hn::BitsFromMask(kFloats, hn::Ge(hn::LoadU(kFloats, &scores[i + bit]), hn::Set(kFloats, floor))) << bit;
+    bits[i / 64] &= word;
+  }
 }
 
 // Halves the range of the scores until from `count` to a quarter more lie above the cut.
@@ -133,6 +142,7 @@ HWY_EXPORT(select_above_kernel);
 HWY_EXPORT(list_bits_kernel);
 HWY_EXPORT(group_maxima_kernel);
 HWY_EXPORT(mark_in_range_kernel);
+HWY_EXPORT(keep_at_least_kernel);
 HWY_EXPORT(cut_kernel);
 
 namespace {
@@ -209,6 +219,10 @@ std::size_t list_bits(std::span<const std::uint64_t> bits, std::uint32_t first, 
 }
 
 void sort(std::span<std::uint64_t> keys) { hwy::VQSort(keys.data(), keys.size(), hwy::SortAscending()); }
+
+void keep_at_least(std::span<const float> scores, float floor, std::uint64_t* bits) {
+  HWY_DYNAMIC_DISPATCH(keep_at_least_kernel)(scores, floor, bits);
+}
 
 void mark_in_range(std::span<const std::uint32_t> values, std::uint32_t first, std::uint32_t end, std::uint64_t* bits) {
   HWY_DYNAMIC_DISPATCH(mark_in_range_kernel)(values, first, end, bits);

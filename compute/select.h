@@ -31,6 +31,9 @@ std::size_t list_bits(std::span<const std::uint64_t> bits, std::uint32_t first, 
 
 void sort(std::span<std::uint64_t> keys);
 
+// Clears bit i of `bits` wherever scores[i] is below `floor`. There are 64 scores for each word.
+void keep_at_least(std::span<const float> scores, float floor, std::uint64_t* bits);
+
 // Sets bit i of `bits` wherever first <= values[i] < end, and leaves the other bits alone.
 void mark_in_range(std::span<const std::uint32_t> values, std::uint32_t first, std::uint32_t end, std::uint64_t* bits);
 

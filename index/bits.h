@@ -49,6 +49,20 @@ inline Mask first_bits(std::size_t count) {
   return mask_at(&kHalfSet[(kBlockRows - count) / 64], kBlockRows - count);
 }
 
+inline void intersect(Mask& mask, const Mask& other) {
+  for (std::size_t i = 0; i < mask.size(); ++i) mask[i] &= other[i];
+}
+
+inline void subtract(Mask& mask, const Mask& other) {
+  for (std::size_t i = 0; i < mask.size(); ++i) mask[i] &= ~other[i];
+}
+
+inline std::size_t count_bits(const Mask& mask) {
+  int count = 0;
+  for (const std::uint64_t word : mask) count += std::popcount(word);
+  return static_cast<std::size_t>(count);
+}
+
 template <class Visit>
 void for_each_bit(std::span<const std::uint64_t> words, const Visit& visit) {
   for (std::size_t i = 0; i < words.size(); ++i) {

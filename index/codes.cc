@@ -101,29 +101,33 @@ void write_by_concept(const CodesByRow& codes, const Rows& rows, std::size_t con
 
 }  // namespace
 
+Postings::Entries Postings::entries_of(const Block& block) const {
+  if (count == 0) return {};
+  const DirectoryWord& word = directory[block.number / 64];
+  if (!word.lists(block.number)) return {};
+  const std::uint32_t* bounds = &starts[word.position_of(block.number)];
+  return {bounds[0], bounds[1] - bounds[0]};
+}
+
 void Postings::prefetch(const Block& block, float threshold) const {
   if (reads_flat(threshold)) {
     __builtin_prefetch(&flat[block.first / 64]);
     __builtin_prefetch(&flat[block.first / 64 + Mask{}.size()]);
-  } else if (const auto listed = listing_of(block)) {
-    __builtin_prefetch(&slots.unchecked()[starts[*listed]]);
-    __builtin_prefetch(&slots.unchecked()[starts[*listed + 1] - 1]);
-    if (threshold > 0)
-      compute::prefetch(activations.unchecked().subspan(starts[*listed], starts[*listed + 1] - starts[*listed]));
+  } else if (const Entries entries = entries_of(block); entries.count > 0) {
+    __builtin_prefetch(&slots.unchecked()[entries.first]);
+    __builtin_prefetch(&slots.unchecked()[entries.first + entries.count - 1]);
+    if (threshold > 0) compute::prefetch(activations.unchecked().subspan(entries.first, entries.count));
   }
 }
 
-// Calls visit(slot, whether it is above the threshold) for the block's entries.
+// Calls visit(slot, whether it is above the threshold).
 template <class Visit>
-void Postings::for_each_entry(const Block& block, float threshold, const Visit& visit) const {
-  const auto listed = listing_of(block);
-  if (!listed) return;
-  const std::size_t first = starts[*listed];
-  const auto rows = slots.read(first, starts[*listed + 1] - first);
+void Postings::for_each_slot(Entries entries, float threshold, const Visit& visit) const {
+  const auto rows = slots.read(entries.first, entries.count);
   if (threshold == 0) {
     for (const std::uint16_t slot : rows) visit(slot, true);
   } else {
-    const auto strengths = activations.read(first, rows.size());
+    const auto strengths = activations.read(entries.first, entries.count);
     for (std::size_t i = 0; i < rows.size(); ++i) visit(rows[i], strengths[i] > threshold);
   }
 }
@@ -134,7 +138,7 @@ Mask Postings::above(const Block& block, float threshold) const {
   // Slots rise, so a word's bits gather in a register, and no store waits for the one before.
   std::uint64_t bits = 0;
   unsigned word = 0;
-  for_each_entry(block, threshold, [&](unsigned slot, bool is_above) {
+  for_each_slot(entries_of(block), threshold, [&](unsigned slot, bool is_above) {
     bits &= 0 - std::uint64_t{slot / 64 == word};
     bits |= std::uint64_t{is_above} << (slot % 64);
     mask[word = slot / 64] = bits;
@@ -142,9 +146,11 @@ Mask Postings::above(const Block& block, float threshold) const {
   return mask;
 }
 
-std::size_t Postings::list(const Block& block, float threshold, Row* out) const {
+std::size_t Postings::list(const Block& block, float threshold, std::size_t most, Row* out) const {
+  const Entries entries = entries_of(block);
+  if (entries.count > most) return kUnlisted;
   std::size_t found = 0;
-  for_each_entry(block, threshold, [&, first = block.first](unsigned slot, bool is_above) {
+  for_each_slot(entries, threshold, [&, first = block.first](unsigned slot, bool is_above) {
     out[found] = first + slot;
     found += static_cast<std::size_t>(is_above);
   });

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <span>
 
 #include "compute/sparse.h"
@@ -14,6 +13,9 @@
 #include "storage/records.h"
 
 namespace whyvec::index {
+
+// In place of a count. A std::optional would stall the scan: it returns through memory.
+inline constexpr std::size_t kUnlisted = ~std::size_t{0};
 
 // The rows of one segment that have one concept, block by block.
 struct Postings {
@@ -28,21 +30,14 @@ struct Postings {
   // The block's rows with an activation above `threshold`, which is 0 or more. Bits past its rows mean nothing.
   Mask above(const Block& block, float threshold) const;
 
-  // Writes the same rows, and returns how many.
-  std::size_t list(const Block& block, float threshold, Row* out) const;
+  // Writes the same rows and returns how many, or kUnlisted if the block has more than `most` entries.
+  std::size_t list(const Block& block, float threshold, std::size_t most, Row* out) const;
 
   // Whether above() reads the flat bits, and not the block's entries.
   bool reads_flat(float threshold) const { return threshold == 0 && !flat.empty(); }
 
   // Asks for the memory that above() will read.
   void prefetch(const Block& block, float threshold) const;
-
-  // The position of the block among those listed, if it is.
-  std::optional<std::size_t> listing_of(const Block& block) const {
-    if (count == 0) return std::nullopt;
-    const DirectoryWord& word = directory[block.number / 64];
-    return word.lists(block.number) ? std::optional(word.position_of(block.number)) : std::nullopt;
-  }
 
   // Calls visit(row, activation), by rising row.
   template <class Visit>
@@ -61,8 +56,15 @@ struct Postings {
   }
 
  private:
+  struct Entries {
+    std::size_t first = 0;
+    std::size_t count = 0;
+  };
+
+  Entries entries_of(const Block& block) const;
+
   template <class Visit>
-  void for_each_entry(const Block& block, float threshold, const Visit& visit) const;
+  void for_each_slot(Entries entries, float threshold, const Visit& visit) const;
 };
 
 // One space's codes for a segment's rows: by row, and by concept.

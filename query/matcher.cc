@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 #include <ranges>
 #include <utility>
 
@@ -141,7 +142,27 @@ void Matcher::prefetch(const index::Block& block) const {
   }
 }
 
-Mask Matcher::evaluate(const index::Block& block) const {
+void Matcher::narrow(const index::Block& block, Mask& mask) const {
+  const auto* node = std::get_if<Combination>(&node_);
+  if (node == nullptr) return index::intersect(mask, members_in(block));
+  if (node->op == Combination::Operator::kAll) {
+    for (const Matcher& part : node->parts) {
+      if (&part != node->parts.data() && std::reduce(mask.begin(), mask.end(), std::uint64_t{0}, std::bit_or{}) == 0)
+        return;
+      part.narrow(block, mask);
+    }
+    return;
+  }
+  Mask rest = mask;  // In no part so far.
+  for (const Matcher& part : node->parts) {
+    Mask held = rest;
+    part.narrow(block, held);
+    index::subtract(rest, held);
+  }
+  node->op == Combination::Operator::kNot ? index::intersect(mask, rest) : index::subtract(mask, rest);
+}
+
+Mask Matcher::members_in(const index::Block& block) const {
   if (const auto* node = std::get_if<Concept>(&node_)) return node->postings.above(block, node->threshold);
   if (const auto* bits = std::get_if<index::Bits>(&node_)) return bits->mask(block);
   Mask mask{};
@@ -149,23 +170,10 @@ Mask Matcher::evaluate(const index::Block& block) const {
     const auto ranks = node->column->ranks().read(block.first, block.rows);
     for (const index::RankRange range : node->ranges)
       compute::mark_in_range(ranks, range.first, range.end, mask.data());
-    return mask;
+  } else {
+    const auto& [locations, region] = std::get<Inside>(node_);
+    region.mark(locations.read(block.first, block.rows), mask);
   }
-  if (const auto* node = std::get_if<Inside>(&node_)) {
-    node->region.mark(node->locations.read(block.first, block.rows), mask);
-    return mask;
-  }
-  const auto& [op, parts] = std::get<Combination>(node_);
-  if (op == Combination::Operator::kAll) {
-    mask.fill(~std::uint64_t{0});
-    for (const Matcher& part : parts) {
-      std::ranges::transform(mask, part.evaluate(block), mask.begin(), std::bit_and{});
-      if (mask == Mask{}) break;
-    }
-    return mask;
-  }
-  for (const Matcher& part : parts) std::ranges::transform(mask, part.evaluate(block), mask.begin(), std::bit_or{});
-  if (op == Combination::Operator::kNot) std::ranges::transform(mask, mask.begin(), std::bit_not{});
   return mask;
 }
 

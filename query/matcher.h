@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <variant>
 #include <vector>
@@ -35,14 +34,14 @@ class Matcher {
 
   void prefetch(const index::Block& block) const;
 
-  // Bits past the block's rows mean nothing.
-  index::Mask evaluate(const index::Block& block) const;
+  // Clears the bits of the block's rows that are no members.
+  void narrow(const index::Block& block, index::Mask& mask) const;
 
-  // Writes the block's members and returns how many, if the index lists them as they are.
-  std::optional<std::size_t> list(const index::Block& block, index::Row* out) const {
+  // As Postings::list(). Only a concept's members are listed.
+  std::size_t list(const index::Block& block, std::size_t most, index::Row* out) const {
     const auto* node = std::get_if<Concept>(&node_);
-    if (node == nullptr || node->postings.reads_flat(node->threshold)) return std::nullopt;
-    return node->postings.list(block, node->threshold, out);
+    if (node == nullptr || node->postings.reads_flat(node->threshold)) return index::kUnlisted;
+    return node->postings.list(block, node->threshold, most, out);
   }
 
   // Where a program goes on, for a member and for any other row.
@@ -75,6 +74,7 @@ class Matcher {
 
   Matcher(Node node, std::size_t most, std::vector<std::uint64_t> blocks);
   static void join_ranges(std::vector<Matcher>& parts, const index::Rows& rows);
+  index::Mask members_in(const index::Block& block) const;  // Of any but a combination.
   void add_rows(std::span<const index::Row> members, const index::Rows& rows);
   void fill_step(compute::Gpu& gpu, const index::Rows& rows, FilterStep& step, std::vector<std::uint64_t>& words) const;
 

@@ -1,7 +1,6 @@
 #include "query/scan.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -17,7 +16,7 @@ using index::StopRule;
 constexpr std::size_t kEnoughWaiting = 1024;
 
 // A whole block's signs cost as much as the nibbles of one row in this many.
-constexpr std::size_t kDense = 3;
+constexpr std::size_t kDense = 5;
 
 // Signs are allowed a wider margin than nibbles, since their errors come on top.
 constexpr float kSignMargin = 1.25F;
@@ -57,7 +56,7 @@ Scan::Scan(const Selection& selection, std::span<const float> query, const Optio
 const compute::SignQuery& Scan::signs() { return signs_ ? *signs_ : signs_.emplace(scratch_.point); }
 
 bool Scan::pools_cells() const {
-  return scratch_.cells.size() >= kManyCells && kDense * scratch_.cells.size() > cells_.size();
+  return scratch_.cells.size() >= kManyCells && 3 * scratch_.cells.size() > cells_.size();
 }
 
 void Scan::estimate_keys() {
@@ -148,10 +147,7 @@ void Scan::visit_blocks(std::size_t s, std::size_t count) {
   for (std::size_t i = 0; i < count && plan_.rows_scanned < options_.most_rows; ++i) {
     if (i + kAhead < runs.size()) selection_.prefetch(s, runs[i + kAhead].block);
     const index::Block& block = runs[i].block;
-    std::size_t found = selection_.list(s, block, &scratch_.waiting[waiting]);
-    plan_.rows_scanned += found;
-    if (has_k() && found * kDense > block.rows + 2 * compute::kTileRows)
-      found = sift(*segment.rows, runs.subspan(i), {&scratch_.waiting[waiting], found});
+    const std::size_t found = list(s, runs.subspan(i), &scratch_.waiting[waiting]);
     if (found > 0) segment.rows->check_quantised(block);
     runs[i].end = waiting += static_cast<std::uint32_t>(found);
     const bool goes_on = i + 1 < count && plan_.rows_scanned < options_.most_rows;
@@ -162,21 +158,37 @@ void Scan::visit_blocks(std::size_t s, std::size_t count) {
   }
 }
 
-// Keeps the rows of the first run whose signs leave them a chance, and returns how many.
-std::size_t Scan::sift(const index::Rows& rows, std::span<const Run> runs, std::span<Row> found) {
+// Writes the selected rows of the first run that may be hits, and returns how many.
+std::size_t Scan::list(std::size_t s, std::span<const Run> runs, Row* out) {
+  const index::Block& block = runs[0].block;
+  const std::size_t few = has_k() ? (block.rows + 2 * compute::kTileRows) / kDense : block.rows;
+  if (const std::size_t found = selection_.list_ready(s, block, few, out); found != index::kUnlisted) {
+    plan_.rows_scanned += found;
+    return found;
+  }
+  index::Mask mask = selection_.mask(s, block);
+  const std::size_t matches = index::count_bits(mask);
+  plan_.rows_scanned += matches;
+  const auto words = std::span(mask).first(compute::ceil_div(block.rows, 64));
+  if (matches <= few) return compute::list_bits(words, block.first, out);
+  const index::Rows& rows = *snapshot_.segments[s].rows;
+  sift(rows, runs, mask);
+  const std::size_t found = compute::list_bits(words, block.first, out);
+  for (const Row row : std::span(out, found)) rows.prefetch_quantised(row);
+  return found;
+}
+
+// Keeps the rows of the first run whose signs leave them a chance.
+void Scan::sift(const index::Rows& rows, std::span<const Run> runs, index::Mask& mask) {
   const index::Block& block = runs[0].block;
   const CellTerms cell = terms_of(runs[0].cell);
   const float from_signs = compute::kSignNoise * compute::kSignNoise * squared_distance_between(terms_, cell);
-  std::array<float, index::kBlockRows + compute::kTileRows> bounds;
   signs().bound(rows.signs(block).all(),
-                kSignMargin * terms_.margin * std::sqrt(from_signs + signs().noise() * signs().noise()), bounds.data(),
-                rows.signs(runs[runs.size() > 1 ? 1 : 0].block).unchecked());
-  const float floor = surest_.last().score - cell.product() - Margin(terms_, cell).of_row(0);
-  const std::size_t first = block.first / compute::kTileRows * compute::kTileRows;
-  std::size_t kept = 0;
-  for (const Row row : found) kept += static_cast<std::size_t>(bounds[(found[kept] = row) - first] >= floor);
-  for (const Row row : found.first(kept)) rows.prefetch_quantised(row);
-  return kept;
+                kSignMargin * terms_.margin * std::sqrt(from_signs + signs().noise() * signs().noise()),
+                scratch_.bounds.data(), rows.signs(runs[runs.size() > 1 ? 1 : 0].block).unchecked());
+  const auto bounds =
+      std::span(scratch_.bounds).subspan(block.first % compute::kTileRows, compute::round_up(block.rows, 64));
+  compute::keep_at_least(bounds, surest_.last().score - cell.product() - Margin(terms_, cell).of_row(0), mask.data());
 }
 
 CellTerms Scan::terms_of(std::uint32_t position) const {

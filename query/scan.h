@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -64,6 +65,7 @@ class Scan {
     std::vector<float> pool_keys;
     std::vector<index::Row> waiting;
     std::vector<Run> runs;
+    std::array<float, index::kBlockRows + compute::kTileRows> bounds{};
     std::vector<float> estimates;
     std::vector<Scored> hopefuls;  // With the most that each may score.
   };
@@ -76,7 +78,8 @@ class Scan {
   void find_keys(std::span<const std::uint32_t> positions);
   void visit(std::span<const std::uint32_t> positions, std::size_t count);
   void visit_blocks(std::size_t segment, std::size_t count);
-  std::size_t sift(const index::Rows& rows, std::span<const Run> runs, std::span<index::Row> found);
+  std::size_t list(std::size_t segment, std::span<const Run> runs, index::Row* out);
+  void sift(const index::Rows& rows, std::span<const Run> runs, index::Mask& mask);
   void score_waiting(const index::Segment& segment, std::span<const Run> runs);
   CellTerms terms_of(std::uint32_t position) const;
 

@@ -235,18 +235,22 @@ void Selection::prepare_for(std::size_t searches, const compute::Job& job) {
 }
 
 std::size_t Selection::list(std::size_t segment, const index::Block& block, Row* out) const {
-  if (listed_.empty()) {
-    const auto count = matchers_[segment].list(block, out);
-    if (!count) return compute::list_bits(evaluate(segment, block), block.first, out);
-    const auto& dead = snapshot_.segments[segment].dead_rows;
-    return dead ? static_cast<std::size_t>(std::remove_if(out, out + *count, [&](Row row) { return dead->test(row); }) -
-                                           out)
-                : *count;
+  const std::size_t count = list_ready(segment, block, block.rows, out);
+  return count != index::kUnlisted ? count : compute::list_bits(mask(segment, block), block.first, out);
+}
+
+std::size_t Selection::list_ready(std::size_t segment, const index::Block& block, std::size_t most, Row* out) const {
+  if (!listed_.empty()) {
+    const auto& [starts, rows] = listed_[segment];
+    const std::size_t count = starts[block.number + 1] - starts[block.number];
+    if (count > most) return index::kUnlisted;
+    std::copy_n(rows.data() + starts[block.number], count, out);
+    return count;
   }
-  const auto& [starts, rows] = listed_[segment];
-  const std::size_t count = starts[block.number + 1] - starts[block.number];
-  std::copy_n(rows.data() + starts[block.number], count, out);
-  return count;
+  const std::size_t count = matchers_[segment].list(block, most, out);
+  const auto& dead = snapshot_.segments[segment].dead_rows;
+  if (count == index::kUnlisted || !dead) return count;
+  return static_cast<std::size_t>(std::remove_if(out, out + count, [&](Row row) { return dead->test(row); }) - out);
 }
 
 void Selection::leave_out(std::span<const Row> rows) {
@@ -301,21 +305,18 @@ std::uint32_t Selection::compile(compute::Gpu& gpu, FilterProgram& program) cons
   return static_cast<std::uint32_t>(cells.size());
 }
 
-index::Mask Selection::evaluate(std::size_t segment, const index::Block& block) const {
-  index::Mask mask = index::first_bits(block.rows);
-  std::ranges::transform(mask, matchers_[segment].evaluate(block), mask.begin(), std::bit_and{});
-  if (const auto& dead = snapshot_.segments[segment].dead_rows) {
-    std::ranges::transform(mask, dead->mask(block), mask.begin(),
-                           [](std::uint64_t a, std::uint64_t b) { return a & ~b; });
-  }
-  return mask;
+index::Mask Selection::mask(std::size_t segment, const index::Block& block) const {
+  index::Mask selected = index::first_bits(block.rows);
+  if (const auto& dead = snapshot_.segments[segment].dead_rows) index::subtract(selected, dead->mask(block));
+  matchers_[segment].narrow(block, selected);
+  return selected;
 }
 
 bool Selection::contains(Row row) const {
   const Segment& segment = snapshot_.segment_of(row);
   const index::Block block = segment.rows->block_of(row - segment.first_row);
   const auto number = static_cast<std::size_t>(&segment - snapshot_.segments.data());
-  return index::test_bit(evaluate(number, block), row - segment.first_row - block.first);
+  return index::test_bit(mask(number, block), row - segment.first_row - block.first);
 }
 
 std::vector<Row> Selection::rows() const {

@@ -40,8 +40,13 @@ class Selection {
     if (listed_.empty()) matchers_[segment].prefetch(block);
   }
 
+  index::Mask mask(std::size_t segment, const index::Block& block) const;
+
   // Writes the block's selected rows, and returns how many. `out` needs room for a whole block.
   std::size_t list(std::size_t segment, const index::Block& block, index::Row* out) const;
+
+  // The same, if they stand ready in a list of at most `most`. Otherwise it returns kUnlisted.
+  std::size_t list_ready(std::size_t segment, const index::Block& block, std::size_t most, index::Row* out) const;
 
   bool contains(index::Row row) const;
 
@@ -53,7 +58,7 @@ class Selection {
       for (std::uint32_t number = 0; number < segment.rows->blocks(); ++number) {
         if (!may_hold(s, number)) continue;
         const index::Block block = segment.rows->block(number);
-        index::for_each_bit(evaluate(s, block), [&](std::uint32_t slot) { visit(segment, block.first + slot); });
+        index::for_each_bit(mask(s, block), [&](std::uint32_t slot) { visit(segment, block.first + slot); });
       }
     }
   }
@@ -71,8 +76,6 @@ class Selection {
     std::vector<std::uint32_t> starts;  // For each block, and then the end.
     std::vector<index::Row> rows;
   };
-
-  index::Mask evaluate(std::size_t segment, const index::Block& block) const;
 
   const index::Snapshot& snapshot_;
   bool filtered_;
