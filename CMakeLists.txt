@@ -93,7 +93,7 @@ set(whyvec_definitions EIGEN_USE_BLAS EIGEN_DONT_PARALLELIZE
 target_compile_definitions(whyvec PRIVATE ${whyvec_definitions})
 # Highway includes each of these once for every target.
 set_source_files_properties(compute/byte_matrix.cc compute/dense.cc compute/nibbles.cc compute/select.cc compute/signs.cc
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  compute/sketches.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # With coalescing, GCC keeps two copies of each accumulator of the integer kernels, and spills them.
 set_source_files_properties(compute/byte_matrix.cc compute/nibbles.cc
   PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)

@@ -74,6 +74,7 @@ template <class T>
 void prefetch(std::span<const T> values) {
   const auto* bytes = reinterpret_cast<const char*>(values.data());
   for (std::size_t i = 0; i < values.size_bytes(); i += kCacheLine) __builtin_prefetch(bytes + i);
+  if (!values.empty()) __builtin_prefetch(&values.back());
 }
 
 }  // namespace whyvec::compute

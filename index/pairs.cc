@@ -20,7 +20,7 @@ Sketch sketch_of(PairNumber pair, std::span<const Pairs::Component> explanation)
   std::array<Pairs::Component, Sketch::kSize> strongest{};
   const auto magnitude = [](const Pairs::Component& component) { return std::abs(component.weight); };
   std::ranges::partial_sort_copy(explanation, strongest, std::greater{}, magnitude, magnitude);
-  Sketch sketch{.pair = pair};
+  Sketch sketch{.owner = pair};
   for (std::size_t i = 0; i < Sketch::kSize; ++i) {
     sketch.numbers[i] = strongest[i].number;
     sketch.weights[i] = static_cast<std::int8_t>(

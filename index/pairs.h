@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "compute/job.h"
-#include "compute/sparse.h"
+#include "compute/sketches.h"
 #include "index/bits.h"
 #include "index/file.h"
 #include "storage/records.h"
@@ -26,30 +26,10 @@ class Pairs {
   // Rows of the whole snapshot, in this segment or an earlier one.
   using Ends = std::array<Row, 2>;
 
-  struct Component {
-    static constexpr float kUnit = 32767;
+  using Component = compute::Component;
 
-    compute::ConceptNumber number = 0;
-    std::int16_t weight = 0;
-
-    bool operator==(const Component&) const = default;
-  };
-
-  // A pair's strongest concepts, strongest first. The pair is listed under each, with that concept's sign.
-  struct Sketch {
-    static constexpr std::size_t kSize = 4;
-    static constexpr float kUnit = 127;
-
-    PairNumber pair = 0;
-    std::array<compute::ConceptNumber, kSize> numbers{};
-    std::array<std::int8_t, kSize> weights{};
-
-    // The magnitude of one of its concepts.
-    int strength(compute::ConceptNumber k) const {
-      const auto slot = static_cast<std::size_t>(std::ranges::find(numbers, k) - numbers.begin());
-      return std::abs(weights[slot]);
-    }
-  };
+  // A pair is listed under each concept of its sketch, with that concept's sign.
+  using Sketch = compute::Sketch;
 
   static IndexFile build(const storage::View& view, storage::Range range, std::size_t concepts,
                          const std::function<Row(storage::Serial)>& row_of, const Address& address,

@@ -1,6 +1,7 @@
 #include "query/exemplars.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "query/anchored_search.h"
@@ -13,17 +14,45 @@
 namespace whyvec::query {
 namespace {
 
-std::vector<Exemplar> describe(const index::Snapshot& snapshot, const Shortlist& shortlist,
-                               const concepts::Breakdown& asked, std::size_t reasons) {
-  std::vector<Exemplar> result;
-  for (const Candidate& candidate : shortlist.chosen()) {
-    const auto [first, second] = candidate.ends;
-    const concepts::Breakdown found = break_down(snapshot, first, second);
-    Exemplar& exemplar = result.emplace_back(std::string(snapshot.id(first)), std::string(snapshot.id(second)),
-                                             concepts::agreement(asked, found), found.score);
-    exemplar.reasons = snapshot.sae().explanation(found, reasons).reasons;
+// The code's entries whose stored importance is at least `least`.
+compute::SparseVector strong_part(compute::SparseView code, std::span<const index::Pairs::Component> explanation, int least) {
+  compute::SparseVector part;
+  for (const auto [k, weight] : explanation) {
+    if (std::abs(weight) < least) continue;
+    const auto found = std::ranges::lower_bound(code.numbers, k);
+    if (found != code.numbers.end() && *found == k) part.push_back(k, code.values[static_cast<std::size_t>(found - code.numbers.begin())]);
   }
-  std::ranges::stable_sort(result, std::greater{}, &Exemplar::agreement);
+  return part;
+}
+
+// Has at least the `reasons` most important parts. A stored explanation tells which those are.
+concepts::Breakdown leading_parts(const index::Snapshot& snapshot, const Candidate& pair, std::size_t reasons) {
+  if (reasons >= pair.explanation.size()) return break_down(snapshot, pair.ends[0], pair.ends[1]);
+  std::vector<int> strongest(std::max<std::size_t>(reasons, 1));
+  std::ranges::partial_sort_copy(pair.explanation | std::views::transform([](auto c) { return std::abs(c.weight); }), strongest, std::greater{});
+  const concepts::Encoded a = snapshot.encoded(pair.ends[0]);
+  const concepts::Encoded b = snapshot.encoded(pair.ends[1]);
+  return concepts::break_down(snapshot.sae().autoencoder(), snapshot.settings.metric,
+                              {a.embedding, strong_part(a.code, pair.explanation, strongest.back()).view()},
+                              {b.embedding, strong_part(b.code, pair.explanation, strongest.back()).view()});
+}
+
+std::vector<Exemplar> describe(const index::Snapshot& snapshot, std::span<const Candidate> chosen, std::size_t reasons) {
+  for (const Candidate& pair : chosen) {
+    for (const index::Row end : pair.ends) {
+      const compute::SparseView code = snapshot.encoded(end).code;
+      compute::prefetch(code.numbers);
+      compute::prefetch(code.values);
+      __builtin_prefetch(snapshot.record(end).data());
+    }
+  }
+  std::vector<Exemplar> result;
+  result.reserve(chosen.size());
+  for (const Candidate& pair : chosen) {
+    const concepts::Breakdown found = leading_parts(snapshot, pair, reasons);
+    result.push_back({std::string(snapshot.id(pair.ends[0])), std::string(snapshot.id(pair.ends[1])), pair.agreement, found.score,
+                      snapshot.sae().explanation(found, reasons).reasons});
+  }
   return result;
 }
 
@@ -58,7 +87,7 @@ void exemplars(const index::Snapshot& snapshot, std::span<const IdPair> pairs, c
     } else {
       search_pairs(selection, explanations[i].view(), options.exact, proposed[i], shortlist);
     }
-    out[i] = describe(snapshot, shortlist, asked[i], options.reasons);
+    out[i] = describe(snapshot, shortlist.chosen(), options.reasons);
   });
 }
 

@@ -1,7 +1,9 @@
 #include "query/pair_search.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <optional>
 #include <vector>
 
 #include "compute/select.h"
@@ -21,6 +23,7 @@ constexpr std::size_t kFewPairs = 2000;
 constexpr std::size_t kFewItems = 2000;
 
 constexpr std::size_t kListOverhead = 100;  // The cost of starting on a list, in entries.
+constexpr std::size_t kChunk = 1024;        // Of entries, between two looks at the bar.
 
 class PairSearch {
  public:
@@ -28,12 +31,10 @@ class PairSearch {
       : selection_(selection),
         snapshot_(selection.snapshot()),
         shortlist_(shortlist),
+        components_(index::quantise_explanation(explanation)),
         query_(snapshot_.sae().size()),
         read_(query_.size()) {
-    for (const auto [k, weight] : index::quantise_explanation(explanation)) {
-      query_[k] = static_cast<float>(weight) / Pairs::Component::kUnit;
-      if (weight != 0) concepts_.push_back(k);
-    }
+    for (const auto [k, weight] : components_) query_[k] = static_cast<float>(weight) / Pairs::Component::kUnit;
   }
 
   void compare_all() {
@@ -59,9 +60,10 @@ class PairSearch {
   bool follow_lists() {
     std::vector<std::pair<float, ConceptNumber>> by_worth;
     float rest = 0;
-    for (const ConceptNumber k : concepts_) {
+    for (const auto [k, weight] : components_) {
+      if (weight == 0) continue;
       std::size_t length = 1;
-      for (const Segment& segment : snapshot_.segments) length += segment.pairs->list(k, query_[k] < 0).size();
+      for (const Segment& segment : snapshot_.segments) length += segment.pairs->list(k, weight < 0).size();
       by_worth.emplace_back(query_[k] * query_[k] / static_cast<float>(length + kListOverhead), k);
       rest += query_[k] * query_[k];
     }
@@ -70,7 +72,7 @@ class PairSearch {
       if (std::sqrt(rest) < shortlist_.bar()) break;
       rest = std::max(0.0F, rest - query_[k] * query_[k]);
       for (const Segment& segment : snapshot_.segments) read_list(segment, k, std::sqrt(rest));
-      read_[k] = true;
+      read_[k] = 1;
     }
     return shortlist_.bar() > 0.1F;
   }
@@ -82,106 +84,107 @@ class PairSearch {
     const Segment* segment;
   };
 
-  float agreement(std::span<const Pairs::Component> explanation) const {
-    float sum = 0;
-    for (const auto [k, weight] : explanation) sum += query_[k] * static_cast<float>(weight);
-    return sum / Pairs::Component::kUnit;
+  void mark_selected() {
+    if (selected_) return;
+    index::Bits& bits = selected_.emplace(snapshot_.rows());
+    selection_.for_each([&](const Segment& segment, Row row) { bits.set(segment.first_row + row); });
   }
 
-  bool is_selected(const Segment& segment, PairNumber pair) const {
-    const auto [a, b] = segment.pairs->ends()[pair];
-    return snapshot_.is_live(segment, pair) &&
-           (!selection_.filtered() || (selection_.contains(a) && selection_.contains(b)));
+  bool is_selected(Pairs::Ends ends) {
+    // Testing a row evaluates its whole block, so after many tests it is cheaper to evaluate all blocks once.
+    if (++tests_ > snapshot_.cells->size()) mark_selected();
+    return selected_ ? selected_->test(ends[0]) && selected_->test(ends[1])
+                     : selection_.contains(ends[0]) && selection_.contains(ends[1]);
   }
 
   void offer(const Segment& segment, PairNumber pair) {
-    shortlist_.offer({agreement(segment.pairs->explanations()[pair]), segment.pairs->ends()[pair]});
+    const auto explanation = segment.pairs->explanations()[pair];
+    const float found = std::clamp(compute::sparse_dot(query_, explanation), -1.0F, 1.0F);
+    if (shortlist_.may_take(found) && snapshot_.is_live(segment, pair))
+      shortlist_.offer({found, segment.pairs->ends()[pair], explanation});
   }
 
   void compare_pairs_of(Row row) {
     for (const Segment& segment : snapshot_.segments) {
       for (const PairNumber pair : segment.pairs->touching(row)) {
-        if (segment.pairs->ends()[pair][0] == row && is_selected(segment, pair)) offer(segment, pair);
+        const Pairs::Ends ends = segment.pairs->ends()[pair];
+        if (ends[0] == row && is_selected(ends)) offer(segment, pair);
       }
     }
   }
 
   void compare_every_pair() {
-    index::Bits selected(snapshot_.rows());
-    selection_.for_each([&](const Segment& segment, Row row) { selected.set(segment.first_row + row); });
     for (const Segment& segment : snapshot_.segments) {
       const auto ends = segment.pairs->ends().all();
       for (PairNumber pair = 0; pair < ends.size(); ++pair) {
-        if (selected.test(ends[pair][0]) && selected.test(ends[pair][1]) && snapshot_.is_live(segment, pair))
-          offer(segment, pair);
+        if (!selection_.filtered() || is_selected(ends[pair])) offer(segment, pair);
       }
     }
   }
 
   void read_list(const Segment& segment, ConceptNumber k, float rest) {
-    constexpr std::size_t kChunk = 4096;
     const index::Array<Sketch> list = segment.pairs->list(k, query_[k] < 0);
+    // With weight w here, a pair agrees by q w + rest sqrt(1 - w^2) at most. That is greatest at one w.
+    const float q = std::abs(query_[k]);
+    const float best = q / std::hypot(q, rest);
+    const auto weight_at = [&](std::size_t i) { return static_cast<float>(list[i].strength(k)) / Sketch::kUnit; };
     for (std::size_t first = 0; first < list.size(); first += kChunk) {
       const std::size_t count = std::min(kChunk, list.size() - first);
-      // With weight w here, a pair agrees by q w + rest sqrt(1 - w^2) at most. That is greatest at one w.
-      const float q = std::abs(query_[k]);
-      const float w =
-          std::clamp(q / std::hypot(q, rest), static_cast<float>(list[first + count - 1].strength(k)) / Sketch::kUnit,
-                     static_cast<float>(list[first].strength(k)) / Sketch::kUnit);
-      if (q * w + rest * std::sqrt(1 - w * w) < shortlist_.bar()) continue;
-      for (const Sketch& sketch : list.read(first, count)) consider(segment, sketch);
+      const float w = std::clamp(best, weight_at(first + count - 1), weight_at(first));
+      if (q * w + rest * std::sqrt(1 - w * w) < shortlist_.bar()) {
+        if (w < best) return;
+        continue;
+      }
+      sift(segment, list.read(first, count));
       compare_hopefuls();
     }
   }
 
-  void consider(const Segment& segment, const Sketch& sketch) {
-    float product = 0;
-    float query_part = 0;
-    int pair_part = 0;
-    for (std::size_t i = 0; i < Sketch::kSize; ++i) {
-      const float q = query_[sketch.numbers[i]];
-      product += q * static_cast<float>(sketch.weights[i]);
-      query_part += q * q;
-      pair_part += sketch.weights[i] * sketch.weights[i];
+  // Adds the sketches that may reach the bar to the hopefuls.
+  void sift(const Segment& segment, std::span<const Sketch> sketches) {
+    std::array<float, kChunk> estimates;
+    compute::estimate_cosines(query_, sketches, estimates.data());
+    compute::select_above(std::span(estimates).first(sketches.size()), shortlist_.bar(), positions_);
+    for (const std::uint32_t s : positions_) {
+      const Sketch& sketch = sketches[s];
+      int seen = 0;
+      for (std::size_t i = 0; i < Sketch::kSize; ++i)
+        seen |= read_[sketch.numbers[i]] & static_cast<int>(query_[sketch.numbers[i]] * static_cast<float>(sketch.weights[i]) > 0);
+      if (seen == 0) hopefuls_.push_back({estimates[s], sketch.owner, &segment});
     }
-    // What the sketch leaves out of each vector could add the product of those lengths, and seldom two thirds.
-    const float tails = (1 - query_part) * (1 - static_cast<float>(pair_part) / (Sketch::kUnit * Sketch::kUnit));
-    const float estimate = product / Sketch::kUnit + 0.65F * std::sqrt(std::max(0.0F, tails)) + 0.5F / Sketch::kUnit;
-    if (estimate < shortlist_.bar()) [[likely]]
-      return;
-    for (std::size_t i = 0; i < Sketch::kSize; ++i) {
-      if (read_[sketch.numbers[i]] && query_[sketch.numbers[i]] * static_cast<float>(sketch.weights[i]) > 0) return;
-    }
-    hopefuls_.push_back({estimate, sketch.pair, &segment});
   }
 
   // Best estimates first and in growing batches, so that the bar rises before the many weak ones are reached.
   void compare_hopefuls() {
-    for (std::size_t batch = 48; !hopefuls_.empty(); batch *= 2) {
+    if (selection_.filtered()) {
+      for (const Hopeful& h : hopefuls_) __builtin_prefetch(&h.segment->pairs->ends().unchecked()[h.pair]);
+      std::erase_if(hopefuls_, [&](const Hopeful& h) { return !is_selected(h.segment->pairs->ends()[h.pair]); });
+    }
+    for (std::size_t batch = shortlist_.full() ? 128 : 48; !hopefuls_.empty(); batch *= 2) {
       const auto first = hopefuls_.end() - static_cast<std::ptrdiff_t>(std::min(batch, hopefuls_.size()));
-      std::ranges::nth_element(hopefuls_, first, {}, &Hopeful::estimate);
+      if (first != hopefuls_.begin()) std::ranges::nth_element(hopefuls_, first, {}, &Hopeful::estimate);
       const std::span best(first, hopefuls_.end());
+      for (const Hopeful& h : best) __builtin_prefetch(&h.segment->pairs->explanations().starts.unchecked()[h.pair]);
       for (const Hopeful& h : best) {
+        compute::prefetch(h.segment->pairs->explanations()[h.pair]);
         __builtin_prefetch(&h.segment->pairs->ends().unchecked()[h.pair]);
-        __builtin_prefetch(&h.segment->pairs->explanations().starts.unchecked()[h.pair]);
       }
-      const auto chosen = std::span(first, std::remove_if(first, hopefuls_.end(), [&](const Hopeful& h) {
-                                      return !is_selected(*h.segment, h.pair);
-                                    }));
-      for (const Hopeful& h : chosen) compute::prefetch(h.segment->pairs->explanations()[h.pair]);
-      for (const Hopeful& h : chosen) offer(*h.segment, h.pair);
+      for (const Hopeful& h : best) offer(*h.segment, h.pair);
       hopefuls_.erase(first, hopefuls_.end());
       shortlist_.choose();
-      std::erase_if(hopefuls_, [&](const Hopeful& h) { return h.estimate < shortlist_.bar(); });
+      std::erase_if(hopefuls_, [bar = shortlist_.bar()](const Hopeful& h) { return h.estimate < bar; });
     }
   }
 
   const Selection& selection_;
   const index::Snapshot& snapshot_;
   Shortlist& shortlist_;
-  std::vector<float> query_;  // Dense, at unit length.
-  std::vector<bool> read_;    // Whether a concept's list has been.
-  std::vector<ConceptNumber> concepts_;
+  std::vector<Pairs::Component> components_;
+  std::vector<float> query_;  // The same, dense.
+  std::vector<std::uint8_t> read_;   // Whether a concept's list has been.
+  std::optional<index::Bits> selected_;
+  std::size_t tests_ = 0;
+  std::vector<std::uint32_t> positions_;
   std::vector<Hopeful> hopefuls_;
 };
 

@@ -8,20 +8,21 @@ namespace whyvec::query {
 
 using index::Row;
 
-// A later offer can push two chosen pairs out and so lower the bar, but seldom by this much.
-constexpr float kReach = 0.03F;
-
 Shortlist::Shortlist(const Sameness& sameness, index::Pairs::Ends query, std::size_t k, bool anchored, Taken taken)
     : sameness_(sameness), query_(query), k_(k), first_end_(anchored ? 1 : 0), taken_(std::move(taken)) {}
 
 void Shortlist::offer(const Candidate& candidate) {
-  if (candidate.agreement < bar() - kReach) return;
-  offered_.push_back({candidate});
-  outdated_ = outdated_ || candidate.agreement >= bar();
+  if (candidate.agreement >= bar()) {
+    offered_.push_back({candidate});
+    outdated_ = true;
+  } else if (may_take(candidate.agreement)) {
+    spare_.push_back({candidate});
+  }
 }
 
 void Shortlist::clear() {
   offered_.clear();
+  spare_.clear();
   chosen_.clear();
 }
 
@@ -43,7 +44,11 @@ void Shortlist::choose() {
   Taken taken = taken_;
   std::vector<Entry> kept;  // A later offer may push a chosen pair out, and so let one of these in.
   chosen_.clear();
-  while (!full() && !offered_.empty()) {
+  while (!full() && !(offered_.empty() && spare_.empty())) {
+    if (offered_.empty()) {
+      offered_.swap(spare_);
+      std::ranges::make_heap(offered_, worse);
+    }
     std::ranges::pop_heap(offered_, worse);
     Entry entry = offered_.back();
     offered_.pop_back();
@@ -61,8 +66,10 @@ void Shortlist::choose() {
       if (auto value = sameness_.value(end)) taken.values.insert(*std::move(value));
     }
   }
-  std::erase_if(offered_, [&](const Entry& entry) { return entry.agreement < bar() - kReach; });
-  offered_.insert(offered_.end(), kept.begin(), kept.end());
+  for (const Entry& entry : offered_) {
+    if (may_take(entry.agreement)) (entry.agreement < bar() ? spare_ : kept).push_back(entry);
+  }
+  offered_ = std::move(kept);
 }
 
 }  // namespace whyvec::query

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <set>
+#include <span>
 #include <vector>
 
 #include "index/snapshot.h"
@@ -12,6 +13,7 @@ namespace whyvec::query {
 struct Candidate {
   float agreement = 0;
   index::Pairs::Ends ends{};
+  std::span<const index::Pairs::Component> explanation;  // If the pair is stored.
 };
 
 // What chosen pairs have used up.
@@ -28,6 +30,7 @@ class Shortlist {
 
   // Once it is full, offers far below the bar are dropped. For an exact choice, offer all before choosing.
   void offer(const Candidate& candidate);
+  bool may_take(float agreement) const { return agreement >= bar() - kReach; }
 
   void clear();
 
@@ -41,6 +44,9 @@ class Shortlist {
   float bar() const { return full() ? chosen_.back().agreement : -2; }
 
  private:
+  // A later offer can push two chosen pairs out and so lower the bar, but seldom by this much.
+  static constexpr float kReach = 0.03F;
+
   struct Entry : Candidate {
     bool vetted = false;
   };
@@ -53,6 +59,7 @@ class Shortlist {
   std::size_t first_end_;
   Taken taken_;
   std::vector<Entry> offered_;
+  std::vector<Entry> spare_;  // Those below the bar.
   std::vector<Candidate> chosen_;
   bool outdated_ = false;
 };
