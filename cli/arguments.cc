@@ -2,34 +2,19 @@
 
 #include <fmt/format.h>
 
-#include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 #include <cstdio>
+#include <ranges>
 
-#include "cli/commands.h"
+#include "cli/grammar.h"
 #include "render/grid.h"
 
 namespace whyvec::cli {
 namespace {
 
-using CLI::App;
-
-template <class Number>
-Number number_in(const std::string& text, const std::string& option, const char* expected) {
-  Number number{};
-  const auto [end, error] =
-      std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), text.data() + text.size(), number);
-  if (error != std::errc{} || *end != '\0')
-    throw CLI::ValidationError(option, fmt::format("expected {}, not '{}'", expected, text));
-  return number;
-}
-
-class Grammar {
+class Commands : public Grammar {
  public:
-  // `literals` are the words after "--".
-  Grammar(Arguments& args, std::vector<std::string> literals)
-      : args_(args), literals_(std::move(literals)), app_("Vector search that says why.", "whyvec") {
+  Commands(Arguments& args, std::vector<std::string> literals) : Grammar(args, std::move(literals)) {
     app_.set_version_flag("--version", "whyvec " WHYVEC_VERSION);
     app_.footer("`whyvec COMMAND --help` lists a command's options.");
     common(app_);
@@ -43,82 +28,15 @@ class Grammar {
     tracing();
   }
 
-  App& app() { return app_; }
-
  private:
-  // Each value is taken as it stands: CLI11's own lists would split one in brackets, and read 010 as octal.
-  CLI::Option* each(App& app, const std::string& name, const std::function<void(const std::string&)>& take,
-                    const std::string& help) {
-    return app.add_option_function<std::string>(name, take, help)->trigger_on_parse()->take_all();
-  }
-
-  CLI::Option* list(App& app, const std::string& name, std::vector<std::string>& values, const std::string& help) {
-    return each(app, name, [&values](const std::string& value) { values.push_back(value); }, help);
-  }
-
-  template <class Target>
-  CLI::Option* count(App& app, const std::string& name, Target& target, const std::string& help) {
-    const auto take = [&target, name](const std::string& text) {
-      target = number_in<std::size_t>(text, name, "a whole number, 0 or more");
-    };
-    return app.add_option_function<std::string>(name, take, help)->type_name("N");
-  }
-
-  template <class Target, class Names>
-  void choice(App& app, const std::string& name, Target& target, const Names& names, int first,
-              const std::string& help) {
-    const std::vector<std::string> all(names.begin(), names.end());
-    const auto take = [&target, all, first](const std::string& text) {
-      using Enum = std::remove_reference_t<decltype(*std::optional(target))>;
-      target = static_cast<Enum>(first + (std::ranges::find(all, text) - all.begin()));
-    };
-    app.add_option_function<std::string>(name, take, help)
-        ->transform(CLI::IsMember(all, CLI::ignore_case))
-        ->type_name("");
-  }
-
-  void common(App& app) {
-    app.add_flag("--json", args_.json, "Write JSON Lines");
-    app.add_option("--threads", args_.threads, "Threads to use (default: all cores)")->type_name("N");
-    choice(app, "--device", args_.device, std::array{"cpu", "cuda"}, 0, "Where to compute (default: cpu)");
-  }
-
-  // What follows STORE and is no option goes to `operands`, of which there must be from `least` to `most`.
-  App& command(const std::string& name, Command run, const std::string& usage, const std::string& help,
-               std::vector<std::string>* operands = nullptr, std::size_t least = 0, std::size_t most = 0) {
-    App& app = *parent_->add_subcommand(name, help)->group(group_)->allow_extras();
-    const std::string line = fmt::format("whyvec {}{} {}{}{}", parent_ == &app_ ? "" : parent_->get_name() + ' ', name,
-                                         run == embed ? "MODEL" : "STORE", usage.empty() ? "" : " ", usage);
-    app.usage("Usage: " + line);
-    common(app);
-    app.callback([=, this, &app] {
-      std::vector<std::string> rest = app.remaining();
-      const auto option = std::ranges::find_if(rest, [](const std::string& word) {
-        return word.size() > 1 && word[0] == '-' && word[1] != '.' && (word[1] < '0' || word[1] > '9');
-      });
-      if (option != rest.end()) throw CLI::ValidationError(fmt::format("{} has no option {}", name, *option));
-      rest.insert(rest.end(), literals_.begin(), literals_.end());
-      if (rest.size() <= least || rest.size() - 1 > most) throw CLI::ValidationError("usage: " + line);
-      args_.command = run;
-      args_.store = rest[0];
-      if (operands != nullptr) operands->assign(rest.begin() + 1, rest.end());
-    });
-    return app;
-  }
-
-  // The commands to come are this one's.
-  void family(const std::string& name, const std::string& help) {
-    parent_ = app_.add_subcommand(name, help)->group("More kinds of concept");
-    common(*parent_->require_subcommand(1));
-    group_ = "Commands";
-  }
-
   void spelling(App& app) {
     choice(app, "--dates", args_.reading.dates, std::array{"dmy", "mdy"}, 1, "How a CSV file means 01/02/2026");
     choice(app, "--decimal", args_.reading.decimal, std::array{"point", "comma"}, 1, "A CSV file's decimal mark");
   }
 
-  void reading(App& app, bool with_meta) {
+  // With `file`, these options need that one.
+  void reading(App& app, bool with_meta, CLI::Option* file = nullptr) {
+    const std::size_t earlier = app.get_options().size();
     if (with_meta)
       app.add_option("--meta", args_.reading.meta, "Metadata: CSV, JSON Lines or Parquet")->type_name("FILE");
     app.add_option("--id-column", args_.reading.id_column, "The column of ids (default: id)")->type_name("NAME");
@@ -127,6 +45,9 @@ class Grammar {
       app.add_option("--text-column", args_.reading.text_column, "The column to embed (default: text)")
           ->type_name("NAME");
     spelling(app);
+    if (file == nullptr) return;
+    const auto options = app.get_options();
+    for (CLI::Option* option : options | std::views::drop(earlier)) option->needs(file);
   }
 
   void model(App& app, const std::string& help = "Where the store's model is now, if it has moved") {
@@ -244,7 +165,7 @@ class Grammar {
     found.add_option("--where-column", args_.where_column, "The column that holds each query's own filter")
         ->type_name("NAME")
         ->needs(by_file);
-    reading(found, true);
+    reading(found, true, by_file);
 
     App& why = command("explain", explain, "(A B | --pairs FILE | --group EXPR)",
                        "Say why two items, or a group, are alike", &args_.words, 0, 2);
@@ -263,10 +184,12 @@ class Grammar {
         ->excludes(pairs, group);
     count(why, "--sample", args_.groups.sample, "Explain a group of more items from this many pairs")->needs(group);
     asking(why, "Reasons to show (default: 10, all under --json, and 5 in a picture)");
-    drawing(why, "--heatmap,--picture", "Draw where each reason lies in both photos, or a group's reasons")
-        ->excludes(pairs);
+    auto* picture =
+        drawing(why, "--heatmap,--picture", "Draw where each reason lies in both photos, or a group's reasons")
+            ->excludes(pairs);
     choice(why, "--locate-by", args_.pictures.locating, std::array{"patches", "occlusion"}, 1,
-           "How to find a concept in a photo (default: by the model)");
+           "How to find a concept in a photo (default: by the model)")
+        ->needs(picture);
     model(why);
 
     App& alike = command("exemplars", exemplars, "(A B | --pairs FILE)",
@@ -293,8 +216,10 @@ class Grammar {
     App& added = command("add", add, "INPUT...", "Insert or replace items", &args_.inputs, 1, kAll);
     reading(added, true);
     model(added);
-    reading(command("update", update, "FILE", "Update metadata, or make a batch of mixed changes", &args_.inputs, 1, 1),
-            false);
+    App& updated =
+        command("update", update, "FILE", "Update metadata, or make a batch of mixed changes", &args_.inputs, 1, 1);
+    reading(updated, false);
+    model(updated);
     command("remove", remove, "ID...", "Remove items and their pairs", &args_.words, 1, kAll);
     App& paired =
         command("pair", pair, "(A B | --pairs FILE)", "Add pairs of your own as exemplars", &args_.words, 0, 2);
@@ -303,7 +228,8 @@ class Grammar {
     App& named =
         command("name", name, "(CONCEPT... NAME | --file FILE | --values FIELD | --words FIELD | --vocabulary FILE)",
                 "Name concepts", &args_.words, 0, kAll);
-    named.add_option("--threshold", args_.threshold, "The name passes activations above this (default: 0)")
+    named
+        .add_option("--threshold", args_.threshold, "The name passes activations above this (default: as before, or 0)")
         ->type_name("T");
     named.add_option("--file", args_.file, "A table with the columns concept, name and perhaps threshold")
         ->type_name("FILE");
@@ -320,7 +246,7 @@ class Grammar {
         ->type_name("EXPR");
     defined.add_option("--phrase", args_.text, "Embed this with the store's model")->type_name("TEXT");
     defined.add_option("--share", args_.definition.share, "The share of the items that are to have it")->type_name("S");
-    defined.add_flag("--remove", args_.remove, "Remove the concept");
+    defined.add_flag("--remove", args_.remove, "Remove the concept")->excludes("--share", "--against");
     model(defined);
   }
 
@@ -411,7 +337,7 @@ class Grammar {
     reading(located, true);
 
     App& mapped = command("map", geo_map, "CONCEPT...", "Show where concepts live", &args_.words, 1, kAll);
-    mapped.add_option("--picture,--png", args_.picture, "Draw the map")->type_name("PNG");
+    mapped.add_option("--picture", args_.picture, "Draw the map")->type_name("PNG");
     mapped.add_option("--geojson", args_.file, "Write its cells")->type_name("FILE");
     box(mapped, "The area (default: around the training data)");
     count(mapped, "--columns", args_.geo.map.columns, "Cells from west to east (default: 360)");
@@ -491,12 +417,6 @@ class Grammar {
     command("drop", circuits_drop, "[NAME]", "Remove a saved circuit, or all of them with the index", &args_.words, 0,
             1);
   }
-
-  Arguments& args_;
-  std::vector<std::string> literals_;
-  App app_;
-  App* parent_ = &app_;  // Of the commands to come.
-  std::string group_;
 };
 
 }  // namespace
@@ -505,8 +425,8 @@ std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv) 
   constexpr int kUsage = 2;
   Arguments args;
   const auto* dashes = std::find(argv, argv + argc, std::string_view("--"));
-  Grammar grammar(args, {std::min(dashes + 1, argv + argc), argv + argc});
-  App& app = grammar.app();
+  Commands grammar(args, {std::min(dashes + 1, argv + argc), argv + argc});
+  CLI::App& app = grammar.app();
   try {
     app.require_subcommand(0, 1)->parse(static_cast<int>(dashes - argv), argv);
     if (args.command != nullptr) return args;

@@ -2,11 +2,10 @@
 
 #include "cli/arguments.h"
 #include "cli/console.h"
+#include "compute/misuse.h"
 #include "whyvec/error.h"
 
 namespace whyvec::cli {
-
-[[noreturn]] inline void misuse(const std::string& message) { throw Error(ErrorCode::kInvalidArgument, message); }
 
 // queries.cc
 void search(const Arguments& args, Console& console);
@@ -35,6 +34,7 @@ void geo_map(const Arguments& args, Console& console);
 // models.cc
 void embed(const Arguments& args, Console& console);
 Encoder encoder_for(const Arguments& args, const Store& store);
+void spare_photos(const Arguments& args, const Store& store);  // Refuses a picture that would replace one.
 
 // methods.cc
 void vocabulary_fit(const Arguments& args, Console& console);

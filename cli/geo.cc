@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "cli/commands.h"
-#include "ingest/checkpoints.h"
+#include "ingest/output.h"
 #include "whyvec/whyvec.h"
 
 namespace whyvec::cli {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/commands.h"
-#include "ingest/checkpoints.h"
+#include "ingest/output.h"
 #include "whyvec/whyvec.h"
 
 namespace whyvec::cli {
@@ -23,10 +23,7 @@ std::vector<std::filesystem::path> photos_of(const Arguments& args, const Store&
   for (const std::string& id : args.methods.ids) photos.push_back(photo_of(store, id));
   photos.insert(photos.end(), args.methods.images.begin(), args.methods.images.end());
   if (photos.empty() || photos.size() > most) misuse("give one photo, by --id or --image");
-  for (const auto& photo : photos) {
-    if (std::error_code absent; std::filesystem::equivalent(photo, args.picture, absent))
-      misuse("the picture would replace the photo: give it another name");
-  }
+  spare_photos(args, store);
   return photos;
 }
 

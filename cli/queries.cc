@@ -9,13 +9,18 @@
 namespace whyvec::cli {
 namespace {
 
-Store open(const Arguments& args) { return Store::open(args.store, args.opening()); }
+Store open(const Arguments& args) {
+  Store store = Store::open(args.store, args.opening());
+  spare_photos(args, store);
+  return store;
+}
 
 void list(const Arguments& args, Console& console) {
   const SearchOptions& asked = args.search;
   if (asked.where.empty()) misuse("search needs --id, --vectors, --image, --text or --where");
-  if (!asked.boost.empty() || !asked.without.empty() || !asked.distinct.empty() || args.reasons || args.plan) {
-    misuse("--where alone lists matches: steering, --distinct, --reasons and --plan need a query");
+  if (!asked.boost.empty() || !asked.without.empty() || !asked.distinct.empty() || args.reasons || args.plan ||
+      asked.recall != SearchOptions().recall) {
+    misuse("--where alone lists matches: steering, --distinct, --recall, --reasons and --plan need a query");
   }
   console.show(open(args).list({asked.where, args.k.value_or(asked.k), args.offset, asked.dictionary}));
 }
@@ -132,6 +137,7 @@ void exemplars(const Arguments& args, Console& console) {
 void concepts(const Arguments& args, Console& console) {
   const Store store = open(args);
   if (!args.words.empty()) {
+    require(!args.named_only, "--named goes with the list of all concepts");
     const auto details = store.inspect(args.words[0], args.k.value_or(args.picture.empty() ? 10 : 8));
     if (!args.picture.empty()) write_png(draw_concepts(store, details, args.pictures), args.picture);
     const char* gap = "";
@@ -151,11 +157,7 @@ void concepts(const Arguments& args, Console& console) {
   console.show_each(all);
 }
 
-void get(const Arguments& args, Console& console) {
-  const std::optional<StoredItem> item = open(args).get(args.words[0]);
-  if (!item) throw Error(ErrorCode::kNotFound, fmt::format("no item has the id '{:.200}'", args.words[0]));
-  console.show(*item);
-}
+void get(const Arguments& args, Console& console) { console.show(open(args).at(args.words[0])); }
 
 void info(const Arguments& args, Console& console) { console.show(open(args).info()); }
 

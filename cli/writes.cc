@@ -35,20 +35,6 @@ ReadOptions reading_for(const Store& store, const Arguments& args, Console& cons
   return options;
 }
 
-// The last word is the name. Those before it are concepts, by number or by their present name.
-std::vector<ConceptName> names_in(const Arguments& args, const Store& store) {
-  std::vector<ConceptName> names;
-  for (const std::string& word : std::span(args.words).first(args.words.size() - 1)) {
-    for (const ConceptDetail& known : store.inspect(word, 0)) {
-      if (known.space != "sae")
-        throw Error(ErrorCode::kInvalidArgument, "only the concepts of the space sae can be renamed");
-      names.push_back(
-          {known.number, args.words.back(), args.threshold.value_or(known.name == word ? known.threshold : 0)});
-    }
-  }
-  return names;
-}
-
 }  // namespace
 
 void add(const Arguments& args, Console& console) {
@@ -82,8 +68,7 @@ void remove(const Arguments& args, Console& console) {
 }
 
 void pair(const Arguments& args, Console& console) {
-  if (args.words.size() != (args.file.empty() ? 2 : 0))
-    throw Error(ErrorCode::kInvalidArgument, "pair takes two ids, or --pairs");
+  if (args.words.size() != (args.file.empty() ? 2 : 0)) misuse("pair takes two ids, or --pairs");
   const auto pairs = args.file.empty() ? std::vector{IdPair(args.words[0], args.words[1])}
                                        : read_pairs(args.file, console.with_remarks(args.reading));
   Batch batch;
@@ -99,11 +84,9 @@ void pair(const Arguments& args, Console& console) {
 void name(const Arguments& args, Console& console) {
   const bool learns = !args.naming.values.empty() || !args.naming.words.empty() || !args.vocabulary.empty();
   if (args.words.size() == 1 || (args.words.empty() ? 0 : 1) + (args.file.empty() ? 0 : 1) + (learns ? 1 : 0) != 1) {
-    throw Error(ErrorCode::kInvalidArgument,
-                "name takes concepts and a name, or --file, or --values and --words, or --vocabulary");
+    misuse("name takes concepts and a name, or --file, or --values and --words, or --vocabulary");
   }
-  if (args.threshold && args.words.empty())
-    throw Error(ErrorCode::kInvalidArgument, "--threshold goes with concepts and a name");
+  if (args.threshold && args.words.empty()) misuse("--threshold goes with concepts and a name");
   Store store = open(args);
   std::vector<ConceptName> names;
   if (learns) {
@@ -113,8 +96,10 @@ void name(const Arguments& args, Console& console) {
           read_vocabulary(args.vocabulary, console.with_remarks(args.reading), encoder_for(args, store));
     options.progress = console.progress();
     names = store.learn_names(options);
+  } else if (args.file.empty()) {
+    names = store.rename(std::span(args.words).first(args.words.size() - 1), args.words.back(), args.threshold);
   } else {
-    names = args.file.empty() ? names_in(args, store) : read_names(args.file, console.with_remarks(args.reading));
+    names = read_names(args.file, console.with_remarks(args.reading));
     store.name(names);
   }
   if (!args.json) return console.print(fmt::format("Named {}.\n", some(names.size(), "concept")));
@@ -127,7 +112,7 @@ void define(const Arguments& args, Console& console) {
   definition.examples.assign(args.words.begin() + 1, args.words.end());
   const bool has_examples = !definition.examples.empty() || !definition.where.empty();
   if ((has_examples ? 1 : 0) + (args.text ? 1 : 0) + (args.remove ? 1 : 0) != 1)
-    throw Error(ErrorCode::kInvalidArgument, "define takes examples (ids or --where), or --phrase, or --remove");
+    misuse("define takes examples (ids or --where), or --phrase, or --remove");
   Store store = open(args);
   if (args.remove) {
     store.undefine(definition.name);

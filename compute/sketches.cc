@@ -24,7 +24,8 @@ float sparse_dot_kernel(const float* dense, std::span<const Component> sparse) {
   auto sum = hn::Zero(kFloats);
   for (std::size_t i = 0; i < sparse.size(); i += kLanes) {
     const Ints both = hn::LoadN(kInts, words + i, sparse.size() - i);
-    sum = hn::MulAdd(hn::GatherIndex(kFloats, dense, low_half(both)), hn::ConvertTo(kFloats, hn::ShiftRight<16>(both)), sum);
+    sum = hn::MulAdd(hn::GatherIndex(kFloats, dense, low_half(both)), hn::ConvertTo(kFloats, hn::ShiftRight<16>(both)),
+                     sum);
   }
   return hn::ReduceSum(kFloats, sum) / Component::kUnit;
 }
@@ -41,7 +42,8 @@ HWY_INLINE auto estimate(const float* unit, const Sketch* sketches) {
   HWY_UNROLL(4)
   for (int i = 0; i < 4; ++i) {
     const auto q = hn::GatherIndex(kFloats, unit, low_half(hn::ShiftRightSame(numbers[i / 2], i % 2 * 16)));
-    const auto w = hn::Mul(hn::ConvertTo(kFloats, hn::ShiftRight<24>(hn::ShiftLeftSame(weights, 24 - 8 * i))), hn::Set(kFloats, 1 / Sketch::kUnit));
+    const auto w = hn::Mul(hn::ConvertTo(kFloats, hn::ShiftRight<24>(hn::ShiftLeftSame(weights, 24 - 8 * i))),
+                           hn::Set(kFloats, 1 / Sketch::kUnit));
     product = hn::MulAdd(q, w, product);
     unit_tail = hn::NegMulAdd(q, q, unit_tail);
     sketched_tail = hn::NegMulAdd(w, w, sketched_tail);

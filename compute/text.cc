@@ -49,6 +49,11 @@ bool is_utf8(std::string_view text) {
 
 bool equal_ignoring_case(std::string_view a, std::string_view b) { return std::ranges::equal(a, b, {}, lower, lower); }
 
+const Value* find_value(const Metadata& meta, std::string_view field) {
+  const auto found = std::ranges::find_if(meta, [&](const auto& one) { return equal_ignoring_case(one.first, field); });
+  return found == meta.end() ? nullptr : &found->second;
+}
+
 bool LessIgnoringCase::operator()(std::string_view a, std::string_view b) const {
   return std::ranges::lexicographical_compare(a, b, {}, lower, lower);
 }

@@ -4,12 +4,17 @@
 #include <string>
 #include <string_view>
 
+#include "whyvec/item.h"
+
 namespace whyvec::compute {
 
 bool is_utf8(std::string_view text);
 
 // In ASCII letters only.
 bool equal_ignoring_case(std::string_view a, std::string_view b);
+
+// The value of a field, in any letter case. Null if it is absent.
+const Value* find_value(const Metadata& meta, std::string_view field);
 
 struct LessIgnoringCase {
   using is_transparent = void;

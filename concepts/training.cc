@@ -59,14 +59,16 @@ void measure_data(Trainee& trainee, std::span<const std::uint32_t> sample) {
   if (squares > 0) trainee.spread = static_cast<float>(std::sqrt(squares / count));
 }
 
-// Each direction starts between a data row and noise, and the encoder along it: short, since the active concepts
-// overlap.
-void start_concepts(Trainee& trainee, std::span<const std::uint32_t> order, compute::Random& random) {
+// A direction starts as given, or between a data row and noise, and the encoder along it: short, since the active
+// concepts overlap.
+void start_concepts(Trainee& trainee, std::span<const std::uint32_t> order, compute::MatrixView start,
+                    compute::Random& random) {
   const float noise = std::sqrt(3 / static_cast<float>(trainee.embeddings.columns));
   for (std::size_t k = 0; k < trainee.concepts; ++k) {
     const auto direction = trainee.directions[k];
     trainee.load(order[k % order.size()], direction);
     for (float& value : direction) value += noise * random.symmetric();
+    if (k < start.rows) std::ranges::copy(start[k], direction.begin());
     normalise(direction);
     compute::combine(0.2F, direction, 0, direction, trainee.encoder[k]);
   }
@@ -89,7 +91,7 @@ Dictionary dictionary_of(Trainee& trainee) {
 }  // namespace
 
 Dictionary train(compute::MatrixView embeddings, std::span<const std::uint32_t> rows, Metric metric,
-                 const TrainingOptions& asked, const compute::Job& job) {
+                 const TrainingOptions& asked, const compute::Job& job, compute::MatrixView start) {
   const TrainingOptions options = with_defaults(asked, rows.size(), embeddings.columns);
   // A concept is dead once it has missed a hundred times its fair share of rows, or a whole pass over the data.
   Trainee trainee{.embeddings = embeddings,
@@ -102,7 +104,7 @@ Dictionary train(compute::MatrixView embeddings, std::span<const std::uint32_t> 
   std::vector<std::uint32_t> order(rows.begin(), rows.end());
   random.shuffle(order);
   measure_data(trainee, std::span(order).first(std::min<std::size_t>(order.size(), 20'000)));
-  start_concepts(trainee, order, random);
+  start_concepts(trainee, order, start, random);
 
   const auto steps = (job.gpu() != nullptr ? steps_on_gpu : steps_on_cpu)(trainee, job);
   const std::size_t count = compute::ceil_div(options.rows, trainee.batch_rows);

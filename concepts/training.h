@@ -13,8 +13,8 @@ namespace whyvec::concepts {
 
 // Trains a TopK sparse autoencoder on some of the embeddings' rows. The result depends on the device, and not on
 // the thread count.
-// Under cosine the dictionary sees embeddings scaled to length 1.
+// Under cosine the dictionary sees embeddings scaled to length 1. The first concepts start from the rows of `start`.
 Dictionary train(compute::MatrixView embeddings, std::span<const std::uint32_t> rows, Metric metric,
-                 const TrainingOptions& asked, const compute::Job& job);
+                 const TrainingOptions& asked, const compute::Job& job, compute::MatrixView start = {});
 
 }  // namespace whyvec::concepts

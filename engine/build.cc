@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "compute/misuse.h"
 #include "engine/contents.h"
 #include "engine/inheritance.h"
 #include "engine/stages.h"
@@ -17,9 +18,6 @@ namespace {
 using index::Snapshot;
 
 void check_options(const BuildOptions& options) {
-  const auto require = [](bool holds, const std::string& message) {
-    if (!holds) throw Error(ErrorCode::kInvalidArgument, message);
-  };
   const TrainingOptions& training = options.training;
   require(training.concepts <= kMaxConcepts, fmt::format("a dictionary has at most {} concepts", kMaxConcepts));
   require(training.active <= (training.concepts > 0 ? training.concepts : kMaxConcepts),

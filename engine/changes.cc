@@ -10,7 +10,6 @@
 #include "engine/validation.h"
 #include "query/sameness.h"
 #include "storage/coding.h"
-#include "whyvec/encoder.h"
 
 namespace whyvec::engine {
 namespace {

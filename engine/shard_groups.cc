@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "compute/misuse.h"
 #include "concepts/groups.h"
 #include "engine/shards_state.h"
 #include "query/explain.h"
@@ -122,6 +123,7 @@ Explanation Shards::explain(std::string_view a, std::string_view b, std::size_t 
 
 GroupExplanation Shards::explain_group(std::string_view group, const GroupOptions& options) const {
   const std::string_view other = query::other_group(options);
+  require(options.sample == kAll, "shards explain a whole group, and take no sample");
   if (!options.dictionary.empty()) list({.limit = 0, .dictionary = options.dictionary});
   const Group members(*state_, group);
   const Group others = other.empty() ? members : Group(*state_, other);

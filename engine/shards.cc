@@ -115,7 +115,7 @@ std::vector<Item> Shards::State::require(const std::vector<std::string>& ids) co
   }
   std::vector<Item> items;
   for (const std::string& id : ids) {
-    if (!found.contains(id)) throw Error(ErrorCode::kNotFound, fmt::format("no item has the id '{:.200}'", id));
+    if (!found.contains(id)) index::reject_id(id);
     items.push_back(found[id]);
   }
   return items;

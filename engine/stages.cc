@@ -183,6 +183,12 @@ class Stages {
     dictionary.first_number = old.first_number + static_cast<std::uint32_t>(same ? 0 : old.concepts());
   }
 
+  // Retraining starts from them, so that most concepts keep their meaning and their names.
+  compute::MatrixView old_directions() const {
+    if (!recipe_.own_items || !recipe_.replaced || recipe_.replaced->spaces.empty()) return {};
+    return recipe_.replaced->sae().autoencoder().directions();
+  }
+
   void make_dictionary() {
     Settings& settings = snapshot_.settings;
     if (!settings.distinct.empty() && settings.items > 0 && !recipe_.own_items) {
@@ -195,8 +201,9 @@ class Stages {
     const compute::MatrixView vectors = snapshot_.segments[0].rows->vectors(0, settings.items);
     const std::vector<std::uint32_t> order = compute::Random(training.seed).permutation(settings.items);
     const std::size_t held_out = std::min<std::size_t>(trains ? order.size() / 10 : order.size(), 10'000);
-    Dictionary dictionary =
-        trains ? concepts::train(vectors, std::span(order).subspan(held_out), settings.metric, training, job_) : *ready;
+    Dictionary dictionary = trains ? concepts::train(vectors, std::span(order).subspan(held_out), settings.metric,
+                                                     training, job_, old_directions())
+                                   : *ready;
     if (trains || !recipe_.keep_dictionary) count_on(dictionary);
 
     const auto autoencoder = std::make_shared<concepts::Autoencoder>(std::move(dictionary));

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 
+#include "compute/misuse.h"
 #include "engine/build.h"
 #include "engine/contents.h"
 #include "engine/devices.h"
@@ -51,10 +52,7 @@ class ItemsInMemory final : public ItemSource {
 
 // A misspelt field must not pass for no filter, so every query needs one.
 std::string filter_of(const Item& query, std::string_view field, const ItemSource& source) {
-  for (const auto& [name, value] : query.meta) {
-    const auto* text = std::get_if<std::string>(&value);
-    if (text != nullptr && compute::equal_ignoring_case(name, field)) return *text;
-  }
+  if (const auto* text = std::get_if<std::string>(compute::find_value(query.meta, field))) return *text;
   engine::reject([&] { return source.place(); },
                  fmt::format("the query has no filter in '{}': write one, such as id IS NOT NULL", field));
 }
@@ -226,6 +224,11 @@ std::vector<ConceptDetail> Store::inspect(std::string_view name, std::size_t k) 
   return query::inspect(*state_->current(), name, k);
 }
 
+StoredItem Store::at(std::string_view id) const {
+  if (auto item = get(id)) return *std::move(item);
+  index::reject_id(id);
+}
+
 std::optional<StoredItem> Store::get(std::string_view id) const {
   const SharedSnapshot snapshot = state_->current();
   const auto row = snapshot->find(id);
@@ -286,6 +289,24 @@ void Store::remove(std::span<const std::string> ids) {
 
 void Store::name(std::span<const ConceptName> names) {
   state_->writing().rename([&](const Snapshot& /*snapshot*/) { return std::vector(names.begin(), names.end()); });
+}
+
+std::vector<ConceptName> Store::rename(std::span<const std::string> concepts, std::string_view name,
+                                       std::optional<float> threshold) {
+  std::vector<ConceptName> names;
+  state_->writing().rename([&](const Snapshot& snapshot) {
+    names.clear();
+    for (const std::string& present : concepts) {
+      const query::NamedConcepts found = query::find_concepts(snapshot, present, ErrorCode::kInvalidArgument);
+      require(found.space == 0, "only the concepts of the space sae can be renamed");
+      for (const auto& [k, ignored] : found.members) {
+        const ConceptName& known = snapshot.sae().describe(k);
+        names.push_back({known.number, std::string(name), threshold.value_or(known.threshold)});
+      }
+    }
+    return names;
+  });
+  return names;
 }
 
 std::vector<ConceptName> Store::learn_names(const NamingOptions& options) {

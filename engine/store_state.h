@@ -27,7 +27,7 @@ struct Store::State {
 
   engine::Writer& writing() const {
     if (!writer)
-      throw Error(ErrorCode::kInvalidArgument, "the store is open for reading: open it with {.write = true}");
+      throw Error(ErrorCode::kInvalidArgument, "the store is open for reading: open it with the option `write`");
     return *writer;
   }
 

@@ -150,6 +150,10 @@ std::optional<Row> Snapshot::find(storage::Serial serial) const {
 
 Row Snapshot::require(std::string_view id) const {
   if (const auto row = find(id)) return *row;
+  reject_id(id);
+}
+
+void reject_id(std::string_view id) {
   throw Error(ErrorCode::kNotFound, fmt::format("no item has the id '{:.200}'", id));
 }
 

@@ -172,4 +172,7 @@ struct Snapshot {
   }
 };
 
+// Throws kNotFound.
+[[noreturn]] void reject_id(std::string_view id);
+
 }  // namespace whyvec::index

@@ -1,4 +1,3 @@
-#include <arrow/io/file.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -6,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "ingest/arrow_status.h"
-#include "ingest/checkpoints.h"
+#include "ingest/output.h"
+#include "whyvec/error.h"
 #include "whyvec/ingest.h"
 
 namespace whyvec::ingest {
@@ -65,20 +64,6 @@ std::string add_saelens_encoder(const Dictionary& sae, Safetensors& tensors) {
 }
 
 }  // namespace
-
-void write_file(const std::filesystem::path& path, std::string_view bytes) {
-  const ArrowCheck check{ErrorCode::kIo, "cannot write " + path.string()};
-  const auto file = check(arrow::io::FileOutputStream::Open(path));
-  check(file->Write(bytes));
-  check(file->Close());
-}
-
-void make_folder(const std::filesystem::path& folder) {
-  std::error_code error;
-  if (std::filesystem::create_directory(folder, error)) return;
-  if (error) throw Error(ErrorCode::kIo, fmt::format("cannot create {}: {}", folder.string(), error.message()));
-  throw Error(ErrorCode::kAlreadyExists, fmt::format("{} exists: choose another path", folder.string()));
-}
 
 }  // namespace whyvec::ingest
 

@@ -18,15 +18,14 @@ void add_geo_records(nb::module_& m) {
   const nb::class_<Gallery> gallery(m, "Gallery", "Places to choose among, encoded once.");
   record(m, "ConceptDrift", "How far a concept's axis has moved.",
          MEMBERS(GeoReport::Concept, number, name, cosine, correlation, nearest, kept));
-  auto report = record(m, "GeoReport", "A fit's figures. Accuracies are within 1, 25, 200, 750 and 2,500 km.",
-                       MEMBERS(GeoReport, items, held_out, axes, projection, model, nearest_neighbour, commonest_place,
-                               within, claimed, found, concepts));
-  define(report, "__str__", {"self"}, "A table.", +[](const GeoReport& self) { return render::to_text(self, {}); });
-  record(m, "PlaceConcepts", "A place's concepts, and its embedding.",
-         MEMBERS(PlaceConcepts, area, known, concepts, embedding));
+  shown(record(m, "GeoReport", "A fit's figures. Accuracies are within 1, 25, 200, 750 and 2,500 km.",
+               MEMBERS(GeoReport, items, held_out, axes, projection, model, nearest_neighbour, commonest_place, within,
+                       claimed, found, concepts)));
+  shown(record(m, "PlaceConcepts", "A place's concepts, and its embedding.",
+               MEMBERS(PlaceConcepts, area, known, concepts, embedding)));
   record(m, "Guess", "A place that an item may be from.", MEMBERS(Guess, location, probability, score, reasons, known));
-  auto guesses = record(m, "Guesses", "Places, the likeliest first. Each stands for all within so many km.",
-                        MEMBERS(Guesses, places, within));
+  auto guesses = shown(record(m, "Guesses", "Places, the likeliest first. Each stands for all within so many km.",
+                              MEMBERS(Guesses, places, within)));
   define(
       guesses, "_repr_html_", {"self"}, "Bars, for a notebook.",
       +[](const Guesses& self) { return render::to_html(self); });

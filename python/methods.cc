@@ -64,8 +64,8 @@ void add_prototypes(nb::module_& m) {
          MEMBERS(Prediction::Evidence, prototype, contribution, region, resembles));
   shown(record(m, "Prediction", "Labels, the likeliest first, and that one's prototypes.",
                MEMBERS(Prediction, labels, prototypes)));
-  record(m, "Dispute", "An item whose stored label is not the likeliest.",
-         MEMBERS(Dispute, id, stored, predicted, probability, stored_probability));
+  shown(record(m, "Dispute", "An item whose stored label is not the likeliest.",
+               MEMBERS(Dispute, id, stored, predicted, probability, stored_probability)));
   define(
       m, "fit_prototypes", {"store", "encoder", "field"},
       (MEMBERS(PrototypeOptions, per_label, prototypes, held_out)).include(study_keywords()),

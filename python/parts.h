@@ -22,7 +22,6 @@ struct OpenStore {
   Store& operator*() const { return *store; }
 
   std::shared_ptr<Store> store;
-  std::size_t dimensions = 0;
 };
 
 OpenStore opened(Store store);
@@ -33,13 +32,22 @@ template <class T>
 nb::class_<T> shown(nb::class_<T> type) {
   define(
       type, "to_json", {"self"}, "As the command line writes it.", +[](const T& self) {
-        if constexpr (std::is_same_v<T, SearchResult>) {
+        if constexpr (requires { to_json(self, 0); }) {
           return to_json(self, 0);
-        } else {
+        } else if constexpr (requires { to_json(self); }) {
           return to_json(self);
+        } else {
+          return to_json(std::span(&self, 1));
         }
       });
-  define(type, "__str__", {"self"}, "A table.", +[](const T& self) { return render::to_text(self, {.reasons = 10}); });
+  if constexpr (requires(T self) { render::to_text(self, {}); }) {
+    define(
+        type, "__str__", {"self"}, "A table.", +[](const T& self) { return render::to_text(self, {.reasons = 10}); });
+  } else if constexpr (requires(std::span<const T> some) { render::to_text(some, {}); }) {
+    define(
+        type, "__str__", {"self"}, "A table.",
+        +[](const T& self) { return render::to_text(std::span(&self, 1), {.reasons = 10}); });
+  }
   return type;
 }
 

@@ -61,9 +61,9 @@ void add_results(nb::module_& m) {
   record(m, "Point", "An item on a plane.", MEMBERS(Point, id, x, y, other));
   record(m, "Entry", "An item of a listing.", MEMBERS(Listing::Entry, id, meta));
   shown(record(m, "Listing", "The number of matches, and one page of them.", MEMBERS(Listing, matches, items)));
-  with_bars(record(m, "Exemplar", "A pair that is alike for the same reasons.",
-                   MEMBERS(Exemplar, a, b, agreement, score, reasons)));
-  record(m, "WriteResult", "What a write did.", MEMBERS(WriteResult, ids, replaced, unpaired, mixed_fields));
+  with_bars(shown(record(m, "Exemplar", "A pair that is alike for the same reasons.",
+                         MEMBERS(Exemplar, a, b, agreement, score, reasons))));
+  shown(record(m, "WriteResult", "What a write did.", MEMBERS(WriteResult, ids, replaced, unpaired, mixed_fields)));
   record(m, "RepairResult", "What a repair did.", MEMBERS(RepairResult, rebuilt, writes_lost));
 }
 
@@ -91,7 +91,7 @@ void add_concepts(nb::module_& m) {
       +[](const Code& self) { return self.sparsevec(); });
   const auto summary = Members<ConceptSummary>().include(name).include(
       MEMBERS(ConceptSummary, items, frequency, mean_activation, space));
-  record(m, "ConceptSummary", "A concept, and how many items have it.", summary);
+  shown(record(m, "ConceptSummary", "A concept, and how many items have it.", summary));
   record(m, "Member", "An item that has a concept.", MEMBERS(ConceptDetail::Member, id, activation, meta));
   record(m, "Companion", "A concept that occurs with another.",
          MEMBERS(ConceptDetail::Companion, number, name, items, overlap));

@@ -84,8 +84,11 @@ void add_searches(nb::handle type) {
       Members<Searches>().include(search_keywords()).include(MEMBERS(Searches, filters, progress)),
       "Searches on the store's threads and device. `filters` has one for each query.",
       +[](Self self, const Floats& queries, const Searches& o) {
-        return self->search_batch(queries.rows(self.dimensions), o, o.filters);
+        return self->search_batch(queries.rows(self->dimensions()), o, o.filters);
       });
+  define(
+      type, "at", {"self", "id"}, "As get(), but an absent id raises NotFoundError.",
+      +[](Self self, const string& id) { return self->at(id); });
   define(
       type, "list", {"self"}, list_keywords(), "Counts the items that pass a filter, and returns a page of them.",
       +[](Self self, const ListOptions& o) { return self->list(o); });
@@ -166,7 +169,7 @@ void add_contents(nb::module_& module, nb::handle type) {
       +[](Self self, const Reporting& o) { self->preload(o.progress); });
   define(type, "model", {"self"}, "What the store remembers of it.", +[](Self self) { return self->model(); });
   define(type, "query_sample", {"self"}, "As the build was given it.", +[](Self self) { return self->query_sample(); });
-  define(type, "dimensions", {"self"}, "The vectors' width.", +[](Self self) { return self.dimensions; });
+  define(type, "dimensions", {"self"}, "The vectors' width.", +[](Self self) { return self->dimensions(); });
   define(type, "info", {"self"}, "Sizes and quality.", +[](Self self) { return self->info(); });
   define(
       type, "evaluate", {"self"}, MEMBERS(EvaluationOptions, pairs, reasons, seed, progress),
@@ -180,10 +183,7 @@ void add_contents(nb::module_& module, nb::handle type) {
 
 }  // namespace
 
-OpenStore opened(Store store) {
-  const std::size_t dimensions = store.dimensions();
-  return {std::make_shared<Store>(std::move(store)), dimensions};
-}
+OpenStore opened(Store store) { return {std::make_shared<Store>(std::move(store))}; }
 
 OpenStore Py<OpenStore>::read(nb::handle value) {
   if (!nb::isinstance<OpenStore>(value)) reject_type(value, "a Store");

@@ -13,6 +13,12 @@ struct Building : BuildOptions {
   Reading reading;
 };
 struct Adding : Reading, Reporting {};
+struct Writing : Reporting {
+  Any model;
+};
+struct Renaming {
+  std::optional<float> threshold;
+};
 struct Operating : Reporting {
   int threads = 0;
   bool salvage = false;
@@ -156,10 +162,11 @@ void add_writes(nb::module_& module, nb::handle type) {
   add_builds(type);
   const auto reporting = MEMBERS(Reporting, progress);
   define(
-      type, "write", {"self", "batch"}, reporting, "Makes a batch's changes, and returns once they are synced.",
-      +[](Self self, const Batch& batch, const Reporting& o) {
+      type, "write", {"self", "batch"}, MEMBERS(Writing, model, progress),
+      "Makes a batch's changes, and returns once they are synced.",
+      +[](Self self, const Batch& batch, const Writing& o) {
         if (self->given_spaces().empty()) return self->write(batch, o.progress);
-        return self->write(with_codes(batch, *self, Encoder::of(*self), with_warnings({})), o.progress);
+        return self->write(with_codes(batch, *self, encoder_for(o.model, &*self), with_warnings({})), o.progress);
       });
   define(type, "add", {"self", "items"}, Members<Adding>().include(reading_keywords()).include(reporting),
          "Inserts or replaces whatever build() takes.", +add);
@@ -169,6 +176,12 @@ void add_writes(nb::module_& module, nb::handle type) {
   define(
       type, "name", {"self", "names"}, "Names concepts.",
       +[](Self self, const std::vector<ConceptName>& names) { self->name(names); });
+  define(
+      type, "rename", {"self", "concepts", "name"}, MEMBERS(Renaming, threshold),
+      "Gives one name to these numbers and names.",
+      +[](Self self, const std::vector<string>& concepts, const string& name, const Renaming& o) {
+        return self->rename(concepts, name, o.threshold);
+      });
   define(
       type, "learn_names", {"self"}, MEMBERS(NamingOptions, values, words, vocabulary, progress),
       "Names concepts after fields' values or words, or a vocabulary.",
@@ -217,8 +230,8 @@ void add_writes(nb::module_& module, nb::handle type) {
       module, "read_pairs", {"file"}, "Reads a table with the columns a and b.",
       +[](const Path& file) { return read_pairs(file, with_warnings({})); });
   define(
-      module, "read_batch", {"file"}, MEMBERS(ReadOptions, id_column, vector_column, dates, decimal),
-      "Reads a table of changes.",
+      module, "read_batch", {"file"}, MEMBERS(ReadOptions, id_column, vector_column, dates, decimal, text_columns),
+      "Reads a table of changes. To keep a CSV column as text, name it in `text_columns`.",
       +[](const Path& file, const ReadOptions& o) { return read_batch(file, with_warnings(o)); });
 }
 

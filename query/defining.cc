@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compute/dense.h"
+#include "compute/misuse.h"
 #include "compute/random.h"
 #include "concepts/definition.h"
 #include "query/selection.h"
@@ -13,10 +14,6 @@ namespace whyvec::query {
 namespace {
 
 using index::Row;
-
-void require(bool holds, const std::string& otherwise) {
-  if (!holds) throw Error(ErrorCode::kInvalidArgument, otherwise);
-}
 
 compute::Matrix sample_of(const index::Snapshot& snapshot, std::vector<Row> rows) {
   constexpr std::size_t kMost = 4000;

@@ -15,12 +15,14 @@ namespace whyvec::query {
 namespace {
 
 // The code's entries whose stored importance is at least `least`.
-compute::SparseVector strong_part(compute::SparseView code, std::span<const index::Pairs::Component> explanation, int least) {
+compute::SparseVector strong_part(compute::SparseView code, std::span<const index::Pairs::Component> explanation,
+                                  int least) {
   compute::SparseVector part;
   for (const auto [k, weight] : explanation) {
     if (std::abs(weight) < least) continue;
     const auto found = std::ranges::lower_bound(code.numbers, k);
-    if (found != code.numbers.end() && *found == k) part.push_back(k, code.values[static_cast<std::size_t>(found - code.numbers.begin())]);
+    if (found != code.numbers.end() && *found == k)
+      part.push_back(k, code.values[static_cast<std::size_t>(found - code.numbers.begin())]);
   }
   return part;
 }
@@ -29,7 +31,8 @@ compute::SparseVector strong_part(compute::SparseView code, std::span<const inde
 concepts::Breakdown leading_parts(const index::Snapshot& snapshot, const Candidate& pair, std::size_t reasons) {
   if (reasons >= pair.explanation.size()) return break_down(snapshot, pair.ends[0], pair.ends[1]);
   std::vector<int> strongest(std::max<std::size_t>(reasons, 1));
-  std::ranges::partial_sort_copy(pair.explanation | std::views::transform([](auto c) { return std::abs(c.weight); }), strongest, std::greater{});
+  std::ranges::partial_sort_copy(pair.explanation | std::views::transform([](auto c) { return std::abs(c.weight); }),
+                                 strongest, std::greater{});
   const concepts::Encoded a = snapshot.encoded(pair.ends[0]);
   const concepts::Encoded b = snapshot.encoded(pair.ends[1]);
   return concepts::break_down(snapshot.sae().autoencoder(), snapshot.settings.metric,
@@ -37,7 +40,8 @@ concepts::Breakdown leading_parts(const index::Snapshot& snapshot, const Candida
                               {b.embedding, strong_part(b.code, pair.explanation, strongest.back()).view()});
 }
 
-std::vector<Exemplar> describe(const index::Snapshot& snapshot, std::span<const Candidate> chosen, std::size_t reasons) {
+std::vector<Exemplar> describe(const index::Snapshot& snapshot, std::span<const Candidate> chosen,
+                               std::size_t reasons) {
   for (const Candidate& pair : chosen) {
     for (const index::Row end : pair.ends) {
       const compute::SparseView code = snapshot.encoded(end).code;
@@ -50,8 +54,8 @@ std::vector<Exemplar> describe(const index::Snapshot& snapshot, std::span<const 
   result.reserve(chosen.size());
   for (const Candidate& pair : chosen) {
     const concepts::Breakdown found = leading_parts(snapshot, pair, reasons);
-    result.push_back({std::string(snapshot.id(pair.ends[0])), std::string(snapshot.id(pair.ends[1])), pair.agreement, found.score,
-                      snapshot.sae().explanation(found, reasons).reasons});
+    result.push_back({std::string(snapshot.id(pair.ends[0])), std::string(snapshot.id(pair.ends[1])), pair.agreement,
+                      found.score, snapshot.sae().explanation(found, reasons).reasons});
   }
   return result;
 }

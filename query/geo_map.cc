@@ -8,6 +8,7 @@
 #include <numbers>
 
 #include "compute/earth.h"
+#include "compute/misuse.h"
 #include "query/geo_search.h"
 #include "whyvec/limits.h"
 
@@ -15,10 +16,6 @@ namespace whyvec::query {
 namespace {
 
 constexpr double kKmPerDegree = compute::kEarthRadius * std::numbers::pi / 180;
-
-void require(bool holds, const std::string& otherwise) {
-  if (!holds) throw Error(ErrorCode::kInvalidArgument, otherwise);
-}
 
 // The whole world, unless the places lie within half of it.
 Bounds bounds_around(std::vector<Location> places, double km) {

@@ -149,7 +149,8 @@ class PairSearch {
       const Sketch& sketch = sketches[s];
       int seen = 0;
       for (std::size_t i = 0; i < Sketch::kSize; ++i)
-        seen |= read_[sketch.numbers[i]] & static_cast<int>(query_[sketch.numbers[i]] * static_cast<float>(sketch.weights[i]) > 0);
+        seen |= read_[sketch.numbers[i]] &
+                static_cast<int>(query_[sketch.numbers[i]] * static_cast<float>(sketch.weights[i]) > 0);
       if (seen == 0) hopefuls_.push_back({estimates[s], sketch.owner, &segment});
     }
   }
@@ -180,8 +181,8 @@ class PairSearch {
   const index::Snapshot& snapshot_;
   Shortlist& shortlist_;
   std::vector<Pairs::Component> components_;
-  std::vector<float> query_;  // The same, dense.
-  std::vector<std::uint8_t> read_;   // Whether a concept's list has been.
+  std::vector<float> query_;        // The same, dense.
+  std::vector<std::uint8_t> read_;  // Whether a concept's list has been.
   std::optional<index::Bits> selected_;
   std::size_t tests_ = 0;
   std::vector<std::uint32_t> positions_;

@@ -12,10 +12,8 @@
 namespace whyvec::query {
 
 inline std::optional<Value> value_in(const Metadata& meta, std::string_view field) {
-  for (const auto& [name, held] : meta) {
-    if (compute::equal_ignoring_case(name, field)) return held;
-  }
-  return std::nullopt;
+  const Value* value = compute::find_value(meta, field);
+  return value != nullptr ? std::optional(*value) : std::nullopt;
 }
 
 // Says which items count as one: near-duplicates, and those that share a value of a field.

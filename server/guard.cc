@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compute/misuse.h"
 #include "whyvec/error.h"
 
 namespace whyvec::server {
@@ -29,9 +30,6 @@ std::string name_in(const std::string& authority) {
 
 void check_options(const Options& options) {
   constexpr std::size_t kShortestToken = 16;
-  const auto require = [](bool holds, const char* otherwise) {
-    if (!holds) throw Error(ErrorCode::kInvalidArgument, otherwise);
-  };
   require(options.port <= 65'535, "a port is from 0 to 65535");
   require(!options.token.empty() || (is_loopback(options.host) && options.host_names.empty()),
           "other machines could reach the store, so it needs a token: set WHYVEC_TOKEN");

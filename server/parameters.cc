@@ -59,8 +59,6 @@ bool is_numeric(Parameter::Type type) { return type == kCount || type == kNumber
 
 }  // namespace
 
-void misuse(const std::string& message) { throw Error(ErrorCode::kInvalidArgument, message); }
-
 double number_in(std::string_view text, std::string_view name) {
   double number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);

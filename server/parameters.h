@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compute/misuse.h"
 #include "server/exchange.h"
 
 namespace whyvec::server {
@@ -54,7 +55,6 @@ class Parameters {
 inline std::string_view plain(std::string_view name) { return name.substr(0, name.find('!')); }
 
 // Throws kInvalidArgument.
-[[noreturn]] void misuse(const std::string& message);
 double number_in(std::string_view text, std::string_view name);
 
 }  // namespace whyvec::server

@@ -53,11 +53,6 @@ Area area_in(Asked p) {
 
 std::string space_in(Asked p) { return p.has("space") ? p.text("space") : "sae"; }
 
-StoredItem item_in(Given c, Asked p) {
-  if (auto item = c.store.get(p.text("id"))) return *std::move(item);
-  throw Error(ErrorCode::kNotFound, fmt::format("no item has the id '{:.200}'", p.text("id")));
-}
-
 Response about(Given c, Asked /*p*/) {
   const ModelRecord model = c.options.model.empty() ? c.store.model() : c.encoder.record();
   return {to_json(Metadata{{"store", c.options.store.string()},
@@ -92,7 +87,7 @@ Response exemplars(Given c, Asked p) {
 
 // Only pixels leave, so a field that names some other file gives nothing away.
 Response photo(Given c, Asked p) {
-  const std::filesystem::path path = photo_file(item_in(c, p).meta);
+  const std::filesystem::path path = photo_file(c.store.at(p.text("id")).meta);
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored))
     throw Error(ErrorCode::kNotFound, "the item has no photo, or it has moved");
   return {to_jpeg(read_photo(path, std::max<std::size_t>(16, p.count("size", 256, 2048)))), "image/jpeg"};
@@ -125,7 +120,11 @@ Response write(Given c, Asked p) {
   Batch batch = parse_batch(p.body());
   const auto stored = [&](const std::string& id) { return c.store.get(id).value_or(StoredItem{}); };
   for (Batch::Change& change : batch.changes()) {
-    if (const auto* update = std::get_if<Batch::Update>(&change)) check_fields(update->set, stored(update->id));
+    if (const auto* update = std::get_if<Batch::Update>(&change)) {
+      Metadata changed = update->set;
+      for (const std::string& field : update->unset) changed[field] = "";
+      check_fields(changed, stored(update->id));
+    }
     if (auto* put = std::get_if<Batch::Put>(&change)) {
       const Item before = stored(put->item.id);
       check_fields(put->item.meta, before);
@@ -136,13 +135,7 @@ Response write(Given c, Asked p) {
 }
 
 Response name(Given c, Asked p) {
-  std::vector<ConceptName> names;
-  for (const ConceptDetail& known : c.store.inspect(p.text("concept"), 0)) {
-    if (known.space != "sae") misuse("only the concepts of the space sae can be renamed");
-    names.push_back({known.number, p.text("name"), known.threshold});
-  }
-  c.store.name(names);
-  return list_of("concepts", names);
+  return list_of("concepts", c.store.rename(std::array{p.text("concept")}, p.text("name")));
 }
 
 }  // namespace
@@ -168,7 +161,7 @@ std::vector<Route> store_routes() {
       {"/api/get",
        "An item and its concepts",
        {"id!"},
-       [](Given c, Asked p) { return Response{to_json(item_in(c, p))}; },
+       [](Given c, Asked p) { return Response{to_json(c.store.at(p.text("id")))}; },
        R"({"id":"7","vector":[0.1],"meta":{},"concepts":[{"concept":12,"name":"stripes","activation":0.4}]})"},
       {"/api/list",
        "Count the items that pass a filter, and give a page of them",

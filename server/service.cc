@@ -76,8 +76,19 @@ constexpr auto kFiles = std::to_array<File>({
 Service::Service(const Options& options)
     : options_(options),
       store_(Store::open(options.store, {.write = options.write, .threads = 1, .device = options.device})),
+      model_(store_.model()),
       encoder_(Encoder::of(store_, options.model, options.threads)),
       turns_(2 * encoder_.threads()) {}
+
+// A rebuild may have brought another model.
+Encoder Service::encoder() {
+  const std::scoped_lock lock(mutex_);
+  if (ModelRecord model = store_.model(); model != model_) {
+    encoder_ = Encoder::of(store_, options_.model, options_.threads);
+    model_ = std::move(model);
+  }
+  return encoder_;
+}
 
 Response Service::answer(Request request, const std::function<std::string()>& fetch_body) {
   const auto start = Clock::now();
@@ -113,7 +124,7 @@ Response Service::dispatch(Request& request, const std::function<std::string()>&
     const Progress in_time = [deadline = Clock::now() + kLongestCall](auto&&... /*report*/) {
       return Clock::now() < deadline;
     };
-    return route->answer({store_, encoder_, options_, in_time},
+    return route->answer({store_, encoder(), options_, in_time},
                          Parameters(request, route->parameters, route->body.empty()));
   };
   return (route->writes ? turn_to_write_ : turns_).take(kPatience, work);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <mutex>
 
 #include "server/exchange.h"
 #include "server/metrics.h"
@@ -26,10 +27,13 @@ class Service {
   void refresh() { store_.refresh(); }
 
  private:
+  Encoder encoder();
   Response dispatch(Request& request, const std::function<std::string()>& fetch_body, std::string_view& label);
 
   Options options_;
   Store store_;
+  std::mutex mutex_;  // Guards the next two.
+  ModelRecord model_;
   Encoder encoder_;
   Turns turns_;
   Turns turn_to_write_{1};

@@ -109,8 +109,7 @@ std::string fingerprint_of(std::string_view bytes) {
 }  // namespace
 
 void put_settings(Sink& sink, const Settings& settings) { sink.put(kSettings, encode(settings)); }
-std::optional<Settings> find_settings(const View& view) { return find<Settings>(view, kSettings); }
-Settings read_settings(const View& view) { return require(find_settings(view), "settings"); }
+Settings read_settings(const View& view) { return require(find<Settings>(view, kSettings), "settings"); }
 
 std::string put_dictionary(Sink& sink, std::uint8_t space, const Dictionary& dictionary) {
   const std::string bytes = encode(dictionary);

@@ -69,7 +69,6 @@ struct Settings {
 };
 
 void put_settings(Sink& sink, const Settings& settings);
-std::optional<Settings> find_settings(const View& view);
 Settings read_settings(const View& view);
 
 // Returns the dictionary's fingerprint.

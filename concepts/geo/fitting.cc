@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "compute/dense.h"
+#include "compute/misuse.h"
 #include "concepts/geo/trial.h"
 
 namespace whyvec::concepts::geo {
@@ -15,10 +16,6 @@ namespace {
 
 constexpr std::size_t kLeastLocated = 50;
 constexpr std::size_t kLeastTested = 10;
-
-void require(bool holds, const std::string& otherwise) {
-  if (!holds) throw Error(ErrorCode::kInvalidArgument, otherwise);
-}
 
 // Why the start's projection cannot be kept, or nothing.
 std::string misfit(const GeoModel& start, MatrixView sample, std::size_t concepts) {

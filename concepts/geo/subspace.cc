@@ -14,7 +14,7 @@
 namespace whyvec::concepts::geo {
 namespace {
 
-void require(bool holds, std::string_view part) {
+void require_part(bool holds, std::string_view part) {
   if (!holds) throw Error(ErrorCode::kInvalidInput, fmt::format("the geographic model has a malformed {}", part));
 }
 
@@ -35,18 +35,18 @@ bool lead(std::span<const Layer> layers, std::size_t inputs, std::size_t outputs
 
 GeoModel checked(GeoModel model) {
   const std::size_t axes = model.names.size();
-  require(axes > 0 && axes <= 2 * kMaxGeoConcepts, "list of concepts");
-  require(!model.projection.empty() && !model.projection[0].layers.empty(), "projection");
+  require_part(axes > 0 && axes <= 2 * kMaxGeoConcepts, "list of concepts");
+  require_part(!model.projection.empty() && !model.projection[0].layers.empty(), "projection");
   check(model.projection, model.projection[0].layers[0].inputs(), axes);
   check(model.encoder);
-  require(lead({&model.basis, 1}, model.encoder.dimensions(), axes), "basis");
+  require_part(lead({&model.basis, 1}, model.encoder.dimensions(), axes), "basis");
   for (const auto* values : {&model.item_mean, &model.item_deviation, &model.place_mean, &model.place_deviation})
-    require(values->size() == axes && is_finite(*values), "mean or deviation");
-  require(std::ranges::min(model.item_deviation) > 0 && std::ranges::min(model.place_deviation) > 0, "deviation");
+    require_part(values->size() == axes && is_finite(*values), "mean or deviation");
+  require_part(std::ranges::min(model.item_deviation) > 0 && std::ranges::min(model.place_deviation) > 0, "deviation");
   for (const double value :
        std::array<double, 5>{model.input_length, model.scale, model.trust, model.within, model.reach})
-    require(std::isfinite(value) && value >= 0, "setting");
-  require(!model.coverage.empty() && are_sound(model.coverage), "coverage");
+    require_part(std::isfinite(value) && value >= 0, "setting");
+  require_part(!model.coverage.empty() && are_sound(model.coverage), "coverage");
   return model;
 }
 
@@ -71,20 +71,20 @@ Matrix at_unit_length(Matrix points) {
 }  // namespace
 
 void check(const LocationEncoder& encoder) {
-  require(encoder.network.empty() != encoder.places.empty(), "location encoder");
+  require_part(encoder.network.empty() != encoder.places.empty(), "location encoder");
   for (const Branch& branch : encoder.network) {
     const std::size_t waves = branch.layers.empty() ? 0 : branch.layers[0].inputs() / 2;
-    require(waves > 0 && lead(branch.layers, 2 * waves, encoder.dimensions()) && is_finite(branch.frequencies) &&
-                (branch.frequencies.size() == 2 * waves || branch.frequencies.size() == 3 * waves),
-            "location encoder");
+    require_part(waves > 0 && lead(branch.layers, 2 * waves, encoder.dimensions()) && is_finite(branch.frequencies) &&
+                     (branch.frequencies.size() == 2 * waves || branch.frequencies.size() == 3 * waves),
+                 "location encoder");
   }
-  require(encoder.dimensions() > 0 && encoder.embeddings.size() == encoder.places.size() * encoder.dimensions() &&
-              is_finite(encoder.embeddings) && are_sound(encoder.places),
-          "table of location embeddings");
+  require_part(encoder.dimensions() > 0 && encoder.embeddings.size() == encoder.places.size() * encoder.dimensions() &&
+                   is_finite(encoder.embeddings) && are_sound(encoder.places),
+               "table of location embeddings");
 }
 
 void check(const Network& projection, std::size_t inputs, std::size_t outputs) {
-  for (const Branch& branch : projection) require(lead(branch.layers, inputs, outputs), "projection");
+  for (const Branch& branch : projection) require_part(lead(branch.layers, inputs, outputs), "projection");
 }
 
 Matrix Embedder::operator()(std::span<const Location> locations) const {

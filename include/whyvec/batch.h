@@ -11,7 +11,8 @@
 
 namespace whyvec {
 
-// Changes that Store::write() makes in order, all of them or none.
+// Changes that Store::write() makes in order, all of them or none: an update, a removal or a pair that names an absent
+// id fails them all. One thread at a time may add to it.
 class Batch {
  public:
   struct Put {

@@ -17,13 +17,10 @@
 
 namespace whyvec {
 
-// The metadata field in which an item names its photo.
-inline constexpr std::string_view kPhotoField = "photo_path";
-
 // Empty if the item names none.
 std::filesystem::path photo_file(const Metadata& meta);
 
-// Throws unless the item names one.
+// Throws kInvalidArgument unless the item names one.
 std::filesystem::path photo_of(const Store& store, std::string_view id);
 
 // A part of a photo, in shares of its width and height.

@@ -28,6 +28,9 @@ using Value = std::variant<bool, std::int64_t, double, std::string, List>;
 // A field that is absent is NULL to filters.
 using Metadata = std::map<std::string, Value, std::less<>>;
 
+// The metadata field in which an item names its photo.
+inline constexpr std::string_view kPhotoField = "photo_path";
+
 struct Item {
   std::string id;  // UTF-8, kept byte for byte. Empty: the store numbers the item.
   std::vector<float> vector;
@@ -42,9 +45,11 @@ struct ModelRecord {
   std::string folder;              // Empty: none is known.
   std::vector<float> photo_probe;  // What it makes of a fixed photo, if it takes photos.
   std::vector<float> text_probe;   // Likewise.
+
+  bool operator==(const ModelRecord&) const = default;
 };
 
-// A stream of items, read once.
+// A stream of items, read once, by one thread at a time.
 class ItemSource {
  public:
   virtual ~ItemSource() = default;

@@ -16,7 +16,7 @@
 
 namespace whyvec {
 
-// Answers for the present state of one store. Safe to share between threads.
+// Answers for the present state of one store, which it may outlive. Safe to share between threads.
 class Shard {
  public:
   // `pairs` is the store that Shards::build_pairs() made for it, or null. Without it there are no exemplars.
@@ -34,7 +34,8 @@ class Shard {
 // missing.
 using Transport = std::function<std::vector<std::string>(const std::vector<std::string>& requests)>;
 
-// Store's queries, across shards. Filters may hold no percentile. Safe to share between threads if the transport is.
+// Store's queries, across shards. Filters may hold no percentile, and groups take no sample. Safe to share between
+// threads if the transport is.
 class Shards {
  public:
   // Throws kConflict unless the shards are one whole collection, in order.
@@ -47,7 +48,7 @@ class Shards {
   SearchResult search_id(std::string_view id, const SearchOptions& options = {}) const;
   std::vector<SearchResult> search_batch(std::span<const float> queries, const SearchOptions& options = {}) const;
   Listing list(const ListOptions& options = {}) const;
-  std::optional<Item> get(std::string_view id) const;
+  std::optional<Item> get(std::string_view id) const;  // Nothing, if the id is absent.
   Explanation explain(std::string_view a, std::string_view b, std::size_t reasons = kAll) const;
   GroupExplanation explain_group(std::string_view group, const GroupOptions& options = {}) const;
   std::vector<Exemplar> exemplars(std::string_view a, std::string_view b, const ExemplarOptions& options = {}) const;

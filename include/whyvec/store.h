@@ -100,11 +100,13 @@ class Store {
   // Every concept, by number; then the user's own, and the named ones of other spaces.
   std::vector<ConceptSummary> concepts() const;
 
-  // The concepts that a name or a number stands for, each with its `k` strongest items and companions.
+  // The concepts that a name or a number stands for, each with its `k` strongest items and companions. An unknown one
+  // is an error, with a suggestion.
   std::vector<ConceptDetail> inspect(std::string_view name, std::size_t k = 10) const;
 
-  // Returns nothing if the id is absent.
+  // For an absent id get() returns nothing, and at() throws.
   std::optional<StoredItem> get(std::string_view id) const;
+  StoredItem at(std::string_view id) const;
 
   // Every item, oldest write first. The source may outlive the store.
   std::unique_ptr<ItemSource> items() const;
@@ -143,6 +145,11 @@ class Store {
 
   void name(std::span<const ConceptName> names);
 
+  // Gives `name` to all that these numbers and names stand for, and returns them. Without a threshold each keeps its
+  // own.
+  std::vector<ConceptName> rename(std::span<const std::string> concepts, std::string_view name,
+                                  std::optional<float> threshold = {});
+
   // Names concepts after the values or words that are most over-represented among their items, or after the nearest
   // word of a vocabulary, and returns those names. A concept with no clear name gets none, and a name given by the user
   // stays.
@@ -180,7 +187,8 @@ class Store {
   static void backup(const std::filesystem::path& path, const std::filesystem::path& copy, int threads = 0,
                      const Progress& progress = {});
 
-  // Reads every byte, and holds the index against the records. Returns what is wrong: nothing, for a sound store.
+  // Reads every byte, and holds the index against the records. Returns the first fault that it finds: none, for a sound
+  // store.
   static std::vector<std::string> verify(const std::filesystem::path& path, const Progress& progress = {});
 
   // Rebuilds a damaged index; it is the store's writer meanwhile. Damaged records throw kCorruption, unless `salvage`

@@ -150,14 +150,10 @@ class Texts final : public Embedding {
   }
 
   const std::string* text_of(const Item& item) const {
-    for (const auto& [field, value] : item.meta) {
-      const auto* text = std::get_if<std::string>(&value);
-      if (text == nullptr || !compute::equal_ignoring_case(field, column_)) continue;
-      if (!compute::is_utf8(*text) || text->find('\0') != std::string::npos)
-        reject(rows_->place(), "the text is not UTF-8, or holds a NUL");
-      return text;
-    }
-    return nullptr;
+    const auto* text = std::get_if<std::string>(compute::find_value(item.meta, column_));
+    if (text != nullptr && (!compute::is_utf8(*text) || text->find('\0') != std::string::npos))
+      reject(rows_->place(), "the text is not UTF-8, or holds a NUL");
+    return text;
   }
 
   ReadOptions options_;
@@ -213,9 +209,8 @@ std::filesystem::path photo_file(const Metadata& meta) {
 }
 
 std::filesystem::path photo_of(const Store& store, std::string_view id) {
-  const std::optional<StoredItem> item = store.get(id);
-  if (!item) throw Error(ErrorCode::kNotFound, fmt::format("no item has the id '{:.200}'", id));
-  if (!photo_file(item->meta).empty()) return photo_file(item->meta);
+  std::filesystem::path file = photo_file(store.at(id).meta);
+  if (!file.empty()) return file;
   throw Error(ErrorCode::kInvalidArgument, fmt::format("'{:.200}' names no photo in the field {}", id, kPhotoField));
 }
 
@@ -238,11 +233,9 @@ std::vector<Word> read_vocabulary(const std::filesystem::path& file, const ReadO
   const auto items = read_items({file}, options, encoder);
   std::vector<Word> words;
   for (Item item; items->next(item);) {
-    const auto text = std::ranges::find_if(item.meta, [](const auto& field) {
-      return compute::equal_ignoring_case(field.first, "text") && std::holds_alternative<std::string>(field.second);
-    });
-    if (item.id.empty() && text == item.meta.end()) ingest::reject(items->place(), "a word needs an id or a text");
-    words.push_back({item.id.empty() ? std::get<std::string>(text->second) : item.id, std::move(item.vector)});
+    const auto* text = std::get_if<std::string>(compute::find_value(item.meta, "text"));
+    if (item.id.empty() && text == nullptr) ingest::reject(items->place(), "a word needs an id or a text");
+    words.push_back({item.id.empty() ? *text : item.id, std::move(item.vector)});
   }
   return words;
 }

@@ -10,8 +10,8 @@
 #include <vips/vips8>
 
 #include "compute/earth.h"
-#include "ingest/checkpoints.h"
 #include "ingest/input.h"
+#include "ingest/output.h"
 #include "whyvec/encoder.h"
 #include "whyvec/error.h"
 #include "whyvec/limits.h"

@@ -14,19 +14,13 @@
 
 namespace whyvec::ingest {
 
-void require(bool holds, const std::string& otherwise) {
-  if (!holds) throw Error(ErrorCode::kInvalidArgument, otherwise);
-}
-
 std::string label_in(const Metadata& meta, std::string_view field) {
-  for (const auto& [name, value] : meta) {
-    if (!compute::equal_ignoring_case(name, field)) continue;
-    require(!std::holds_alternative<List>(value), fmt::format("'{}' holds lists, and a label is one value", name));
-    if (const auto* text = std::get_if<std::string>(&value)) return *text;
-    const std::string json = to_json(value);
-    return json.ends_with(".0") ? json.substr(0, json.size() - 2) : json;
-  }
-  return {};
+  const Value* value = compute::find_value(meta, field);
+  if (value == nullptr) return {};
+  require(!std::holds_alternative<List>(*value), fmt::format("'{}' holds lists, and a label is one value", field));
+  if (const auto* text = std::get_if<std::string>(value)) return *text;
+  const std::string json = to_json(*value);
+  return json.ends_with(".0") ? json.substr(0, json.size() - 2) : json;
 }
 
 Study::Study(const Store& store, const Encoder& encoder, const StudyOptions& options)

@@ -12,14 +12,12 @@
 
 #include "compute/job.h"
 #include "compute/matrix.h"
+#include "compute/misuse.h"
 #include "ingest/input.h"
 #include "storage/coding.h"
 #include "whyvec/methods.h"
 
 namespace whyvec::ingest {
-
-// Throws kInvalidArgument.
-void require(bool holds, const std::string& otherwise);
 
 // The codes of one method's spaces. Any thread calls it.
 using Coder = std::function<std::vector<GivenCode>(const Photo&)>;

@@ -42,10 +42,9 @@ Photo framed(Photo photo, const Region& region, Colour colour) {
 }
 
 std::filesystem::path photo_of(const Store& store, std::string_view id, const PictureOptions& options) {
-  const std::optional<StoredItem> item = store.get(id);
-  if (!item) throw Error(ErrorCode::kNotFound, fmt::format("no item has the id '{:.200}'", id));
+  std::filesystem::path file = photo_file(store.at(id).meta);
   if (!options.photos.empty()) return options.photos / std::filesystem::path(id).relative_path();
-  if (!photo_file(item->meta).empty()) return photo_file(item->meta);
+  if (!file.empty()) return file;
   throw Error(ErrorCode::kInvalidArgument,
               fmt::format("'{:.200}' has no field {}: if its id is a photo's path, give the folder with --photos", id,
                           kPhotoField));

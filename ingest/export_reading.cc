@@ -1,62 +1,18 @@
-// An export's folder, written and read.
-
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
 #include <utility>
 
 #include "compute/faiss_file.h"
-#include "ingest/checkpoints.h"
-#include "ingest/codes.h"
-#include "ingest/parquet_writing.h"
+#include "ingest/export_files.h"
 #include "ingest/table.h"
 #include "whyvec/error.h"
 #include "whyvec/ingest.h"
-#include "whyvec/json.h"
 
 namespace whyvec {
 namespace ingest {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view kManifest = "whyvec.json";
-constexpr std::string_view kItems = "items.parquet";
-constexpr std::string_view kOwnPairs = "own_pairs.parquet";
-constexpr std::string_view kNeighbourPairs = "neighbour_pairs.parquet";
-constexpr std::string_view kNames = "names.parquet";
-constexpr std::string_view kOwnConcepts = "own_concepts.parquet";
-constexpr std::string_view kQueries = "queries.parquet";
-constexpr std::string_view kModel = "model.parquet";
-constexpr std::string_view kMeans = "means.parquet";
-constexpr std::string_view kGeo = "geo.model";
-constexpr std::string_view kGiven = "given.spaces";
-constexpr std::string_view kSae = "sae";
-
-// A table whose cells are all metadata.
-template <class Row, class Cells>
-class Rows final : public ItemSource {
- public:
-  Rows(const std::vector<Row>& rows, Cells cells) : rows_(rows), cells_(cells) {}
-
-  bool next(Item& item) override {
-    if (taken_ == rows_.size()) return false;
-    item.meta = cells_(rows_[taken_++]);
-    return true;
-  }
-  std::string place() const override { return {}; }
-
- private:
-  const std::vector<Row>& rows_;
-  Cells cells_;
-  std::size_t taken_ = 0;
-};
-
-template <class Row, class Cells>
-void write_rows(const fs::path& path, const std::vector<Row>& rows, Cells cells) {
-  if (!rows.empty()) write_parquet(path, [&] { return std::make_unique<Rows<Row, Cells>>(rows, cells); }, {});
-}
 
 class WithCodes final : public ItemSource {
  public:
@@ -76,44 +32,6 @@ class WithCodes final : public ItemSource {
   ItemSource& items_;
   const CodesById& codes_;
 };
-
-void write_given(const Store& store, const fs::path& path) {
-  GivenSpacesFile file{store.given_spaces()};
-  const auto items = store.items();
-  for (Item item; items->next(item);) file.codes[item.id] = item.codes;
-  write_file(path, to_bytes(file));
-}
-
-std::string unused_name(std::string name, const std::vector<std::string>& fields) {
-  while (std::ranges::count(fields, name, lower_case) > 0) name.insert(0, "_");
-  return name;
-}
-
-List list_of(const std::vector<float>& values) {
-  List list;
-  list.reserve(values.size());
-  for (const float value : values) list.emplace_back(double{value});
-  return list;
-}
-
-void write_background(const Store& store, const fs::path& folder) {
-  write_rows(folder / kOwnConcepts, store.own_concepts(), [](const OwnConcept& own) {
-    return Metadata{{"name", own.name},
-                    {"encoder", list_of(own.encoder)},
-                    {"direction", list_of(own.direction)},
-                    {"bias", double{own.bias}},
-                    {"threshold", double{own.threshold}}};
-  });
-  write_rows(folder / kQueries, store.query_sample(),
-             [](const auto& query) { return Metadata{{"vector", list_of(query)}}; });
-  if (store.model().folder.empty()) return;
-  write_rows(folder / kModel, std::vector{store.model()}, [](const ModelRecord& model) {
-    Metadata row{{"folder", model.folder}};
-    if (!model.photo_probe.empty()) row["photo_probe"] = list_of(model.photo_probe);
-    if (!model.text_probe.empty()) row["text_probe"] = list_of(model.text_probe);
-    return row;
-  });
-}
 
 void read_background(const fs::path& folder, BuildOptions& options) {
   const auto for_each_row = [&](std::string_view name, const auto& take) {
@@ -137,63 +55,6 @@ void read_background(const fs::path& folder, BuildOptions& options) {
     if (options.model.folder.empty())
       options.model = {table.text(table.require("folder")), floats("photo_probe"), floats("text_probe")};
   });
-}
-
-// With `codes`, those take the place of the items and the pairs.
-void write_export(const Store& store, const fs::path& folder, std::optional<Codes> codes, const Progress& progress) {
-  const Info info = store.info();
-  const ItemColumns columns{unused_name("id", info.fields), unused_name("vector", info.fields), info.dimensions};
-  if (codes) {
-    store.explainer();
-    write_codes(store, folder, *codes, progress);
-  } else {
-    write_parquet(folder / kItems, [&] { return store.items(); }, columns, progress);
-    const auto ends = [](const IdPair& pair) { return Metadata{{"a", pair.first}, {"b", pair.second}}; };
-    write_rows(folder / kOwnPairs, store.own_pairs(), ends);
-    write_rows(folder / kNeighbourPairs, store.neighbour_pairs(), ends);
-  }
-  if (!info.dictionary.empty()) {
-    write_dictionary(store.explainer().dictionary(), folder / kSae);
-    std::vector<ConceptSummary> named = store.concepts();
-    std::erase_if(named,
-                  [](const ConceptSummary& summary) { return summary.space != "sae" && summary.space != "own"; });
-    write_rows(folder / kMeans, named, [](const ConceptSummary& c) {
-      return Metadata{{"space", c.space}, {"concept", std::int64_t{c.number}}, {"mean_activation", c.mean_activation}};
-    });
-    std::erase_if(named, [](const ConceptSummary& summary) { return summary.name.empty() || summary.space != "sae"; });
-    write_rows(folder / kNames, named, [](const ConceptName& name) {
-      return Metadata{{"concept", std::int64_t{name.number}},
-                      {"name", name.name},
-                      {"threshold", double{name.threshold}},
-                      {"origin", std::string(kOriginNames[static_cast<std::size_t>(name.origin)])},
-                      {"strength", double{name.strength}}};
-    });
-  }
-  write_background(store, folder);
-  if (info.geo_concepts > 0 && !codes) write_file(folder / kGeo, to_bytes(store.geo().model()));
-  if (!info.given_spaces.empty() && !codes) write_given(store, folder / kGiven);
-  // Last, since it marks the export as whole.
-  write_file(folder / kManifest,
-             to_json(Metadata{{"metric", std::string(kMetricNames[static_cast<std::size_t>(info.metric)])},
-                              {"pairs", static_cast<std::int64_t>(info.pairs_per_item)},
-                              {"distinct", info.distinct},
-                              {"next_number", static_cast<std::int64_t>(info.next_number.value_or(0))},
-                              {"variance_explained", fmt::format("{}", info.quality.variance_explained)},
-                              {"id_column", columns.id},
-                              {"vector_column", columns.vector}}) +
-                 '\n');
-}
-
-void export_whole_or_nothing(const Store& store, const fs::path& folder, std::optional<Codes> codes,
-                             const Progress& progress) {
-  make_folder(folder);
-  try {
-    write_export(store.snapshot(), folder, codes, progress);
-  } catch (...) {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder, ignored);
-    throw;
-  }
 }
 
 // The caller's own choices come first.
@@ -235,14 +96,6 @@ void read_export(const fs::path& folder, ReadOptions& reading, BuildOptions& opt
 
 }  // namespace
 }  // namespace ingest
-
-void export_store(const Store& store, const std::filesystem::path& folder, const Progress& progress) {
-  ingest::export_whole_or_nothing(store, folder, std::nullopt, progress);
-}
-
-void export_concepts(const Store& store, const std::filesystem::path& folder, Codes codes, const Progress& progress) {
-  ingest::export_whole_or_nothing(store, folder, codes, progress);
-}
 
 Explainer read_explainer(const std::filesystem::path& path, std::optional<Metric> metric) {
   std::error_code ignored;

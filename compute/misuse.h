@@ -1,0 +1,16 @@
+// Calls that do not fit the store, or whose options are out of range. Both throw kInvalidArgument.
+#pragma once
+
+#include <string>
+
+#include "whyvec/error.h"
+
+namespace whyvec {
+
+[[noreturn]] inline void misuse(const std::string& message) { throw Error(ErrorCode::kInvalidArgument, message); }
+
+inline void require(bool holds, const std::string& otherwise) {
+  if (!holds) misuse(otherwise);
+}
+
+}  // namespace whyvec
