@@ -39,9 +39,8 @@ class ByteMatrix {
   float noise(std::span<const float> input) const;
 
  private:
-  std::size_t quads_;                   // Groups of four dimensions.
-  AlignedVector<std::int8_t> weights_;  // [panel, quad, output in the panel, 4]
-  std::vector<std::int32_t> offsets_;   // Cancel the 64 that makes inputs unsigned.
+  std::size_t quads_;                    // Groups of four dimensions.
+  AlignedVector<std::uint8_t> weights_;  // [panel, quad, output in the panel, 4], plus 128
   std::vector<float> steps_;
   std::vector<float> biases_;
   std::vector<float> largest_step_;    // For each panel.

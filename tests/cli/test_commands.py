@@ -91,6 +91,20 @@ def test_ids_come_back_byte_for_byte_and_stay_text(shop):
     assert shop("info", "s.wv")["items"] == 296
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "search s.wv --where id='n5' --recall 0.5",
+        "search s.wv --id n5 --meta m.csv",
+        "explain s.wv n5 n6 --locate-by patches",
+        "concepts s.wv 1 --named",
+        "define s.wv x --remove --share 0.3",
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(shop, line):
+    assert [word for word in line.split() if word.startswith("--")][-1] in shop.fails(*line.split(), status=2)
+
+
 def test_tables_add_up_the_concepts_of_one_name(shop):
     first, second, *_ = shop("explain", "s.wv", "n5", "n6")["reasons"]
     shop.run("name", "s.wv", first["concept"], second["concept"], "both")
@@ -101,6 +115,7 @@ def test_tables_add_up_the_concepts_of_one_name(shop):
     Path("names.csv").write_text("Concept,Name,Threshold\n1,one,0.25\n")
     shop.run("name", "s.wv", "--file", "names.csv")
     shop.run("name", "s.wv", "one", "uno")
+    shop.run("name", "s.wv", 1, "uno")
     assert shop("concepts", "s.wv", "uno")["threshold"] == 0.25
     assert shop("search", "s.wv", "--id", "n5", "--boost", "uno=2", "--without", "both") != shop(
         "search", "s.wv", "--id", "n5"

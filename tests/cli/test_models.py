@@ -245,6 +245,15 @@ def test_heatmaps_peak_on_the_disc(shop, how):
     assert Image.open("why.png").width > 600
 
 
+def test_no_picture_replaces_a_photo(shop):
+    shutil.copytree("photos", "moved")
+    for photo, options in (("photos/blue/6.png", ()), ("moved/blue/6.png", ("--photos", "moved"))):
+        before = Path(photo).read_bytes()
+        for line in ("explain s.wv red/0.png red/12.png", "concepts s.wv 1", "exemplars s.wv red/0.png red/12.png"):
+            assert "would replace the photo" in shop.fails(*line.split(), "--picture", photo, *options, status=2)
+        assert Path(photo).read_bytes() == before
+
+
 def test_sheets_show_the_photos_and_keep_markup_as_text(shop):
     def share_of(colour):
         return (np.abs(np.asarray(Image.open("sheet.png"), int) - COLOURS[colour]).max(2) < 20).mean()

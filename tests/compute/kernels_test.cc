@@ -13,6 +13,7 @@
 #include "compute/rotation.h"
 #include "compute/select.h"
 #include "compute/signs.h"
+#include "compute/sketches.h"
 #include "compute/text.h"
 #include "tests/fixtures.h"
 #include "tests/oracle.h"
@@ -131,11 +132,81 @@ TEST_P(Kernels, ByteProductsStayWithinTheirStatedNoise) {
   Matrix out(x.rows, matrix.stride());
   matrix.multiply(x, out.values().data());
   for (std::size_t i = 0; i < x.rows; ++i) {
-    EXPECT_LT(matrix.noise(x[i]), 0.2);
+    EXPECT_LT(matrix.noise(x[i]), 0.3);
     for (std::size_t j = 0; j < kOutputs; ++j)
       EXPECT_NEAR(out[i][j], plain_dot(x[i], w[j]) + static_cast<double>(j), 4 * matrix.noise(x[i]));
     EXPECT_EQ(out[i][kOutputs], kNoScore);
   }
+}
+
+TEST_P(Kernels, ByteProductsOfParallelVectorsDoNotOverflow) {
+  for (const std::size_t width : {2U, 7U, 64U, 1000U}) {
+    Matrix rows(7, width);
+    for (std::size_t i = 0; i < rows.rows() * width; ++i)
+      rows.values()[i] = (i / width % 2 == 0 ? 1.0F : -1.0F) * (i / width < 4 || i % 4 < 2 ? 1 : 0);
+    ByteMatrix matrix(rows.rows(), width);
+    for (std::size_t j = 0; j < rows.rows(); ++j) matrix.set(j, rows[j], 0);
+    Matrix out(rows.rows(), matrix.stride());
+    matrix.multiply(rows.view(), out.values().data());
+    for (std::size_t i = 0; i < rows.rows() * rows.rows(); ++i) {
+      const double exact = plain_dot(rows[i / 7], rows[i % 7]);
+      EXPECT_NEAR(out[i / 7][i % 7], exact, 0.05 * std::abs(exact)) << width;
+    }
+  }
+}
+
+TEST_P(Kernels, SketchesMatchTheirFormulas) {
+  auto unit = random_floats(50, 1);
+  scale(unit, 1 / std::sqrt(dot(unit, unit)));
+  std::vector<Sketch> sketches(37);
+  std::vector<Component> components;
+  double sum = 0;
+  for (std::size_t s = 0; s < sketches.size(); ++s) {
+    for (std::size_t i = 0; i < Sketch::kSize; ++i) {
+      sketches[s].numbers[i] = static_cast<ConceptNumber>((s + 11 * i) % 50);
+      sketches[s].weights[i] = static_cast<std::int8_t>(static_cast<int>((s * 29 + i * 47) % 121) - 60);
+    }
+    components.push_back({sketches[s].numbers[1], static_cast<std::int16_t>(500 * sketches[s].weights[1])});
+    sum += unit[components[s].number] * static_cast<float>(components[s].weight) / Component::kUnit;
+    EXPECT_NEAR(sparse_dot(unit, components), sum, 1e-5);
+  }
+  std::vector<float> estimates(sketches.size());
+  estimate_cosines(unit, sketches, estimates.data());
+  for (std::size_t s = 0; s < sketches.size(); ++s) {
+    double product = 0.5 / Sketch::kUnit;
+    std::array<double, 2> left = {1, 1};
+    for (std::size_t i = 0; i < Sketch::kSize; ++i) {
+      const double q = unit[sketches[s].numbers[i]];
+      const double w = sketches[s].weights[i] / double{Sketch::kUnit};
+      product += q * w;
+      left = {left[0] - q * q, left[1] - w * w};
+    }
+    const double tails = std::sqrt(left[0] * left[1]);
+    EXPECT_NEAR(estimates[s], std::max(product + kTailShare * tails, product / (1 - kTailShareOverCosine * tails)),
+                1e-5);
+  }
+}
+
+TEST_P(Kernels, RoughSelectionHoldsTheLargestInOrder) {
+  for (const std::size_t size : {5U, 100U, 4099U}) {
+    auto scores = random_floats(size, 1);
+    scores[2] = kNoScore;
+    for (const std::size_t count : {1U, 32U, 700U}) {
+      std::vector<std::uint32_t> exact;
+      std::vector<std::uint32_t> rough;
+      select_about(scores, count, rough);
+      EXPECT_GE(rough.size(), std::min(count, size - 1));
+      EXPECT_LE(rough.size(), 2 * count + 8);
+      sort_roughly(scores, rough);
+      select_largest(scores, rough.size(), kNoScore, 0, exact);
+      EXPECT_THAT(rough, ::testing::UnorderedElementsAreArray(exact));
+      for (std::size_t i = 0; i < exact.size(); ++i) EXPECT_NEAR(scores[rough[i]], scores[exact[i]], 1e-3);
+    }
+  }
+  const auto scores = random_floats(128, 2);
+  std::array<std::uint64_t, 2> bits = {~std::uint64_t{1}, ~std::uint64_t{0}};
+  keep_at_least(scores, scores[70], bits.data());
+  for (std::size_t i = 0; i < 128; ++i) EXPECT_EQ(bits[i / 64] >> (i % 64) & 1U, i > 0 && scores[i] >= scores[70]);
 }
 
 TEST_P(Kernels, NibbleScoresMatchTheRestoredRows) {

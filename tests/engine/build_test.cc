@@ -119,6 +119,17 @@ TEST(Build, NumbersItemsWithoutIdsAndCountsOn) {
   EXPECT_FAILS(store.add(std::span(items).first(1)), kInvalidInput, "has no id");
 }
 
+TEST(RealRetraining, KeepsMostNames) {
+  std::vector<Item> items = real_items();
+  if (items.empty()) GTEST_SKIP() << "the WordNet embeddings are absent";
+  items.resize(2000);
+  const TempFolder folder;
+  Store::build(folder / "s", items);
+  const std::size_t named = Store::open(folder / "s", {.write = true}).learn_names({.words = {"definition"}}).size();
+  ASSERT_GT(named, 50);
+  EXPECT_GT(Store::retrain(folder / "s", {.seed = 1}).named, named * 4 / 5);
+}
+
 TEST(Build, RefusesADictionaryThatDoesNotFit) {
   const TempFolder folder;
   Store::build(folder / "a", planted_items(500, 64), quick_options());

@@ -132,6 +132,7 @@ TEST(Shards, NeverGiveAShorterAnswerQuietly) {
                "a percentile needs all items in one store");
   EXPECT_FAILS(c.connect().explain("item-1", "none"), kNotFound, "'none'");
   EXPECT_FAILS(c.connect().explain_group("final"), kNotFound, "only one item");
+  EXPECT_FAILS(c.connect().explain_group("", {.sample = 100}), kInvalidArgument, "no sample");
   c.hosts[1] = Shard(c.whole, nullptr, 1, kShards);
   EXPECT_FAILS(c.connect().check_ids(c.whole), kInvalidInput, "is in two shards");
   c.whole.name(std::array{ConceptName{5, "new"}});

@@ -205,3 +205,29 @@ def test_ids_and_metadata_arrive_unchanged_in_every_form():
     ]:
         with pytest.raises((TypeError, wv.InvalidInputError), match=message):
             read(items, **options)
+
+
+def test_a_reader_follows_a_rebuild_to_another_width(store):
+    reader = wv.Store.open("s.wv")
+    wv.Store.build("s.wv", np.hstack([VECTORS, VECTORS]), overwrite=True, **SMALL)
+    assert reader.refresh()
+    assert reader.dimensions() == 24
+    with pytest.raises(wv.InvalidInputError):
+        reader.search_batch(VECTORS[:2])
+
+
+def test_a_text_field_stays_text_when_a_file_holds_only_digits(store):
+    store.write(wv.Batch().update("n2", {"sku": "a1"}))
+    Path("m.csv").write_text("id,sku\nn3,123\n")
+    store.add(VECTORS[:1], meta="m.csv")
+    assert store.at("n3").meta["sku"] == "123"
+    store.write(wv.read_batch("m.csv", text_columns=["sku"]))
+    assert store.at("n3").meta["sku"] == "123"
+
+
+def test_exemplars_print_and_concepts_rename(store):
+    alike = store.exemplars("n2", "n3")[0]
+    assert json.loads(alike.to_json())["pairs"][0]["a"] == alike.a
+    assert "agreement" in str(alike)
+    assert [name.threshold for name in store.rename(["1"], "one", threshold=0.5)] == [0.5]
+    assert [(name.number, name.threshold) for name in store.rename(["one"], "uno")] == [(1, 0.5)]

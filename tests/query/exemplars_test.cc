@@ -64,6 +64,24 @@ TEST(Exemplars, ExactOnesMatchTheOracle) {
   }
 }
 
+TEST(Exemplars, ReasonsAreThoseOfThePairsOwnExplanation) {
+  for (const Metric metric : kMetrics) {
+    const PlantedStore planted(600, metric);
+    for (const std::size_t reasons : {std::size_t{0}, std::size_t{2}, kAll}) {
+      for (const Exemplar& found : planted.store.exemplars("item-1", "item-2", {.reasons = reasons})) {
+        const Explanation expected = planted.store.explain(found.a, found.b, reasons);
+        EXPECT_EQ(found.score, expected.score);
+        ASSERT_EQ(found.reasons.size(), expected.reasons.size());
+        for (std::size_t i = 0; i < found.reasons.size(); ++i) {
+          EXPECT_EQ(found.reasons[i].number, expected.reasons[i].number);
+          EXPECT_EQ(found.reasons[i].importance, expected.reasons[i].importance);
+          EXPECT_EQ(found.reasons[i].contribution, expected.reasons[i].contribution);
+        }
+      }
+    }
+  }
+}
+
 TEST(Exemplars, CopiesAreNeitherPairedNorShown) {
   const TempFolder folder;
   std::vector<Item> items = planted_items(900, 24);

@@ -6,9 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import quote
 
+import made_up_models
 import pytest
 from gallery import MARKUP, ODD_ID
 from PIL import Image
+
+from models import fetch
 
 TOKEN = "0123456789abcdef"
 
@@ -120,8 +123,23 @@ def test_only_the_items_photos_are_served(serve, whyvec):
     assert refusal(api.request("GET", "/api/photo?id=3.png")) == (400, "invalid_input")
     assert refusal(api.request("GET", "/api/photo?id=../photos/4.png")) == (404, "not_found")
     assert refusal(api.request("POST", "/api/write", b'{"id": "4.png", "Photo_Path": "x.png"}')) == (403, "forbidden")
+    assert refusal(api.request("POST", "/api/write", b'{"id": "4.png", "photo_path": null}')) == (403, "forbidden")
     assert api.request("POST", "/api/write", json.dumps({"op": "put", "id": "4.png", "vector": [1] * 24}))[0] == 200
     assert api.request("GET", "/api/photo?id=4.png")[0] == 200
+
+
+def test_a_rebuild_with_another_model_is_followed(serve, whyvec, gallery):
+    api, photo = serve(), (gallery / "photos/7.png").read_bytes()
+    assert api.request("POST", "/api/embed", photo)[0] == 200
+    made_up_models.save("clip", Path("saved"), seed=1)
+    fetch.fetch("saved", Path("other"))
+    built = whyvec("build", "s.wv", gallery / "photos", "--model", "other", "--overwrite")
+    deadline = time.monotonic() + 20
+    while api("info")["dictionary"] != built["dictionary"]:
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    vector = json.loads(api.request("POST", "/api/embed", photo)[1])["vector"]
+    assert vector == pytest.approx(api("get", id="7.png")["vector"], abs=1e-4)
 
 
 def test_writes_are_whole_and_seen_by_other_servers(serve, whyvec):
