@@ -1,45 +1,20 @@
-"""Measures a call from Python beside the same call from C++, and what an item costs in shards on Ray."""
+"""Measures what an item costs in shards on Ray."""
 
 import shutil
 import time
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from whyvec._core import Store
 
 from bench import datasets
 from bench.local_ray import local_ray
-from bench.ours import DataSet, Matrix
+from bench.ours import DataSet
 from bench.report import best_time, duration, table
 
 QUERIES = 1000
-TURNS = 5
 SHARDS = 4
-NARROW = "concept(7) > p99"
-
-
-def search_each(store: Store, queries: list[Matrix], where: str) -> None:
-    search = store.search if queries[0].ndim == 1 else store.search_batch
-    for query in queries:
-        search(query, where=where)
-
-
-def calls(data: DataSet) -> None:
-    rows = []
-    for name, size, where in (("One, among few items", 1, NARROW), ("One", 1, ""), ("Batches of 50", 50, "")):
-        starts = range(0, QUERIES, size)
-        lines = [[" ".join(map(str, range(i, i + size))), where, 0, ""] for i in starts]
-        queries = [data.queries[i : i + size].squeeze() for i in starts]
-        native = python = np.inf
-        for _ in range(TURNS):
-            native = min(native, data.run("search", {"calls": lines})["calls"])
-            with Store.open(data.store, threads=1) as store:
-                python = min(python, best_time(partial(search_each, store, queries, where), 5))
-        rows.append([name, *(f"{seconds / QUERIES * 1e6:.1f} µs" for seconds in (native, python))])
-    table("A query, on one thread", ["Calls", "C++", "Python"], rows)
 
 
 def shards(data: DataSet) -> None:
@@ -69,7 +44,6 @@ def shards(data: DataSet) -> None:
 
 def main() -> None:
     data = DataSet(datasets.prepare("text", Path(".cache/data"), Path()))
-    calls(data)
     with local_ray():
         shards(data)
 

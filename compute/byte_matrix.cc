@@ -39,7 +39,7 @@ float largest_kernel(std::span<const float> x) {
   return hn::ReduceMax(kFloats, largest);
 }
 
-// The least step at which no value exceeds `levels`, and no run kLongestRun.
+// The least step at which no value exceeds `levels` and no run kLongestRun, and the largest value is not rounded.
 float step_kernel(std::span<const float> x, float levels) {
   const float step = largest_kernel(x) / levels;
   float longest = kLongestRun * kLongestRun;
@@ -51,7 +51,7 @@ float step_kernel(std::span<const float> x, float levels) {
     }
     longest = std::max(longest, hn::ReduceSum(kFloats, squares));
   }
-  return step * (std::sqrt(longest) / kLongestRun);
+  return step * (levels / std::floor(levels * kLongestRun / std::sqrt(longest)));
 }
 
 void round_kernel(std::span<const float> x, float step, std::int8_t* out) {

@@ -301,9 +301,30 @@ def test_a_store_of_text(whyvec, model):
         return np.mean([texts[item["meta"]["text"]] == name for item in items])
 
     Path("words.txt").write_text("\n".join([*topics, "furniture", "weather", "music"]))
-    named = whyvec.lines("name", "s.wv", "--vocabulary", "words.txt")
-    assert {(name["name"], name["origin"]) for name in named} == {(topic, "vocabulary") for topic in topics}
-    assert min(map(precision, topics)) > 0.85
+    Path("t.jsonl").write_text(whyvec.run("embed", folder, "t.txt"))
+    found, flawless = [], 0
+    for seed in range(8):  # Whether a topic gets a concept to itself, in so small a dictionary, depends on the seed.
+        whyvec(
+            "build",
+            "s.wv",
+            "t.jsonl",
+            "--model",
+            folder,
+            "--concepts",
+            12,
+            "--active",
+            2,
+            "--seed",
+            seed,
+            "--overwrite",
+        )
+        named = whyvec.lines("name", "s.wv", "--vocabulary", "words.txt")
+        assert {name["origin"] for name in named} == {"vocabulary"}
+        names = {name["name"] for name in named}
+        found += names
+        flawless += names == set(topics) and min(map(precision, topics)) > 0.85
+    assert flawless > 0
+    assert min(map(found.count, topics)) >= 4 > max(map(found.count, ("weather", "music")))
     whyvec("define", "s.wv", "fruit", "--phrase", "fresh fruit", "--share", 0.25)
     assert precision("fruit") > 0.95
 

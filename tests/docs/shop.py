@@ -79,7 +79,7 @@ def make():
     for name, text in texts.items():
         Path(name).write_text(text)
 
-    whyvec.Store.build("shop.wv", table, model="clip", concepts=512, active=32, rows=5000)
+    whyvec.Store.build("shop.wv", table, model="clip", concepts=512, active=32, rows=100_000)
     with whyvec.Store.open("shop.wv", write=True) as store:
         store.name(
             [whyvec.ConceptName(number, "stripes", threshold=0.05) for number in range(20, 40)]

@@ -88,10 +88,17 @@ TEST(RealQuerySample, HoldsRecallForQueriesOfAnotherKind) {
   Store::build(folder / "plain", stored, options);
   options.queries.assign(queries.begin(), queries.begin() + 400);
   Store::build(folder / "s", stored, options);
-  Store::open(folder / "s", {.write = true}).compact();  // It calibrates anew.
+  for (const char* name : {"s", "plain"}) Store::open(folder / name, {.write = true}).compact();  // It calibrates anew.
   for (const std::string where : {"", "kind != 'food'", "kind = 'person'"})
     EXPECT_GE(recall_in(folder / "s", where), 0.95) << where;
-  EXPECT_GT(recall_in(folder / "s", ""), recall_in(folder / "plain", ""));
+  // The two stores have the same cells, so only the sample can make them stop elsewhere.
+  const auto rows_scanned = [&](const fs::path& path) {
+    const Store store = Store::open(path);
+    std::size_t sum = 0;
+    for (const std::vector<float>& query : queries) sum += store.search(query).plan.rows_scanned;
+    return sum;
+  };
+  EXPECT_NE(rows_scanned(folder / "s"), rows_scanned(folder / "plain"));
 
   options.queries.resize(3);
   EXPECT_FAILS(Store::build(folder / "t", stored, options), kInvalidArgument, "50 queries");

@@ -8,7 +8,29 @@ namespace {
 
 using Items = std::map<std::string, const Item*>;
 
-// The best ten agreements among the pairs, taking each item once and leaving out the query's.
+// The items closer to either end than a tenth of the typical distance, as the metric sees them.
+std::set<std::string> like_the_ends(const PlantedStore& planted, const Items& items, const IdPair& query) {
+  const auto squared_distance = [&](const Item& a, const Item& b) {
+    const bool cosine = planted.metric == Metric::kCosine;
+    const double score =
+        oracle::score(cosine ? Metric::kCosine : Metric::kL2, oracle::widen(a.vector), oracle::widen(b.vector));
+    return cosine ? 2 - 2 * score : score * score;
+  };
+  const std::size_t count = planted.items.size();
+  double typical = 0;
+  for (std::size_t i = 0; i < 20 * count; ++i)
+    typical += squared_distance(planted.items[i % count], planted.items[(i * i / 7 + 1) % count]) /
+               static_cast<double>(20 * count);
+  std::set<std::string> alike;
+  for (const Item& item : planted.items) {
+    if (std::min(squared_distance(item, *items.at(query.first)), squared_distance(item, *items.at(query.second))) <=
+        typical / 100)
+      alike.insert(item.id);
+  }
+  return alike;
+}
+
+// The best ten agreements among the pairs, taking each item once and leaving out those like the query's.
 std::vector<double> best_agreements(const PlantedStore& planted, const std::vector<IdPair>& pairs, const IdPair& query,
                                     bool anchor) {
   Items items;
@@ -19,7 +41,7 @@ std::vector<double> best_agreements(const PlantedStore& planted, const std::vect
   const oracle::Sparse asked = explain(query);
   std::multimap<double, IdPair, std::greater<>> ranked;
   for (const IdPair& pair : pairs) ranked.emplace(oracle::cosine(asked, explain(pair)), pair);
-  std::set<std::string> used = {query.first, query.second};
+  std::set<std::string> used = like_the_ends(planted, items, query);
   std::vector<double> best;
   for (const auto& [agreement, pair] : ranked) {
     if (best.size() == 10 || (!anchor && used.contains(pair.first)) || used.contains(pair.second)) continue;
