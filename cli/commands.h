@@ -34,7 +34,6 @@ void geo_map(const Arguments& args, Console& console);
 // models.cc
 void embed(const Arguments& args, Console& console);
 Encoder encoder_for(const Arguments& args, const Store& store);
-void spare_photos(const Arguments& args, const Store& store);  // Refuses a picture that would replace one.
 
 // methods.cc
 void vocabulary_fit(const Arguments& args, Console& console);

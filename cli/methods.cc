@@ -23,7 +23,10 @@ std::vector<std::filesystem::path> photos_of(const Arguments& args, const Store&
   for (const std::string& id : args.methods.ids) photos.push_back(photo_of(store, id));
   photos.insert(photos.end(), args.methods.images.begin(), args.methods.images.end());
   if (photos.empty() || photos.size() > most) misuse("give one photo, by --id or --image");
-  spare_photos(args, store);
+  for (const auto& photo : photos) {
+    if (std::error_code absent; std::filesystem::equivalent(photo, args.picture, absent))
+      misuse("the picture would replace the photo: give it another name");
+  }
   return photos;
 }
 

@@ -9,11 +9,7 @@
 namespace whyvec::cli {
 namespace {
 
-Store open(const Arguments& args) {
-  Store store = Store::open(args.store, args.opening());
-  spare_photos(args, store);
-  return store;
-}
+Store open(const Arguments& args) { return Store::open(args.store, args.opening()); }
 
 void list(const Arguments& args, Console& console) {
   const SearchOptions& asked = args.search;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
 #include <string>
 #include <utility>
 #include <vector>
@@ -183,10 +184,17 @@ class Stages {
     dictionary.first_number = old.first_number + static_cast<std::uint32_t>(same ? 0 : old.concepts());
   }
 
-  // Retraining starts from them, so that most concepts keep their meaning and their names.
-  compute::MatrixView old_directions() const {
+  // Retraining starts from them, so that most concepts keep their meaning and their names. A smaller dictionary takes
+  // the first, so those that the user named lead, and then the other named ones.
+  compute::Matrix old_directions() const {
     if (!recipe_.own_items || !recipe_.replaced || recipe_.replaced->spaces.empty()) return {};
-    return recipe_.replaced->sae().autoencoder().directions();
+    const concepts::Space& old = recipe_.replaced->sae();
+    std::vector<compute::ConceptNumber> order(old.size());
+    std::iota(order.begin(), order.end(), compute::ConceptNumber{0});
+    std::ranges::stable_sort(order, {}, [&](compute::ConceptNumber k) {
+      return std::pair(old.describe(k).name.empty(), old.describe(k).origin != NameOrigin::kUser);
+    });
+    return compute::gather(order.size(), [&](std::size_t i) { return old.autoencoder().directions()[order[i]]; });
   }
 
   void make_dictionary() {
@@ -202,7 +210,7 @@ class Stages {
     const std::vector<std::uint32_t> order = compute::Random(training.seed).permutation(settings.items);
     const std::size_t held_out = std::min<std::size_t>(trains ? order.size() / 10 : order.size(), 10'000);
     Dictionary dictionary = trains ? concepts::train(vectors, std::span(order).subspan(held_out), settings.metric,
-                                                     training, job_, old_directions())
+                                                     training, job_, old_directions().view())
                                    : *ready;
     if (trains || !recipe_.keep_dictionary) count_on(dictionary);
 

@@ -296,10 +296,13 @@ std::vector<ConceptName> Store::rename(std::span<const std::string> concepts, st
   std::vector<ConceptName> names;
   state_->writing().rename([&](const Snapshot& snapshot) {
     names.clear();
+    std::vector<bool> taken(snapshot.sae().size());
     for (const std::string& present : concepts) {
       const query::NamedConcepts found = query::find_concepts(snapshot, present, ErrorCode::kInvalidArgument);
       require(found.space == 0, "only the concepts of the space sae can be renamed");
       for (const auto& [k, ignored] : found.members) {
+        if (taken[k]) continue;
+        taken[k] = true;
         const ConceptName& known = snapshot.sae().describe(k);
         names.push_back({known.number, std::string(name), threshold.value_or(known.threshold)});
       }

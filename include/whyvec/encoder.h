@@ -49,6 +49,8 @@ Photo decode_photo(std::string_view bytes, std::size_t side = kAll);
 
 std::string to_jpeg(const Photo& photo);
 std::string to_png(const Photo& photo);
+
+// Replaces only a picture that whyvec made. Any other file may be a photo, so it throws kAlreadyExists.
 void write_png(const Photo& photo, const std::filesystem::path& file);
 
 // How a concept is found within a photo.

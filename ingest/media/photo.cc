@@ -89,15 +89,20 @@ Photo photo_in(const ingest::Input& input, std::size_t side) {
   ingest::reject(input.name, "this is no JPEG, PNG, WebP, TIFF or HEIF photo");
 }
 
+// The keyword of a PNG's comment, which unlike its text is not compressed.
+constexpr std::string_view kMark = "Drawn by whyvec";
+
 std::string encode(const Photo& photo, const char* format) {
   start_libvips();
   if (photo.pixels.empty() || photo.pixels.size() != 3 * photo.width * photo.height)
     throw Error(ErrorCode::kInvalidInput, "the photo's pixels do not match its size");
   void* bytes = nullptr;
   std::size_t size = 0;
-  VImage::new_from_memory_copy(photo.pixels.data(), photo.pixels.size(), static_cast<int>(photo.width),
-                               static_cast<int>(photo.height), 3, VIPS_FORMAT_UCHAR)
-      .write_to_buffer(format, &bytes, &size);
+  VImage image = VImage::new_from_memory_copy(photo.pixels.data(), photo.pixels.size(), static_cast<int>(photo.width),
+                                              static_cast<int>(photo.height), 3, VIPS_FORMAT_UCHAR)
+                     .copy();
+  image.set(fmt::format("png-comment-0-{}", kMark).c_str(), "1");
+  image.write_to_buffer(format, &bytes, &size);
   const std::unique_ptr<void, void (*)(void*)> owner(bytes, g_free);
   return {static_cast<const char*>(bytes), size};
 }
@@ -124,6 +129,16 @@ Photo read_photo(const std::filesystem::path& file, std::size_t side) {
 Photo decode_photo(std::string_view bytes, std::size_t side) { return photo_in({"the photo", bytes}, side); }
 std::string to_jpeg(const Photo& photo) { return encode(photo, ".jpg[Q=90]"); }
 std::string to_png(const Photo& photo) { return encode(photo, ".png"); }
-void write_png(const Photo& photo, const std::filesystem::path& file) { ingest::write_file(file, to_png(photo)); }
+
+void write_png(const Photo& photo, const std::filesystem::path& file) {
+  if (std::error_code ignored; std::filesystem::is_regular_file(file, ignored)) {
+    const ingest::Input old = ingest::Input::open(file);
+    if (!old.bytes.empty() && old.bytes.find(kMark) == std::string_view::npos) {
+      throw Error(ErrorCode::kAlreadyExists,
+                  fmt::format("{} exists, and whyvec did not draw it: give the picture another name", file.string()));
+    }
+  }
+  ingest::write_file(file, to_png(photo));
+}
 
 }  // namespace whyvec

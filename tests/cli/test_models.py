@@ -246,12 +246,11 @@ def test_heatmaps_peak_on_the_disc(shop, how):
 
 
 def test_no_picture_replaces_a_photo(shop):
-    shutil.copytree("photos", "moved")
-    for photo, options in (("photos/blue/6.png", ()), ("moved/blue/6.png", ("--photos", "moved"))):
-        before = Path(photo).read_bytes()
-        for line in ("explain s.wv red/0.png red/12.png", "concepts s.wv 1", "exemplars s.wv red/0.png red/12.png"):
-            assert "would replace the photo" in shop.fails(*line.split(), "--picture", photo, *options, status=2)
-        assert Path(photo).read_bytes() == before
+    before = Path("photos/blue/6.png").read_bytes()
+    for line in ("explain s.wv red/0.png red/12.png", "concepts s.wv 1", "exemplars s.wv red/0.png red/12.png"):
+        assert "did not draw it" in shop.fails(*line.split(), "--picture", "photos/blue/6.png")
+        shop.run(*line.split(), "--picture", "again.png")
+    assert Path("photos/blue/6.png").read_bytes() == before
 
 
 def test_sheets_show_the_photos_and_keep_markup_as_text(shop):

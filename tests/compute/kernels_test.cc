@@ -143,7 +143,7 @@ TEST_P(Kernels, ByteProductsOfParallelVectorsDoNotOverflow) {
   for (const std::size_t width : {2U, 7U, 64U, 1000U}) {
     Matrix rows(7, width);
     for (std::size_t i = 0; i < rows.rows() * width; ++i)
-      rows.values()[i] = (i / width % 2 == 0 ? 1.0F : -1.0F) * (i / width < 4 || i % 4 < 2 ? 1 : 0);
+      rows.values()[i] = (i / width % 2 == 0 ? 1.0F : -1.0F) * (i / width < 4 || i % 4 < 2 ? 1.0F : 0.0F);
     ByteMatrix matrix(rows.rows(), width);
     for (std::size_t j = 0; j < rows.rows(); ++j) matrix.set(j, rows[j], 0);
     Matrix out(rows.rows(), matrix.stride());

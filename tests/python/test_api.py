@@ -230,4 +230,4 @@ def test_exemplars_print_and_concepts_rename(store):
     assert json.loads(alike.to_json())["pairs"][0]["a"] == alike.a
     assert "agreement" in str(alike)
     assert [name.threshold for name in store.rename(["1"], "one", threshold=0.5)] == [0.5]
-    assert [(name.number, name.threshold) for name in store.rename(["one"], "uno")] == [(1, 0.5)]
+    assert [(name.number, name.threshold) for name in store.rename(["one", "1"], "uno")] == [(1, 0.5)]
