@@ -90,7 +90,7 @@ Photo photo_in(const ingest::Input& input, std::size_t side) {
 }
 
 // The keyword of a PNG's comment, which unlike its text is not compressed.
-constexpr std::string_view kMark = "Drawn by whyvec";
+constexpr std::string_view kMark = "DrawnByWhyvec";
 
 std::string encode(const Photo& photo, const char* format) {
   start_libvips();
