@@ -1,12 +1,16 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(whyvec VERSION 0.1.0 LANGUAGES C CXX)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "whyvec needs GCC 16 or later, and this is ${CMAKE_CXX_COMPILER_VERSION}. ./dev build installs it.")
+endif()
 
 option(WHYVEC_TOOLS "Build the file readers, the encoders and the command line" ON)
 option(WHYVEC_CUDA "Build for NVIDIA GPUs too; needs a FAISS that was built for them" OFF)
 option(WHYVEC_PYTHON "Build the Python package" OFF)
 option(WHYVEC_DEVELOP "Build tests and benchmarks, with warnings as errors" OFF)
 
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -71,6 +75,7 @@ if(WHYVEC_CUDA)
   enable_language(CUDA)
   find_package(CUDAToolkit 12 REQUIRED)
   target_sources(whyvec_device PRIVATE compute/cuda/runtime.cc compute/cuda/sort.cu engine/cuda/kernels.cu)
+  # nvcc 12.9 stops at C++20, and so must the headers that the .cu files include.
   set_target_properties(whyvec_device PROPERTIES CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}" CUDA_STANDARD 20)
   target_compile_options(whyvec_device PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr -lineinfo>)
   list(APPEND device_libraries CUDA::cudart CUDA::cublas)
@@ -85,7 +90,7 @@ add_library(whyvec STATIC ${core} $<TARGET_OBJECTS:whyvec_device>)
 list(TRANSFORM device_libraries REPLACE "(.+)" "$<LINK_ONLY:\\1>" OUTPUT_VARIABLE to_link)
 target_link_libraries(whyvec INTERFACE ${to_link})
 add_library(whyvec::whyvec ALIAS whyvec)
-target_compile_features(whyvec PUBLIC cxx_std_20)
+target_compile_features(whyvec PUBLIC cxx_std_23)
 target_include_directories(whyvec PUBLIC ${PROJECT_SOURCE_DIR}/include)
 # The kernels keep arrays of vectors, which scalable targets lack. The other targets left out add nothing.
 set(whyvec_definitions EIGEN_USE_BLAS EIGEN_DONT_PARALLELIZE
@@ -112,17 +117,18 @@ find_package(Arrow CONFIG REQUIRED)
 find_package(Parquet CONFIG REQUIRED)
 find_package(simdjson CONFIG REQUIRED)
 find_package(libzip CONFIG REQUIRED)
+find_package(utf8proc CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 
 sources_in(files ingest render)
 add_library(whyvec_files STATIC ${files})
 add_library(whyvec::files ALIAS whyvec_files)
 target_link_libraries(whyvec_files PUBLIC whyvec
-  PRIVATE Arrow::arrow_shared Parquet::parquet_shared simdjson::simdjson libzip::zip fmt::fmt)
+  PRIVATE Arrow::arrow_shared Parquet::parquet_shared simdjson::simdjson libzip::zip utf8proc::utf8proc fmt::fmt)
 
 find_package(onnxruntime CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(vips REQUIRED IMPORTED_TARGET vips-cpp glib-2.0 gmodule-no-export-2.0)
+pkg_check_modules(vips REQUIRED IMPORTED_TARGET vips-cpp glib-2.0 gmodule-no-export-2.0 libtiff-4>=4.7)
 
 sources_in(media ingest/media ingest/methods render/pictures)
 add_library(whyvec_media STATIC ${media})

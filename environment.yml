@@ -3,11 +3,11 @@ name: whyvec
 channels:
   - conda-forge
 dependencies:
-  - gxx_linux-64=14
-  - cmake
+  - gxx_linux-64=16
+  - cmake=4.4
   - ninja
   - pkg-config
-  - libfaiss=1.10.0=cpu_openblas*
+  - libfaiss=1.10.0=cpu_openblas*  # The newest on conda-forge.
   - openblas=0.3.34=openmp*
   - rocksdb=11.8.1
   - eigen=5.0.1
@@ -21,16 +21,18 @@ dependencies:
   - libzip
   - libarrow=25
   - libparquet=25
-  - onnxruntime-cpp=1.24.2=*cpu*
+  - onnxruntime-cpp=1.24.2=*cpu*  # The newest built for the CPU.
   - libvips=8.18
   - glib
   - expat
   - zlib
   - libexif
+  - libtiff
+  - libutf8proc
   - gtest
   - gmock
   - benchmark=1.9.5
-  - python=3.12
+  - python=3.12  # The oldest that the wheel serves, and the newest for which Seismic, a peer, has a wheel.
   - pip
   - numpy
   - nanobind=2
@@ -43,6 +45,7 @@ dependencies:
   - compiler-rt=22
   - clang-tools=22
   - ruff=0.16
-  - mypy=1.20
-  - pytest
   - pyarrow=25
+  - pytest
+  - pip:
+      - mypy==2.5.*

@@ -11,7 +11,7 @@ function(install_shared name)
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   target_link_libraries(${target} PUBLIC ${ARGN} PRIVATE ${libraries})
   target_link_options(${target} PRIVATE -Wl,-Bsymbolic-functions)
-  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_features(${target} PUBLIC cxx_std_23)
   install(TARGETS ${target} EXPORT whyvec LIBRARY DESTINATION lib INCLUDES DESTINATION include)
 endfunction()
 

@@ -166,7 +166,7 @@ def test_cpp(original, whyvec):
     )
     libraries, tools = PROGRAM.parents[1] / "lib", Path(sys.base_prefix)
     flags = [
-        "-std=c++20",
+        "-std=c++23",
         f"-I{ROOT}/include",
         f"-L{libraries}",
         f"-Wl,-rpath,{libraries}:{tools}/lib",
