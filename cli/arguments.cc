@@ -82,6 +82,10 @@ class Commands : public Grammar {
     count(app, "--pairs", args_.build.pairs, "Neighbours to pair each item with (default: 5)");
     app.add_option("--distinct", args_.build.distinct, "Never pair items that share this field's value")
         ->type_name("FIELD");
+    app.add_option("--fields", args_.build.fields, "Fields that filters may name before any item has them")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("A,B...");
     app.add_option("--like", args_.build.like, "Keep this store's concepts, names, settings and own pairs")
         ->type_name("OLD");
     model(app, "The model that embeds photos and text, for the store to remember");
@@ -216,8 +220,8 @@ class Commands : public Grammar {
     App& added = command("add", add, "INPUT...", "Insert or replace items", &args_.inputs, 1, kAll);
     reading(added, true);
     model(added);
-    App& updated =
-        command("update", update, "FILE", "Update metadata, or make a batch of mixed changes", &args_.inputs, 1, 1);
+    App& updated = command("update", update, "FILE", "Update fields and vectors, or make a batch of mixed changes",
+                           &args_.inputs, 1, 1);
     reading(updated, false);
     model(updated);
     command("remove", remove, "ID...", "Remove items and their pairs", &args_.words, 1, kAll);

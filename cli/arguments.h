@@ -32,6 +32,7 @@ struct Arguments {
   std::string file;                 // The one other file or folder of a command.
   ReadOptions reading;
   std::string model;
+  mutable bool model_was_used = false;
 
   BuildOptions build;
   std::string sae;

@@ -8,6 +8,7 @@
 namespace whyvec::cli {
 
 // queries.cc
+Store open_to_read(const Arguments& args, Console& console);
 void search(const Arguments& args, Console& console);
 void explain(const Arguments& args, Console& console);
 void exemplars(const Arguments& args, Console& console);
@@ -33,6 +34,10 @@ void geo_map(const Arguments& args, Console& console);
 
 // models.cc
 void embed(const Arguments& args, Console& console);
+inline ReadOptions for_queries(ReadOptions options) {
+  options.are_queries = true;
+  return options;
+}
 Encoder encoder_for(const Arguments& args, const Store& store);
 
 // methods.cc

@@ -72,14 +72,14 @@ void geo_fit(const Arguments& args, Console& console) {
 }
 
 void geo_at(const Arguments& args, Console& console) {
-  const Geo geo = Store::open(args.store, args.opening()).geo();
+  const Geo geo = open_to_read(args, console).geo();
   for_each_area(
       args, console, [&](std::span<const Area> areas) { return geo.at_batch(areas, args.k.value_or(10)); },
       [&](const PlaceConcepts& place, std::size_t /*number*/) { console.show(place); });
 }
 
 void geo_search(const Arguments& args, Console& console) {
-  const Geo geo = Store::open(args.store, args.opening()).geo();
+  const Geo geo = open_to_read(args, console).geo();
   SearchOptions options = args.search;
   options.k = args.k.value_or(options.k);
   const std::size_t shown = args.reasons.value_or(3);
@@ -102,7 +102,7 @@ void geo_search(const Arguments& args, Console& console) {
 void geo_locate(const Arguments& args, Console& console) {
   if (!args.id && !args.text && args.image.empty() && args.file.empty())
     misuse("geo locate needs --id, --vectors, --image or --text");
-  const Store store = Store::open(args.store, args.opening());
+  const Store store = open_to_read(args, console);
   const Geo geo = store.geo();
   const std::size_t shown = args.reasons.value_or(3);
   LocateOptions options{args.k.value_or(5), args.reasons_to_ask(shown), args.geo.within, args.search.exact};
@@ -119,14 +119,14 @@ void geo_locate(const Arguments& args, Console& console) {
   const Encoder encoder = encoder_for(args, store);
   if (args.text) return show(geo.locate(encoder.embed_text(*args.text), options));
   if (!args.image.empty()) return show(geo.locate(encoder.embed_photo(args.image), options));
-  geo.locate_batch(*read_items({args.file}, console.with_remarks(args.reading), encoder), options, show);
+  geo.locate_batch(*read_items({args.file}, for_queries(console.with_remarks(args.reading)), encoder), options, show);
 }
 
 void geo_map(const Arguments& args, Console& console) {
   if (args.picture.empty() && args.file.empty() && !args.json) misuse("geo map needs --picture, --geojson or --json");
   MapOptions options = args.geo.map;
   options.progress = console.progress();
-  const ConceptMap map = Store::open(args.store, args.opening()).geo().map(args.words, options);
+  const ConceptMap map = open_to_read(args, console).geo().map(args.words, options);
   if (std::ranges::all_of(map.concepts[0].values, [](float value) { return std::isnan(value); }))
     console.remark("every cell is far from all training data, and so unknown");
   if (!args.picture.empty()) write_png(draw_map(map), args.picture);

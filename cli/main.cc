@@ -13,6 +13,8 @@ int run(const whyvec::cli::Arguments& args) {
   whyvec::cli::Console console(args.json);
   try {
     args.command(args, console);
+    if (!args.model.empty() && !args.model_was_used)
+      console.remark("--model was not used, since nothing had to be embedded");
     console.finish();
     return 0;
   } catch (const whyvec::Error& error) {

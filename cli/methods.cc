@@ -51,7 +51,7 @@ void vocabulary_fit(const Arguments& args, Console& console) {
 }
 
 void vocabulary_show(const Arguments& args, Console& console) {
-  const Store store = Store::open(args.store, args.opening());
+  const Store store = open_to_read(args, console);
   Description description = describe(store, encoder_for(args, store), photos_of(args, store, 1)[0]);
   description.words.resize(std::min(args.k.value_or(args.json ? kAll : 10), description.words.size()));
   if (!args.picture.empty()) write_png(draw_description(description, args.k.value_or(5)), args.picture);
@@ -67,7 +67,7 @@ void prototypes_fit(const Arguments& args, Console& console) {
 }
 
 void prototypes_predict(const Arguments& args, Console& console) {
-  const Store store = Store::open(args.store, args.opening());
+  const Store store = open_to_read(args, console);
   const std::filesystem::path photo = photos_of(args, store, 1)[0];
   const Prediction prediction = predict(store, encoder_for(args, store), photo, args.methods.examples.value_or(3));
   if (!args.picture.empty()) write_png(draw_prediction(store, photo, prediction), args.picture);
@@ -75,7 +75,7 @@ void prototypes_predict(const Arguments& args, Console& console) {
 }
 
 void prototypes_disputes(const Arguments& args, Console& console) {
-  std::vector<Dispute> all = disputes(Store::open(args.store, args.opening()));
+  std::vector<Dispute> all = disputes(open_to_read(args, console));
   all.resize(std::min(args.k.value_or(kAll), all.size()));
   console.show_each(all);
 }
@@ -108,7 +108,7 @@ void circuits_trace(const Arguments& args, Console& console) {
 
 void circuits_scale(const Arguments& args, Console& console) {
   if (args.words.empty() == args.methods.nodes.empty()) misuse("give a saved circuit's name, or --nodes");
-  const Store store = Store::open(args.store, args.opening());
+  const Store store = open_to_read(args, console);
   const std::vector<std::uint32_t> nodes =
       args.words.empty() ? args.methods.nodes : saved_circuit(store, args.words[0]);
   console.show(scale_nodes(store, encoder_for(args, store), photos_of(args, store, 1)[0], nodes, args.methods.gain,

@@ -1,14 +1,20 @@
 #include <fmt/format.h>
 
 #include "cli/commands.h"
+#include "render/grid.h"
 #include "whyvec/whyvec.h"
 
 namespace whyvec::cli {
 namespace {
 
+Store open_like(const Arguments& args) {
+  return Store::open(args.build.like, {.threads = args.threads, .bypass_damaged_index = true});
+}
+
 Encoder encoder_for_new(const Arguments& args) {
+  args.model_was_used = true;
   if (args.build.like.empty()) return Encoder(args.model, args.threads);
-  return encoder_for(args, Store::open(args.build.like, {.threads = args.threads}));
+  return encoder_for(args, open_like(args));
 }
 
 BuildOptions build_options(const Arguments& args, const Encoder& encoder, Console& console) {
@@ -16,7 +22,8 @@ BuildOptions build_options(const Arguments& args, const Encoder& encoder, Consol
   if (!args.sae.empty()) options.training.dictionary = read_dictionary(args.sae);
   if (!args.model.empty()) options.model = encoder.record();
   if (!args.queries.empty()) {
-    const ReadOptions reading = console.with_remarks({.dates = args.reading.dates, .decimal = args.reading.decimal});
+    const ReadOptions reading =
+        console.with_remarks({.dates = args.reading.dates, .decimal = args.reading.decimal, .are_queries = true});
     const auto queries = read_items({args.queries}, reading, encoder);
     for (Item query; queries->next(query);) options.queries.push_back(query.vector);
     if (options.queries.empty()) throw Error(ErrorCode::kInvalidInput, args.queries + " holds no queries");
@@ -39,7 +46,7 @@ void build(const Arguments& args, Console& console) {
   const auto read = [&](const auto& files, const ReadOptions& how) {
     auto items = read_items(files, how, encoder);
     if (options.like.empty()) return items;
-    return with_codes(std::move(items), Store::open(options.like, {.threads = args.threads}), encoder, how);
+    return with_codes(std::move(items), open_like(args), encoder, how);
   };
   console.show(build_from_files(args.store, inputs, reading, options, read));
 }
@@ -85,8 +92,15 @@ void backup(const Arguments& args, Console& console) {
 }
 
 void compact(const Arguments& args, Console& console) {
-  Store::open(args.store, args.opening(true)).compact(console.progress());
-  done(console, "Compacted the store.");
+  const CompactionResult result = Store::open(args.store, args.opening(true)).compact(console.progress());
+  std::string text = "Compacted the store.";
+  if (result.names_dropped > 0)
+    text += fmt::format(" Dropped {} learned names that no item bears any more.", result.names_dropped);
+  for (const std::string& name : result.concepts_redefined)
+    text += fmt::format(" Defined '{}' anew without its removed examples.", name);
+  for (const std::string& name : result.concepts_dropped)
+    text += fmt::format(" Dropped '{}', whose examples have all been removed.", name);
+  console.report(result, render::printable(text));
 }
 
 void export_folder(const Arguments& args, Console& console) {

@@ -9,8 +9,6 @@
 namespace whyvec::cli {
 namespace {
 
-Store open(const Arguments& args) { return Store::open(args.store, args.opening()); }
-
 void list(const Arguments& args, Console& console) {
   const SearchOptions& asked = args.search;
   if (asked.where.empty()) misuse("search needs --id, --vectors, --image, --text or --where");
@@ -18,7 +16,8 @@ void list(const Arguments& args, Console& console) {
       asked.recall != SearchOptions().recall) {
     misuse("--where alone lists matches: steering, --distinct, --recall, --reasons and --plan need a query");
   }
-  console.show(open(args).list({asked.where, args.k.value_or(asked.k), args.offset, asked.dictionary}));
+  console.show(
+      open_to_read(args, console).list({asked.where, args.k.value_or(asked.k), args.offset, asked.dictionary}));
 }
 
 PictureOptions picture_options(const Arguments& args) {
@@ -74,9 +73,18 @@ void show_for_pairs(const Arguments& args, Console& console, std::size_t reasons
 
 }  // namespace
 
+Store open_to_read(const Arguments& args, Console& console) {
+  Store store = Store::open(args.store, args.opening());
+  if (store.health().outdated_index)
+    console.remark(
+        "the index is an earlier version's, so each command makes a new one in memory. Any write, or `whyvec compact`, "
+        "replaces it for good");
+  return store;
+}
+
 void search(const Arguments& args, Console& console) {
   if (!args.id && !args.text && args.image.empty() && args.file.empty()) return list(args, console);
-  const Store store = open(args);
+  const Store store = open_to_read(args, console);
   const std::size_t shown = args.reasons.value_or(store.dictionary().empty() ? 0 : 3);
   SearchOptions options = args.search;
   options.k = args.k.value_or(options.k);
@@ -92,14 +100,14 @@ void search(const Arguments& args, Console& console) {
   const Encoder encoder = encoder_for(args, store);
   if (args.text) return show(store.search(encoder.embed_text(*args.text), options));
   if (!args.image.empty()) return show(store.search(encoder.embed_photo(args.image), options));
-  store.search_batch(*read_items({args.file}, console.with_remarks(args.reading), encoder), options, show,
+  store.search_batch(*read_items({args.file}, for_queries(console.with_remarks(args.reading)), encoder), options, show,
                      args.where_column);
 }
 
 void explain(const Arguments& args, Console& console) {
   if (args.words.size() != (args.group || !args.file.empty() ? 0 : 2))
     misuse("explain takes two ids, or --pairs, or --group");
-  const Store store = open(args);
+  const Store store = open_to_read(args, console);
   const std::size_t shown = args.reasons.value_or(args.json ? kAll : 10);
   const std::size_t asked = args.json ? shown : kAll;
   store.require_dictionary(args.search.dictionary);
@@ -119,7 +127,7 @@ void exemplars(const Arguments& args, Console& console) {
   const ExemplarOptions options{args.k.value_or(asked.k), asked.where, args.reasons_to_ask(shown),
                                 asked.distinct,           args.anchor, asked.exact,
                                 asked.dictionary};
-  const Store store = open(args);
+  const Store store = open_to_read(args, console);
   if (args.file.empty()) {
     const IdPair query(args.words[0], args.words[1]);
     const std::vector<Exemplar> found = store.exemplars(query.first, query.second, options);
@@ -131,7 +139,7 @@ void exemplars(const Arguments& args, Console& console) {
 }
 
 void concepts(const Arguments& args, Console& console) {
-  const Store store = open(args);
+  const Store store = open_to_read(args, console);
   if (!args.words.empty()) {
     require(!args.named_only, "--named goes with the list of all concepts");
     const auto details = store.inspect(args.words[0], args.k.value_or(args.picture.empty() ? 10 : 8));
@@ -153,14 +161,14 @@ void concepts(const Arguments& args, Console& console) {
   console.show_each(all);
 }
 
-void get(const Arguments& args, Console& console) { console.show(open(args).at(args.words[0])); }
+void get(const Arguments& args, Console& console) { console.show(open_to_read(args, console).at(args.words[0])); }
 
-void info(const Arguments& args, Console& console) { console.show(open(args).info()); }
+void info(const Arguments& args, Console& console) { console.show(open_to_read(args, console).info()); }
 
 void evaluate(const Arguments& args, Console& console) {
   EvaluationOptions options = args.evaluation;
   options.progress = console.progress();
-  console.show(open(args).evaluate(options));
+  console.show(open_to_read(args, console).evaluate(options));
 }
 
 }  // namespace whyvec::cli

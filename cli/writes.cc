@@ -29,20 +29,14 @@ void finish(Store& store, const WriteResult& result, Console& console) {
   }
 }
 
-ReadOptions reading_for(const Store& store, const Arguments& args, Console& console) {
-  ReadOptions options = console.with_remarks(args.reading);
-  options.text_columns = store.info().text_fields;
-  return options;
-}
-
 }  // namespace
 
 void add(const Arguments& args, Console& console) {
   Store store = open(args);
   const Encoder encoder = encoder_for(args, store);
   const ModelRecord model = args.model.empty() ? ModelRecord() : encoder.record();
-  const auto items =
-      read_additions(store, {args.inputs.begin(), args.inputs.end()}, reading_for(store, args, console), encoder);
+  const auto items = read_additions(store, {args.inputs.begin(), args.inputs.end()},
+                                    reading_into(store, console.with_remarks(args.reading)), encoder);
   const WriteResult result = store.add(*items, console.progress());
   store.remember(model);
   finish(store, result, console);
@@ -52,8 +46,10 @@ void add(const Arguments& args, Console& console) {
 
 void update(const Arguments& args, Console& console) {
   Store store = open(args);
-  const ReadOptions reading = reading_for(store, args, console);
-  const Batch batch = with_codes(read_batch(args.inputs[0], reading), store, encoder_for(args, store), reading);
+  const ReadOptions reading = reading_into(store, console.with_remarks(args.reading));
+  const Encoder encoder = encoder_for(args, store);
+  const Batch batch = with_codes(with_embeddings(read_batch(args.inputs[0], reading), store, encoder, reading), store,
+                                 encoder, reading);
   finish(store, store.write(batch, console.progress()), console);
   console.report(count_of("changes", batch.changes().size()),
                  fmt::format("Made {}.", some(batch.changes().size(), "change")));

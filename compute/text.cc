@@ -29,22 +29,38 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-bool is_utf8(std::string_view text) {
+std::optional<char32_t> take_character(std::string_view& text) {
   constexpr std::array<char32_t, 5> kLeast = {0, 0, 0x80, 0x800, 0x10000};
-  for (std::size_t i = 0; i < text.size();) {
-    const auto lead = static_cast<unsigned char>(text[i++]);
-    const auto length = static_cast<unsigned>(std::countl_one(lead));
-    if (length == 0) continue;
-    if (length == 1 || length > 4 || i + length - 1 > text.size()) return false;
-    char32_t point = lead & (0x7FU >> length);
-    for (unsigned n = 1; n < length; ++n) {
-      const auto next = static_cast<unsigned char>(text[i++]);
-      if (next >> 6U != 2) return false;
-      point = point << 6U | (next & 0x3FU);
-    }
-    if (point < kLeast[length] || point > 0x10FFFF || (point >= 0xD800 && point < 0xE000)) return false;
+  const auto lead = static_cast<unsigned char>(text[0]);
+  const auto length = static_cast<unsigned>(std::countl_one(lead));
+  if (length == 1 || length > 4 || length > text.size()) return std::nullopt;
+  char32_t point = lead & (0x7FU >> length);
+  for (unsigned i = 1; i < length; ++i) {
+    const auto next = static_cast<unsigned char>(text[i]);
+    if (next >> 6U != 2) return std::nullopt;
+    point = point << 6U | (next & 0x3FU);
+  }
+  if (point < kLeast[length] || point > 0x10FFFF || (point >= 0xD800 && point < 0xE000)) return std::nullopt;
+  text.remove_prefix(std::max(length, 1U));
+  return point;
+}
+
+bool is_ascii(std::string_view text) {
+  return std::ranges::fold_left(text, 0U, [](unsigned bits, unsigned char c) { return bits | c; }) < 0x80;
+}
+
+bool is_utf8(std::string_view text) {
+  if (is_ascii(text)) return true;
+  while (!text.empty()) {
+    if (!take_character(text)) return false;
   }
   return true;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  std::ranges::transform(result, result.begin(), lower);
+  return result;
 }
 
 bool equal_ignoring_case(std::string_view a, std::string_view b) { return std::ranges::equal(a, b, {}, lower, lower); }

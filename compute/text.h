@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -8,13 +9,40 @@
 
 namespace whyvec::compute {
 
+bool is_ascii(std::string_view text);
 bool is_utf8(std::string_view text);
 
-// In ASCII letters only.
+// Removes the first character of a text that is not empty. Where that is not UTF-8, removes nothing.
+std::optional<char32_t> take_character(std::string_view& text);
+
+// These two know ASCII letters only.
+std::string lower_case(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 
 // The value of a field, in any letter case. Null if it is absent.
 const Value* find_value(const Metadata& meta, std::string_view field);
+
+// Of a Value or a Scalar. Nothing if it is no number.
+template <class Variant>
+std::optional<double> as_real(const Variant& value) {
+  if (const auto* whole = std::get_if<std::int64_t>(&value)) return static_cast<double>(*whole);
+  if (const auto* large = std::get_if<std::uint64_t>(&value)) return static_cast<double>(*large);
+  if (const auto* real = std::get_if<double>(&value)) return *real;
+  return std::nullopt;
+}
+
+// Calls visit() with what a value holds, or with what each element of its list does.
+template <class Visit>
+void for_each_scalar(const Value& value, const Visit& visit) {
+  const auto visit_held = [&]<class T>(const T& held) {
+    if constexpr (std::is_same_v<T, List>) {
+      for (const Scalar& element : held) std::visit(visit, element);
+    } else {
+      visit(held);
+    }
+  };
+  std::visit(visit_held, value);
+}
 
 struct LessIgnoringCase {
   using is_transparent = void;

@@ -1,11 +1,14 @@
 #include "concepts/naming.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <functional>
 #include <map>
 #include <utility>
 
+#include "compute/text.h"
 #include "whyvec/limits.h"
 
 namespace whyvec::concepts {
@@ -25,6 +28,21 @@ bool is_function_word(const std::string& word) {
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
+void split_into_words(std::string_view text, const VisitTerm& visit) {
+  std::string word;
+  for (std::size_t i = 0; i <= text.size(); ++i) {
+    const char c = i < text.size() ? text[i] : ' ';
+    if (c >= 'A' && c <= 'Z') {
+      word += static_cast<char>(c - 'A' + 'a');
+    } else if ((c >= 'a' && c <= 'z') || is_digit(c) || static_cast<unsigned char>(c) >= 0x80) {
+      word += c;
+    } else {
+      if (word.size() > 2 && !is_function_word(word)) visit(word);
+      word.clear();
+    }
+  }
+}
+
 // How far a share lies from the share that chance gives.
 double divergence(double share, double chance) {
   return share * std::log(share / chance) + (share < 1 ? (1 - share) * std::log((1 - share) / (1 - chance)) : 0);
@@ -36,28 +54,27 @@ bool is_valid_name(std::string_view name) {
   return name.size() <= kMaxNameBytes && !std::ranges::all_of(name, is_digit);
 }
 
-void Terms::add(std::string text, NameOrigin origin) {
-  if (!is_valid_name(text)) return;
-  const auto [entry, is_new] = numbers_.try_emplace(text, static_cast<std::uint32_t>(terms_.size()));
-  if (is_new) terms_.push_back({std::move(text), origin});
-  borne_.push_back(entry->second);
+void for_each_word(const Value& value, const VisitTerm& visit) {
+  compute::for_each_scalar(value, [&]<class T>(const T& held) {
+    if constexpr (std::is_same_v<T, std::string>) split_into_words(held, visit);
+  });
 }
 
-void Terms::add_value(std::string_view value, NameOrigin origin) { add(std::string(value), origin); }
-
-void Terms::add_words(std::string_view text) {
-  std::string word;
-  for (std::size_t i = 0; i <= text.size(); ++i) {
-    const char c = i < text.size() ? text[i] : ' ';
-    if (c >= 'A' && c <= 'Z') {
-      word += static_cast<char>(c - 'A' + 'a');
-    } else if ((c >= 'a' && c <= 'z') || is_digit(c) || static_cast<unsigned char>(c) >= 0x80) {
-      word += c;
+void for_each_value(std::string_view field, const Value& value, const VisitTerm& visit) {
+  compute::for_each_scalar(value, [&]<class T>(const T& held) {
+    if constexpr (std::is_same_v<T, std::string>) {
+      visit(held);
     } else {
-      if (word.size() > 2 && !is_function_word(word)) add(word, NameOrigin::kWords);
-      word.clear();
+      visit(fmt::format("{} {}", field, held));
     }
-  }
+  });
+}
+
+void Terms::add(const std::string& text, NameOrigin origin) {
+  if (!is_valid_name(text)) return;
+  const auto [entry, is_new] = numbers_.try_emplace(text, static_cast<std::uint32_t>(terms_.size()));
+  if (is_new) terms_.push_back({text, origin});
+  borne_.push_back(entry->second);
 }
 
 void Terms::finish_item() {

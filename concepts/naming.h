@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,17 +12,23 @@
 #include <vector>
 
 #include "whyvec/dictionary.h"
+#include "whyvec/item.h"
 
 namespace whyvec::concepts {
+
+using VisitTerm = std::function<void(const std::string& term)>;
+
+// Visits the words of a field's text in lower case, less English function words.
+void for_each_word(const Value& value, const VisitTerm& visit);
+
+// Visits a value, or a list's. Text stands for itself. A number or TRUE means nothing without its field: "size 4".
+void for_each_value(std::string_view field, const Value& value, const VisitTerm& visit);
 
 // The values and words that each item bears. Items are numbered in the order in which they are finished.
 class Terms {
  public:
-  void add_value(std::string_view value, NameOrigin origin = NameOrigin::kValues);
-
-  // Adds the words of `text` in lower case, less numbers and English function words.
-  void add_words(std::string_view text);
-
+  // Passes over what cannot be a name.
+  void add(const std::string& text, NameOrigin origin);
   void finish_item();
 
   struct Member {
@@ -45,7 +52,6 @@ class Terms {
     std::size_t items = 0;
   };
 
-  void add(std::string text, NameOrigin origin);
   std::span<const std::uint32_t> of(std::uint32_t item) const;
 
   std::unordered_map<std::string, std::uint32_t> numbers_;

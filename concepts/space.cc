@@ -38,10 +38,12 @@ Space Space::with_names(std::span<const ConceptName> changes, bool numerals) con
   Space result = *this;
   for (const ConceptName& change : changes) {
     const ConceptNumber k = position_of(change.number, ErrorCode::kInvalidArgument);
-    if (change.name.empty()) {
-      result.names_[k] = {.number = change.number};
-      continue;
-    }
+    result.names_[k] = {.number = change.number};
+    result.aliases_.erase(k);
+  }
+  for (const ConceptName& change : changes) {
+    const ConceptNumber k = position_of(change.number, ErrorCode::kInvalidArgument);
+    if (change.name.empty() || std::ranges::count(result.names_of(k), change.name, &ConceptName::name) > 0) continue;
     const bool valid = numerals ? change.name.size() <= kMaxNameBytes : is_valid_name(change.name);
     if (!valid || !compute::is_utf8(change.name)) {
       throw Error(ErrorCode::kInvalidArgument,
@@ -51,19 +53,26 @@ Space Space::with_names(std::span<const ConceptName> changes, bool numerals) con
     if (!std::isfinite(change.threshold) || change.threshold < 0) {
       throw Error(ErrorCode::kInvalidArgument, fmt::format("concept {}: a threshold is 0 or more", change.number));
     }
-    result.names_[k] = change;
+    (result.names_[k].name.empty() ? result.names_[k] : result.aliases_[k].emplace_back()) = change;
   }
   result.by_name_.clear();
-  for (std::size_t k = 0; k < size(); ++k) {
-    const ConceptName& name = result.names_[k];
-    if (!name.name.empty()) result.by_name_[name.name].push_back({static_cast<ConceptNumber>(k), name.threshold});
-  }
+  for (const ConceptName& name : result.names())
+    result.by_name_[name.name].push_back({position_of(name.number, ErrorCode::kInvalidArgument), name.threshold});
   return result;
+}
+
+std::vector<ConceptName> Space::names_of(ConceptNumber k) const {
+  if (names_[k].name.empty()) return {};
+  std::vector names = {names_[k]};
+  if (const auto more = aliases_.find(k); more != aliases_.end())
+    names.insert(names.end(), more->second.begin(), more->second.end());
+  return names;
 }
 
 std::vector<ConceptName> Space::names() const {
   std::vector<ConceptName> names;
-  std::ranges::copy_if(names_, std::back_inserter(names), [](const ConceptName& name) { return !name.name.empty(); });
+  for (std::size_t k = 0; k < size(); ++k)
+    std::ranges::move(names_of(static_cast<ConceptNumber>(k)), std::back_inserter(names));
   return names;
 }
 

@@ -28,7 +28,8 @@ class Space {
   // Of concepts that are no directions among the embeddings, and so have no autoencoder.
   Space(std::string_view title, std::size_t size, std::uint32_t first_number = 0);
 
-  // A copy in which these names are given or taken away. Throws kInvalidArgument for a bad number or name.
+  // A copy in which each concept that `changes` lists has the names listed there, in that order, and no others. Throws
+  // kInvalidArgument for a bad number or name.
   // With `numerals` a name may be all digits, and then comes before the concept of that number.
   Space with_names(std::span<const ConceptName> changes, bool numerals = false) const;
 
@@ -37,9 +38,13 @@ class Space {
   bool has_directions() const { return autoencoder_ != nullptr; }
   const Autoencoder& autoencoder() const { return *autoencoder_; }
 
-  // The concept's number for users, and its name if it has one.
+  // The concept's number for users, and its first name if it has one.
   const ConceptName& describe(compute::ConceptNumber k) const { return names_[k]; }
-  std::vector<ConceptName> names() const;
+  std::vector<ConceptName> names_of(compute::ConceptNumber k) const;
+  std::vector<ConceptName> names() const;  // Of all concepts, by number.
+
+  // Of the concept with this number for users. Throws `code` if there is none.
+  compute::ConceptNumber position_of(std::uint64_t number, ErrorCode code) const;
 
   struct Member {
     compute::ConceptNumber k = 0;
@@ -50,16 +55,16 @@ class Space {
   // from this space's names and those `elsewhere`.
   std::vector<Member> find(std::string_view name, ErrorCode code, std::span<const ConceptName> elsewhere = {}) const;
   bool has_name(std::string_view name) const { return by_name_.contains(name); }
+  bool has_names() const { return !by_name_.empty(); }
 
   Explanation explanation(const Breakdown& breakdown, std::size_t reasons) const;
   std::vector<Activation> activations(compute::SparseView code) const;
 
  private:
-  compute::ConceptNumber position_of(std::uint64_t number, ErrorCode code) const;
-
   std::string title_;
   std::shared_ptr<const Autoencoder> autoencoder_;
   std::vector<ConceptName> names_;  // For every concept.
+  std::map<compute::ConceptNumber, std::vector<ConceptName>> aliases_;
   std::map<std::string, std::vector<Member>, std::less<>> by_name_;
 };
 

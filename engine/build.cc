@@ -6,16 +6,12 @@
 #include <optional>
 
 #include "compute/misuse.h"
-#include "engine/contents.h"
-#include "engine/inheritance.h"
+#include "engine/handover.h"
 #include "engine/stages.h"
-#include "engine/writer.h"
 #include "whyvec/limits.h"
 
 namespace whyvec::engine {
 namespace {
-
-using index::Snapshot;
 
 void check_options(const BuildOptions& options) {
   const TrainingOptions& training = options.training;
@@ -26,6 +22,10 @@ void check_options(const BuildOptions& options) {
           fmt::format("an item is paired with at most {} neighbours", kMaxPairsPerItem));
   require((!training.dictionary && options.like.empty()) || training.concepts + training.active + training.rows == 0,
           "a ready dictionary has its sizes already: drop --concepts, --active and --training-rows");
+  require(training.dictionary || !options.like.empty() || !training.accept_poor_fit,
+          "--accept-poor-fit goes with a ready dictionary: --sae or --like");
+  require((!training.dictionary && options.like.empty()) || training.seed == 0,
+          "a ready dictionary is not trained: drop --seed");
   require(!training.dictionary || options.like.empty(),
           "a build takes its dictionary from --sae or from --like, not both");
   constexpr std::size_t kLeastQueries = 50;
@@ -33,57 +33,6 @@ void check_options(const BuildOptions& options) {
           fmt::format("calibration needs {} queries or more, not {}: a few hundred serve best", kLeastQueries,
                       options.queries.size()));
   require(options.names.empty() || training.dictionary, "names need the dictionary whose concepts they name");
-}
-
-[[noreturn]] void refuse_swap(std::string_view reason) {
-  throw Error(
-      ErrorCode::kConflict,
-      fmt::format(
-          "the store was written to during the build, and {}, so it was not replaced: build again while nothing writes",
-          reason));
-}
-
-// Brings the new store up to date with the one that it is like, and with `latest`: the one that it replaces, now.
-Info inherit(const storage::StoreFolder& folder, const Recipe& recipe, const SharedSnapshot& latest) {
-  const BuildOptions& options = recipe.options;
-  Published heir;
-  Writer writer(folder, heir, recipe.job);
-  const bool like_latest = latest && recipe.like && recipe.like->generation.folder == latest->generation.folder;
-  if (latest) {
-    const Snapshot& before = *recipe.replaced;
-    if (latest->generation.id != before.generation.id) refuse_swap("even replaced");
-    const bool written = latest->settings.next_serial != before.settings.next_serial;
-    const bool renamed = latest->settings.names_version != before.settings.names_version;
-    if ((written || renamed) && !like_latest) refuse_swap("the build is not --like it");
-    if (written && !recipe.own_items && (before.settings.numbered && before.settings.next_number > 0)) {
-      refuse_swap("its ids are row numbers, which may mean other items now");
-    }
-    Batch items;
-    carry_items(before, *latest, *heir.get(), items);
-    writer.write(items, options.progress);
-  }
-  if (like_latest && latest->geo &&
-      (!recipe.like->geo || recipe.like->geo->fingerprint() != latest->geo->fingerprint()))
-    writer.set_geo_model(latest->geo->record(), options.progress);
-  std::vector<ConceptName> names = options.names;
-  if (const SharedSnapshot like = like_latest ? latest : recipe.like) {
-    writer.remember(like->background->model);
-    if (recipe.own_items) writer.continue_numbering(like->settings);
-    Batch pairs;
-    carry_pairs(*like, *heir.get(), pairs);
-    writer.write(pairs, options.progress);
-    if (names.empty()) names = carry_names(*like, *heir.get(), compute::Job(options.threads));
-  }
-  std::vector<OwnConcept> own = options.own_concepts;
-  if (const SharedSnapshot like = like_latest ? latest : recipe.like; like && own.empty()) own = like->own_concepts();
-  if (!own.empty()) writer.redefine([&](const Snapshot& /*snapshot*/) { return own; });
-  std::vector<GivenSpace> given = options.given_spaces;
-  if (const SharedSnapshot like = like_latest ? latest : recipe.like; like && given.empty())
-    given = like->given_spaces();
-  if (!given.empty()) writer.give({given, {}}, options.progress);
-  if (!names.empty()) writer.rename([&](const Snapshot& /*snapshot*/) { return names; });
-  writer.settle();
-  return info_of(*heir.get());
 }
 
 }  // namespace
@@ -98,12 +47,11 @@ Info build(const storage::StoreFolder& target, const Recipe& recipe) {
                 "own concepts and words do not carry over to or from cosine: keep the metric, or remove them first");
   const storage::Staging staging(target, recipe.options.overwrite);
   try {
+    const Handover handover(target, recipe);
     run_stages(staging.folder(), recipe);
     // From here to the swap, the old store's writer waits.
     const auto hold = staging.replaces() ? std::optional(target.hold_generation()) : std::nullopt;
-    const compute::Job job(recipe.options.threads);
-    Info info = inherit(staging.folder(), recipe,
-                        recipe.replaced ? read_store(target, job, recipe.replaced.get()).snapshot : nullptr);
+    Info info = handover.finish(staging.folder());
     staging.publish();
     return info;
   } catch (const Error& error) {
@@ -118,10 +66,13 @@ Info build(const storage::StoreFolder& target, const Recipe& recipe) {
 Info build(const storage::StoreFolder& target, ItemSource& items, const BuildOptions& options, std::size_t dimensions) {
   const compute::Job job(options.threads);
   Recipe recipe{items, options, dimensions};
+  const auto read = [&](const storage::StoreFolder& folder) {
+    return read_store(folder, job, nullptr, IndexFrom::kCheckedFilesOrRecords).snapshot;
+  };
   if (options.overwrite && target.is_store()) {
     try {
-      recipe.replaced = read_store(target, job).snapshot;
-    } catch (const Error& error) {  // A damaged store may be replaced.
+      recipe.replaced = read(target);
+    } catch (const Error& error) {  // A store whose records are damaged may be replaced.
       if (error.code() != ErrorCode::kCorruption) throw;
     }
   }
@@ -129,7 +80,7 @@ Info build(const storage::StoreFolder& target, ItemSource& items, const BuildOpt
     const storage::StoreFolder like(options.like);
     std::error_code ignored;
     const bool is_target = recipe.replaced && std::filesystem::equivalent(like.path(), target.path(), ignored);
-    recipe.like = is_target ? recipe.replaced : read_store(like, job).snapshot;
+    recipe.like = is_target ? recipe.replaced : read(like);
   }
   return build(target, recipe);
 }

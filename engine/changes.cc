@@ -10,6 +10,7 @@
 #include "engine/validation.h"
 #include "query/sameness.h"
 #include "storage/coding.h"
+#include "whyvec/location.h"
 
 namespace whyvec::engine {
 namespace {
@@ -52,6 +53,7 @@ class Resolver {
     std::optional<Row> stored;
     std::optional<Changes::Written> now;  // None: removed.
     bool new_vector = false;
+    storage::ItemChange change;
     std::optional<std::size_t> removed_at;  // The position of its last removal, which ended its pairs.
   };
   struct Wish {
@@ -66,6 +68,7 @@ class Resolver {
     Touched& item = entry->second;
     if (!is_new) return item;
     order_.push_back(&item);
+    item.change.id = id;
     item.stored = snapshot_.find(id);
     if (item.stored) item.now = {std::string(snapshot_.record(*item.stored)), snapshot_.vector(*item.stored)};
     return item;
@@ -87,19 +90,52 @@ class Resolver {
     if (item.now) ++changes_.result.replaced;
     const bool keeps = put.item.codes.empty() && item.now && std::ranges::equal(item.now->vector, put.item.vector);
     const auto codes = keeps ? codes_left(item.now->record, put.item.meta) : put.item.codes;
-    item.now = {admission_.record(id, put.item.meta, codes, place), put.item.vector};
-    item.new_vector = true;
+    item.now = {admission_.record({id, {}, put.item.meta, codes, put.item.located_by_photo}, place), put.item.vector};
+    item.new_vector = item.change.whole = true;
   }
 
   void apply(const Batch::Update& update) {
     require(update.id);
-    auto& now = touch(update.id).now;
-    if (!now) return;
-    Metadata meta = storage::decode_metadata(now->record);
-    for (const std::string& field : update.unset) meta.erase(admission_.spelling(field));
-    for (const auto& [field, value] : update.set) meta[admission_.spelling(field)] = value;
-    now->record = admission_.record(update.id, meta, update.codes.value_or(codes_left(now->record, meta)),
-                                    [&] { return fmt::format("the item '{:.200}'", update.id); });
+    Touched& touched = touch(update.id);
+    if (!touched.now) return;
+    const Place place = [&] { return fmt::format("the item '{:.200}'", update.id); };
+    Item item = storage::decode_item(touched.now->record);
+    const Metadata before = item.meta;
+    std::vector<std::string>& fields = touched.change.fields;
+    for (const std::string& field : update.unset) {
+      std::erase_if(item.meta, [&](const auto& held) { return is_part_of(held.first, field); });
+      fields.push_back(field);
+    }
+    for (const auto& [field, value] : update.set) {
+      item.meta[admission_.spelling(field)] = value;
+      fields.push_back(field);
+    }
+    if (std::ranges::any_of(fields, is_coordinate)) item.located_by_photo = false;
+    item.codes = update.codes.value_or(codes_left(touched.now->record, item.meta));
+    touched.change.codes = touched.change.codes || update.codes;
+
+    if (update.vector.empty()) {
+      check_embedded_text(before, item.meta, place);
+    } else {
+      check_vector(update.vector, snapshot_.settings.dimensions, snapshot_.settings.metric, place);
+      if (!std::ranges::equal(touched.now->vector, update.vector)) {
+        if (!update.codes) item.codes.clear();
+        touched.new_vector = true;
+      }
+      touched.now->vector = update.vector;
+      touched.change.vector = true;
+    }
+    touched.now->record = admission_.record(std::move(item), place);
+  }
+
+  // The engine has no model, and the old vector must not stand for a new text.
+  void check_embedded_text(const Metadata& before, const Metadata& after, const Place& place) const {
+    const std::string& field = snapshot_.background->model.text_field;
+    const auto text = query::value_in(after, field);
+    if (!text || text == query::value_in(before, field) || after.contains(kPhotoField)) return;
+    reject(place, fmt::format("its vector is made of its '{}', so a new text needs a new vector: give one, or pass the "
+                              "batch through with_embeddings()",
+                              field));
   }
 
   void apply(const Batch::Remove& removal) {
@@ -107,6 +143,7 @@ class Resolver {
     Touched& item = touch(removal.id);
     item.now.reset();
     item.removed_at = position_;
+    item.change.whole = true;
   }
 
   void apply(const Batch::Pair& pair) {
@@ -129,6 +166,7 @@ class Resolver {
   }
 
   void settle_item(Touched& item) {
+    changes_.journal.push_back(std::move(item.change));
     if (item.now) (item.new_vector ? changes_.fresh : changes_.updated).push_back(*std::move(item.now));
     if (!item.stored) return;
     changes_.removed_items.push_back(snapshot_.serial(*item.stored));
@@ -175,6 +213,11 @@ class Resolver {
 };
 
 }  // namespace
+
+bool is_part_of(std::string_view field, std::string_view whole) {
+  return compute::equal_ignoring_case(field.substr(0, whole.size()), whole) &&
+         (field.size() == whole.size() || field[whole.size()] == '.');
+}
 
 Changes resolve(const Batch& batch, const index::Snapshot& snapshot, storage::Settings& settings) {
   return Resolver(snapshot, settings).run(batch);

@@ -33,8 +33,12 @@ struct Changes {
   std::vector<Written> fresh;    // They need neighbours.
   std::map<IdPair, Pair> pairs;  // To be written, by their sorted ids.
 
+  std::vector<storage::ItemChange> journal;
   WriteResult result;
 };
+
+// "maker" stands for itself and for "maker.name", as an object does for its members.
+bool is_part_of(std::string_view field, std::string_view whole);
 
 // Checks the batch, and changes nothing but the count of numbered ids in `settings`.
 Changes resolve(const Batch& batch, const index::Snapshot& snapshot, storage::Settings& settings);

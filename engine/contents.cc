@@ -55,11 +55,10 @@ void count_pairs(const Snapshot& snapshot, Info& info) {
 }  // namespace
 
 Item item_at(const Snapshot& snapshot, Row row) {
-  const auto vector = snapshot.vector(row);
-  return {std::string(snapshot.id(row)),
-          {vector.begin(), vector.end()},
-          snapshot.meta(row),
-          snapshot.given.empty() ? std::vector<GivenCode>() : storage::decode_codes(snapshot.record(row))};
+  Item item = storage::decode_item(snapshot.record(row));
+  item.vector.assign(snapshot.vector(row).begin(), snapshot.vector(row).end());
+  if (snapshot.given.empty()) item.codes.clear();
+  return item;
 }
 
 std::unique_ptr<ItemSource> items_of(SharedSnapshot snapshot) {
@@ -102,7 +101,8 @@ Info info_of(const Snapshot& snapshot) {
   if (!snapshot.spaces.empty()) {
     info.concepts = snapshot.sae().size();
     info.active = snapshot.sae().autoencoder().dictionary().active;
-    info.named = snapshot.sae().names().size();
+    for (std::size_t k = 0; k < info.concepts; ++k)
+      info.named += snapshot.sae().describe(static_cast<compute::ConceptNumber>(k)).name.empty() ? 0 : 1;
   }
   std::ranges::copy_if(info.fields, std::back_inserter(info.text_fields), [&](const std::string& field) {
     return snapshot.kinds(field) == std::string(1, static_cast<char>(index::Kind::kText));
@@ -115,6 +115,7 @@ Info info_of(const Snapshot& snapshot) {
   if (snapshot.geo) info.geo_concepts = snapshot.twin_cells->geometry().centre().size();
   for (const auto& given : snapshot.given) info.given_spaces.push_back(given->record().title);
   if (s.numbered) info.next_number = s.next_number;
+  info.declared_fields = snapshot.background->declared_fields;
   count_pairs(snapshot, info);
   return info;
 }

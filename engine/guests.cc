@@ -35,7 +35,7 @@ index::Snapshot with_guests(const index::Snapshot& snapshot, std::span<const Ite
   std::set<std::string_view> seen;
   for (const Item& item : items) {
     if (!snapshot.find(item.id) && seen.insert(item.id).second)
-      storage::put_item(records, end++, storage::encode_item(item.id, item.meta), item.vector);
+      storage::put_item(records, end++, storage::encode_item({.id = item.id, .meta = item.meta}), item.vector);
   }
   if (end == first) return wider;
   const compute::Job job;

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <tuple>
+#include <map>
 
 #include "compute/dense.h"
+#include "compute/sorted_vector.h"
+#include "compute/text.h"
+#include "engine/changes.h"
 #include "engine/contents.h"
 #include "query/names.h"
+#include "whyvec/location.h"
 
 namespace whyvec::engine {
 namespace {
@@ -41,17 +44,59 @@ double share_above(const Snapshot& snapshot, ConceptNumber k, float threshold) {
   return count / static_cast<double>(std::max<std::size_t>(1, snapshot.items()));
 }
 
+// One for each id.
+std::map<std::string, storage::ItemChange> by_id(std::span<const storage::ItemChange> changes) {
+  std::map<std::string, storage::ItemChange> merged;
+  for (const storage::ItemChange& change : changes) {
+    storage::ItemChange& all = merged[change.id];
+    all.whole |= change.whole;
+    all.vector |= change.vector;
+    all.codes |= change.codes;
+    compute::insert_sorted(all.fields, change.fields);
+  }
+  return merged;
+}
+
+// `embedded` is the field that vectors are made of.
+Batch::Update update_for(const storage::ItemChange& change, Item item, std::string_view embedded) {
+  Batch::Update update{.id = item.id, .unset = change.fields};
+  // Half of one location and half of another would be neither.
+  const bool moved = std::ranges::any_of(change.fields, is_coordinate);
+  for (const auto& [field, value] : item.meta) {
+    const auto covers = [&](const std::string& changed) { return is_part_of(field, changed); };
+    if (std::ranges::any_of(change.fields, covers) || (moved && is_coordinate(field))) update.set.emplace(field, value);
+  }
+  if (change.codes) update.codes = std::move(item.codes);
+  if (change.vector || compute::find_value(update.set, embedded) != nullptr) update.vector = std::move(item.vector);
+  return update;
+}
+
 }  // namespace
 
-void carry_items(const Snapshot& before, const Snapshot& after, const Snapshot& heir, Batch& batch) {
-  if (after.settings.next_serial == before.settings.next_serial) return;
+std::vector<storage::ItemChange> changes_between(const Snapshot& before, const Snapshot& after) {
+  std::vector<storage::ItemChange> changes;
+  if (after.settings.next_serial == before.settings.next_serial) return changes;
   for (Row row = 0; row < before.rows(); ++row) {
-    if (!before.is_live(row) || after.find(before.serial(row))) continue;
-    const std::string_view id = before.id(row);
-    if (!after.find(id) && heir.find(id)) batch.remove(std::string(id));
+    if (before.is_live(row) && !after.find(before.serial(row))) changes.push_back({std::string(before.id(row)), true});
   }
   for (Row row = 0; row < after.rows(); ++row) {
-    if (after.is_live(row) && after.serial(row) >= before.settings.next_serial) batch.put(item_at(after, row));
+    if (after.is_live(row) && after.serial(row) >= before.settings.next_serial)
+      changes.push_back({std::string(after.id(row)), true});
+  }
+  return changes;
+}
+
+void carry_items(std::span<const storage::ItemChange> changes, const Snapshot& latest, const Snapshot& heir,
+                 Batch& batch) {
+  for (const auto& [id, change] : by_id(changes)) {
+    const std::optional<Row> row = latest.find(id);
+    if (!row) {
+      if (heir.find(id)) batch.remove(id);
+    } else if (change.whole || !heir.find(id)) {
+      batch.put(item_at(latest, *row));
+    } else {
+      batch.changes().emplace_back(update_for(change, item_at(latest, *row), heir.background->model.text_field));
+    }
   }
 }
 
@@ -79,8 +124,8 @@ std::vector<ConceptName> carry_names(const Snapshot& old, const Snapshot& heir, 
         wanted < all ? query::percentile_activation(heir, 0, match.heir, 100 * (1 - wanted / all)) : 0;
   });
   std::erase_if(matches, [](const Match& match) { return match.cosine < kSameDirection; });
-  // Where two names come to one concept, the later stays: the user's, or else the nearer.
-  std::ranges::stable_sort(matches, {},
+  // Where two names come to one concept, the first is the user's, or else the nearer.
+  std::ranges::stable_sort(matches, std::greater{},
                            [](const Match& m) { return std::pair(m.name.origin == NameOrigin::kUser, m.cosine); });
   std::vector<ConceptName> names(matches.size());
   std::ranges::transform(matches, names.begin(), &Match::name);

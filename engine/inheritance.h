@@ -1,6 +1,7 @@
 // What a new build takes over from an older store.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "compute/job.h"
@@ -10,9 +11,13 @@
 
 namespace whyvec::engine {
 
-// Adds to `batch` what turned the items of `before` into those of `after`, two states of one generation.
-void carry_items(const index::Snapshot& before, const index::Snapshot& after, const index::Snapshot& heir,
-                 Batch& batch);
+// What turned the items of `before` into those of `after`, two states of one generation, as changes to whole items.
+std::vector<storage::ItemChange> changes_between(const index::Snapshot& before, const index::Snapshot& after);
+
+// Adds to `batch` what gives `heir` these changes, with the values that `latest` has. An item that `heir` lacks comes
+// whole.
+void carry_items(std::span<const storage::ItemChange> changes, const index::Snapshot& latest,
+                 const index::Snapshot& heir, Batch& batch);
 
 // Adds to `batch` the users' pairs of `old` whose items `heir` has.
 void carry_pairs(const index::Snapshot& old, const index::Snapshot& heir, Batch& batch);

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "compute/sorted_vector.h"
 #include "engine/merging.h"
+#include "index/history.h"
 #include "index/segments.h"
 
 namespace whyvec::engine {
@@ -16,6 +18,19 @@ const Snapshot* if_earlier(const Snapshot* known, const Snapshot& now) {
   const bool earlier =
       known != nullptr && known->generation.id == now.generation.id && known->settings.writes <= now.settings.writes;
   return earlier ? known : nullptr;
+}
+
+void load_or_make_index(Snapshot& snapshot, const storage::View& view, const Snapshot* known, IndexFrom source,
+                        const compute::Job& job) {
+  try {
+    load_index(snapshot, view, known, job);
+    if (source == IndexFrom::kCheckedFilesOrRecords) index::check_files(snapshot, job);
+    return;
+  } catch (const index::Outdated&) {  // NOLINT(bugprone-empty-catch): see below.
+  } catch (const index::Damage&) {
+    if (source == IndexFrom::kFiles) throw;
+  }
+  merge_into_files(snapshot, 0, view, 0, job);
 }
 
 }  // namespace
@@ -37,15 +52,32 @@ Snapshot load_records(const storage::Generation& generation, const storage::View
   return snapshot;
 }
 
+void set_background(Snapshot& snapshot, storage::Background background, storage::Sink& sink) {
+  if (background == *snapshot.background) return;
+  storage::put_background(sink, background);
+  snapshot.background = std::make_shared<storage::Background>(std::move(background));
+  ++snapshot.settings.names_version;
+}
+
+void remember_fields(Snapshot& snapshot, storage::Sink& sink) {
+  const std::vector<std::uint32_t> digests = index::new_field_digests(snapshot);
+  if (digests.empty()) return;
+  storage::Background background = *snapshot.background;
+  compute::insert_sorted(background.history, digests);
+  set_background(snapshot, std::move(background), sink);
+}
+
 void load_index(Snapshot& snapshot, const storage::View& view, const Snapshot* known, const compute::Job& job) {
   const auto& listed = snapshot.settings.segments;
-  if (known = if_earlier(known, snapshot); known != nullptr) {
+  if (known = if_earlier(known, snapshot); known != nullptr && !known->segments.empty()) {
     const auto differs = std::ranges::mismatch(known->segments, listed, {}, &index::Segment::record).in1;
     snapshot.segments.assign(known->segments.begin(),
                              known->settings.segments == listed ? known->segments.end() : differs);
     snapshot.share_cells(*known);
   }
-  while (snapshot.segments.size() < listed.size()) index::load_segment(snapshot, listed[snapshot.segments.size()]);
+  while (!snapshot.is_indexed_in_memory() && snapshot.segments.size() < listed.size())
+    index::load_segment(snapshot, listed[snapshot.segments.size()]);
+  index::check_files_whole(snapshot);
   if (snapshot.end_serial() < snapshot.settings.next_serial) {
     index::add_segment(snapshot, view, snapshot.settings.next_serial, 0, job);
     merge_in_memory(snapshot, view, job);
@@ -65,7 +97,7 @@ void check_log(const Snapshot& snapshot, std::optional<std::uint64_t> acknowledg
 }
 
 Reading read_store(const storage::StoreFolder& folder, const compute::Job& job, const Snapshot* known,
-                   bool with_index) {
+                   IndexFrom source) {
   for (int attempts_left = 20;; --attempts_left) {
     const storage::Generation generation = folder.current();
     std::optional<std::uint64_t> acknowledged;
@@ -74,7 +106,7 @@ Reading read_store(const storage::StoreFolder& folder, const compute::Job& job, 
       auto view = storage::Database(generation.records(), storage::Database::Access::kRead).view();
       Snapshot snapshot = load_records(generation, *view, known);
       check_log(snapshot, acknowledged);
-      if (with_index) load_index(snapshot, *view, known, job);
+      if (source != IndexFrom::kNowhere) load_or_make_index(snapshot, *view, known, source, job);
       return {std::make_shared<Snapshot>(std::move(snapshot)), std::move(view)};
     } catch (const Error&) {
       // A merge or a rebuild may have taken files away meanwhile.

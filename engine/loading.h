@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "compute/fork.h"
 #include "compute/job.h"
 #include "index/snapshot.h"
 #include "storage/database.h"
@@ -31,13 +32,19 @@ class Published {
   }
 
  private:
-  mutable std::mutex mutex_;
+  mutable compute::ForkSafeMutex mutex_;
   SharedSnapshot snapshot_;
 };
 
 // Settings and spaces, with no segments yet. Takes what it can from `known`, an earlier snapshot or null.
 index::Snapshot load_records(const storage::Generation& generation, const storage::View& view,
                              const index::Snapshot* known);
+
+// For a snapshot that is not shared yet. If the background differs, writes it and tells readers to load it again.
+void set_background(index::Snapshot& snapshot, storage::Background background, storage::Sink& sink);
+
+// Likewise adds the fields of the last segment to its history.
+void remember_fields(index::Snapshot& snapshot, storage::Sink& sink);
 
 // Maps the segments that the settings list, and indexes later writes in memory. Throws index::Damage.
 void load_index(index::Snapshot& snapshot, const storage::View& view, const index::Snapshot* known,
@@ -52,9 +59,17 @@ struct Reading {
   std::unique_ptr<storage::View> view;
 };
 
-// Works beside a writer and a rebuild. Without `with_index`, the snapshot has no segments.
+// Where a reader's index comes from. One that an earlier version laid out is always made anew in memory.
+enum class IndexFrom : std::uint8_t {
+  kNowhere,                // The snapshot has no segments.
+  kFiles,                  // Damage is an error.
+  kFilesOrRecords,         // If the files cannot be opened, it is made in memory.
+  kCheckedFilesOrRecords,  // Likewise if any byte of them is damaged.
+};
+
+// Works beside a writer and a rebuild.
 Reading read_store(const storage::StoreFolder& folder, const compute::Job& job, const index::Snapshot* known = nullptr,
-                   bool with_index = true);
+                   IndexFrom source = IndexFrom::kFiles);
 
 // Whether the store has changed since `snapshot`.
 bool is_stale(const storage::StoreFolder& folder, const index::Snapshot& snapshot);

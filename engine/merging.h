@@ -18,7 +18,7 @@ void merge_in_memory(index::Snapshot& snapshot, const storage::View& view, const
 // The first of the segments that are due to be merged into files. From 0, the merge makes new cells.
 std::optional<std::size_t> due_merge(const index::Snapshot& snapshot);
 
-// Replaces the segments from `first` on with one in files of this number.
+// Replaces the segments from `first` on with one in files of this number, or in memory for 0.
 void merge_into_files(index::Snapshot& snapshot, std::size_t first, const storage::View& view, std::uint64_t file,
                       const compute::Job& job);
 

@@ -30,7 +30,7 @@ Info rebuild_from_itself(const StoreFolder& folder, const SharedSnapshot& snapsh
 }
 
 RepairResult salvage_store(const StoreFolder& folder, int threads, const Progress& progress) {
-  const storage::File claim = folder.claim_writing();
+  const storage::FileLock claim = folder.claim_writing();
   const storage::Generation generation = folder.current();
   const std::uint64_t acknowledged = generation.acknowledged().value_or(0);
   SharedSnapshot snapshot;
@@ -57,7 +57,8 @@ RepairResult salvage_store(const StoreFolder& folder, int threads, const Progres
 Info Store::retrain(const std::filesystem::path& path, const TrainingOptions& options, int threads,
                     const Progress& progress, Device device) {
   const StoreFolder folder(path);
-  const SharedSnapshot snapshot = engine::read_store(folder, compute::Job(threads)).snapshot;
+  const SharedSnapshot snapshot =
+      engine::read_store(folder, compute::Job(threads), nullptr, engine::IndexFrom::kCheckedFilesOrRecords).snapshot;
   if (snapshot->items() == 0 && !options.dictionary) {
     throw Error(ErrorCode::kInvalidArgument, "the store has no items to train on: add some first");
   }
@@ -69,13 +70,13 @@ Info Store::retrain(const std::filesystem::path& path, const TrainingOptions& op
 void Store::backup(const std::filesystem::path& path, const std::filesystem::path& copy, int threads,
                    const Progress& progress) {
   const compute::Job job(threads, progress);
-  const engine::Reading source = engine::read_store(StoreFolder(path), job, nullptr, false);
+  const engine::Reading source = engine::read_store(StoreFolder(path), job, nullptr, engine::IndexFrom::kNowhere);
   const StoreFolder target(copy);
   if (target.is_store()) {
     throw Error(ErrorCode::kAlreadyExists,
                 fmt::format("{} is a store already: choose another path", target.path().string()));
   }
-  const storage::Staging staging(target, false);
+  const storage::Staging staging(target, false, StoreFolder(path).path());
   try {
     const storage::Generation generation = staging.folder().new_generation();
     staging.folder().set_current(generation);
@@ -83,7 +84,7 @@ void Store::backup(const std::filesystem::path& path, const std::filesystem::pat
       const auto sink = Database(generation.records(), Database::Access::kCreate).bulk_load();
       std::uint64_t copied = 0;
       source.view->scan("", "", [&](std::string_view key, std::string_view value) {
-        sink->put(key, value);
+        if (!storage::is_journal_key(key)) sink->put(key, value);
         if (++copied % 65536 == 0) job.report("copying", copied, 0);
       });
       sink->flush();
@@ -112,7 +113,7 @@ RepairResult Store::repair(const std::filesystem::path& path, bool salvage, int 
     if (!salvage) throw Error(ErrorCode::kCorruption, findings.in_records[0]);
     return salvage_store(folder, threads, progress);
   }
-  if (findings.in_index.empty()) return {};
+  if (findings.in_index.empty() && !findings.outdated) return {};
   engine::Published published;
   engine::Writer writer(folder, published, compute::Job(threads), progress);
   if (!engine::verify(folder, compute::Job(threads, progress)).in_index.empty()) writer.rebuild_index(progress);

@@ -143,7 +143,8 @@ struct Shard::State {
     for (const auto& [exemplar, values] : chosen) {
       for (const auto& [end, id] : {std::pair("a", &exemplar.a), std::pair("b", &exemplar.b)}) {
         if (const auto row = wider.find(*id)) taken.rows.insert(*row);
-        if (const auto value = values.find(end); value != values.end()) taken.values.insert(value->second);
+        if (const auto value = values.find(end); value != values.end())
+          taken.values.insert(std::get<std::string>(value->second));
       }
     }
     std::vector<Exemplar> found;

@@ -20,8 +20,8 @@ using namespace engine::shard;
 
 template <class Visit>
 void for_each_field(const query::Filter& filter, const Visit& visit) {
-  if (!filter.of_concept && !filter.values.empty()) visit(filter);
-  if (filter.kind == query::Filter::Kind::kIsNull) visit(filter);
+  const bool compares = !filter.values.empty() || filter.kind == query::Filter::Kind::kIsNull;
+  if (compares && !filter.of_concept && !filter.of_id) visit(filter);
   for (const query::Filter& child : filter.children) for_each_field(child, visit);
 }
 
@@ -41,9 +41,9 @@ SearchResult merge(std::vector<Search::Answer>& answers, std::size_t query, cons
   }
   std::ranges::sort(all.hits,
                     [](const Hit& a, const Hit& b) { return std::tie(b.score, a.id) < std::tie(a.score, b.id); });
-  std::set<Value> seen;
+  std::set<std::string> seen;
   const auto repeats = [&](const Metadata& meta) {
-    auto value = query::value_in(meta, options.distinct);
+    auto value = query::distinct_key(meta, options.distinct);
     return value && !seen.insert(*std::move(value)).second;
   };
   if (self != nullptr) repeats(self->meta);

@@ -10,14 +10,17 @@
 #include <vector>
 
 #include "compute/random.h"
+#include "compute/sorted_vector.h"
 #include "concepts/training.h"
 #include "engine/contents.h"
 #include "engine/derivation.h"
 #include "engine/merging.h"
 #include "engine/validation.h"
+#include "index/history.h"
 #include "index/segments.h"
 #include "query/calibration.h"
 #include "query/names.h"
+#include "query/recall_check.h"
 #include "storage/coding.h"
 #include "whyvec/limits.h"
 
@@ -44,7 +47,16 @@ std::optional<double> held_out_figure(const Recipe& recipe) {
 storage::Background background_of(const Recipe& recipe) {
   constexpr std::size_t kMostQueries = 1024;
   storage::Background background = recipe.like ? *recipe.like->background : storage::Background();
-  if (!recipe.options.model.folder.empty()) background.model = recipe.options.model;
+  background.names_to_review.clear();
+  background.concepts_to_review.clear();
+  if (const ModelRecord& model = recipe.options.model; !model.folder.empty()) {
+    const std::string text_field = model.text_field.empty() ? background.model.text_field : model.text_field;
+    (background.model = model).text_field = text_field;
+  }
+  for (const std::string& field : recipe.options.fields) {
+    const auto is_it = [&](const std::string& other) { return compute::equal_ignoring_case(field, other); };
+    if (std::ranges::none_of(background.declared_fields, is_it)) background.declared_fields.push_back(field);
+  }
   if (!recipe.options.queries.empty()) background.queries = recipe.options.queries;
   if (background.queries.size() > kMostQueries) {
     compute::Random(0).shuffle(background.queries);
@@ -75,7 +87,8 @@ Settings first_settings(const Recipe& recipe) {
   identity(items, settings.metric, settings.pairs_per_item, settings.distinct, training.concepts, training.active,
            training.rows, training.seed, dictionary != nullptr ? storage::fingerprint(*dictionary) : std::string());
   identity(options.model.photo_probe, options.model.text_probe, std::hash<std::string>()(geo_record_of(recipe)));
-  if (recipe.replaced) identity(recipe.replaced->generation.id, recipe.replaced->settings.next_serial);
+  if (recipe.replaced) identity(recipe.replaced->generation.id);
+  identity(options.fields);
   settings.recipe = identity.bytes();
   return settings;
 }
@@ -90,11 +103,17 @@ class Stages {
     const bool resumed = resume();
     if (!resumed) start();
     sink_ = database_->bulk_load();
-    snapshot_.background = std::make_shared<storage::Background>(background_of(recipe_));
-    if (!resumed) load_items();
+    storage::Background background = background_of(recipe_);
+    if (resumed) {
+      background.model.text_field = snapshot_.background->model.text_field;
+    } else {
+      load_items(background);
+    }
+    snapshot_.background = std::make_shared<storage::Background>(background);
     check_background();
-    storage::put_background(*sink_, *snapshot_.background);
     index::add_rows(snapshot_, *sink_, settings.items, settings.next_file, job_);
+    compute::insert_sorted(background.history, index::new_field_digests(snapshot_));
+    storage::put_background(*sink_, *(snapshot_.background = std::make_shared<storage::Background>(background)));
     if (settings.stage < BuildStage::kDictionary) make_dictionary();
     if (settings.stage < BuildStage::kCodes) {
       if (!snapshot_.spaces.empty()) put_codes(snapshot_, 0, *sink_, job_);
@@ -141,11 +160,13 @@ class Stages {
     sink_->flush();
   }
 
-  void load_items() {
+  void load_items(storage::Background& background) {
     Settings& settings = snapshot_.settings;
     const Dictionary* dictionary = ready_dictionary(recipe_);
     const Place place = [&] { return recipe_.items.place(); };
     Admission admission(settings, {});
+    for (const std::string& field : background.declared_fields)
+      admission.admit_field(field, [] { return "the declared fields"; });
     RepeatedIds repeated;
     const std::uint64_t total = recipe_.items.size();
     for (Item item; recipe_.items.next(item);) {
@@ -157,7 +178,10 @@ class Stages {
       if (settings.items == kMaxItems) reject(place, fmt::format("a store holds at most {} items", kMaxItems));
       const std::string id = admission.identify(item, place);
       repeated.check(id, place);
-      storage::put_item(*sink_, settings.items, admission.record(id, item.meta, item.codes, place), item.vector);
+      storage::put_item(
+          *sink_, settings.items,
+          admission.record({id, {}, std::exchange(item.meta, {}), item.codes, item.located_by_photo}, place),
+          item.vector);
       if (++settings.items % 16 == 0) job_.report("reading", settings.items, total);
     }
     if (settings.dimensions == 0) {
@@ -165,15 +189,16 @@ class Stages {
     }
     job_.report("reading", settings.items, settings.items);
     settings.next_serial = settings.items;
+    if (std::string field = recipe_.items.text_field(); !field.empty()) background.model.text_field = std::move(field);
+    storage::put_background(*sink_, background);
     finish(BuildStage::kItems);
   }
 
   void check_background() const {
     const Settings& settings = snapshot_.settings;
-    const auto& [model, queries] = *snapshot_.background;
-    for (const auto& query : queries)
+    for (const auto& query : snapshot_.background->queries)
       check_vector(query, settings.dimensions, settings.metric, [] { return "the sample of queries"; });
-    check_model(model, settings.dimensions);
+    check_model(snapshot_.background->model, settings.dimensions);
   }
 
   // A number that meant a concept of the store being replaced must not come to mean another.
@@ -272,7 +297,7 @@ class Stages {
 
   void measure() {
     Settings& settings = snapshot_.settings;
-    const query::Recall recall = query::measure_recall(snapshot_, job_);
+    const query::Recall recall = query::RecallCheck(snapshot_, job_).measure();
     settings.recall = recall.unfiltered;
     settings.filtered_recall = recall.filtered;
     if (snapshot_.spaces.empty()) return;

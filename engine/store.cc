@@ -6,7 +6,6 @@
 #include <mutex>
 #include <utility>
 
-#include "compute/misuse.h"
 #include "engine/build.h"
 #include "engine/contents.h"
 #include "engine/devices.h"
@@ -25,6 +24,7 @@
 #include "query/listing.h"
 #include "query/name_learning.h"
 #include "query/names.h"
+#include "query/renaming.h"
 #include "query/search.h"
 
 namespace whyvec {
@@ -84,17 +84,18 @@ Store Store::open(const std::filesystem::path& path, const OpenOptions& options)
   const storage::StoreFolder folder(path);
   auto state = std::make_unique<State>(folder, compute::Job(options.threads, {}, engine::gpu_for(options.device)));
   if (options.write) {
-    state->writer = std::make_unique<engine::Writer>(folder, state->published, state->job);
+    state->writer.reset(std::make_unique<engine::Writer>(folder, state->published, state->job));
   } else {
-    state->published.set(engine::read_store(folder, state->on_cpu()).snapshot);
+    const auto source = options.bypass_damaged_index ? engine::IndexFrom::kFilesOrRecords : engine::IndexFrom::kFiles;
+    state->published.set(engine::read_store(folder, state->on_cpu(), nullptr, source).snapshot);
   }
   return Store(std::move(state));
 }
 
 bool Store::refresh() {
-  if (state_->writer) return state_->writer->refresh();
+  if (engine::Writer* writer = state_->writer.get()) return writer->refresh();
   const std::scoped_lock lock(state_->refreshing);
-  const SharedSnapshot known = state_->current();
+  const SharedSnapshot known = state_->published.get();
   const auto& folder = state_->folder;
   if (!folder || !engine::is_stale(*folder, *known)) return false;
   const SharedSnapshot latest = engine::read_store(*folder, state_->on_cpu(), known.get()).snapshot;
@@ -141,10 +142,10 @@ std::vector<SearchResult> Store::search_batch(std::span<const float> queries, co
 void Store::search_batch(ItemSource& queries, const SearchOptions& options,
                          const std::function<void(SearchResult)>& take, std::string_view filter_field) const {
   const SharedSnapshot snapshot = state_->current(options.dictionary);
+  query::Search search(*snapshot, options);
   const std::size_t most = state_->job.gpu() != nullptr ? query::kGpuBatch : 0;
   compute::Matrix waiting(std::max<std::size_t>(256, std::min(most, 100 * most / (options.k + 1))),
                           snapshot->settings.dimensions);
-  query::Search search(*snapshot, options);
   if (filter_field.empty()) search.prepare_for(queries.size() > 0 ? queries.size() : waiting.rows(), state_->job);
   Item item;
   for (std::size_t done = 0, count = waiting.rows(); count == waiting.rows(); done += count) {
@@ -247,7 +248,15 @@ std::vector<GivenSpace> Store::given_spaces() const { return state_->current()->
 ModelRecord Store::model() const { return state_->current()->background->model; }
 std::vector<std::vector<float>> Store::query_sample() const { return state_->current()->background->queries; }
 std::size_t Store::dimensions() const { return state_->current()->settings.dimensions; }
-Info Store::info() const { return engine::info_of(*state_->current()); }
+Health Store::health() const { return state_->health_of(*state_->current()); }
+std::filesystem::path Store::path() const { return state_->published.get()->generation.folder.parent_path(); }
+
+Info Store::info() const {
+  const SharedSnapshot snapshot = state_->current();
+  Info info = engine::info_of(*snapshot);
+  info.health = state_->health_of(*snapshot);
+  return info;
+}
 
 Evaluation Store::evaluate(const EvaluationOptions& options) const {
   const SharedSnapshot snapshot = state_->current();
@@ -273,7 +282,7 @@ WriteResult Store::add(ItemSource& items, const Progress& progress) {
     batch.put(std::move(item), items.place());
     if (batch.changes().size() % 16 == 0) job.report("reading", batch.changes().size(), items.size());
   }
-  return writer.write(batch, progress);
+  return writer.write(batch, progress, items.text_field());
 }
 
 WriteResult Store::add(std::span<const Item> items, const Progress& progress) {
@@ -288,34 +297,23 @@ void Store::remove(std::span<const std::string> ids) {
 }
 
 void Store::name(std::span<const ConceptName> names) {
-  state_->writing().rename([&](const Snapshot& /*snapshot*/) { return std::vector(names.begin(), names.end()); });
+  state_->writing().rename([&](const Snapshot& snapshot) { return query::replacing_first(snapshot.sae(), names); });
 }
 
 std::vector<ConceptName> Store::rename(std::span<const std::string> concepts, std::string_view name,
                                        std::optional<float> threshold) {
-  std::vector<ConceptName> names;
+  query::Renaming renaming;
   state_->writing().rename([&](const Snapshot& snapshot) {
-    names.clear();
-    std::vector<bool> taken(snapshot.sae().size());
-    for (const std::string& present : concepts) {
-      const query::NamedConcepts found = query::find_concepts(snapshot, present, ErrorCode::kInvalidArgument);
-      require(found.space == 0, "only the concepts of the space sae can be renamed");
-      for (const auto& [k, ignored] : found.members) {
-        if (taken[k]) continue;
-        taken[k] = true;
-        const ConceptName& known = snapshot.sae().describe(k);
-        names.push_back({known.number, std::string(name), threshold.value_or(known.threshold)});
-      }
-    }
-    return names;
+    return (renaming = query::rename(snapshot, concepts, name, threshold)).changes;
   });
-  return names;
+  return renaming.given;
 }
 
 std::vector<ConceptName> Store::learn_names(const NamingOptions& options) {
   std::vector<ConceptName> names;
   state_->writing().rename([&](const Snapshot& snapshot) {
-    return names = query::suggest_names(snapshot, options, compute::Job(state_->job.threads(), options.progress));
+    names = query::suggest_names(snapshot, options, compute::Job(state_->job.threads(), options.progress));
+    return query::adding(snapshot.sae(), names);
   });
   return names;
 }
@@ -352,6 +350,6 @@ GeoReport Store::fit_geo(const GeoOptions& options) {
 }
 
 void Store::settle() { state_->writing().settle(); }
-void Store::compact(const Progress& progress) { state_->writing().compact(progress); }
+CompactionResult Store::compact(const Progress& progress) { return state_->writing().compact(progress); }
 
 }  // namespace whyvec

@@ -5,8 +5,10 @@
 #include <optional>
 #include <utility>
 
+#include "compute/fork.h"
 #include "engine/validation.h"
 #include "engine/writer.h"
+#include "index/segments.h"
 #include "whyvec/store.h"
 
 namespace whyvec {
@@ -18,24 +20,36 @@ struct Store::State {
   // For what takes less time than a launch.
   compute::Job on_cpu() const { return compute::Job(job.threads()); }
 
+  Health health_of(const index::Snapshot& snapshot) const {
+    const std::string own = writer.get() != nullptr ? writer.get()->merge_failure() : "";
+    return {own.empty() ? snapshot.generation.merge_failure() : own, snapshot.is_indexed_in_memory()};
+  }
+
   // `dictionary` is the fingerprint that the caller has pinned, or empty.
   engine::SharedSnapshot current(std::string_view dictionary = {}) const {
     engine::SharedSnapshot snapshot = published.get();
+    index::check_files_whole(*snapshot);
     engine::check_dictionary(snapshot->settings, dictionary);
     return snapshot;
   }
 
   engine::Writer& writing() const {
-    if (!writer)
+    if (writer.is_inherited()) {
+      throw Error(
+          ErrorCode::kBusy,
+          "a child of fork() cannot write through its parent's store: send the write to the parent, or open the "
+          "store for writing here once the parent has closed it");
+    }
+    if (writer.get() == nullptr)
       throw Error(ErrorCode::kInvalidArgument, "the store is open for reading: open it with the option `write`");
-    return *writer;
+    return *writer.get();
   }
 
   std::optional<storage::StoreFolder> folder;  // None for a snapshot.
   compute::Job job;
   engine::Published published;
-  std::mutex refreshing;
-  std::unique_ptr<engine::Writer> writer;
+  compute::ForkSafeMutex refreshing;
+  compute::ProcessLocal<engine::Writer> writer;
 };
 
 }  // namespace whyvec

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <utility>
 #include <variant>
 
 #include "compute/dense.h"
@@ -33,8 +34,18 @@ std::string_view flaw_in(const Variant& value) {
   return "";
 }
 
+template <class Variant>
+void prefer_signed(Variant& value) {
+  if (const auto* large = std::get_if<std::uint64_t>(&value); large != nullptr && std::in_range<std::int64_t>(*large))
+    value = static_cast<std::int64_t>(*large);
+  if constexpr (std::is_same_v<Variant, Value>) {
+    if (auto* list = std::get_if<List>(&value)) std::ranges::for_each(*list, prefer_signed<Scalar>);
+  }
+}
+
 void check_code(const GivenCode& code, const Place& place) {
   const auto& [space, version, numbers, activations] = code;
+  if (space.empty()) reject(place, "a code needs the title of its space");
   if (numbers.size() != activations.size() ||
       std::ranges::adjacent_find(numbers, std::greater_equal{}) != numbers.end() ||
       (!numbers.empty() && numbers.back() >= kMaxConcepts) ||
@@ -139,34 +150,35 @@ const std::string& Admission::spelling(const std::string& field) const {
   return known != fields_.end() ? *known : field;
 }
 
-std::string Admission::record(std::string_view id, const Metadata& meta, std::span<const GivenCode> codes,
-                              const Place& place) {
-  Metadata spelled;
-  for (const auto& [field, value] : meta) {
-    if (!fields_.contains(field)) {
-      if (field.empty() || field.size() > kMaxNameBytes || !compute::is_utf8(field)) {
-        reject(place, fmt::format("a field's name is 1 to {} bytes of UTF-8 text", kMaxNameBytes));
-      }
-      if (fields_.size() == kMaxFields)
-        reject(place, fmt::format("'{}' is one more than the {} fields that a store can have", field, kMaxFields));
-      fields_.insert(field);
-    }
+void Admission::admit_field(const std::string& field, const Place& place) {
+  if (fields_.contains(field)) return;
+  if (field.empty() || field.size() > kMaxNameBytes || !compute::is_utf8(field))
+    reject(place, fmt::format("a field's name is 1 to {} bytes of UTF-8 text", kMaxNameBytes));
+  if (fields_.size() == kMaxFields)
+    reject(place, fmt::format("'{}' is one more than the {} fields that a store can have", field, kMaxFields));
+  fields_.insert(field);
+}
+
+std::string Admission::record(Item item, const Place& place) {
+  for (auto& [field, value] : std::exchange(item.meta, {})) {
+    admit_field(field, place);
     if (const std::string_view flaw = flaw_in(value); !flaw.empty())
       reject(place, fmt::format("the field '{}' {}", field, flaw));
-    if (!spelled.emplace(spelling(field), value).second)
+    prefer_signed(value);
+    if (!item.meta.emplace(spelling(field), std::move(value)).second)
       reject(place, fmt::format("the field '{}' comes twice, in different letter case", field));
   }
   try {
-    index::settle_location(spelled);
+    index::settle_location(item.meta);
   } catch (const Error& error) {
-    reject(place, fmt::format("the location of '{:.200}': {}", id, error.what()));
+    reject(place, fmt::format("the location of '{:.200}': {}", item.id, error.what()));
   }
-  std::string record = storage::encode_item(id, spelled);
-  if (record.size() > kMaxMetadataBytes + id.size())
+  for (const GivenCode& code : item.codes) check_code(code, place);
+  std::string record = storage::encode_item(item);
+  const std::size_t most = kMaxMetadataBytes + item.id.size();
+  if (record.size() > most && storage::encode_item({.id = item.id, .meta = item.meta}).size() > most)
     reject(place, fmt::format("the metadata is larger than {} bytes", kMaxMetadataBytes));
-  for (const GivenCode& code : codes) check_code(code, place);
-  if (codes.empty()) return record;
-  return storage::encode_item(id, spelled, codes);
+  return record;
 }
 
 void RepeatedIds::check(const std::string& id, const Place& place) {

@@ -47,8 +47,11 @@ class Admission {
   // The store's spelling of a field: letter case does not tell fields apart.
   const std::string& spelling(const std::string& field) const;
 
-  // Returns the item's record.
-  std::string record(std::string_view id, const Metadata& meta, std::span<const GivenCode> codes, const Place& place);
+  // Makes it a field of the store, unless it is one.
+  void admit_field(const std::string& field, const Place& place);
+
+  // Returns the item's record. It reads no vector.
+  std::string record(Item item, const Place& place);
 
  private:
   storage::Settings& settings_;

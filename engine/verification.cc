@@ -93,9 +93,10 @@ Findings verify(const storage::StoreFolder& folder, const compute::Job& job) {
   Findings findings;
   try {
     // Scanning checks each block of the records against its checksum.
-    read_store(folder, job, nullptr, false)
+    read_store(folder, job, nullptr, IndexFrom::kNowhere)
         .view->scan("", "", [](std::string_view /*key*/, std::string_view /*value*/) {});
     const Reading reading = read_store(folder, job);
+    findings.outdated = reading.snapshot->is_indexed_in_memory();
     index::check_files(*reading.snapshot, job);
     Comparison(*reading.snapshot, *reading.view, job).run();
   } catch (const index::Damage& damage) {

@@ -11,6 +11,7 @@ namespace whyvec::engine {
 struct Findings {
   std::vector<std::string> in_records;
   std::vector<std::string> in_index;  // Rebuilding the index mends these.
+  bool outdated = false;              // The index files are an earlier version's.
 };
 
 // Reads every byte of a store, and holds the index against the records.

@@ -6,6 +6,7 @@
 #include "engine/applying.h"
 #include "engine/changes.h"
 #include "engine/merging.h"
+#include "engine/scrubbing.h"
 #include "engine/validation.h"
 #include "index/segments.h"
 
@@ -16,7 +17,7 @@ using storage::Database;
 
 Writer::Writer(storage::StoreFolder folder, Published& published, const compute::Job& job, const Progress& progress)
     : folder_(std::move(folder)), claim_(folder_.claim_writing()), published_(published), job_(job) {
-  const storage::File generation = folder_.hold_generation();
+  const storage::FileLock generation = folder_.hold_generation();
   open(progress);
 }
 
@@ -35,7 +36,9 @@ void Writer::open(const Progress& progress) {
   const storage::Generation generation = folder_.current();
   // Opening for writing replaces the log, so first see as a reader that it is whole.
   const SharedSnapshot known =
-      read_store(folder_, compute::Job(job_.threads()), published_.get().get(), false).snapshot;
+      read_store(folder_, compute::Job(job_.threads()), published_.get().get(), IndexFrom::kNowhere).snapshot;
+  // Each format only adds to the records of the one before, so this is all that a migration takes.
+  if (generation.format < storage::kFormatVersion) folder_.set_current(generation);
   database_ = std::make_unique<Database>(generation.records(), Database::Access::kWrite);
   const auto view = database_->view();
   Snapshot snapshot = load_records(generation, *view, known.get());
@@ -53,10 +56,11 @@ void Writer::open(const Progress& progress) {
 
 void Writer::in_turn(const std::function<void()>& work) {
   const std::scoped_lock lock(turn_);
-  const storage::File generation = folder_.hold_generation();
+  const storage::FileLock generation = folder_.hold_generation();
   try_to_install_merge();
   if (must_reopen_ || folder_.current().id != published_.get()->generation.id) open({});
   try {
+    index::check_files_whole(*published_.get());
     work();
   } catch (const index::Damage&) {
     reindex(*published_.get(), {});
@@ -64,7 +68,18 @@ void Writer::in_turn(const std::function<void()>& work) {
   }
 }
 
+void Writer::apply_changes(const Changes& changes, Snapshot& next, storage::Transaction& transaction,
+                           std::uint64_t file, const Progress& progress) {
+  const SharedSnapshot before = published_.get();
+  apply(changes, next, transaction, file, job_.reporting_to(progress));
+  mark_for_review(*before, changes.removed_items, next, transaction);
+  const storage::Range serials{before->settings.next_serial, next.settings.next_serial};
+  if (serials.first < serials.end && next.generation.pending_rebuild())
+    storage::put_journal_entry(transaction, serials, changes.journal);
+}
+
 void Writer::commit(storage::Transaction& transaction, Snapshot next) {
+  remember_fields(next, transaction);
   const auto before = next.settings.segments;
   list_segments(next);
   // New cells come with a segment that starts at 0, which leaves nothing for removals to refer to.
@@ -78,11 +93,14 @@ void Writer::commit(storage::Transaction& transaction, Snapshot next) {
   const auto snapshot = std::make_shared<const Snapshot>(std::move(next));
   published_.set(snapshot);
   snapshot->generation.acknowledge(snapshot->settings.writes);
-  if (before != snapshot->settings.segments) index::discard_other_files(*snapshot);
+  if (before != snapshot->settings.segments) {
+    index::discard_other_files(*snapshot);
+    set_merge_failure({});
+  }
   must_reopen_ = was_broken;
 }
 
-WriteResult Writer::write(const Batch& batch, const Progress& progress) {
+WriteResult Writer::write(const Batch& batch, const Progress& progress, const std::string& text_field) {
   WriteResult result;
   if (batch.changes().empty()) return result;
   in_turn([&] {
@@ -92,7 +110,12 @@ WriteResult Writer::write(const Batch& batch, const Progress& progress) {
     const bool anew = needs_new_cells(changes, next);
     if (anew) cancel_merge();
     const auto transaction = database_->transaction();
-    apply(changes, next, *transaction, anew ? next_file_++ : 0, job_.reporting_to(progress));
+    apply_changes(changes, next, *transaction, anew ? next_file_++ : 0, progress);
+    if (!text_field.empty() && next.background->model.text_field.empty()) {
+      storage::Background background = *next.background;
+      background.model.text_field = text_field;
+      set_background(next, std::move(background), *transaction);
+    }
     for (const std::string& field : before->fields()) {
       if (next.kinds(field).size() > 1 && before->kinds(field).size() == 1)
         changes.result.mixed_fields.push_back(field);
@@ -139,7 +162,7 @@ void Writer::give(const Gift& gift, const Progress& progress) {
     const auto transaction = database_->transaction();
     storage::put_given_spaces(*transaction, next.given_spaces());
     if (!batch.changes().empty())
-      apply(resolve(batch, *before, next.settings), next, *transaction, 0, job_.reporting_to(progress));
+      apply_changes(resolve(batch, *before, next.settings), next, *transaction, 0, progress);
     commit(*transaction, std::move(next));
     start_merge_if_due();
   });
@@ -158,14 +181,25 @@ void Writer::set_geo_model(std::string_view record, const Progress& progress) {
 }
 
 void Writer::remember(const ModelRecord& model) {
+  change_background([&](storage::Background& background) {
+    ModelRecord& known = background.model;
+    const std::string text_field = known.text_field.empty() ? model.text_field : known.text_field;
+    if (known.folder.empty()) {
+      check_model(model, published_.get()->settings.dimensions);
+      known = model;
+    }
+    known.text_field = text_field;
+  });
+}
+
+void Writer::change_background(const std::function<void(storage::Background&)>& change) {
   in_turn([&] {
     Snapshot next = *published_.get();
-    if (model.folder.empty() || !next.background->model.folder.empty()) return;
-    check_model(model, next.settings.dimensions);
-    next.background = std::make_shared<storage::Background>(model, next.background->queries);
-    ++next.settings.names_version;
+    storage::Background background = *next.background;
+    change(background);
+    if (background == *next.background) return;
     const auto transaction = database_->transaction();
-    storage::put_background(*transaction, *next.background);
+    set_background(next, std::move(background), *transaction);
     commit(*transaction, std::move(next));
   });
 }
@@ -198,12 +232,23 @@ void Writer::rebuild_index(const Progress& progress) {
   in_turn([&] { reindex(*published_.get(), progress); });
 }
 
-void Writer::compact(const Progress& progress) {
+CompactionResult Writer::compact(const Progress& progress) {
+  CompactionResult result;
   in_turn([&] {
-    reindex(*published_.get(), progress);
+    cancel_merge();
+    Snapshot next = *published_.get();
+    auto transaction = database_->transaction();
+    result = scrub(next, *transaction);
+    ++next.settings.compactions;
+    storage::make_folder(next.generation.index());
+    merge_into_files(next, 0, *transaction, next_file_++, job_.reporting_to(progress));
+    // The journal holds the ids of removed items. Without it, an interrupted rebuild is refused when it is repeated.
+    if (folder_.discard_leftovers()) storage::erase_journal(*transaction);
+    commit(*transaction, std::move(next));
+    transaction.reset();
     database_->purge();
-    folder_.discard_leftovers();
   });
+  return result;
 }
 
 void Writer::settle() {
@@ -236,7 +281,15 @@ void Writer::start_merge_if_due() {
 // A merge changes no item, so it is harmless to a generation that a rebuild has replaced meanwhile.
 void Writer::install_merge() {
   merging_ = false;
-  Snapshot next = merge_->take();
+  try {
+    commit_merge(merge_->take());
+  } catch (const std::exception& error) {
+    set_merge_failure(error.what());
+    throw;
+  }
+}
+
+void Writer::commit_merge(Snapshot next) {
   const SharedSnapshot latest = published_.get();
   next.settings = latest->settings;
   next.share_concepts(*latest);
@@ -253,6 +306,11 @@ void Writer::try_to_install_merge() noexcept {
   } catch (...) {  // The records are whole. settle() tries again, and reports.
     no_merge_before_ = std::chrono::steady_clock::now() + std::chrono::seconds(10);
   }
+}
+
+void Writer::set_merge_failure(const std::string& message) {
+  merge_failure_ = std::make_shared<std::string>(message);
+  published_.get()->generation.set_merge_failure(message);
 }
 
 void Writer::cancel_merge() {

@@ -1,14 +1,17 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "engine/background_merge.h"
+#include "engine/changes.h"
 #include "engine/giving.h"
 #include "engine/loading.h"
 #include "storage/database.h"
@@ -28,7 +31,8 @@ class Writer {
   Writer& operator=(const Writer&) = delete;
   ~Writer();
 
-  WriteResult write(const Batch& batch, const Progress& progress);
+  // `text_field` is the field whose text the batch's vectors were made of, if any.
+  WriteResult write(const Batch& batch, const Progress& progress, const std::string& text_field = {});
 
   // Applies the changes of name that `choose` returns for the latest snapshot.
   void rename(const std::function<std::vector<ConceptName>(const index::Snapshot&)>& choose);
@@ -41,8 +45,10 @@ class Writer {
   // Takes its bytes, and indexes all items anew.
   void set_geo_model(std::string_view record, const Progress& progress);
 
-  // Does nothing if the store knows its model.
+  // Keeps whatever the store knows of its model already.
   void remember(const ModelRecord& model);
+
+  void change_background(const std::function<void(storage::Background&)>& change);
 
   // Numbers items without ids as the store with these settings would.
   void continue_numbering(const storage::Settings& settings);
@@ -51,8 +57,11 @@ class Writer {
   bool refresh();
 
   void settle();
-  void compact(const Progress& progress);
+  CompactionResult compact(const Progress& progress);
   void rebuild_index(const Progress& progress);
+
+  // As Health::merge_failure. It never waits for a write.
+  std::string merge_failure() const { return *merge_failure_.load(); }
 
  private:
   // Runs `work` with the turn and the generation held, on an open database.
@@ -61,14 +70,18 @@ class Writer {
   // The calls below need the turn.
   void open(const Progress& progress);
   void reindex(index::Snapshot snapshot, const Progress& progress);
+  void apply_changes(const Changes& changes, index::Snapshot& next, storage::Transaction& transaction,
+                     std::uint64_t file, const Progress& progress);
   void commit(storage::Transaction& transaction, index::Snapshot next);
   void start_merge_if_due();
   void install_merge();
+  void commit_merge(index::Snapshot next);
   void try_to_install_merge() noexcept;
   void cancel_merge();
+  void set_merge_failure(const std::string& message);
 
   storage::StoreFolder folder_;
-  storage::File claim_;
+  storage::FileLock claim_;
   Published& published_;
   compute::Job job_;
 
@@ -78,6 +91,7 @@ class Writer {
   std::uint64_t next_file_ = 0;
   bool merging_ = false;  // merge_ has not been installed.
   std::chrono::steady_clock::time_point no_merge_before_;
+  std::atomic<std::shared_ptr<const std::string>> merge_failure_{std::make_shared<std::string>()};
   std::unique_ptr<BackgroundMerge> merge_;
 };
 

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <span>
 
+#include "compute/fork.h"
 #include "index/codes.h"
 #include "index/rows.h"
 
@@ -22,7 +23,7 @@ class CodesInMemory {
                    const Encode& encode) const;
 
  private:
-  mutable std::mutex mutex_;
+  mutable compute::ForkSafeMutex mutex_;
   mutable std::map<std::weak_ptr<const Rows>, std::unique_ptr<Codes>, std::owner_less<>> codes_;
 };
 

@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <concepts>
 #include <ranges>
 #include <variant>
+
+#include "index/instant.h"
 
 namespace whyvec::index {
 namespace {
@@ -22,30 +25,17 @@ std::string number_key(double nearest, int excess) {
          static_cast<char>(rest >> 8U) + static_cast<char>(rest);
 }
 
-// "2026-01-01 10:30:00.0Z" becomes "2026-01-01T10:30", and midnight becomes the date alone. Other text stays.
-std::string plain_time(std::string text) {
-  constexpr std::string_view kShape = "0000-00-00T00:00:00.000000000";
-  const std::size_t size = text.size() - (text.ends_with('Z') ? 1 : 0);
-  if (size < 16 || size > kShape.size()) return text;
-  for (std::size_t i = 0; i < size; ++i) {
-    const char c = text[i] >= '0' && text[i] <= '9' ? '0' : text[i];
-    if (c != kShape[i] && (i != 10 || c != ' ')) return text;
-  }
-  text.resize(size);
-  text[10] = 'T';
-  while (text.size() > 19 && (text.ends_with('0') || text.ends_with('.'))) text.pop_back();
-  while (text.ends_with(":00") || text.ends_with("T00")) text.resize(text.size() - 3);
-  return text;
-}
-
 struct KeyOf {
   std::string operator()(bool value) const { return start_key(Kind::kBool) + (value ? '1' : '0'); }
   std::string operator()(double value) const { return number_key(value, 0); }
-  std::string operator()(std::int64_t value) const {
+  std::string operator()(std::integral auto value) const {
     const auto nearest = static_cast<double>(value);
     return number_key(nearest, static_cast<int>(static_cast<__int128>(value) - static_cast<__int128>(nearest)));
   }
-  std::string operator()(const std::string& value) const { return start_key(Kind::kText) + plain_time(value); }
+  std::string operator()(const std::string& value) const {
+    const std::optional<std::string> instant = plain_instant(value);
+    return start_key(Kind::kText) + (instant ? *instant : value);
+  }
   std::string operator()(const List& /*value*/) const { return start_key(Kind::kList); }
 };
 
@@ -54,11 +44,13 @@ std::string array_name(std::size_t number, std::string_view part) { return fmt::
 }  // namespace
 
 std::string key_of(const Scalar& value) { return std::visit(KeyOf{}, value); }
-bool starts_as_date(std::string_view text, std::size_t least) {
-  const std::string_view start = text.substr(0, 10);
-  const auto shape = [](char c) { return c >= '0' && c <= '9' ? '0' : c; };
-  return start.size() >= least && start.size() % 3 == 1 &&
-         std::ranges::equal(start, std::string_view("0000-00-00").substr(0, start.size()), {}, shape);
+
+std::string equality_key_of(const Value& value) {
+  std::string key = std::visit(KeyOf{}, value);
+  if (const List* list = std::get_if<List>(&value)) {
+    for (const Scalar& element : *list) key += fmt::format("{} {}", key_of(element).size(), key_of(element));
+  }
+  return key;
 }
 
 std::string id_key_of(std::string_view id) { return start_key(Kind::kText).append(id); }
@@ -89,10 +81,15 @@ bool Column::has_key_starting(std::string_view prefix) const {
   return first < keys_.size() && as_text(keys_[first]).starts_with(prefix);
 }
 
-bool Column::holds_dates() const {
-  const auto is_date = [&](std::uint32_t rank) { return starts_as_date(as_text(keys_[rank]).substr(1), 10); };
+bool Column::holds(std::string_view trait) const {
+  if (trait != kTimes && trait != kOtherText) return has_key_starting(trait);
+  // An instant's key is cut short where its minutes are 0.
+  const auto is_time = [&](std::uint32_t rank) {
+    const std::string_view text = as_text(keys_[rank]).substr(1);
+    return plain_instant(text.size() == 13 ? std::string(text) + ":00" : std::string(text)).has_value();
+  };
   const RankRange texts = of_kind(Kind::kText);
-  return texts.first == texts.end || (is_date(texts.first) && is_date(texts.end - 1));
+  return texts.first < texts.end && (is_time(texts.first) && is_time(texts.end - 1)) == (trait == kTimes);
 }
 
 Columns read_columns(const IndexFile& file) {

@@ -1,6 +1,7 @@
 // Ids and metadata, as filters read them. Each field's distinct values are sorted, so a comparison is a range of ranks.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -22,14 +23,19 @@ namespace whyvec::index {
 // their own with kElement in front.
 enum class Kind : std::uint8_t { kBool = 'b', kList = 'l', kNumber = 'n', kText = 't', kElement = 'z' };
 
-// Spellings of one ISO 8601 time share a key, except as ids.
+// Spellings of one instant share a key, except as ids.
 std::string key_of(const Scalar& value);
 std::string id_key_of(std::string_view id);
 std::string element_key_of(const Scalar& value);
 
-// Whether the text starts as 2026-12-31 does, or is that cut short after the year or the month, in `least` bytes or
-// more.
-bool starts_as_date(std::string_view text, std::size_t least);
+// Equal for two values if filters call them equal, element by element.
+std::string equality_key_of(const Value& value);
+
+// A trait is something that a field may hold: the start of a key, or one of these two.
+inline constexpr std::string_view kTimes = "D";      // Text that runs from one instant to another.
+inline constexpr std::string_view kOtherText = "T";  // Text that does not.
+inline constexpr auto kTraits =
+    std::to_array<std::string_view>({"", "b", "l", "n", "t", "zb", "zn", "zt", kTimes, kOtherText});
 
 struct RankRange {
   std::uint32_t first = 0;
@@ -45,10 +51,7 @@ class Column {
   // The ranks of the keys below, equal to and above `key` are [0, first), [first, end) and [end, ...).
   RankRange equal_to(std::string_view key) const;
   RankRange of_kind(Kind kind) const;
-  bool has_key_starting(std::string_view prefix) const;
-
-  // Whether its text, if it has any, runs from one date to another.
-  bool holds_dates() const;
+  bool holds(std::string_view trait) const;
 
   // The rows that have these ranks, rank by rank.
   std::span<const Row> rows(RankRange ranks) const { return rows_.read(ranks.first, ranks.end); }
@@ -59,6 +62,7 @@ class Column {
 
  private:
   std::uint32_t lower_bound(std::string_view key) const;
+  bool has_key_starting(std::string_view prefix) const;
 
   Runs<char> keys_;
   Runs<Row> rows_;

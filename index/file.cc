@@ -15,7 +15,7 @@ namespace {
 using storage::File;
 
 // Index files are derived, so a change of layout needs no migration: raise this, and they are rebuilt.
-constexpr std::uint32_t kLayoutVersion = 5;
+constexpr std::uint32_t kLayoutVersion = 6;
 constexpr std::size_t kPage = Checksums::kBlock;  // A multiple of every page size.
 constexpr std::size_t kHugePage = 2U << 20U;
 constexpr std::size_t kTrailerBytes = 12;  // Where the table starts, and its checksum.
@@ -55,6 +55,9 @@ IndexFile::IndexFile(const Address& address, std::string_view kind) : path_(addr
     size = file.size();
     if (size < kTrailerBytes) throw Damage(path_, "is cut short");
     memory_.push_back(file.map_for_reading());
+    const std::size_t last = (size - kTrailerBytes) / kPage * kPage;
+    const storage::Mapping page = file.map_for_reading(last);
+    last_page_ = {new storage::TruncationGuard({page.get(), size - last}), [page](const auto* guard) { delete guard; }};
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kNotFound) throw Damage(path_, "is missing");
     throw;
@@ -70,7 +73,7 @@ IndexFile::IndexFile(const Address& address, std::string_view kind) : path_(addr
   std::uint32_t version = 0;
   Stamp stamp;
   in(version);
-  if (version != kLayoutVersion) throw Damage(path_, "was written by another version of whyvec");
+  if (version != kLayoutVersion) throw Outdated(path_);
   in(stamp.generation, stamp.file, stamp.first_serial);
   if (stamp != address.stamp) throw Damage(path_, "belongs to another store or time");
   for (std::uint64_t left = in.varint(); left > 0; --left) {
@@ -92,6 +95,7 @@ std::span<const std::byte> IndexFile::find(std::string_view name) const {
 }
 
 void IndexFile::check_all() const {
+  check_whole();
   if (checksums_) checksums_->check_all();
 }
 

@@ -15,6 +15,7 @@
 
 #include "compute/gpu.h"
 #include "storage/files.h"
+#include "storage/truncation.h"
 #include "whyvec/error.h"
 
 namespace whyvec::index {
@@ -23,6 +24,12 @@ namespace whyvec::index {
 class Damage : public Error {
  public:
   Damage(const storage::Path& file, std::string_view what);
+};
+
+// A sound file that another version of whyvec laid out.
+class Outdated : public Damage {
+ public:
+  explicit Outdated(const storage::Path& file) : Damage(file, "was written by another version of whyvec") {}
 };
 
 // Ties a file to its place in one store's history.
@@ -136,6 +143,11 @@ class IndexFile {
 
   void check_all() const;
 
+  // Throws Damage if the file has been cut short or overwritten since it was mapped. It costs a read of memory.
+  void check_whole() const {
+    if (last_page_ && !last_page_->is_whole()) throw Damage(path_, "was cut short or overwritten while in use");
+  }
+
  private:
   friend class IndexWriter;
   IndexFile() = default;
@@ -145,6 +157,8 @@ class IndexFile {
   std::vector<storage::Mapping> memory_;
   std::map<std::string, std::span<const std::byte>, std::less<>> arrays_;
   std::shared_ptr<const Checksums> checksums_;  // None in memory.
+  // Guards a mapping of its own, so that no array ever reads as zeros.
+  std::shared_ptr<const storage::TruncationGuard> last_page_;
 };
 
 // Fills a file through shared mappings, which take no private memory. The file appears at finish().

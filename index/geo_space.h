@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string_view>
 
+#include "compute/fork.h"
 #include "concepts/geo/gallery.h"
 #include "concepts/geo/subspace.h"
 #include "index/file.h"
@@ -35,7 +36,7 @@ class GeoSpace {
  private:
   IndexFile file_;
   Lazy<concepts::geo::Subspace> subspace_;
-  mutable std::mutex mutex_;
+  mutable compute::ForkSafeMutex mutex_;
   mutable concepts::geo::Spots last_spots_;
   mutable std::shared_ptr<const concepts::geo::Gallery> last_gallery_;
 };

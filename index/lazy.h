@@ -3,6 +3,8 @@
 #include <memory>
 #include <mutex>
 
+#include "compute/fork.h"
+
 namespace whyvec::index {
 
 // A value that is made when it is first asked for. Safe to share between threads. A copy starts empty.
@@ -25,7 +27,7 @@ class Lazy {
   }
 
  private:
-  mutable std::mutex mutex_;
+  mutable compute::ForkSafeMutex mutex_;
   mutable std::shared_ptr<const T> value_;
 };
 

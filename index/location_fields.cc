@@ -11,6 +11,7 @@
 #include <cstdint>
 
 #include "compute/earth.h"
+#include "compute/text.h"
 #include "whyvec/error.h"
 #include "whyvec/location.h"
 
@@ -72,8 +73,7 @@ std::optional<double> parse_angle(std::string text, DMS::flag axis) {
 }
 
 double angle_of(const std::string& field, const Value& value, DMS::flag axis) {
-  if (const auto* real = std::get_if<double>(&value)) return *real;
-  if (const auto* whole = std::get_if<std::int64_t>(&value)) return static_cast<double>(*whole);
+  if (const auto real = compute::as_real(value)) return *real;
   const auto* text = std::get_if<std::string>(&value);
   if (const auto angle = text != nullptr ? parse_angle(text->substr(0, 100), axis) : std::nullopt) return *angle;
   throw Error(ErrorCode::kInvalidInput,

@@ -41,6 +41,24 @@ void mark_removed(Segment& segment, std::span<const Serial> removed) {
   segment.twin = twin;
 }
 
+template <class Visit>
+void for_each_file(const Snapshot& snapshot, const Visit& visit) {
+  const auto visit_rows = [&](const Segment& segment) {
+    visit(segment.rows->file());
+    for (const auto& codes : segment.codes) visit(codes->file());
+    if (segment.geo_codes) visit(segment.geo_codes->file());
+  };
+  visit(snapshot.cells->file());
+  for (const Segment& segment : snapshot.segments) {
+    visit_rows(segment);
+    visit(segment.pairs->file());
+    if (segment.twin) visit_rows(*segment.twin);
+  }
+  if (!snapshot.geo) return;
+  visit(snapshot.geo->file());
+  visit(snapshot.twin_cells->file());
+}
+
 void append(Snapshot& snapshot, const storage::SegmentRecord& record, IndexFile file) {
   Segment segment{record, static_cast<Row>(snapshot.rows()), std::make_shared<Rows>(std::move(file), *snapshot.cells)};
   for (Segment& earlier : snapshot.segments) mark_removed(earlier, segment.rows->removed());
@@ -137,20 +155,14 @@ void load_segment(Snapshot& snapshot, const storage::SegmentRecord& record) {
 }
 
 void check_files(const Snapshot& snapshot, const compute::Job& job) {
-  std::vector<const IndexFile*> files = {&snapshot.cells->file()};
-  const auto add = [&](const Segment& segment) {
-    files.push_back(&segment.rows->file());
-    for (const auto& codes : segment.codes) files.push_back(&codes->file());
-    if (segment.geo_codes) files.push_back(&segment.geo_codes->file());
-  };
-  for (const Segment& segment : snapshot.segments) {
-    add(segment);
-    files.push_back(&segment.pairs->file());
-    if (segment.twin) add(*segment.twin);
-  }
-  if (snapshot.geo) files.insert(files.end(), {&snapshot.geo->file(), &snapshot.twin_cells->file()});
+  std::vector<const IndexFile*> files;
+  for_each_file(snapshot, [&](const IndexFile& file) { files.push_back(&file); });
   job.parallel_for(
       files.size(), 1, [&](std::size_t i, std::size_t /*end*/) { files[i]->check_all(); }, "reading the index");
+}
+
+void check_files_whole(const Snapshot& snapshot) {
+  for_each_file(snapshot, [](const IndexFile& file) { file.check_whole(); });
 }
 
 void discard_other_files(const Snapshot& snapshot) {

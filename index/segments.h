@@ -40,6 +40,9 @@ void load_segment(Snapshot& snapshot, const storage::SegmentRecord& record);
 // Reads every byte of the snapshot's files. Throws Damage.
 void check_files(const Snapshot& snapshot, const compute::Job& job);
 
+// Throws Damage if a file has been cut short, which reading it would turn into SIGBUS. It takes nanoseconds.
+void check_files_whole(const Snapshot& snapshot);
+
 // Discards the index files that are not the snapshot's.
 void discard_other_files(const Snapshot& snapshot);
 

@@ -76,7 +76,7 @@ std::size_t Snapshot::items() const {
 }
 
 std::vector<std::string> Snapshot::fields() const {
-  std::set<std::string> names;
+  std::set<std::string> names(background->declared_fields.begin(), background->declared_fields.end());
   for (const Segment& segment : segments) {
     for (const auto& [name, column] : segment.rows->columns()) names.insert(name);
   }
@@ -87,15 +87,15 @@ std::vector<std::string> Snapshot::fields() const {
 std::string Snapshot::kinds(std::string_view field) const {
   std::string held;
   for (const Kind kind : {Kind::kBool, Kind::kList, Kind::kNumber, Kind::kText}) {
-    if (has_key_starting(field, std::string(1, static_cast<char>(kind)))) held += static_cast<char>(kind);
+    if (holds(field, std::string(1, static_cast<char>(kind)))) held += static_cast<char>(kind);
   }
   return held;
 }
 
-bool Snapshot::has_key_starting(std::string_view field, std::string_view prefix) const {
+bool Snapshot::holds(std::string_view field, std::string_view trait) const {
   return std::ranges::any_of(segments, [&](const Segment& segment) {
     const auto column = segment.rows->columns().find(field);
-    return column != segment.rows->columns().end() && column->second.has_key_starting(prefix);
+    return column != segment.rows->columns().end() && column->second.holds(trait);
   });
 }
 

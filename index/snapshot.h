@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "compute/fork.h"
 #include "concepts/importance.h"
 #include "concepts/space.h"
 #include "index/bits.h"
@@ -61,7 +62,7 @@ class Memo {
   float get(Key key, const std::function<float()>& compute) const;
 
  private:
-  mutable std::mutex mutex_;
+  mutable compute::ForkSafeMutex mutex_;
   mutable std::map<Key, float> values_;
 };
 
@@ -124,11 +125,14 @@ struct Snapshot {
   storage::Serial end_serial() const { return segments.empty() ? 0 : segments.back().record.range.end; }
   std::size_t rows() const { return segments.empty() ? 0 : segments.back().first_row + segments.back().rows->size(); }
   std::size_t items() const;
-  std::vector<std::string> fields() const;
+  std::vector<std::string> fields() const;  // Those of its rows, and the declared ones.
+
+  // Whether the first segment had to be made in memory, because its files could not be used.
+  bool is_indexed_in_memory() const { return !segments.empty() && segments[0].record.file == 0; }
 
   // The Kinds of a field's values, as characters.
   std::string kinds(std::string_view field) const;
-  bool has_key_starting(std::string_view field, std::string_view prefix) const;
+  bool holds(std::string_view field, std::string_view trait) const;
 
   const Segment& segment_of(Row row) const {
     const Segment* segment = segments.data();

@@ -1,19 +1,24 @@
 // Decides when a search has visited enough cells.
 //
 // A Poisson regression predicts, from the state of a search, the log of the share of true hits that it has yet to
-// find. The search stops once that falls to a limit, which calibration sets for each recall target.
+// find. The search stops once that falls to a limit, which calibration sets for each recall target. Queries that lie
+// far from every centroid behave otherwise than those near one, so they have a regression and limits of their own.
 #pragma once
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
 #include "compute/warp.h"
 
 namespace whyvec::index {
 
 struct StopRule {
-  static constexpr std::size_t kFeatures = 10;
+  static constexpr std::size_t kFeatures = 13;
   using Features = std::array<float, kFeatures>;
+
+  // The feature that tells near from far: the log of the distance to the first cell, in cell radii.
+  static constexpr std::size_t kRemoteness = 1;
 
   // Limits are calibrated at these values of k and these targets. Beyond either, a search visits every cell.
   static constexpr std::array<std::size_t, 6> kDepths = {1, 10, 30, 100, 300, 1000};
@@ -23,24 +28,38 @@ struct StopRule {
   // tell too little.
   static std::size_t watched(std::size_t k);
 
-  WHYVEC_ON_BOTH static float predict(const Features& weights, const Features& features) {
-    float sum = 0;
-    for (std::size_t i = 0; i < kFeatures; ++i) sum += weights[i] * features[i];
-    return sum;
-  }
+  // The rule for one k and one target. The arrays hold the near case, and then the far one.
+  struct Test {
+    std::array<Features, 2> weights{};
+    std::array<float, 2> limits{};
+    float far = 0;
+
+    WHYVEC_ON_BOTH std::size_t case_of(const Features& features) const { return features[kRemoteness] > far ? 1 : 0; }
+
+    WHYVEC_ON_BOTH bool stops(const Features& features) const {
+      const std::size_t which = case_of(features);
+      float sum = 0;
+      for (std::size_t i = 0; i < kFeatures; ++i) sum += weights[which][i] * features[i];
+      return sum <= limits[which];
+    }
+
+    bool may_stop() const;
+  };
 
   struct Model {
-    Features weights{};
-    std::array<std::array<float, kTargets.size()>, kDepths.size()> limits{};  // 0: not calibrated.
+    using Limits = std::array<float, 2>;  // 0: not calibrated.
 
-    float predict(const Features& features) const { return StopRule::predict(weights, features); }
+    // Its limits are minus infinity where no search may stop early.
+    Test test(std::size_t k, double recall) const;
 
-    // Minus infinity where no search may stop early.
-    float limit(std::size_t k, double recall) const;
+    std::array<Features, 2> weights{};
+    std::array<std::array<Limits, kTargets.size()>, kDepths.size()> limits{};
+    float far = 0;
   };
 
   Model unfiltered;
   Model filtered;
+  std::uint32_t exact = 0;  // 1 if the quantised rows are too coarse to search by.
 };
 
 }  // namespace whyvec::index

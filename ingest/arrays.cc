@@ -57,7 +57,7 @@ class ArrayTable final : public Table {
     }
   }
 
-  bool next() override {
+  bool advance() override {
     if (taken_ == size()) return false;
     ++taken_;
     return true;
@@ -122,6 +122,7 @@ std::vector<float> Array::floats() const {
   const std::size_t rows = shape.size() == 2 ? shape[0] : 1;
   for (std::size_t row = 0; row < rows; ++row)
     element.append_floats(data.bytes.data() + row * strides[0], strides.back(), shape.back(), values);
+  data.check_whole();
   return values;
 }
 

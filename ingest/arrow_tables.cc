@@ -65,6 +65,11 @@ bool is_readable(const DataType& type) {
          type.id() == Type::STRING_VIEW || type.id() == Type::NA || is_uuid(type);
 }
 
+// A pandas Period is stored as a count of its units.
+bool is_period(const arrow::Field& field) {
+  return field.metadata() && field.metadata()->Get("ARROW:extension:name").ValueOr("") == "pandas.period";
+}
+
 Cells list_at(const arrow::Array& lists, std::int64_t i) {
   if (lists.type_id() == Type::LIST) return static_cast<const arrow::ListArray&>(lists).value_slice(i);
   if (lists.type_id() == Type::LARGE_LIST) return static_cast<const arrow::LargeListArray&>(lists).value_slice(i);
@@ -108,6 +113,10 @@ class ArrowTable final : public Table {
       if (!is_readable(type))
         return notify(purpose.options,
                       fmt::format("{}: '{}' is left out, since it holds {}", input_.name, name, type.ToString()));
+      if (is_period(field))
+        return notify(purpose.options,
+                      fmt::format("{}: '{}' is left out, since it holds pandas periods: save them with .astype(str)",
+                                  input_.name, name));
       auto kind = element_of(type) ? Column::Kind::kNumber : Column::Kind::kOther;
       if (const auto element = is_list(type) ? element_of(*type.field(0)->type()) : std::nullopt) {
         kind = element->is_real() ? Column::Kind::kReals : Column::Kind::kIntegers;
@@ -117,15 +126,15 @@ class ArrowTable final : public Table {
     });
   }
 
-  bool next() override {
+  bool advance() override {
     for (++row_; row_ >= batch_rows_; row_ = 0) {
       const auto batch = next_batch_();
       if (!batch) return false;
       check_(batch->ValidateFull());
       batch_rows_ = batch->num_rows();
       cells_.clear();
-      for_each_leaf(*batch, [&](const arrow::Field& /*field*/, const std::string& /*name*/, const Cells& cells) {
-        if (is_readable(*cells->type())) cells_.push_back(cells);
+      for_each_leaf(*batch, [&](const arrow::Field& field, const std::string& /*name*/, const Cells& cells) {
+        if (is_readable(*cells->type()) && !is_period(field)) cells_.push_back(cells);
       });
     }
     ++taken_;
@@ -195,6 +204,7 @@ std::unique_ptr<Table> open_parquet(const Input& input, const Purpose& purpose) 
   parquet::ArrowReaderProperties batches;
   batches.set_batch_size(2048);
   batches.set_pre_buffer(false);
+  batches.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);  // Nanoseconds end in 1677 and 2262.
   parquet::arrow::FileReaderBuilder builder;
   check(builder.Open(stream_of(input), properties));
   const std::shared_ptr file = check(builder.properties(batches)->Build());

@@ -51,6 +51,18 @@ class Checkpoint {
                 fmt::format("{}: whyvec does not know the setting {} = {:.60}", config_name_, key, value));
   }
 
+  float input_scale() const {
+    const fs::path file = fs::path(config_name_).replace_filename("activation_scaler.json");
+    simdjson::dom::parser parser;
+    double scale = 0;
+    if (parser.load(file.string())["scaling_factor"].get(scale) == simdjson::SUCCESS && scale > 0)
+      return static_cast<float>(scale);
+    throw Error(ErrorCode::kUnsupported,
+                fmt::format("{}: under normalize_activations = expected_average_only_in the inputs are scaled, and {} "
+                            "does not say by how much: use the weights that SAELens saves at the end of training",
+                            config_name_, file.string()));
+  }
+
   bool has(std::string_view name) const { return std::ranges::count(arrays_, name, &Array::name) > 0; }
 
   // Each tensor is taken once.
@@ -137,7 +149,8 @@ Dictionary read_saelens(Checkpoint& checkpoint) {
   const auto scaling = checkpoint.is_false("normalize_activations")
                            ? "none"
                            : checkpoint.setting<std::string_view>("normalize_activations", "none");
-  // SAELens folds an expected norm into the weights when it saves them.
+  // SAELens 6 folds an expected norm into the weights at the end of training, and then sets "none". Until then the
+  // scale lies in a file of the trainer's. Earlier versions keep the setting after folding.
   if (scaling != "none" && scaling != "expected_average_only_in" && scaling != "constant_norm_rescale")
     checkpoint.refuse("normalize_activations", scaling);
   if (scaling == "constant_norm_rescale") sae.input_length = std::sqrt(static_cast<float>(d));
@@ -146,6 +159,14 @@ Dictionary read_saelens(Checkpoint& checkpoint) {
   sae.encoder = checkpoint.take("W_enc", {d, m}, true);
   sae.directions = checkpoint.take("W_dec", {m, d});
   sae.bias = checkpoint.take("b_dec", {d});
+
+  if (scaling == "expected_average_only_in" &&
+      !checkpoint.setting<std::string_view>("metadata/sae_lens_version", "").empty()) {
+    const float scale = checkpoint.input_scale();
+    for (float& weight : sae.encoder) weight *= scale;
+    for (float& weight : sae.directions) weight /= scale;
+    for (float& weight : sae.bias) weight /= scale;
+  }
 
   const bool centres = checkpoint.setting("apply_b_dec_to_input", true);
   const bool rescales = sae.active > 0 && checkpoint.setting("rescale_acts_by_decoder_norm", false);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <utility>
 
@@ -30,17 +31,22 @@ bool is_vector(const std::vector<std::string>& cells) {
   return !counts_up;
 }
 
+constexpr std::uint64_t kRowsThatCount = 5;  // Fewer may do so by chance.
+
 class Csv final : public Table {
  public:
-  Csv(const Input& input, const Purpose& purpose) : records_(input, purpose.vectors) {
+  Csv(const Input& input, const Purpose& purpose) : records_(input, purpose.vectors), options_(purpose.options) {
     std::vector<std::string> names = read_header(purpose);
     types_.resize(names.size());
     std::vector<bool> typed(names.size(), true);
     for (std::size_t i = 0; i < names.size(); ++i) {
       typed[i] = std::ranges::count(purpose.text_columns, lower_case(names[i]), lower_case) == 0;
     }
+    std::array<bool, 2> counts_from = {true, true};  // Whether the first column counts the rows from 0, and from 1.
     for (CsvRecords rows = records_; rows.next(); ++rows_) {
       const auto& cells = rows.cells();
+      for (const std::size_t start : {0U, 1U})
+        counts_from[start] = counts_from[start] && cells[0] == std::to_string(start + rows_);
       const bool spills = std::any_of(cells.begin() + static_cast<std::ptrdiff_t>(std::min(names.size(), cells.size())),
                                       cells.end(), [](const std::string& cell) { return !trim(cell).empty(); });
       if (cells.size() < least_width_ || spills) {
@@ -54,14 +60,41 @@ class Csv final : public Table {
       if (std::ranges::count(purpose.options.text_columns, lower_case(names[i]), lower_case) > 0) types_[i].keep_text();
     }
     CsvType::settle(types_, names, records_.separator(), purpose.options);
-    for (std::size_t i = 0; i < names.size(); ++i) add_column(std::move(names[i]), types_[i].kind());
+    const bool counts = rows_ >= kRowsThatCount && (counts_from[0] || counts_from[1]);
+    if (counts && headless_) {
+      notify(purpose.options,
+             fmt::format("{}: the first column counts the rows, so it is taken for no part of the vector", input.name));
+      names[0] = "column_1";
+    }
+    for (std::size_t i = 0; i < names.size(); ++i) add_column(std::move(names[i]), types_[i].kind(), counts && i == 0);
   }
 
-  bool next() override { return records_.next(); }
+  bool advance() override { return records_.next(); }
   std::string place() const override { return records_.place(); }
   std::uint64_t size() const override { return rows_; }
-  std::optional<Value> value(std::size_t column) const override { return types_[column].read(cell(column)); }
   std::string text(std::size_t column) const override { return std::string(cell(column)); }
+
+  std::optional<Value> value(std::size_t column) const override {
+    const CsvType& type = types_[column];
+    if (type.version().empty()) return type.read(cell(column));
+    if (told_.insert(column).second) {
+      notify(
+          options_,
+          fmt::format("'{}' is read as text, since it may hold versions: {}. Pass --decimal point if they are numbers",
+                      columns()[column].name, type.version()));
+    }
+    return type.read(cell(column)).transform([&](const Value& /*number*/) {
+      return Value(std::string(trim(cell(column))));
+    });
+  }
+
+  // Within a vector, 1.10 is a number.
+  void append_floats(std::size_t column, std::vector<float>& out) const override {
+    const auto number = types_[column].version().empty()
+                            ? std::nullopt
+                            : types_[column].read(cell(column)).and_then(compute::as_real<Value>);
+    number ? out.push_back(static_cast<float>(*number)) : Table::append_floats(column, out);
+  }
 
  private:
   std::string_view cell(std::size_t column) const {
@@ -89,6 +122,7 @@ class Csv final : public Table {
       for (std::size_t i = 0; i < names.size(); ++i) names[i] = i == 0 && has_id ? "id" : std::to_string(i);
       names.resize(least_width_);
       records_ = before;
+      headless_ = true;
       return names;
     }
     std::set<std::string> seen;
@@ -102,10 +136,13 @@ class Csv final : public Table {
   }
 
   CsvRecords records_;
+  ReadOptions options_;
   std::vector<CsvType> types_;
   std::size_t least_width_ = 0;
+  bool headless_ = false;
   bool padded_ = false;  // The header has spaces around its names, and so spaces around cells mean nothing.
   std::uint64_t rows_ = 0;
+  mutable std::set<std::size_t> told_;  // Columns that a remark has called versions.
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ingest/spellings.h"
+#include "whyvec/location.h"
 
 namespace whyvec::ingest {
 
@@ -36,6 +37,12 @@ void CsvType::observe(std::string_view cell, const CsvRecords& records) {
   }
   numbers_.observe(cell, records, parse_number);
   dates_.observe(cell, records, parse_date);
+  if (may_be_versions_) observe_version(cell, records);
+  if (short_year_.empty() && (dates_.first || dates_.second)) {
+    const std::string year = parse_date(cell, !dates_.first).value_or("").substr(0, 4);
+    if (!cell.contains(year))
+      short_year_ = fmt::format("{} has '{}', which is taken for a day of {}", records.place(), cell, year);
+  }
   const bool fits = numbers_.first || numbers_.second || dates_.first || dates_.second;
   constexpr std::size_t kEnoughToJudge = 1000;
   if (fits) {
@@ -47,6 +54,16 @@ void CsvType::observe(std::string_view cell, const CsvRecords& records) {
     typed_ += alone ? 1 : 0;
     if (misfit_.empty()) misfit_ = fmt::format("{} has '{:.40}'", records.place(), cell);
   }
+}
+
+// Programs write numbers with a fixed count of decimals, or without trailing zeros. Versions have neither.
+void CsvType::observe_version(std::string_view cell, const CsvRecords& records) {
+  const std::size_t point = cell.find('.');
+  const std::size_t decimals = cell.size() - point - 1;
+  may_be_versions_ = point > 0 && point <= 4 && decimals > 0 && decimals <= 2 && !cell.starts_with('-');
+  has_one_decimal_ = has_one_decimal_ || decimals == 1;
+  if (version_.empty() && decimals == 2 && cell.ends_with('0'))
+    version_ = fmt::format("{} has '{}'", records.place(), cell);
 }
 
 void CsvType::keep_text() {
@@ -103,6 +120,13 @@ void CsvType::finish(std::string_view name, const ReadOptions& options) {
   if (cells_ > 0 && may_be_bool_) type_ = Type::kBool;
   if (cells_ > 0 && may_be_list_) type_ = Type::kList;
   if (cells_ == 0 && has_marks_) type_ = Type::kNumber;  // So they read as NULL.
+  const std::string lower = lower_case(name);
+  const bool is_number = options.decimal != ReadOptions::Decimal::kUnknown || is_coordinate(name) ||
+                         std::ranges::contains(options.number_columns, lower, lower_case);
+  if (type_ != Type::kNumber || is_number || !may_be_versions_ || !(has_one_decimal_ || lower.contains("version")))
+    version_.clear();
+  if (type_ == Type::kDate && !short_year_.empty())
+    notify(options, fmt::format("'{}' has years of two digits, which leave the century open: {}", name, short_year_));
   if (type_ == Type::kText && 2 * typed_ > cells_) {
     notify(options, fmt::format("'{}' is read as text, though most of it is numbers or dates: {}", name, misfit_));
   }

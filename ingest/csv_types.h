@@ -28,6 +28,9 @@ class CsvType {
   Column::Kind kind() const;
   std::optional<Value> read(std::string_view cell) const;
 
+  // A cell such as 1.10 and its place, if the column's numbers look like versions. Else empty.
+  const std::string& version() const { return version_; }
+
  private:
   enum class Type : std::uint8_t { kText, kBool, kNumber, kDate, kList };
 
@@ -43,6 +46,7 @@ class CsvType {
 
   // For a file in which they are unusual.
   void doubt_decimal_commas(std::string_view name, char separator, const ReadOptions& options);
+  void observe_version(std::string_view cell, const CsvRecords& records);
   void finish(std::string_view name, const ReadOptions& options);
 
   bool may_be_bool_ = true;
@@ -54,8 +58,12 @@ class CsvType {
   bool has_reals_ = false;
   bool lists_have_text_ = false;
   std::size_t cells_ = 0;
-  std::size_t typed_ = 0;  // Cells that are numbers or dates.
-  std::string misfit_;     // The cell that ruled out both numbers and dates, and its place.
+  std::size_t typed_ = 0;   // Cells that are numbers or dates.
+  std::string misfit_;      // The cell that ruled out both numbers and dates, and its place.
+  std::string short_year_;  // The first date with a year of two digits, its place and its reading.
+  std::string version_;
+  bool may_be_versions_ = true;  // All cells are like 1.9 or 1.10.
+  bool has_one_decimal_ = false;
 
   Type type_ = Type::kText;
   bool second_reading_ = false;

@@ -33,6 +33,27 @@ class WithCodes final : public ItemSource {
   const CodesById& codes_;
 };
 
+// These three give nothing for a column that an earlier version did not write.
+std::vector<std::string> texts_in(const Table& table, std::string_view name) {
+  std::vector<std::string> texts;
+  if (const auto cell = table.find(name).and_then([&](std::size_t column) { return table.value(column); })) {
+    compute::for_each_scalar(*cell, [&]<class T>(const T& held) {
+      if constexpr (std::is_same_v<T, std::string>) texts.push_back(held);
+    });
+  }
+  return texts;
+}
+
+std::string text_in(const Table& table, std::string_view name) {
+  return table.find(name).transform([&](std::size_t column) { return table.text(column); }).value_or("");
+}
+
+std::optional<double> real_in(const Table& table, std::string_view name) {
+  return table.find(name)
+      .and_then([&](std::size_t column) { return table.value(column); })
+      .and_then(compute::as_real<Value>);
+}
+
 void read_background(const fs::path& folder, BuildOptions& options) {
   const auto for_each_row = [&](std::string_view name, const auto& take) {
     if (std::error_code ignored; !fs::exists(folder / name, ignored)) return;
@@ -46,7 +67,9 @@ void read_background(const fs::path& folder, BuildOptions& options) {
   };
   for_each_row(kOwnConcepts, [&](const Table& table, const auto& floats) {
     options.own_concepts.push_back({table.text(table.require("name")), floats("encoder"), floats("direction"),
-                                    floats("bias").at(0), floats("threshold").at(0)});
+                                    floats("bias").at(0), floats("threshold").at(0), texts_in(table, "examples"),
+                                    texts_in(table, "counter_examples"), real_in(table, "odds").value_or(1),
+                                    real_in(table, "share").value_or(0)});
   });
   if (options.queries.empty())
     for_each_row(kQueries,
@@ -54,6 +77,7 @@ void read_background(const fs::path& folder, BuildOptions& options) {
   for_each_row(kModel, [&](const Table& table, const auto& floats) {
     if (options.model.folder.empty())
       options.model = {table.text(table.require("folder")), floats("photo_probe"), floats("text_probe")};
+    options.model.text_field = text_in(table, "text_field");
   });
 }
 
@@ -81,6 +105,7 @@ void read_export(const fs::path& folder, ReadOptions& reading, BuildOptions& opt
   if (!options.pairs) options.pairs = std::strtoull(text("pairs").c_str(), nullptr, 10);
   if (!options.distinct) options.distinct = text("distinct");
 
+  options.fields.append_range(texts_in(*manifest, "fields"));
   options.next_number = std::strtoull(text("next_number").c_str(), nullptr, 10);
 
   TrainingOptions& training = options.training;

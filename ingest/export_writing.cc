@@ -67,13 +67,17 @@ void write_background(const Store& store, const fs::path& folder) {
                     {"encoder", list_of(own.encoder)},
                     {"direction", list_of(own.direction)},
                     {"bias", double{own.bias}},
-                    {"threshold", double{own.threshold}}};
+                    {"threshold", double{own.threshold}},
+                    {"examples", List(own.examples.begin(), own.examples.end())},
+                    {"counter_examples", List(own.counter_examples.begin(), own.counter_examples.end())},
+                    {"odds", own.odds},
+                    {"share", own.share}};
   });
   write_rows(folder / kQueries, store.query_sample(),
              [](const auto& query) { return Metadata{{"vector", list_of(query)}}; });
   if (store.model().folder.empty()) return;
   write_rows(folder / kModel, std::vector{store.model()}, [](const ModelRecord& model) {
-    Metadata row{{"folder", model.folder}};
+    Metadata row{{"folder", model.folder}, {"text_field", model.text_field}};
     if (!model.photo_probe.empty()) row["photo_probe"] = list_of(model.photo_probe);
     if (!model.text_probe.empty()) row["text_probe"] = list_of(model.text_probe);
     return row;
@@ -101,8 +105,13 @@ void write_export(const Store& store, const fs::path& folder, std::optional<Code
     write_rows(folder / kMeans, named, [](const ConceptSummary& c) {
       return Metadata{{"space", c.space}, {"concept", std::int64_t{c.number}}, {"mean_activation", c.mean_activation}};
     });
-    std::erase_if(named, [](const ConceptSummary& summary) { return summary.name.empty() || summary.space != "sae"; });
-    write_rows(folder / kNames, named, [](const ConceptName& name) {
+    std::vector<ConceptName> names;
+    for (const ConceptSummary& summary : named) {
+      if (summary.name.empty() || summary.space != "sae") continue;
+      names.push_back(summary);
+      names.append_range(summary.aliases);
+    }
+    write_rows(folder / kNames, names, [](const ConceptName& name) {
       return Metadata{{"concept", std::int64_t{name.number}},
                       {"name", name.name},
                       {"threshold", double{name.threshold}},
@@ -118,6 +127,7 @@ void write_export(const Store& store, const fs::path& folder, std::optional<Code
              to_json(Metadata{{"metric", std::string(kMetricNames[static_cast<std::size_t>(info.metric)])},
                               {"pairs", static_cast<std::int64_t>(info.pairs_per_item)},
                               {"distinct", info.distinct},
+                              {"fields", List(info.declared_fields.begin(), info.declared_fields.end())},
                               {"next_number", static_cast<std::int64_t>(info.next_number.value_or(0))},
                               {"variance_explained", fmt::format("{}", info.quality.variance_explained)},
                               {"id_column", columns.id},
@@ -127,7 +137,7 @@ void write_export(const Store& store, const fs::path& folder, std::optional<Code
 
 void export_whole_or_nothing(const Store& store, const fs::path& folder, std::optional<Codes> codes,
                              const Progress& progress) {
-  make_folder(folder);
+  make_folder(folder, store.path());
   try {
     write_export(store.snapshot(), folder, codes, progress);
   } catch (...) {

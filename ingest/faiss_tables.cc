@@ -17,7 +17,7 @@ class FaissTable final : public Table {
                                   "for exact scores, use the originals");
   }
 
-  bool next() override { return ++taken_ <= file_.size(); }
+  bool advance() override { return ++taken_ <= file_.size(); }
   std::string place() const override { return taken_ == 0 ? name_ : fmt::format("{}, row {}", name_, taken_ - 1); }
   std::uint64_t size() const override { return file_.size(); }
 

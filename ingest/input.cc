@@ -31,9 +31,12 @@ Input map(std::string name, std::FILE* file, std::size_t size) {
   if (size == 0) reject(name, "the file is empty");
   void* address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, ::fileno(file), 0);
   check(address != MAP_FAILED, name);
-  return {std::move(name), {static_cast<const char*>(address), size}, {address, [size](void* start) {
-                                                                         ::munmap(start, size);
-                                                                       }}};
+  const std::string_view bytes(static_cast<const char*>(address), size);
+  const auto release = [address, size](const storage::TruncationGuard* guard) {
+    delete guard;
+    ::munmap(address, size);
+  };
+  return {std::move(name), bytes, {new storage::TruncationGuard(std::as_bytes(std::span(bytes))), release}};
 }
 
 Input spool_stream(const std::string& name, std::FILE* file) {
@@ -48,6 +51,10 @@ Input spool_stream(const std::string& name, std::FILE* file) {
 
 void reject(std::string_view place, std::string_view problem) {
   throw Error(ErrorCode::kInvalidInput, fmt::format("{}: {}", place, problem));
+}
+
+void Input::check_whole() const {
+  if (owner && !owner->is_whole()) reject(name, "the file was cut short or rewritten while it was being read");
 }
 
 Input Input::open(const std::filesystem::path& path) {
@@ -70,12 +77,6 @@ Input Input::spool(std::string name, const std::function<std::size_t(std::span<c
   }
   check(std::fflush(file.get()) == 0, copy);
   return map(std::move(name), file.get(), size);
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return lower;
 }
 
 std::string_view trim(std::string_view text) {

@@ -8,6 +8,9 @@
 #include <string>
 #include <string_view>
 
+#include "compute/text.h"
+#include "storage/truncation.h"
+
 namespace whyvec::ingest {
 
 // Throws kInvalidInput.
@@ -17,7 +20,10 @@ namespace whyvec::ingest {
 struct Input {
   std::string name;
   std::string_view bytes;
-  std::shared_ptr<const void> owner;
+  std::shared_ptr<const storage::TruncationGuard> owner;  // Null for bytes in memory.
+
+  // Throws if the file has been cut short since it was mapped. What was read of it may then be zeros.
+  void check_whole() const;
 
   // Standard input and pipes are copied to a temporary file first.
   static Input open(const std::filesystem::path& path);
@@ -26,8 +32,7 @@ struct Input {
   static Input spool(std::string name, const std::function<std::size_t(std::span<char>)>& read);
 };
 
-// ASCII letters only.
-std::string lower_case(std::string_view text);
+using compute::lower_case;
 
 std::string_view trim(std::string_view text);
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <ranges>
 #include <utility>
 
 #include "ingest/arrays.h"
@@ -18,11 +19,7 @@ namespace fs = std::filesystem;
 class FileItems final : public ItemSource {
  public:
   FileItems(const std::vector<fs::path>& inputs, ReadOptions options) : options_(std::move(options)) {
-    for (const fs::path& input : inputs) {
-      std::error_code ignored;
-      for (const fs::path& file : fs::is_directory(input, ignored) ? shards_in(input, options_) : std::vector{input})
-        files_.push_back(file);
-    }
+    for (const fs::path& input : inputs) files_.append_range(shards_of(input, options_, true));
     if (!files_.empty()) open_next();
     if (Join::is_wanted(options_)) join_.emplace(options_);
   }
@@ -51,6 +48,7 @@ class FileItems final : public ItemSource {
     item.vector.clear();
     for (const std::size_t column : vector_) table_->append_floats(column, item.vector);
     item.meta = roles_.metadata(*table_);
+    if (opened_ > 0) item.meta.insert_range(files_[opened_ - 1].partition);
     if (join_) join_->complete(item, [&] { return table_->place(); });
     return true;
   }
@@ -58,11 +56,13 @@ class FileItems final : public ItemSource {
   std::string place() const override { return table_ ? table_->place() + (join_ ? join_->place() : "") : "the input"; }
   std::uint64_t size() const override { return files_.size() <= 1 && table_ ? table_->size() : 0; }
 
-  std::string fingerprint() const override { return fingerprint_of(files_, options_); }
+  std::string fingerprint() const override {
+    return fingerprint_of(files_ | std::views::transform(&Shard::file) | std::ranges::to<std::vector>(), options_);
+  }
 
  private:
   void open_next() {
-    table_ = open_table(Input::open(files_[opened_++]), purpose_with_ids(options_, true));
+    table_ = open_table(Input::open(files_[opened_++].file), purpose_with_ids(options_, true));
     known_columns_ = 0;
     roles_ = {};
   }
@@ -81,7 +81,7 @@ class FileItems final : public ItemSource {
   }
 
   ReadOptions options_;
-  std::vector<fs::path> files_;
+  std::vector<Shard> files_;
   std::size_t opened_ = 0;
   std::unique_ptr<Table> table_;
   std::size_t known_columns_ = 0;
@@ -95,6 +95,17 @@ class FileItems final : public ItemSource {
 
 }  // namespace
 }  // namespace ingest
+
+ReadOptions reading_into(const Store& store, ReadOptions options) {
+  const Info info = store.info();
+  options.text_columns.append_range(info.text_fields);
+  for (const std::string& field : info.fields) {
+    if (!std::ranges::contains(info.text_fields, field) && !std::ranges::contains(info.declared_fields, field))
+      options.number_columns.push_back(field);
+  }
+  options.embedded_field = store.model().text_field;
+  return options;
+}
 
 std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>& inputs, const ReadOptions& options) {
   return std::make_unique<ingest::FileItems>(inputs, options);

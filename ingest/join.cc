@@ -1,20 +1,47 @@
 #include "ingest/join.h"
 
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace whyvec::ingest {
+namespace {
+
+// macOS spells é as two characters, and spreadsheets as one.
+std::string composed(const std::string& text) {
+  const std::unique_ptr<void, void (*)(void*)> nfc(utf8proc_NFC(reinterpret_cast<const std::uint8_t*>(text.c_str())),
+                                                   std::free);
+  return nfc ? static_cast<const char*>(nfc.get()) : text;
+}
+
+}  // namespace
 
 Join::Join(const ReadOptions& options) : options_(options) {
   const Purpose purpose = purpose_with_ids(options, false);
-  if (options.meta_table != nullptr) options_.meta = "the metadata";
-  table_ = options.meta_table != nullptr ? open_arrow(*options.meta_table, options_.meta, purpose)
-                                         : open_table(Input::open(options.meta), purpose);
+  if (options.meta_table != nullptr) {
+    options_.meta = "the metadata";
+    table_ = open_arrow(*options.meta_table, options_.meta, purpose);
+  } else {
+    shards_ = shards_of(options.meta, options, false);
+    table_ = open_table(Input::open(shards_[opened_++].file), purpose);
+  }
+}
+
+Metadata Join::row_metadata() const {
+  Metadata meta = roles_.metadata(*table_);
+  if (opened_ > 0) meta.insert_range(shards_[opened_ - 1].partition);
+  return meta;
 }
 
 bool Join::next_row() {
-  if (!table_->next()) return false;
+  while (!table_->next()) {
+    if (opened_ == shards_.size()) return false;
+    table_ = open_table(Input::open(shards_[opened_++].file), purpose_with_ids(options_, false));
+    id_.reset();
+    roles_ = {};
+  }
   if (id_) return true;
   id_ = find_id_column(*table_, options_);
   // Where the vectors have ids, --id-column may name theirs alone.
@@ -26,20 +53,23 @@ bool Join::next_row() {
 void Join::load_rows() {
   while (next_row()) {
     if (!id_) {
-      reject(
-          table_->place(),
-          fmt::format(
-              "the vectors have ids, so the metadata needs them too, but its columns are {}: name one with --id-column",
-              table_->column_names()));
+      reject(table_->place(), fmt::format("the vectors have ids, so the metadata needs them too, but its columns are "
+                                          "{}: name one with --id-column, or add a header line if the file has none",
+                                          table_->column_names()));
     }
     const auto [entry, is_new] = rows_.try_emplace(require_text(*table_, *id_));
     if (!is_new)
       reject(table_->place(), fmt::format("the id '{:.200}' has come before: ids must differ", entry->first));
-    for (std::size_t i = 0; i < table_->columns().size(); ++i) {
-      if (!roles_.is_metadata(i)) continue;
-      if (auto value = table_->value(i)) entry->second.cells.emplace_back(i, *std::move(value));
-    }
+    for (auto& [field, value] : row_metadata())
+      entry->second.cells.emplace_back(&*fields_.insert(field).first, std::move(value));
+    if (!compute::is_ascii(entry->first)) composed_.try_emplace(composed(entry->first), &entry->second);
   }
+}
+
+Join::Row* Join::find_row(const std::string& id) {
+  if (const auto row = rows_.find(id); row != rows_.end()) return &row->second;
+  const auto row = composed_.find(composed(id));
+  return row == composed_.end() ? nullptr : row->second;
 }
 
 void Join::merge(Item& item, const std::string& field, const Value& value, const Place& place) const {
@@ -56,29 +86,30 @@ void Join::complete(Item& item, const Place& place) {
   if (by_id_ == item.id.empty())
     reject(place(), "some vectors have ids and some have none, so metadata cannot be joined");
   if (by_id_) {
-    const auto row = rows_.find(item.id);
-    if (row == rows_.end()) {
+    Row* row = find_row(item.id);
+    if (row == nullptr) {
       if (unmatched_++ == 0) first_unmatched_ = item.id;
       return;
     }
-    row->second.used = true;
-    for (const auto& [column, value] : row->second.cells) merge(item, table_->columns()[column].name, value, place);
-    row->second.cells = {};
+    row->used = true;
+    for (const auto& [field, value] : row->cells) merge(item, *field, value, place);
+    if (compute::is_ascii(item.id)) row->cells = {};
     return;
   }
   if (!next_row()) {
-    reject(place(), fmt::format("{} has only {} rows, and without ids it needs one for each vector",
-                                options_.meta.string(), items_ - 1));
+    reject(place(), fmt::format("{} has only {} rows, and without ids it needs one for each vector. Its first line was "
+                                "taken for a header ({}): add one if it has none",
+                                options_.meta.string(), items_ - 1, table_->column_names()));
   }
   if (id_) item.id = require_text(*table_, *id_);
-  for (const auto& [field, value] : roles_.metadata(*table_)) merge(item, field, value, place);
+  for (const auto& [field, value] : row_metadata()) merge(item, field, value, place);
 }
 
 void Join::finish() {
   const std::string name = options_.meta.string();
   if (!by_id_) {
     std::size_t rows = items_;
-    while (table_->next()) ++rows;
+    while (next_row()) ++rows;
     if (rows > items_)
       reject(name, fmt::format("it has {} rows for {} vectors, and without ids the counts must agree", rows, items_));
     return;

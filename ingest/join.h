@@ -4,17 +4,19 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "ingest/folders.h"
 #include "ingest/roles.h"
 #include "ingest/table.h"
 
 namespace whyvec::ingest {
 
-// Gives items the metadata of a table: by id if the first item has one, and else by position.
+// Gives items the metadata of a table, or of a folder of them: by id if the first item has one, and else by position.
 class Join {
  public:
   using Place = std::function<std::string()>;  // Of the item.
@@ -33,20 +35,26 @@ class Join {
 
  private:
   struct Row {
-    std::vector<std::pair<std::size_t, Value>> cells;
+    std::vector<std::pair<const std::string*, Value>> cells;  // The names are in fields_.
     bool used = false;
   };
 
   bool next_row();
+  Metadata row_metadata() const;
   void load_rows();
+  Row* find_row(const std::string& id);
   void merge(Item& item, const std::string& field, const Value& value, const Place& place) const;
 
   ReadOptions options_;
+  std::vector<Shard> shards_;
+  std::size_t opened_ = 0;
   std::unique_ptr<Table> table_;
   std::optional<std::size_t> id_;
   Roles roles_;
   bool by_id_ = false;
   std::unordered_map<std::string, Row> rows_;
+  std::unordered_map<std::string, Row*> composed_;  // Those whose ids are not ASCII, by the ids' NFC.
+  std::set<std::string> fields_;
   std::size_t items_ = 0;
   std::size_t unmatched_ = 0;
   std::string first_unmatched_;

@@ -60,7 +60,7 @@ class JsonLines final : public Table {
     rest_ = {};
   }
 
-  bool next() override {
+  bool advance() override {
     std::ranges::fill(cells_, std::nullopt);
     if (line_ < elements_.size()) {
       take(elements_[line_++]);

@@ -17,7 +17,7 @@ class Lines final : public Table {
     add_column("text", Column::Kind::kOther);
   }
 
-  bool next() override {
+  bool advance() override {
     for (line_ = {}; line_.empty() && !rest_.empty(); ++number_) {
       const std::size_t end = std::min(rest_.find_first_of("\r\n"), rest_.size());
       line_ = trim(rest_.substr(0, end));

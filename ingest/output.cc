@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "ingest/arrow_status.h"
+#include "storage/files.h"
 
 namespace whyvec::ingest {
 
@@ -14,11 +15,10 @@ void write_file(const std::filesystem::path& path, std::string_view bytes) {
   check(file->Close());
 }
 
-void make_folder(const std::filesystem::path& folder) {
-  std::error_code error;
-  if (std::filesystem::create_directory(folder, error)) return;
-  if (error) throw Error(ErrorCode::kIo, fmt::format("cannot create {}: {}", folder.string(), error.message()));
-  throw Error(ErrorCode::kAlreadyExists, fmt::format("{} exists: choose another path", folder.string()));
+void make_folder(const std::filesystem::path& folder, const std::filesystem::path& original) {
+  if (std::error_code ignored; std::filesystem::exists(folder, ignored))
+    throw Error(ErrorCode::kAlreadyExists, fmt::format("{} exists: choose another path", folder.string()));
+  original.empty() ? storage::make_folder(folder) : storage::make_folder_like(folder, original);
 }
 
 }  // namespace whyvec::ingest

@@ -9,7 +9,6 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "ingest/arrow_status.h"
@@ -19,19 +18,44 @@
 namespace whyvec::ingest {
 namespace {
 
-// The types that a field's values have, by their positions in Value.
-struct FieldTypes {
-  std::set<std::size_t> values;
-  std::set<std::size_t> elements;
+// The types of a column's cells, or of its lists' elements.
+class CellTypes {
+ public:
+  template <class T>
+  void add(const T& held) {
+    if constexpr (std::is_same_v<T, List>) {
+      if (!seen_.contains(arrow::Type::LIST)) seen_.emplace(arrow::Type::LIST, arrow::list(arrow::utf8()));
+    } else {
+      seen_.try_emplace(arrow::CTypeTraits<T>::ArrowType::type_id, arrow::CTypeTraits<T>::type_singleton());
+    }
+    if constexpr (std::is_same_v<T, std::int64_t>) has_negatives_ = has_negatives_ || held < 0;
+  }
 
-  bool needs_json() const { return values.size() > 1 || elements.size() > 1; }
+  // Null unless one type holds them all.
+  std::shared_ptr<arrow::DataType> common() const {
+    if (seen_.size() == 2 && seen_.contains(arrow::Type::UINT64) && seen_.contains(arrow::Type::INT64) &&
+        !has_negatives_)
+      return arrow::uint64();
+    if (seen_.empty()) return arrow::utf8();
+    return seen_.size() == 1 ? seen_.begin()->second : nullptr;
+  }
+
+ private:
+  std::map<arrow::Type::type, std::shared_ptr<arrow::DataType>> seen_;
+  bool has_negatives_ = false;
+};
+
+struct FieldTypes {
+  CellTypes values;
+  CellTypes elements;
+
+  bool needs_json() const { return !values.common() || !elements.common(); }
 
   std::shared_ptr<arrow::Field> field(const std::string& name) const {
     if (needs_json())
       return arrow::field(name, arrow::utf8(), arrow::key_value_metadata({std::string(kJsonCells)}, {"true"}));
-    const std::vector scalars = {arrow::boolean(), arrow::int64(), arrow::float64(), arrow::utf8()};
-    if (*values.begin() < scalars.size()) return arrow::field(name, scalars[*values.begin()]);
-    return arrow::field(name, arrow::list(elements.empty() ? arrow::utf8() : scalars[*elements.begin()]));
+    return arrow::field(name,
+                        values.common()->id() == arrow::Type::LIST ? arrow::list(elements.common()) : values.common());
   }
 };
 
@@ -40,10 +64,9 @@ std::map<std::string, FieldTypes> types_of(ItemSource& items) {
   for (Item item; items.next(item);) {
     for (const auto& [name, value] : item.meta) {
       FieldTypes& field = types[name];
-      field.values.insert(value.index());
-      if (const auto* list = std::get_if<List>(&value)) {
-        for (const Scalar& element : *list) field.elements.insert(element.index());
-      }
+      std::visit([&](const auto& held) { field.values.add(held); }, value);
+      if (std::holds_alternative<List>(value))
+        compute::for_each_scalar(value, [&](const auto& held) { field.elements.add(held); });
     }
   }
   return types;
@@ -59,6 +82,10 @@ arrow::Status append(arrow::ArrayBuilder& builder, const Variant& value) {
           for (const Scalar& element : held) status &= append(*lists.value_builder(), element);
           return status;
         } else {
+          if constexpr (std::is_same_v<T, std::int64_t>) {
+            if (builder.type()->id() == arrow::Type::UINT64)
+              return static_cast<arrow::UInt64Builder&>(builder).Append(static_cast<std::uint64_t>(held));
+          }
           return static_cast<typename arrow::CTypeTraits<T>::BuilderType&>(builder).Append(held);
         }
       },

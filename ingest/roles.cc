@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <utility>
 
@@ -21,13 +22,21 @@ Positions columns_where(const Table& table, const Test& test) {
   return positions;
 }
 
+// What pandas and R write for a table's row labels. A CSV column without a name is called column_N.
+bool is_index(const Column& column) {
+  const std::string name = lower_case(column.name);
+  return column.counts_rows || name == "column_1" || name == "index" || name == "level_0" ||
+         name.starts_with("unnamed: ") || name.starts_with("__index_level_");
+}
+
 // Columns such as d0, d1, d2, by what comes before their numbers, and in the order of those.
 std::map<std::string, Positions> numbered_runs(const Table& table) {
   std::map<std::string, std::map<std::pair<std::size_t, std::string>, std::size_t>> numbered;
   for (std::size_t i = 0; i < table.columns().size(); ++i) {
     const std::string name = lower_case(table.columns()[i].name);
     const std::size_t stem = name.find_last_not_of("0123456789") + 1;
-    if (stem < name.size() && !name.starts_with("column_")) numbered[name.substr(0, stem)][{name.size(), name}] = i;
+    if (stem < name.size() && !name.starts_with("column_") && !name.starts_with("unnamed: "))
+      numbered[name.substr(0, stem)][{name.size(), name}] = i;
   }
   std::map<std::string, Positions> runs;
   for (const auto& [stem, members] : numbered) {
@@ -67,14 +76,17 @@ Positions find_vector_columns(const Table& table, const ReadOptions& options, st
     return column.kind != Kind::kNumber &&
            (name == "vector" || name == "vectors" || name == "embedding" || name == "embeddings");
   });
+  const bool has_field = !options.embedded_field.empty() && table.find(options.embedded_field);
   if (lists.empty() && options.texts && table.find("text")) return {};
   if (lists.empty()) lists = columns_where(table, [](const Column& column) { return column.kind == Kind::kReals; });
   if (lists.empty()) lists = columns_where(table, [](const Column& column) { return column.kind == Kind::kIntegers; });
   if (lists.size() == 1) return lists;
   if (lists.empty() && runs.size() == 1) return runs.begin()->second;
-  Positions numbers = columns_where(table, [](const Column& column) { return column.kind == Kind::kNumber; });
+  if (lists.empty() && options.texts && has_field) return {};
+  Positions numbers = columns_where(table, std::not_fn(is_index));
   if (id) std::erase(numbers, *id);
-  const bool only_numbers = numbers.size() + (id ? 1 : 0) == table.columns().size();
+  const bool only_numbers =
+      std::ranges::all_of(numbers, [&](std::size_t i) { return table.columns()[i].kind == Kind::kNumber; });
   std::erase_if(numbers, [&](std::size_t column) { return is_coordinate(table.columns()[column].name); });
   if (numbers.size() > 1 && only_numbers && runs.empty()) return numbers;
   reject(table.place(), fmt::format("{} of {} may be the vector: name it with --vector-column, embed one with "

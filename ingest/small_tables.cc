@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 #include <utility>
 
 #include "ingest/roles.h"
@@ -29,38 +30,63 @@ IdPair pair_in(const Table& table) {
   return {require_text(table, table.require("a")), require_text(table, table.require("b"))};
 }
 
+// A key that an op has no use for may be a filter or a misspelling, and must not be passed over.
+void check_only(const Table& table, std::string_view op, std::initializer_list<std::size_t> used) {
+  for (const auto& [i, column] : std::views::enumerate(table.columns())) {
+    const auto position = static_cast<std::size_t>(i);
+    if (!std::ranges::contains(used, position) && table.value(position))
+      reject(table.place(), fmt::format("{} has no use for '{}': leave it out, or empty", op, column.name));
+  }
+}
+
+// An "embedding" that is no list of numbers, such as "clip", is a field.
+std::optional<std::size_t> vector_column_of(const Table& table, const ReadOptions& options) {
+  if (!options.vector_column.empty()) return table.find(options.vector_column);
+  const auto embedding = table.find("embedding");
+  const bool holds_lists = embedding && table.columns()[*embedding].kind >= Column::Kind::kIntegers;
+  const auto vector = table.find("vector");
+  return holds_lists && !(vector && table.mentions(*vector)) ? embedding : vector;
+}
+
 void add_change(const Table& table, const ReadOptions& options, Batch& batch) {
   const auto op_column = table.find("op");
   const std::string op = op_column ? lower_case(trim(require_text(table, *op_column))) : "update";
   if (op == "pair" || op == "unpair") {
     auto [a, b] = pair_in(table);
+    check_only(table, op, {table.require("op"), table.require("a"), table.require("b")});
     (op == "pair" ? batch.pair(std::move(a), std::move(b)) : batch.unpair(std::move(a), std::move(b)));
     return;
   }
   if (op != "put" && op != "update" && op != "remove")
     reject(table.place(), fmt::format("op is put, update, remove, pair or unpair, not '{:.40}'", op));
   const std::size_t id = table.require(options.id_column.empty() ? "id" : options.id_column);
-  const std::string vector = options.vector_column.empty() ? "vector" : options.vector_column;
+  if (op == "remove") {
+    check_only(table, op, {table.require("op"), id});
+    batch.remove(require_text(table, id));
+    return;
+  }
+  const auto vector = vector_column_of(table, options);
   Roles roles;
-  roles.reserve(id);
-  for (const std::string_view name : {std::string_view("op"), std::string_view(vector)}) {
-    if (const auto column = table.find(name)) roles.reserve(*column);
+  for (const auto column : {std::optional(id), op_column, vector}) {
+    if (column) roles.reserve(*column);
   }
   if (op == "put") {
     Item item{require_text(table, id), {}, roles.metadata(table)};
-    table.append_floats(table.require(vector), item.vector);
+    table.append_floats(
+        vector ? *vector : table.require(options.vector_column.empty() ? "vector" : options.vector_column),
+        item.vector);
     batch.put(std::move(item), table.place());
-  } else if (op == "remove") {
-    batch.remove(require_text(table, id));
-  } else {
-    if (const auto column = table.find(vector); column && table.value(*column))
-      reject(table.place(), "an update changes metadata only: put the item to change its vector");
-    std::vector<std::string> unset;
-    for (std::size_t i = 0; i < table.columns().size(); ++i) {
-      if (roles.is_metadata(i) && table.mentions(i) && !table.value(i)) unset.push_back(table.columns()[i].name);
-    }
-    batch.update(require_text(table, id), roles.metadata(table), std::move(unset));
+    return;
   }
+  Batch::Update update{.id = require_text(table, id), .set = roles.metadata(table)};
+  for (std::size_t i = 0; i < table.columns().size(); ++i) {
+    if (roles.is_metadata(i) && table.mentions(i) && !table.value(i)) update.unset.push_back(table.columns()[i].name);
+  }
+  if (vector && table.value(*vector)) {
+    table.append_floats(*vector, update.vector);
+    if (update.vector.empty()) reject(table.place(), "the vector is empty");
+  }
+  batch.changes().emplace_back(std::move(update));
 }
 
 Batch batch_in(Table& table, const ReadOptions& options) {

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <utility>
 
+#include "index/instant.h"
 #include "ingest/input.h"
 #include "ingest/table.h"
 
@@ -60,6 +61,18 @@ unsigned month_named(std::string_view word) {
   return month == kMonths.end() ? 0 : static_cast<unsigned>(month - kMonths.begin()) + 1;
 }
 
+// "Z" or "+02:00" for what follows a time, or "" if nothing does.
+std::optional<std::string> parse_offset(std::string_view text) {
+  if (text.empty()) return "";
+  if ((skip(text, "z") || skip(text, "utc") || skip(text, "gmt")) && text.empty()) return "Z";
+  const std::string_view sign = take(text, "+-");
+  std::string digits(take(text, kDigits));
+  if (skip(text, ":")) digits += take(text, kDigits);
+  if (digits.size() <= 2) digits += "00";
+  if (sign.size() != 1 || !text.empty() || digits.size() < 3 || digits.size() > 4) return std::nullopt;
+  return fmt::format("{}{:02}:{:02}", sign, number_of(digits) / 100, number_of(digits) % 100);
+}
+
 // "T14:30:00" for what follows a date, or "" if nothing does.
 std::optional<std::string> parse_time(std::string_view text) {
   if (text.empty()) return "";
@@ -69,9 +82,10 @@ std::optional<std::string> parse_time(std::string_view text) {
   const std::string_view seconds = skip(text, ":") ? take(text, "0123456789.") : "00";
   text = trim(text);
   unsigned hour = number_of(hours);
-  if (text == "am" || text == "pm") hour = hour % 12 + (std::exchange(text, "") == "pm" ? 12 : 0);
-  if (!text.empty() || hours.empty() || hour > 23 || minutes.size() != 2 || seconds.size() < 2) return std::nullopt;
-  return fmt::format("T{:02}:{}:{}", hour, minutes, seconds);
+  if (const bool afternoon = skip(text, "pm"); afternoon || skip(text, "am")) hour = hour % 12 + (afternoon ? 12 : 0);
+  const std::optional<std::string> offset = parse_offset(trim(text));
+  if (!offset || hours.empty() || hour > 23 || minutes.size() != 2 || seconds.size() < 2) return std::nullopt;
+  return fmt::format("T{:02}:{}:{}{}", hour, minutes, seconds, *offset);
 }
 
 }  // namespace
@@ -98,7 +112,10 @@ std::optional<Value> parse_number(std::string_view text, bool decimal_comma) {
       return std::nullopt;
     return number;
   };
-  if (text.empty()) return parse(std::int64_t{});
+  if (text.empty()) return parse(std::int64_t{}).or_else([&] { return parse(std::uint64_t{}); });
+  // Programs write 1e3, 1.2E45 or 12E+45. A part is called 12E45.
+  if ((text[0] == 'E' || (text[0] == 'e' && whole->size() > 1)) && text.find_first_of("+-") == std::string_view::npos)
+    return std::nullopt;
   if (skip(text, decimal_comma ? "," : ".")) plain += '.';
   if (text.find_first_of(".,") != std::string_view::npos) return std::nullopt;
   plain += text;
@@ -156,12 +173,15 @@ std::optional<std::string> parse_date(std::string_view text, bool day_first) {
       (!named && (month.size() > 2 || mark.size() > 1 || mark == " " || mark == ",")))
     return std::nullopt;
   unsigned full_year = number_of(year);
+  if (short_year && full_year >= 40 && full_year < 69) return std::nullopt;  // Either century is as likely.
   if (short_year) full_year += full_year < 69 ? 2000 : 1900;
   const std::chrono::year_month_day date{std::chrono::year(static_cast<int>(full_year)),
                                          std::chrono::month(named ? month_named(month) : number_of(month)),
                                          std::chrono::day(number_of(day))};
   const std::optional<std::string> time = parse_time(rest);
   if (!date.ok() || !time) return std::nullopt;
+  if (mark == "-" && parts[0] == year && time->find_first_of("Z+-") != std::string::npos && index::plain_instant(text))
+    return std::string(text);
   return fmt::format("{:04}-{:02}-{:02}{}", full_year, unsigned{date.month()}, unsigned{date.day()}, *time);
 }
 

@@ -14,8 +14,8 @@ bool is_missing_mark(std::string_view text);
 
 std::optional<bool> parse_bool(std::string_view text);
 
-// An integer or a real. The other mark may group thousands. Codes such as 007, +4930123 or twenty digits are no
-// numbers.
+// An integer or a real. The other mark may group thousands. Codes such as 007, +4930123 and 12E45 are no
+// numbers, and neither are integers past 64 bits.
 std::optional<Value> parse_number(std::string_view text, bool decimal_comma);
 
 // Less a currency or percent sign.
@@ -24,7 +24,7 @@ std::string_view without_unit(std::string_view text);
 // JSON, or a list as Python or NumPy prints it.
 std::optional<List> parse_list(std::string_view text);
 
-// As ISO 8601. `day_first` settles 01/02/2026 and nothing else.
+// As ISO 8601, with its offset if it has one. `day_first` settles 01/02/2026 and nothing else.
 std::optional<std::string> parse_date(std::string_view text, bool day_first);
 
 }  // namespace whyvec::ingest

@@ -14,11 +14,14 @@
 namespace whyvec::ingest {
 namespace {
 
-template <class Variant>
-std::optional<float> as_float(const Variant& value) {
-  if (const auto* whole = std::get_if<std::int64_t>(&value)) return static_cast<float>(*whole);
-  if (const auto* real = std::get_if<double>(&value)) return static_cast<float>(*real);
-  return std::nullopt;
+// Whether each of the first lines has a tab between two cells.
+bool has_tabs(std::string_view text) {
+  auto lines = text.substr(0, 1U << 16U) | std::views::split('\n') |
+               std::views::transform([](auto line) { return trim(std::string_view(line)); }) |
+               std::views::filter([](std::string_view line) { return !line.empty(); }) | std::views::take(50) |
+               std::ranges::to<std::vector>();
+  if (text.size() > 1U << 16U && !lines.empty()) lines.pop_back();
+  return lines.size() > 1 && std::ranges::all_of(lines, [](std::string_view line) { return line.contains('\t'); });
 }
 
 // As NumPy and GloVe write them: past a header and each line's first cell, there are only numbers.
@@ -39,10 +42,58 @@ bool holds_vectors(std::string_view text) {
   return lines > 0 && cells >= 2 * lines;
 }
 
+std::unique_ptr<Table> open_by_format(const Input& input, const Purpose& purpose) {
+  const std::string_view bytes = input.bytes;
+  const std::string extension = lower_case(std::filesystem::path(input.name).extension().string());
+  if (compute::FaissFile::starts(bytes)) return open_faiss(input, purpose);
+  // These three have no signature, and their first bytes may look like anything.
+  if (extension == ".fvecs" || extension == ".bvecs")
+    return open_arrays(input.name, {read_vecs(input, extension == ".bvecs")}, purpose);
+  if (extension == ".safetensors") return open_arrays(input.name, read_safetensors(input), purpose);
+  if (bytes.starts_with("\x93NUMPY") || extension == ".npy") return open_arrays(input.name, {read_npy(input)}, purpose);
+  if (bytes.starts_with("PK\x03\x04") || extension == ".npz") return open_arrays(input.name, read_npz(input), purpose);
+  if (bytes.starts_with("PAR1") || extension == ".parquet") return open_parquet(input, purpose);
+  if (bytes.starts_with("ARROW1") || bytes.starts_with("\xFF\xFF\xFF\xFF")) return open_arrow(input, purpose);
+  if (extension.empty() && bytes.size() > 8 && bytes.substr(2, 2) == std::string_view("\0\0", 2)) {
+    return open_arrays(input.name,
+                       bytes.substr(4, 5) == std::string_view("\0\0\0\0{", 5) ? read_safetensors(input)
+                                                                              : std::vector{read_vecs(input, false)},
+                       purpose);
+  }
+
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
+    reject(input.name, "this is UTF-16 text, which Excel calls Unicode Text: save it as UTF-8");
+  Input text = input;
+  if (bytes.starts_with("\xEF\xBB\xBF")) text.bytes.remove_prefix(3);
+  if (text.bytes.substr(0, 4096).find('\0') != std::string_view::npos) {
+    reject(input.name,
+           "this is neither UTF-8 text (it may be UTF-16) nor .npy, .npz, .fvecs, .bvecs, safetensors, Parquet, Arrow "
+           "or FAISS: save it as one of them");
+  }
+  if (purpose.vectors && purpose.options.texts && extension == ".txt" && !holds_vectors(text.bytes)) {
+    if (has_tabs(text.bytes))
+      reject(input.name,
+             "each line holds a tab, so this looks like a table: name the file .tsv, or replace the tabs to embed "
+             "whole lines");
+    return open_lines(text, purpose);
+  }
+  const std::string_view start = trim(text.bytes.substr(0, 4096));
+  const bool json = extension == ".jsonl" || extension == ".json" || extension == ".ndjson" ||
+                    (extension != ".csv" && extension != ".tsv" && (start.starts_with('{') || start.starts_with('[')));
+  return json ? open_json_lines(text) : open_csv(text, purpose);
+}
+
 }  // namespace
 
-std::size_t Table::add_column(std::string name, Column::Kind kind) {
-  columns_.push_back({std::move(name), kind});
+bool Table::next() {
+  source_.check_whole();
+  const bool more = advance();
+  source_.check_whole();
+  return more;
+}
+
+std::size_t Table::add_column(std::string name, Column::Kind kind, bool counts_rows) {
+  columns_.push_back({std::move(name), kind, counts_rows});
   return columns_.size() - 1;
 }
 
@@ -51,6 +102,7 @@ std::string Table::text(std::size_t column) const {
   if (!cell) return {};
   if (auto* held = std::get_if<std::string>(&*cell)) return std::move(*held);
   if (const auto* whole = std::get_if<std::int64_t>(&*cell)) return std::to_string(*whole);
+  if (const auto* large = std::get_if<std::uint64_t>(&*cell)) return std::to_string(*large);
   // Data frames turn integers into floats. Beyond 2^53 those have lost digits.
   const auto* real = std::get_if<double>(&*cell);
   if (real != nullptr && std::abs(*real) < 0x1p53 && std::trunc(*real) == *real)
@@ -60,11 +112,11 @@ std::string Table::text(std::size_t column) const {
 
 void Table::append_floats(std::size_t column, std::vector<float>& out) const {
   const auto append = [&](const auto& number) {
-    const std::optional<float> narrow = as_float(number);
-    if (!narrow)
+    const std::optional<double> real = compute::as_real(number);
+    if (!real)
       reject(place(),
              fmt::format("'{}' is part of the vector, and holds something other than numbers", columns_[column].name));
-    out.push_back(*narrow);
+    out.push_back(static_cast<float>(*real));
   };
   const std::optional<Value> cell = value(column);
   if (!cell)
@@ -98,38 +150,9 @@ std::string Table::column_names() const {
 }
 
 std::unique_ptr<Table> open_table(const Input& input, const Purpose& purpose) {
-  const std::string_view bytes = input.bytes;
-  const std::string extension = lower_case(std::filesystem::path(input.name).extension().string());
-  if (compute::FaissFile::starts(bytes)) return open_faiss(input, purpose);
-  // These three have no signature, and their first bytes may look like anything.
-  if (extension == ".fvecs" || extension == ".bvecs")
-    return open_arrays(input.name, {read_vecs(input, extension == ".bvecs")}, purpose);
-  if (extension == ".safetensors") return open_arrays(input.name, read_safetensors(input), purpose);
-  if (bytes.starts_with("\x93NUMPY") || extension == ".npy") return open_arrays(input.name, {read_npy(input)}, purpose);
-  if (bytes.starts_with("PK\x03\x04") || extension == ".npz") return open_arrays(input.name, read_npz(input), purpose);
-  if (bytes.starts_with("PAR1") || extension == ".parquet") return open_parquet(input, purpose);
-  if (bytes.starts_with("ARROW1") || bytes.starts_with("\xFF\xFF\xFF\xFF")) return open_arrow(input, purpose);
-  if (extension.empty() && bytes.size() > 8 && bytes.substr(2, 2) == std::string_view("\0\0", 2)) {
-    return open_arrays(input.name,
-                       bytes.substr(4, 5) == std::string_view("\0\0\0\0{", 5) ? read_safetensors(input)
-                                                                              : std::vector{read_vecs(input, false)},
-                       purpose);
-  }
-
-  Input text = input;
-  if (bytes.starts_with("\xEF\xBB\xBF")) text.bytes.remove_prefix(3);
-  if (text.bytes.substr(0, 4096).find('\0') != std::string_view::npos) {
-    reject(input.name,
-           "this is neither UTF-8 text nor .npy, .npz, .fvecs, .bvecs, safetensors, Parquet, Arrow or FAISS: save it "
-           "as one "
-           "of them");
-  }
-  if (purpose.vectors && purpose.options.texts && extension == ".txt" && !holds_vectors(text.bytes))
-    return open_lines(text, purpose);
-  const std::string_view start = trim(text.bytes.substr(0, 4096));
-  const bool json = extension == ".jsonl" || extension == ".json" || extension == ".ndjson" ||
-                    (extension != ".csv" && extension != ".tsv" && (start.starts_with('{') || start.starts_with('[')));
-  return json ? open_json_lines(text) : open_csv(text, purpose);
+  std::unique_ptr<Table> table = open_by_format(input, purpose);
+  table->source_ = input;
+  return table;
 }
 
 void append_scalar(Value value, List& list) {
@@ -141,7 +164,7 @@ void append_scalar(Value value, List& list) {
 }
 
 Value unsigned_value(std::uint64_t value) {
-  return std::in_range<std::int64_t>(value) ? Value(static_cast<std::int64_t>(value)) : Value(std::to_string(value));
+  return std::in_range<std::int64_t>(value) ? Value(static_cast<std::int64_t>(value)) : Value(value);
 }
 
 double as_written(float value) {

@@ -20,14 +20,17 @@ struct Column {
 
   std::string name;
   Kind kind = Kind::kOther;
+  bool counts_rows = false;  // Its cells are 0, 1, 2 or 1, 2, 3 and so on. Known only of a CSV file's first column.
 };
+
+struct Purpose;
 
 // A cursor over rows. Cells are read from the row that next() moved to.
 class Table {
  public:
   virtual ~Table() = default;
 
-  virtual bool next() = 0;
+  bool next();
 
   // "shop.csv, line 17"
   virtual std::string place() const = 0;
@@ -56,9 +59,13 @@ class Table {
   std::string column_names() const;
 
  protected:
-  std::size_t add_column(std::string name, Column::Kind kind);
+  virtual bool advance() = 0;
+  std::size_t add_column(std::string name, Column::Kind kind, bool counts_rows = false);
 
  private:
+  friend std::unique_ptr<Table> open_table(const Input& input, const Purpose& purpose);
+
+  Input source_;
   std::vector<Column> columns_;
 };
 
@@ -89,7 +96,7 @@ inline constexpr std::string_view kJsonCells = "whyvec.json";
 // A list's lists become nothing.
 void append_scalar(Value value, List& list);
 
-// Beyond int64, text: no digit is lost.
+// As std::int64_t where that holds it.
 Value unsigned_value(std::uint64_t value);
 
 // The double with the float's shortest digits, so that a stored 19.99 equals the 19.99 of a filter.

@@ -23,6 +23,18 @@ def ready_networks(files: list[str], kind: str) -> list[str]:
     return wanted if set(wanted) <= set(files) and kind not in ("resnet", "vit") else []
 
 
+def external_weights(source: Path, network: str) -> list[str]:
+    """The files beside an ONNX file in which it keeps its weights."""
+    import onnx
+
+    graph = onnx.load(source / network, load_external_data=False).graph
+    tensors = [*graph.initializer, *(attribute.t for node in graph.node for attribute in node.attribute)]
+    places = {entry.value for tensor in tensors for entry in tensor.external_data if entry.key == "location"}
+    if any(Path(place).is_absolute() or ".." in Path(place).parts for place in places):
+        raise ValueError(f"{network} keeps weights outside its folder")
+    return sorted(str(Path(network).parent / place) for place in places)
+
+
 def export(source: Path, kind: str, folder: Path) -> None:
     import torch  # It takes seconds, and ready files do not need it.
     from transformers import AutoModel, logging
@@ -64,12 +76,16 @@ def fill(name: str, folder: Path) -> None:
     files = [str(file.relative_to(source)) for file in source.rglob("*")] if local else list_repo_files(name)
     kind = json.loads((source / "config.json").read_text())["model_type"]
     ready = ready_networks(files, kind)
-    source = download([*SETTINGS, *(f"{file}{end}" for file in ready for end in ("", "_data"))])
-    for file in (*(path for pattern in SETTINGS for path in source.glob(pattern)), *source.glob("onnx/*.onnx*")):
-        relative = file.relative_to(source)
-        if relative.suffix == ".json" or str(relative).removesuffix("_data") in ready:
-            (folder / relative).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, folder / relative)
+    source = download([*SETTINGS, *ready])
+    weights = [file for network in ready for file in external_weights(source, network)]
+    source = download([*SETTINGS, *ready, *weights])
+    settings = [path.relative_to(source) for pattern in SETTINGS for path in source.glob(pattern)]
+    for file in (*settings, *map(Path, ready + weights)):
+        (folder / file).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source / file, folder / file)
+    if not local:  # The engine knows E5, which needs prompts, by its name.
+        config = json.loads((folder / "config.json").read_text())
+        (folder / "config.json").write_text(json.dumps({**config, "_name_or_path": name}, indent=2))
     if not ready:
         (folder / "onnx").mkdir(exist_ok=True)
         export(with_weights(name), kind, folder)

@@ -18,8 +18,9 @@ std::optional<Variant> value_of(nb::handle value, bool plain = false) {
     return std::isnan(real) ? std::nullopt : std::optional<Variant>(real);
   }
   if (nb::isinstance<nb::int_>(value)) {
-    std::int64_t whole = 0;
-    return nb::try_cast(value, whole) ? Variant(whole) : Variant(std::string(nb::str(value).c_str()));
+    if (std::int64_t whole = 0; nb::try_cast(value, whole)) return whole;
+    if (std::uint64_t large = 0; nb::try_cast(value, large)) return large;
+    return std::string(nb::str(value).c_str());
   }
   if constexpr (std::is_same_v<Variant, Value>) {
     if (nb::isinstance<nb::list>(value)) {

@@ -80,7 +80,8 @@ GivenItems::GivenItems(const Any& items, const Reading& reading) : options_(with
 
 std::unique_ptr<ItemSource> GivenItems::open(const Encoder& encoder, const Store* store) const {
   ReadOptions options = options_;
-  if (store != nullptr && !(files_.empty() && options.meta.empty())) options.text_columns = store->info().text_fields;
+  if (store != nullptr) options.embedded_field = store->model().text_field;
+  if (store != nullptr && !(files_.empty() && options.meta.empty())) options = reading_into(*store, options);
   const auto coded = [&](std::unique_ptr<ItemSource> items) {
     return store != nullptr ? with_codes(std::move(items), *store, encoder, options) : std::move(items);
   };

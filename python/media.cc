@@ -63,15 +63,15 @@ void add_drawing(nb::module_& m) {
   define(m, "draw_map", {"map"}, "Each concept's map.", +[](const ConceptMap& map) { return draw_map(map); });
 }
 
+template <auto kEmbed>
 std::vector<std::vector<float>> embed_texts(const Encoder& self, const std::vector<string>& texts,
                                             const Reporting& options) {
   constexpr std::size_t kPiece = 1024;
   std::vector<std::vector<float>> all;
   while (all.size() < texts.size()) {
     if (!options.progress("embedding", all.size(), texts.size())) throw Error(ErrorCode::kCancelled, "cancelled");
-    std::ranges::move(
-        self.embed_texts(std::span(texts).subspan(all.size(), std::min(kPiece, texts.size() - all.size()))),
-        std::back_inserter(all));
+    std::ranges::move((self.*kEmbed)(std::span(texts).subspan(all.size(), std::min(kPiece, texts.size() - all.size()))),
+                      std::back_inserter(all));
   }
   return all;
 }
@@ -95,9 +95,12 @@ void add_media(nb::module_& module) {
       type, "embed_photo", {"self", "file"}, "One photo's vector. read_items() takes many.",
       +[](const Encoder& self, const Path& file) { return self.embed_photo(file); });
   define(
-      type, "embed_text", {"self", "text"}, "One text's vector.",
+      type, "embed_text", {"self", "text"}, "A query's vector.",
       +[](const Encoder& self, const string& text) { return self.embed_text(text); });
-  define(type, "embed_texts", {"self", "texts"}, MEMBERS(Reporting, progress), "Many, on all threads.", +embed_texts);
+  define(type, "embed_texts", {"self", "texts"}, MEMBERS(Reporting, progress), "Many items' vectors, on all threads.",
+         +embed_texts<&Encoder::embed_texts>);
+  define(type, "embed_queries", {"self", "texts"}, MEMBERS(Reporting, progress), "Many queries' vectors.",
+         +embed_texts<&Encoder::embed_queries>);
   define(
       type, "direction_of", {"self", "phrase"}, "For Store.define(direction=...).",
       +[](const Encoder& self, const string& phrase) { return self.direction_of(phrase); });

@@ -64,6 +64,8 @@ void add_results(nb::module_& m) {
   with_bars(shown(record(m, "Exemplar", "A pair that is alike for the same reasons.",
                          MEMBERS(Exemplar, a, b, agreement, score, reasons))));
   shown(record(m, "WriteResult", "What a write did.", MEMBERS(WriteResult, ids, replaced, unpaired, mixed_fields)));
+  shown(record(m, "CompactionResult", "The names and own concepts that held something of removed items.",
+               MEMBERS(CompactionResult, names_dropped, concepts_redefined, concepts_dropped)));
   record(m, "RepairResult", "What a repair did.", MEMBERS(RepairResult, rebuilt, writes_lost));
 }
 
@@ -75,7 +77,7 @@ void add_concepts(nb::module_& m) {
   const auto name = MEMBERS(ConceptName, number, name, threshold, origin, strength);
   record(m, "ConceptName", "A concept's name. An empty one takes the name away.", name, 2);
   record(m, "OwnConcept", "A concept that you have defined.",
-         MEMBERS(OwnConcept, name, encoder, direction, bias, threshold), 3);
+         MEMBERS(OwnConcept, name, encoder, direction, bias, threshold, examples, counter_examples, odds, share), 3);
   record(m, "GivenSpace", "Concepts whose codes come with the items.",
          MEMBERS(GivenSpace, title, version, size, names, directions, bias), 3)
       .def_prop_rw(
@@ -90,7 +92,7 @@ void add_concepts(nb::module_& m) {
       code, "sparsevec", {"self"}, "As pgvector reads it. Concept k is at k + 1.",
       +[](const Code& self) { return self.sparsevec(); });
   const auto summary = Members<ConceptSummary>().include(name).include(
-      MEMBERS(ConceptSummary, items, frequency, mean_activation, space));
+      MEMBERS(ConceptSummary, items, frequency, mean_activation, space, aliases));
   shown(record(m, "ConceptSummary", "A concept, and how many items have it.", summary));
   record(m, "Member", "An item that has a concept.", MEMBERS(ConceptDetail::Member, id, activation, meta));
   record(m, "Companion", "A concept that occurs with another.",
@@ -104,17 +106,18 @@ void add_figures(nb::module_& m) {
   record(m, "Quality", "Measured at the build.",
          MEMBERS(Quality, variance_explained, dead_share, recall, filtered_recall));
   record(m, "Drift", "How well the dictionary fits later items.", MEMBERS(Drift, items, variance_explained, worse));
+  record(m, "Health", "What an operator should know.", MEMBERS(Health, merge_failure, outdated_index));
   shown(record(m, "Info", "A store's sizes and quality.",
                MEMBERS(Info, items, dimensions, metric, concepts, active, named, pairs, own_pairs, pairs_per_item,
                        distinct, dictionary, model, fields, text_fields, next_number, cells, located, geo_concepts,
-                       given_spaces, quality, drift)));
+                       given_spaces, quality, drift, declared_fields, health)));
   record(m, "PairFigures", "Of one kind of pairs.",
          MEMBERS(Evaluation::Pairs, pairs, score, remainder_share, unexplained_share, recoverability, top_drop,
                  random_drop));
   shown(record(m, "Evaluation", "How far the reasons can be trusted.",
                MEMBERS(Evaluation, variance_explained, reasons, random, stored)));
   record(m, "ModelRecord", "What a store remembers of its model.",
-         MEMBERS(ModelRecord, folder, photo_probe, text_probe));
+         MEMBERS(ModelRecord, folder, photo_probe, text_probe, text_field));
 }
 
 }  // namespace
@@ -123,7 +126,7 @@ void add_records(nb::module_& module) {
   add_results(module);
   add_concepts(module);
   add_figures(module);
-  const auto item = MEMBERS(Item, id, vector, meta, codes);
+  const auto item = MEMBERS(Item, id, vector, meta, codes, located_by_photo);
   record(module, "Item", "An id, a vector and metadata. With an empty id, the store numbers it.", item, 2);
   shown(record(module, "StoredItem", "An item with its concepts.",
                Members<StoredItem>().include(item).include(MEMBERS(StoredItem, concepts, other_concepts))));

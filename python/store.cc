@@ -51,7 +51,7 @@ auto in_pieces(const Store& store, const Pairs& pairs, const Progress& progress,
 
 void add_life(nb::class_<OpenStore>& type) {
   define(
-      type, "open", {"path"}, MEMBERS(OpenOptions, write, threads, device),
+      type, "open", {"path"}, MEMBERS(OpenOptions, write, threads, device, bypass_damaged_index),
       "One process at a time may write. Reading takes no lock.",
       +[](const Path& path, const OpenOptions& options) { return opened(Store::open(path, options)); });
   const auto close = [](nb::handle self) {
@@ -170,6 +170,8 @@ void add_contents(nb::module_& module, nb::handle type) {
   define(type, "model", {"self"}, "What the store remembers of it.", +[](Self self) { return self->model(); });
   define(type, "query_sample", {"self"}, "As the build was given it.", +[](Self self) { return self->query_sample(); });
   define(type, "dimensions", {"self"}, "The vectors' width.", +[](Self self) { return self->dimensions(); });
+  define(type, "health", {"self"}, "As in info(), in microseconds.", +[](Self self) { return self->health(); });
+  define(type, "path", {"self"}, "The store's folder.", +[](Self self) { return self->path(); });
   define(type, "info", {"self"}, "Sizes and quality.", +[](Self self) { return self->info(); });
   define(
       type, "evaluate", {"self"}, MEMBERS(EvaluationOptions, pairs, reasons, seed, progress),

@@ -35,9 +35,11 @@ Members<BuildOptions> training_keywords() {
       MEMBERS(TrainingOptions, concepts, active, rows, dictionary, accept_poor_fit, seed), &BuildOptions::training);
 }
 
+Store open_like(const BuildOptions& options) { return Store::open(options.like, {.bypass_damaged_index = true}); }
+
 // The options, with the model to remember.
 std::pair<BuildOptions, Encoder> prepared(const Building& asked) {
-  const auto like = asked.like.empty() ? std::nullopt : std::optional(Store::open(asked.like));
+  const auto like = asked.like.empty() ? std::nullopt : std::optional(open_like(asked));
   const Encoder encoder = encoder_for(asked.reading.model, like ? &*like : nullptr, asked.threads);
   BuildOptions options = asked;
   if (asked.reading.model.object) options.model = encoder.record();
@@ -51,7 +53,7 @@ Info build(const Path& path, const Any& items, const Building& asked) {
                           [&](const auto& /*files*/, const auto& /*how*/) {
                             auto source = given.open(encoder, nullptr);
                             if (asked.like.empty()) return source;
-                            return with_codes(std::move(source), Store::open(asked.like), encoder, given.options());
+                            return with_codes(std::move(source), open_like(asked), encoder, given.options());
                           });
 }
 
@@ -80,18 +82,20 @@ void add_batch(nb::module_& module) {
       .def(
           "update",
           [text](nb::handle self, nb::handle id, nb::handle set, nb::handle unset) {
-            const Metadata values = Py<Metadata>::read(set);
-            std::vector<string> fields = Py<std::vector<string>>::read(unset);
-            for (string& field : Py<std::vector<string>>::read(set)) {
-              if (!values.contains(field)) fields.push_back(std::move(field));
+            const nb::object parts = helper("fields_and_vector")(set);
+            Batch::Update update{
+                .id = text(id), .set = Py<Metadata>::read(parts[0]), .unset = Py<std::vector<string>>::read(unset)};
+            for (string& field : Py<std::vector<string>>::read(parts[0])) {
+              if (!update.set.contains(field)) update.unset.push_back(std::move(field));
             }
-            Py<Batch>::read(self).update(text(id), values, fields);
+            if (!parts[1].is_none()) update.vector = Py<std::vector<float>>::read(parts[1]);
+            Py<Batch>::read(self).changes().emplace_back(std::move(update));
             return self;
           },
           nb::arg("id"), nb::arg("set"), nb::arg("unset") = nb::tuple(),
           nb::sig("def update(self, id: str, set: collections.abc.Mapping[str, typing.Any], unset: "
                   "collections.abc.Iterable[str] = ()) -> Batch"),
-          "Sets and unsets fields. None unsets too.")
+          "Sets and unsets fields. None unsets too, and the key 'vector' replaces the vector.")
       .def(
           "remove",
           [text](nb::handle self, nb::handle id) {
@@ -118,7 +122,7 @@ void add_batch(nb::module_& module) {
 void add_builds(nb::handle type) {
   const auto settings =
       Members<Building>()
-          .include(MEMBERS(BuildOptions, metric, pairs, distinct, like, names, own_concepts, queries, geo))
+          .include(MEMBERS(BuildOptions, metric, pairs, distinct, fields, like, names, own_concepts, queries, geo))
           .include(training_keywords());
   const auto resources = MEMBERS(BuildOptions, overwrite, threads, device, progress);
   define(type, "build", {"path", "items"},
@@ -165,8 +169,10 @@ void add_writes(nb::module_& module, nb::handle type) {
       type, "write", {"self", "batch"}, MEMBERS(Writing, model, progress),
       "Makes a batch's changes, and returns once they are synced.",
       +[](Self self, const Batch& batch, const Writing& o) {
-        if (self->given_spaces().empty()) return self->write(batch, o.progress);
-        return self->write(with_codes(batch, *self, encoder_for(o.model, &*self), with_warnings({})), o.progress);
+        const Encoder encoder = encoder_for(o.model, &*self);
+        const ReadOptions options = with_warnings({});
+        return self->write(with_codes(with_embeddings(batch, *self, encoder, options), *self, encoder, options),
+                           o.progress);
       });
   define(type, "add", {"self", "items"}, Members<Adding>().include(reading_keywords()).include(reporting),
          "Inserts or replaces whatever build() takes.", +add);
@@ -211,7 +217,7 @@ void add_writes(nb::module_& module, nb::handle type) {
   define(type, "settle", {"self"}, "Waits for the index's background work.", +[](Self self) { self->settle(); });
   define(
       type, "compact", {"self"}, reporting, "Purges what was removed from all files.",
-      +[](Self self, const Reporting& o) { self->compact(o.progress); });
+      +[](Self self, const Reporting& o) { return self->compact(o.progress); });
 
   define(
       module, "export_store", {"store", "folder"}, reporting,

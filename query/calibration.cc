@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
+#include <limits>
+#include <ranges>
 #include <vector>
 
 #include "compute/linear_algebra.h"
@@ -11,6 +12,7 @@
 #include "index/twins.h"
 #include "query/planner.h"
 #include "query/probes.h"
+#include "query/recall_check.h"
 #include "query/scan.h"
 
 namespace whyvec::query {
@@ -19,11 +21,12 @@ namespace {
 using index::Snapshot;
 using index::StopRule;
 
-constexpr std::array kUnfiltered = {Workload::kItem, Workload::kStranger, Workload::kBlend};
-constexpr std::array kFiltered = {Workload::kOwnConcept,    Workload::kOtherConcept, Workload::kCommonConcept,
-                                  Workload::kStrongConcept, Workload::kTwoConcepts,  Workload::kWithoutStrongest,
-                                  Workload::kOtherValue,    Workload::kOtherArea,    Workload::kLaterIds,
-                                  Workload::kAnyId};
+constexpr std::array kUnfiltered = {Workload::kItem, Workload::kStranger, Workload::kBlend, Workload::kSteered,
+                                    Workload::kForeign};
+constexpr std::array kFiltered = {Workload::kOwnConcept,    Workload::kOtherConcept,  Workload::kCommonConcept,
+                                  Workload::kStrongConcept, Workload::kTwoConcepts,   Workload::kWithoutStrongest,
+                                  Workload::kOtherValue,    Workload::kOtherArea,     Workload::kLaterIds,
+                                  Workload::kAnyId,         Workload::kWithoutCommon, Workload::kFilteredForeign};
 constexpr std::array<std::size_t, 6> kProbes = {0,  768, 128,
                                                 48, 32,  24};  // For each depth. The first shares the second's.
 
@@ -55,15 +58,17 @@ Trace trace_of(const Probe& probe, std::size_t k) {
   return trace;
 }
 
-// The mean share missed under a limit, with headroom for having measured it on a sample.
-double missed_under(float limit, const StopRule::Model& model, std::span<const Trace> traces,
-                    float Checkpoint::* share) {
+// The traces of one workload at one depth.
+using Group = std::vector<Trace>;
+using Share = float Checkpoint::*;
+
+// The mean share missed under a test, with headroom for having measured it on a sample.
+double missed_under(const StopRule::Test& test, std::span<const Trace* const> traces, Share share) {
   double sum = 0;
   double squares = 0;
-  for (const Trace& trace : traces) {
-    const auto stop =
-        std::ranges::find_if(trace, [&](const Checkpoint& c) { return model.predict(c.features) <= limit; });
-    const double missed = stop == trace.end() ? 0 : (*stop).*share;
+  for (const Trace* trace : traces) {
+    const auto stop = std::ranges::find_if(*trace, [&](const Checkpoint& c) { return test.stops(c.features); });
+    const double missed = stop == trace->end() ? 0 : (*stop).*share;
     sum += missed;
     squares += missed * missed;
   }
@@ -71,47 +76,66 @@ double missed_under(float limit, const StopRule::Model& model, std::span<const T
   return (sum + 2 * std::sqrt(std::max(0.0, squares - sum * sum / count))) / count;
 }
 
-float limit_for(double target, const StopRule::Model& model, std::span<const Trace> traces, float Checkpoint::* share) {
+// The highest limits under which each group reaches the target. A group counts for a case that a third of it falls in.
+// The far limit comes first, and the near one then has to make up for it.
+StopRule::Model::Limits limits_for(double target, StopRule::Test test, std::span<const Group* const> groups,
+                                   Share share) {
+  constexpr std::size_t kLeastTraces = 12;
   const double allowed = 0.9 * (1 - target);  // The rest is for hits that quantisation loses.
-  float safe = -30;
-  auto bold = static_cast<float>(std::log(1.5 * allowed));
-  for (int step = 0; step < 12; ++step) {
-    const float middle = (safe + bold) / 2;
-    (missed_under(middle, model, traces, share) <= allowed ? safe : bold) = middle;
+  StopRule::Model::Limits limits{};
+  for (const std::size_t which : {1U, 0U}) {
+    for (const Group* group : groups) {
+      std::vector<const Trace*> traces(std::from_range,
+                                       *group | std::views::transform([](const Trace& trace) { return &trace; }));
+      const auto is_other = [&](const Trace* trace) { return test.case_of(trace->front().features) != which; };
+      const std::size_t count = traces.size() - static_cast<std::size_t>(std::ranges::count_if(traces, is_other));
+      if (count < kLeastTraces || 3 * count < traces.size()) continue;
+      if (which == 1) std::erase_if(traces, is_other);
+      float safe = -30;
+      auto bold = static_cast<float>(std::log(1.5 * allowed));
+      for (int step = 0; step < 12; ++step) {
+        const float middle = test.limits[which] = (safe + bold) / 2;
+        (missed_under(test, traces, share) <= allowed ? safe : bold) = middle;
+      }
+      limits[which] = std::min(limits[which], safe);
+    }
+    test.limits[which] = limits[which] == 0 ? compute::kNoScore : limits[which];
   }
-  return safe;
+  return limits;
 }
 
 // Returns false if there is too little to learn from.
-bool fit_weights(StopRule::Model& model, std::span<const std::vector<Trace>> groups) {
+bool fit_weights(StopRule::Model& model, std::size_t which, std::span<const Group> groups) {
   std::vector<float> features;
   std::vector<float> missed;
-  for (const auto& traces : groups) {
-    for (const Trace& trace : traces) {
-      for (const Checkpoint& point : trace) {
-        features.insert(features.end(), point.features.begin(), point.features.end());
-        missed.push_back(point.missed);
-      }
-    }
+  const StopRule::Test test{.far = model.far};
+  for (const Checkpoint& point : groups | std::views::join | std::views::join) {
+    if (test.case_of(point.features) != which) continue;
+    features.append_range(point.features);
+    missed.push_back(point.missed);
   }
   if (missed.size() < 1000) return false;
   std::ranges::copy(compute::fit_rates({features.data(), missed.size(), StopRule::kFeatures}, missed),
-                    model.weights.begin());
+                    model.weights[which].begin());
   return true;
 }
 
-StopRule::Model calibrate_model(const Snapshot& snapshot, std::span<const Workload> workloads,
-                                const compute::Job& job) {
-  constexpr std::size_t kDepths = StopRule::kDepths.size();
-  // With a sample of queries, each workload comes a second time, for those. None counts twice at a depth.
+constexpr std::size_t kDepths = StopRule::kDepths.size();
+
+// A group for each workload and depth. With a sample of queries, most workloads come a second time, for those.
+std::vector<Group> trace_workloads(const Snapshot& snapshot, std::span<const Workload> workloads,
+                                   const compute::Job& job) {
   const auto& sample = snapshot.background->queries;
   const std::size_t made_up = workloads.size() * kDepths;
-  std::vector<std::vector<Trace>> groups(sample.empty() ? made_up : 2 * made_up);
+  std::vector<Group> groups(sample.empty() ? made_up : 2 * made_up);
   for (std::size_t group = snapshot.is_of_twins() ? made_up : 0; group < groups.size(); ++group) {
     const Workload workload = workloads[group % made_up / kDepths];
+    const bool moves_query =
+        workload == Workload::kSteered || workload == Workload::kForeign || workload == Workload::kFilteredForeign;
+    if (group >= made_up && moves_query) continue;
     if (workload == Workload::kOtherArea && snapshot.segments[0].rows->places().count() == 0) continue;
-    auto& traces = groups[group];
-    traces.resize(std::min(kProbes[group % kDepths], group < made_up ? kAll : sample.size()));
+    Group& traces = groups[group];
+    traces.resize(std::min(kProbes[group % kDepths], group < made_up ? kAll : sample.size()));  // None counts twice.
     job.parallel_for(traces.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
       const auto given = group < made_up ? std::span<const float>() : sample[(group * 31 + i) % sample.size()];
       traces[i] = trace_of(make_probe(snapshot, workload, group * 1000 + i, given), StopRule::kDepths[group % kDepths]);
@@ -119,17 +143,34 @@ StopRule::Model calibrate_model(const Snapshot& snapshot, std::span<const Worklo
     std::erase_if(traces, [](const Trace& trace) { return trace.empty(); });
     job.report(workloads[0] == Workload::kItem ? "calibrating" : "calibrating filters", group + 1, groups.size());
   }
+  return groups;
+}
 
-  StopRule::Model model;
-  if (!fit_weights(model, groups)) return model;
+// A query is far if it lies further from its nearest centroid than nearly all stored items do.
+float far_from(std::span<const Group> unfiltered) {
+  const auto items = std::ranges::find_if_not(unfiltered, &Group::empty);
+  if (items == unfiltered.end()) return 0;
+  std::vector<float> distances(std::from_range, *items | std::views::transform([](const Trace& trace) {
+                                 return trace[0].features[StopRule::kRemoteness];
+                               }));
+  std::ranges::sort(distances);
+  return distances[distances.size() * 95 / 100];
+}
+
+StopRule::Model fit_model(std::span<const Group> groups, float far, const compute::Job& job) {
+  StopRule::Model model{.far = far};
+  if (!fit_weights(model, 0, groups) || !fit_weights(model, 1, groups)) {
+    model.far = std::numeric_limits<float>::infinity();  // One regression then serves all.
+    if (!fit_weights(model, 0, groups)) return {};
+  }
   job.parallel_for(kDepths * StopRule::kTargets.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
     const std::size_t depth = i % kDepths;
-    float& limit = model.limits[depth][i / kDepths];
-    for (std::size_t group = std::max<std::size_t>(depth, 1); group < groups.size(); group += kDepths) {
-      if (groups[group].size() < 12) continue;
-      const auto share = depth == 0 ? &Checkpoint::missed_best : &Checkpoint::missed;
-      limit = std::min(limit, limit_for(StopRule::kTargets[i / kDepths], model, groups[group], share));
-    }
+    std::vector<const Group*> at_depth;
+    for (std::size_t group = std::max<std::size_t>(depth, 1); group < groups.size(); group += kDepths)
+      at_depth.push_back(&groups[group]);
+    model.limits[depth][i / kDepths] =
+        limits_for(StopRule::kTargets[i / kDepths], {.weights = model.weights, .far = model.far}, at_depth,
+                   depth == 0 ? &Checkpoint::missed_best : &Checkpoint::missed);
   });
   return model;
 }
@@ -137,7 +178,9 @@ StopRule::Model calibrate_model(const Snapshot& snapshot, std::span<const Worklo
 StopRule rule_for(const Snapshot& snapshot, const compute::Job& job) {
   // A few thousand rows are scanned in microseconds.
   if (snapshot.spaces.empty() || snapshot.rows() <= 2 * kFewMatches) return {};
-  return {calibrate_model(snapshot, kUnfiltered, job), calibrate_model(snapshot, kFiltered, job)};
+  const std::vector<Group> unfiltered = trace_workloads(snapshot, kUnfiltered, job);
+  const float far = far_from(unfiltered);
+  return {fit_model(unfiltered, far, job), fit_model(trace_workloads(snapshot, kFiltered, job), far, job)};
 }
 
 StopRule rule_for_places(const Snapshot& snapshot, const compute::Job& job) {
@@ -149,31 +192,34 @@ StopRule rule_for_places(const Snapshot& snapshot, const compute::Job& job) {
   return rule_for(twins, job);
 }
 
-double recall_of(const Snapshot& snapshot, Workload workload, const compute::Job& job) {
-  std::vector<double> recalls(100, 1);
-  const auto measure = [&](std::size_t i, std::size_t /*end*/) {
-    const Probe probe = make_probe(snapshot, workload, ~i);
-    Plan plan;
-    const std::vector<Scored> found = nearest(probe.selection, probe.query, {}, plan);
-    const std::vector<Scored> truth = nearest(probe.selection, probe.query, {.recall = 1}, plan);
-    if (truth.empty()) return;
-    const auto good = std::ranges::count_if(found, [&](const Scored& hit) { return hit.score >= truth.back().score; });
-    recalls[i] = static_cast<double>(good) / static_cast<double>(truth.size());
-  };
-  job.parallel_for(recalls.size(), 1, measure,
-                   workload == Workload::kItem ? "measuring recall" : "measuring filtered recall");
-  return std::accumulate(recalls.begin(), recalls.end(), 0.0) / static_cast<double>(recalls.size());
+void lower_limits(StopRule::Model& model, float by) {
+  for (float& limit : model.limits | std::views::join | std::views::join) limit -= limit == 0 ? 0 : by;
+}
+
+// Calibration takes a long scan for the truth, and trusts the margins of quantisation. Some data defeats both.
+void tighten_until_true(Snapshot& snapshot, const compute::Job& job) {
+  const double target = Request().recall;
+  const RecallCheck check(snapshot, job);
+  StopRule& rule = snapshot.stop_rule;
+  for (const float step : {0.2F, 0.3F, 0.5F, 1.0F, 2.0F, 100.0F}) {
+    const Recall recall = check.measure();
+    if (recall.unfiltered >= target && recall.filtered >= target) return;
+    if (recall.unfiltered < target) lower_limits(rule.unfiltered, step);
+    if (recall.filtered < target) lower_limits(rule.filtered, step);
+  }
+  // A scan of every cell must do better than this, or higher targets would be out of reach.
+  const Recall recall = check.measure();
+  if (std::min(recall.unfiltered, recall.filtered) < 0.99) rule.exact = 1;
 }
 
 }  // namespace
 
 void calibrate(Snapshot& snapshot, const compute::Job& job) {
-  index::save_stop_rules(snapshot, rule_for(snapshot, job), snapshot.geo ? rule_for_places(snapshot, job) : StopRule());
-}
-
-Recall measure_recall(const Snapshot& snapshot, const compute::Job& job) {
-  if (snapshot.spaces.empty() || snapshot.rows() == 0) return {};
-  return {recall_of(snapshot, Workload::kItem, job), recall_of(snapshot, Workload::kOtherConcept, job)};
+  snapshot.stop_rule = {};
+  snapshot.stop_rule = rule_for(snapshot, job);
+  tighten_until_true(snapshot, job);
+  index::save_stop_rules(snapshot, StopRule(snapshot.stop_rule),
+                         snapshot.geo ? rule_for_places(snapshot, job) : StopRule());
 }
 
 }  // namespace whyvec::query

@@ -7,15 +7,8 @@
 namespace whyvec::query {
 
 // Fits the stop rule to searches that go on far past their last hit, and sets its limits so that the hardest of several
-// workloads still reaches each recall target. Saves it, and that of the twins, with the first segment.
+// workloads still reaches each recall target. Then checks it against exact searches, and tightens it until they agree.
+// Saves it, and that of the twins, with the first segment.
 void calibrate(index::Snapshot& snapshot, const compute::Job& job);
-
-struct Recall {
-  double unfiltered = 1;
-  double filtered = 1;
-};
-
-// Holds default searches against exact ones, on other probes than calibration's.
-Recall measure_recall(const index::Snapshot& snapshot, const compute::Job& job);
 
 }  // namespace whyvec::query

@@ -14,11 +14,20 @@ using compute::ConceptNumber;
 using index::Row;
 using index::Snapshot;
 
-ConceptSummary summarise(const Snapshot& snapshot, std::size_t space, ConceptNumber k, Tally tally) {
+// Under the name that it was `asked` for by, if it has that.
+ConceptSummary summarise(const Snapshot& snapshot, std::size_t space, ConceptNumber k, Tally tally,
+                         std::string_view asked = {}) {
+  std::vector<ConceptName> names = snapshot.space(space).names_of(k);
+  std::ranges::stable_partition(names, [&](const ConceptName& name) { return name.name == asked; });
+  if (names.empty()) names.push_back(snapshot.space(space).describe(k));
   const double frequency =
       tally.items == 0 ? 0 : static_cast<double>(tally.items) / static_cast<double>(snapshot.items());
-  return {snapshot.space(space).describe(k), tally.items, frequency, static_cast<float>(tally.mean()),
-          snapshot.space(space).title()};
+  return {names[0],
+          tally.items,
+          frequency,
+          static_cast<float>(tally.mean()),
+          snapshot.space(space).title(),
+          {names.begin() + 1, names.end()}};
 }
 
 void fill_histogram(const Snapshot& snapshot, std::size_t space, ConceptNumber k, ConceptDetail& detail) {
@@ -30,8 +39,8 @@ void fill_histogram(const Snapshot& snapshot, std::size_t space, ConceptNumber k
 }
 
 ConceptDetail inspect_one(const Snapshot& snapshot, std::size_t space, ConceptNumber k, std::span<const Tally> all,
-                          std::size_t shown) {
-  ConceptDetail detail{summarise(snapshot, space, k, all[k])};
+                          std::size_t shown, std::string_view asked) {
+  ConceptDetail detail{summarise(snapshot, space, k, all[k], asked)};
   BestRows strongest(shown, {&snapshot});
   std::vector<std::size_t> together(snapshot.space(space).size());
   snapshot.for_each_member(space, k, [&](Row row, float activation) {
@@ -97,7 +106,8 @@ std::vector<ConceptDetail> inspect(const Snapshot& snapshot, std::string_view na
   const std::vector<Tally> all = tallies(snapshot, named.space);
   std::vector<ConceptDetail> details;
   details.reserve(named.members.size());
-  for (const auto& member : named.members) details.push_back(inspect_one(snapshot, named.space, member.k, all, k));
+  for (const auto& member : named.members)
+    details.push_back(inspect_one(snapshot, named.space, member.k, all, k, name));
   return details;
 }
 

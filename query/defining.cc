@@ -15,16 +15,55 @@ namespace {
 
 using index::Row;
 
-compute::Matrix sample_of(const index::Snapshot& snapshot, std::vector<Row> rows) {
+std::vector<Row> sample_of(std::vector<Row> rows) {
   constexpr std::size_t kMost = 4000;
   compute::Random(0).shuffle(rows);
-  compute::Matrix sample(std::min(rows.size(), kMost), snapshot.settings.dimensions);
-  for (std::size_t i = 0; i < sample.rows(); ++i) {
+  rows.resize(std::min(rows.size(), kMost));
+  return rows;
+}
+
+compute::Matrix vectors_of(const index::Snapshot& snapshot, std::span<const Row> rows) {
+  compute::Matrix vectors(rows.size(), snapshot.settings.dimensions);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
     const auto vector = snapshot.vector(rows[i]);
     const float scale = concepts::input_scale(vector, snapshot.settings.metric == Metric::kCosine ? 1 : 0);
-    compute::combine(scale, vector, 0, vector, sample[i]);
+    compute::combine(scale, vector, 0, vector, vectors[i]);
   }
-  return sample;
+  return vectors;
+}
+
+std::vector<std::string> sorted_ids(const index::Snapshot& snapshot, std::span<const Row> rows) {
+  std::vector<std::string> ids;
+  ids.reserve(rows.size());
+  for (const Row row : rows) ids.emplace_back(snapshot.id(row));
+  std::ranges::sort(ids);
+  return ids;
+}
+
+std::vector<Row> rows_left(const index::Snapshot& snapshot, std::span<const std::string> ids) {
+  std::vector<Row> rows;
+  for (const std::string& id : ids) {
+    if (const auto row = snapshot.find(id)) rows.push_back(*row);
+  }
+  return rows;
+}
+
+// `like` gives the name, the odds and the share.
+OwnConcept fit(const index::Snapshot& snapshot, const OwnConcept& like, std::span<const Row> examples,
+               std::span<const Row> others, std::span<const float> direction) {
+  OwnConcept own =
+      concepts::define({.items = vectors_of(snapshot, sample_of(Selection(snapshot, Filter{}).rows())).view(),
+                        .examples = vectors_of(snapshot, examples).view(),
+                        .direction = direction,
+                        .counter_examples = vectors_of(snapshot, others).view(),
+                        .odds = like.odds,
+                        .share = like.share > 0 ? std::optional(like.share) : std::nullopt});
+  own.name = like.name;
+  own.examples = sorted_ids(snapshot, examples);
+  own.counter_examples = sorted_ids(snapshot, others);
+  own.odds = like.odds;
+  own.share = like.share;
+  return own;
 }
 
 }  // namespace
@@ -49,15 +88,20 @@ OwnConcept define(const index::Snapshot& snapshot, const Definition& definition)
   std::erase_if(others, [&](Row row) { return std::ranges::binary_search(examples, row); });
   require(against.empty() || !others.empty(), fmt::format("no item but the examples passes `{:.200}`", against));
 
-  OwnConcept own =
-      concepts::define({.items = sample_of(snapshot, Selection(snapshot, Filter{}).rows()).view(),
-                        .examples = sample_of(snapshot, examples).view(),
-                        .direction = direction,
-                        .counter_examples = sample_of(snapshot, others).view(),
-                        .odds = static_cast<double>(examples.size()) / static_cast<double>(others.size() + 1),
-                        .share = share});
-  own.name = name;
-  return own;
+  const double odds = static_cast<double>(examples.size()) / static_cast<double>(others.size() + 1);
+  return fit(snapshot, {.name = name, .odds = odds, .share = share.value_or(0)}, sample_of(examples), sample_of(others),
+             direction);
+}
+
+std::optional<OwnConcept> redefine(const index::Snapshot& snapshot, const OwnConcept& own) {
+  const std::vector<Row> examples = rows_left(snapshot, own.examples);
+  if (examples.empty()) return std::nullopt;
+  try {
+    return fit(snapshot, own, examples, rows_left(snapshot, own.counter_examples), {});
+  } catch (const Error& error) {  // The examples are all the items that are left.
+    if (error.code() != ErrorCode::kInvalidArgument) throw;
+    return std::nullopt;
+  }
 }
 
 }  // namespace whyvec::query

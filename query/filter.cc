@@ -90,6 +90,7 @@ class Parser {
     if (peek_word().empty()) expected("a field or concept(...)");
     filter.name = peek_word();
     advance(filter.name.size());
+    filter.of_id = compute::equal_ignoring_case(filter.name, "id");
     if (!symbol("(")) return field_condition(std::move(filter));
     if (compute::equal_ignoring_case(filter.name, "concept")) return concept_condition(std::move(filter));
     if (compute::equal_ignoring_case(filter.name, "near")) {
@@ -121,8 +122,7 @@ class Parser {
   std::optional<double> real() {
     const std::optional<Scalar> value = number();
     if (!value) return std::nullopt;
-    const auto* whole = std::get_if<std::int64_t>(&*value);
-    return whole != nullptr ? static_cast<double>(*whole) : std::get<double>(*value);
+    return compute::as_real(*value);
   }
 
   Filter concept_condition(Filter filter) {
@@ -220,9 +220,11 @@ class Parser {
     if (error != std::errc{} || !std::isfinite(real) || (end != last && (continues_word(*end) || *end == '-')))
       return std::nullopt;
     advance(static_cast<std::size_t>(end - text_.data()) - at_);
-    std::int64_t whole = 0;
-    const auto as_whole = std::from_chars(first, end, whole);
-    return as_whole.ec == std::errc{} && as_whole.ptr == end ? Scalar(whole) : Scalar(real);
+    const auto as = [&, stop = end](auto whole) -> std::optional<Scalar> {
+      const auto read = std::from_chars(first, stop, whole);
+      return read.ec == std::errc{} && read.ptr == stop ? std::optional<Scalar>(whole) : std::nullopt;
+    };
+    return as(std::int64_t{}).value_or(as(std::uint64_t{}).value_or(real));
   }
 
   // A doubled quote stands for one.

@@ -31,6 +31,7 @@ struct Filter {
   std::vector<Filter> children;
 
   bool of_concept = false;
+  bool of_id = false;       // Whatever the fields are called.
   bool percentile = false;  // values[0] is one.
   std::string name;         // Of the field or the concept.
   std::vector<Scalar> values;

@@ -55,21 +55,15 @@ std::vector<Word> directions_of(std::vector<Word> words, std::size_t dimensions)
 
 std::vector<std::string> texts_of(const Value& value) {
   std::vector<std::string> texts;
-  const auto add = [&]<class T>(const T& held) {
-    if constexpr (!std::is_same_v<T, List>) texts.push_back(fmt::format("{}", held));
-  };
-  std::visit(add, value);
-  if (const auto* list = std::get_if<List>(&value)) {
-    for (const Scalar& element : *list) std::visit(add, element);
-  }
+  compute::for_each_scalar(value, [&](const auto& held) { texts.push_back(fmt::format("{}", held)); });
   return texts;
 }
 
 // `taken` are the concepts so far. A value that is no name by itself, or is taken, gets the field's in front.
-void add_values(const Snapshot& snapshot, const std::string& field, std::span<const Row> rows,
+void add_values(const Snapshot& snapshot, const std::string& asked, std::span<const Row> rows,
                 std::vector<Word>& taken) {
   constexpr std::size_t kLeastItems = 10;
-  const Sameness values(snapshot, find_field(snapshot, field, ErrorCode::kInvalidArgument));
+  const std::string field = find_field(snapshot, asked, ErrorCode::kInvalidArgument);
   const auto mean_of = [&](std::span<const Row> members) {
     Vector mean(snapshot.settings.dimensions);
     for (const Row row : members) {
@@ -80,7 +74,8 @@ void add_values(const Snapshot& snapshot, const std::string& field, std::span<co
   };
   std::map<std::string, std::vector<Row>> members;
   for (const Row row : rows) {
-    for (const std::string& text : texts_of(values.value(row).value_or(List{}))) members[text].push_back(row);
+    for (const std::string& text : texts_of(value_in(snapshot.meta(row), field).value_or(List{})))
+      members[text].push_back(row);
   }
   std::vector<std::pair<std::string, std::vector<Row>>> common(members.begin(), members.end());
   std::erase_if(common, [&](const auto& value) {
@@ -144,7 +139,7 @@ Origins origins_of(std::vector<Word> words) {
 
 std::vector<std::uint32_t> groups_of(const Snapshot& snapshot, const std::string& field, std::span<const Row> rows) {
   const Sameness sameness(snapshot, field.empty() ? "" : find_field(snapshot, field, ErrorCode::kInvalidArgument));
-  std::map<Value, std::uint32_t> numbers;
+  std::map<std::string, std::uint32_t> numbers;
   std::vector<std::uint32_t> groups;
   for (const Row row : rows) {
     const auto value = sameness.value(row);

@@ -135,12 +135,12 @@ class GpuScan {
         const Programs::Place& place = programs.places.at(&selection);
         asked[i] = {.strategy = route.strategy,
                     .filtered = selection.filtered(),
-                    .limit = route.limit,
-                    .weights = route.weights,
+                    .stop = route.stop,
                     .terms = {squared_length, quantised.step(), static_cast<float>(point.size()), route.margin},
                     .centring = quantised.centring(),
                     .length = std::sqrt(compute::dot(vector, vector)),
                     .cells = place.cells,
+                    .most_matches = static_cast<std::uint32_t>(selection.most()),
                     .first_step = place.first_step,
                     .first_word = place.first_word};
       }

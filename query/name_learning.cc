@@ -1,7 +1,5 @@
 #include "query/name_learning.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -19,19 +17,6 @@ using compute::ConceptNumber;
 using index::Row;
 using index::Snapshot;
 
-// Text stands for itself. A number or TRUE means nothing without its field.
-template <class Held>
-void add_terms(concepts::Terms& terms, std::string_view field, const Held& held, bool words) {
-  if constexpr (std::is_same_v<Held, List>) {
-    for (const Scalar& element : held)
-      std::visit([&](const auto& one) { add_terms(terms, field, one, words); }, element);
-  } else if constexpr (std::is_same_v<Held, std::string>) {
-    words ? terms.add_words(held) : terms.add_value(held);
-  } else if (!words) {
-    terms.add_value(fmt::format("{} {}", field, held));
-  }
-}
-
 // One item for each row, dead or alive.
 concepts::Terms terms_of(const Snapshot& snapshot, const NamingOptions& options, const compute::Job& job) {
   std::vector<std::pair<std::string, bool>> fields;
@@ -47,8 +32,11 @@ concepts::Terms terms_of(const Snapshot& snapshot, const NamingOptions& options,
     if (snapshot.is_live(row)) (meta = snapshot.meta(row)).emplace("", std::string(snapshot.id(row)));
     for (const auto& [field, words] : fields) {
       const auto value = meta.find(field);
-      if (value != meta.end())
-        std::visit([&](const auto& held) { add_terms(terms, field, held, words); }, value->second);
+      if (value == meta.end()) continue;
+      const auto add = [&](const std::string& term) {
+        terms.add(term, words ? NameOrigin::kWords : NameOrigin::kValues);
+      };
+      words ? concepts::for_each_word(value->second, add) : concepts::for_each_value(field, value->second, add);
     }
     terms.finish_item();
     if (row % 16384 == 0 || row + 1 == snapshot.rows()) job.report("reading metadata", row + 1, snapshot.rows());
@@ -74,7 +62,7 @@ concepts::Terms terms_of(const Snapshot& snapshot, std::span<const Word> words, 
   concepts::Terms terms;
   for (Row row = 0; row < snapshot.rows(); ++row) {
     for (std::size_t i = 0; i < count && snapshot.is_live(row); ++i)
-      terms.add_value(words[nearest[row * count + i]].text, NameOrigin::kVocabulary);
+      terms.add(words[nearest[row * count + i]].text, NameOrigin::kVocabulary);
     terms.finish_item();
   }
   return terms;
@@ -111,7 +99,7 @@ std::vector<ConceptName> suggest_names(const Snapshot& snapshot, const NamingOpt
     names[k].number = known.number;
   };
   job.parallel_for(names.size(), 1, name_one, "naming");
-  std::erase_if(names, [](const ConceptName& name) { return name.name.empty(); });
+  std::erase_if(names, [&](const ConceptName& name) { return name.name.empty() || space.has_name(name.name); });
 
   std::map<std::string_view, std::vector<ConceptName*>> by_name;
   for (ConceptName& name : names) by_name[name.name].push_back(&name);

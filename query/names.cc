@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "compute/text.h"
+#include "index/history.h"
 
 namespace whyvec::query {
 namespace {
@@ -55,7 +56,13 @@ NamedConcepts find_concepts(const index::Snapshot& snapshot, std::string_view na
 }
 
 NamedConcepts concepts_of(const index::Snapshot& snapshot, const Filter& filter) {
-  NamedConcepts named = find_concepts(snapshot, filter.name, ErrorCode::kInvalidFilter);
+  NamedConcepts named;
+  try {
+    named = find_concepts(snapshot, filter.name, ErrorCode::kInvalidFilter);
+  } catch (const Error&) {
+    const std::string_view name = filter.name;
+    if (!index::has_had_name(snapshot, name) && !index::has_had_name(snapshot, name.substr(name.find(':') + 1))) throw;
+  }
   for (auto& [k, threshold] : named.members) {
     if (filter.kind == Filter::Kind::kConcept) break;
     const double bound = std::get<double>(filter.values[0]);
@@ -70,15 +77,23 @@ NamedConcepts concepts_of(const index::Snapshot& snapshot, const Filter& filter)
   return named;
 }
 
+bool takes_any_field(const index::Snapshot& snapshot) {
+  const storage::Background& known = *snapshot.background;
+  return snapshot.is_shard || (snapshot.rows() == 0 && known.declared_fields.empty() && known.history.empty());
+}
+
 std::string find_field(const index::Snapshot& snapshot, std::string_view name, ErrorCode code) {
   const auto has_it = [&](const index::Segment& segment) { return segment.rows->columns().contains(name); };
   if (!name.empty() && std::ranges::any_of(snapshot.segments, has_it)) return std::string(name);
   std::vector<std::string> fields = snapshot.fields();
-  if (snapshot.is_shard && !compute::equal_ignoring_case(name, "id")) fields.emplace_back(name);
+  if (!name.empty() && !compute::equal_ignoring_case(name, "id") &&
+      (takes_any_field(snapshot) || index::has_had_field(snapshot, name)))
+    fields.emplace_back(name);
   return find_field(std::move(fields), name, code);
 }
 
 std::string find_field(std::vector<std::string> fields, std::string_view name, ErrorCode code) {
+  if (name == "id" && std::ranges::count(fields, name) == 0) return {};
   const auto alike = [&](const std::string& field) { return compute::equal_ignoring_case(field, name); };
   if (const auto field = std::ranges::find_if(fields, alike); field != fields.end()) return *field;
   if (compute::equal_ignoring_case(name, "id")) return {};

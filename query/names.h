@@ -21,11 +21,15 @@ struct NamedConcepts {
 // if it stands for nothing.
 NamedConcepts find_concepts(const index::Snapshot& snapshot, std::string_view name, ErrorCode code);
 
-// Those of a condition on a concept, each with the activation that passes when it is exceeded.
+// Those of a condition on a concept, each with the activation that passes when it is exceeded. A name that
+// compaction has dropped stands for none.
 NamedConcepts concepts_of(const index::Snapshot& snapshot, const Filter& filter);
 
-// The field as the store spells it, whatever the letter case. "id" gives the empty name
-// of the ids, unless there is such a field. Throws `code` with a suggestion.
+// Whether the store cannot tell a field from a typing error: it is one shard of several, or has never had an item.
+bool takes_any_field(const index::Snapshot& snapshot);
+
+// The field as the store spells it, whatever the letter case. "id" gives the empty name of the ids, unless there is a
+// field of that very spelling. Throws `code` with a suggestion, unless the store has had the field.
 std::string find_field(const index::Snapshot& snapshot, std::string_view name, ErrorCode code);
 std::string find_field(std::vector<std::string> fields, std::string_view name, ErrorCode code);
 

@@ -10,7 +10,7 @@
 namespace whyvec::query {
 
 bool is_exact(const index::Snapshot& snapshot, const Request& request) {
-  return request.recall >= 1 || snapshot.spaces.empty();
+  return request.recall >= 1 || snapshot.spaces.empty() || (snapshot.stop_rule.exact != 0 && request.most_rows == kAll);
 }
 
 float margin_for(double recall) {
@@ -22,12 +22,12 @@ Route route_for(const Selection& selection, const Request& request) {
   const index::Snapshot& snapshot = selection.snapshot();
   if (is_exact(snapshot, request)) return {};
   const auto& model = selection.filtered() ? snapshot.stop_rule.filtered : snapshot.stop_rule.unfiltered;
-  const float limit = model.limit(request.k, request.recall);
+  const index::StopRule::Test stop = model.test(request.k, request.recall);
   const bool few = selection.most() <= kFewMatches;
-  const bool all = few || (limit == compute::kNoScore && request.most_rows == kAll);
+  const bool all = few || (!stop.may_stop() && request.most_rows == kAll);
   // With few rows, a wide margin costs little.
   return {all ? Plan::Strategy::kAllMatches : Plan::Strategy::kNearestCells,
-          margin_for(few ? std::max(request.recall, 0.99) : request.recall), limit, model.weights};
+          margin_for(few ? std::max(request.recall, 0.99) : request.recall), stop};
 }
 
 void follow_with(Plan& plan, const Plan& next) {
@@ -46,7 +46,9 @@ std::vector<Scored> nearest(const Selection& selection, std::span<const float> q
     scan.visit_all();
   } else {
     while (scan.visit_nearest()) {
-      if (scan.has_k() && index::StopRule::predict(route.weights, scan.features()) <= route.limit) break;
+      if (!scan.has_k() || !route.stop.stops(scan.features())) continue;
+      scan.visit_new_rows_if_due();
+      break;
     }
   }
   std::vector<Scored> rows = scan.finish();

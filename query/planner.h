@@ -21,7 +21,8 @@ struct Request {
   std::span<const std::uint32_t> cells;  // If any are given, they are the nearest, and the CPU ranks no others.
 };
 
-// A store without a dictionary is not calibrated, and searches exactly.
+// A store without a dictionary is not calibrated, and searches exactly. So does one whose quantised rows failed
+// calibration.
 bool is_exact(const index::Snapshot& snapshot, const Request& request);
 
 // The margin of quantisation error that a recall target needs, in standard deviations.
@@ -31,8 +32,7 @@ float margin_for(double recall);
 struct Route {
   Plan::Strategy strategy = Plan::Strategy::kExact;
   float margin = 0;
-  float limit = 0;  // With the next, of the stop rule.
-  index::StopRule::Features weights{};
+  index::StopRule::Test stop;
 };
 
 Route route_for(const Selection& selection, const Request& request);

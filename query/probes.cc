@@ -1,11 +1,13 @@
 #include "query/probes.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <iterator>
 #include <string>
 #include <utility>
 
+#include "compute/dense.h"
 #include "compute/random.h"
 #include "query/names.h"
 #include "query/planner.h"
@@ -46,20 +48,25 @@ Filter filter_for(const Snapshot& snapshot, Workload workload, compute::SparseVi
     if (!location) return {.kind = Filter::Kind::kAny};
     return {.kind = Filter::Kind::kInArea, .area = {*location, std::exp2(random.below(13))}};
   }
-  const bool hides_ids = workload >= Workload::kLaterIds && !find_field(snapshot, "id", ErrorCode::kNotFound).empty();
-  if (workload == Workload::kAnyId || hides_ids) return {.kind = Filter::Kind::kIsNull, .negated = true, .name = "id"};
+  if (workload == Workload::kAnyId) return {.kind = Filter::Kind::kIsNull, .negated = true, .of_id = true};
   if (workload == Workload::kLaterIds)
-    return {.kind = Filter::Kind::kAtLeast, .name = "id", .values = {std::string(snapshot.id(other))}};
-  const bool own = workload == Workload::kOwnConcept || workload == Workload::kWithoutStrongest;
+    return {.kind = Filter::Kind::kAtLeast, .of_id = true, .values = {std::string(snapshot.id(other))}};
+  const bool own = workload == Workload::kOwnConcept || workload == Workload::kWithoutStrongest ||
+                   workload == Workload::kWithoutCommon;
   const compute::SparseView code = own ? own_code : snapshot.encoded(other).code;
   if (workload < Workload::kOwnConcept || code.size() == 0) return {};
   const auto any = [&] { return has(snapshot, code.numbers[random.below(code.size())]); };
   std::vector<std::uint32_t> strongest;
   compute::select_largest(code.values, 3, 0, 0, strongest);
   Filter all;
-  if (workload == Workload::kCommonConcept) {
-    return has(snapshot, std::ranges::max(code.numbers, {},
-                                          [&](ConceptNumber k) { return snapshot.segments[0].codes[0]->count(k); }));
+  const auto items_of = [&](ConceptNumber k) { return snapshot.segments[0].codes[0]->count(k); };
+  if (workload == Workload::kCommonConcept) return has(snapshot, std::ranges::max(code.numbers, {}, items_of));
+  if (workload == Workload::kWithoutCommon) {
+    Filter lacks =
+        has(snapshot,
+            code.numbers[std::ranges::max(strongest, {}, [&](std::uint32_t i) { return items_of(code.numbers[i]); })]);
+    lacks.negated = true;
+    return lacks;
   }
   if (workload == Workload::kStrongConcept)
     return has(snapshot, code.numbers[strongest[0]], code.values[strongest[0]] / 2);
@@ -89,12 +96,39 @@ std::vector<Row> relatives(const Snapshot& snapshot, Row row) {
   return rows;
 }
 
+void steer(const Snapshot& snapshot, Row row, Row other, compute::Random& random, std::span<float> query) {
+  const bool boosts = random.below(2) == 0;
+  const compute::SparseView code = snapshot.encoded(boosts ? other : row).code;
+  std::vector<std::uint32_t> strongest;
+  compute::select_largest(code.values, boosts ? 1 : 1 + random.below(3), 0, 0, strongest);
+  const concepts::Autoencoder& autoencoder = snapshot.sae().autoencoder();
+  const auto weight = static_cast<float>(autoencoder.output_scale(compute::dot(query, query))) *
+                      (boosts ? 1 + 2 * random.symmetric() : -1);
+  for (const std::uint32_t i : strongest)
+    compute::combine(1, query, weight * code.values[i], autoencoder.directions()[code.numbers[i]], query);
+}
+
+// Moves the query by half to four times the spread of the items.
+void displace(const Snapshot& snapshot, compute::Random& random, std::span<float> query) {
+  const index::Cells& cells = *snapshot.cells;
+  const float spread =
+      std::sqrt(cells.variance() / static_cast<float>(query.size())) / cells.geometry().query_factor(query);
+  const float size = spread * std::exp2(0.5F + 1.5F * random.symmetric());
+  for (float& value : query) value += size * random.bell();
+}
+
 }  // namespace
 
 Probe make_probe(const Snapshot& snapshot, Workload workload, std::uint64_t seed, std::span<const float> given) {
   compute::Random random(seed);
   const auto row = static_cast<Row>(random.below(snapshot.rows()));
   const auto other = static_cast<Row>(random.below(snapshot.rows()));
+  const bool foreign = workload == Workload::kForeign || workload == Workload::kFilteredForeign;
+  if (workload == Workload::kFilteredForeign) {
+    constexpr std::array kFilters = {Workload::kOtherConcept, Workload::kCommonConcept, Workload::kOtherValue,
+                                     Workload::kLaterIds, Workload::kAnyId};
+    workload = kFilters[random.below(kFilters.size())];
+  }
   if (!given.empty()) {
     // A place has no such code, and takes that of an item like it.
     Plan plan;
@@ -109,7 +143,9 @@ Probe make_probe(const Snapshot& snapshot, Workload workload, std::uint64_t seed
   Probe probe{{snapshot.vector(row).begin(), snapshot.vector(row).end()},
               Selection(snapshot, filter_for(snapshot, workload, snapshot.encoded(row).code, other, random))};
   if (workload == Workload::kBlend) compute::combine(0.7F, probe.query, 0.3F, snapshot.vector(other), probe.query);
-  const bool stranger = workload != Workload::kItem && workload != Workload::kBlend;
+  if (workload == Workload::kSteered) steer(snapshot, row, other, random, probe.query);
+  if (foreign) displace(snapshot, random, probe.query);
+  const bool stranger = workload != Workload::kItem && workload != Workload::kBlend && workload != Workload::kSteered;
   probe.selection.leave_out(stranger ? relatives(snapshot, row) : std::vector{row, other});
   return probe;
 }

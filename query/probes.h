@@ -14,7 +14,9 @@ enum class Workload : std::uint8_t {
   // Without a filter:
   kItem,      // A stored item.
   kStranger,  // An item whose nearest neighbours are hidden, like a query from outside the collection.
-  kBlend,     // A mixture of two items, like a steered query.
+  kBlend,     // A mixture of two items, as a query on two topics is.
+  kSteered,   // An item less its strongest concepts, or with one of another item's boosted.
+  kForeign,   // An item that has moved far in a random direction: another modality, or a topic that the store lacks.
   // A stranger under a filter:
   kOwnConcept,        // One of its concepts.
   kOtherConcept,      // Another item's concept, as often as items have it.
@@ -22,10 +24,13 @@ enum class Workload : std::uint8_t {
   kStrongConcept,     // Another item's strongest concept, above half that activation.
   kTwoConcepts,       // Two concepts of another item.
   kWithoutStrongest,  // None of its three strongest concepts.
+  kWithoutCommon,     // Not the commonest of those three.
   kOtherValue,        // Another item's value of a metadata field.
   kOtherArea,         // Around another item, from 1 to 4,000 km. Nothing passes where that has no location.
   kLaterIds,          // The ids from another item's on: any share of the items, whatever the query.
   kAnyId,             // All pass.
+  // And:
+  kFilteredForeign,  // A foreign query under one of those filters.
 };
 
 struct Probe {

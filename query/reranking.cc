@@ -86,12 +86,13 @@ Code code_of(const Snapshot& snapshot, std::span<const float> vector) {
   std::set<std::string> names;
   const SparseVector code = sae.autoencoder().encode(vector);
   for (std::size_t i = 0; i < code.size(); ++i) {
-    const ConceptName& known = sae.describe(code.numbers[i]);
-    result.concepts.push_back(known.number);
+    result.concepts.push_back(sae.describe(code.numbers[i]).number);
     result.activations.push_back(code.values[i]);
-    // An own concept hides others of its name.
-    const bool hidden = snapshot.own && snapshot.own->space().has_name(known.name);
-    if (!known.name.empty() && code.values[i] > known.threshold && !hidden) names.insert(known.name);
+    for (const ConceptName& known : sae.names_of(code.numbers[i])) {
+      // An own concept hides others of its name.
+      const bool hidden = snapshot.own && snapshot.own->space().has_name(known.name);
+      if (code.values[i] > known.threshold && !hidden) names.insert(known.name);
+    }
   }
   if (snapshot.own) {
     const concepts::Space& own = snapshot.own->space();

@@ -16,6 +16,12 @@ inline std::optional<Value> value_in(const Metadata& meta, std::string_view fiel
   return value != nullptr ? std::optional(*value) : std::nullopt;
 }
 
+// Equal for two items if a filter would call their values of the field equal. Nothing if the item lacks it.
+inline std::optional<std::string> distinct_key(const Metadata& meta, std::string_view field) {
+  const Value* value = compute::find_value(meta, field);
+  return value != nullptr ? std::optional(index::equality_key_of(*value)) : std::nullopt;
+}
+
 // Says which items count as one: near-duplicates, and those that share a value of a field.
 class Sameness {
  public:
@@ -25,8 +31,8 @@ class Sameness {
   const index::Snapshot& snapshot() const { return snapshot_; }
 
   // An item without the field shares it with none.
-  std::optional<Value> value(index::Row row) const {
-    return field_.empty() ? std::nullopt : value_in(snapshot_.meta(row), field_);
+  std::optional<std::string> value(index::Row row) const {
+    return field_.empty() ? std::nullopt : distinct_key(snapshot_.meta(row), field_);
   }
 
   // Closer than a tenth of the typical distance between items. That is a cosine of 0.99 where items are spread evenly.
@@ -38,7 +44,7 @@ class Sameness {
 
   bool same(index::Row a, index::Row b) const {
     if (a == b || near_duplicates(a, b)) return true;
-    const std::optional<Value> held = value(a);
+    const std::optional<std::string> held = value(a);
     return held && held == value(b);
   }
 

@@ -109,6 +109,29 @@ bool Scan::visit_nearest() {
   return plan_.cells_visited < scratch_.order.size() && plan_.rows_scanned < options_.most_rows;
 }
 
+void Scan::visit_new_rows_if_due() {
+  const auto& segments = snapshot_.segments;
+  if (segments.size() < 2 || options_.most_rows != kAll ||
+      !new_rows_lead(surest_.unsorted().data(), surest_.unsorted().size(), segments[1].first_row, snapshot_.rows()))
+    return;
+  // Few cells hold any of them, if they are few.
+  auto& rest = scratch_.order;
+  rest.resize(plan_.cells_visited);
+  std::vector<bool> visited(scratch_.cells.size());
+  for (const std::uint32_t position : rest) visited[position] = true;
+  rest.clear();
+  for (std::uint32_t position = 0; position < visited.size(); ++position) {
+    const auto has_rows = [cell = scratch_.cells[position]](const index::Segment& segment) {
+      return segment.rows->first_block(cell) < segment.rows->first_block(cell + 1);
+    };
+    if (!visited[position] && std::any_of(segments.begin() + 1, segments.end(), has_rows)) rest.push_back(position);
+  }
+  scratch_.more.resize(rest.size());
+  find_keys(rest);
+  visit(rest, rest.size(), 1);
+  plan_.cells_visited = scratch_.cells.size();
+}
+
 void Scan::visit_all() {
   plan_.strategy = Plan::Strategy::kAllMatches;
   quantised_.score(cells_.centroids(), scratch_.cells, scratch_.keys.data());
@@ -118,8 +141,8 @@ void Scan::visit_all() {
 }
 
 // Visits the first `count`. The others are only prefetched.
-void Scan::visit(std::span<const std::uint32_t> positions, std::size_t count) {
-  for (std::size_t s = 0; s < snapshot_.segments.size(); ++s) {
+void Scan::visit(std::span<const std::uint32_t> positions, std::size_t count, std::size_t first_segment) {
+  for (std::size_t s = first_segment; s < snapshot_.segments.size(); ++s) {
     const index::Rows& rows = *snapshot_.segments[s].rows;
     scratch_.runs.clear();
     std::size_t runs = 0;
@@ -217,7 +240,7 @@ void Scan::score_waiting(const index::Segment& segment, std::span<const Run> run
         continue;
       scratch_.hopefuls.push_back({estimate + error, segment.first_row + waiting[i], run.visit});
       if (estimate - error <= floor) continue;
-      surest_.offer({estimate - error, 0, run.visit});
+      surest_.offer({estimate - error, segment.first_row, run.visit});
       if (has_k()) floor = surest_.last().score;
     }
   }
@@ -225,9 +248,9 @@ void Scan::score_waiting(const index::Segment& segment, std::span<const Run> run
 
 StopRule::Features Scan::features() const {
   const std::size_t visited = plan_.cells_visited;
-  return features_of({terms_, cells_.radius(), terms_of(scratch_.order[visited]),
-                      scratch_.keys[scratch_.order[visited / 2]], plan_.cells, visited, plan_.rows_scanned,
-                      surest_.unsorted().data(), surest_.unsorted().size()});
+  return features_of({terms_, cells_.radius(), terms_of(scratch_.order[0]), terms_of(scratch_.order[visited]),
+                      scratch_.keys[scratch_.order[visited / 2]], plan_.cells, visited, plan_.most_matches,
+                      plan_.rows_scanned, surest_.unsorted().data(), surest_.unsorted().size()});
 }
 
 std::size_t Scan::latest_find() const { return std::ranges::max(surest_.unsorted(), {}, &Scored::visit).visit; }

@@ -34,6 +34,9 @@ class Scan {
   // Visits the next few cells, nearest first. Returns false once none is left.
   bool visit_nearest();
 
+  // Call it when the stop rule has stopped the search. See new_rows_lead().
+  void visit_new_rows_if_due();
+
   // Or else visits them all, in no order.
   void visit_all();
 
@@ -76,7 +79,7 @@ class Scan {
   void estimate_keys();
   void order_at_least(std::size_t count);
   void find_keys(std::span<const std::uint32_t> positions);
-  void visit(std::span<const std::uint32_t> positions, std::size_t count);
+  void visit(std::span<const std::uint32_t> positions, std::size_t count, std::size_t first_segment = 0);
   void visit_blocks(std::size_t segment, std::size_t count);
   std::size_t list(std::size_t segment, std::span<const Run> runs, index::Row* out);
   void sift(const index::Rows& rows, std::span<const Run> runs, index::Mask& mask);

@@ -14,7 +14,7 @@
 #include "index/stop_rule.h"
 #include "query/filter_program.h"
 #include "query/scan_rules.h"
-#include "whyvec/item.h"
+#include "whyvec/options.h"
 #include "whyvec/results.h"
 
 namespace whyvec::query {
@@ -34,12 +34,12 @@ struct ScanKernel {
   struct Query {
     Plan::Strategy strategy;
     bool filtered;
-    float limit;  // With the next, of the stop rule.
-    index::StopRule::Features weights;
+    index::StopRule::Test stop;
     QueryTerms terms;
     float centring;  // As in NibbleQuery.
     float length;    // Of its vector.
     std::uint32_t cells;
+    std::uint32_t most_matches;
     std::uint64_t first_step;  // Of its FilterProgram.
     std::uint64_t first_word;
   };
@@ -172,24 +172,28 @@ class WarpScan {
   WHYVEC_ON_GPU void visit_nearest() {
     float* visited_keys = all_.visited_keys + item_ * all_.cells;
     compute::Descending order(warp_, all_.cells, kNone, [this](std::uint32_t cell) { return keys_[cell]; });
-    for (std::uint32_t next = order.next(); next != order.kEnd;) {
+    const std::uint32_t first = order.next();
+    for (std::uint32_t next = first; next != order.kEnd;) {
       for (std::size_t n = cells_to_visit(query_.filtered, visited_); n > 0 && next != order.kEnd; --n) {
         if (warp_.is_first()) visited_keys[visited_] = keys_[next];
         visit(next);
         next = order.next();
       }
       if (next == order.kEnd || overflowed_ || scanned_ >= all_.most_rows) return;
-      const bool stops =
-          warp_.is_first() && floor_ != kNone &&
-          index::StopRule::predict(query_.weights,
-                                   features_of({query_.terms, all_.radius, terms_of(next), visited_keys[visited_ / 2],
-                                                query_.cells, visited_, scanned_, surest_, all_.k})) <= query_.limit;
-      if (warp_.ballot(stops) != 0) return;
+      const bool stops = warp_.is_first() && floor_ != kNone &&
+                         query_.stop.stops(features_of({query_.terms, all_.radius, terms_of(first), terms_of(next),
+                                                        visited_keys[visited_ / 2], query_.cells, visited_,
+                                                        query_.most_matches, scanned_, surest_, all_.k}));
+      if (warp_.ballot(stops) == 0) continue;
+      const bool due = warp_.is_first() && all_.segment_count > 1 && all_.most_rows == kAll &&
+                       new_rows_lead(surest_, all_.k, all_.segments[1].first_row, all_.rows);
+      if (warp_.ballot(due) == 0) return;
+      for (; next != order.kEnd; next = order.next()) visit(next, 1);
     }
   }
 
-  WHYVEC_ON_GPU void visit(std::uint32_t cell) {
-    for (std::uint32_t s = 0; s < all_.segment_count; ++s) {
+  WHYVEC_ON_GPU void visit(std::uint32_t cell, std::uint32_t first_segment = 0) {
+    for (std::uint32_t s = first_segment; s < all_.segment_count; ++s) {
       const ScanKernel::Segment& segment = all_.segments[s];
       const auto first_step = static_cast<std::int32_t>(words_[s]);
       if (first_step == FilterStep::kFail) continue;
@@ -243,17 +247,17 @@ class WarpScan {
         estimate = {estimate_of(segment.quantised, row) + terms.product(),
                     margin.of_row(segment.quantised.factors[row].step)};
       }
-      raise_floor(estimate.value - estimate.error);
+      raise_floor(estimate.value - estimate.error, segment.first_row);
       keep_if_hopeful(mine, {estimate.value + estimate.error, segment.first_row + row, visited_});
     }
     scanned_ += count;
   }
 
-  WHYVEC_ON_GPU void raise_floor(float least) {
+  WHYVEC_ON_GPU void raise_floor(float least, index::Row segment_start) {
     for (std::uint32_t votes = warp_.ballot(least > floor_); votes != 0; votes &= votes - 1) {
       const float offered = warp_.read(least, compute::Warp::count_bits((votes & (0 - votes)) - 1));
       if (offered <= floor_) continue;
-      if (warp_.is_first()) replace_top(surest_, all_.k, Scored{offered, 0, visited_}, Higher{});
+      if (warp_.is_first()) replace_top(surest_, all_.k, Scored{offered, segment_start, visited_}, Higher{});
       floor_ = warp_.read(warp_.is_first() ? surest_[0].score : 0, 0);
     }
   }

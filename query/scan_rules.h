@@ -86,10 +86,12 @@ WHYVEC_ON_BOTH inline std::size_t cells_to_visit(bool filtered, std::size_t visi
 struct ScanState {
   QueryTerms query;
   float radius;       // Of the cells.
+  CellTerms first;    // The nearest cell.
   CellTerms next;     // The nearest cell that is left.
   float halfway_key;  // Of the cell at which half the visits had been made.
   std::size_t cells;  // That may hold a match.
   std::size_t cells_visited;
+  std::size_t most_matches;
   std::size_t rows_scanned;
   const Scored* surest;  // A heap of the k best rows, by the least that each may score.
   std::size_t k;
@@ -109,7 +111,15 @@ WHYVEC_ON_BOTH inline index::StopRule::Features features_of(const ScanState& s) 
     visits += s.surest[i].visit + 1;
     late += 2 * std::size_t{s.surest[i].visit} >= s.cells_visited ? 1 : 0;
   }
+  // A hit lies in a later cell only if the way from the query to it crosses that cell's border.
+  const float to_kth = std::sqrt(std::fmax(s.query.squared_length - 2 * s.surest[0].score, 0.0F)) + 0.01F * radius;
+  const float to_border = std::fmax(s.first.key - s.next.key, 0.0F) / (radius * to_kth);
+  // A filter that rules out the query's surroundings leaves fewer matches in the nearest cells than in others.
+  const float depletion = log_of(s.most_matches) - log_of(s.cells) - log_of(s.rows_scanned) + log_of(s.cells_visited);
   return {1,
+          within(std::log(std::sqrt(squared_distance_between(s.query, s.first)) / radius + 0.01F), -2, 2),
+          std::fmin(to_border, 1.0F),
+          within(depletion, 0, 3),
           lead,
           fall,
           log_of(s.cells_visited),
@@ -119,6 +129,16 @@ WHYVEC_ON_BOTH inline index::StopRule::Features features_of(const ScanState& s) 
           std::log1p(-static_cast<float>(s.cells_visited) / static_cast<float>(s.cells)),
           within(std::log(distance / radius), -2, 2),
           log_of(s.k)};
+}
+
+// Whether far more of the best rows were written after calibration than such rows' share of the store would explain.
+// They may then be of a new topic, which the cells split at random, and all of them must be scanned.
+WHYVEC_ON_BOTH inline bool new_rows_lead(const Scored* surest, std::size_t k, std::size_t first_new_row,
+                                         std::size_t rows) {
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < k; ++i) count += surest[i].row >= first_new_row ? 1 : 0;
+  const float expected = static_cast<float>(k) * static_cast<float>(rows - first_new_row) / static_cast<float>(rows);
+  return 2 * count > k || static_cast<float>(count) > 0.5F + expected + 2 * std::sqrt(expected);
 }
 
 // A matrix product rounds otherwise than ExactScore, by this share of the two lengths' product at most.

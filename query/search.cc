@@ -56,7 +56,7 @@ Selection Search::select(std::string_view filter, std::size_t query) const {
 
 bool Search::winnow(std::vector<Scored>& rows, std::size_t wanted, std::optional<Row> self) const {
   const bool exhausted = rows.size() < wanted;
-  std::set<Value> seen;
+  std::set<std::string> seen;
   const auto is_repeat = [&](Row row) {
     auto value = sameness_.value(row);
     return value && !seen.insert(*std::move(value)).second;

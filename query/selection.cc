@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "compute/select.h"
+#include "index/history.h"
+#include "index/instant.h"
 #include "query/names.h"
 
 namespace whyvec::query {
@@ -95,8 +97,9 @@ class Binder {
   }
 
   Matchers bind_area(const Filter& filter) const {
-    if (!snapshot_.is_shard &&
-        std::ranges::none_of(snapshot_.segments, [](const Segment& s) { return s.rows->places().count() > 0; }))
+    const auto& declared = snapshot_.background->declared_fields;
+    if (!takes_any_field(snapshot_) && !index::has_had_locations(snapshot_) &&
+        std::ranges::none_of(declared, [](const std::string& field) { return is_coordinate(field); }))
       throw Error(ErrorCode::kInvalidFilter, "no item has a location: give them the fields lat and lon");
     return for_segments([&](const Segment& segment) {
       const index::Rows& rows = *segment.rows;
@@ -110,7 +113,7 @@ class Binder {
   }
 
   Matchers bind_field(const Filter& filter) const {
-    const std::string field = find_field(snapshot_, filter.name, ErrorCode::kInvalidFilter);
+    const std::string field = filter.of_id ? "" : find_field(snapshot_, filter.name, ErrorCode::kInvalidFilter);
     std::vector<std::string> keys;
     for (const Scalar& value : filter.values) {
       const auto* text = std::get_if<std::string>(&value);
@@ -131,17 +134,18 @@ class Binder {
     });
   }
 
-  // Dates compare as text, so any other spelling would compare wrongly.
+  // Any other spelling would compare with times as text, and so wrongly.
   void check_dates(const Filter& filter, const std::string& field) const {
-    const bool holds_dates = std::ranges::all_of(snapshot_.segments, [&](const Segment& segment) {
-      const auto column = segment.rows->columns().find(field);
-      return column == segment.rows->columns().end() || column->second.holds_dates();
-    });
     for (const Scalar& value : filter.values) {
       const auto* text = std::get_if<std::string>(&value);
-      if (!holds_dates || text == nullptr || index::starts_as_date(*text, 4)) continue;
-      throw Error(ErrorCode::kInvalidFilter,
-                  fmt::format("'{}' holds dates: write '{:.40}' in the form '2026-12-31'", filter.name, *text));
+      if (text == nullptr || index::is_time_bound(*text)) continue;
+      if (index::has_had_field(snapshot_, field, index::kOtherText)) return;
+      if (!index::has_had_field(snapshot_, field, index::kTimes) || snapshot_.holds(field, index::key_of(value)))
+        continue;
+      throw Error(
+          ErrorCode::kInvalidFilter,
+          fmt::format("'{}' holds dates: write '{:.40}' in the form '2026-12-31' or '2026-12-31T23:59:59+01:00'",
+                      filter.name, *text));
     }
   }
 
@@ -151,14 +155,16 @@ class Binder {
     // Under CONTAINS, the key's second byte is the kind of the element.
     const bool contains = filter.kind == Kind::kContains;
     const std::string_view prefix = std::string_view(keys[0]).substr(0, contains ? 2 : 1);
-    if (snapshot_.has_key_starting(field, prefix)) return;
+    if (index::has_had_field(snapshot_, field, prefix)) return;
+    if (filter.of_id && snapshot_.rows() > 0)
+      fail("ids are 'text' and no lists: for a field of that name, write \"" + filter.name + '"');
     for (const auto kind : {index::Kind::kList, index::Kind::kNumber, index::Kind::kText, index::Kind::kBool}) {
       const std::string held(1, static_cast<char>(kind));
-      if (contains && snapshot_.has_key_starting(field, prefix[0] + held)) {
+      if (contains && index::has_had_field(snapshot_, field, prefix[0] + held)) {
         fail(fmt::format("'{}' holds lists of {}, not of {}", filter.name, describe(kind),
                          describe(kind_of(prefix.substr(1)))));
       }
-      if (!snapshot_.has_key_starting(field, held) || (contains && kind == index::Kind::kList)) continue;
+      if (!index::has_had_field(snapshot_, field, held) || (contains && kind == index::Kind::kList)) continue;
       if (contains)
         fail(fmt::format("CONTAINS looks in lists, and '{}' holds {}: use = or IN", filter.name, describe(kind)));
       if (kind == index::Kind::kList) fail(fmt::format("'{}' holds lists: use CONTAINS", filter.name));

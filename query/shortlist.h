@@ -19,7 +19,7 @@ struct Candidate {
 // What chosen pairs have used up.
 struct Taken {
   std::set<index::Row> rows;
-  std::set<Value> values;  // Of the distinct field.
+  std::set<std::string> values;  // Of the distinct field, as Sameness gives them.
 };
 
 // Chooses exemplars from candidates, best first, so that no item appears twice and none is like the query pair's.

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "compute/text.h"
+
 namespace whyvec::render {
 namespace {
 
@@ -14,20 +16,38 @@ std::size_t width_of(std::string_view text) {
   return wide_enough - (fmt::formatted_size("{:<{}}", text, wide_enough) - text.size());
 }
 
-}  // namespace
+// Control characters, line and paragraph separators, and the characters that change the direction of writing.
+bool steers_terminal(char32_t c) {
+  return c < 0x20 || (c >= 0x7F && c < 0xA0) || c == 0x61C || c == 0x200E || c == 0x200F ||
+         (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+}
 
-std::string printable(std::string_view text) {
+// spell() gets each such character, and each byte that is not UTF-8.
+std::string with_escapes(std::string_view text, std::string (*spell)(std::uint32_t)) {
   std::string result;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    const bool c1_control = byte == 0xC2 && i + 1 < text.size() && static_cast<unsigned char>(text[i + 1]) < 0xA0;
-    if (c1_control || byte < 0x20 || byte == 0x7F) {
-      result += fmt::format("\\x{:02x}", c1_control ? static_cast<unsigned char>(text[++i]) : byte);
+  while (!text.empty()) {
+    const char* start = text.data();
+    const std::optional<char32_t> character = compute::take_character(text);
+    if (!character) text.remove_prefix(1);
+    if (character && !steers_terminal(*character)) {
+      result.append(start, text.data());
     } else {
-      result += text[i];
+      result += spell(character.value_or(static_cast<unsigned char>(*start)));
     }
   }
   return result;
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  return with_escapes(
+      text, [](std::uint32_t c) { return c < 0x100 ? fmt::format("\\x{:02x}", c) : fmt::format("\\u{:04x}", c); });
+}
+
+std::string printable_json(std::string_view json) {
+  if (compute::is_ascii(json) && !json.contains('\x7F')) return std::string(json);
+  return with_escapes(json, [](std::uint32_t c) { return fmt::format("\\u{:04x}", c); });
 }
 
 void Grid::add(std::vector<std::string> cells) {

@@ -7,8 +7,11 @@
 
 namespace whyvec::render {
 
-// Spells out control characters, so that users' text cannot steer a terminal.
+// Spells out control and direction characters, so that users' text cannot steer a terminal.
 std::string printable(std::string_view text);
+
+// The same for one line of JSON, whose meaning stays.
+std::string printable_json(std::string_view json);
 
 // Text in aligned columns.
 class Grid {

@@ -110,7 +110,7 @@ class Json : public render::JsonWriter<Json> {
   }
   void summary(const ConceptSummary& c, const auto&... more) {
     named(c, "space", c.space, "items", c.items, "frequency", narrow(c.frequency), "mean_activation",
-          narrow(c.mean_activation), more...);
+          narrow(c.mean_activation), "aliases", c.aliases, more...);
   }
   void put(const ConceptName& c) { named(c); }
   void put(const ConceptSummary& c) { summary(c); }
@@ -133,7 +133,12 @@ class Json : public render::JsonWriter<Json> {
            Name{i.model}, "fields", i.fields, "cells", i.cells, "located", i.located, "geo_concepts", i.geo_concepts,
            "given_spaces", i.given_spaces, "variance_explained", narrow(i.quality.variance_explained), "dead_share",
            narrow(i.quality.dead_share), "recall", narrow(i.quality.recall), "filtered_recall",
-           narrow(i.quality.filtered_recall), "drift", i.drift);
+           narrow(i.quality.filtered_recall), "drift", i.drift, "declared_fields", i.declared_fields, "merge_failure",
+           Name{i.health.merge_failure}, "outdated_index", i.health.outdated_index);
+  }
+  void put(const CompactionResult& r) {
+    object("ok", true, "names_dropped", r.names_dropped, "concepts_redefined", r.concepts_redefined, "concepts_dropped",
+           r.concepts_dropped);
   }
   void put(const WriteResult& result) { object("ids", result.ids, "replaced", result.replaced); }
 
@@ -202,6 +207,7 @@ std::string to_json(const ConceptSummary& summary) { return Json::of(summary); }
 std::string to_json(const ConceptDetail& detail) { return Json::of(detail); }
 std::string to_json(const Info& info) { return Json::of(info); }
 std::string to_json(const WriteResult& result) { return Json::of(result); }
+std::string to_json(const CompactionResult& result) { return Json::of(result); }
 std::string to_json(const Metadata& meta) { return Json::of(meta); }
 std::string to_json(const GeoReport& report) { return Json::of(report); }
 std::string to_json(const PlaceConcepts& place) { return Json::of(place); }

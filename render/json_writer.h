@@ -11,6 +11,7 @@
 #include <utility>
 #include <variant>
 
+#include "render/grid.h"
 #include "whyvec/item.h"
 
 namespace whyvec::render {
@@ -23,7 +24,7 @@ class JsonWriter {
   static std::string of(const T& value) {
     Json json;
     json.put(value);
-    return std::string(json.out_.view().value());
+    return printable_json(json.out_.view().value());
   }
 
   struct Name {  // Null when empty.

@@ -171,6 +171,7 @@ std::string to_text(std::span<const ConceptSummary> concepts, const Layout& layo
     if (c.origin != NameOrigin::kUser)
       origin += fmt::format("{}strength {:.2f}", origin.empty() ? "" : ", ", c.strength);
     if (c.threshold > 0) origin += fmt::format("{}above {:.3g}", origin.empty() ? "" : ", ", c.threshold);
+    for (const ConceptName& alias : c.aliases) origin += fmt::format("; also '{}'", alias.name);
     grid.add({c.space == "sae"   ? fmt::format("{}", c.number)
               : c.space == "own" ? c.space
                                  : fmt::format("{}:{}", c.space, c.number),
@@ -208,6 +209,7 @@ std::string to_text(const Info& info, const Layout& layout) {
          fmt::format("{}{}", info.located,
                      info.geo_concepts > 0 ? fmt::format(", with {} geographic concepts", info.geo_concepts) : "")});
   if (!info.given_spaces.empty()) grid.add({"other spaces", fmt::format("{}", fmt::join(info.given_spaces, ", "))});
+  if (!info.health.merge_failure.empty()) grid.add({"last merge failed", info.health.merge_failure});
   if (!info.model.empty()) grid.add({"model", info.model});
   grid.add({"pairs", fmt::format("{}{}", info.pairs,
                                  info.own_pairs > 0 ? fmt::format(", {} of them your own", info.own_pairs) : "")});

@@ -13,7 +13,7 @@ void Metrics::count(std::string_view route, int status, double seconds) {
   for (std::size_t i = 0; i < kBounds.size(); ++i) tally.within[i] += seconds <= kBounds[i] ? 1 : 0;
 }
 
-std::string Metrics::text() const {
+std::string Metrics::text(bool merges_fail) const {
   const std::scoped_lock lock(mutex_);
   std::string counts = "# TYPE whyvec_requests_total counter\n";
   std::string times = "# TYPE whyvec_request_seconds histogram\n";
@@ -28,7 +28,7 @@ std::string Metrics::text() const {
         "whyvec_request_seconds_sum{{route=\"{0}\"}} {2}\nwhyvec_request_seconds_count{{route=\"{0}\"}} {1}\n",
         route, tally.count, tally.seconds);
   }
-  return counts + times;
+  return counts + times + fmt::format("# TYPE whyvec_merge_failing gauge\nwhyvec_merge_failing {:d}\n", merges_fail);
 }
 
 }  // namespace whyvec::server

@@ -14,7 +14,7 @@ class Metrics {
  public:
   // `route` is one of a fixed few, and must outlive this.
   void count(std::string_view route, int status, double seconds);
-  std::string text() const;
+  std::string text(bool merges_fail) const;
 
  private:
   static constexpr std::array kBounds = {0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0};

@@ -48,6 +48,7 @@ std::optional<Bounds> box_in(Asked p) {
 
 Area area_in(Asked p) {
   if (p.has("box") == p.has("lat") || p.has("lat") != p.has("lon")) misuse("give lat and lon, or box");
+  if (p.has("box") && p.has("radius")) misuse("a radius goes with lat and lon, and not with a box");
   return {{p.number("lat").value_or(0), p.number("lon").value_or(0)}, p.number("radius").value_or(0), box_in(p)};
 }
 
@@ -131,7 +132,7 @@ Response write(Given c, Asked p) {
       keep_photo(put->item, before);
     }
   }
-  return {to_json(c.store.write(batch, c.in_time))};
+  return {to_json(c.store.write(with_embeddings(std::move(batch), c.store, c.encoder), c.in_time))};
 }
 
 Response name(Given c, Asked p) {

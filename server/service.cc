@@ -67,7 +67,6 @@ constexpr auto kFiles = std::to_array<File>({
 #include "world.js.inc"
     },
     {"/land.txt", "text/plain", render::kLand},
-    {"/health", "application/json", R"({"ok":true})"},
 });
 
 }  // namespace
@@ -108,9 +107,13 @@ Response Service::dispatch(Request& request, const std::function<std::string()>&
   const bool gets = request.method == "GET" || request.method == "HEAD";
   if (const auto* file = std::ranges::find(kFiles, request.path, &File::path); gets && file != kFiles.end())
     return {std::string(file->text), std::string(file->type)};
+  // Queries are still answered, so the status stays 200. The reason may name files, and is for /api/info.
+  const auto merges_fail = [&] { return !store_.health().merge_failure.empty(); };
+  if (gets && request.path == "/health")
+    return {merges_fail() ? R"({"ok":false,"problem":"background merges fail: see /api/info"})" : R"({"ok":true})"};
   if (gets && request.path == "/openapi.json") return {openapi()};
   check_token(request, options_);
-  if (gets && request.path == "/metrics") return {metrics_.text(), "text/plain; version=0.0.4"};
+  if (gets && request.path == "/metrics") return {metrics_.text(merges_fail()), "text/plain; version=0.0.4"};
 
   const auto route = std::ranges::find(routes(), request.path, &Route::path);
   if (route == routes().end()) throw Refusal(404, "not_found", "there is no such path: /openapi.json lists them");

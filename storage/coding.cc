@@ -15,9 +15,9 @@ namespace {
 // The tag is the type's position in Value.
 template <class Variant>
 void put_variant(Encoder& out, const Variant& value) {
-  out(static_cast<std::uint8_t>(value.index()));
   std::visit(
       [&]<class T>(const T& held) {
+        out(static_cast<std::uint8_t>(Value(std::in_place_type<T>).index()));
         if constexpr (std::is_same_v<T, List>) {
           out.count(held);
           for (const Scalar& element : held) put_variant(out, element);
@@ -43,6 +43,11 @@ void Encoder::put(std::string_view text) {
 void Encoder::put(const std::vector<float>& values) {
   count(values);
   raw(values.data(), values.size() * sizeof(float));
+}
+
+void Encoder::put(const std::vector<std::string>& texts) {
+  count(texts);
+  for (const std::string& text : texts) put(text);
 }
 
 void Encoder::put(compute::SparseView vector) {
@@ -91,6 +96,11 @@ void Decoder::get(std::vector<float>& values) {
   bytes.copy(reinterpret_cast<char*>(values.data()), bytes.size());
 }
 
+void Decoder::get(std::vector<std::string>& texts) {
+  count(texts);
+  for (std::string& text : texts) get(text);
+}
+
 void Decoder::get(compute::SparseVector& vector) {
   count(vector.numbers);
   std::uint64_t previous = 0;
@@ -113,6 +123,8 @@ void Decoder::get_variant(Variant& value) {
       return get(value.template emplace<double>());
     case 3:
       return get(value.template emplace<std::string>());
+    case 5:
+      return get(value.template emplace<std::uint64_t>());
     case 4:
       if constexpr (std::is_same_v<Variant, Value>) {
         List& list = value.template emplace<List>();
@@ -131,14 +143,33 @@ void Decoder::get(Metadata& meta) {
     get_variant(meta.emplace_hint(meta.end(), take(length()), false)->second);
 }
 
-std::string encode_item(std::string_view id, const Metadata& meta, std::span<const GivenCode> codes) {
+std::string encode_item(const Item& item) {
   Encoder out;
-  out(id, meta);
-  for (const GivenCode& code : codes) {
+  out(item.id, item.meta);
+  for (const GivenCode& code : item.codes) {
     const std::vector<compute::ConceptNumber> numbers(code.concepts.begin(), code.concepts.end());
     out(code.space, code.version, compute::SparseView{numbers, code.activations});
   }
+  if (item.located_by_photo) out(std::string_view());  // No space has an empty title.
   return out.bytes();
+}
+
+Item decode_item(std::string_view record) {
+  Decoder in(record);
+  Item item;
+  in(item.id, item.meta);
+  while (in.has_more()) {
+    GivenCode code;
+    in(code.space);
+    item.located_by_photo = code.space.empty();
+    if (item.located_by_photo) break;
+    compute::SparseVector sparse;
+    in(code.version, sparse);
+    code.concepts.assign(sparse.numbers.begin(), sparse.numbers.end());
+    code.activations = std::move(sparse.values);
+    item.codes.push_back(std::move(code));
+  }
+  return item;
 }
 
 std::string_view decode_id(std::string_view record) {
@@ -154,21 +185,7 @@ Metadata decode_metadata(std::string_view record) {
   return meta;
 }
 
-std::vector<GivenCode> decode_codes(std::string_view record) {
-  Decoder in(record);
-  std::string_view id;
-  Metadata meta;
-  in(id, meta);
-  std::vector<GivenCode> codes;
-  while (!in.ended()) {
-    GivenCode& code = codes.emplace_back();
-    compute::SparseVector sparse;
-    in(code.space, code.version, sparse);
-    code.concepts.assign(sparse.numbers.begin(), sparse.numbers.end());
-    code.activations = std::move(sparse.values);
-  }
-  return codes;
-}
+std::vector<GivenCode> decode_codes(std::string_view record) { return decode_item(record).codes; }
 
 std::string sealed(std::string_view signature, std::string_view body) {
   Encoder sum;

@@ -36,6 +36,9 @@ class Encoder {
     varint(elements.size());
   }
 
+  // Whether the fields that a later format added to the end of a record are there.
+  static bool has_more() { return true; }
+
   void varint(std::uint64_t value);
   const std::string& bytes() const { return bytes_; }
 
@@ -44,6 +47,7 @@ class Encoder {
   void put(const Plain auto& value) { raw(&value, sizeof value); }
   void put(std::string_view text);
   void put(const std::vector<float>& values);
+  void put(const std::vector<std::string>& texts);
   void put(compute::SparseView vector);
   void put(const Metadata& meta);
 
@@ -66,7 +70,7 @@ class Decoder {
   }
 
   std::uint64_t varint();
-  bool ended() const { return rest_.empty(); }
+  bool has_more() const { return !rest_.empty(); }
 
  private:
   std::string_view take(std::size_t size);
@@ -75,6 +79,7 @@ class Decoder {
   void get(std::string_view& text) { text = take(length()); }
   void get(std::string& text) { text = take(length()); }
   void get(std::vector<float>& values);
+  void get(std::vector<std::string>& texts);
   void get(compute::SparseVector& vector);
   void get(Metadata& meta);
   template <class Variant>
@@ -83,8 +88,9 @@ class Decoder {
   std::string_view rest_;
 };
 
-// An item's id, metadata and given codes. The index keeps these bytes as they are.
-std::string encode_item(std::string_view id, const Metadata& meta, std::span<const GivenCode> codes = {});
+// All of an item but its vector. The index keeps these bytes as they are.
+std::string encode_item(const Item& item);
+Item decode_item(std::string_view record);
 std::string_view decode_id(std::string_view record);
 Metadata decode_metadata(std::string_view record);
 std::vector<GivenCode> decode_codes(std::string_view record);

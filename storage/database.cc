@@ -2,13 +2,19 @@
 
 #include <fmt/format.h>
 #include <rocksdb/db.h>
+#include <rocksdb/env.h>
 #include <rocksdb/listener.h>
 #include <rocksdb/sst_file_writer.h>
 #include <rocksdb/table.h>
 #include <rocksdb/utilities/write_batch_with_index.h>
+#include <sys/resource.h>
 
+#include <algorithm>
 #include <cstdarg>
+#include <future>
+#include <list>
 #include <map>
+#include <mutex>
 #include <utility>
 #include <vector>
 
@@ -49,15 +55,52 @@ class NoRecovery final : public rocksdb::EventListener {
   }
 };
 
-rocksdb::Options options_for(Database::Access access) {
+// RocksDB's own thread pools and its list of locks belong to the process, so a child of fork() would wait for threads
+// that it lacks and find its parent's locks taken. Here each job has a thread, and the store's lock stands for
+// RocksDB's.
+class PrivateEnv final : public rocksdb::EnvWrapper {
+ public:
+  PrivateEnv() : EnvWrapper(Default()) {}
+
+  void Schedule(void (*job)(void*), void* argument, Priority /*priority*/, void* /*tag*/,
+                void (* /*unschedule*/)(void*)) override {
+    const std::scoped_lock lock(mutex_);
+    jobs_.remove_if([](const auto& ran) { return ran.wait_for(std::chrono::seconds(0)) == std::future_status::ready; });
+    jobs_.push_back(std::async(std::launch::async, job, argument));
+  }
+  int UnSchedule(void* /*tag*/, Priority /*priority*/) override { return 0; }
+  void IncBackgroundThreadsIfNeeded(int /*count*/, Priority /*priority*/) override {}
+  int GetBackgroundThreads(Priority priority) override { return priority == LOW || priority == HIGH ? 1 : 0; }
+
+  rocksdb::Status LockFile(const std::string& /*name*/, rocksdb::FileLock** lock) override {
+    *lock = nullptr;
+    return {};
+  }
+
+ private:
+  std::mutex mutex_;
+  std::list<std::future<void>> jobs_;  // Destroying them waits for their threads.
+};
+
+// An eighth of what the process may open. A rebuild has three databases open at once.
+int open_file_budget() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<int>(std::min<rlim_t>(limit.rlim_cur / 8, 4096));
+}
+
+rocksdb::Options options_for(Database::Access access, rocksdb::Env& env) {
   rocksdb::Options options;
+  options.env = &env;
   options.create_if_missing = access == Database::Access::kCreate;
   options.info_log = std::make_shared<Silence>();
   // The default stops at a damaged byte without a word.
   options.wal_recovery_mode = access == Database::Access::kSalvage
                                   ? rocksdb::WALRecoveryMode::kPointInTimeRecovery
                                   : rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
-  options.max_open_files = -1;  // A reader holds its files, whatever the writer deletes.
+  options.max_open_files = open_file_budget();
+  options.table_cache_numshardbits = 0;
+  options.target_file_size_multiplier = 2;
   options.max_file_opening_threads = 1;
   options.db_host_id.clear();  // Else every file carries the machine's name.
   options.max_bgerror_resume_count = 0;
@@ -150,7 +193,7 @@ class BulkLoad final : public Sink {
   }
 
   void put(std::string_view key, std::string_view value) override {
-    constexpr std::uint64_t kFileBytes = 128U << 20U;
+    const std::uint64_t file_bytes = (128U << 20U) * (1 + files_made_ / 8);  // So a large store has few files.
     auto& file = open_[key[0]];
     if (!file) {
       paths_.push_back(folder_ / fmt::format("{}.sst", files_made_++));
@@ -158,7 +201,7 @@ class BulkLoad final : public Sink {
       check(file->Open(paths_.back()));
     }
     check(file->Put(key, value));
-    if (file->FileSize() < kFileBytes) return;
+    if (file->FileSize() < file_bytes) return;
     check(file->Finish());
     open_.erase(key[0]);
   }
@@ -195,19 +238,24 @@ Shared open_beside_writer(const Path& folder) {
   for (int attempt = 0; attempt < 100; ++attempt) {
     const std::string before = manifest_state(folder);
     check_logs(folder);
+    const auto env = std::make_shared<PrivateEnv>();
+    rocksdb::Options options = options_for(Database::Access::kRead, *env);
+    // A reader that holds all its files is safe from the writer's deleting them.
+    if (std::ssize(list_folder(folder)) <= options.max_open_files) options.max_open_files = -1;
     std::unique_ptr<rocksdb::DB> db;
-    const auto status = rocksdb::DB::OpenAsSecondary(options_for(Database::Access::kRead), folder, folder, &db);
+    const auto status = rocksdb::DB::OpenAsSecondary(options, folder, folder, &db);
     if (manifest_state(folder) != before) continue;
     check(status);
-    return db;
+    return {db.release(), [env](rocksdb::DB* closing) { delete closing; }};
   }
   throw Error(ErrorCode::kBusy, fmt::format("{} changes too fast to be opened: try again", folder.string()));
 }
 
 Shared open_for_writing(const Path& folder, Database::Access access) {
+  const auto env = std::make_shared<PrivateEnv>();
   std::unique_ptr<rocksdb::DB> db;
-  check(rocksdb::DB::Open(options_for(access), folder, &db));
-  return {db.release(), [](rocksdb::DB* closing) {
+  check(rocksdb::DB::Open(options_for(access, *env), folder, &db));
+  return {db.release(), [env](rocksdb::DB* closing) {
             // Leave readers no log to replay. The log is synced, so a failure here loses nothing.
             rocksdb::WaitForCompactOptions options;
             options.flush = true;

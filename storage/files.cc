@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <pthread.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -9,6 +10,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <mutex>
+#include <set>
 #include <system_error>
 
 #include "whyvec/error.h"
@@ -31,8 +34,53 @@ Mapping own(void* address, std::size_t size) {
   return {static_cast<std::byte*>(address), [size](std::byte* start) { ::munmap(start, size); }};
 }
 
+// A lock belongs to an open file, which fork() shares with the child. So the child closes its share at once.
+struct LockedFiles {
+  std::mutex mutex;
+  std::set<int*> descriptors;
+};
+
+LockedFiles& locked_files() {
+  static LockedFiles& all = *new LockedFiles;  // Never destroyed: a lock may outlive static objects.
+  return all;
+}
+
+void close_locked_files() {
+  for (int* descriptor : locked_files().descriptors) ::close(std::exchange(*descriptor, -1));
+  locked_files().descriptors.clear();
+  locked_files().mutex.unlock();
+}
+
+[[maybe_unused]] const int kLockHandlers =
+    ::pthread_atfork([] { locked_files().mutex.lock(); }, [] { locked_files().mutex.unlock(); }, close_locked_files);
+
+struct stat status_of(const Path& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0) fail("read", path, errno);
+  return status;
+}
+
+// The permissions of a folder, less those that the folders above it make void.
+mode_t effective_mode(const Path& folder) {
+  const struct stat own = status_of(folder);
+  mode_t mode = own.st_mode | S_IRWXU;
+  std::error_code ignored;
+  for (Path above = std::filesystem::canonical(folder, ignored); above.has_relative_path();) {
+    const struct stat status = status_of(above = above.parent_path());
+    if ((status.st_mode & S_IXOTH) != 0) continue;
+    const bool lets_group_in = (status.st_mode & S_IXGRP) != 0 && status.st_gid == own.st_gid;
+    mode &= lets_group_in ? S_IRWXU | S_IRWXG : S_IRWXU;
+  }
+  return mode & ACCESSPERMS;
+}
+
 void sync_parent(const Path& path) {
   File(path.has_parent_path() ? path.parent_path() : ".", File::Mode::kRead).sync();
+}
+
+void make_folder_with(const Path& path, mode_t mode) {
+  if (::mkdir(path.c_str(), mode) != 0 && errno != EEXIST) fail("create", path, errno);
+  sync_parent(path);
 }
 
 }  // namespace
@@ -73,9 +121,9 @@ void File::write_at(std::uint64_t offset, std::string_view bytes) const {
 
 void File::sync() const { check(::fsync(descriptor_) == 0, "sync"); }
 
-Mapping File::map_for_reading() const {
-  const std::size_t bytes = size();
-  void* address = ::mmap(nullptr, bytes, PROT_READ, MAP_SHARED, descriptor_, 0);
+Mapping File::map_for_reading(std::uint64_t offset) const {
+  const std::size_t bytes = size() - offset;
+  void* address = ::mmap(nullptr, bytes, PROT_READ, MAP_SHARED, descriptor_, static_cast<off_t>(offset));
   check(address != MAP_FAILED, "map");
   return own(address, bytes);
 }
@@ -88,19 +136,42 @@ Mapping File::map_for_writing(std::uint64_t offset, std::size_t size) const {
   return own(address, size);
 }
 
-void File::lock() const {
-  while (::flock(descriptor_, LOCK_EX) != 0) check(errno == EINTR, "lock");
+FileLock::FileLock(const Path& path, File::Mode mode) {
+  const std::scoped_lock lock(locked_files().mutex);
+  file_.reset(new File(path, mode));
+  locked_files().descriptors.insert(&file_->descriptor_);
 }
 
-bool File::try_lock() const {
-  if (::flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return true;
-  check(errno == EWOULDBLOCK, "lock");
-  return false;
+void FileLock::Release::operator()(File* file) const {
+  const std::scoped_lock lock(locked_files().mutex);
+  // Closing is not enough while a child that has only just been made still shares the file.
+  if (locked_files().descriptors.erase(&file->descriptor_) > 0) ::flock(file->descriptor_, LOCK_UN);
+  delete file;
 }
 
-void make_folder(const Path& path) {
-  if (::mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) fail("create", path, errno);
-  sync_parent(path);
+FileLock FileLock::acquire(const Path& folder) {
+  FileLock lock(folder, File::Mode::kRead);
+  while (::flock(lock.file_->descriptor_, LOCK_EX) != 0) lock.file_->check(errno == EINTR, "lock");
+  return lock;
+}
+
+std::optional<FileLock> FileLock::try_acquire(const Path& file) {
+  FileLock lock(file, File::Mode::kWrite);
+  if (::flock(lock.file_->descriptor_, LOCK_EX | LOCK_NB) == 0) return lock;
+  lock.file_->check(errno == EWOULDBLOCK, "lock");
+  return std::nullopt;
+}
+
+void make_folder(const Path& path) { make_folder_with(path, ACCESSPERMS); }
+
+void make_folder_like(const Path& path, const Path& original) {
+  mode_t mode = effective_mode(original);
+  make_folder_with(path, mode);
+  // Another group's members were others to the original.
+  const struct stat made = status_of(path);
+  if (made.st_gid != status_of(original).st_gid) mode &= S_IRWXU | S_IRWXO | (mode & S_IRWXO) << 3U;
+  if ((made.st_mode & ACCESSPERMS & ~mode) != 0 && ::chmod(path.c_str(), made.st_mode & (mode | S_ISGID)) != 0)
+    fail("restrict", path, errno);
 }
 
 std::vector<std::string> list_folder(const Path& path) {

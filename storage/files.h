@@ -33,23 +33,45 @@ class File {
   void write_at(std::uint64_t offset, std::string_view bytes) const;
   void sync() const;
 
-  Mapping map_for_reading() const;
+  // From `offset`, a multiple of the page size, to the end.
+  Mapping map_for_reading(std::uint64_t offset = 0) const;
 
   // Claims the disk space first, so that a full disk is an error here rather than a signal later.
   Mapping map_for_writing(std::uint64_t offset, std::size_t size) const;
 
-  // Advisory locks, held until the file is closed. They exclude other Files of the same process too.
-  void lock() const;
-  bool try_lock() const;
-
  private:
+  friend class FileLock;
   void check(bool done, std::string_view action) const;
 
   Path path_;
   int descriptor_;
 };
 
+// An advisory lock on a file or a folder. It excludes other locks of the same process too. A child of fork() does not
+// hold it.
+class FileLock {
+ public:
+  // Waits for the lock.
+  static FileLock acquire(const Path& folder);
+
+  // Creates the file if need be. Returns nothing if another has the lock.
+  static std::optional<FileLock> try_acquire(const Path& file);
+
+ private:
+  struct Release {
+    void operator()(File* file) const;
+  };
+
+  FileLock(const Path& path, File::Mode mode);
+
+  std::unique_ptr<File, Release> file_;
+};
+
+// Does nothing if the folder exists.
 void make_folder(const Path& path);
+
+// The same, for a folder that will hold a copy of what `original` holds: nobody can enter it who cannot enter that.
+void make_folder_like(const Path& path, const Path& original);
 
 // The names in a folder, sorted. None if there is no such folder.
 std::vector<std::string> list_folder(const Path& path);

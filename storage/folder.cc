@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstring>
 #include <random>
 #include <sstream>
@@ -16,8 +17,12 @@ namespace {
 
 constexpr std::string_view kHead = "WHYVEC";
 constexpr std::string_view kCount = "WRITES";
+constexpr std::string_view kRebuild = "REBUILD";
+constexpr std::string_view kMergeFailure = "MERGE-FAILED";
 
-std::string head_text(std::uint64_t id) { return fmt::format("format {}\ngeneration {:016x}\n", kFormatVersion, id); }
+std::string head_text(unsigned format, std::uint64_t id) {
+  return fmt::format("format {}\ngeneration {:016x}\n", format, id);
+}
 
 bool is_generation(std::string_view name) {
   return name.size() == 16 && name.find_first_not_of("0123456789abcdef") == std::string_view::npos;
@@ -26,6 +31,16 @@ bool is_generation(std::string_view name) {
 bool exists_at(const Path& path) {
   std::error_code ignored;
   return std::filesystem::exists(path, ignored);
+}
+
+// Nothing if there is no such file.
+std::optional<std::string> contents_of(const Path& path) {
+  try {
+    if (exists_at(path)) return File(path, File::Mode::kRead).read_all();
+  } catch (const Error& error) {  // It may have gone meanwhile.
+    if (error.code() != ErrorCode::kNotFound) throw;
+  }
+  return std::nullopt;
 }
 
 // Whether there is a store to replace.
@@ -43,22 +58,25 @@ bool check_target(const StoreFolder& target, bool overwrite) {
   return false;
 }
 
-File claim_staging(const Path& staging, const Path& target) {
+FileLock claim_staging(const Path& staging, const Path& target, const Path& original) {
   for (const std::string& name : list_folder(staging)) {
     if (is_generation(name) || name.starts_with(kHead) || name == "LOCK" || name == "BUILDING") continue;
     throw Error(ErrorCode::kAlreadyExists, fmt::format("{} is in the way of the build: move it", staging.string()));
   }
   make_folder(staging);
-  File claim(staging / "BUILDING", File::Mode::kWrite);
-  if (!claim.try_lock()) throw Error(ErrorCode::kBusy, fmt::format("{} is being built already", target.string()));
-  return claim;
+  // The staging folder may take the place of an empty one that the user has made private.
+  for (const Path& model : {target, original}) {
+    if (exists_at(model)) make_folder_like(staging, model);
+  }
+  auto claim = FileLock::try_acquire(staging / "BUILDING");
+  if (!claim) throw Error(ErrorCode::kBusy, fmt::format("{} is being built already", target.string()));
+  return *std::move(claim);
 }
 
 }  // namespace
 
 std::optional<std::uint64_t> Generation::acknowledged() const {
-  if (!exists_at(folder / kCount)) return std::nullopt;
-  const std::string bytes = File(folder / kCount, File::Mode::kRead).read_all();
+  const std::string bytes = contents_of(folder / kCount).value_or("");
   std::array<std::uint64_t, 2> words{};
   if (bytes.size() != sizeof words) return std::nullopt;
   std::memcpy(words.data(), bytes.data(), sizeof words);
@@ -68,6 +86,33 @@ std::optional<std::uint64_t> Generation::acknowledged() const {
 void Generation::acknowledge(std::uint64_t writes) const {
   const std::array words = {writes, ~writes};
   File(folder / kCount, File::Mode::kWrite).write_at(0, {reinterpret_cast<const char*>(words.data()), sizeof words});
+}
+
+std::optional<PendingRebuild> Generation::pending_rebuild() const {
+  const auto text = contents_of(folder / kRebuild);
+  if (!text) return std::nullopt;
+  PendingRebuild rebuild;
+  std::from_chars(text->data(), text->data() + text->size(), rebuild.first_serial);
+  rebuild.input = text->substr(text->find('\n') + 1);
+  return rebuild;
+}
+
+void Generation::set_pending_rebuild(const std::optional<PendingRebuild>& rebuild) const {
+  if (!rebuild) return discard(folder / kRebuild);
+  replace_file(folder / kRebuild, fmt::format("{}\n{}", rebuild->first_serial, rebuild->input));
+}
+
+std::string Generation::merge_failure() const {
+  const auto message = contents_of(folder / kMergeFailure);
+  return message && message->empty() ? "the disk may be full" : message.value_or("");
+}
+
+void Generation::set_merge_failure(std::string_view message) const noexcept {
+  try {
+    if (message.empty()) return discard(folder / kMergeFailure);
+    File(folder / kMergeFailure, File::Mode::kTruncate).write_at(0, message);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the writer's own process still reports the failure.
+  }
 }
 
 StoreFolder::StoreFolder(const Path& path) {
@@ -98,11 +143,11 @@ Generation StoreFolder::current() const {
                             version, kFormatVersion));
   }
   words >> label >> std::hex >> id;
-  if (text != head_text(id)) {
+  if (version == 0 || text != head_text(version, id)) {
     throw Error(ErrorCode::kCorruption,
                 fmt::format("{} is damaged: restore it from a backup", (path_ / kHead).string()));
   }
-  return generation(id);
+  return {id, generation(id).folder, version};
 }
 
 Generation StoreFolder::new_generation() const {
@@ -113,41 +158,35 @@ Generation StoreFolder::new_generation() const {
 }
 
 void StoreFolder::set_current(const Generation& generation) const {
-  replace_file(path_ / kHead, head_text(generation.id));
+  replace_file(path_ / kHead, head_text(kFormatVersion, generation.id));
   for (const std::string& name : list_folder(path_)) {
     if (is_generation(name) && name != generation.folder.filename()) discard(path_ / name);
   }
 }
 
-void StoreFolder::discard_leftovers() const {
+bool StoreFolder::discard_leftovers() const {
   set_current(current());
   const Path staging = path_ / "building";
-  if (!exists_at(staging)) return;
-  const File claim(staging / "BUILDING", File::Mode::kWrite);
-  if (claim.try_lock()) discard(staging);
+  if (!exists_at(staging)) return true;
+  const auto claim = FileLock::try_acquire(staging / "BUILDING");
+  if (claim) discard(staging);
+  return claim.has_value();
 }
 
-File StoreFolder::claim_writing() const {
+FileLock StoreFolder::claim_writing() const {
   current();  // Never leave a lock file in a folder that is no store.
-  File claim(path_ / "LOCK", File::Mode::kWrite);
-  if (!claim.try_lock()) {
-    throw Error(ErrorCode::kBusy,
-                fmt::format("{} has a writer already: write through that one, or close it", path_.string()));
-  }
-  return claim;
+  if (auto claim = FileLock::try_acquire(path_ / "LOCK")) return *std::move(claim);
+  throw Error(ErrorCode::kBusy,
+              fmt::format("{} has a writer already: write through that one, or close it", path_.string()));
 }
 
-File StoreFolder::hold_generation() const {
-  File folder(path_, File::Mode::kRead);
-  folder.lock();
-  return folder;
-}
+FileLock StoreFolder::hold_generation() const { return FileLock::acquire(path_); }
 
-Staging::Staging(StoreFolder target, bool overwrite)
+Staging::Staging(StoreFolder target, bool overwrite, const Path& original)
     : target_(std::move(target)),
       replaces_(check_target(target_, overwrite)),
       folder_(replaces_ ? target_.path() / "building" : Path(target_.path()) += ".building"),
-      claim_(claim_staging(folder_.path(), target_.path())) {}
+      claim_(claim_staging(folder_.path(), target_.path(), original)) {}
 
 void Staging::publish() const {
   if (!replaces_) {

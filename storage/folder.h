@@ -2,17 +2,26 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <string_view>
 
 #include "storage/files.h"
 
 namespace whyvec::storage {
 
-inline constexpr unsigned kFormatVersion = 1;
+inline constexpr unsigned kFormatVersion = 2;
+
+// A rebuild that has started, and has not replaced the generation yet. It may have been interrupted.
+struct PendingRebuild {
+  std::uint64_t first_serial = 0;  // Of the writes that it must carry over.
+  std::string input;               // Its items' fingerprint, or empty.
+};
 
 // One build of a store, with the writes made to it since.
 struct Generation {
   std::uint64_t id = 0;
   Path folder;
+  unsigned format = kFormatVersion;
 
   Path records() const { return folder / "records"; }
   Path index() const { return folder / "index"; }
@@ -21,6 +30,14 @@ struct Generation {
   // after a power cut it may lag or be unreadable; it never leads.
   std::optional<std::uint64_t> acknowledged() const;
   void acknowledge(std::uint64_t writes) const;
+
+  // While there is one, the writer keeps a journal. Set it with the generation held.
+  std::optional<PendingRebuild> pending_rebuild() const;
+  void set_pending_rebuild(const std::optional<PendingRebuild>& rebuild) const;
+
+  // Why the last background merge failed, for other processes to see. Empty if it did not.
+  std::string merge_failure() const;
+  void set_merge_failure(std::string_view message) const noexcept;
 };
 
 // A store's folder: a head file that names the format and the current generation, and that generation's folder.
@@ -37,17 +54,18 @@ class StoreFolder {
   // Makes the folders of a generation that is not current yet.
   Generation new_generation() const;
 
-  // Makes a generation of this folder the current one, and discards any others.
+  // Makes a generation of this folder the current one, and discards any others. The store then has this
+  // version's format.
   void set_current(const Generation& generation) const;
 
-  // Discards what interrupted builds left.
-  void discard_leftovers() const;
+  // Discards what interrupted builds left. Returns false if a build is running, which keeps its files.
+  bool discard_leftovers() const;
 
   // Held for a writer's life. Throws kBusy if another has it.
-  File claim_writing() const;
+  FileLock claim_writing() const;
 
   // Held during a commit or a change of generation, which so exclude each other across processes. Waits.
-  File hold_generation() const;
+  FileLock hold_generation() const;
 
  private:
   Generation generation(std::uint64_t id) const;
@@ -58,8 +76,9 @@ class StoreFolder {
 // Where a new generation is made for a store, or for a path that will be one. Only one exists at a time.
 class Staging {
  public:
-  // Throws kAlreadyExists if something is at the target, unless it is a store and `overwrite` is set.
-  Staging(StoreFolder target, bool overwrite);
+  // Throws kAlreadyExists if something is at the target, unless it is a store and `overwrite` is set. A new store
+  // is no more readable than `original`, if one is given.
+  Staging(StoreFolder target, bool overwrite, const Path& original = {});
 
   bool replaces() const { return replaces_; }
 
@@ -75,7 +94,7 @@ class Staging {
   StoreFolder target_;
   bool replaces_;
   StoreFolder folder_;
-  File claim_;
+  FileLock claim_;
 };
 
 }  // namespace whyvec::storage

@@ -23,7 +23,7 @@ std::string to_bytes(const GivenSpacesFile& file) {
   storage::Encoder body;
   fields(body, file.spaces);
   body.varint(file.codes.size());
-  for (const auto& [id, codes] : file.codes) body(storage::encode_item(id, {}, codes));
+  for (const auto& [id, codes] : file.codes) body(storage::encode_item({.id = id, .codes = codes}));
   return storage::sealed(kGivenSignature, body.bytes());
 }
 

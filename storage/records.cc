@@ -3,6 +3,8 @@
 #include <crc32c/crc32c.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "storage/coding.h"
@@ -20,6 +22,7 @@ constexpr std::string_view kItem = "I";
 constexpr std::string_view kVector = "V";
 constexpr std::string_view kPair = "P";
 constexpr std::string_view kRemoval = "R";
+constexpr std::string_view kJournal = "J";
 
 std::string dictionary_key(std::uint8_t space) { return {'D', static_cast<char>(space)}; }
 std::string names_key(std::uint8_t space) { return {'N', static_cast<char>(space)}; }
@@ -49,6 +52,7 @@ void fields(auto& io, MaybeConst<Settings> auto& s) {
   io.count(s.segments);
   for (auto& segment : s.segments) io(segment.file, segment.range.first, segment.range.end);
   io(s.stage, s.recipe);
+  if (io.has_more()) io(s.compactions);
 }
 
 void fields(auto& io, MaybeConst<Dictionary> auto& d) {
@@ -65,11 +69,22 @@ void fields(auto& io, MaybeConst<Background> auto& b) {
   io(b.model.folder, b.model.photo_probe, b.model.text_probe);
   io.count(b.queries);
   for (auto& query : b.queries) io(query);
+  if (!io.has_more()) return;
+  io(b.model.text_field, b.declared_fields, b.names_to_review, b.concepts_to_review);
+  io.count(b.history);
+  for (auto& digest : b.history) io(digest);
 }
 
 void fields(auto& io, MaybeConst<std::vector<OwnConcept>> auto& all) {
   io.count(all);
   for (auto& own : all) io(own.name, own.encoder, own.direction, own.bias, own.threshold);
+  if (!io.has_more()) return;
+  for (auto& own : all) io(own.examples, own.counter_examples, own.odds, own.share);
+}
+
+void fields(auto& io, MaybeConst<std::vector<ItemChange>> auto& changes) {
+  io.count(changes);
+  for (auto& change : changes) io(change.id, change.whole, change.vector, change.codes, change.fields);
 }
 
 std::string encode(const auto& record) {
@@ -86,6 +101,12 @@ std::optional<Record> find(const View& view, std::string_view key) {
     fields(in, record.emplace());
   });
   return record;
+}
+
+void erase_range(Transaction& transaction, std::string_view prefix, Range range) {
+  std::vector<Serial> serials;
+  scan_range(transaction, prefix, range, [&](Serial serial, std::string_view /*value*/) { serials.push_back(serial); });
+  for (const Serial serial : serials) transaction.erase(key_of(prefix, serial));
 }
 
 template <class Record>
@@ -223,11 +244,30 @@ std::vector<Serial> read_removals(const View& view, Range range) {
   return removed;
 }
 
-void erase_removals(Transaction& transaction, Range range) {
-  std::vector<Serial> serials;
-  scan_range(transaction, kRemoval, range,
-             [&](Serial serial, std::string_view /*value*/) { serials.push_back(serial); });
-  for (const Serial serial : serials) transaction.erase(key_of(kRemoval, serial));
+void erase_removals(Transaction& transaction, Range range) { erase_range(transaction, kRemoval, range); }
+
+void put_journal_entry(Sink& sink, Range range, const std::vector<ItemChange>& changes) {
+  Encoder out;
+  out(range.end);
+  fields(out, changes);
+  sink.put(key_of(kJournal, range.first), out.bytes());
 }
+
+std::optional<std::vector<ItemChange>> read_journal(const View& view, Range range) {
+  std::vector<ItemChange> all;
+  Serial reached = range.first;
+  scan_range(view, kJournal, range, [&](Serial first, std::string_view value) {
+    if (first != reached) return;
+    Decoder in(value);
+    in(reached);
+    std::vector<ItemChange> changes;
+    fields(in, changes);
+    std::ranges::move(changes, std::back_inserter(all));
+  });
+  return reached == range.end ? std::optional(std::move(all)) : std::nullopt;
+}
+
+void erase_journal(Transaction& transaction) { erase_range(transaction, kJournal, {0, ~Serial{0}}); }
+bool is_journal_key(std::string_view key) { return key.starts_with(kJournal); }
 
 }  // namespace whyvec::storage

@@ -66,6 +66,8 @@ struct Settings {
 
   BuildStage stage = BuildStage::kItems;  // The last that the build finished.
   std::string recipe;                     // Identifies an unfinished build's input and options.
+
+  std::uint64_t compactions = 0;
 };
 
 void put_settings(Sink& sink, const Settings& settings);
@@ -79,10 +81,21 @@ std::string fingerprint(const Dictionary& dictionary);
 void put_names(Sink& sink, std::uint8_t space, const std::vector<ConceptName>& names);
 std::vector<ConceptName> read_names(const View& view, std::uint8_t space);
 
-// What a build was told of the items' origin and of the queries.
+// What a store knows beside its items and concepts. It seldom changes.
 struct Background {
   ModelRecord model;
   std::vector<std::vector<float>> queries;
+  std::vector<std::string> declared_fields;
+
+  // Digests of the fields, kinds of value and names that the store has had, sorted. Filters go on taking them, and
+  // compaction leaves no text of theirs.
+  std::vector<std::uint32_t> history;
+
+  // Learned names and own concepts that may hold something of a removed item, sorted. Compaction reviews them.
+  std::vector<std::string> names_to_review;
+  std::vector<std::string> concepts_to_review;
+
+  bool operator==(const Background&) const = default;
 };
 
 void put_background(Sink& sink, const Background& background);
@@ -126,5 +139,22 @@ void erase_pair(Transaction& transaction, Serial serial);
 void put_removal(Sink& sink, Serial serial, Serial removed);
 std::vector<Serial> read_removals(const View& view, Range range);
 void erase_removals(Transaction& transaction, Range range);
+
+// What a write did to an item.
+struct ItemChange {
+  std::string id;
+  bool whole = false;  // It was put or removed, and the rest says nothing.
+  bool vector = false;
+  bool codes = false;
+  std::vector<std::string> fields;  // Set or unset.
+};
+
+// The journal tells a pending rebuild what to carry over. An entry is of the write that took a range of serials.
+void put_journal_entry(Sink& sink, Range range, const std::vector<ItemChange>& changes);
+
+// Nothing unless the journal has every write of the range.
+std::optional<std::vector<ItemChange>> read_journal(const View& view, Range range);
+void erase_journal(Transaction& transaction);
+bool is_journal_key(std::string_view key);
 
 }  // namespace whyvec::storage

@@ -24,6 +24,7 @@ class Batch {
     Metadata set;
     std::vector<std::string> unset;
     std::optional<std::vector<GivenCode>> codes;
+    std::vector<float> vector;  // Empty: it stays.
   };
   struct Remove {
     std::string id;
@@ -37,9 +38,15 @@ class Batch {
   // Inserts an item or replaces the one with its id, and pairs it with its neighbours. Users' pairs stay.
   Batch& put(Item item, std::string place = {}) { return add(Put{std::move(item), std::move(place)}); }
 
-  // Sets and unsets metadata fields. The other fields, the vector and the pairs stay.
+  // Sets and unsets metadata fields, and with "maker" unsets "maker.name" too. The other fields, the vector and the
+  // pairs stay. A new text for the field that was embedded needs a new vector: see with_embeddings().
   Batch& update(std::string id, Metadata set, std::vector<std::string> unset = {}) {
     return add(Update{std::move(id), std::move(set), std::move(unset)});
+  }
+
+  // Replaces an item's vector, and pairs it with its new neighbours. The other fields and users' pairs stay.
+  Batch& update_vector(std::string id, std::vector<float> vector, Metadata set = {}) {
+    return add(Update{.id = std::move(id), .set = std::move(set), .vector = std::move(vector)});
   }
 
   // Replaces all of an item's codes in given spaces.

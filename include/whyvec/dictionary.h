@@ -40,7 +40,7 @@ enum class NameOrigin : std::uint8_t { kUser, kValues, kWords, kVocabulary };
 // By NameOrigin.
 inline constexpr std::array<std::string_view, 4> kOriginNames = {"user", "values", "words", "vocabulary"};
 
-// A concept has at most one name, and a name may cover several concepts.
+// A name may cover several concepts, and a concept may have several names. Its first is the one that is shown.
 struct ConceptName {
   std::uint32_t number = 0;
   std::string name;     // Empty takes the name away.
@@ -57,6 +57,12 @@ struct OwnConcept {
   std::vector<float> direction;
   float bias = 0;
   float threshold = 0;
+
+  // What it was made of. Compaction makes it anew without those that have been removed.
+  std::vector<std::string> examples;  // Ids, sorted: at most 4,000 of each.
+  std::vector<std::string> counter_examples;
+  double odds = 1;   // Examples for each counter-example, before either was sampled.
+  double share = 0;  // As in Definition, or 0.
 };
 
 }  // namespace whyvec

@@ -86,8 +86,11 @@ class Encoder {
   std::vector<float> embed_photo(const std::filesystem::path& file) const;
   std::vector<float> embed_photo(const Photo& photo) const;
   std::vector<float> embed_encoded_photo(std::string_view bytes) const;  // Those of a file.
-  std::vector<float> embed_text(std::string_view text) const;
-  std::vector<std::vector<float>> embed_texts(std::span<const std::string> texts) const;
+
+  // Some models put one prompt before queries, and another before items.
+  std::vector<float> embed_text(std::string_view text) const;  // A query.
+  std::vector<std::vector<float>> embed_queries(std::span<const std::string> texts) const;
+  std::vector<std::vector<float>> embed_texts(std::span<const std::string> texts) const;  // Items.
 
   struct Outcome {
     std::vector<float> vector;
@@ -121,6 +124,9 @@ std::unique_ptr<ItemSource> read_items(ArrowArrayStream& table, const ReadOption
 // id belongs to another file throws kConflict. Items get their codes in the spaces of <whyvec/methods.h>.
 std::unique_ptr<ItemSource> read_additions(const Store& store, const std::vector<std::filesystem::path>& inputs,
                                            const ReadOptions& options, const Encoder& encoder);
+
+// Gives a new vector to each update that changes the text which its item's vector was made of.
+Batch with_embeddings(Batch batch, const Store& store, const Encoder& encoder, const ReadOptions& options = {});
 
 // Embeds the lines of a text file, or a table's column `text`, for NamingOptions::vocabulary.
 std::vector<Word> read_vocabulary(const std::filesystem::path& file, const ReadOptions& options,

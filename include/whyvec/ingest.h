@@ -23,7 +23,7 @@ struct ReadOptions {
   enum class Dates : std::uint8_t { kUnknown, kDayFirst, kMonthFirst };
   enum class Decimal : std::uint8_t { kUnknown, kPoint, kComma };
 
-  std::filesystem::path meta;              // A table, joined by id, or by position where the vectors have none.
+  std::filesystem::path meta;  // A table or a folder of them, joined by id, or by position where the vectors have none.
   ArrowArrayStream* meta_table = nullptr;  // Instead of that file.
   std::string id_column;                   // Empty: "id" in any letter case, if there is one.
   std::string vector_column;               // Empty: the only column that can be it.
@@ -37,13 +37,19 @@ struct ReadOptions {
   Dates dates = Dates::kUnknown;
   Decimal decimal = Decimal::kUnknown;
 
-  // Columns of a CSV file that stay text even if they look like numbers. Pass Info::text_fields when writing to a
-  // store.
-  std::vector<std::string> text_columns;
+  bool are_queries = false;  // Texts get the model's prompt for queries, and not that for items.
+
+  // What reading_into() sets.
+  std::vector<std::string> text_columns;    // Of a CSV file: they stay text even if they look like numbers.
+  std::vector<std::string> number_columns;  // Of a CSV file: they are numbers even if they look like versions.
+  std::string embedded_field;               // Without `text_column`, it is embedded rather than "text".
 
   // Told of what is odd but no error, such as metadata that belongs to no vector.
   std::function<void(const std::string& message)> notice;
 };
+
+// The options for reading a file into this store, whose fields then keep their types.
+ReadOptions reading_into(const Store& store, ReadOptions options = {});
 
 // Streams files, and folders of them, one after another.
 std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>& inputs,

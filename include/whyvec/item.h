@@ -20,10 +20,11 @@ enum class Metric : std::uint8_t { kCosine, kDot, kL2 };
 // By Metric.
 inline constexpr std::array<std::string_view, 3> kMetricNames = {"cosine", "dot", "l2"};
 
-// Text is UTF-8. Dates are ISO 8601 text, which sorts by time.
-using Scalar = std::variant<bool, std::int64_t, double, std::string>;
+// Text is UTF-8. Dates and times are text too, and compare as instants. An integer comes back as std::uint64_t only if
+// std::int64_t cannot hold it.
+using Scalar = std::variant<bool, std::int64_t, double, std::string, std::uint64_t>;
 using List = std::vector<Scalar>;
-using Value = std::variant<bool, std::int64_t, double, std::string, List>;
+using Value = std::variant<bool, std::int64_t, double, std::string, List, std::uint64_t>;
 
 // A field that is absent is NULL to filters.
 using Metadata = std::map<std::string, Value, std::less<>>;
@@ -36,6 +37,7 @@ struct Item {
   std::vector<float> vector;
   Metadata meta;
   std::vector<GivenCode> codes;
+  bool located_by_photo = false;  // Its location is from its photo's GPS tags, and follows them.
 };
 
 using IdPair = std::pair<std::string, std::string>;
@@ -45,6 +47,7 @@ struct ModelRecord {
   std::string folder;              // Empty: none is known.
   std::vector<float> photo_probe;  // What it makes of a fixed photo, if it takes photos.
   std::vector<float> text_probe;   // Likewise.
+  std::string text_field;          // Whose text the store's vectors were made of. Empty: none is known.
 
   bool operator==(const ModelRecord&) const = default;
 };
@@ -65,6 +68,9 @@ class ItemSource {
 
   // Equal for two sources only if their items are. An interrupted build resumes if it is equal and not empty.
   virtual std::string fingerprint() const { return {}; }
+
+  // The field whose text it has embedded so far, if any.
+  virtual std::string text_field() const { return {}; }
 };
 
 }  // namespace whyvec

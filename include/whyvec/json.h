@@ -27,6 +27,7 @@ std::string to_json(const ConceptSummary& summary);
 std::string to_json(const ConceptDetail& detail);
 std::string to_json(const Info& info);
 std::string to_json(const WriteResult& result);
+std::string to_json(const CompactionResult& result);
 std::string to_json(const Metadata& meta);
 std::string to_json(const GeoReport& report);
 std::string to_json(const PlaceConcepts& place);

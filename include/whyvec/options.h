@@ -30,6 +30,7 @@ struct OpenOptions {
   bool write = false;  // One writer at a time. Reading writes nothing and takes no lock.
   int threads = 0;     // For batches, groups and writes. 0: all cores.
   Device device = Device::kCpu;
+  bool bypass_damaged_index = false;  // A reader that cannot open the index makes one in memory, from the records.
 };
 
 // Sizes of 0 are chosen by the data's size.
@@ -48,6 +49,7 @@ struct BuildOptions {
   std::optional<Metric> metric;         // Cosine.
   std::optional<std::size_t> pairs;     // Neighbours that each item is paired with: 5.
   std::optional<std::string> distinct;  // Items that share a value of this field are not paired: none.
+  std::vector<std::string> fields;      // That filters may name before any item has them.
   TrainingOptions training;
   std::filesystem::path like;      // Keep this store's dictionary, names and users' pairs.
   std::vector<ConceptName> names;  // For the concepts of `training.dictionary`.

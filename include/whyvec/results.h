@@ -119,7 +119,8 @@ struct ConceptSummary : ConceptName {
   std::size_t items = 0;  // That have the concept.
   double frequency = 0;   // Their share of all items.
   double mean_activation = 0;
-  std::string space;  // "sae", "own", "geo" or a given one. An own concept is known by its name alone.
+  std::string space;                 // "sae", "own", "geo" or a given one. An own concept is known by its name alone.
+  std::vector<ConceptName> aliases;  // Its other names.
 };
 
 struct ConceptDetail : ConceptSummary {
@@ -156,6 +157,13 @@ struct Drift {
   bool worse = false;             // Their error is a quarter above the old items': time to retrain.
 };
 
+// What an operator should know. No write is lost by either.
+struct Health {
+  std::string merge_failure;  // Why the last background merge failed, if it did. Searches slow down until one succeeds.
+  bool outdated_index = false;  // Its files are an earlier version's, so each reader makes one in memory until a writer
+                                // has opened the store.
+};
+
 struct Info {
   std::size_t items = 0;
   std::size_t dimensions = 0;
@@ -179,6 +187,8 @@ struct Info {
   std::vector<std::string> given_spaces;
   Quality quality;
   Drift drift;
+  std::vector<std::string> declared_fields;  // As the build was given them. They are among `fields`.
+  Health health;
 };
 
 // How far explanations can be trusted. docs/concepts.md defines the figures.
@@ -204,6 +214,13 @@ struct WriteResult {
   std::size_t replaced = 0;               // How many of them replaced an item.
   std::size_t unpaired = 0;               // How many pairs unpair() found.
   std::vector<std::string> mixed_fields;  // That held values of one type, and were given another.
+};
+
+// What held something of removed items.
+struct CompactionResult {
+  std::size_t names_dropped = 0;                // Learned names that no item bears any more.
+  std::vector<std::string> concepts_redefined;  // Own concepts that have lost some examples,
+  std::vector<std::string> concepts_dropped;    // or all.
 };
 
 struct RepairResult {

@@ -26,6 +26,8 @@ std::string device_name(Device device);
 //
 // Safe to share between threads. Each call sees one state of the store, and a single search stays on its caller's
 // thread. A call that names an absent id throws kNotFound, unless its comment says otherwise.
+//
+// In a child of fork(), a Store is a reader that holds no lock, even if it is its parent's writer.
 class Store {
  public:
   // The store appears at `path` whole, or not at all. One that it replaces may be in use: writes made meanwhile are
@@ -123,6 +125,8 @@ class Store {
 
   std::size_t dimensions() const;
   Info info() const;
+  Health health() const;  // As in info(), in microseconds.
+  std::filesystem::path path() const;
   Evaluation evaluate(const EvaluationOptions& options = {}) const;
 
   // The dictionary's fingerprint, as in info(). Empty while the store has none.
@@ -151,11 +155,12 @@ class Store {
                                   std::optional<float> threshold = {});
 
   // Names concepts after the values or words that are most over-represented among their items, or after the nearest
-  // word of a vocabulary, and returns those names. A concept with no clear name gets none, and a name given by the user
-  // stays.
+  // word of a vocabulary, and returns those names. A concept with no clear name gets none. Names that the store has
+  // keep their meaning, and a concept that has a learned name gets the new one as an alias.
   std::vector<ConceptName> learn_names(const NamingOptions& options);
 
-  // For a store that was made without one: remembers the model, unless it remembers one already.
+  // For a store that was made without one: remembers the model, unless it remembers one already. Likewise its
+  // text field.
   void remember(const ModelRecord& model);
 
   // Makes a concept of your own, or replaces the one of that name. Filters and steering then take it by its name.
@@ -174,8 +179,9 @@ class Store {
   // Waits until the index needs no more background work, and throws if that work fails. No write is lost by that.
   void settle();
 
-  // Rewrites all files, so that nothing removed or replaced is left in them.
-  void compact(const Progress& progress = {});
+  // Rewrites all files, so that nothing removed or replaced is left in them: not in learned names or own concepts
+  // either.
+  CompactionResult compact(const Progress& progress = {});
 
   // ---- Operation. These work beside a writer in any process.
 

@@ -11,6 +11,7 @@
 #include "ingest/folders.h"
 #include "ingest/join.h"
 #include "ingest/media/embedding.h"
+#include "ingest/media/text_embedder.h"
 #include "whyvec/error.h"
 #include "whyvec/methods.h"
 
@@ -32,7 +33,9 @@ struct PhotoFile {
 
 // Cameras give many photos one name, and one of them must not take another's place.
 Metadata stored_meta(const Store& store, const PhotoFile& file) {
-  Metadata meta = store.get(file.id).value_or(StoredItem{}).meta;
+  Item stored = store.get(file.id).value_or(StoredItem{});
+  Metadata meta = std::move(stored.meta);
+  if (stored.located_by_photo) std::erase_if(meta, [](const auto& field) { return is_coordinate(field.first); });
   const fs::path path = photo_file(meta);
   std::error_code ignored;
   if (fs::exists(path, ignored) && !fs::equivalent(path, file.path, ignored)) {
@@ -49,6 +52,8 @@ class Photos final : public Embedding {
   Photos(std::vector<PhotoFile> files, ReadOptions options, Encoder encoder, const Store* store)
       : files_(std::move(files)), options_(std::move(options)), encoder_(std::move(encoder)), meta_(files_.size()) {
     for (std::size_t i = 0; store != nullptr && i < files_.size(); ++i) meta_[i] = stored_meta(*store, files_[i]);
+    if (!options_.vector_column.empty() || !options_.text_column.empty())
+      notify(options_, "--vector-column and --text-column are not used, since the input is photos");
     if (!Join::is_wanted(options_)) return;
     // A table that does not join is found out before the photos are embedded, and not after.
     Join join(options_);
@@ -87,8 +92,10 @@ class Photos final : public Embedding {
         continue;
       }
       item.meta.insert_or_assign(std::string(kPhotoField), absolute);
-      if (outcome.location && std::ranges::none_of(item.meta, [](const auto& f) { return is_coordinate(f.first); }))
+      if (outcome.location && std::ranges::none_of(item.meta, [](const auto& f) { return is_coordinate(f.first); })) {
         item.meta.insert({{"lat", outcome.location->lat}, {"lon", outcome.location->lon}});
+        item.located_by_photo = true;
+      }
       ready_.emplace_back(std::move(item), path.string());
     }
     if (done_ < files_.size()) return true;
@@ -110,15 +117,20 @@ class Texts final : public Embedding {
  public:
   template <class Inputs>
   Texts(Inputs& inputs, ReadOptions options, Encoder encoder)
-      : options_(std::move(options)), encoder_(std::move(encoder)) {
+      : options_(std::move(options)), embedder_(std::move(encoder), options_) {
     options_.texts = true;
-    if (!options_.text_column.empty()) column_ = options_.text_column;
-    options_.text_columns.push_back(column_);
+    if (!options_.text_column.empty()) {
+      columns_ = {options_.text_column};
+    } else if (!options_.embedded_field.empty()) {
+      columns_.insert(columns_.begin(), options_.embedded_field);
+    }
+    options_.text_columns.append_range(columns_);
     rows_ = read_items(inputs, options_);
   }
 
   std::uint64_t size() const override { return rows_->size(); }
   std::string fingerprint() const override { return rows_->fingerprint(); }
+  std::string text_field() const override { return embedded_; }
 
  private:
   bool read_ahead() override {
@@ -131,7 +143,7 @@ class Texts final : public Embedding {
       const std::string* text = item.vector.empty() ? text_of(item) : nullptr;
       if (item.vector.empty() && text == nullptr) {
         // Without ids, leaving it out would renumber the rest.
-        const std::string problem = fmt::format("the row has no vector, and no text in '{}'", column_);
+        const std::string problem = fmt::format("the row has no vector, and no text in '{}'", columns_[0]);
         if (item.id.empty()) reject(rows_->place(), problem);
         notify(options_, fmt::format("{}: {}; it is left out", rows_->place(), problem));
         continue;
@@ -140,8 +152,8 @@ class Texts final : public Embedding {
       ready_.emplace_back(std::move(item), rows_->place());
       if (texts.empty()) return true;
     }
-    if (texts.empty()) return false;
-    auto vectors = encoder_.embed_texts(texts);
+    auto vectors = embedder_.embed(texts);
+    if (!more) embedder_.finish();
     auto vector = vectors.begin();
     for (auto& [item, place] : ready_) {
       if (item.vector.empty()) item.vector = std::move(*vector++);
@@ -149,27 +161,37 @@ class Texts final : public Embedding {
     return more;
   }
 
-  const std::string* text_of(const Item& item) const {
-    const auto* text = std::get_if<std::string>(compute::find_value(item.meta, column_));
-    if (text != nullptr && (!compute::is_utf8(*text) || text->find('\0') != std::string::npos))
-      reject(rows_->place(), "the text is not UTF-8, or holds a NUL");
-    return text;
+  const std::string* text_of(const Item& item) {
+    for (const std::string& column : columns_) {
+      const auto* text = std::get_if<std::string>(compute::find_value(item.meta, column));
+      if (text == nullptr) continue;
+      if (!compute::is_utf8(*text) || text->contains('\0'))
+        reject(rows_->place(), "the text is not UTF-8, or holds a NUL");
+      embedded_ = column;
+      return text;
+    }
+    return nullptr;
   }
 
   ReadOptions options_;
-  Encoder encoder_;
-  std::string column_ = "text";
+  TextEmbedder embedder_;
+  std::vector<std::string> columns_ = {"text"};  // The first of these that a row has is embedded.
+  std::string embedded_;
   std::unique_ptr<ItemSource> rows_;
 };
 
 // Empty if the input is no photo, or a folder with none.
 std::vector<PhotoFile> photos_in(const fs::path& input, const ReadOptions& options) {
-  std::error_code ignored;
-  if (!fs::is_directory(input, ignored))
-    return is_photo(input) ? std::vector{PhotoFile{input, input.filename()}} : std::vector<PhotoFile>();
   std::vector<PhotoFile> photos;
+  if (std::error_code ignored; !fs::is_directory(input, ignored)) {
+    if (is_photo(input)) photos.push_back({input, input.filename()});
+    return photos;
+  }
   std::vector<fs::path> others;
-  for (const fs::path& file : files_under(input, options)) {
+  std::vector<std::string> remarks;  // A folder of tables is listed again, and would make them twice.
+  ReadOptions listing = options;
+  listing.notice = [&](const std::string& remark) { remarks.push_back(remark); };
+  for (const fs::path& file : files_under(input, listing)) {
     if (is_photo(file)) {
       photos.push_back({file, file.lexically_relative(input)});
     } else {
@@ -178,7 +200,8 @@ std::vector<PhotoFile> photos_in(const fs::path& input, const ReadOptions& optio
   }
   // A plot may lie beside shards, as a table may beside photos.
   if (std::ssize(photos) <= std::ranges::count_if(others, is_binary_table)) return {};
-  if (!photos.empty() && !others.empty()) {
+  for (const std::string& remark : remarks) notify(options, remark);
+  if (!others.empty()) {
     notify(options, fmt::format("only the photos of {} are read, and not {} other files such as {}", input.string(),
                                 others.size(), others[0].string()));
   }
@@ -230,7 +253,9 @@ std::unique_ptr<ItemSource> read_additions(const Store& store, const std::vector
 
 std::vector<Word> read_vocabulary(const std::filesystem::path& file, const ReadOptions& options,
                                   const Encoder& encoder) {
-  const auto items = read_items({file}, options, encoder);
+  ReadOptions as_queries = options;
+  as_queries.are_queries = true;
+  const auto items = read_items({file}, as_queries, encoder);
   std::vector<Word> words;
   for (Item item; items->next(item);) {
     const auto* text = std::get_if<std::string>(compute::find_value(item.meta, "text"));

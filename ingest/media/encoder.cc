@@ -17,6 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using ingest::ImageTower;
+using ingest::TextSettings;
 using ingest::TextTower;
 
 // A model is known by what it makes of these two, so that another export or another copy of it still counts as it.
@@ -32,7 +33,7 @@ std::vector<float> probe(const auto& tower) {
 
 std::vector<float> probe(const TextTower& tower) {
   const std::string text = "Why do these 2 match? A red dress, a Café and the sea.";
-  return tower.embed({&text, 1}, compute::Job())[0];
+  return tower.embed({&text, 1}, TextTower::Role::kItem, compute::Job()).vectors[0];
 }
 
 bool alike(std::span<const float> a, std::span<const float> b) {
@@ -55,21 +56,36 @@ const fs::path& Encoder::State::folder() const {
 }
 
 template <class Tower>
-const Tower& Encoder::State::tower(bool many) {
-  constexpr bool kPhotos = !std::is_same_v<Tower, TextTower>;
-  const std::scoped_lock lock(mutex_);
-  auto& loaded = std::get<ByThreads<Tower>>(towers_)[many ? 1 : job.threads()];
-  if (loaded) return *loaded;
-  auto made = std::make_unique<Tower>(folder(), many ? 1 : job.threads());
-  if (!expected.folder.empty() && !alike(kPhotos ? expected.photo_probe : expected.text_probe, probe(*made))) {
-    throw Error(ErrorCode::kConflict,
-                fmt::format("the model in {} is not the one that made the store's vectors, which was in {}: use that "
-                            "one, or build a new store",
-                            folder_.string(), expected.folder));
+std::unique_ptr<Tower> Encoder::State::load(int threads) const {
+  auto made = std::make_unique<Tower>(folder(), threads);
+  if constexpr (std::is_same_v<Tower, TextTower>) {
+    // Queries must be embedded as the store's items were, and those may have had no prompt.
+    const auto is_expected = [&] { return alike(expected.text_probe, probe(*made)); };
+    made->use(TextSettings::in(folder()));
+    if (expected.folder.empty()) ingest::check_modules_listed(folder());
+    if (expected.folder.empty() || is_expected()) return made;
+    made->use({});
+    if (is_expected()) return made;
+  } else if (expected.folder.empty() || alike(expected.photo_probe, probe(*made))) {
+    return made;
   }
-  return *(loaded = std::move(made));
+  throw Error(ErrorCode::kConflict,
+              fmt::format("the model in {} is not the one that made the store's vectors, which was in {}: use that "
+                          "one, or build a new store",
+                          folder_.string(), expected.folder));
 }
 
+template <class Tower>
+const Tower& Encoder::State::tower(bool many) {
+  const std::scoped_lock lock(mutex_);
+  if (towers_.get() == nullptr) towers_.reset(std::make_unique<Towers>());
+  const int threads = many ? 1 : job.threads();
+  auto& loaded = std::get<ByThreads<Tower>>(*towers_.get())[threads];
+  if (!loaded) loaded = load<Tower>(threads);
+  return *loaded;
+}
+
+template const TextTower& Encoder::State::tower(bool many);
 template const ImageTower& Encoder::State::tower(bool many);
 template const ingest::Layers& Encoder::State::tower(bool many);
 
@@ -126,11 +142,17 @@ std::vector<Encoder::Outcome> Encoder::embed_photos(std::span<const fs::path> fi
 }
 
 std::vector<float> Encoder::embed_text(std::string_view text) const {
-  return std::move(state_->tower<TextTower>(false).embed(std::array{std::string(text)}, compute::Job())[0]);
+  return std::move(state_->tower<TextTower>(false)
+                       .embed(std::array{std::string(text)}, TextTower::Role::kQuery, compute::Job())
+                       .vectors[0]);
 }
 
 std::vector<std::vector<float>> Encoder::embed_texts(std::span<const std::string> texts) const {
-  return state_->tower<TextTower>(true).embed(texts, state_->job);
+  return state_->tower<TextTower>(true).embed(texts, TextTower::Role::kItem, state_->job).vectors;
+}
+
+std::vector<std::vector<float>> Encoder::embed_queries(std::span<const std::string> texts) const {
+  return state_->tower<TextTower>(true).embed(texts, TextTower::Role::kQuery, state_->job).vectors;
 }
 
 std::vector<float> Encoder::direction_of(std::string_view phrase) const {
@@ -139,7 +161,7 @@ std::vector<float> Encoder::direction_of(std::string_view phrase) const {
                                     "an event", "an idea",  "a feeling", "a material"};
   const auto neutral = static_cast<float>(texts.size());
   texts.emplace_back(phrase);
-  const std::vector<std::vector<float>> vectors = embed_texts(texts);
+  const std::vector<std::vector<float>> vectors = embed_queries(texts);
   std::vector<float> direction(vectors[0].size());
   for (const std::vector<float>& vector : vectors) {
     const float weight = &vector == &vectors.back() ? 1 : -1 / neutral;

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <tuple>
 
+#include "compute/fork.h"
 #include "ingest/media/layers.h"
 #include "ingest/media/towers.h"
 
@@ -29,10 +30,14 @@ class Encoder::State {
  private:
   template <class Tower>
   using ByThreads = std::map<int, std::unique_ptr<Tower>>;
+  using Towers = std::tuple<ByThreads<ingest::ImageTower>, ByThreads<ingest::TextTower>, ByThreads<ingest::Layers>>;
+
+  template <class Tower>
+  std::unique_ptr<Tower> load(int threads) const;
 
   std::filesystem::path folder_;
-  std::mutex mutex_;
-  std::tuple<ByThreads<ingest::ImageTower>, ByThreads<ingest::TextTower>, ByThreads<ingest::Layers>> towers_;
+  compute::ForkSafeMutex mutex_;
+  compute::ProcessLocal<Towers> towers_;  // They have threads.
 };
 
 }  // namespace whyvec

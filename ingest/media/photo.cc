@@ -11,6 +11,8 @@
 
 #include "compute/earth.h"
 #include "ingest/input.h"
+#include "ingest/media/tiff_tags.h"
+#include "ingest/media/vips_fork.h"
 #include "ingest/output.h"
 #include "whyvec/encoder.h"
 #include "whyvec/error.h"
@@ -20,6 +22,8 @@ namespace whyvec {
 namespace {
 
 using vips::VImage;
+
+constexpr std::array kWhites = {1.0, 255.0, 65535.0};
 
 // libvips also reads PDF, SVG and more, which no folder of photos should set off.
 bool is_photo(std::string_view bytes) {
@@ -43,28 +47,54 @@ double exif_angle(const VImage& image, const std::string& tag, char negative) {
     fractions >> above >> slash >> below;
     if (above != 0) angle += above / below / unit;
   }
-  angle = std::round(angle * 1e7) / 1e7;
   return image.get_string(side.c_str())[0] == negative ? -angle : angle;
 }
 
 // A camera without a fix writes zeros.
-std::optional<Location> exif_location(const VImage& image) {
-  const Location location{exif_angle(image, "GPSLatitude", 'S'), exif_angle(image, "GPSLongitude", 'W')};
+std::optional<Location> checked(Location location) {
+  location = {std::round(location.lat * 1e7) / 1e7, std::round(location.lon * 1e7) / 1e7};
   return compute::flaw_in(location).empty() && location != Location{} ? std::optional(location) : std::nullopt;
+}
+
+// The bands of a TIFF that make a picture, as bytes if they are floats or wide integers. Nothing if it is such already.
+std::optional<VImage> as_picture(VImage image, const ingest::TiffTags& tags) {
+  const VipsInterpretation meaning = image.interpretation();
+  if (meaning == VIPS_INTERPRETATION_CMYK || meaning == VIPS_INTERPRETATION_LAB ||
+      meaning == VIPS_INTERPRETATION_LABS || meaning == VIPS_INTERPRETATION_LABQ || meaning == VIPS_INTERPRETATION_XYZ)
+    return std::nullopt;
+  const int colours = image.bands() >= 3 ? 3 : 1;
+  const int bands = colours + (tags.has_alpha && image.bands() == colours + 1 ? 1 : 0);
+  const bool is_plain = image.format() == VIPS_FORMAT_UCHAR || image.format() == VIPS_FORMAT_USHORT;
+  if (is_plain && bands == image.bands() && image.has_alpha() == (bands > colours)) return std::nullopt;
+  image = image.extract_band(0, VImage::option()->set("n", bands));
+  // Nothing in the file says what white is. Resampling leaves values a little past it.
+  const double most = is_plain ? vips_image_get_format_max(image.format()) : image.max();
+  const auto* white = std::ranges::find_if(kWhites, [&](double usual) { return most <= 1.25 * usual; });
+  const double scale = 255 / (white == kWhites.end() ? most : *white);
+  return image.linear(scale, 0.5)
+      .cast(VIPS_FORMAT_UCHAR)
+      .copy(VImage::option()->set("interpretation", colours == 3 ? VIPS_INTERPRETATION_sRGB : VIPS_INTERPRETATION_B_W));
 }
 
 Photo decode(const ingest::Input& input, std::size_t side) {
   VImage image = VImage::new_from_buffer(input.bytes.data(), input.bytes.size(), "",
                                          VImage::option()->set("fail_on", VIPS_FAIL_ON_TRUNCATED));
-  const std::optional<Location> location = exif_location(image);
   const auto [least, most] = std::minmax({image.width(), image.height()});
   if (static_cast<std::size_t>(least) * static_cast<std::size_t>(most) > kMaxPhotoPixels)
     ingest::reject(input.name,
                    fmt::format("a photo has at most {} pixels, not {} by {}", kMaxPhotoPixels, most, least));
-  if (static_cast<std::size_t>(least) > side) {  // JPEG then decodes several times faster.
+  const std::optional<ingest::TiffTags> tags = ingest::read_tiff_tags(input.bytes);
+  const std::optional<Location> location = checked(
+      tags && tags->location ? *tags->location
+                             : Location{exif_angle(image, "GPSLatitude", 'S'), exif_angle(image, "GPSLongitude", 'W')});
+  const std::optional<VImage> converted = tags ? as_picture(image, *tags) : std::nullopt;
+  image = converted.value_or(image);
+  if (static_cast<std::size_t>(least) > side) {  // From its bytes, JPEG then decodes several times faster.
     const auto box = static_cast<int>(std::lround(static_cast<double>(side) * most / least));
-    image = VImage::thumbnail_buffer(const_cast<char*>(input.bytes.data()), input.bytes.size(), box,
-                                     VImage::option()->set("height", box)->set("fail_on", VIPS_FAIL_ON_TRUNCATED));
+    auto* options = VImage::option()->set("height", box)->set("fail_on", VIPS_FAIL_ON_TRUNCATED);
+    image = converted
+                ? image.thumbnail_image(box, options)
+                : VImage::thumbnail_buffer(const_cast<char*>(input.bytes.data()), input.bytes.size(), box, options);
   }
   image = image.autorot().colourspace(VIPS_INTERPRETATION_sRGB);
   if (image.has_alpha()) image = image.flatten(VImage::option()->set("background", 255.0));
@@ -74,6 +104,7 @@ Photo decode(const ingest::Input& input, std::size_t side) {
   photo.pixels.resize(3 * photo.width * photo.height);
   image.write(VImage::new_from_memory(photo.pixels.data(), photo.pixels.size(), image.width(), image.height(), 3,
                                       VIPS_FORMAT_UCHAR));
+  input.check_whole();
   return photo;
 }
 
@@ -120,6 +151,7 @@ void start_libvips() {
       g_module_open((std::filesystem::path(library.dli_fname).parent_path() / "vips-heif.so").c_str(),
                     G_MODULE_BIND_LAZY);
     vips_cache_set_max(0);  // It would keep pointers to files that are no longer mapped.
+    ingest::make_libvips_fork_safe();
   });
 }
 

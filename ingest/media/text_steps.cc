@@ -185,6 +185,12 @@ std::vector<TextStep> normalisers_in(const Config& config) {
   if (type == "Lowercase") return {lowering};
   if (type == "NFC") return {in_form(G_NORMALIZE_NFC)};
   if (type == "NFKC") return {in_form(G_NORMALIZE_NFKC)};
+  if (type == "Strip") {
+    std::vector<TextStep> steps;
+    if (config["strip_left"].flag(true)) steps.push_back(replacing({R"(\A\s+)", config}, ""));
+    if (config["strip_right"].flag(true)) steps.push_back(replacing({R"((?<!\s)\s+\z)", config}, ""));
+    return steps;
+  }
   if (type == "Replace") return {replacing(Pattern(config["pattern"]), config["content"].text())};
   if (type != "Precompiled") config.refuse("the normalizer " + std::string(type));
   return {rewriting({R"(\X)", config}, [map = CharacterMap(config)](const std::string& g) { return map.apply(g); })};

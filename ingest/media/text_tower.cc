@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <map>
 
@@ -35,8 +36,6 @@ TextTower::TextTower(const fs::path& folder, int threads)
     if (network_.gives(output)) output_ = output;
   }
   if (output_ == "last_hidden_state") read_modules(folder);
-  const Config prompts = Config::open(folder / "config_sentence_transformers.json");
-  if (prompts["default_prompt_name"]) prompts.refuse("a default prompt: unset it, and put the prompt in your text");
 }
 
 void TextTower::read_modules(const fs::path& folder) {
@@ -70,13 +69,26 @@ std::vector<float> TextTower::pool(std::span<const float> states, std::size_t to
   }
   if (pooling_ == Pooling::kMean) compute::scale(pooled, 1 / static_cast<float>(tokens));
   if (normalises_) compute::scale(pooled, 1 / std::max(1e-12F, std::sqrt(compute::dot(pooled, pooled))));
+  pooled.resize(std::min(d, settings_.dimensions));
   return pooled;
 }
 
-std::vector<std::vector<float>> TextTower::embed(std::span<const std::string> texts, const compute::Job& job) const {
+TextTower::Embedded TextTower::embed(std::span<const std::string> texts, Role role, const compute::Job& job) const {
+  const auto prompted = [&](const std::string& text) {
+    for (const std::string_view prompt :
+         {std::string_view(settings_.query_prompt), std::string_view(settings_.item_prompt)}) {
+      if (!prompt.empty() && text.starts_with(prompt)) return text;
+    }
+    return (role == Role::kQuery ? settings_.query_prompt : settings_.item_prompt) + text;
+  };
+  std::atomic<std::size_t> cut = 0;
   std::vector<std::vector<std::int64_t>> ids(texts.size());
   job.parallel_for(texts.size(), 16, [&](std::size_t first, std::size_t end) {
-    for (std::size_t i = first; i < end; ++i) ids[i] = tokenizer_.encode(texts[i]);
+    for (std::size_t i = first; i < end; ++i) {
+      Tokenizer::Encoded encoded = tokenizer_.encode(prompted(texts[i]));
+      ids[i] = std::move(encoded.ids);
+      if (encoded.cut) ++cut;
+    }
   });
   // Texts of one length need no padding.
   constexpr std::size_t kBatchTokens = 512;
@@ -105,7 +117,7 @@ std::vector<std::vector<float>> TextTower::embed(std::span<const std::string> te
     for (std::size_t j = 0; j < batch.size(); ++j)
       vectors[batch[j]] = pool(std::span(result.values).subspan(j * each, each), rows);
   });
-  return vectors;
+  return {std::move(vectors), cut};
 }
 
 }  // namespace whyvec::ingest

@@ -90,7 +90,7 @@ void Tokenizer::split_added(std::string_view text, bool normalised, TokenIds& id
   if (start < text.size()) between(text.substr(start));
 }
 
-TokenIds Tokenizer::encode(std::string_view text) const {
+Tokenizer::Encoded Tokenizer::encode(std::string_view text) const {
   if (!compute::is_utf8(text) || text.find('\0') != std::string_view::npos)
     throw Error(ErrorCode::kInvalidInput, "the text is not UTF-8, or holds a NUL");
   const std::size_t room = most_tokens_ - after_.size();
@@ -102,16 +102,17 @@ TokenIds Tokenizer::encode(std::string_view text) const {
         std::ranges::move(split(whole), std::back_inserter(words));
     }
     for (const std::string& word : words) {
-      if (ids.size() < room && !word.empty()) subwords_(word, ids);
+      if (ids.size() <= room && !word.empty()) subwords_(word, ids);
     }
   };
   split_added(lower_case_ ? to_lower_case(std::string(text)) : std::string(text), false, ids,
               [&](std::string_view piece) {
-                if (ids.size() < room) split_added(normalise(std::string(piece)), true, ids, add_words);
+                if (ids.size() <= room) split_added(normalise(std::string(piece)), true, ids, add_words);
               });
+  const bool cut = ids.size() > room;
   ids.resize(std::min(ids.size(), room));
   ids.insert(ids.end(), after_.begin(), after_.end());
-  return ids;
+  return {std::move(ids), cut};
 }
 
 }  // namespace whyvec::ingest

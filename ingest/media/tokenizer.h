@@ -31,8 +31,14 @@ class Tokenizer {
  public:
   Tokenizer(const Config& config, std::size_t most_tokens, bool lower_case);
 
-  // Cut to the most tokens. Throws kInvalidInput unless the text is UTF-8 without NUL.
-  TokenIds encode(std::string_view text) const;
+  struct Encoded {
+    TokenIds ids;
+    bool cut = false;  // To the most tokens.
+  };
+
+  // Throws kInvalidInput unless the text is UTF-8 without NUL.
+  Encoded encode(std::string_view text) const;
+  std::size_t most_tokens() const { return most_tokens_; }
 
  private:
   struct Added {

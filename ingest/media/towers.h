@@ -10,6 +10,7 @@
 #include "compute/job.h"
 #include "ingest/media/network.h"
 #include "ingest/media/preprocessing.h"
+#include "ingest/media/text_settings.h"
 #include "ingest/media/tokenizer.h"
 #include "whyvec/encoder.h"
 
@@ -44,7 +45,18 @@ class TextTower {
  public:
   TextTower(const std::filesystem::path& folder, int threads);
 
-  std::vector<std::vector<float>> embed(std::span<const std::string> texts, const compute::Job& job) const;
+  // Before the tower is shared.
+  void use(TextSettings settings) { settings_ = std::move(settings); }
+
+  enum class Role : std::uint8_t { kQuery, kItem };
+  struct Embedded {
+    std::vector<std::vector<float>> vectors;
+    std::size_t cut = 0;  // Texts that have more tokens than the model reads.
+  };
+
+  // A text that starts with one of the prompts gets no second one.
+  Embedded embed(std::span<const std::string> texts, Role role, const compute::Job& job) const;
+  std::size_t most_tokens() const { return tokenizer_.most_tokens(); }
 
  private:
   enum class Pooling : std::uint8_t { kMean, kFirst, kMax };
@@ -52,6 +64,7 @@ class TextTower {
   void read_modules(const std::filesystem::path& folder);
   std::vector<float> pool(std::span<const float> states, std::size_t tokens) const;
 
+  TextSettings settings_;
   Tokenizer tokenizer_;
   Network network_;
   std::string output_ = "last_hidden_state";

@@ -65,6 +65,7 @@ class CodedItems final : public Embedding {
   CodedItems(std::unique_ptr<ItemSource> items, Coding coding) : items_(std::move(items)), coding_(std::move(coding)) {}
 
   std::uint64_t size() const override { return items_->size(); }
+  std::string text_field() const override { return items_->text_field(); }
 
  private:
   bool read_ahead() override {
@@ -99,7 +100,7 @@ Batch with_codes(Batch batch, const Store& store, const Encoder& encoder, const 
     if (auto* put = std::get_if<Batch::Put>(&change)) items.push_back(&put->item);
     if (auto* update = std::get_if<Batch::Update>(&change);
         update && !update->codes && !photo_file(update->set).empty())
-      items.push_back(&(moved[update] = {.id = update->id, .meta = update->set}));
+      items.push_back(&(moved[update] = {.id = update->id, .vector = update->vector, .meta = update->set}));
   }
   ingest::Coding(store.snapshot(), encoder, options).complete(items.size(), [&](std::size_t i) -> Item& {
     return *items[i];

@@ -1,14 +1,15 @@
 // The spaces `node` and `circuit`. An item has a node if it is among that node's top 1% of photos, and has as much of
 // a circuit as it has of its nodes.
-
 #include "ingest/methods/node_spaces.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 #include <set>
 
+#include "compute/fork.h"
 #include "compute/text.h"
 #include "ingest/media/encoder_state.h"
 #include "whyvec/error.h"
@@ -169,6 +170,8 @@ NodeReport index_layers(Store& store, const Encoder& encoder, const StudyOptions
 
 void save_circuit(Store& store, std::string_view name, std::span<const std::uint32_t> nodes) {
   using namespace ingest;
+  static compute::ForkSafeMutex one_at_a_time;  // Each call writes all the circuits that it has read.
+  const std::scoped_lock lock(one_at_a_time);
   const GivenSpace node_space = require_space(store, "node", "circuits index");
   check_nodes(nodes, node_space.size);
   require(!name.empty(), "a circuit needs a name");

@@ -152,6 +152,23 @@ def flat(row: Mapping[Any, Any], prefix: str = "") -> dict[Any, Any]:
     return fields
 
 
+def fields_and_vector(changes: Any) -> tuple[dict[Any, Any], Vector | None]:
+    """Splits an update as a row of a file is split. An "embedding" that is no list, such as "clip", is a field."""
+    if not hasattr(changes, "items"):
+        raise TypeError(f"expected a dict, not {type(changes).__name__}")
+    fields = flat(changes)
+    for name in ("vector", "embedding"):
+        for key, value in fields.items():
+            if str(key).lower() == name and (name == "vector" or np.ndim(plain(value)) > 0):
+                del fields[key]
+                if value is None:
+                    return fields, None
+                if (vector := floats(value)).size == 0 or vector.size != vector.shape[-1]:
+                    raise InvalidInputError(f"expected one vector, not an array of shape {vector.shape}")
+                return fields, vector
+    return fields, None
+
+
 def has_ids(table: Any, id_column: str) -> bool:
     names = frame_of(table).columns if is_of(table, "pandas") else getattr(table, "column_names", ["id"])
     return any(str(name).lower() in ("id", "ids", id_column.lower()) for name in names)

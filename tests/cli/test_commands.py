@@ -210,13 +210,27 @@ def test_a_terminal_shows_bars_and_an_interrupted_build_resumes(whyvec):
 def test_a_store_of_each_format_opens_whole(whyvec, archive):
     with tarfile.open(archive) as tar:
         tar.extractall(filter="data")
-    whyvec("repair", "store.wv")  # Index files are derived, and a later version may lay them out anew.
-    assert whyvec("verify", "store.wv")["ok"]
-    for line in Path("answers.jsonl").read_text().splitlines():
-        arguments, expected = json.loads(line)
-        assert_holds(whyvec(*arguments), expected)
+    answers = [json.loads(line) for line in Path("answers.jsonl").read_text().splitlines()]
+
+    def check():
+        for arguments, expected in answers:
+            assert_holds(whyvec.lines(*arguments), expected)
+        assert whyvec("verify", "store.wv")["ok"]
+        at_ten = whyvec("search", "store.wv", "--where", "at = '2026-03-01T10:00:00Z' AND id < 'n2' AND id > 'n1'")
+        assert at_ten["matches"] == sum(i % 4 < 3 for i in range(240) if "n1" < f"n{i}" < "n2")
+
+    def files():
+        return {path: path.read_bytes() for path in Path("store.wv").rglob("*") if path.is_file()}
+
+    before = files()
+    check()
+    assert files() == before
+    whyvec("compact", "store.wv")  # A writer brings the store to the present format.
+    check()
+    assert not whyvec("info", "store.wv")["outdated_index"]
     shutil.rmtree(next(Path("store.wv").glob("*/index")))
-    whyvec("remove", "store.wv", "n5")
+    whyvec("remove", "store.wv", "n5", "n9")
+    assert whyvec("compact", "store.wv")["concepts_dropped"] == ["one"]
     assert whyvec("verify", "store.wv")["ok"]
 
 

@@ -29,13 +29,14 @@ Model model_at(std::size_t step) {
 }
 
 void act(const fs::path& path, Store& store, Model& model, std::size_t choice) {
-  if (choice == 0) return store.compact();
-  if (choice == 1) {
+  if (choice == 0) {
+    store.compact();
+  } else if (choice == 1) {
     Store::retrain(path, {.concepts = 16, .active = 3, .rows = 1000}, 1);
-    return;
+  } else {
+    store.write(model.step(kChanges));
+    std::cout << model.steps() << '\n' << std::flush;
   }
-  store.write(model.step(kChanges));
-  std::cout << model.steps() << '\n' << std::flush;
 }
 
 int run_child(const fs::path& path, Fault fault, std::size_t nth) {

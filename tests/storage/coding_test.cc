@@ -8,7 +8,7 @@ namespace {
 TEST(Coding, ItemsComeBackWholeAndCutOnesAreRefused) {
   const Metadata meta = {
       {"b", true}, {"i", std::int64_t{-5}}, {"l", List{1.5, std::string("x"), false}}, {"t", std::string(300, 'x')}};
-  const std::string record = encode_item(std::string("a\0b", 3), meta);
+  const std::string record = encode_item({.id = std::string("a\0b", 3), .meta = meta});
   EXPECT_EQ(decode_id(record), std::string("a\0b", 3));
   EXPECT_EQ(decode_metadata(record), meta);
   for (std::size_t size = 0; size < record.size(); ++size)

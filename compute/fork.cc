@@ -1,0 +1,20 @@
+#include "compute/fork.h"
+
+#include <omp.h>
+#include <pthread.h>
+
+namespace whyvec::compute {
+namespace {
+
+std::atomic<std::uint32_t> depth = 1;
+
+// A child would wait for ever for the forking thread's OpenMP workers. Both sides start new ones when they need them.
+void end_openmp_workers() { omp_pause_resource_all(omp_pause_soft); }
+
+[[maybe_unused]] const int kForkHandlers = ::pthread_atfork(end_openmp_workers, nullptr, [] { ++depth; });
+
+}  // namespace
+
+std::uint32_t fork_depth() { return depth.load(std::memory_order_relaxed); }
+
+}  // namespace whyvec::compute

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+namespace whyvec::compute {
+
+// Leaves the values sorted and distinct.
+template <class T, class Range>
+void insert_sorted(std::vector<T>& values, const Range& more) {
+  values.insert(values.end(), std::ranges::begin(more), std::ranges::end(more));
+  std::ranges::sort(values);
+  values.erase(std::ranges::unique(values).begin(), values.end());
+}
+
+}  // namespace whyvec::compute

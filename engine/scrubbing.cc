@@ -1,0 +1,172 @@
+#include "engine/scrubbing.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "compute/dense.h"
+#include "compute/sorted_vector.h"
+#include "compute/text.h"
+#include "concepts/naming.h"
+#include "engine/loading.h"
+#include "index/history.h"
+#include "query/defining.h"
+
+namespace whyvec::engine {
+namespace {
+
+using index::Row;
+using index::Snapshot;
+using Names = std::set<std::string, std::less<>>;
+
+bool is_learned(const ConceptName& name) {
+  return name.origin == NameOrigin::kValues || name.origin == NameOrigin::kWords;
+}
+
+// Calls visit(term, whole) with each value and word of a row that a name can have been made of.
+template <class Visit>
+void for_each_term(const Snapshot& snapshot, Row row, const Visit& visit) {
+  Metadata meta = snapshot.meta(row);
+  meta.emplace("", std::string(snapshot.id(row)));
+  for (const auto& [field, value] : meta) {
+    compute::for_each_scalar(value, [&](const auto& held) {
+      const std::string text = fmt::format("{}", held);
+      visit(text, true);
+      if (text.size() < 256) visit(fmt::format("{} {}", field, text), true);
+    });
+    concepts::for_each_word(value, [&](const std::string& word) { visit(word, false); });
+  }
+}
+
+// A geographic name has no origin, so only a whole value counts as its source.
+bool is_a_name(const Snapshot& snapshot, const std::string& term, bool whole) {
+  const auto has_it = [&](const auto& given) { return given->space().has_name(term); };
+  return snapshot.sae().has_name(term) || (whole && ((snapshot.geo && snapshot.subspace().space().has_name(term)) ||
+                                                     std::ranges::any_of(snapshot.given, has_it)));
+}
+
+// A concept of format 1 lists no examples. One that was made of a single item still points straight at it.
+bool points_at(const Snapshot& snapshot, const OwnConcept& own, Row row) {
+  const auto vector = snapshot.vector(row);
+  std::vector<float> way(vector.size());
+  compute::combine(concepts::input_scale(vector, snapshot.settings.metric == Metric::kCosine ? 1 : 0), vector, -1,
+                   snapshot.cells->geometry().centre(), way);
+  return compute::dot(way, own.direction) > 0.99F * std::sqrt(compute::dot(way, way));
+}
+
+bool is_made_of(const Snapshot& snapshot, const OwnConcept& own, Row row) {
+  if (own.examples.empty()) return own.encoder != own.direction && points_at(snapshot, own, row);
+  return std::ranges::binary_search(own.examples, snapshot.id(row)) ||
+         std::ranges::binary_search(own.counter_examples, snapshot.id(row));
+}
+
+Names borne_by_none(const Snapshot& snapshot, std::span<const std::string> candidates) {
+  Names names(candidates.begin(), candidates.end());
+  for (Row row = 0; row < snapshot.rows() && !names.empty(); ++row) {
+    if (snapshot.is_live(row)) for_each_term(snapshot, row, [&](const std::string& term, bool) { names.erase(term); });
+  }
+  return names;
+}
+
+// These three add the names that they drop to `dropped`.
+
+void scrub_default_space(Snapshot& snapshot, const Names& gone, storage::Sink& sink, Names& dropped) {
+  std::vector<ConceptName> names = snapshot.sae().names();
+  for (ConceptName& name : names) {
+    if (is_learned(name) && gone.contains(name.name)) dropped.insert(std::exchange(name.name, {}));
+  }
+  snapshot.spaces[0] = std::make_shared<concepts::Space>(snapshot.sae().with_names(names));
+  storage::put_names(sink, 0, snapshot.sae().names());
+}
+
+// Their models need a name for each concept. "dress 2" goes with "dress".
+void scrub_given_spaces(Snapshot& snapshot, const Names& gone, storage::Sink& sink, Names& dropped) {
+  std::vector<GivenSpace> spaces = snapshot.given_spaces();
+  for (GivenSpace& space : spaces) {
+    for (ConceptName& name : space.names) {
+      const bool numbered = space.title == "prototype";
+      if (is_learned(name) && gone.contains(numbered ? name.name.substr(0, name.name.rfind(' ')) : name.name))
+        dropped.insert(std::exchange(name.name, fmt::format("removed {}", name.number)));
+    }
+  }
+  storage::put_given_spaces(sink, spaces);
+  snapshot.set_given_spaces(std::move(spaces));
+}
+
+// The snapshot reads the new model when it is indexed anew.
+void scrub_places(const Snapshot& snapshot, const Names& gone, storage::Sink& sink, Names& dropped) {
+  GeoModel model = geo_model_from(snapshot.geo->record());
+  for (std::string& name : model.names) {
+    if (gone.contains(name)) dropped.insert(std::exchange(name, {}));
+  }
+  storage::put_geo_model(sink, to_bytes(model));
+}
+
+void scrub_own_concepts(Snapshot& snapshot, storage::Sink& sink, CompactionResult& result) {
+  std::vector<OwnConcept> kept;
+  for (const OwnConcept& own : snapshot.own_concepts()) {
+    const bool marked = std::ranges::binary_search(snapshot.background->concepts_to_review, own.name);
+    const std::optional<OwnConcept> now = marked ? query::redefine(snapshot, own) : own;
+    if (now) kept.push_back(*now);
+    if (marked) (now ? result.concepts_redefined : result.concepts_dropped).push_back(own.name);
+  }
+  storage::put_own_concepts(sink, kept);
+  snapshot.set_own_concepts(std::move(kept));
+}
+
+}  // namespace
+
+void mark_for_review(const Snapshot& before, std::span<const storage::Serial> removed, Snapshot& after,
+                     storage::Sink& sink) {
+  if (before.spaces.empty()) return;
+  Names names;
+  Names own_names;
+  const bool has_names = before.sae().has_names() || before.geo || !before.given.empty();
+  for (const storage::Serial serial : removed) {
+    const Row row = before.find(serial).value_or(0);
+    if (has_names) {
+      for_each_term(before, row, [&](const std::string& term, bool whole) {
+        if (is_a_name(before, term, whole)) names.insert(term);
+      });
+    }
+    if (!before.own) continue;
+    const auto now = after.find(before.id(row));
+    if (now && std::ranges::equal(after.vector(*now), before.vector(row))) continue;
+    for (const OwnConcept& own : before.own->list()) {
+      if (is_made_of(before, own, row)) own_names.insert(own.name);
+    }
+  }
+  if (std::ranges::includes(after.background->names_to_review, names) &&
+      std::ranges::includes(after.background->concepts_to_review, own_names))
+    return;
+  storage::Background background = *after.background;
+  compute::insert_sorted(background.names_to_review, names);
+  compute::insert_sorted(background.concepts_to_review, own_names);
+  set_background(after, std::move(background), sink);
+}
+
+CompactionResult scrub(Snapshot& snapshot, storage::Sink& sink) {
+  CompactionResult result;
+  if (snapshot.spaces.empty()) return result;
+  storage::Background background = *snapshot.background;
+  Names dropped;
+  if (const Names gone = borne_by_none(snapshot, background.names_to_review); !gone.empty()) {
+    scrub_default_space(snapshot, gone, sink, dropped);
+    if (!snapshot.given.empty()) scrub_given_spaces(snapshot, gone, sink, dropped);
+    if (snapshot.geo) scrub_places(snapshot, gone, sink, dropped);
+  }
+  result.names_dropped = dropped.size();
+  if (!background.concepts_to_review.empty()) scrub_own_concepts(snapshot, sink, result);
+  dropped.insert(result.concepts_dropped.begin(), result.concepts_dropped.end());
+
+  for (const std::string& name : dropped)
+    compute::insert_sorted(background.history, std::array{index::name_digest(name)});
+  background.names_to_review.clear();
+  background.concepts_to_review.clear();
+  set_background(snapshot, std::move(background), sink);
+  return result;
+}
+
+}  // namespace whyvec::engine

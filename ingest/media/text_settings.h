@@ -1,0 +1,23 @@
+// What a sentence-transformers folder asks for around its network.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+
+#include "whyvec/options.h"
+
+namespace whyvec::ingest {
+
+struct TextSettings {
+  static TextSettings in(const std::filesystem::path& folder);
+
+  std::string query_prompt;
+  std::string item_prompt;
+  std::size_t dimensions = kAll;  // Vectors are cut to so many.
+};
+
+// Throws for a sentence-transformers folder that has lost modules.json, which says how to pool.
+void check_modules_listed(const std::filesystem::path& folder);
+
+}  // namespace whyvec::ingest

@@ -1,0 +1,19 @@
+// The tags of a TIFF file that libvips does not pass on.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "whyvec/location.h"
+
+namespace whyvec::ingest {
+
+struct TiffTags {
+  bool has_alpha = false;  // Any other extra band, such as near infrared, is no part of the picture.
+  std::optional<Location> location;
+};
+
+// Nothing for a file that is no TIFF.
+std::optional<TiffTags> read_tiff_tags(std::string_view bytes);
+
+}  // namespace whyvec::ingest

@@ -1,0 +1,30 @@
+// Reading a mapped file past its end raises SIGBUS, which would end the host program.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+namespace whyvec::storage {
+
+// While this lives, a mapping whose file has been cut short reads as zeros. The first guard installs a handler of
+// SIGBUS, which passes every other fault on to the handler that it found.
+class TruncationGuard {
+ public:
+  // The mapping must outlive this.
+  explicit TruncationGuard(std::span<const std::byte> mapping);
+  TruncationGuard(const TruncationGuard&) = delete;
+  TruncationGuard& operator=(const TruncationGuard&) = delete;
+  ~TruncationGuard();
+
+  // Whether the file's last bytes are still there, and unchanged. It costs a read of memory.
+  bool is_whole() const;
+
+  struct Slot;
+
+ private:
+  Slot* slot_;
+  std::span<const std::byte> tail_;
+  std::size_t tail_digest_;
+};
+
+}  // namespace whyvec::storage
