@@ -20,7 +20,6 @@
 #include "index/segments.h"
 #include "query/calibration.h"
 #include "query/names.h"
-#include "query/recall_check.h"
 #include "storage/coding.h"
 #include "whyvec/limits.h"
 
@@ -121,10 +120,10 @@ class Stages {
       finish(BuildStage::kCodes);
     }
     index::add_codes(snapshot_, *sink_, job_);
-    query::calibrate(snapshot_, job_);
+    const query::Recall recall = query::calibrate(snapshot_, job_);
     if (settings.stage < BuildStage::kPairs) make_pairs();
     index::add_pairs(snapshot_, *sink_, settings.next_serial, job_);
-    measure();
+    record_quality(recall);
     list_segments(snapshot_);
     settings.recipe.clear();
     finish(BuildStage::kDone);
@@ -295,9 +294,8 @@ class Stages {
     finish(BuildStage::kPairs);
   }
 
-  void measure() {
+  void record_quality(const query::Recall& recall) {
     Settings& settings = snapshot_.settings;
-    const query::Recall recall = query::RecallCheck(snapshot_, job_).measure();
     settings.recall = recall.unfiltered;
     settings.filtered_recall = recall.filtered;
     if (snapshot_.spaces.empty()) return;

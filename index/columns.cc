@@ -9,7 +9,7 @@
 #include <ranges>
 #include <variant>
 
-#include "index/instant.h"
+#include "compute/instant.h"
 
 namespace whyvec::index {
 namespace {
@@ -33,7 +33,7 @@ struct KeyOf {
     return number_key(nearest, static_cast<int>(static_cast<__int128>(value) - static_cast<__int128>(nearest)));
   }
   std::string operator()(const std::string& value) const {
-    const std::optional<std::string> instant = plain_instant(value);
+    const std::optional<std::string> instant = compute::plain_instant(value);
     return start_key(Kind::kText) + (instant ? *instant : value);
   }
   std::string operator()(const List& /*value*/) const { return start_key(Kind::kList); }
@@ -86,7 +86,7 @@ bool Column::holds(std::string_view trait) const {
   // An instant's key is cut short where its minutes are 0.
   const auto is_time = [&](std::uint32_t rank) {
     const std::string_view text = as_text(keys_[rank]).substr(1);
-    return plain_instant(text.size() == 13 ? std::string(text) + ":00" : std::string(text)).has_value();
+    return compute::plain_instant(text.size() == 13 ? std::string(text) + ":00" : std::string(text)).has_value();
   };
   const RankRange texts = of_kind(Kind::kText);
   return texts.first < texts.end && (is_time(texts.first) && is_time(texts.end - 1)) == (trait == kTimes);

@@ -57,7 +57,7 @@ IndexFile::IndexFile(const Address& address, std::string_view kind) : path_(addr
     memory_.push_back(file.map_for_reading());
     const std::size_t last = (size - kTrailerBytes) / kPage * kPage;
     const storage::Mapping page = file.map_for_reading(last);
-    last_page_ = {new storage::TruncationGuard({page.get(), size - last}), [page](const auto* guard) { delete guard; }};
+    last_page_ = {new compute::TruncationGuard({page.get(), size - last}), [page](const auto* guard) { delete guard; }};
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kNotFound) throw Damage(path_, "is missing");
     throw;

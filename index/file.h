@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "compute/gpu.h"
+#include "compute/truncation.h"
 #include "storage/files.h"
-#include "storage/truncation.h"
 #include "whyvec/error.h"
 
 namespace whyvec::index {
@@ -158,7 +158,7 @@ class IndexFile {
   std::map<std::string, std::span<const std::byte>, std::less<>> arrays_;
   std::shared_ptr<const Checksums> checksums_;  // None in memory.
   // Guards a mapping of its own, so that no array ever reads as zeros.
-  std::shared_ptr<const storage::TruncationGuard> last_page_;
+  std::shared_ptr<const compute::TruncationGuard> last_page_;
 };
 
 // Fills a file through shared mappings, which take no private memory. The file appears at finish().

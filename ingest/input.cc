@@ -32,11 +32,11 @@ Input map(std::string name, std::FILE* file, std::size_t size) {
   void* address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, ::fileno(file), 0);
   check(address != MAP_FAILED, name);
   const std::string_view bytes(static_cast<const char*>(address), size);
-  const auto release = [address, size](const storage::TruncationGuard* guard) {
+  const auto release = [address, size](const compute::TruncationGuard* guard) {
     delete guard;
     ::munmap(address, size);
   };
-  return {std::move(name), bytes, {new storage::TruncationGuard(std::as_bytes(std::span(bytes))), release}};
+  return {std::move(name), bytes, {new compute::TruncationGuard(std::as_bytes(std::span(bytes))), release}};
 }
 
 Input spool_stream(const std::string& name, std::FILE* file) {

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "compute/text.h"
-#include "storage/truncation.h"
+#include "compute/truncation.h"
 
 namespace whyvec::ingest {
 
@@ -20,7 +20,7 @@ namespace whyvec::ingest {
 struct Input {
   std::string name;
   std::string_view bytes;
-  std::shared_ptr<const storage::TruncationGuard> owner;  // Null for bytes in memory.
+  std::shared_ptr<const compute::TruncationGuard> owner;  // Null for bytes in memory.
 
   // Throws if the file has been cut short since it was mapped. What was read of it may then be zeros.
   void check_whole() const;

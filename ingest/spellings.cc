@@ -9,7 +9,7 @@
 #include <cmath>
 #include <utility>
 
-#include "index/instant.h"
+#include "compute/instant.h"
 #include "ingest/input.h"
 #include "ingest/table.h"
 
@@ -180,7 +180,8 @@ std::optional<std::string> parse_date(std::string_view text, bool day_first) {
                                          std::chrono::day(number_of(day))};
   const std::optional<std::string> time = parse_time(rest);
   if (!date.ok() || !time) return std::nullopt;
-  if (mark == "-" && parts[0] == year && time->find_first_of("Z+-") != std::string::npos && index::plain_instant(text))
+  if (mark == "-" && parts[0] == year && time->find_first_of("Z+-") != std::string::npos &&
+      compute::plain_instant(text))
     return std::string(text);
   return fmt::format("{:04}-{:02}-{:02}{}", full_year, unsigned{date.month()}, unsigned{date.day()}, *time);
 }

@@ -21,12 +21,13 @@ namespace {
 using index::Snapshot;
 using index::StopRule;
 
-constexpr std::array kUnfiltered = {Workload::kItem, Workload::kStranger, Workload::kBlend, Workload::kSteered,
-                                    Workload::kForeign};
-constexpr std::array kFiltered = {Workload::kOwnConcept,    Workload::kOtherConcept,  Workload::kCommonConcept,
-                                  Workload::kStrongConcept, Workload::kTwoConcepts,   Workload::kWithoutStrongest,
-                                  Workload::kOtherValue,    Workload::kOtherArea,     Workload::kLaterIds,
-                                  Workload::kAnyId,         Workload::kWithoutCommon, Workload::kFilteredForeign};
+constexpr std::array kUnfiltered = {Workload::kItem,    Workload::kStranger,  Workload::kBlend,
+                                    Workload::kSteered, Workload::kDisplaced, Workload::kForeign};
+constexpr std::array kFiltered = {Workload::kOwnConcept,     Workload::kOtherConcept,  Workload::kCommonConcept,
+                                  Workload::kStrongConcept,  Workload::kTwoConcepts,   Workload::kWithoutStrongest,
+                                  Workload::kOtherValue,     Workload::kOtherArea,     Workload::kLaterIds,
+                                  Workload::kAnyId,          Workload::kWithoutCommon, Workload::kFilteredDisplaced,
+                                  Workload::kFilteredForeign};
 constexpr std::array<std::size_t, 6> kProbes = {0,  768, 128,
                                                 48, 32,  24};  // For each depth. The first shares the second's.
 
@@ -130,12 +131,15 @@ std::vector<Group> trace_workloads(const Snapshot& snapshot, std::span<const Wor
   std::vector<Group> groups(sample.empty() ? made_up : 2 * made_up);
   for (std::size_t group = snapshot.is_of_twins() ? made_up : 0; group < groups.size(); ++group) {
     const Workload workload = workloads[group % made_up / kDepths];
-    const bool moves_query =
-        workload == Workload::kSteered || workload == Workload::kForeign || workload == Workload::kFilteredForeign;
-    if (group >= made_up && moves_query) continue;
+    if (group >= made_up && moves_query(workload)) continue;
     if (workload == Workload::kOtherArea && snapshot.segments[0].rows->places().count() == 0) continue;
     Group& traces = groups[group];
-    traces.resize(std::min(kProbes[group % kDepths], group < made_up ? kAll : sample.size()));  // None counts twice.
+    // Foreign queries take long scans. Fewer of them leave more headroom, which suits a guess at what such queries are
+    // like.
+    const std::size_t usual = kProbes[group % kDepths];
+    const bool foreign = workload == Workload::kForeign || workload == Workload::kFilteredForeign;
+    const std::size_t probes = foreign ? std::min(usual, 24 + usual / 4) : usual;
+    traces.resize(std::min(probes, group < made_up ? kAll : sample.size()));  // No given query counts twice.
     job.parallel_for(traces.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
       const auto given = group < made_up ? std::span<const float>() : sample[(group * 31 + i) % sample.size()];
       traces[i] = trace_of(make_probe(snapshot, workload, group * 1000 + i, given), StopRule::kDepths[group % kDepths]);
@@ -197,29 +201,32 @@ void lower_limits(StopRule::Model& model, float by) {
 }
 
 // Calibration takes a long scan for the truth, and trusts the margins of quantisation. Some data defeats both.
-void tighten_until_true(Snapshot& snapshot, const compute::Job& job) {
+Recall tighten_until_true(Snapshot& snapshot, const compute::Job& job) {
   const double target = Request().recall;
   const RecallCheck check(snapshot, job);
   StopRule& rule = snapshot.stop_rule;
   for (const float step : {0.2F, 0.3F, 0.5F, 1.0F, 2.0F, 100.0F}) {
     const Recall recall = check.measure();
-    if (recall.unfiltered >= target && recall.filtered >= target) return;
+    if (recall.unfiltered >= target && recall.filtered >= target) return recall;
     if (recall.unfiltered < target) lower_limits(rule.unfiltered, step);
     if (recall.filtered < target) lower_limits(rule.filtered, step);
   }
   // A scan of every cell must do better than this, or higher targets would be out of reach.
   const Recall recall = check.measure();
-  if (std::min(recall.unfiltered, recall.filtered) < 0.99) rule.exact = 1;
+  if (std::min(recall.unfiltered, recall.filtered) >= 0.99) return recall;
+  rule.exact = 1;
+  return check.measure();
 }
 
 }  // namespace
 
-void calibrate(Snapshot& snapshot, const compute::Job& job) {
+Recall calibrate(Snapshot& snapshot, const compute::Job& job) {
   snapshot.stop_rule = {};
   snapshot.stop_rule = rule_for(snapshot, job);
-  tighten_until_true(snapshot, job);
+  const Recall recall = tighten_until_true(snapshot, job);
   index::save_stop_rules(snapshot, StopRule(snapshot.stop_rule),
                          snapshot.geo ? rule_for_places(snapshot, job) : StopRule());
+  return recall;
 }
 
 }  // namespace whyvec::query

@@ -2,13 +2,13 @@
 
 #include "compute/job.h"
 #include "index/snapshot.h"
-#include "index/stop_rule.h"
+#include "query/recall_check.h"
 
 namespace whyvec::query {
 
 // Fits the stop rule to searches that go on far past their last hit, and sets its limits so that the hardest of several
 // workloads still reaches each recall target. Then checks it against exact searches, and tightens it until they agree.
-// Saves it, and that of the twins, with the first segment.
-void calibrate(index::Snapshot& snapshot, const compute::Job& job);
+// Saves it, and that of the twins, with the first segment, and returns what the check measured last.
+Recall calibrate(index::Snapshot& snapshot, const compute::Job& job);
 
 }  // namespace whyvec::query

@@ -108,23 +108,28 @@ void steer(const Snapshot& snapshot, Row row, Row other, compute::Random& random
     compute::combine(1, query, weight * code.values[i], autoencoder.directions()[code.numbers[i]], query);
 }
 
-// Moves the query by half to four times the spread of the items.
-void displace(const Snapshot& snapshot, compute::Random& random, std::span<float> query) {
+// Moves the query by about this many times the spread of the items.
+void displace(const Snapshot& snapshot, float times, compute::Random& random, std::span<float> query) {
   const index::Cells& cells = *snapshot.cells;
   const float spread =
       std::sqrt(cells.variance() / static_cast<float>(query.size())) / cells.geometry().query_factor(query);
-  const float size = spread * std::exp2(0.5F + 1.5F * random.symmetric());
+  const float size = spread * times * std::exp2(random.symmetric());
   for (float& value : query) value += size * random.bell();
 }
 
 }  // namespace
+
+bool moves_query(Workload workload) {
+  return (workload >= Workload::kSteered && workload <= Workload::kForeign) || workload >= Workload::kFilteredDisplaced;
+}
 
 Probe make_probe(const Snapshot& snapshot, Workload workload, std::uint64_t seed, std::span<const float> given) {
   compute::Random random(seed);
   const auto row = static_cast<Row>(random.below(snapshot.rows()));
   const auto other = static_cast<Row>(random.below(snapshot.rows()));
   const bool foreign = workload == Workload::kForeign || workload == Workload::kFilteredForeign;
-  if (workload == Workload::kFilteredForeign) {
+  const bool displaced = workload == Workload::kDisplaced || workload == Workload::kFilteredDisplaced;
+  if (workload >= Workload::kFilteredDisplaced) {
     constexpr std::array kFilters = {Workload::kOtherConcept, Workload::kCommonConcept, Workload::kOtherValue,
                                      Workload::kLaterIds, Workload::kAnyId};
     workload = kFilters[random.below(kFilters.size())];
@@ -144,7 +149,7 @@ Probe make_probe(const Snapshot& snapshot, Workload workload, std::uint64_t seed
               Selection(snapshot, filter_for(snapshot, workload, snapshot.encoded(row).code, other, random))};
   if (workload == Workload::kBlend) compute::combine(0.7F, probe.query, 0.3F, snapshot.vector(other), probe.query);
   if (workload == Workload::kSteered) steer(snapshot, row, other, random, probe.query);
-  if (foreign) displace(snapshot, random, probe.query);
+  if (foreign || displaced) displace(snapshot, foreign ? 8 : 1.5F, random, probe.query);
   const bool stranger = workload != Workload::kItem && workload != Workload::kBlend && workload != Workload::kSteered;
   probe.selection.leave_out(stranger ? relatives(snapshot, row) : std::vector{row, other});
   return probe;

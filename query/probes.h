@@ -12,11 +12,12 @@ namespace whyvec::query {
 
 enum class Workload : std::uint8_t {
   // Without a filter:
-  kItem,      // A stored item.
-  kStranger,  // An item whose nearest neighbours are hidden, like a query from outside the collection.
-  kBlend,     // A mixture of two items, as a query on two topics is.
-  kSteered,   // An item less its strongest concepts, or with one of another item's boosted.
-  kForeign,   // An item that has moved far in a random direction: another modality, or a topic that the store lacks.
+  kItem,       // A stored item.
+  kStranger,   // An item whose nearest neighbours are hidden, like a query from outside the collection.
+  kBlend,      // A mixture of two items, as a query on two topics is.
+  kSteered,    // An item less its strongest concepts, or with one of another item's boosted.
+  kDisplaced,  // A stranger that has moved in a random direction, like a query on a topic that the store lacks.
+  kForeign,    // One that has moved so far that little of it is left, like a query of another modality.
   // A stranger under a filter:
   kOwnConcept,        // One of its concepts.
   kOtherConcept,      // Another item's concept, as often as items have it.
@@ -29,9 +30,13 @@ enum class Workload : std::uint8_t {
   kOtherArea,         // Around another item, from 1 to 4,000 km. Nothing passes where that has no location.
   kLaterIds,          // The ids from another item's on: any share of the items, whatever the query.
   kAnyId,             // All pass.
-  // And:
-  kFilteredForeign,  // A foreign query under one of those filters.
+  // Under one of those filters:
+  kFilteredDisplaced,
+  kFilteredForeign,
 };
+
+// Whether the workload moves its item, and so has no use for a given query.
+bool moves_query(Workload workload);
 
 struct Probe {
   std::vector<float> query;

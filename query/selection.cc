@@ -8,9 +8,9 @@
 #include <numeric>
 #include <utility>
 
+#include "compute/instant.h"
 #include "compute/select.h"
 #include "index/history.h"
-#include "index/instant.h"
 #include "query/names.h"
 
 namespace whyvec::query {
@@ -138,7 +138,7 @@ class Binder {
   void check_dates(const Filter& filter, const std::string& field) const {
     for (const Scalar& value : filter.values) {
       const auto* text = std::get_if<std::string>(&value);
-      if (text == nullptr || index::is_time_bound(*text)) continue;
+      if (text == nullptr || compute::is_time_bound(*text)) continue;
       if (index::has_had_field(snapshot_, field, index::kOtherText)) return;
       if (!index::has_had_field(snapshot_, field, index::kTimes) || snapshot_.holds(field, index::key_of(value)))
         continue;

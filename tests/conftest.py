@@ -20,15 +20,16 @@ class Whyvec:
     def __init__(self, folder):
         self.folder = folder
         self.remarks = ""
+        self.prefix = []
 
-    def run(self, *arguments, status=0, stdin=None, capped=False):
+    def run(self, *arguments, status=0, stdin=None, capped=False, timeout=120):
         def cap():
             resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 
-        command = [os.environ["WHYVEC"], *map(str, arguments)]
+        command = [*self.prefix, os.environ["WHYVEC"], *map(str, arguments)]
         limit = cap if capped and "ASAN_OPTIONS" not in os.environ else None
         done = subprocess.run(
-            command, cwd=self.folder, input=stdin, capture_output=True, preexec_fn=limit, timeout=120, check=False
+            command, cwd=self.folder, input=stdin, capture_output=True, preexec_fn=limit, timeout=timeout, check=False
         )
         self.remarks = done.stderr.decode()
         assert done.returncode == status, self.remarks

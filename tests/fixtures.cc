@@ -73,6 +73,12 @@ std::string failure_of(ErrorCode expected, const std::function<void()>& call) {
   return {};
 }
 
+Progress at_stage(const std::string& stage, std::function<bool()> act) {
+  return [stage, act = std::move(act), done = std::make_shared<bool>()](std::string_view now, auto...) {
+    return now != stage || std::exchange(*done, true) || act();
+  };
+}
+
 std::vector<std::string> ids_of(const SearchResult& result) {
   std::vector<std::string> ids(result.size());
   std::ranges::transform(result, ids.begin(), &Hit::id);

@@ -45,6 +45,9 @@ std::vector<Item> real_items();
 // The message of the Error that `call` throws. No error, or another code, fails the test.
 std::string failure_of(ErrorCode expected, const std::function<void()>& call);
 
+// Runs `act` once, when a call reports this stage. The call is cancelled if `act` returns false.
+Progress at_stage(const std::string& stage, std::function<bool()> act);
+
 std::vector<std::string> ids_of(const SearchResult& result);
 std::vector<fs::path> files_under(const fs::path& folder);
 std::string read_file(const fs::path& path);

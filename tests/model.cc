@@ -20,7 +20,10 @@ void Model::change(Batch& batch) {
   const std::string other = any_id();
   const auto choice = random_() % 10;
   if (!items_.contains(id) || choice < 3) return put(batch, id);
-  if (choice < 5) {
+  if (choice == 3 && random_() % 2 == 0) {
+    items_[id].vector = random_floats(kDimensions, static_cast<unsigned>(random_()));
+    batch.update_vector(id, items_[id].vector);
+  } else if (choice < 5) {
     const auto price = static_cast<double>(random_() % 100);
     batch.update(id, {{"price", price}}, {"colour"});
     items_[id].meta["price"] = price;
@@ -45,6 +48,10 @@ Batch Model::step(std::size_t changes) {
   for (std::size_t i = 0; i < changes; ++i) change(batch);
   put(batch, "marker");
   return batch;
+}
+
+void Model::set_everywhere(const std::string& field, const Value& value) {
+  for (auto& [id, item] : items_) item.meta[field] = value;
 }
 
 std::vector<Item> Model::items() const {

@@ -24,6 +24,10 @@ class Model {
 
   std::size_t steps() const { return steps_; }
   std::vector<Item> items() const;
+  const std::set<IdPair>& own_pairs() const { return own_pairs_; }
+
+  // As the input of a rebuild does. No batch says so.
+  void set_everywhere(const std::string& field, const Value& value);
 
   // How the store differs in its items and own pairs, or nothing.
   std::string difference(const Store& store) const;

@@ -54,12 +54,21 @@ def test_topk_as_saelens_saved_it_before_version_6(whyvec):
     assert codes_in(whyvec, "s.wv") == pytest.approx(EXPECTED["topk codes"], abs=2e-5)
 
 
+def test_the_scale_of_a_training_checkpoint_is_applied(whyvec):
+    checkpoint = edited("topk", normalize_activations="expected_average_only_in")
+    Path("sae/activation_scaler.json").write_text('{"scaling_factor": 4.0}')
+    np.save("x.npy", EXPECTED["inputs"] / 4)
+    whyvec("build", "s.wv", "x.npy", "--sae", checkpoint, "--metric", "dot", "--accept-poor-fit")
+    assert codes_in(whyvec, "s.wv") == pytest.approx(EXPECTED["topk codes"], abs=2e-5)
+
+
 @pytest.mark.parametrize(
     ("name", "changes", "message"),
     [
         ("topk", {}, "of these vectors' variance"),
         ("topk", {"architecture": "matching_pursuit"}, "architecture = matching_pursuit"),
         ("topk", {"normalize_activations": "layer_norm"}, "normalize_activations = layer_norm"),
+        ("topk", {"normalize_activations": "expected_average_only_in"}, "activation_scaler.json"),
         ("topk", {"d_sae": 17}, "cfg.json implies (17)"),
         ("jumprelu", {"architecture": "standard"}, "tensor threshold"),
         ("sparsify-topk", {"transcode": True}, "transcode = true"),

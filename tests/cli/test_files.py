@@ -3,10 +3,12 @@ import json
 import os
 import shutil
 import struct
+import unicodedata
 from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.feather
 import pyarrow.parquet as pq
@@ -83,6 +85,7 @@ FORMATS = {
     "frame.csv": (NUMBERS, text(["0,1,2,3,4", *map(cells, X)])),
     "wide.tsv": (IDS, text(["id\td0\td1\td2\td3\td4", *(f"{id}\t{cells(row, chr(9))}" for id, row in ROWS)])),
     "commas.csv": (IDS, text(["ID;a;b;c;d;e", *(f"{id};{cells(row, ';').replace('.', ',')}" for id, row in ROWS)])),
+    "uint64.parquet": (IDS, lambda p: pq.write_table(table(pa.list_(pa.uint64())), p)),
     "lists.csv": (IDS, text(["id,v", *(f'{id},"{row}"' for id, row in ROWS)])),
     "numpy.csv": (IDS, text(["id,v", *(f"{id},{np.array(row)}" for id, row in ROWS)])),
 }
@@ -165,7 +168,8 @@ def test_metadata_as_people_save_it(whyvec, name):
         (b"id,day\na,01/02/2026\nb,03/04/2026\n", "line 2: 01/02/2026: does the day or the month come first"),
         (b"id;weight\na;1.234\nb;2\n", "line 2: 1.234: is that mark decimal"),
         (b"id,name\na,caf\xe9\nb,x\n", "line 2: this is not UTF-8"),
-        ("id,name\na,x\nb,y\n".encode("utf-16"), "neither UTF-8"),
+        ("id,name\na,x\nb,y\n".encode("utf-16"), "this is UTF-16"),
+        (b"cat\ndog\n", "was taken for a header ('cat')"),
         (b'id,name\na,x\nb,"cut', "line 3: a quote is never closed"),
         (b"id,name\na,x\nb,y,z\n", "line 3: the line has 3 cells where 2"),
         (b"id,name\na,x\na,y\n", "line 3: the id 'a' has come before"),
@@ -283,7 +287,121 @@ def test_later_files_keep_to_the_types_that_fields_have(whyvec):
     whyvec("update", "s.wv", "-", stdin=b"id,ZIP,price,day\na,90210,N/A,31.12.2026\n")
     assert whyvec("get", "s.wv", "a")["meta"] == {"zip": "90210", "day": "2026-12-31"}
     assert whyvec("search", "s.wv", "--where", "day >= '2026-02'")["matches"] == 1
-    for day in ("01/01/2027", "2026-1-1", "2026/01/01"):
+    assert whyvec("search", "s.wv", "--where", "day >= '2026/02/01'")["matches"] == 1
+    for day in ("01/01/2027", "2026-1-1"):
         assert "holds dates" in whyvec.fails("search", "s.wv", "--where", f"day >= '{day}'", status=2)
     whyvec("update", "s.wv", "-", stdin=b"id,price\na,ask\n")
     assert "'price' now holds values of several types" in whyvec.remarks
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda frame: frame.to_csv("x"),
+        lambda frame: frame.to_csv("x", header=False),
+        lambda frame: frame.to_csv("x", index_label="row"),
+        lambda frame: frame.set_axis(range(50, 14, -3)).to_csv("x"),
+        lambda frame: frame.set_axis(range(50, 14, -3)).reset_index().to_csv("x", index=False),
+        lambda frame: frame.set_axis(IDS).to_csv("x"),
+        lambda frame: frame.reset_index(names="Unnamed: 0").to_csv("x"),
+        lambda frame: frame.set_axis(list(range(50, 14, -3))).to_parquet("x", index=True),
+    ],
+)
+def test_an_index_column_is_no_dimension(whyvec, save):
+    save(pd.DataFrame(X, columns=list("abcde")))
+    assert stored(whyvec, "x")["vector"] == X.tolist()
+
+
+def test_hive_partitions_are_fields_of_vectors_and_of_metadata(whyvec):
+    fields = {"year": [2025, 2026] * 6, "shop": ["a/b c", "7", None] * 4}
+    pq.write_to_dataset(pa.table({"id": IDS, "vector": list(X), **fields}), "both", list(fields))
+    pq.write_to_dataset(pa.table({"id": IDS, **fields}), "meta", list(fields))
+    np.savez("v.npz", ids=IDS, vectors=X)
+    for arguments in (["both"], ["v.npz", "--meta", "meta"]):
+        items = pd.DataFrame(stored(whyvec, *arguments), dtype=object).sort_values("id").to_dict("list")
+        assert items == {"id": IDS, "vector": X.tolist(), **fields}
+
+
+def test_unsigned_integers_are_one_type_of_number(whyvec):
+    hashes = [0, 5, 2**63 - 1, 2**63, 2**64 - 2, 2**64 - 1]
+    np.save("v.npy", X[:6])
+    pq.write_table(pa.table({"hash": pa.array(hashes, pa.uint64())}), "m.parquet")
+    Path("m.csv").write_text("hash\n" + "\n".join(map(str, hashes)))
+    Path("m.jsonl").write_text("\n".join(json.dumps({"hash": one}) for one in hashes))
+    for name in ("m.parquet", "m.csv", "m.jsonl"):
+        assert stored(whyvec, "v.npy", "--meta", name)["hash"] == hashes
+        for i, one in enumerate(hashes):
+            assert [whyvec("search", "s.wv", "--where", f"hash {op} {one}")["matches"] for op in "<="] == [i, 1]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected", "remark"),
+    [
+        ("12E45 10432 77310", ["12E45", "10432", "77310"], "12E45"),
+        ("1e3 1.5E3 2E+3", [1000, 1500, 2000], ""),
+        ("1.9 1.10 2.0", ["1.9", "1.10", "2.0"], "versions"),
+        ("1.90 1.10 2.00", [1.9, 1.1, 2], ""),
+        ("9.5 12.50 3", [9.5, 12.5, 3], ""),
+        ("12/31/26 1/2/99 1/3/26", ["2026-12-31", "1999-01-02", "2026-01-03"], "century"),
+        ("12/31/55 1/2/99 1/3/26", ["12/31/55", "1/2/99", "1/3/26"], "12/31/55"),
+    ],
+)
+def test_what_was_written_comes_back_or_a_remark_names_the_doubt(whyvec, cells, expected, remark):
+    np.save("v.npy", X[:3])
+    Path("m.csv").write_text("part\n" + cells.replace(" ", "\n"))
+    whyvec("build", "s.wv", "v.npy", "--meta", "m.csv")
+    assert remark in whyvec.remarks if remark else not whyvec.remarks
+    assert [whyvec("get", "s.wv", row)["meta"]["part"] for row in range(3)] == expected
+
+
+def test_numbers_that_look_like_versions_stay_numbers_where_that_is_known(whyvec):
+    Path("x.csv").write_text("id,d0,d1,price\na,0.5,1.10,9.5\nb,0.10,2.5,12.50\n")
+    items = stored(whyvec, "x.csv", "--decimal", "point")
+    assert items["price"] == [9.5, 12.5]
+    whyvec("add", "s.wv", "x.csv")
+    assert (whyvec.remarks, whyvec("get", "s.wv", "b")["meta"]) == ("", {"price": 12.5})
+    assert stored(whyvec, "x.csv")["vector"] == items["vector"]
+
+
+def test_old_parquet_times_and_pandas_periods(whyvec):
+    np.save("v.npy", X[:2])
+    times = pa.array([datetime.datetime(1500, 1, 2), datetime.datetime(9999, 12, 31)], pa.timestamp("us"))
+    pq.write_table(pa.table({"at": times}), "m.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    assert [time[:10] for time in stored(whyvec, "v.npy", "--meta", "m.parquet")["at"]] == ["1500-01-02", "9999-12-31"]
+    pd.DataFrame({"month": pd.period_range("2026-01", periods=2, freq="M"), "n": [1, 2]}).to_parquet("m.parquet")
+    assert stored(whyvec, "v.npy", "--meta", "m.parquet").keys() == {"id", "vector", "n"}
+    assert "'month' is left out" in whyvec.remarks
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_ids_join_in_either_unicode_form(whyvec, ours, theirs):
+    ids = [unicodedata.normalize(ours, id) for id in IDS]
+    np.savez("v.npz", ids=ids, vectors=X)
+    Path("m.csv").write_text(
+        unicodedata.normalize(theirs, "id,n\n" + "\n".join(f"{id},{i}" for i, id in enumerate(IDS)))
+    )
+    assert stored(whyvec, "v.npz", "--meta", "m.csv") == {"id": ids, "vector": X.tolist(), "n": list(range(12))}
+
+
+def test_linked_folders_are_read_once_and_other_systems_waste_is_not(whyvec):
+    for i, folder in enumerate(["all/a", "disk", "all/@eaDir/x", "all/#recycle", "all/a/__MACOSX", "beside"]):
+        os.makedirs(folder)
+        np.save(f"{folder}/v.npy", X[i : i + 1])
+    for link, target in {"all/b": "../disk", "all/0-again": "a", "all/a/loop": "..", "all/up": ".."}.items():
+        os.symlink(target, link)
+    assert stored(whyvec, "all")["vector"] == X[:2].tolist()
+
+
+def test_a_folder_that_cannot_be_read_is_counted(whyvec):
+    os.makedirs("all/locked")
+    np.save("all/v.npy", X)
+    os.chmod("all/locked", 0)
+    if os.geteuid() == 0:
+        whyvec.prefix = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+    assert whyvec("build", "s.wv", "all")["items"] == 12
+    assert "1 of the folders below all cannot be read" in whyvec.remarks
+
+
+def test_a_table_in_a_text_file_is_not_embedded_whole(whyvec):
+    Path("t.txt").write_text("d1\ta red dress\nd2\ta blue shirt\n")
+    assert "each line holds a tab" in whyvec.fails("build", "s.wv", "t.txt")

@@ -11,6 +11,8 @@ torch = pytest.importorskip("torch")
 
 import huggingface_hub  # noqa: E402
 import made_up_models  # noqa: E402
+import onnx  # noqa: E402
+import tifffile  # noqa: E402
 import tokenizers  # noqa: E402
 import transformers  # noqa: E402
 from PIL import Image, ImageDraw, ImageOps  # noqa: E402
@@ -171,6 +173,108 @@ def test_formats_colours_and_orientations_give_one_photo(whyvec, model):
         assert cosine(found[f"{name}.png"], found[f"{name}-plain.png"]) > 0.999, name
 
 
+def test_tiff_of_any_depth_and_bands_gives_the_picture_of_a_png(whyvec, model):
+    Path("p").mkdir()
+    photo = scene(1, (1500, 1100))
+    photo.save("p/plain.png")
+    rgb = np.asarray(photo)
+    infrared = np.dstack([rgb, rgb[::-1, :, 0]])
+    for name, pixels, options in [
+        ("unit", np.float32(rgb / 255), {}),
+        ("bytes", np.float64(rgb), {}),
+        ("wide", np.uint32(rgb) * 257, {}),
+        ("infrared", infrared, {"extrasamples": ["unspecified"]}),
+        ("deep-infrared", np.uint16(infrared) * 257, {"extrasamples": ["unspecified"]}),
+        ("bands", infrared, {"photometric": "minisblack", "planarconfig": "contig"}),
+        ("opaque", np.float32(np.dstack([rgb / 255, np.ones(rgb.shape[:2])])), {"extrasamples": ["unassalpha"]}),
+    ]:
+        tifffile.imwrite(f"p/{name}.tif", pixels, **{"photometric": "rgb", **options})
+    found = vectors(whyvec, model("facebook/dinov2-small")[0], "p")
+    assert len(found) == 8
+    for name, vector in found.items():
+        assert cosine(vector, found["plain.png"]) > 0.999, name
+
+
+@pytest.fixture
+def sentences(whyvec, model):
+    """A copy of MiniLM, and a function that embeds with the original."""
+    folder = model("sentence-transformers/all-MiniLM-L6-v2")[0]
+    shutil.copytree(folder, "m")
+    Path("t.txt").write_text("a red dress\na dog\n")
+
+    def plainly(text):
+        return whyvec("embed", folder, "-", stdin=json.dumps({"text": text}).encode())["vector"]
+
+    return plainly
+
+
+def score_of(whyvec, text, id):
+    return next(hit["score"] for hit in whyvec("search", "s.wv", "--text", text)["hits"] if hit["id"] == id)
+
+
+@pytest.mark.parametrize(
+    ("settings", "query", "item"),
+    [
+        ({"prompts": {"query": "find: ", "document": "text: "}}, "find: ", "text: "),
+        ({"prompts": {"query": "find: ", "document": ""}}, "find: ", ""),
+        ({"prompts": {"any": "topic: ", "query": ""}, "default_prompt_name": "any"}, "topic: ", "topic: "),
+        ({"truncate_dim": 64}, "", ""),
+        (None, "query: ", "passage: "),
+    ],
+)
+def test_prompts_and_truncation_are_applied(whyvec, sentences, settings, query, item):
+    if settings:
+        Path("m/config_sentence_transformers.json").write_text(json.dumps(settings))
+    else:
+        config = Path("m/config.json")
+        config.write_text(json.dumps({**json.loads(config.read_text()), "_name_or_path": "intfloat/e5-small-v2"}))
+    width = (settings or {}).get("truncate_dim")
+    whyvec("build", "s.wv", "t.txt", "--model", "m")
+    stored = whyvec("get", "s.wv", 1)["vector"]
+    assert stored == pytest.approx(sentences(item + "a dog")[:width], abs=1e-5)
+    expected = pytest.approx(cosine(sentences(query + "a puppy")[:width], stored), abs=1e-5)
+    assert score_of(whyvec, "a puppy", "1") == score_of(whyvec, query + "a puppy", "1") == expected
+    found = whyvec("search", "s.wv", "--vectors", "-", stdin=b'{"text": "a puppy"}')
+    assert found["hits"][0]["score"] == expected
+
+
+def test_a_store_that_was_built_without_prompts_is_searched_without_them(whyvec, sentences):
+    whyvec("build", "s.wv", "t.txt", "--model", "m")
+    before = score_of(whyvec, "a puppy", "1")
+    Path("m/config_sentence_transformers.json").write_text('{"prompts": {"query": "find: ", "document": "text: "}}')
+    assert score_of(whyvec, "a puppy", "1") == before
+
+
+def test_a_folder_that_has_lost_its_modules_is_refused(whyvec, sentences):
+    Path("m/modules.json").unlink()
+    assert "no modules.json" in whyvec.fails("embed", "m", "t.txt")
+
+
+def test_texts_that_are_cut_or_empty_are_counted(whyvec, sentences):
+    Path("t.jsonl").write_text("".join(json.dumps({"text": t}) + "\n" for t in ("a " * 254, "a " * 255, "", " ")))
+    whyvec.lines("embed", "m", "t.jsonl")
+    assert "1 of 4 texts are longer than the model's 256 tokens" in whyvec.remarks
+    assert "2 of 4 texts are empty" in whyvec.remarks
+
+
+def test_weights_in_a_file_of_their_own_are_fetched(whyvec, sentences):
+    onnx.save(onnx.load("m/onnx/model.onnx"), "m/onnx/model.onnx", save_as_external_data=True, location="weights.bin")
+    fetch.fetch("m", Path("copy"))
+    assert vectors(whyvec, "copy", "t.txt")["a dog"] == pytest.approx(sentences("a dog"), abs=1e-5)
+
+
+def test_the_strip_normaliser(whyvec):
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE({c: i for i, c in enumerate("ab \t\u2003")}, []))
+    texts = ["  a b\t", "\u2003a\u2003", "ab"]
+    Path("t.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+    for left, right in ((True, True), (False, True), (True, False)):
+        tokenizer.normalizer = tokenizers.normalizers.Strip(left, right)
+        tokenizer.save("tokenizer.json")
+        made_up_models.save_echo(Path(f"{left}{right}"), Path("tokenizer.json"), 10)
+        for text, vector in vectors(whyvec, f"{left}{right}", "t.jsonl").items():
+            assert (vector[vector > 0] - 1).tolist() == tokenizer.encode(text).ids
+
+
 def test_camera_files(whyvec, model):
     if not SHARED.is_dir():
         pytest.skip("the sample photos are absent")
@@ -321,7 +425,9 @@ def test_a_store_of_text(whyvec, model):
         assert {name["origin"] for name in named} == {"vocabulary"}
         names = {name["name"] for name in named}
         found += names
+        print(seed, {n: precision(n) for n in names})
         flawless += names == set(topics) and min(map(precision, topics)) > 0.85
+    print(found, flawless)
     assert flawless > 0
     assert min(map(found.count, topics)) >= 4 > max(map(found.count, ("weather", "music")))
     whyvec("define", "s.wv", "fruit", "--phrase", "fresh fruit", "--share", 0.25)
@@ -386,6 +492,26 @@ def test_photos_bring_their_exif_location_unless_the_table_has_one(whyvec, model
     assert [item["id"] for item in found["items"]] == ["a.jpg", "b.jpg"]
 
 
+@pytest.mark.parametrize("kind", ["jpg", "tif"])
+def test_a_corrected_gps_tag_is_taken_unless_the_user_has_set_a_place(whyvec, model, kind):
+    def save(degrees):
+        exif = Image.Exif()
+        exif[0x8825] = {1: "S", 2: (degrees, 30, 0), 3: "E", 4: (2, 0, 0)}
+        for name in "ab":
+            scene(ord(name)).save(f"photos/{name}.{kind}", exif=exif.tobytes())
+
+    Path("photos").mkdir()
+    save(10)
+    whyvec("build", "s.wv", "photos", "--model", model("resnet")[0])
+    whyvec("update", "s.wv", "-", stdin=f"id,lat,note\nb.{kind},5,\n".encode())
+    whyvec("update", "s.wv", "-", stdin=f"id,note\na.{kind},kept\n".encode())
+    assert whyvec("get", "s.wv", f"a.{kind}")["meta"]["lat"] == -10.5
+    save(20)
+    whyvec("add", "s.wv", "photos")
+    a, b = (whyvec("get", "s.wv", f"{name}.{kind}")["meta"] for name in "ab")
+    assert (a["lat"], a["note"], b["lat"]) == (-20.5, "kept", 5)
+
+
 def test_a_text_model_brings_geographic_words(whyvec, model):
     lands = {
         (23, 10): ["dunes of the Sahara", "dry sand and camels"],
@@ -412,9 +538,9 @@ def test_real_photos_are_located_better_than_by_the_baselines(whyvec, model):
     Path("photos").mkdir()
     for photo in sorted((SHARED / "im2gps3k/photos").iterdir())[::2]:
         Path("photos", photo.name).symlink_to(photo)
-    whyvec(
-        "build", "s.wv", "photos", "--meta", SHARED / "im2gps3k/items.csv", "--model", model("facebook/dinov2-small")[0]
-    )
+    folder = model("facebook/dinov2-small")[0]
+    # A photo takes 0.15 s of one core, which is all that is left beside another test.
+    whyvec("build", "s.wv", "photos", "--meta", SHARED / "im2gps3k/items.csv", "--model", folder, timeout=900)
     reports = [whyvec("geo", "fit", "s.wv", "--split-by", "photographer", "--seed", seed) for seed in range(3)]
     for km in ("750", "2500"):
         ours, *others = (

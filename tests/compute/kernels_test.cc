@@ -132,7 +132,16 @@ TEST_P(Kernels, ByteProductsStayWithinTheirStatedNoise) {
   Matrix out(x.rows, matrix.stride());
   matrix.multiply(x, out.values().data());
   for (std::size_t i = 0; i < x.rows; ++i) {
-    EXPECT_LT(matrix.noise(x[i]), 0.3);
+    // Inputs are rounded to 63 steps each way and weights to 127, and rounding errs by a step over the root of 12.
+    const auto largest = [](std::span<const float> values) {
+      return std::abs(std::ranges::max(values, {}, [](float v) { return std::abs(v); }));
+    };
+    double longest = 0;
+    for (std::size_t j = 0; j < kOutputs; ++j) longest = std::max(longest, std::sqrt(plain_dot(w[j], w[j])));
+    const double from_rounding =
+        std::hypot(largest(x[i]) / 63 * longest, largest(weights) / 127 * std::sqrt(plain_dot(x[i], x[i]))) /
+        std::sqrt(12.0);
+    EXPECT_LT(matrix.noise(x[i]), 2 * from_rounding);  // Keeping the sums within 16 bits may cost one bit, and no more.
     for (std::size_t j = 0; j < kOutputs; ++j)
       EXPECT_NEAR(out[i][j], plain_dot(x[i], w[j]) + static_cast<double>(j), 4 * matrix.noise(x[i]));
     EXPECT_EQ(out[i][kOutputs], kNoScore);

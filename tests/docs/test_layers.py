@@ -12,7 +12,8 @@ def may_include(folder, header):
     other = header.split("/")[0]
     if other == folder or other not in ROWS:
         return True
-    reaches_a_store = other in ("engine", "query", "index", "storage") and header != "storage/coding.h"
+    knows_no_store = header in ("storage/coding.h", "storage/files.h")
+    reaches_a_store = other in ("engine", "query", "index", "storage") and not knows_no_store
     return ROWS[other] < ROWS[folder] and not (ROWS[folder] > ROWS["engine"] and reaches_a_store)
 
 

@@ -1,6 +1,4 @@
-#include <atomic>
 #include <cmath>
-#include <thread>
 
 #include "compute/job.h"
 #include "tests/fixtures.h"
@@ -30,13 +28,6 @@ class Source final : public ItemSource {
   const std::vector<Item>& items_;
   std::string fingerprint_;
 };
-
-// Runs `act` once, when the build reports this stage.
-Progress at_stage(const std::string& stage, std::function<bool()> act) {
-  return [stage, act = std::move(act), done = std::make_shared<bool>()](std::string_view now, auto...) {
-    return now != stage || std::exchange(*done, true) || act();
-  };
-}
 
 TEST(Build, BadInputNamesItsPlaceAndLeavesNothing) {
   const std::vector<std::pair<std::function<void(Item&)>, std::string>> cases = {
@@ -97,7 +88,14 @@ TEST(Build, DefaultsSuitTinyAndDegenerateInput) {
           const Store store = Store::open(folder / "s");
           EXPECT_EQ(store.search(items[0].vector, {.reasons = 3}).size(), std::min<std::size_t>(count, 10));
           EXPECT_TRUE(std::isfinite(store.explain(items[0].id, items.back().id).remainder));
-          EXPECT_LE(store.exemplars(items[0].id, items.back().id).size(), 10);
+          // Exemplars leave out the query pair and its copies, and under cosine one dimension has only copies.
+          const std::size_t found = store.exemplars(items[0].id, items.back().id).size();
+          EXPECT_EQ(found, store.exemplars(items[0].id, items.back().id, {.exact = true}).size());
+          if (count <= 2 || all_alike) {
+            EXPECT_EQ(found, 0);
+          } else if (count == 500 && dimensions == 130) {
+            EXPECT_EQ(found, 10);
+          }
         }
       }
     }
@@ -185,95 +183,6 @@ TEST(Build, KeepsToItsThreadBudget) {
   Store::open(folder / "s").search(random_floats(16, 1), {.reasons = 3});
   Store::open(folder / "s", {.threads = 1}).search_batch(random_floats(1600, 1), {.exact = true});
   EXPECT_LE(threads(), before + 1);
-}
-
-class Rebuild : public ::testing::Test {
- protected:
-  void SetUp() override {
-    backend_.name(std::vector<ConceptName>{{1, "early"}});
-    backend_.write(Batch().pair("item-1", "item-2").pair("item-3", "item-599"));
-  }
-
-  Store make() {
-    Store::build(path_, planted_items(600, 16), quick_options(Metric::kL2));
-    return Store::open(path_, {.write = true});
-  }
-
-  TempFolder folder_;
-  fs::path path_ = folder_ / "s";
-  Store backend_ = make();
-  std::vector<Item> tonight_ = planted_items(500, 16);
-};
-
-TEST_F(Rebuild, KeepsMeaningsAndCarriesWritesOverWhileServing) {
-  Store reader = Store::open(path_);
-  const std::string dictionary = reader.dictionary();
-  std::atomic<std::size_t> queries = 0;
-  std::jthread serving([&](const std::stop_token& stop) {
-    while (!stop.stop_requested()) {
-      reader.refresh();
-      EXPECT_EQ(reader.search_id("item-1", {.where = "NOT concept('early')", .dictionary = dictionary}).size(), 10);
-      ++queries;
-    }
-  });
-  const auto write = [&] {
-    backend_.write(Batch()
-                       .put(planted_items(1, 16, 7000)[0])
-                       .remove("item-9")
-                       .update("item-8", {{"seen", true}})
-                       .pair("item-7000", "item-4"));
-    backend_.name(std::vector<ConceptName>{{2, "late"}});
-    return true;
-  };
-  const Info info =
-      Store::build(path_, tonight_, {.like = path_, .overwrite = true, .progress = at_stage("encoding", write)});
-  backend_.write(Batch().remove("item-10"));
-  serving.request_stop();
-  serving.join();
-  reader.refresh();
-
-  EXPECT_GT(queries, 0);
-  EXPECT_EQ(info.metric, Metric::kL2);
-  EXPECT_EQ(reader.info().items, 499);
-  EXPECT_EQ(reader.info().named, 2);
-  EXPECT_FALSE(reader.get("item-9") || reader.get("item-10") || reader.get("item-599"));
-  EXPECT_EQ(reader.list({"seen"}).matches, 1);
-  EXPECT_THAT(reader.own_pairs(),
-              ::testing::UnorderedElementsAre(IdPair("item-1", "item-2"), IdPair("item-7000", "item-4")));
-  EXPECT_THAT(Store::verify(path_), IsEmpty());
-}
-
-TEST_F(Rebuild, IsRefusedRatherThanLoseAWrite) {
-  const auto write = [&] { return backend_.write(Batch().remove("item-9")).ids.empty(); };
-  EXPECT_FAILS(Store::build(path_, tonight_, {.overwrite = true, .progress = at_stage("encoding", write)}), kConflict,
-               "not replaced");
-  EXPECT_EQ(Store::open(path_).info().items, 599);
-  EXPECT_FALSE(fs::exists(path_ / "building"));
-}
-
-TEST_F(Rebuild, RetrainingCarriesNamesAndRetiresNumbers) {
-  backend_.learn_names({.values = {"topic"}});
-  const auto precision = [&] {
-    double named = 0;
-    double right = 0;
-    for (const ConceptSummary& summary : backend_.concepts()) {
-      if (!summary.name.starts_with("topic")) continue;
-      named += static_cast<double>(backend_.list({"concept('" + summary.name + "')"}).matches);
-      right += static_cast<double>(
-          backend_.list({"concept('" + summary.name + "') AND topic = '" + summary.name + "'"}).matches);
-    }
-    return right / named;
-  };
-  const Info before = backend_.info();
-  const double precision_before = precision();
-  const Info after = Store::retrain(path_, {.concepts = 128, .active = 6, .rows = 60'000, .seed = 5});
-  EXPECT_TRUE(backend_.refresh());
-  EXPECT_GT(after.named, before.named * 3 / 4);
-  EXPECT_EQ(after.own_pairs, 2);
-  EXPECT_GT(precision(), 0.85 * precision_before);
-  EXPECT_FAILS(backend_.list({"concept(12)"}), kInvalidFilter,
-               "earlier dictionary: the concepts are numbered 96 to 223");
-  EXPECT_FAILS(backend_.search_id("item-1", {.dictionary = before.dictionary}), kConflict, after.dictionary);
 }
 
 }  // namespace

@@ -157,9 +157,9 @@ TEST_F(Operation, AnExportBuildsAStoreWithTheSameAnswers) {
 }
 
 TEST_F(Operation, ANewerFormatIsRefusedByName) {
-  write_file(path_ / "WHYVEC", "format 2\nwhatever comes next\n");
-  EXPECT_FAILS(Store::open(path_), kUnsupported, "has format 2, and this whyvec reads up to format 1");
-  EXPECT_FAILS(Store::build(path_, planted_items(9, 4), {.overwrite = true}), kUnsupported, "format 2");
+  write_file(path_ / "WHYVEC", "format 3\nwhatever comes next\n");
+  EXPECT_FAILS(Store::open(path_), kUnsupported, "has format 3, and this whyvec reads up to format 2");
+  EXPECT_FAILS(Store::build(path_, planted_items(9, 4), {.overwrite = true}), kUnsupported, "format 3");
 }
 
 TEST(Backup, IsOneStateOfAStoreThatIsBeingWritten) {

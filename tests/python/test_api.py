@@ -102,7 +102,7 @@ def test_metadata_takes_pythons_values(store):
     store.write(wv.Batch().update("n7", meta | {"price": None}))
     assert store.get("n7").meta == {"when": "2026-01-02", "n": 3, "x": 19.99, "tags": ["a", "b"], "big": str(2**70)}
     with pytest.raises(TypeError, match="a number, text, a date"):
-        wv.Batch().update("n7", {"nested": {"a": 1}})
+        wv.Batch().update("n7", {"odd": object()})
 
 
 def test_errors_are_ordinary_exceptions(store):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -155,6 +156,11 @@ def test_the_planted_circuit_is_found_saved_and_suppressed(shop):
     assert {hit["id"] for hit in off["after"]["neighbours"]} != set(starred)
     shop("circuits", "drop", "s.wv", "star")
     assert "no circuit is named" in shop.fails("circuits", "scale", "s.wv", "star", "--id", "1.png")
+
+    nodes = [node["node"] for node in circuits[number]["nodes"]]
+    with wv.Store.open("s.wv", write=True) as store, ThreadPoolExecutor(8) as threads:
+        list(threads.map(lambda name: wv.save_circuit(store, name, nodes), "abcdefgh"))
+        assert all(wv.saved_circuit(store, name) == sorted(nodes) for name in "abcdefgh")
 
 
 @pytest.mark.parametrize("kind", ["resnet", "vit", "dinov2"])

@@ -71,7 +71,7 @@ TEST(RealConcepts, LearnedNamesBeatChanceAndTheirThresholdsHelp) {
     EXPECT_GT(precision, 2 * count(fmt::format("truth = '{}'", kind)) / static_cast<double>(held_out.size())) << kind;
     EXPECT_GT(precision, count(fmt::format("concept('{0}') > 0 AND truth = '{0}'", kind)) /
                              count(fmt::format("concept('{}') > 0", kind)));
-    EXPECT_GT(right / count(fmt::format("truth = '{}'", kind)), 0.6) << kind;
+    EXPECT_GT(right / count(fmt::format("truth = '{}'", kind)), 0.7) << kind;
   }
 }
 

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <random>
+#include <ranges>
 
 #include "concepts/recoverability.h"
 #include "tests/query/planted_store.h"
@@ -55,14 +56,26 @@ TEST(Evaluation, FollowsTheDefinitions) {
 }
 
 TEST(Evaluation, TopReasonsMatterMoreThanRandomOnes) {
-  const Evaluation found = PlantedStore(3000).store.evaluate({.reasons = 1});
+  const PlantedStore planted(3000);
+  const Evaluation found = planted.store.evaluate({.reasons = 1});
   EXPECT_EQ(found.stored.pairs, 3000);
   EXPECT_GT(found.stored.top_drop, 3 * found.stored.random_drop);
-  EXPECT_GT(found.random.recoverability, 0.5);
+
+  // A weight for each concept must predict scores better than one weight for all.
+  constexpr std::size_t kPairs = 1400;
+  std::vector<compute::SparseVector> sums(kPairs);
+  std::vector<float> scores;
+  for (std::size_t i = 0; i < kPairs; ++i) {
+    const Explanation why = planted.store.explain(planted.items[i].id, planted.items[i + kPairs].id);
+    sums[i].push_back(0, static_cast<float>(std::ranges::fold_left(
+                             why.reasons | std::views::transform(&Reason::importance), 0.0, std::plus{})));
+    scores.push_back(static_cast<float>(why.score));
+  }
+  EXPECT_GT(found.random.recoverability, concepts::recoverability(sums, scores, 1));
 }
 
 // Text queries on photos lie far from every item, and vary in other ways than the items do.
-TEST(RealQuerySample, HoldsRecallForQueriesOfAnotherKind) {
+TEST(RealForeignQueries, ReachTheRecallTargetWithOrWithoutASample) {
   std::vector<Item> items = real_items();
   if (items.empty()) GTEST_SKIP() << "the WordNet embeddings are absent";
   std::ranges::shuffle(items, std::mt19937(1));
@@ -89,16 +102,11 @@ TEST(RealQuerySample, HoldsRecallForQueriesOfAnotherKind) {
   options.queries.assign(queries.begin(), queries.begin() + 400);
   Store::build(folder / "s", stored, options);
   for (const char* name : {"s", "plain"}) Store::open(folder / name, {.write = true}).compact();  // It calibrates anew.
-  for (const std::string where : {"", "kind != 'food'", "kind = 'person'"})
-    EXPECT_GE(recall_in(folder / "s", where), 0.95) << where;
-  // The two stores have the same cells, so only the sample can make them stop elsewhere.
-  const auto rows_scanned = [&](const fs::path& path) {
-    const Store store = Store::open(path);
-    std::size_t sum = 0;
-    for (const std::vector<float>& query : queries) sum += store.search(query).plan.rows_scanned;
-    return sum;
-  };
-  EXPECT_NE(rows_scanned(folder / "s"), rows_scanned(folder / "plain"));
+  for (const char* name : {"s", "plain"}) {
+    for (const std::string where : {"", "kind != 'food'", "kind = 'person'"})
+      EXPECT_GE(recall_in(folder / name, where), 0.95) << name << where;
+  }
+  EXPECT_EQ(Store::open(folder / "s").query_sample(), options.queries);
 
   options.queries.resize(3);
   EXPECT_FAILS(Store::build(folder / "t", stored, options), kInvalidArgument, "50 queries");

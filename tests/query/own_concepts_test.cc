@@ -114,7 +114,7 @@ TEST(RealOwnConcepts, BeatTheExamplesMean) {
     baseline += best / 6;
   }
   EXPECT_GT(ours, baseline);
-  EXPECT_GT(ours, 0.8);
+  EXPECT_GT(ours, 0.85);
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <span>
 
-namespace whyvec::storage {
+namespace whyvec::compute {
 
 // While this lives, a mapping whose file has been cut short reads as zeros. The first guard installs a handler of
 // SIGBUS, which passes every other fault on to the handler that it found.
@@ -27,4 +27,4 @@ class TruncationGuard {
   std::size_t tail_digest_;
 };
 
-}  // namespace whyvec::storage
+}  // namespace whyvec::compute

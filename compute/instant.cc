@@ -1,4 +1,4 @@
-#include "index/instant.h"
+#include "compute/instant.h"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,7 @@
 
 #include "compute/text.h"
 
-namespace whyvec::index {
+namespace whyvec::compute {
 namespace {
 
 // Takes pieces off the start of a text.
@@ -53,7 +53,7 @@ class Cursor {
 std::optional<int> offset_in(std::string_view text) {
   if (text.starts_with(' ')) text.remove_prefix(1);
   for (const std::string_view utc : {"Z", "UTC", "GMT"}) {
-    if (compute::equal_ignoring_case(text.substr(0, utc.size()), utc)) text.remove_prefix(utc.size());
+    if (equal_ignoring_case(text.substr(0, utc.size()), utc)) text.remove_prefix(utc.size());
   }
   if (text.empty()) return 0;
   Cursor in(text);
@@ -123,4 +123,4 @@ bool is_time_bound(std::string_view text) {
   return plain_instant(partial ? std::string(text).append(kStart.substr(text.size())) : std::string(text)).has_value();
 }
 
-}  // namespace whyvec::index
+}  // namespace whyvec::compute

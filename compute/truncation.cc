@@ -1,4 +1,4 @@
-#include "storage/truncation.h"
+#include "compute/truncation.h"
 
 #include <sys/mman.h>
 
@@ -7,7 +7,7 @@
 #include <csignal>
 #include <cstring>
 
-namespace whyvec::storage {
+namespace whyvec::compute {
 
 // The handler may take no lock, so slots form a list that only grows, and are reused.
 struct TruncationGuard::Slot {
@@ -81,4 +81,4 @@ TruncationGuard::~TruncationGuard() {
 
 bool TruncationGuard::is_whole() const { return digest_of(tail_) == tail_digest_ && !slot_->faulted; }
 
-}  // namespace whyvec::storage
+}  // namespace whyvec::compute
