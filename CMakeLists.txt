@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 4.4)
-project(whyvec VERSION 0.1.0 LANGUAGES C CXX)
+project(whyvec VERSION 0.2.0 LANGUAGES C CXX)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
   message(FATAL_ERROR "whyvec needs GCC 16 or later, and this is ${CMAKE_CXX_COMPILER_VERSION}. ./dev build installs it.")

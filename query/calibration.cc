@@ -133,6 +133,7 @@ std::vector<Group> trace_workloads(const Snapshot& snapshot, std::span<const Wor
     const Workload workload = workloads[group % made_up / kDepths];
     if (group >= made_up && moves_query(workload)) continue;
     if (workload == Workload::kOtherArea && snapshot.segments[0].rows->places().count() == 0) continue;
+    if (workload == Workload::kOtherValue && snapshot.fields().empty()) continue;
     Group& traces = groups[group];
     // Foreign queries take long scans. Fewer of them leave more headroom, which suits a guess at what such queries are
     // like.

@@ -427,7 +427,6 @@ def test_a_store_of_text(whyvec, model):
         found += names
         print(seed, {n: precision(n) for n in names})
         flawless += names == set(topics) and min(map(precision, topics)) > 0.85
-    print(found, flawless)
     assert flawless > 0
     assert min(map(found.count, topics)) >= 4 > max(map(found.count, ("weather", "music")))
     whyvec("define", "s.wv", "fruit", "--phrase", "fresh fruit", "--share", 0.25)
