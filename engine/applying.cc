@@ -20,7 +20,7 @@ using storage::Serial;
 void put_removals(const Changes& changes, Snapshot& snapshot, storage::Transaction& transaction) {
   Serial& next = snapshot.settings.next_serial;
   for (const Serial item : changes.removed_items) {
-    storage::erase_item(transaction, item, snapshot.spaces.size());
+    storage::erase_item(transaction, item, snapshot.spaces.empty() ? 0 : 1);
     storage::put_removal(transaction, next++, item);
   }
   for (const Serial pair : changes.erased_pairs) storage::erase_pair(transaction, pair);

@@ -39,8 +39,8 @@ void check_options(const BuildOptions& options) {
 
 Info build(const storage::StoreFolder& target, const Recipe& recipe) {
   check_options(recipe.options);
-  const auto has_directions = [](const auto& given) { return given->space().has_directions(); };
-  if (recipe.like && (recipe.like->own || std::ranges::any_of(recipe.like->given, has_directions)) &&
+  const auto has_directions = [](const auto& space) { return space->concepts().has_directions(); };
+  if (recipe.like && std::ranges::count_if(recipe.like->spaces.all(), has_directions) > 1 &&
       (recipe.options.metric.value_or(recipe.like->settings.metric) == Metric::kCosine) !=
           (recipe.like->settings.metric == Metric::kCosine))
     throw Error(ErrorCode::kInvalidArgument,

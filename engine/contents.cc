@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "index/external_space.h"
 #include "storage/coding.h"
 
 namespace whyvec::engine {
@@ -57,7 +58,7 @@ void count_pairs(const Snapshot& snapshot, Info& info) {
 Item item_at(const Snapshot& snapshot, Row row) {
   Item item = storage::decode_item(snapshot.record(row));
   item.vector.assign(snapshot.vector(row).begin(), snapshot.vector(row).end());
-  if (snapshot.given.empty()) item.codes.clear();
+  if (!item.codes.empty() && !snapshot.spaces.get<index::ExternalSpace>()) item.codes.clear();
   return item;
 }
 
@@ -112,8 +113,8 @@ Info info_of(const Snapshot& snapshot) {
     info.located = 0;
     snapshot.for_each_located([&](Row /*row*/, Location /*location*/) { ++info.located; });
   }
-  if (snapshot.geo) info.geo_concepts = snapshot.twin_cells->geometry().centre().size();
-  for (const auto& given : snapshot.given) info.given_spaces.push_back(given->record().title);
+  if (snapshot.geo()) info.geo_concepts = snapshot.geo_cells->geometry().centre().size();
+  for (const auto& space : snapshot.spaces.all_of<index::ExternalSpace>()) info.given_spaces.push_back(space->title());
   if (s.numbered) info.next_number = s.next_number;
   info.declared_fields = snapshot.background->declared_fields;
   count_pairs(snapshot, info);

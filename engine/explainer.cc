@@ -37,13 +37,13 @@ Explainer::Explainer(Dictionary dictionary, Metric metric, std::span<const Conce
   const auto state = std::make_shared<State>();
   state->concepts.settings = {.metric = metric, .dimensions = dictionary.dimensions};
   const concepts::Space unnamed(std::make_shared<concepts::Autoencoder>(std::move(dictionary)));
-  state->concepts.spaces = {std::make_shared<concepts::Space>(unnamed.with_names(names))};
+  state->concepts.spaces.set_sae(unnamed.with_names(names));
   if (!means.empty() && means.size() != unnamed.size() + own_concepts.size())
     throw Error(ErrorCode::kInvalidInput, "there must be a mean activation for each concept, or none");
   engine::check_own_concepts(own_concepts, state->concepts.settings.dimensions);
   state->concepts.set_own_concepts(std::move(own_concepts));
-  state->mean_of = [all = std::move(means), own = unnamed.size()](std::size_t space, compute::ConceptNumber k) {
-    return all.empty() ? NAN : all[(space == 0 ? 0 : own) + k];
+  state->mean_of = [all = std::move(means), own = unnamed.size()](const index::ConceptSpace& space, compute::ConceptNumber k) {
+    return all.empty() ? NAN : all[(space.title() == concepts::kDefaultSpace ? 0 : own) + k];
   };
   state_ = state;
 }

@@ -49,7 +49,7 @@ Gallery Geo::gallery(std::span<const Location> places, const Progress& progress)
     if (const std::string flaw = compute::flaw_in(places[i]); !flaw.empty())
       engine::reject([&] { return fmt::format("place {}", i); }, flaw);
   }
-  const index::GeoSpace& geo = *state_->snapshot->geo;
+  const index::GeoSpace& geo = *state_->snapshot->geo();
   Gallery result;
   // NOLINTNEXTLINE(modernize-make-shared): a gallery cannot be moved into place.
   result.state_.reset(new Gallery::State{
@@ -70,7 +70,7 @@ std::vector<Guesses> Geo::locate_batch(std::span<const float> vectors, const Loc
   const index::Snapshot& snapshot = *state_->snapshot;
   const compute::MatrixView rows = engine::check_queries(snapshot.settings, vectors);
   const Gallery::State* given = options.gallery.state_.get();
-  if (given != nullptr && given->model != snapshot.geo->fingerprint())
+  if (given != nullptr && given->model != snapshot.geo()->fingerprint())
     throw Error(ErrorCode::kConflict, "the gallery belongs to another geographic model: make it again");
   return query::locate(snapshot.subspace(),
                        given != nullptr ? given->gallery : query::own_places(snapshot, state_->job), given == nullptr,

@@ -43,6 +43,9 @@ Batch give(const Gift& gift, index::Snapshot& snapshot) {
   }
   for (const GivenSpace& space : gift.spaces) {
     check(space, snapshot.settings.dimensions);
+    const bool replaces = std::ranges::contains(snapshot.given_spaces(), space.title, &GivenSpace::title);
+    if (!replaces && snapshot.spaces.find(space.title) != nullptr)
+      throw Error(ErrorCode::kInvalidInput, fmt::format("the store has a space '{}' of another kind", space.title));
     std::erase_if(spaces, [&](const GivenSpace& old) { return old.title == space.title; });
     spaces.push_back(space);
   }

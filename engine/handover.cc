@@ -43,8 +43,8 @@ void carry_concepts(const Recipe& recipe, const Snapshot* like, const Published&
   std::vector<OwnConcept> own = options.own_concepts;
   std::vector<GivenSpace> given = options.given_spaces;
   if (like != nullptr) {
-    if (like->geo && (!recipe.like->geo || recipe.like->geo->fingerprint() != like->geo->fingerprint()))
-      writer.set_geo_model(like->geo->record(), options.progress);
+    if (like->geo() && (!recipe.like->geo() || recipe.like->geo()->fingerprint() != like->geo()->fingerprint()))
+      writer.set_geo_model(like->geo()->record(), options.progress);
     writer.remember(like->background->model);
     if (recipe.own_items) writer.continue_numbering(like->settings);
     Batch pairs;

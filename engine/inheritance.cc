@@ -40,7 +40,7 @@ void find_nearest(const concepts::Autoencoder& old, const concepts::Autoencoder&
 
 double share_above(const Snapshot& snapshot, ConceptNumber k, float threshold) {
   double count = 0;
-  snapshot.for_each_member(0, k, [&](Row /*row*/, float activation) { count += activation > threshold ? 1 : 0; });
+  snapshot.spaces.sae().for_each_member(snapshot, k, [&](Row /*row*/, float activation) { count += activation > threshold ? 1 : 0; });
   return count / static_cast<double>(std::max<std::size_t>(1, snapshot.items()));
 }
 
@@ -121,7 +121,7 @@ std::vector<ConceptName> carry_names(const Snapshot& old, const Snapshot& heir, 
     const double wanted = share_above(old, match.old, match.name.threshold);
     const double all = share_above(heir, match.heir, 0);
     match.name.threshold =
-        wanted < all ? query::percentile_activation(heir, 0, match.heir, 100 * (1 - wanted / all)) : 0;
+        wanted < all ? query::percentile_activation(heir, heir.spaces.sae(), match.heir, 100 * (1 - wanted / all)) : 0;
   });
   std::erase_if(matches, [](const Match& match) { return match.cosine < kSameDirection; });
   // Where two names come to one concept, the first is the user's, or else the nearer.

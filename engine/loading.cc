@@ -20,6 +20,14 @@ const Snapshot* if_earlier(const Snapshot* known, const Snapshot& now) {
   return earlier ? known : nullptr;
 }
 
+// One line for each kind of space. The geographic space is loaded with the index, which has its codes.
+void load_spaces(Snapshot& snapshot, const storage::View& view) {
+  const concepts::Space unnamed(std::make_shared<concepts::Autoencoder>(storage::read_dictionary(view, 0)));
+  snapshot.spaces.set_sae(unnamed.with_names(storage::read_names(view, 0)));
+  snapshot.set_own_concepts(storage::read_own_concepts(view));
+  snapshot.set_given_spaces(storage::read_given_spaces(view));
+}
+
 void load_or_make_index(Snapshot& snapshot, const storage::View& view, const Snapshot* known, IndexFrom source,
                         const compute::Job& job) {
   try {
@@ -42,12 +50,7 @@ Snapshot load_records(const storage::Generation& generation, const storage::View
     snapshot.share_concepts(*known);
     return snapshot;
   }
-  if (!snapshot.settings.dictionary.empty()) {
-    const concepts::Space unnamed(std::make_shared<concepts::Autoencoder>(storage::read_dictionary(view, 0)));
-    snapshot.spaces.push_back(std::make_shared<concepts::Space>(unnamed.with_names(storage::read_names(view, 0))));
-    snapshot.set_own_concepts(storage::read_own_concepts(view));
-    snapshot.set_given_spaces(storage::read_given_spaces(view));
-  }
+  if (!snapshot.settings.dictionary.empty()) load_spaces(snapshot, view);
   snapshot.background = std::make_shared<storage::Background>(storage::read_background(view));
   return snapshot;
 }

@@ -12,6 +12,7 @@
 #include "concepts/naming.h"
 #include "engine/loading.h"
 #include "index/history.h"
+#include "index/own_space.h"
 #include "query/defining.h"
 
 namespace whyvec::engine {
@@ -42,9 +43,10 @@ void for_each_term(const Snapshot& snapshot, Row row, const Visit& visit) {
 
 // A geographic name has no origin, so only a whole value counts as its source.
 bool is_a_name(const Snapshot& snapshot, const std::string& term, bool whole) {
-  const auto has_it = [&](const auto& given) { return given->space().has_name(term); };
-  return snapshot.sae().has_name(term) || (whole && ((snapshot.geo && snapshot.subspace().space().has_name(term)) ||
-                                                     std::ranges::any_of(snapshot.given, has_it)));
+  return std::ranges::any_of(snapshot.spaces.all(), [&](const auto& space) {
+    const bool may_hold_it = space.get() == &snapshot.spaces.sae() || (whole && !space->traits().encodes_vectors);
+    return may_hold_it && space->concepts().has_name(term);
+  });
 }
 
 // A concept of format 1 lists no examples. One that was made of a single item still points straight at it.
@@ -77,7 +79,7 @@ void scrub_default_space(Snapshot& snapshot, const Names& gone, storage::Sink& s
   for (ConceptName& name : names) {
     if (is_learned(name) && gone.contains(name.name)) dropped.insert(std::exchange(name.name, {}));
   }
-  snapshot.spaces[0] = std::make_shared<concepts::Space>(snapshot.sae().with_names(names));
+  snapshot.spaces.set_sae(snapshot.sae().with_names(names));
   storage::put_names(sink, 0, snapshot.sae().names());
 }
 
@@ -97,7 +99,7 @@ void scrub_given_spaces(Snapshot& snapshot, const Names& gone, storage::Sink& si
 
 // The snapshot reads the new model when it is indexed anew.
 void scrub_places(const Snapshot& snapshot, const Names& gone, storage::Sink& sink, Names& dropped) {
-  GeoModel model = geo_model_from(snapshot.geo->record());
+  GeoModel model = geo_model_from(snapshot.geo()->record());
   for (std::string& name : model.names) {
     if (gone.contains(name)) dropped.insert(std::exchange(name, {}));
   }
@@ -123,7 +125,8 @@ void mark_for_review(const Snapshot& before, std::span<const storage::Serial> re
   if (before.spaces.empty()) return;
   Names names;
   Names own_names;
-  const bool has_names = before.sae().has_names() || before.geo || !before.given.empty();
+  const bool has_names = std::ranges::any_of(before.spaces.all(), [](const auto& space) { return space->concepts().has_names(); });
+  const auto own_space = before.spaces.get<index::OwnSpace>();
   for (const storage::Serial serial : removed) {
     const Row row = before.find(serial).value_or(0);
     if (has_names) {
@@ -131,10 +134,10 @@ void mark_for_review(const Snapshot& before, std::span<const storage::Serial> re
         if (is_a_name(before, term, whole)) names.insert(term);
       });
     }
-    if (!before.own) continue;
+    if (!own_space) continue;
     const auto now = after.find(before.id(row));
     if (now && std::ranges::equal(after.vector(*now), before.vector(row))) continue;
-    for (const OwnConcept& own : before.own->list()) {
+    for (const OwnConcept& own : own_space->list()) {
       if (is_made_of(before, own, row)) own_names.insert(own.name);
     }
   }
@@ -154,8 +157,8 @@ CompactionResult scrub(Snapshot& snapshot, storage::Sink& sink) {
   Names dropped;
   if (const Names gone = borne_by_none(snapshot, background.names_to_review); !gone.empty()) {
     scrub_default_space(snapshot, gone, sink, dropped);
-    if (!snapshot.given.empty()) scrub_given_spaces(snapshot, gone, sink, dropped);
-    if (snapshot.geo) scrub_places(snapshot, gone, sink, dropped);
+    if (!snapshot.given_spaces().empty()) scrub_given_spaces(snapshot, gone, sink, dropped);
+    if (snapshot.geo()) scrub_places(snapshot, gone, sink, dropped);
   }
   result.names_dropped = dropped.size();
   if (!background.concepts_to_review.empty()) scrub_own_concepts(snapshot, sink, result);

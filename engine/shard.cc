@@ -69,10 +69,10 @@ struct Shard::State {
   Means::Answer answer(const Means& request) const {
     Means::Answer means;
     for (const Boost& boost : request.boost) {
-      const auto [space, members] = query::find_concepts(items, boost.name, ErrorCode::kInvalidArgument);
+      const auto [space, members] = items.spaces.resolve(boost.name, ErrorCode::kInvalidArgument);
       for (const auto& member : members) {
-        const auto having = static_cast<double>(query::tallies(items, space)[member.k].items);
-        means.push_back({space, member.k, having * query::mean_activation(items, space, member.k), having});
+        const auto having = static_cast<double>(query::tallies(items, *space)[member.k].items);
+        means.push_back({space->title(), member.k, having * query::mean_activation(items, *space, member.k), having});
       }
     }
     return means;
@@ -81,9 +81,9 @@ struct Shard::State {
   Search::Answer answer(const Search& request) const {
     engine::check_dictionary(items.settings, request.options.dictionary);
     const compute::MatrixView queries = engine::check_queries(items.settings, request.queries);
-    query::Search search(items, request.options, [&](std::size_t space, compute::ConceptNumber k) {
+    query::Search search(items, request.options, [&](const index::ConceptSpace& space, compute::ConceptNumber k) {
       const auto mean =
-          std::ranges::find_if(request.means, [&](const Mean& m) { return m.space == space && m.k == k; });
+          std::ranges::find_if(request.means, [&](const Mean& m) { return m.space == space.title() && m.k == k; });
       return mean != request.means.end() && mean->count > 0 ? static_cast<float>(mean->sum / mean->count) : 0;
     });
     search.prepare_for(queries.rows, job);

@@ -36,7 +36,7 @@ struct Find {
 };
 
 struct Mean {
-  std::size_t space = 0;
+  std::string space;  // Its title.
   std::uint16_t k = 0;
   double sum = 0;
   double count = 0;
@@ -109,7 +109,7 @@ struct Exemplars {
 
 using Request = std::variant<Describe, Find, Means, Search, Page, Explain, Sum, Halves, Members, Exemplars>;
 
-inline constexpr std::string_view kProtocol = "1";
+inline constexpr std::string_view kProtocol = "2";
 
 template <class T, class... Any>
 concept OneOf = (std::is_same_v<std::remove_const_t<T>, Any> || ...);

@@ -66,7 +66,7 @@ storage::Background background_of(const Recipe& recipe) {
 
 std::string geo_record_of(const Recipe& recipe) {
   if (recipe.options.geo) return to_bytes(*recipe.options.geo);
-  return std::string(recipe.like && recipe.like->geo ? recipe.like->geo->record() : "");
+  return std::string(recipe.like && recipe.like->geo() ? recipe.like->geo()->record() : "");
 }
 
 Settings first_settings(const Recipe& recipe) {
@@ -263,7 +263,7 @@ class Stages {
       settings.new_items = fit.error > settings.error ? held_out : 0;
     }
     settings.dictionary = storage::put_dictionary(*sink_, 0, autoencoder->dictionary());
-    snapshot_.spaces.push_back(std::make_shared<concepts::Space>(autoencoder));
+    snapshot_.spaces.set_sae(concepts::Space(autoencoder));
     finish(BuildStage::kDictionary);
   }
 
@@ -301,7 +301,7 @@ class Stages {
     if (snapshot_.spaces.empty()) return;
     std::size_t dead = 0;
     for (std::size_t k = 0; k < snapshot_.sae().size(); ++k) {
-      if (snapshot_.segments[0].codes[0]->count(static_cast<compute::ConceptNumber>(k)) == 0) ++dead;
+      if (snapshot_.segments[0].codes->count(static_cast<compute::ConceptNumber>(k)) == 0) ++dead;
     }
     settings.dead_share = static_cast<double>(dead) / static_cast<double>(snapshot_.sae().size());
   }

@@ -170,7 +170,7 @@ Listing Store::list(const ListOptions& options) const {
 }
 
 Explanation Store::explain(std::string_view a, std::string_view b, std::size_t reasons, std::string_view space) const {
-  if (space != concepts::kDefaultSpace) return query::explain_in_given(*state_->current(), space, a, b, reasons);
+  if (space != concepts::kDefaultSpace) return query::explain_in_space(*state_->current(), space, a, b, reasons);
   return std::move(query::explain_pairs(*state_->current(), std::array{IdPair(a, b)}, reasons, compute::Job())[0]);
 }
 
@@ -206,8 +206,11 @@ Explainer Store::explainer() const {
   const SharedSnapshot snapshot = state_->current();
   snapshot->sae();
   const auto state = std::make_shared<Explainer::State>();
-  state->concepts = {.settings = snapshot->settings, .spaces = snapshot->spaces, .own = snapshot->own};
-  state->mean_of = [snapshot](std::size_t space, compute::ConceptNumber k) {
+  state->concepts.settings = snapshot->settings;
+  for (const auto& space : snapshot->spaces.all()) {
+    if (space->traits().encodes_vectors) state->concepts.spaces.add(space);
+  }
+  state->mean_of = [snapshot](const index::ConceptSpace& space, compute::ConceptNumber k) {
     return query::mean_activation(*snapshot, space, k);
   };
   return Explainer(state);
@@ -236,7 +239,7 @@ std::optional<StoredItem> Store::get(std::string_view id) const {
   if (!row) return std::nullopt;
   StoredItem item{engine::item_at(*snapshot, *row)};
   if (!snapshot->spaces.empty()) item.concepts = snapshot->sae().activations(snapshot->encoded(*row).code);
-  item.other_concepts = query::given_concepts(*snapshot, *row);
+  item.other_concepts = query::other_concepts(*snapshot, *row);
   return item;
 }
 

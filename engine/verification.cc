@@ -42,7 +42,7 @@ class Comparison {
       });
     });
     finish("codes", snapshot_.spaces.empty() ? 0 : snapshot_.items());
-    if (storage::read_geo_model(view_) != (snapshot_.geo ? snapshot_.geo->record() : ""))
+    if (storage::read_geo_model(view_) != (snapshot_.geo() ? snapshot_.geo()->record() : ""))
       differs("disagrees with the geographic model");
     compare_pairs();
     finish("pairs", info_of(snapshot_).pairs);

@@ -130,11 +130,10 @@ WriteResult Writer::write(const Batch& batch, const Progress& progress, const st
 void Writer::rename(const std::function<std::vector<ConceptName>(const Snapshot&)>& choose) {
   in_turn([&] {
     Snapshot next = *published_.get();
-    const auto space = std::make_shared<concepts::Space>(next.sae().with_names(choose(next)));
-    next.spaces[0] = space;
+    next.spaces.set_sae(next.sae().with_names(choose(next)));
     ++next.settings.names_version;
     const auto transaction = database_->transaction();
-    storage::put_names(*transaction, 0, space->names());
+    storage::put_names(*transaction, 0, next.sae().names());
     commit(*transaction, std::move(next));
   });
 }

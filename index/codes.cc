@@ -157,8 +157,6 @@ std::size_t Postings::list(const Block& block, float threshold, std::size_t most
   return found;
 }
 
-std::string Codes::kind(std::uint8_t space) { return fmt::format("codes{}", space); }
-
 IndexFile Codes::build(const std::function<void(const Visit&)>& scan, std::size_t concepts, const Rows& rows,
                        const Address& address, std::string_view kind) {
   IndexWriter out(address, kind);

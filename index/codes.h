@@ -75,7 +75,6 @@ class Codes {
   // scan(visit) gives each row's code, by rising serial. It is called twice.
   static IndexFile build(const std::function<void(const Visit&)>& scan, std::size_t concepts, const Rows& rows,
                          const Address& address, std::string_view kind);
-  static std::string kind(std::uint8_t space);
 
   explicit Codes(IndexFile file);
 

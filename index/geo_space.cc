@@ -18,6 +18,11 @@ std::shared_ptr<const GeoSpace> if_any(IndexFile file) {
 
 }  // namespace
 
+GeoSpace::GeoSpace(IndexFile file)
+    : ConceptSpace({.title = std::string(concepts::geo::kSpace), .order = 2, .shown_with_items = false, .least_activation = 1,
+                    .steering_hint = "steers only `geo search`: here, filter by it"}),
+      file_(std::move(file)) {}
+
 std::shared_ptr<const GeoSpace> GeoSpace::build(const storage::View& view, const Address& address) {
   const std::string record = storage::read_geo_model(view);
   IndexWriter out(address, "geo");

@@ -9,6 +9,7 @@
 #include "compute/fork.h"
 #include "concepts/geo/gallery.h"
 #include "concepts/geo/subspace.h"
+#include "index/concept_space.h"
 #include "index/file.h"
 #include "index/lazy.h"
 #include "storage/database.h"
@@ -17,13 +18,16 @@ namespace whyvec::index {
 
 // A store's geographic model. The index has a copy of its record, so that opening need not read it. Safe to share
 // between threads.
-class GeoSpace {
+class GeoSpace final : public ConceptSpace {
  public:
   // These give null where the store has no such model.
   static std::shared_ptr<const GeoSpace> build(const storage::View& view, const Address& address);
   static std::shared_ptr<const GeoSpace> load(const Address& address);
 
-  explicit GeoSpace(IndexFile file) : file_(std::move(file)) {}
+  explicit GeoSpace(IndexFile file);
+
+  const concepts::Space& concepts() const override { return subspace().space(); }
+  const Codes& codes(const Segment& segment) const override { return *segment.geo_codes; }
 
   const IndexFile& file() const { return file_; }
   std::string_view record() const { return as_text(file_.array<char>("model").all()); }

@@ -19,12 +19,11 @@ concepts::Space space_of(std::span<const OwnConcept> own, Metric metric) {
 }  // namespace
 
 OwnSpace::OwnSpace(std::vector<OwnConcept> own, Metric metric)
-    : list_(std::move(own)), space_(space_of(list_, metric)) {}
+    : DerivedSpace({.title = "own", .order = 1, .encodes_vectors = true, .shown_with_items = false}, space_of(own, metric)),
+      list_(std::move(own)) {}
 
-const Codes& OwnSpace::codes(const std::shared_ptr<const Rows>& rows, const Rows& originals) const {
-  return codes_.get(rows, originals, space_.size(), [this](const Rows& items, std::span<compute::SparseVector> by_row) {
-    space_.autoencoder().encode(items.vectors(0, items.size()), by_row);
-  });
+void OwnSpace::encode(const Rows& rows, Row first, std::span<compute::SparseVector> codes) const {
+  concepts().autoencoder().encode(rows.vectors(first, first + codes.size()), codes);
 }
 
 }  // namespace whyvec::index

@@ -6,12 +6,14 @@
 #include <string>
 #include <utility>
 
-#include "index/twins.h"
+#include "index/geo_index.h"
 
 namespace whyvec::index {
 namespace {
 
 using storage::Serial;
+
+constexpr std::string_view kSaeCodes = "codes0";
 
 Address address_of(const Snapshot& snapshot, const storage::SegmentRecord& record) {
   return {snapshot.generation.index(), {snapshot.generation.id, record.file, record.range.first}};
@@ -35,28 +37,28 @@ void mark_removed(Segment& segment, std::span<const Serial> removed) {
       own(pairs, segment.dead_pairs, segment.pairs->size()).set(*pair);
     }
   }
-  if (!rows || !segment.twin) return;
-  const auto twin = std::make_shared<Segment>(*segment.twin);
-  mark_removed(*twin, removed);
-  segment.twin = twin;
+  if (!rows || !segment.geo_segment) return;
+  const auto part = std::make_shared<Segment>(*segment.geo_segment);
+  mark_removed(*part, removed);
+  segment.geo_segment = part;
 }
 
 template <class Visit>
 void for_each_file(const Snapshot& snapshot, const Visit& visit) {
   const auto visit_rows = [&](const Segment& segment) {
     visit(segment.rows->file());
-    for (const auto& codes : segment.codes) visit(codes->file());
+    if (segment.codes) visit(segment.codes->file());
     if (segment.geo_codes) visit(segment.geo_codes->file());
   };
   visit(snapshot.cells->file());
   for (const Segment& segment : snapshot.segments) {
     visit_rows(segment);
     visit(segment.pairs->file());
-    if (segment.twin) visit_rows(*segment.twin);
+    if (segment.geo_segment) visit_rows(*segment.geo_segment);
   }
-  if (!snapshot.geo) return;
-  visit(snapshot.geo->file());
-  visit(snapshot.twin_cells->file());
+  if (!snapshot.geo()) return;
+  visit(snapshot.geo()->file());
+  visit(snapshot.geo_cells->file());
 }
 
 void append(Snapshot& snapshot, const storage::SegmentRecord& record, IndexFile file) {
@@ -82,33 +84,22 @@ void add_rows(Snapshot& snapshot, const storage::View& view, Serial end, std::ui
   append(snapshot, record, Rows::build(view, scan, record.range, *snapshot.cells, address, job));
 }
 
-std::vector<std::shared_ptr<const Codes>> codes_of(const Snapshot& snapshot, const storage::View& view,
-                                                   const Segment& segment, const Address& address) {
-  std::vector<std::shared_ptr<const Codes>> codes;
-  for (const auto& space : snapshot.spaces) {
-    const auto number = static_cast<std::uint8_t>(codes.size());
-    const auto scan = [&](const Codes::Visit& visit) {
-      storage::scan_codes(view, number, segment.record.range, visit);
-    };
-    codes.push_back(
-        std::make_shared<Codes>(Codes::build(scan, space->size(), *segment.rows, address, Codes::kind(number))));
-  }
-  return codes;
+std::shared_ptr<const Codes> codes_of(const Snapshot& snapshot, const storage::View& view, const Segment& segment, const Address& address) {
+  if (snapshot.spaces.empty()) return nullptr;
+  const auto scan = [&](const Codes::Visit& visit) { storage::scan_codes(view, 0, segment.record.range, visit); };
+  return std::make_shared<Codes>(Codes::build(scan, snapshot.sae().size(), *segment.rows, address, kSaeCodes));
 }
 
-std::vector<std::shared_ptr<const Codes>> load_codes(const Snapshot& snapshot, const Address& address) {
-  std::vector<std::shared_ptr<const Codes>> codes(snapshot.spaces.size());
-  for (std::size_t space = 0; space < codes.size(); ++space)
-    codes[space] = std::make_shared<Codes>(IndexFile(address, Codes::kind(static_cast<std::uint8_t>(space))));
-  return codes;
+std::shared_ptr<const Codes> load_codes(const Snapshot& snapshot, const Address& address) {
+  return snapshot.spaces.empty() ? nullptr : std::make_shared<Codes>(IndexFile(address, kSaeCodes));
 }
 
 void add_codes(Snapshot& snapshot, const storage::View& view, const compute::Job& job) {
   Segment& segment = snapshot.segments.back();
   const Address address = address_of(snapshot, segment.record);
   segment.codes = codes_of(snapshot, view, segment, address);
-  if (snapshot.segments.size() == 1) snapshot.geo = GeoSpace::build(view, address);
-  if (snapshot.geo) add_twin(snapshot, view, address, job);
+  if (snapshot.segments.size() == 1) snapshot.spaces.set(GeoSpace::build(view, address));
+  if (snapshot.geo()) add_geo_segment(snapshot, view, address, job);
 }
 
 void add_pairs(Snapshot& snapshot, const storage::View& view, Serial end, const compute::Job& job) {
@@ -130,12 +121,12 @@ void add_segment(Snapshot& snapshot, const storage::View& view, Serial end, std:
   add_pairs(snapshot, view, end, job);
 }
 
-void save_stop_rules(Snapshot& snapshot, const StopRule& rule, const StopRule& of_twins) {
+void save_stop_rules(Snapshot& snapshot, const StopRule& rule, const StopRule& geo_rule) {
   IndexWriter out(address_of(snapshot, snapshot.segments[0].record), "effort");
-  out.add("rules", std::array{rule, of_twins});
+  out.add("rules", std::array{rule, geo_rule});
   out.finish();
   snapshot.stop_rule = rule;
-  snapshot.twin_stop_rule = of_twins;
+  snapshot.geo_stop_rule = geo_rule;
 }
 
 void load_segment(Snapshot& snapshot, const storage::SegmentRecord& record) {
@@ -144,13 +135,13 @@ void load_segment(Snapshot& snapshot, const storage::SegmentRecord& record) {
     snapshot.cells = std::make_shared<Cells>(IndexFile(address, "cells"), snapshot.settings.metric);
     const IndexFile effort(address, "effort");
     snapshot.stop_rule = effort.array<StopRule>("rules")[0];
-    snapshot.twin_stop_rule = effort.array<StopRule>("rules")[1];
-    snapshot.geo = GeoSpace::load(address);
+    snapshot.geo_stop_rule = effort.array<StopRule>("rules")[1];
+    snapshot.spaces.set(GeoSpace::load(address));
   }
   append(snapshot, record, IndexFile(address, "rows"));
   Segment& segment = snapshot.segments.back();
   segment.codes = load_codes(snapshot, address);
-  if (snapshot.geo) load_twin(snapshot, address);
+  if (snapshot.geo()) load_geo_segment(snapshot, address);
   segment.pairs = std::make_shared<Pairs>(IndexFile(address, "pairs"));
 }
 

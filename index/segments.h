@@ -27,12 +27,12 @@ void add_segment(Snapshot& snapshot, const storage::View& view, storage::Serial 
                  const compute::Job& job);
 
 // Sets the rules, and writes them beside the first segment's files.
-void save_stop_rules(Snapshot& snapshot, const StopRule& rule, const StopRule& of_twins);
+void save_stop_rules(Snapshot& snapshot, const StopRule& rule, const StopRule& geo_rule);
 
-// The stored codes of each space, in the order of a segment's rows.
-std::vector<std::shared_ptr<const Codes>> codes_of(const Snapshot& snapshot, const storage::View& view,
+// The stored codes, in the order of a segment's rows. Null if the store has no dictionary.
+std::shared_ptr<const Codes> codes_of(const Snapshot& snapshot, const storage::View& view,
                                                    const Segment& segment, const Address& address);
-std::vector<std::shared_ptr<const Codes>> load_codes(const Snapshot& snapshot, const Address& address);
+std::shared_ptr<const Codes> load_codes(const Snapshot& snapshot, const Address& address);
 
 // Maps the next segment's files.
 void load_segment(Snapshot& snapshot, const storage::SegmentRecord& record);

@@ -59,7 +59,7 @@ struct StopRule {
 
   Model unfiltered;
   Model filtered;
-  std::uint32_t exact = 0;  // 1 if the quantised rows are too coarse to search by.
+  std::uint32_t exact = 0;  // 1 if the store has no dictionary yet, or its quantised rows are too coarse.
 };
 
 }  // namespace whyvec::index

@@ -9,7 +9,7 @@
 
 #include "compute/linear_algebra.h"
 #include "index/segments.h"
-#include "index/twins.h"
+#include "index/geo_index.h"
 #include "query/planner.h"
 #include "query/probes.h"
 #include "query/recall_check.h"
@@ -123,13 +123,19 @@ bool fit_weights(StopRule::Model& model, std::size_t which, std::span<const Grou
 
 constexpr std::size_t kDepths = StopRule::kDepths.size();
 
+// What is being calibrated. The geographic index is calibrated on its sample alone.
+struct Subject {
+  const Snapshot& snapshot;
+  const index::VectorIndex& index;
+  std::span<const std::vector<float>> sample;
+};
+
 // A group for each workload and depth. With a sample of queries, most workloads come a second time, for those.
-std::vector<Group> trace_workloads(const Snapshot& snapshot, std::span<const Workload> workloads,
-                                   const compute::Job& job) {
-  const auto& sample = snapshot.background->queries;
+std::vector<Group> trace_workloads(const Subject& subject, std::span<const Workload> workloads, const compute::Job& job) {
+  const auto& [snapshot, index, sample] = subject;
   const std::size_t made_up = workloads.size() * kDepths;
   std::vector<Group> groups(sample.empty() ? made_up : 2 * made_up);
-  for (std::size_t group = snapshot.is_of_twins() ? made_up : 0; group < groups.size(); ++group) {
+  for (std::size_t group = &index == &snapshot ? 0 : made_up; group < groups.size(); ++group) {
     const Workload workload = workloads[group % made_up / kDepths];
     if (group >= made_up && moves_query(workload)) continue;
     if (workload == Workload::kOtherArea && snapshot.segments[0].rows->places().count() == 0) continue;
@@ -142,8 +148,8 @@ std::vector<Group> trace_workloads(const Snapshot& snapshot, std::span<const Wor
     const std::size_t probes = foreign ? std::min(usual, 24 + usual / 4) : usual;
     traces.resize(std::min(probes, group < made_up ? kAll : sample.size()));  // No given query counts twice.
     job.parallel_for(traces.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
-      const auto given = group < made_up ? std::span<const float>() : sample[(group * 31 + i) % sample.size()];
-      traces[i] = trace_of(make_probe(snapshot, workload, group * 1000 + i, given), StopRule::kDepths[group % kDepths]);
+      const std::size_t seed = group * 1000 + i;
+      traces[i] = trace_of(group < made_up ? make_probe(snapshot, workload, seed) : make_probe(snapshot, index, workload, seed, sample[(group * 31 + i) % sample.size()]), StopRule::kDepths[group % kDepths]);
     });
     std::erase_if(traces, [](const Trace& trace) { return trace.empty(); });
     job.report(workloads[0] == Workload::kItem ? "calibrating" : "calibrating filters", group + 1, groups.size());
@@ -180,21 +186,20 @@ StopRule::Model fit_model(std::span<const Group> groups, float far, const comput
   return model;
 }
 
-StopRule rule_for(const Snapshot& snapshot, const compute::Job& job) {
+StopRule rule_for(const Subject& subject, const compute::Job& job) {
+  if (subject.snapshot.spaces.empty()) return {.exact = 1};
   // A few thousand rows are scanned in microseconds.
-  if (snapshot.spaces.empty() || snapshot.rows() <= 2 * kFewMatches) return {};
-  const std::vector<Group> unfiltered = trace_workloads(snapshot, kUnfiltered, job);
+  if (subject.index.rows() <= 2 * kFewMatches) return {};
+  const std::vector<Group> unfiltered = trace_workloads(subject, kUnfiltered, job);
   const float far = far_from(unfiltered);
-  return {fit_model(unfiltered, far, job), fit_model(trace_workloads(snapshot, kFiltered, job), far, job)};
+  return {fit_model(unfiltered, far, job), fit_model(trace_workloads(subject, kFiltered, job), far, job)};
 }
 
 StopRule rule_for_places(const Snapshot& snapshot, const compute::Job& job) {
   const compute::Matrix points = index::likely_queries(snapshot, kProbes[1], 1);
-  const auto background = std::make_shared<storage::Background>();
-  for (std::size_t i = 0; i < points.rows(); ++i) background->queries.emplace_back(points[i].begin(), points[i].end());
-  Snapshot twins = index::gather_twins(snapshot);
-  twins.background = background;
-  return rule_for(twins, job);
+  std::vector<std::vector<float>> places;
+  for (std::size_t i = 0; i < points.rows(); ++i) places.emplace_back(std::from_range, points[i]);
+  return rule_for({snapshot, index::assemble_geo_index(snapshot), places}, job);
 }
 
 void lower_limits(StopRule::Model& model, float by) {
@@ -223,10 +228,10 @@ Recall tighten_until_true(Snapshot& snapshot, const compute::Job& job) {
 
 Recall calibrate(Snapshot& snapshot, const compute::Job& job) {
   snapshot.stop_rule = {};
-  snapshot.stop_rule = rule_for(snapshot, job);
+  snapshot.stop_rule = rule_for({snapshot, snapshot, snapshot.background->queries}, job);
   const Recall recall = tighten_until_true(snapshot, job);
   index::save_stop_rules(snapshot, StopRule(snapshot.stop_rule),
-                         snapshot.geo ? rule_for_places(snapshot, job) : StopRule());
+                         snapshot.geo() ? rule_for_places(snapshot, job) : StopRule());
   return recall;
 }
 

@@ -8,7 +8,7 @@ namespace whyvec::query {
 
 // Fits the stop rule to searches that go on far past their last hit, and sets its limits so that the hardest of several
 // workloads still reaches each recall target. Then checks it against exact searches, and tightens it until they agree.
-// Saves it, and that of the twins, with the first segment, and returns what the check measured last.
+// Saves it, and that of the geographic index, with the first segment, and returns what the check measured last.
 Recall calibrate(index::Snapshot& snapshot, const compute::Job& job);
 
 }  // namespace whyvec::query

@@ -1,6 +1,7 @@
 #include "query/concept_listing.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "query/names.h"
@@ -15,39 +16,39 @@ using index::Row;
 using index::Snapshot;
 
 // Under the name that it was `asked` for by, if it has that.
-ConceptSummary summarise(const Snapshot& snapshot, std::size_t space, ConceptNumber k, Tally tally,
+ConceptSummary summarise(const Snapshot& snapshot, const ConceptSpace& space, ConceptNumber k, Tally tally,
                          std::string_view asked = {}) {
-  std::vector<ConceptName> names = snapshot.space(space).names_of(k);
+  std::vector<ConceptName> names = space.concepts().names_of(k);
   std::ranges::stable_partition(names, [&](const ConceptName& name) { return name.name == asked; });
-  if (names.empty()) names.push_back(snapshot.space(space).describe(k));
+  if (names.empty()) names.push_back(space.concepts().describe(k));
   const double frequency =
       tally.items == 0 ? 0 : static_cast<double>(tally.items) / static_cast<double>(snapshot.items());
   return {names[0],
           tally.items,
           frequency,
           static_cast<float>(tally.mean()),
-          snapshot.space(space).title(),
+          space.title(),
           {names.begin() + 1, names.end()}};
 }
 
-void fill_histogram(const Snapshot& snapshot, std::size_t space, ConceptNumber k, ConceptDetail& detail) {
+void fill_histogram(const Snapshot& snapshot, const ConceptSpace& space, ConceptNumber k, ConceptDetail& detail) {
   constexpr std::size_t kSteps = 24;
   detail.histogram.resize(kSteps);
-  snapshot.for_each_member(space, k, [&](Row /*row*/, float activation) {
+  space.for_each_member(snapshot, k, [&](Row /*row*/, float activation) {
     ++detail.histogram[std::min(kSteps - 1, static_cast<std::size_t>(activation / detail.largest * kSteps))];
   });
 }
 
-ConceptDetail inspect_one(const Snapshot& snapshot, std::size_t space, ConceptNumber k, std::span<const Tally> all,
+ConceptDetail inspect_one(const Snapshot& snapshot, const ConceptSpace& space, ConceptNumber k, std::span<const Tally> all,
                           std::size_t shown, std::string_view asked) {
   ConceptDetail detail{summarise(snapshot, space, k, all[k], asked)};
   BestRows strongest(shown, {&snapshot});
-  std::vector<std::size_t> together(snapshot.space(space).size());
-  snapshot.for_each_member(space, k, [&](Row row, float activation) {
+  std::vector<std::size_t> together(space.concepts().size());
+  space.for_each_member(snapshot, k, [&](Row row, float activation) {
     strongest.offer({activation, row});
     detail.largest = std::max(detail.largest, activation);
     const index::Segment& segment = snapshot.segment_of(row);
-    for (const ConceptNumber other : snapshot.codes(space, segment).code(row - segment.first_row).numbers)
+    for (const ConceptNumber other : space.codes(segment).code(row - segment.first_row).numbers)
       ++together[other];
   });
   fill_histogram(snapshot, space, k, detail);
@@ -57,7 +58,7 @@ ConceptDetail inspect_one(const Snapshot& snapshot, std::size_t space, ConceptNu
   for (std::size_t i = 0; i < together.size(); ++i) {
     const auto other = static_cast<ConceptNumber>(i);
     if (other == k || together[i] == 0) continue;
-    const ConceptName& known = snapshot.space(space).describe(other);
+    const ConceptName& known = space.concepts().describe(other);
     const std::size_t either = detail.items + all[other].items - together[i];
     detail.co_occurring.push_back(
         {known.number, known.name, together[i], static_cast<double>(together[i]) / static_cast<double>(either)});
@@ -72,29 +73,26 @@ ConceptDetail inspect_one(const Snapshot& snapshot, std::size_t space, ConceptNu
 std::vector<ConceptSummary> list_concepts(const Snapshot& snapshot) {
   snapshot.sae();
   std::vector<ConceptSummary> summaries;
-  const auto add = [&](std::size_t space) {
-    const std::vector<Tally> all = tallies(snapshot, space);
-    for (std::size_t k = 0; k < all.size(); ++k) {
-      ConceptSummary summary = summarise(snapshot, space, static_cast<ConceptNumber>(k), all[k]);
-      if (space == 0 || !summary.name.empty()) summaries.push_back(std::move(summary));
+  for (const auto& space : snapshot.spaces.all()) {
+    const bool lists_unnamed = space.get() == &snapshot.spaces.sae();
+    if (!lists_unnamed && !space->concepts().has_names()) continue;
+    for (const auto& [k, tally] : std::views::enumerate(tallies(snapshot, *space))) {
+      ConceptSummary summary = summarise(snapshot, *space, static_cast<ConceptNumber>(k), tally);
+      if (lists_unnamed || !summary.name.empty()) summaries.push_back(std::move(summary));
     }
-  };
-  add(0);
-  if (snapshot.own) add(Snapshot::kOwnSpace);
-  if (snapshot.geo) add(Snapshot::kGeoSpace);
-  for (std::size_t i = 0; i < snapshot.given.size(); ++i) {
-    if (!snapshot.given[i]->record().names.empty()) add(Snapshot::kFirstGiven + i);
   }
   return summaries;
 }
 
-std::vector<Activation> given_concepts(const Snapshot& snapshot, Row row) {
+std::vector<Activation> other_concepts(const Snapshot& snapshot, Row row) {
+  const index::Segment& segment = snapshot.segment_of(row);
   std::vector<Activation> all;
-  for (const auto& given : snapshot.given) {
-    const concepts::Space& space = given->space();
-    for (const auto& [number, name, activation] : space.activations(given->code_in(snapshot.record(row)).view())) {
-      if (!name.empty() && activation > space.describe(static_cast<ConceptNumber>(number)).threshold)
-        all.push_back({number, space.title() + ':' + name, activation});
+  for (const auto& space : snapshot.spaces.all()) {
+    if (!space->traits().shown_with_items) continue;
+    const concepts::Space& known = space->concepts();
+    for (const auto& [number, name, activation] : known.activations(space->code_of(segment, row - segment.first_row).view())) {
+      if (!name.empty() && activation > known.describe(static_cast<ConceptNumber>(number)).threshold)
+        all.push_back({number, space->title() + ':' + name, activation});
     }
   }
   return all;
@@ -102,12 +100,12 @@ std::vector<Activation> given_concepts(const Snapshot& snapshot, Row row) {
 
 std::vector<ConceptDetail> inspect(const Snapshot& snapshot, std::string_view name, std::size_t k) {
   check_k(k);
-  const NamedConcepts named = find_concepts(snapshot, name, ErrorCode::kInvalidArgument);
-  const std::vector<Tally> all = tallies(snapshot, named.space);
+  const NamedConcepts named = snapshot.spaces.resolve(name, ErrorCode::kInvalidArgument);
+  const std::vector<Tally> all = tallies(snapshot, *named.space);
   std::vector<ConceptDetail> details;
   details.reserve(named.members.size());
   for (const auto& member : named.members)
-    details.push_back(inspect_one(snapshot, named.space, member.k, all, k, name));
+    details.push_back(inspect_one(snapshot, *named.space, member.k, all, k, name));
   return details;
 }
 

@@ -24,12 +24,12 @@ void for_each_match(const Selection& selection, Plan& plan, const Visit& visit) 
 // The matrix product rounds otherwise than ExactScore, so it only rules rows out, with room for that.
 class Tile {
  public:
-  Tile(const index::Snapshot& snapshot, compute::MatrixView queries, std::size_t k)
-      : metric_(snapshot.settings.metric),
+  Tile(const index::VectorIndex& index, compute::MatrixView queries, std::size_t k)
+      : metric_(index.metric()),
         queries_(queries),
         vectors_(kRows, queries.columns),
         products_(queries.rows, kRows),
-        best_(queries.rows, BestRows(k, {&snapshot})) {}
+        best_(queries.rows, BestRows(k, {&index})) {}
 
   void add(Row row, std::span<const float> vector) {
     std::ranges::copy(vector, vectors_[rows_.size()].begin());
@@ -86,15 +86,15 @@ class Tile {
 
 std::vector<Scored> nearest_exactly(const Selection& selection, std::span<const float> query, std::size_t k,
                                     Plan& plan) {
-  const ExactScore exact(selection.snapshot().settings.metric, query);
-  BestRows best(k, {&selection.snapshot()});
+  const ExactScore exact(selection.index().metric(), query);
+  BestRows best(k, {&selection.index()});
   for_each_match(selection, plan, [&](Row row, std::span<const float> vector) { best.offer({exact(vector), row}); });
   return std::move(best).sorted();
 }
 
 std::vector<std::vector<Scored>> nearest_exactly(const Selection& selection, compute::MatrixView queries, std::size_t k,
                                                  Plan& plan) {
-  Tile tile(selection.snapshot(), queries, k);
+  Tile tile(selection.index(), queries, k);
   for_each_match(selection, plan, [&](Row row, std::span<const float> vector) { tile.add(row, vector); });
   return std::move(tile).finish();
 }

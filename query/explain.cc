@@ -34,22 +34,17 @@ std::vector<Explanation> explain_pairs(const index::Snapshot& snapshot, std::spa
   return results;
 }
 
-Explanation explain_in_given(const index::Snapshot& snapshot, std::string_view space, std::string_view a,
-                             std::string_view b, std::size_t reasons) {
+Explanation explain_in_space(const index::Snapshot& snapshot, std::string_view title, std::string_view a, std::string_view b, std::size_t reasons) {
   const std::array rows = {snapshot.require(a), snapshot.require(b)};
-  for (const auto& given : snapshot.given) {
-    if (given->space().title() != space || !given->space().has_directions()) continue;
-    const std::array codes = {given->code_in(snapshot.record(rows[0])), given->code_in(snapshot.record(rows[1]))};
-    return given->space().explanation(
-        concepts::break_down(given->space().autoencoder(), snapshot.settings.metric,
-                             {snapshot.vector(rows[0]), codes[0].view()}, {snapshot.vector(rows[1]), codes[1].view()}),
-        reasons);
-  }
-  throw Error(
-      ErrorCode::kInvalidArgument,
-      fmt::format(
-          "the store has no space '{:.40}' that gives reasons: sae does, and word after `whyvec vocabulary fit`",
-          space));
+  const index::ConceptSpace* space = snapshot.spaces.find(title);
+  if (space == nullptr || !space->concepts().has_directions())
+    throw Error(ErrorCode::kInvalidArgument, fmt::format("the store has no space '{:.40}' that gives reasons: sae does, and word after `whyvec vocabulary fit`", title));
+  const auto code_of = [&](Row row) {
+    const index::Segment& segment = snapshot.segment_of(row);
+    return space->code_of(segment, row - segment.first_row);
+  };
+  return space->concepts().explanation(
+      concepts::break_down(space->concepts().autoencoder(), snapshot.settings.metric, {snapshot.vector(rows[0]), code_of(rows[0]).view()}, {snapshot.vector(rows[1]), code_of(rows[1]).view()}), reasons);
 }
 
 std::string_view other_group(const GroupOptions& options) {

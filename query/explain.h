@@ -15,7 +15,7 @@ concepts::Breakdown break_down(const index::Snapshot& snapshot, index::Row a, in
 std::vector<Explanation> explain_pairs(const index::Snapshot& snapshot, std::span<const IdPair> pairs,
                                        std::size_t reasons, const compute::Job& job);
 
-Explanation explain_in_given(const index::Snapshot& snapshot, std::string_view space, std::string_view a,
+Explanation explain_in_space(const index::Snapshot& snapshot, std::string_view title, std::string_view a,
                              std::string_view b, std::size_t reasons);
 
 // The filter of `with` or `against`, or nothing. Throws if there are both.

@@ -13,36 +13,36 @@ namespace {
 using compute::GpuIndex;
 using compute::Matrix;
 using index::Row;
-using index::Snapshot;
+using index::VectorIndex;
 
 // FAISS sees the cells' points at about unit length, which float16 holds well.
 class Points {
  public:
-  explicit Points(const Snapshot& snapshot)
-      : snapshot_(snapshot),
-        geometry_(snapshot.cells->geometry()),
+  explicit Points(const VectorIndex& index)
+      : index_(index),
+        geometry_(index.cells->geometry()),
         by_product_(geometry_.metric() == Metric::kDot),
-        scale_(snapshot.cells->variance() > 0 ? 1 / std::sqrt(snapshot.cells->variance()) : 1) {}
+        scale_(index.cells->variance() > 0 ? 1 / std::sqrt(index.cells->variance()) : 1) {}
 
   std::size_t width() const { return geometry_.width(); }
   GpuIndex::Options flat() const { return {.width = width(), .by_product = by_product_, .half_precision = true}; }
 
   Matrix centroids() const {
-    Matrix centroids = snapshot_.cells->all_centroids();
+    Matrix centroids = index_.cells->all_centroids();
     compute::scale(centroids.values(), scale_);
     return centroids;
   }
 
-  GpuIndex index(const GpuIndex::Options& options, Row first, std::size_t count, const compute::Job& job) const {
+  GpuIndex to_gpu(const GpuIndex::Options& options, Row first, std::size_t count, const compute::Job& job) const {
     const auto write = [&](std::size_t i, std::span<float> point) {
-      geometry_.place_item(snapshot_.vector(first + static_cast<Row>(i)), point);
+      geometry_.place_item(index_.vector(first + static_cast<Row>(i)), point);
       compute::scale(point, scale_);
     };
     return {options, count, write, job};
   }
 
   PlacedQuery place(std::span<const float> query, std::span<float> point) const {
-    const PlacedQuery placed(snapshot_, query, point);
+    const PlacedQuery placed(index_, query, point);
     compute::combine(scale_, point, by_product_ ? scale_ : 0, geometry_.rotated_centre(), point);
     return placed;
   }
@@ -52,7 +52,7 @@ class Points {
   }
 
  private:
-  const Snapshot& snapshot_;
+  const VectorIndex& index_;
   const index::Geometry& geometry_;
   bool by_product_;
   float scale_;
@@ -69,14 +69,14 @@ using Candidates = std::vector<std::vector<std::vector<GpuIndex::Near>>>;  // By
 // The candidates show how far float16 is off. The answer holds if no row left out could make up that much.
 bool choose(const Points& points, const PlacedQuery& placed, const Candidates& candidates, std::size_t i, std::size_t k,
             GpuQuery& query) {
-  const Snapshot& snapshot = query.selection->snapshot();
-  const ExactScore exact(snapshot.settings.metric, query.vector);
-  BestRows best(k, {&snapshot});
-  Plan plan{Plan::Strategy::kFlatIndex, snapshot.rows(), 0, 0, snapshot.rows()};
+  const VectorIndex& index = query.selection->index();
+  const ExactScore exact(index.metric(), query.vector);
+  BestRows best(k, {&index});
+  Plan plan{Plan::Strategy::kFlatIndex, index.rows(), 0, 0, index.rows()};
   float left_out = compute::kNoScore;
   float error = 0;
   for (std::size_t s = 0; s < candidates.size(); ++s) {
-    const index::Segment& segment = snapshot.segments[s];
+    const index::Segment& segment = index.segments[s];
     const auto& found = candidates[s][i];
     if (found.size() < candidates_for(k, segment)) return false;
     if (found.size() < segment.rows->size()) left_out = std::max(left_out, points.closeness_of(found.back(), placed));
@@ -100,18 +100,18 @@ bool choose(const Points& points, const PlacedQuery& placed, const Candidates& c
 
 std::vector<GpuQuery*> search_with_faiss(std::span<GpuQuery* const> queries, std::size_t k, const compute::Job& job) {
   if (queries.empty()) return {};
-  const Snapshot& snapshot = queries[0]->selection->snapshot();
-  const Points points(snapshot);
+  const VectorIndex& index = queries[0]->selection->index();
+  const Points points(index);
   Matrix asked(queries.size(), points.width());
   std::vector<std::optional<PlacedQuery>> placed(queries.size());
   job.parallel_for(queries.size(), 64, [&](std::size_t first, std::size_t end) {
     for (std::size_t i = first; i < end; ++i) placed[i].emplace(points.place(queries[i]->vector, asked[i]));
   });
   Candidates candidates;
-  for (const index::Segment& segment : snapshot.segments) {
-    const auto make = [&] { return points.index(points.flat(), segment.first_row, segment.rows->size(), job); };
-    const auto& index = segment.rows->resident().get<GpuIndex>(*job.gpu(), segment.rows.get(), make);
-    candidates.push_back(index.search(asked.view(), candidates_for(k, segment)));
+  for (const index::Segment& segment : index.segments) {
+    const auto make = [&] { return points.to_gpu(points.flat(), segment.first_row, segment.rows->size(), job); };
+    const auto& on_gpu = segment.rows->resident().get<GpuIndex>(*job.gpu(), segment.rows.get(), make);
+    candidates.push_back(on_gpu.search(asked.view(), candidates_for(k, segment)));
   }
   std::vector<GpuQuery*> doubtful(queries.begin(), queries.end());
   job.parallel_for(queries.size(), 16, [&](std::size_t first, std::size_t end) {
@@ -124,26 +124,26 @@ std::vector<GpuQuery*> search_with_faiss(std::span<GpuQuery* const> queries, std
   return doubtful;
 }
 
-std::vector<Row> own_neighbours_with_faiss(const Snapshot& snapshot, std::size_t k, const compute::Job& job) {
+std::vector<Row> own_neighbours_with_faiss(const VectorIndex& index, std::size_t k, const compute::Job& job) {
   constexpr std::size_t kPiece = 65'536;
-  const Points points(snapshot);
+  const Points points(index);
   const Matrix centroids = points.centroids();
   GpuIndex::Options options = points.flat();
   options.centroids = centroids.view();
   options.probes = 24;
-  const std::size_t rows = snapshot.rows();
+  const std::size_t rows = index.rows();
   const std::size_t shard = std::max<std::size_t>(1024, job.gpu()->free_bytes() / 2 / GpuIndex::bytes_a_row(options));
 
   std::vector<GpuIndex::Near> best(rows * k, {compute::kNoScore, index::kNoRow});
   Matrix asked(std::min(rows, kPiece), points.width());
   for (std::size_t base = 0; base < rows; base += shard) {
-    const GpuIndex index = points.index(options, static_cast<Row>(base), std::min(shard, rows - base), job);
+    const GpuIndex on_gpu = points.to_gpu(options, static_cast<Row>(base), std::min(shard, rows - base), job);
     for (std::size_t done = 0; done < rows; done += kPiece) {
       const std::size_t count = std::min(kPiece, rows - done);
       job.parallel_for(count, 256, [&](std::size_t first, std::size_t end) {
-        for (std::size_t i = first; i < end; ++i) points.place(snapshot.vector(static_cast<Row>(done + i)), asked[i]);
+        for (std::size_t i = first; i < end; ++i) points.place(index.vector(static_cast<Row>(done + i)), asked[i]);
       });
-      auto found = index.search(asked.view().slice(0, count), k);
+      auto found = on_gpu.search(asked.view().slice(0, count), k);
       job.parallel_for(count, 256, [&](std::size_t first, std::size_t end) {
         for (std::size_t i = first; i < end; ++i) {
           const auto kept = std::span(best).subspan((done + i) * k, k);

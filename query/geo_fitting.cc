@@ -95,8 +95,8 @@ void add_values(const Snapshot& snapshot, const std::string& asked, std::span<co
 
 std::vector<Word> stores_concepts(const Snapshot& snapshot) {
   std::vector<ConceptSummary> all = list_concepts(snapshot);
-  std::erase_if(all, [](const ConceptSummary& c) {
-    return c.items == 0 || (c.space != concepts::kDefaultSpace && c.space != "own");
+  std::erase_if(all, [&](const ConceptSummary& c) {
+    return c.items == 0 || !snapshot.spaces.find(c.space)->traits().encodes_vectors;
   });
   std::ranges::stable_sort(all, std::greater{}, &ConceptSummary::items);
   const bool any_named = std::ranges::any_of(all, [](const ConceptSummary& c) { return !c.name.empty(); });
@@ -107,7 +107,7 @@ std::vector<Word> stores_concepts(const Snapshot& snapshot) {
     auto word = std::ranges::find(words, name, &Word::text);
     if (word == words.end() && words.size() == 2 * kCommonest) continue;
     if (word == words.end()) word = words.insert(word, {name, Vector(snapshot.settings.dimensions)});
-    const concepts::Space& space = snapshot.space(one.space == concepts::kDefaultSpace ? 0 : Snapshot::kOwnSpace);
+    const concepts::Space& space = snapshot.spaces.find(one.space)->concepts();
     compute::combine(1, word->vector, static_cast<float>(one.frequency * one.mean_activation),
                      space.autoencoder().directions()[one.number - space.describe(0).number], word->vector);
   }

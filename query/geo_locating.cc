@@ -15,7 +15,7 @@ const Gallery& own_places(const index::Snapshot& snapshot, const compute::Job& j
       if (concepts::geo::is_real(location)) places.push_back(location);
     });
     if (places.empty()) throw Error(ErrorCode::kInvalidArgument, "no item has a location: give a gallery of places");
-    return snapshot.geo->gallery_of(concepts::geo::spots_of(places, concepts::geo::kMostOwnPlaces), job);
+    return snapshot.geo()->gallery_of(concepts::geo::spots_of(places, concepts::geo::kMostOwnPlaces), job);
   });
 }
 

@@ -7,7 +7,7 @@
 
 #include "compute/dense.h"
 #include "compute/earth.h"
-#include "index/twins.h"
+#include "index/geo_index.h"
 #include "query/names.h"
 #include "query/search.h"
 
@@ -55,7 +55,7 @@ void steer(const Snapshot& snapshot, const SearchOptions& options, Matrix& point
   for (const auto& [name, weight] : options.boost) {
     for (const auto& axis : find_axes(subspace, name)) {
       const float unit =
-          mean_activation(snapshot, Snapshot::kGeoSpace, axis.k) * subspace.model().item_deviation[axis.k];
+          mean_activation(snapshot, *snapshot.geo(), axis.k) * subspace.model().item_deviation[axis.k];
       for (std::size_t i = 0; i < points.rows(); ++i) points[i][axis.k] += weight * unit;
     }
   }
@@ -112,24 +112,24 @@ std::vector<SearchResult> search_like(const Snapshot& snapshot, std::span<const 
   });
   steer(snapshot, options, points);
 
-  // The twins' cells are made and calibrated for single, known places. Any other query scans them all.
+  // The geographic index is calibrated for single places that the model knows. Any other query scans all its cells.
   const bool usual =
       options.boost.empty() && options.without.empty() && std::ranges::all_of(areas, [&](const Area& area) {
         return !area.box && area.radius <= subspace.model().reach &&
                subspace.knows(area.centre, subspace.model().reach);
       });
-  const Snapshot& twins = index::twins_of(snapshot);
-  const SearchOptions plain{.k = options.k,
-                            .where = options.where,
-                            .distinct = options.distinct,
-                            .recall = !usual && options.recall > 0 ? std::max(options.recall, 0.995) : options.recall,
-                            .exact = options.exact};
-  Search search(twins, plain);
+  SearchOptions plain = options;  // Steering and reasons are in the geographic space, which Search does not know.
+  plain.boost.clear();
+  plain.without.clear();
+  plain.reasons = 0;
+  if (!usual && plain.recall > 0) plain.recall = std::max(plain.recall, 0.995);
+  const index::VectorIndex& places = index::geo_index_of(snapshot);
+  Search search(snapshot, places, plain);
   search.prepare_for(areas.size(), job);
   std::vector<SearchResult> results = search.run(points.view(), {}, 0, job);
   job.parallel_for(options.reasons == 0 ? 0 : areas.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
     for (Hit& hit : results[i].hits)
-      hit.reasons = subspace.reasons(points[i], twins.vector(twins.require(hit.id)), options.reasons);
+      hit.reasons = subspace.reasons(points[i], places.vector(places.require(hit.id)), options.reasons);
   });
   return results;
 }

@@ -14,7 +14,7 @@ namespace whyvec::query {
 namespace {
 
 using compute::GpuArray;
-using index::Snapshot;
+using index::VectorIndex;
 
 const float* lengths_on(compute::Gpu& gpu, const index::Rows& rows) {
   static const char kKey = 0;
@@ -59,10 +59,10 @@ struct Programs {
 
 class GpuScan {
  public:
-  GpuScan(const Snapshot& snapshot, const Request& request, const compute::Job& job)
-      : snapshot_(snapshot), request_(request), job_(job), gpu_(*job.gpu()), exact_(is_exact(snapshot, request)) {
+  GpuScan(const VectorIndex& index, const Request& request, const compute::Job& job)
+      : index_(index), request_(request), job_(job), gpu_(*job.gpu()), exact_(is_exact(index, request)) {
     std::vector<ScanKernel::Segment> segments;
-    for (const index::Segment& segment : snapshot.segments) {
+    for (const index::Segment& segment : index.segments) {
       const auto [cell_blocks, block_starts, quantised] = segment.rows->on(gpu_);
       const auto* dead = segment.dead_rows ? dead_.emplace_back(gpu_, segment.dead_rows->words()).data() : nullptr;
       segments.push_back({segment.first_row, cell_blocks, block_starts, quantised, dead,
@@ -70,17 +70,17 @@ class GpuScan {
       if (exact_) vectors_.push_back(segment.rows->vectors_on(gpu_));
     }
     segments_ = {gpu_, segments};
-    const auto [centroids, squared_lengths] = snapshot.cells->on(gpu_);
-    kernel_ = {.metric = snapshot.settings.metric,
-               .dimensions = static_cast<std::uint32_t>(snapshot.settings.dimensions),
-               .width = static_cast<std::uint32_t>(snapshot.cells->geometry().width()),
-               .cells = static_cast<std::uint32_t>(snapshot.cells->size()),
-               .radius = snapshot.cells->radius(),
+    const auto [centroids, squared_lengths] = index.cells->on(gpu_);
+    kernel_ = {.metric = index.metric(),
+               .dimensions = static_cast<std::uint32_t>(index.dimensions()),
+               .width = static_cast<std::uint32_t>(index.cells->geometry().width()),
+               .cells = static_cast<std::uint32_t>(index.cells->size()),
+               .radius = index.cells->radius(),
                .centroids = centroids,
                .squared_lengths = squared_lengths,
                .segments = segments_.data(),
                .segment_count = static_cast<std::uint32_t>(segments.size()),
-               .rows = static_cast<std::uint32_t>(snapshot.rows()),
+               .rows = static_cast<std::uint32_t>(index.rows()),
                .k = static_cast<std::uint32_t>(exact_ ? request.k : index::StopRule::watched(request.k)),
                .most_rows = request.most_rows};
   }
@@ -88,10 +88,10 @@ class GpuScan {
   // A query among many near ties overflows its room, and is run again with more.
   void run(std::vector<GpuQuery*> queries) {
     for (std::size_t room = 4 * kernel_.k + 1024; !queries.empty(); room *= 8) {
-      kernel_.room = static_cast<std::uint32_t>(std::min(room, 2 * snapshot_.rows() + 128));
+      kernel_.room = static_cast<std::uint32_t>(std::min(room, 2 * index_.rows() + 128));
       const std::size_t query_bytes =
           sizeof(Scored) * (kernel_.k + 2 * std::size_t{kernel_.room}) +
-          sizeof(float) * (2 * std::size_t{kernel_.cells} + (exact_ ? snapshot_.rows() : 0)) +
+          sizeof(float) * (2 * std::size_t{kernel_.cells} + (exact_ ? index_.rows() : 0)) +
           5 * std::size_t{kernel_.width} + 4096;
       const std::size_t piece = 1 + gpu_.workspace_bytes() / query_bytes;
       std::vector<GpuQuery*> overflowed;
@@ -110,7 +110,7 @@ class GpuScan {
     const GpuArray<float> vectors(gpu_, gathered.values());
     const GpuArray<float> products(gpu_, queries.size() * kernel_.rows);
     for (std::size_t s = 0; s < vectors_.size(); ++s) {
-      const index::Segment& segment = snapshot_.segments[s];
+      const index::Segment& segment = index_.segments[s];
       gpu_.multiply({vectors.data(), queries.size(), d}, {vectors_[s], segment.rows->size(), d},
                     products.data() + segment.first_row, kernel_.rows, compute::Gpu::Precision::kFull);
     }
@@ -128,7 +128,7 @@ class GpuScan {
       for (std::size_t i = first; i < end; ++i) {
         const auto vector = queries[i]->vector;
         const Selection& selection = *queries[i]->selection;
-        const float squared_length = placed[i].emplace(snapshot_, vector, point).squared_length();
+        const float squared_length = placed[i].emplace(index_, vector, point).squared_length();
         const compute::NibbleQuery quantised(point);
         std::ranges::copy(quantised.bytes(), &bytes[i * point.size()]);
         const Route route = route_for(selection, request_);
@@ -204,7 +204,7 @@ class GpuScan {
     return {outcomes.download(count), found.download(found_count.download(1)[0])};
   }
 
-  const Snapshot& snapshot_;
+  const VectorIndex& index_;
   const Request& request_;
   const compute::Job& job_;
   compute::Gpu& gpu_;
@@ -219,7 +219,7 @@ class GpuScan {
 
 void scan_on_gpu(std::span<GpuQuery* const> queries, const Request& request, const compute::Job& job) {
   if (queries.empty()) return;
-  GpuScan(queries[0]->selection->snapshot(), request, job).run({queries.begin(), queries.end()});
+  GpuScan(queries[0]->selection->index(), request, job).run({queries.begin(), queries.end()});
 }
 
 }  // namespace whyvec::query

@@ -14,7 +14,7 @@ namespace whyvec::query {
 
 struct GpuQuery {
   std::span<const float> vector;
-  const Selection* selection = nullptr;  // All of a batch are of one snapshot.
+  const Selection* selection = nullptr;  // All of a batch are of one index.
 
   std::vector<Scored> rows;  // The answer, as nearest() gives it.
   Plan plan;
@@ -38,9 +38,9 @@ void scan_on_gpu(std::span<GpuQuery* const> queries, const Request& request, con
 // Compares queries that have no filter with every row, in float16. Returns those whose answers it cannot vouch for.
 std::vector<GpuQuery*> search_with_faiss(std::span<GpuQuery* const> queries, std::size_t k, const compute::Job& job);
 
-// For each row of a snapshot with one segment, about its `k` nearest, itself included. Streams the rows through FAISS.
+// For each row of an index with one segment, about its `k` nearest, itself included. Streams the rows through FAISS.
 // The result is [rows, k], padded with kNoRow.
-std::vector<index::Row> own_neighbours_with_faiss(const index::Snapshot& snapshot, std::size_t k,
+std::vector<index::Row> own_neighbours_with_faiss(const index::VectorIndex& index, std::size_t k,
                                                   const compute::Job& job);
 
 }  // namespace whyvec::query

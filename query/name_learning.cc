@@ -86,7 +86,7 @@ std::vector<ConceptName> suggest_names(const Snapshot& snapshot, const NamingOpt
   };
   const auto members_of = [&](std::size_t k) {
     concepts::Terms::Members members;
-    snapshot.for_each_member(0, static_cast<ConceptNumber>(k),
+    snapshot.spaces.sae().for_each_member(snapshot, static_cast<ConceptNumber>(k),
                              [&](Row row, float activation) { members.push_back({activation, row}); });
     std::ranges::stable_sort(members, std::greater{}, &concepts::Terms::Member::activation);
     return members;

@@ -11,54 +11,11 @@
 #include "index/history.h"
 
 namespace whyvec::query {
-namespace {
-
-index::Memo::Key memo_key(std::size_t space, compute::ConceptNumber k, double figure) {
-  return {static_cast<std::uint32_t>(space << 16U | k), figure};
-}
-
-}  // namespace
-
-NamedConcepts find_concepts(const index::Snapshot& snapshot, std::string_view name, ErrorCode code) {
-  for (std::size_t space = 0; space < snapshot.spaces.size(); ++space) {
-    const std::string& title = snapshot.spaces[space]->title();
-    if (name.starts_with(title) && name.substr(title.size()).starts_with(':')) {
-      return {space, snapshot.spaces[space]->find(name.substr(title.size() + 1), code)};
-    }
-  }
-  if (name.starts_with("geo:") && !snapshot.sae(code).has_name(name))
-    return {index::Snapshot::kGeoSpace, snapshot.subspace(code).space().find(name.substr(4), code)};
-  for (std::size_t i = 0; i < snapshot.given.size(); ++i) {
-    const concepts::Space& given = snapshot.given[i]->space();
-    if (name.starts_with(given.title() + ':') && !snapshot.sae(code).has_name(name))
-      return {index::Snapshot::kFirstGiven + i, given.find(name.substr(given.title().size() + 1), code)};
-  }
-  const bool known = snapshot.sae(code).has_name(name) || (snapshot.own && snapshot.own->space().has_name(name));
-  const bool is_number = name.find_first_not_of("0123456789") == std::string_view::npos;
-  const auto suggest = [&](const concepts::Space& other) {
-    if (!known && !is_number && other.has_name(name))
-      throw Error(code, fmt::format("no concept is named '{0}': did you mean '{1}:{0}'?", name, other.title()));
-  };
-  if (snapshot.geo) suggest(snapshot.subspace().space());
-  for (const auto& given : snapshot.given) suggest(given->space());
-  const std::string_view prefix = name.substr(0, name.find(':') + 1);
-  const auto shares_it = [&](const ConceptName& other) { return other.name.starts_with(prefix); };
-  if (!known && !prefix.empty() && prefix != "own:" && std::ranges::none_of(snapshot.sae(code).names(), shares_it)) {
-    throw Error(code, fmt::format("no concept is named '{:.300}', and the store has no space '{:.40}' yet", name,
-                                  prefix.substr(0, prefix.size() - 1)));
-  }
-  if (!snapshot.own) return {0, snapshot.sae(code).find(name, code)};
-  const concepts::Space& own = snapshot.own->space();
-  for (const std::string_view plain : {name, name.substr(name.starts_with("own:") ? 4 : 0)}) {
-    if (own.has_name(plain)) return {index::Snapshot::kOwnSpace, own.find(plain, code)};
-  }
-  return {0, snapshot.sae(code).find(name, code, own.names())};
-}
 
 NamedConcepts concepts_of(const index::Snapshot& snapshot, const Filter& filter) {
   NamedConcepts named;
   try {
-    named = find_concepts(snapshot, filter.name, ErrorCode::kInvalidFilter);
+    named = snapshot.spaces.resolve(filter.name, ErrorCode::kInvalidFilter);
   } catch (const Error&) {
     const std::string_view name = filter.name;
     if (!index::has_had_name(snapshot, name) && !index::has_had_name(snapshot, name.substr(name.find(':') + 1))) throw;
@@ -66,10 +23,10 @@ NamedConcepts concepts_of(const index::Snapshot& snapshot, const Filter& filter)
   for (auto& [k, threshold] : named.members) {
     if (filter.kind == Filter::Kind::kConcept) break;
     const double bound = std::get<double>(filter.values[0]);
-    if (named.space == index::Snapshot::kGeoSpace && !filter.percentile && bound != 0 && bound < 1)
-      throw Error(ErrorCode::kInvalidFilter, "an item has a geographic concept only above 1: compare with 1 or more");
+    if (const float least = named.space->traits().least_activation; least > 0 && !filter.percentile && bound != 0 && bound < least)
+      throw Error(ErrorCode::kInvalidFilter, fmt::format("an item has a concept of the space {0} only above {1}: compare with {1} or more", named.space->title(), least));
     threshold = filter.percentile
-                    ? percentile_activation(snapshot, named.space, k, bound)
+                    ? percentile_activation(snapshot, *named.space, k, bound)
                     : static_cast<float>(std::clamp<double>(bound, -1, std::numeric_limits<float>::max()));
     if (filter.kind == Filter::Kind::kAtLeast) threshold = std::nextafter(threshold, -1.0F);
     if (filter.percentile) threshold = std::max(threshold, 0.0F);
@@ -102,10 +59,10 @@ std::string find_field(std::vector<std::string> fields, std::string_view name, E
   throw Error(code, fmt::format("no item has a field '{:.300}': {}", name, compute::suggestion(name, fields, all)));
 }
 
-std::vector<Tally> tallies(const index::Snapshot& snapshot, std::size_t space) {
-  std::vector<Tally> all(snapshot.space(space).size());
+std::vector<Tally> tallies(const index::Snapshot& snapshot, const ConceptSpace& space) {
+  std::vector<Tally> all(space.concepts().size());
   for (const index::Segment& segment : snapshot.segments) {
-    const index::Codes& codes = snapshot.codes(space, segment);
+    const index::Codes& codes = space.codes(segment);
     for (std::size_t i = 0; i < all.size(); ++i) {
       const auto k = static_cast<compute::ConceptNumber>(i);
       all[k] = {all[k].items + codes.count(k), all[k].sum + codes.sum(k)};
@@ -120,18 +77,18 @@ std::vector<Tally> tallies(const index::Snapshot& snapshot, std::size_t space) {
   return all;
 }
 
-float mean_activation(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k) {
-  return snapshot.memo.get(memo_key(space, k, -1),
+float mean_activation(const index::Snapshot& snapshot, const ConceptSpace& space, compute::ConceptNumber k) {
+  return snapshot.memo.get({&space, k, -1},
                            [&] { return static_cast<float>(tallies(snapshot, space)[k].mean()); });
 }
 
-float percentile_activation(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k,
+float percentile_activation(const index::Snapshot& snapshot, const ConceptSpace& space, compute::ConceptNumber k,
                             double percent) {
   if (snapshot.is_shard || snapshot.segments.empty())
     throw Error(ErrorCode::kInvalidFilter, "a percentile needs all items in one store: compare with an activation");
-  return snapshot.memo.get(memo_key(space, k, percent), [&] {
+  return snapshot.memo.get({&space, k, percent}, [&] {
     std::vector<float> values;
-    snapshot.for_each_member(space, k, [&](index::Row /*row*/, float activation) { values.push_back(activation); });
+    space.for_each_member(snapshot, k, [&](index::Row /*row*/, float activation) { values.push_back(activation); });
     if (values.empty()) return 0.0F;
     const double position = percent / 100 * static_cast<double>(values.size() - 1);
     const auto below = values.begin() + static_cast<std::ptrdiff_t>(position);

@@ -12,14 +12,8 @@
 
 namespace whyvec::query {
 
-struct NamedConcepts {
-  std::size_t space = 0;
-  std::vector<concepts::Space::Member> members;
-};
-
-// `name` is a concept's name or number, perhaps after its space and a colon. The user's own come first. Throws `code`
-// if it stands for nothing.
-NamedConcepts find_concepts(const index::Snapshot& snapshot, std::string_view name, ErrorCode code);
+using index::ConceptSpace;
+using index::NamedConcepts;
 
 // Those of a condition on a concept, each with the activation that passes when it is exceeded. A name that
 // compaction has dropped stands for none.
@@ -42,11 +36,11 @@ struct Tally {
 };
 
 // For each concept of a space. It reads the codes of removed rows, and no others.
-std::vector<Tally> tallies(const index::Snapshot& snapshot, std::size_t space);
+std::vector<Tally> tallies(const index::Snapshot& snapshot, const ConceptSpace& space);
 
 // Over the items that have the concept, or 0 if none has. Percentiles are interpolated linearly.
-float mean_activation(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k);
-float percentile_activation(const index::Snapshot& snapshot, std::size_t space, compute::ConceptNumber k,
+float mean_activation(const index::Snapshot& snapshot, const ConceptSpace& space, compute::ConceptNumber k);
+float percentile_activation(const index::Snapshot& snapshot, const ConceptSpace& space, compute::ConceptNumber k,
                             double percent);
 
 }  // namespace whyvec::query

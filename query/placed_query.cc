@@ -7,16 +7,16 @@
 
 namespace whyvec::query {
 
-PlacedQuery::PlacedQuery(const index::Snapshot& snapshot, std::span<const float> query, std::span<float> point)
-    : snapshot_(snapshot), query_(query), factor_(snapshot.cells->geometry().query_factor(query)) {
-  const index::Geometry& geometry = snapshot.cells->geometry();
+PlacedQuery::PlacedQuery(const index::VectorIndex& index, std::span<const float> query, std::span<float> point)
+    : index_(index), query_(query), factor_(index.cells->geometry().query_factor(query)) {
+  const index::Geometry& geometry = index.cells->geometry();
   geometry.place(query, factor_, point);
   squared_length_ = compute::dot(point, point);
   along_centre_ = factor_ * compute::dot(query, geometry.centre());
 }
 
 float PlacedQuery::closeness_of(float score) const {
-  const Metric metric = snapshot_.settings.metric;
+  const Metric metric = index_.metric();
   if (metric == Metric::kDot) return factor_ * score - along_centre_;
   return squared_length_ / 2 - (metric == Metric::kCosine ? 1 - score : score * score / 2);
 }
@@ -25,20 +25,20 @@ std::vector<Scored> PlacedQuery::rescore(std::span<Scored> hopefuls, std::size_t
   std::ranges::sort(hopefuls, Higher{});
   const auto prefetch = [&](std::size_t i) {
     if (i >= hopefuls.size()) return;
-    const index::Segment& segment = snapshot_.segment_of(hopefuls[i].row);
+    const index::Segment& segment = index_.segment_of(hopefuls[i].row);
     segment.rows->prefetch_vector(hopefuls[i].row - segment.first_row);
   };
   constexpr std::size_t kAhead = 3;
   for (std::size_t i = 0; i < kAhead; ++i) prefetch(i);
   // Scores and closeness are rounded differently, and a tie must not be lost to that.
   const float rounding = 1e-6F * (std::abs(along_centre_) + squared_length_);
-  const ExactScore exact(snapshot_.settings.metric, query_);
-  BestRows best(k, {&snapshot_});
+  const ExactScore exact(index_.metric(), query_);
+  BestRows best(k, {&index_});
   for (std::size_t i = 0; i < hopefuls.size(); ++i, ++plan.rows_rescored) {
     const Scored& row = hopefuls[i];
     if (best.full() && row.score + rounding < closeness_of(best.last().score)) break;
     prefetch(i + kAhead);
-    best.offer({exact(snapshot_.vector(row.row)), row.row, row.visit});
+    best.offer({exact(index_.vector(row.row)), row.row, row.visit});
   }
   return std::move(best).sorted();
 }

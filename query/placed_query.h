@@ -4,18 +4,18 @@
 #include <span>
 #include <vector>
 
-#include "index/snapshot.h"
+#include "index/vector_index.h"
 #include "query/ranking.h"
 #include "whyvec/results.h"
 
 namespace whyvec::query {
 
-// A query among the cells, where index/cells.h defines its closeness to items. The snapshot and the query must outlive
+// A query among the cells, where index/cells.h defines its closeness to items. The index and the query must outlive
 // it.
 class PlacedQuery {
  public:
   // Writes the query's point, which has the geometry's width.
-  PlacedQuery(const index::Snapshot& snapshot, std::span<const float> query, std::span<float> point);
+  PlacedQuery(const index::VectorIndex& index, std::span<const float> query, std::span<float> point);
 
   float squared_length() const { return squared_length_; }  // Of the point.
   float closeness_of(float score) const;
@@ -24,7 +24,7 @@ class PlacedQuery {
   std::vector<Scored> rescore(std::span<Scored> hopefuls, std::size_t k, Plan& plan) const;
 
  private:
-  const index::Snapshot& snapshot_;
+  const index::VectorIndex& index_;
   std::span<const float> query_;
   float factor_;
   float squared_length_;

@@ -9,8 +9,8 @@
 
 namespace whyvec::query {
 
-bool is_exact(const index::Snapshot& snapshot, const Request& request) {
-  return request.recall >= 1 || snapshot.spaces.empty() || (snapshot.stop_rule.exact != 0 && request.most_rows == kAll);
+bool is_exact(const index::VectorIndex& index, const Request& request) {
+  return request.recall >= 1 || (index.stop_rule.exact != 0 && request.most_rows == kAll);
 }
 
 float margin_for(double recall) {
@@ -19,9 +19,9 @@ float margin_for(double recall) {
 }
 
 Route route_for(const Selection& selection, const Request& request) {
-  const index::Snapshot& snapshot = selection.snapshot();
-  if (is_exact(snapshot, request)) return {};
-  const auto& model = selection.filtered() ? snapshot.stop_rule.filtered : snapshot.stop_rule.unfiltered;
+  const index::VectorIndex& index = selection.index();
+  if (is_exact(index, request)) return {};
+  const auto& model = selection.filtered() ? index.stop_rule.filtered : index.stop_rule.unfiltered;
   const index::StopRule::Test stop = model.test(request.k, request.recall);
   const bool few = selection.most() <= kFewMatches;
   const bool all = few || (!stop.may_stop() && request.most_rows == kAll);
@@ -60,9 +60,9 @@ void nearest_on_gpu(std::span<GpuQuery* const> queries, const Request& request, 
   if (queries.empty() || request.k == 0) return;
   // A flat index reads every row, and takes four times the room of the nibbles.
   constexpr std::size_t kMostFlatRows = 2'000'000;
-  const index::Snapshot& snapshot = queries[0]->selection->snapshot();
-  const bool flat = !is_exact(snapshot, request) && request.most_rows == kAll &&
-                    request.k <= compute::GpuIndex::kMostK / 2 && snapshot.rows() <= kMostFlatRows;
+  const index::VectorIndex& index = queries[0]->selection->index();
+  const bool flat = !is_exact(index, request) && request.most_rows == kAll &&
+                    request.k <= compute::GpuIndex::kMostK / 2 && index.rows() <= kMostFlatRows;
   std::vector<GpuQuery*> for_faiss;
   std::vector<GpuQuery*> for_scan;
   for (GpuQuery* query : queries) (flat && !query->selection->filtered() ? for_faiss : for_scan).push_back(query);

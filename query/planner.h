@@ -21,9 +21,8 @@ struct Request {
   std::span<const std::uint32_t> cells;  // If any are given, they are the nearest, and the CPU ranks no others.
 };
 
-// A store without a dictionary is not calibrated, and searches exactly. So does one whose quantised rows failed
-// calibration.
-bool is_exact(const index::Snapshot& snapshot, const Request& request);
+// A search is exact if the request or the stop rule says so.
+bool is_exact(const index::VectorIndex& index, const Request& request);
 
 // The margin of quantisation error that a recall target needs, in standard deviations.
 float margin_for(double recall);

@@ -59,7 +59,7 @@ Filter filter_for(const Snapshot& snapshot, Workload workload, compute::SparseVi
   std::vector<std::uint32_t> strongest;
   compute::select_largest(code.values, 3, 0, 0, strongest);
   Filter all;
-  const auto items_of = [&](ConceptNumber k) { return snapshot.segments[0].codes[0]->count(k); };
+  const auto items_of = [&](ConceptNumber k) { return snapshot.segments[0].codes->count(k); };
   if (workload == Workload::kCommonConcept) return has(snapshot, std::ranges::max(code.numbers, {}, items_of));
   if (workload == Workload::kWithoutCommon) {
     Filter lacks =
@@ -123,7 +123,7 @@ bool moves_query(Workload workload) {
   return (workload >= Workload::kSteered && workload <= Workload::kForeign) || workload >= Workload::kFilteredDisplaced;
 }
 
-Probe make_probe(const Snapshot& snapshot, Workload workload, std::uint64_t seed, std::span<const float> given) {
+Probe make_probe(const Snapshot& snapshot, Workload workload, std::uint64_t seed) {
   compute::Random random(seed);
   const auto row = static_cast<Row>(random.below(snapshot.rows()));
   const auto other = static_cast<Row>(random.below(snapshot.rows()));
@@ -134,17 +134,6 @@ Probe make_probe(const Snapshot& snapshot, Workload workload, std::uint64_t seed
                                      Workload::kLaterIds, Workload::kAnyId};
     workload = kFilters[random.below(kFilters.size())];
   }
-  if (!given.empty()) {
-    // A place has no such code, and takes that of an item like it.
-    Plan plan;
-    const bool place = snapshot.is_of_twins();
-    const compute::SparseVector encoded = place ? compute::SparseVector() : snapshot.sae().autoencoder().encode(given);
-    const compute::SparseView code =
-        place ? snapshot.encoded(nearest(Selection(snapshot, Filter{}), given, {.k = 1, .most_rows = 200}, plan)[0].row)
-                    .code
-              : encoded.view();
-    return {{given.begin(), given.end()}, Selection(snapshot, filter_for(snapshot, workload, code, other, random))};
-  }
   Probe probe{{snapshot.vector(row).begin(), snapshot.vector(row).end()},
               Selection(snapshot, filter_for(snapshot, workload, snapshot.encoded(row).code, other, random))};
   if (workload == Workload::kBlend) compute::combine(0.7F, probe.query, 0.3F, snapshot.vector(other), probe.query);
@@ -153,6 +142,18 @@ Probe make_probe(const Snapshot& snapshot, Workload workload, std::uint64_t seed
   const bool stranger = workload != Workload::kItem && workload != Workload::kBlend && workload != Workload::kSteered;
   probe.selection.leave_out(stranger ? relatives(snapshot, row) : std::vector{row, other});
   return probe;
+}
+
+Probe make_probe(const Snapshot& snapshot, const index::VectorIndex& index, Workload workload, std::uint64_t seed, std::span<const float> query) {
+  compute::Random random(seed);
+  const auto other = static_cast<Row>(random.below(snapshot.rows()));
+  const auto filtered_by = [&](compute::SparseView code) -> Probe {
+    return {{query.begin(), query.end()}, Selection(snapshot, index, filter_for(snapshot, workload, code, other, random))};
+  };
+  if (&index == &snapshot) return filtered_by(snapshot.sae().autoencoder().encode(query).view());
+  // A place has no code in the dictionary's space, so it takes that of an item near it.
+  Plan plan;
+  return filtered_by(index.encoded(nearest(Selection(snapshot, index, Filter{}), query, {.k = 1, .most_rows = 200}, plan)[0].row).code);
 }
 
 }  // namespace whyvec::query

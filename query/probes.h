@@ -44,8 +44,9 @@ struct Probe {
 };
 
 // The snapshot must have items and a dictionary, and no dead rows.
-// A `given` query takes the place of the stored item, and nothing is hidden from it.
-Probe make_probe(const index::Snapshot& snapshot, Workload workload, std::uint64_t seed,
-                 std::span<const float> given = {});
+Probe make_probe(const index::Snapshot& snapshot, Workload workload, std::uint64_t seed);
+
+// The workload's filter, for a query of `index` that is no stored item. Nothing is hidden from it.
+Probe make_probe(const index::Snapshot& snapshot, const index::VectorIndex& index, Workload workload, std::uint64_t seed, std::span<const float> query);
 
 }  // namespace whyvec::query

@@ -11,7 +11,7 @@
 #include "compute/dense.h"
 #include "compute/select.h"
 #include "concepts/formulas.h"
-#include "index/snapshot.h"
+#include "index/vector_index.h"
 #include "query/scan_rules.h"
 
 namespace whyvec::query {
@@ -50,10 +50,10 @@ class TopK {
 
 // The order of all results: by falling score, and ties by id.
 struct BetterRow {
-  const index::Snapshot* snapshot;
+  const index::VectorIndex* index;
 
   bool operator()(const Scored& a, const Scored& b) const {
-    return a.score != b.score ? a.score > b.score : snapshot->id(a.row) < snapshot->id(b.row);
+    return a.score != b.score ? a.score > b.score : index->id(a.row) < index->id(b.row);
   }
 };
 

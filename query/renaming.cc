@@ -41,8 +41,8 @@ Renaming rename(const index::Snapshot& snapshot, std::span<const std::string> co
   std::map<compute::ConceptNumber, std::vector<ConceptName>> kept;
   Renaming renaming;
   for (const std::string& present : concepts) {
-    const NamedConcepts found = find_concepts(snapshot, present, ErrorCode::kInvalidArgument);
-    require(found.space == 0, "only the concepts of the space sae can be renamed");
+    const NamedConcepts found = snapshot.spaces.resolve(present, ErrorCode::kInvalidArgument);
+    require(found.space == &snapshot.spaces.sae(), "only the concepts of the space sae can be renamed");
     for (const auto& [k, ignored] : found.members) {
       const auto [entry, is_new] = kept.try_emplace(k, space.names_of(k));
       std::vector<ConceptName>& names = entry->second;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <set>
 
 #include "query/filter.h"
@@ -20,13 +21,13 @@ class Candidates {
  public:
   Candidates(const Snapshot& snapshot, compute::MatrixView vectors) : snapshot_(snapshot), vectors_(vectors) {}
 
-  const std::vector<SparseVector>& codes(std::size_t space) {
-    const auto [entry, is_new] = codes_.try_emplace(space, vectors_.rows);
-    if (is_new && vectors_.rows > 0) snapshot_.space(space).autoencoder().encode(vectors_, entry->second);
+  const std::vector<SparseVector>& codes(const ConceptSpace& space) {
+    const auto [entry, is_new] = codes_.try_emplace(&space, vectors_.rows);
+    if (is_new && vectors_.rows > 0) space.concepts().autoencoder().encode(vectors_, entry->second);
     return entry->second;
   }
 
-  float activation(std::size_t space, std::size_t i, ConceptNumber k) {
+  float activation(const ConceptSpace& space, std::size_t i, ConceptNumber k) {
     const SparseVector& code = codes(space)[i];
     const auto found = std::ranges::lower_bound(code.numbers, k);
     return found != code.numbers.end() && *found == k
@@ -35,7 +36,7 @@ class Candidates {
   }
 
   // Over those that have the concept, or else over all their concepts.
-  float mean_activation(std::size_t space, ConceptNumber k) {
+  float mean_activation(const ConceptSpace& space, ConceptNumber k) {
     std::array<float, 2> sums{};
     std::array<float, 2> counts{};
     for (const SparseVector& code : codes(space)) {
@@ -66,7 +67,7 @@ class Candidates {
       reject_filter(filter.column, error.what());
     }
     for (std::size_t i = 0; i < result.size(); ++i) {
-      const auto fires = [&](const auto& member) { return activation(named.space, i, member.k) > member.threshold; };
+      const auto fires = [&](const auto& member) { return activation(*named.space, i, member.k) > member.threshold; };
       result[i] = std::ranges::any_of(named.members, fires) != filter.negated;
     }
     return result;
@@ -75,7 +76,7 @@ class Candidates {
  private:
   const Snapshot& snapshot_;
   compute::MatrixView vectors_;
-  std::map<std::size_t, std::vector<SparseVector>> codes_;
+  std::map<const ConceptSpace*, std::vector<SparseVector>> codes_;
 };
 
 }  // namespace
@@ -85,19 +86,17 @@ Code code_of(const Snapshot& snapshot, std::span<const float> vector) {
   Code result{.end = sae.describe(0).number + sae.size()};
   std::set<std::string> names;
   const SparseVector code = sae.autoencoder().encode(vector);
-  for (std::size_t i = 0; i < code.size(); ++i) {
-    result.concepts.push_back(sae.describe(code.numbers[i]).number);
-    result.activations.push_back(code.values[i]);
-    for (const ConceptName& known : sae.names_of(code.numbers[i])) {
-      // An own concept hides others of its name.
-      const bool hidden = snapshot.own && snapshot.own->space().has_name(known.name);
-      if (code.values[i] > known.threshold && !hidden) names.insert(known.name);
+  for (const ConceptNumber k : code.numbers) result.concepts.push_back(sae.describe(k).number);
+  result.activations = code.values;
+  for (const auto& space : snapshot.spaces.all()) {
+    const concepts::Space& known = space->concepts();
+    std::erase_if(names, [&](const std::string& name) { return known.has_name(name); });  // A later space hides them.
+    const SparseVector in_space = &known == &sae ? code : known.autoencoder().encode(vector);
+    for (const auto [k, activation] : std::views::zip(in_space.numbers, in_space.values)) {
+      for (const ConceptName& one : known.names_of(k)) {
+        if (activation > one.threshold) names.insert(one.name);
+      }
     }
-  }
-  if (snapshot.own) {
-    const concepts::Space& own = snapshot.own->space();
-    const SparseVector own_code = own.autoencoder().encode(vector);
-    for (const ConceptNumber k : own_code.numbers) names.insert(own.describe(k).name);
   }
   result.names.assign(names.begin(), names.end());
   return result;
@@ -113,7 +112,7 @@ SearchResult rerank(const Snapshot& snapshot, std::span<const float> query, comp
     throw Error(ErrorCode::kInvalidArgument, "an explainer knows no fields to be distinct in");
   Candidates candidates(snapshot, vectors);
   const std::vector<bool> passes = candidates.passing(parse_filter(options.where));
-  const std::vector<float> steered = Steering(snapshot, options, [&](std::size_t space, ConceptNumber k) {
+  const std::vector<float> steered = Steering(snapshot, options, [&](const ConceptSpace& space, ConceptNumber k) {
     const float mean = mean_of(space, k);
     return std::isnan(mean) ? candidates.mean_activation(space, k) : mean;
   })(query);
@@ -137,7 +136,7 @@ SearchResult rerank(const Snapshot& snapshot, std::span<const float> query, comp
         result.hits.emplace_back(ids.empty() ? std::to_string(ranked[i].row) : ids[ranked[i].row], ranked[i].score);
     if (options.reasons == 0) continue;
     const auto breakdown = concepts::break_down(autoencoder, snapshot.settings.metric, {steered, asked.view()},
-                                                {kept[i], hits.codes(0)[i].view()});
+                                                {kept[i], hits.codes(snapshot.spaces.sae())[i].view()});
     hit.reasons = snapshot.sae().explanation(breakdown, options.reasons).reasons;
   }
   return result;

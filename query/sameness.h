@@ -6,7 +6,7 @@
 
 #include "compute/dense.h"
 #include "compute/text.h"
-#include "index/snapshot.h"
+#include "index/vector_index.h"
 #include "query/ranking.h"
 
 namespace whyvec::query {
@@ -26,20 +26,20 @@ inline std::optional<std::string> distinct_key(const Metadata& meta, std::string
 class Sameness {
  public:
   // No field, if `field` is empty.
-  Sameness(const index::Snapshot& snapshot, std::string field) : snapshot_(snapshot), field_(std::move(field)) {}
+  Sameness(const index::VectorIndex& index, std::string field) : index_(index), field_(std::move(field)) {}
 
-  const index::Snapshot& snapshot() const { return snapshot_; }
+  const index::VectorIndex& index() const { return index_; }
 
   // An item without the field shares it with none.
   std::optional<std::string> value(index::Row row) const {
-    return field_.empty() ? std::nullopt : distinct_key(snapshot_.meta(row), field_);
+    return field_.empty() ? std::nullopt : distinct_key(index_.meta(row), field_);
   }
 
   // Closer than a tenth of the typical distance between items. That is a cosine of 0.99 where items are spread evenly.
   bool near_duplicates(index::Row a, index::Row b) const {
-    const bool cosine = snapshot_.settings.metric == Metric::kCosine;
-    const float score = ExactScore(cosine ? Metric::kCosine : Metric::kL2, snapshot_.vector(a))(snapshot_.vector(b));
-    return (cosine ? 2 - 2 * score - 1e-6F : score * score) <= 0.01F * 2 * snapshot_.cells->variance();
+    const bool cosine = index_.metric() == Metric::kCosine;
+    const float score = ExactScore(cosine ? Metric::kCosine : Metric::kL2, index_.vector(a))(index_.vector(b));
+    return (cosine ? 2 - 2 * score - 1e-6F : score * score) <= 0.01F * 2 * index_.cells->variance();
   }
 
   bool same(index::Row a, index::Row b) const {
@@ -49,7 +49,7 @@ class Sameness {
   }
 
  private:
-  const index::Snapshot& snapshot_;
+  const index::VectorIndex& index_;
   std::string field_;
 };
 

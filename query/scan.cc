@@ -38,11 +38,11 @@ Scan::Scratch& Scan::cleared_scratch(std::size_t width) {
 
 Scan::Scan(const Selection& selection, std::span<const float> query, const Options& options)
     : selection_(selection),
-      snapshot_(selection.snapshot()),
-      cells_(*snapshot_.cells),
+      index_(selection.index()),
+      cells_(*index_.cells),
       options_(options),
       scratch_(cleared_scratch(cells_.geometry().width())),
-      placed_(snapshot_, query, scratch_.point),
+      placed_(index_, query, scratch_.point),
       quantised_(scratch_.point),
       terms_{placed_.squared_length(), quantised_.step(), static_cast<float>(scratch_.point.size()), options.margin},
       surest_(StopRule::watched(options.k), {}) {
@@ -110,9 +110,9 @@ bool Scan::visit_nearest() {
 }
 
 void Scan::visit_new_rows_if_due() {
-  const auto& segments = snapshot_.segments;
+  const auto& segments = index_.segments;
   if (segments.size() < 2 || options_.most_rows != kAll ||
-      !new_rows_lead(surest_.unsorted().data(), surest_.unsorted().size(), segments[1].first_row, snapshot_.rows()))
+      !new_rows_lead(surest_.unsorted().data(), surest_.unsorted().size(), segments[1].first_row, index_.rows()))
     return;
   // Few cells hold any of them, if they are few.
   auto& rest = scratch_.order;
@@ -142,8 +142,8 @@ void Scan::visit_all() {
 
 // Visits the first `count`. The others are only prefetched.
 void Scan::visit(std::span<const std::uint32_t> positions, std::size_t count, std::size_t first_segment) {
-  for (std::size_t s = first_segment; s < snapshot_.segments.size(); ++s) {
-    const index::Rows& rows = *snapshot_.segments[s].rows;
+  for (std::size_t s = first_segment; s < index_.segments.size(); ++s) {
+    const index::Rows& rows = *index_.segments[s].rows;
     scratch_.runs.clear();
     std::size_t runs = 0;
     for (std::size_t i = 0; i < positions.size(); ++i) {
@@ -162,7 +162,7 @@ void Scan::visit(std::span<const std::uint32_t> positions, std::size_t count, st
 
 void Scan::visit_blocks(std::size_t s, std::size_t count) {
   constexpr std::size_t kAhead = 8;
-  const index::Segment& segment = snapshot_.segments[s];
+  const index::Segment& segment = index_.segments[s];
   const std::span runs = scratch_.runs;
   for (const Run& run : runs.first(std::min(kAhead, runs.size()))) selection_.prefetch(s, run.block);
   std::size_t scored = 0;
@@ -194,7 +194,7 @@ std::size_t Scan::list(std::size_t s, std::span<const Run> runs, Row* out) {
   plan_.rows_scanned += matches;
   const auto words = std::span(mask).first(compute::ceil_div(block.rows, 64));
   if (matches <= few) return compute::list_bits(words, block.first, out);
-  const index::Rows& rows = *snapshot_.segments[s].rows;
+  const index::Rows& rows = *index_.segments[s].rows;
   sift(rows, runs, mask);
   const std::size_t found = compute::list_bits(words, block.first, out);
   for (const Row row : std::span(out, found)) rows.prefetch_quantised(row);

@@ -87,7 +87,7 @@ class Scan {
   CellTerms terms_of(std::uint32_t position) const;
 
   const Selection& selection_;
-  const index::Snapshot& snapshot_;
+  const index::VectorIndex& index_;
   const index::Cells& cells_;
   Options options_;
   Scratch& scratch_;

@@ -25,12 +25,12 @@ void check_k(std::size_t k) {
   if (k > kMaxK) throw Error(ErrorCode::kInvalidArgument, fmt::format("k is at most {}, not {}", kMaxK, k));
 }
 
-Search::Search(const index::Snapshot& snapshot, const SearchOptions& options, const MeanOf& mean_of)
+Search::Search(const index::Snapshot& snapshot, const index::VectorIndex& index, const SearchOptions& options, const MeanOf& mean_of)
     : snapshot_(snapshot),
-      options_(options),
+      index_(index), options_(options),
       filter_(parse_filter(options.where)),
-      selection_(snapshot, filter_),
-      sameness_(snapshot,
+      selection_(snapshot, index, filter_),
+      sameness_(index,
                 options.distinct.empty() ? "" : find_field(snapshot, options.distinct, ErrorCode::kInvalidArgument)),
       steering_(snapshot, options, mean_of) {
   check_k(options.k);
@@ -47,8 +47,8 @@ void Search::prepare_for(std::size_t queries, const compute::Job& job) {
 
 Selection Search::select(std::string_view filter, std::size_t query) const {
   try {
-    if (!selection_.filtered()) return {snapshot_, filter};
-    return {snapshot_, Filter{.children = {filter_, parse_filter(filter)}}};
+    if (!selection_.filtered()) return {snapshot_, index_, parse_filter(filter)};
+    return {snapshot_, index_, Filter{.children = {filter_, parse_filter(filter)}}};
   } catch (const Error& error) {
     throw Error(error.code(), fmt::format("query {}: {}", query, error.what()));
   }
@@ -70,7 +70,7 @@ bool Search::winnow(std::vector<Scored>& rows, std::size_t wanted, std::optional
 std::vector<Hit> Search::hits_of(std::span<const Scored> rows) const {
   // Taking the records in two passes lets their cache misses overlap.
   std::vector<std::string_view> records(rows.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) __builtin_prefetch((records[i] = snapshot_.record(rows[i].row)).data());
+  for (std::size_t i = 0; i < rows.size(); ++i) __builtin_prefetch((records[i] = index_.record(rows[i].row)).data());
   std::vector<Hit> hits;
   hits.reserve(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -167,7 +167,7 @@ std::vector<SearchResult> Search::run(compute::MatrixView queries, std::span<con
     return results;
   }
   const std::size_t share = compute::ceil_div(queries.rows, static_cast<std::size_t>(job.threads()));
-  const bool together = is_exact(snapshot_, request(options_.k)) && options_.k > 0 && options_.distinct.empty() &&
+  const bool together = is_exact(index_, request(options_.k)) && options_.k > 0 && options_.distinct.empty() &&
                         !steers() && filters.empty();
   const auto search = [&](std::size_t begin, std::size_t end) {
     if (!filters.empty()) {

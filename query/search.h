@@ -17,10 +17,11 @@
 
 namespace whyvec::query {
 
-// A search's options, checked and resolved once for any number of queries. Both arguments must outlive it.
+// A search's options, checked and resolved once for any number of queries. The arguments must outlive it.
 class Search {
  public:
-  Search(const index::Snapshot& snapshot, const SearchOptions& options, const MeanOf& mean_of = {});
+  Search(const index::Snapshot& snapshot, const index::VectorIndex& index, const SearchOptions& options, const MeanOf& mean_of = {});
+  Search(const index::Snapshot& snapshot, const SearchOptions& options, const MeanOf& mean_of = {}) : Search(snapshot, snapshot, options, mean_of) {}
 
   // Call it before a batch of this many queries, without filters of their own.
   void prepare_for(std::size_t queries, const compute::Job& job);
@@ -52,6 +53,7 @@ class Search {
                                   std::optional<index::Row> same) const;
 
   const index::Snapshot& snapshot_;
+  const index::VectorIndex& index_;
   const SearchOptions& options_;
   Filter filter_;
   Selection selection_;

@@ -49,11 +49,11 @@ std::vector<RankRange> rest_of(RankRange whole, std::span<const RankRange> range
 
 class Binder {
  public:
-  explicit Binder(const Snapshot& snapshot) : snapshot_(snapshot) {}
+  Binder(const Snapshot& snapshot, const index::VectorIndex& index) : snapshot_(snapshot), index_(index) {}
 
   Matchers bind(const Filter& filter) const {
     if (filter.kind == Kind::kAll || filter.kind == Kind::kAny) {
-      std::vector<Matchers> parts(snapshot_.segments.size());
+      std::vector<Matchers> parts(index_.segments.size());
       for (const Filter& child : filter.children) {
         Matchers bound = bind(child);
         for (std::size_t s = 0; s < parts.size(); ++s) parts[s].push_back(std::move(bound[s]));
@@ -75,8 +75,8 @@ class Binder {
   template <class Make>
   Matchers for_segments(const Make& make) const {
     Matchers matchers;
-    matchers.reserve(snapshot_.segments.size());
-    for (const Segment& segment : snapshot_.segments) matchers.push_back(make(segment));
+    matchers.reserve(index_.segments.size());
+    for (const Segment& segment : index_.segments) matchers.push_back(make(segment));
     return matchers;
   }
 
@@ -89,7 +89,7 @@ class Binder {
         // An item without the concept has activation 0.
         parts.push_back(threshold < 0
                             ? Matcher::all_of({}, rows)
-                            : Matcher::above(snapshot_.codes(named.space, segment).postings(k), threshold, rows));
+                            : Matcher::above(named.space->codes(segment).postings(k), threshold, rows));
       }
       Matcher any = Matcher::any_of(std::move(parts), rows);
       return filter.negated ? Matcher::not_of(std::move(any), rows) : std::move(any);
@@ -196,14 +196,15 @@ class Binder {
   }
 
   const Snapshot& snapshot_;
+  const index::VectorIndex& index_;
 };
 
 }  // namespace
 
-Selection::Selection(const Snapshot& snapshot, const Filter& filter)
-    : snapshot_(snapshot),
+Selection::Selection(const Snapshot& snapshot, const index::VectorIndex& index, const Filter& filter)
+    : snapshot_(snapshot), index_(index),
       filtered_(filter.kind != Kind::kAll || !filter.children.empty()),
-      matchers_(Binder(snapshot).bind(filter)) {}
+      matchers_(Binder(snapshot, index).bind(filter)) {}
 
 std::size_t Selection::most() const {
   std::size_t most = 0;
@@ -213,11 +214,11 @@ std::size_t Selection::most() const {
 
 void Selection::prepare_for(std::size_t searches, const compute::Job& job) {
   // A search visits about a twentieth of the blocks. Long lists would be slower to read than the filter.
-  if (searches < 32 || most() > snapshot_.rows() / 8) return;
+  if (searches < 32 || most() > index_.rows() / 8) return;
   std::vector<Listed> listed(matchers_.size());
   for (std::size_t s = 0; s < listed.size(); ++s) {
     constexpr std::size_t kGrain = 128;
-    const index::Rows& rows = *snapshot_.segments[s].rows;
+    const index::Rows& rows = *index_.segments[s].rows;
     auto& starts = listed[s].starts;
     starts.resize(rows.blocks() + 1);
     std::vector<std::vector<Row>> pieces(compute::ceil_div(rows.blocks(), kGrain));
@@ -254,17 +255,17 @@ std::size_t Selection::list_ready(std::size_t segment, const index::Block& block
     return count;
   }
   const std::size_t count = matchers_[segment].list(block, most, out);
-  const auto& dead = snapshot_.segments[segment].dead_rows;
+  const auto& dead = index_.segments[segment].dead_rows;
   if (count == index::kUnlisted || !dead) return count;
   return static_cast<std::size_t>(std::remove_if(out, out + count, [&](Row row) { return dead->test(row); }) - out);
 }
 
 void Selection::leave_out(std::span<const Row> rows) {
   for (std::size_t s = 0; s < matchers_.size(); ++s) {
-    const Segment& segment = snapshot_.segments[s];
+    const Segment& segment = index_.segments[s];
     std::vector<Row> here;
     for (const Row row : rows) {
-      if (&snapshot_.segment_of(row) == &segment) here.push_back(row - segment.first_row);
+      if (&index_.segment_of(row) == &segment) here.push_back(row - segment.first_row);
     }
     Matchers parts;
     parts.push_back(std::move(matchers_[s]));
@@ -279,13 +280,13 @@ void Selection::list_cells(std::vector<std::uint32_t>& cells) const {
     return;
   }
   if (std::ranges::any_of(matchers_, [](const Matcher& matcher) { return matcher.blocks().empty(); })) {
-    cells.resize(snapshot_.cells->size());
+    cells.resize(index_.cells->size());
     std::iota(cells.begin(), cells.end(), 0U);
     return;
   }
   cells.clear();
   for (std::size_t s = 0; s < matchers_.size(); ++s) {
-    const index::Rows& rows = *snapshot_.segments[s].rows;
+    const index::Rows& rows = *index_.segments[s].rows;
     const std::size_t earlier = cells.size();
     cells.resize(earlier + 64 * matchers_[s].blocks().size());
     cells.resize(earlier + compute::list_bits(matchers_[s].blocks(), 0, &cells[earlier]));
@@ -302,10 +303,10 @@ void Selection::list_cells(std::vector<std::uint32_t>& cells) const {
 std::uint32_t Selection::compile(compute::Gpu& gpu, FilterProgram& program) const {
   thread_local std::vector<std::uint32_t> cells;
   list_cells(cells);
-  program.words.resize(matchers_.size() + snapshot_.cells->size() / 64 + 1);
+  program.words.resize(matchers_.size() + index_.cells->size() / 64 + 1);
   for (const std::uint32_t cell : cells) index::set_bit(std::span(program.words).subspan(matchers_.size()), cell);
   for (std::size_t s = 0; s < matchers_.size(); ++s) {
-    const std::int32_t first = matchers_[s].compile(gpu, *snapshot_.segments[s].rows, {}, program);
+    const std::int32_t first = matchers_[s].compile(gpu, *index_.segments[s].rows, {}, program);
     program.words[s] = static_cast<std::uint32_t>(first);
   }
   return static_cast<std::uint32_t>(cells.size());
@@ -313,15 +314,15 @@ std::uint32_t Selection::compile(compute::Gpu& gpu, FilterProgram& program) cons
 
 index::Mask Selection::mask(std::size_t segment, const index::Block& block) const {
   index::Mask selected = index::first_bits(block.rows);
-  if (const auto& dead = snapshot_.segments[segment].dead_rows) index::subtract(selected, dead->mask(block));
+  if (const auto& dead = index_.segments[segment].dead_rows) index::subtract(selected, dead->mask(block));
   matchers_[segment].narrow(block, selected);
   return selected;
 }
 
 bool Selection::contains(Row row) const {
-  const Segment& segment = snapshot_.segment_of(row);
+  const Segment& segment = index_.segment_of(row);
   const index::Block block = segment.rows->block_of(row - segment.first_row);
-  const auto number = static_cast<std::size_t>(&segment - snapshot_.segments.data());
+  const auto number = static_cast<std::size_t>(&segment - index_.segments.data());
   return index::test_bit(mask(number, block), row - segment.first_row - block.first);
 }
 

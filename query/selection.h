@@ -12,14 +12,16 @@
 
 namespace whyvec::query {
 
-// The live rows of a snapshot that pass a filter. The snapshot must outlive it.
+// The live rows that pass a filter, in one of a snapshot's vector indexes. Both must outlive it.
 class Selection {
  public:
   // Throws kInvalidFilter for an unknown field or concept, or a comparison that the field's values cannot meet.
-  Selection(const index::Snapshot& snapshot, const Filter& filter);
+  Selection(const index::Snapshot& snapshot, const index::VectorIndex& index, const Filter& filter);
+  Selection(const index::Snapshot& snapshot, const Filter& filter) : Selection(snapshot, snapshot, filter) {}
   Selection(const index::Snapshot& snapshot, std::string_view filter) : Selection(snapshot, parse_filter(filter)) {}
 
   const index::Snapshot& snapshot() const { return snapshot_; }
+  const index::VectorIndex& index() const { return index_; }
   bool filtered() const { return filtered_; }
 
   // An upper bound on the number of rows.
@@ -54,7 +56,7 @@ class Selection {
   template <class Visit>
   void for_each(const Visit& visit) const {
     for (std::size_t s = 0; s < matchers_.size(); ++s) {
-      const index::Segment& segment = snapshot_.segments[s];
+      const index::Segment& segment = index_.segments[s];
       for (std::uint32_t number = 0; number < segment.rows->blocks(); ++number) {
         if (!may_hold(s, number)) continue;
         const index::Block block = segment.rows->block(number);
@@ -78,6 +80,7 @@ class Selection {
   };
 
   const index::Snapshot& snapshot_;
+  const index::VectorIndex& index_;
   bool filtered_;
   std::vector<Matcher> matchers_;     // For each segment.
   std::vector<Listed> listed_;        // Likewise, once prepared.

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "index/snapshot.h"
+#include "index/vector_index.h"
 #include "query/sameness.h"
 
 namespace whyvec::query {

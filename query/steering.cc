@@ -13,15 +13,10 @@ namespace whyvec::query {
 namespace {
 
 NamedConcepts find_directions(const index::Snapshot& snapshot, const std::string& name, bool to_remove) {
-  using index::Snapshot;
-  NamedConcepts named = find_concepts(snapshot, name, ErrorCode::kInvalidArgument);
-  if (named.space == Snapshot::kGeoSpace)
-    throw Error(ErrorCode::kInvalidArgument,
-                fmt::format("'{:.300}' steers only `geo search`: here, filter by it", name));
-  if (!snapshot.space(named.space).has_directions())
-    throw Error(ErrorCode::kInvalidArgument,
-                fmt::format("'{:.300}' is no direction among the embeddings: filter by it", name));
-  if (to_remove && named.space != 0 && named.space != Snapshot::kOwnSpace)
+  NamedConcepts named = snapshot.spaces.resolve(name, ErrorCode::kInvalidArgument);
+  if (!named.space->concepts().has_directions())
+    throw Error(ErrorCode::kInvalidArgument, fmt::format("'{:.300}' {}", name, named.space->traits().steering_hint));
+  if (to_remove && !named.space->traits().encodes_vectors)
     throw Error(
         ErrorCode::kInvalidArgument,
         fmt::format(
@@ -39,19 +34,19 @@ Steering::Steering(const index::Snapshot& snapshot, const SearchOptions& options
       throw Error(ErrorCode::kInvalidArgument, fmt::format("the boost of '{}' is not finite", boost.name));
     const auto [space, members] = find_directions(snapshot, boost.name, false);
     for (const auto& member : members)
-      by_space_[space].boosts.push_back(
-          member.k, boost.weight * (mean_of ? mean_of(space, member.k) : mean_activation(snapshot, space, member.k)));
+      by_space_[space->title()].boosts.push_back(
+          member.k, boost.weight * (mean_of ? mean_of(*space, member.k) : mean_activation(snapshot, *space, member.k)));
   }
   for (const std::string& name : options.without) {
     const auto [space, members] = find_directions(snapshot, name, true);
-    for (const auto& member : members) by_space_[space].removals.push_back(member.k);
+    for (const auto& member : members) by_space_[space->title()].removals.push_back(member.k);
   }
 }
 
 std::vector<float> Steering::operator()(std::span<const float> query) const {
   std::vector<float> steered(query.begin(), query.end());
-  for (const auto& [space, steering] : by_space_) {
-    const concepts::Autoencoder& autoencoder = snapshot_.space(space).autoencoder();
+  for (const auto& [title, steering] : by_space_) {
+    const concepts::Autoencoder& autoencoder = snapshot_.spaces.find(title)->concepts().autoencoder();
     compute::SparseVector moves = steering.boosts;
     const compute::SparseVector code = steering.removals.empty() ? compute::SparseVector() : autoencoder.encode(query);
     for (std::size_t i = 0; i < code.size(); ++i) {

@@ -12,7 +12,7 @@
 namespace whyvec::query {
 
 // A concept's mean activation, which is the unit of its boosts.
-using MeanOf = std::function<float(std::size_t space, compute::ConceptNumber k)>;
+using MeanOf = std::function<float(const index::ConceptSpace& space, compute::ConceptNumber k)>;
 
 // A search's boosts and removals. The snapshot must outlive it.
 class Steering {
@@ -30,7 +30,7 @@ class Steering {
   };
 
   const index::Snapshot& snapshot_;
-  std::map<std::size_t, Moves> by_space_;
+  std::map<std::string_view, Moves> by_space_;  // By title.
 };
 
 }  // namespace whyvec::query

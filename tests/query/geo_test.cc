@@ -258,7 +258,7 @@ TEST(Geo, TheModelOutlastsEveryKindOfRebuild) {
   check(path);
 
   for (const fs::path& file : files_under(world.folder / "copy")) {
-    if (file.extension() == ".twin-rows") write_file(file, "damaged");
+    if (file.extension() == ".geo-index-rows") write_file(file, "damaged");
   }
   EXPECT_TRUE(Store::repair(world.folder / "copy").rebuilt);
   check(world.folder / "copy");

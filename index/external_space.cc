@@ -1,4 +1,4 @@
-#include "index/given_index.h"
+#include "index/external_space.h"
 
 #include <utility>
 
@@ -22,22 +22,16 @@ concepts::Space space_of(const GivenSpace& given, Metric metric) {
 
 }  // namespace
 
-GivenIndex::GivenIndex(GivenSpace record, Metric metric)
-    : record_(std::move(record)), space_(space_of(record_, metric)) {}
+ExternalSpace::ExternalSpace(GivenSpace record, Metric metric)
+    : DerivedSpace({.title = record.title}, space_of(record, metric)), record_(std::move(record)) {}
 
-compute::SparseVector GivenIndex::code_in(std::string_view item_record) const {
-  const std::vector<GivenCode> all = storage::decode_codes(item_record);
-  const GivenCode* given = code_of(record_, all);
-  compute::SparseVector code;
-  for (std::size_t i = 0; given != nullptr && i < given->concepts.size() && given->concepts[i] < record_.size; ++i)
-    code.push_back(static_cast<compute::ConceptNumber>(given->concepts[i]), given->activations[i]);
-  return code;
-}
-
-const Codes& GivenIndex::codes(const std::shared_ptr<const Rows>& rows, const Rows& originals) const {
-  return codes_.get(rows, originals, space_.size(), [this](const Rows& items, std::span<compute::SparseVector> by_row) {
-    for (Row row = 0; row < by_row.size(); ++row) by_row[row] = code_in(items.record(row));
-  });
+void ExternalSpace::encode(const Rows& rows, Row first, std::span<compute::SparseVector> codes) const {
+  for (compute::SparseVector& code : codes) {
+    const std::vector<GivenCode> all = storage::decode_codes(rows.record(first++));
+    const GivenCode* given = whyvec::code_of(record_, all);
+    for (std::size_t i = 0; given != nullptr && i < given->concepts.size() && given->concepts[i] < record_.size; ++i)
+      code.push_back(static_cast<compute::ConceptNumber>(given->concepts[i]), given->activations[i]);
+  }
 }
 
 }  // namespace whyvec::index

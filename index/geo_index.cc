@@ -1,4 +1,4 @@
-#include "index/twins.h"
+#include "index/geo_index.h"
 
 #include <memory>
 #include <utility>
@@ -14,8 +14,8 @@ using concepts::geo::Subspace;
 
 constexpr std::string_view kGeoCodes = "geo-codes";
 
-Address twin_address(Address address) {
-  address.prefix = "twin-";
+Address geo_address(Address address) {
+  address.prefix = "geo-index-";
   return address;
 }
 
@@ -56,8 +56,8 @@ compute::Matrix likely_queries(const Snapshot& snapshot, std::size_t count, std:
   return snapshot.subspace().project_places(places);
 }
 
-void add_twin(Snapshot& snapshot, const storage::View& view, const Address& address, const compute::Job& job) {
-  const Subspace& subspace = snapshot.geo->subspace();
+void add_geo_segment(Snapshot& snapshot, const storage::View& view, const Address& address, const compute::Job& job) {
+  const Subspace& subspace = snapshot.geo()->subspace();
   Segment& segment = snapshot.segments.back();
   const Rows& rows = *segment.rows;
   IndexWriter scratch(address, "points");  // Never finished: it only keeps them out of private memory.
@@ -74,47 +74,43 @@ void add_twin(Snapshot& snapshot, const storage::View& view, const Address& addr
       visit(serial, {reinterpret_cast<const char*>(point.data()), point.size_bytes()});
     });
   };
-  const Address apart = twin_address(address);
+  const Address apart = geo_address(address);
   if (snapshot.segments.size() == 1) {
-    snapshot.twin_cells = std::make_shared<Cells>(
+    snapshot.geo_cells = std::make_shared<Cells>(
         Cells::build_along(likely_queries(snapshot, 4000, 0).view(), scan, rows.size(), apart, job), Metric::kDot);
-    snapshot.twin_stop_rule = {};
+    snapshot.geo_stop_rule = {};
   }
-  const Cells& cells = *snapshot.twin_cells;
-  Segment twin{segment.record, segment.first_row,
+  const Cells& cells = *snapshot.geo_cells;
+  Segment part{segment.record, segment.first_row,
                std::make_shared<Rows>(Rows::build(view, scan, segment.record.range, cells, apart, job), cells)};
-  twin.codes = codes_of(snapshot, view, twin, apart);
-  twin.geo_codes = geo_codes(subspace, *twin.rows, twin.rows->vectors(0, rows.size()), apart);
-  twin.originals = segment.rows;
-  segment.twin = std::make_shared<Segment>(std::move(twin));
+  part.codes = codes_of(snapshot, view, part, apart);
+  part.geo_codes = geo_codes(subspace, *part.rows, part.rows->vectors(0, rows.size()), apart);
+  part.originals = segment.rows;
+  segment.geo_segment = std::make_shared<Segment>(std::move(part));
 }
 
-void load_twin(Snapshot& snapshot, const Address& address) {
-  const Address apart = twin_address(address);
+void load_geo_segment(Snapshot& snapshot, const Address& address) {
+  const Address apart = geo_address(address);
   if (snapshot.segments.size() == 1)
-    snapshot.twin_cells = std::make_shared<Cells>(IndexFile(apart, "cells"), Metric::kDot);
+    snapshot.geo_cells = std::make_shared<Cells>(IndexFile(apart, "cells"), Metric::kDot);
   Segment& segment = snapshot.segments.back();
   segment.geo_codes = std::make_shared<Codes>(IndexFile(address, kGeoCodes));
-  Segment twin{segment.record, segment.first_row,
-               std::make_shared<Rows>(IndexFile(apart, "rows"), *snapshot.twin_cells)};
-  twin.codes = load_codes(snapshot, apart);
-  twin.geo_codes = std::make_shared<Codes>(IndexFile(apart, kGeoCodes));
-  twin.originals = segment.rows;
-  segment.twin = std::make_shared<Segment>(std::move(twin));
+  Segment part{segment.record, segment.first_row,
+               std::make_shared<Rows>(IndexFile(apart, "rows"), *snapshot.geo_cells)};
+  part.codes = load_codes(snapshot, apart);
+  part.geo_codes = std::make_shared<Codes>(IndexFile(apart, kGeoCodes));
+  part.originals = segment.rows;
+  segment.geo_segment = std::make_shared<Segment>(std::move(part));
 }
 
-Snapshot gather_twins(const Snapshot& snapshot) {
-  Snapshot twins = snapshot;
-  twins.settings.metric = Metric::kDot;
-  twins.settings.dimensions = snapshot.twin_cells->geometry().centre().size();
-  twins.cells = snapshot.twin_cells;
-  twins.stop_rule = snapshot.twin_stop_rule;
-  for (Segment& segment : twins.segments) segment = Segment(*segment.twin);
-  return twins;
+VectorIndex assemble_geo_index(const Snapshot& snapshot) {
+  VectorIndex index{snapshot.geo_cells, snapshot.geo_stop_rule};
+  for (const Segment& segment : snapshot.segments) index.segments.push_back(*segment.geo_segment);
+  return index;
 }
 
-const Snapshot& twins_of(const Snapshot& snapshot) {
-  return snapshot.twins.get([&] { return std::make_shared<Snapshot>(gather_twins(snapshot)); });
+const VectorIndex& geo_index_of(const Snapshot& snapshot) {
+  return snapshot.geo_index.get([&] { return std::make_shared<VectorIndex>(assemble_geo_index(snapshot)); });
 }
 
 }  // namespace whyvec::index

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cassert>
+#include <cmath>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "concepts/importance.h"
+#include "index/cells.h"
+#include "index/segment.h"
+#include "index/stop_rule.h"
+
+namespace whyvec::index {
+
+// An inverted file over a store's items: k-means cells, and segments whose rows are sorted by cell. It is all that a
+// scan reads. A store has one over the embeddings and, with a geographic model, one over the items' geographic points.
+//
+// Rows are numbered through all segments, and include dead ones. Copies share the cells and the segments' parts.
+struct VectorIndex {
+  std::shared_ptr<const Cells> cells;
+  StopRule stop_rule;
+  std::vector<Segment> segments;  // Oldest first. Each range starts where the one before it ends.
+
+  Metric metric() const { return cells->geometry().metric(); }
+  std::size_t dimensions() const { return cells->geometry().centre().size(); }
+  std::size_t rows() const { return segments.empty() ? 0 : segments.back().first_row + segments.back().rows->size(); }
+  std::size_t items() const;  // The live rows.
+
+  const Segment& segment_of(Row row) const {
+    assert(row < rows());
+    const Segment* segment = segments.data();
+    while (row - segment->first_row >= segment->rows->size()) ++segment;
+    return *segment;
+  }
+
+  bool is_live(Row row) const;
+  std::span<const float> vector(Row row) const;
+  concepts::Encoded encoded(Row row) const;  // The vector, and its code in the dictionary's space.
+  std::string_view record(Row row) const;
+  std::string_view id(Row row) const;
+  Metadata meta(Row row) const;
+  storage::Serial serial(Row row) const;
+
+  // These find only live rows. require() throws kNotFound.
+  std::optional<Row> find(std::string_view id) const;
+  std::optional<Row> find(storage::Serial serial) const;
+  Row require(std::string_view id) const;
+
+  // Calls visit(row, location) for each live row that has a location.
+  template <class Visit>
+  void for_each_located(const Visit& visit) const {
+    for (const Segment& segment : segments) {
+      const auto locations = segment.rows->places().by_row().all();
+      for (Row row = 0; row < locations.size(); ++row) {
+        if (!std::isnan(locations[row].lat) && segment.is_live(row)) visit(segment.first_row + row, locations[row]);
+      }
+    }
+  }
+};
+
+// Throws kNotFound.
+[[noreturn]] void reject_id(std::string_view id);
+
+}  // namespace whyvec::index
