@@ -137,6 +137,10 @@ add_library(whyvec::media ALIAS whyvec_media)
 target_link_libraries(whyvec_media PUBLIC whyvec_files
   PRIVATE onnxruntime::onnxruntime PkgConfig::vips simdjson::simdjson fmt::fmt)
 
+sources_in(app app)
+add_library(whyvec_app STATIC ${app})
+target_link_libraries(whyvec_app PUBLIC whyvec_media fmt::fmt)
+
 find_path(httplib_folder httplib.h REQUIRED)
 
 sources_in(server server)
@@ -145,13 +149,13 @@ file(GLOB page CONFIGURE_DEPENDS server/page/*)
 embed(whyvec_server ${page})
 target_include_directories(whyvec_server SYSTEM PRIVATE ${httplib_folder})
 target_compile_definitions(whyvec_server PRIVATE WHYVEC_VERSION="${PROJECT_VERSION}")
-target_link_libraries(whyvec_server PRIVATE whyvec_media simdjson::simdjson fmt::fmt)
+target_link_libraries(whyvec_server PRIVATE whyvec_app simdjson::simdjson fmt::fmt)
 
 sources_in(cli cli)
 add_executable(whyvec_cli ${cli})
 set_target_properties(whyvec_cli PROPERTIES OUTPUT_NAME whyvec)
 target_compile_definitions(whyvec_cli PRIVATE WHYVEC_VERSION="${PROJECT_VERSION}")
-target_link_libraries(whyvec_cli PRIVATE whyvec_server whyvec_media CLI11::CLI11 fmt::fmt)
+target_link_libraries(whyvec_cli PRIVATE whyvec_server whyvec_app CLI11::CLI11 fmt::fmt)
 
 if(WHYVEC_PYTHON)
   add_subdirectory(python)

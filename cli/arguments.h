@@ -3,11 +3,15 @@
 #include <cstddef>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "app/recipes.h"
+#include "app/requests.h"
 #include "server/server.h"
 #include "whyvec/ingest.h"
 #include "whyvec/options.h"
@@ -25,6 +29,8 @@ struct Arguments {
   bool json = false;
   int threads = 0;
   Device device = Device::kCpu;
+  std::set<std::string, std::less<>> given;               // The options that have a value, by their names in app/requests.h.
+  std::map<std::string, std::string, std::less<>> flags;  // The flag for each such name.
 
   std::string store;
   std::vector<std::string> inputs;  // Files.
@@ -39,16 +45,15 @@ struct Arguments {
   std::string queries;
   std::size_t dimensions = 0;
 
-  SearchOptions search;  // Its k, where, distinct, exact and dictionary serve other commands too.
+  SearchOptions search{.reasons = app::kShownReasons};
+  ListOptions listing;
+  ExemplarOptions exemplars;
   std::optional<std::string> id;
   std::optional<std::string> text;  // A query, or a phrase.
   std::string image;
   std::string where_column;
   std::optional<std::size_t> k;
-  std::optional<std::size_t> reasons;
-  std::size_t offset = 0;
   bool plan = false;
-  bool anchor = false;
   std::optional<std::string> group;
   GroupOptions groups;
 
@@ -71,7 +76,7 @@ struct Arguments {
     bool stores_concepts = false;
     std::string geoclip;
     double radius = 0;
-    std::optional<double> within;
+    LocateOptions locating{.reasons = app::kShownReasons};
     std::string gallery;
     MapOptions map;  // Its box serves the other commands too.
   } geo;
@@ -88,6 +93,11 @@ struct Arguments {
     std::vector<std::uint32_t> nodes;
     float gain = 0;
   } methods;
+
+  app::Model use_model() const {
+    model_was_used = true;
+    return {model, threads};
+  }
 
   // Tables add up the reasons of one name, and so need them all.
   std::size_t reasons_to_ask(std::size_t shown) const { return json || shown == 0 ? shown : kAll; }

@@ -38,6 +38,9 @@ inline ReadOptions for_queries(ReadOptions options) {
   options.are_queries = true;
   return options;
 }
+inline app::Input input_of(const Arguments& args, Console& console) {
+  return {.files = {args.inputs.begin(), args.inputs.end()}, .reading = console.with_remarks(args.reading)};
+}
 Encoder encoder_for(const Arguments& args, const Store& store);
 
 // methods.cc

@@ -25,7 +25,7 @@ void write_error(std::string_view text) { static_cast<void>(std::fwrite(text.dat
 
 }  // namespace
 
-Console::Console(bool json) : json_(json) {
+Console::Console(const Arguments& args) : json_(args.json), flags_(args.flags) {
   winsize size{};
   if (::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col >= 40) width_ = size.ws_col;
 }
@@ -36,8 +36,20 @@ void Console::print(std::string_view text) {
 }
 
 void Console::remark(std::string_view message) {
+  std::string text = render::printable(message);
+  for (const auto& [name, flag] : flags_) {
+    for (std::size_t at = 0; (at = text.find('`' + name, at)) != std::string::npos; ++at) {
+      const std::size_t after = at + 1 + name.size();
+      const std::size_t end = text.find('`', after);
+      if (end == after) {
+        text.replace(at, end + 1 - at, flag);
+      } else if (end != std::string::npos && text[after] == '=') {
+        text.replace(at, end + 1 - at, flag + ' ' + text.substr(after + 1, end - after - 1));
+      }
+    }
+  }
   clear_bar();
-  write_error(fmt::format("whyvec: {}\n", render::printable(message)));
+  write_error(fmt::format("whyvec: {}\n", text));
 }
 
 void Console::finish() {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "cli/arguments.h"
 #include "render/text.h"
 #include "whyvec/ingest.h"
 #include "whyvec/json.h"
@@ -15,7 +16,7 @@ namespace whyvec::cli {
 // Results go to standard output. Progress and remarks go to standard error.
 class Console {
  public:
-  explicit Console(bool json);
+  explicit Console(const Arguments& args);
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
   ~Console() { clear_bar(); }
@@ -40,6 +41,8 @@ class Console {
   }
 
   void print(std::string_view text);
+
+  // The library names an option as `id_column` or `dates=dmy`. This prints them as --id-column and --dates dmy.
   void remark(std::string_view message);
   void finish();
   render::Layout layout(std::size_t reasons = kAll) const { return {width_, reasons}; }
@@ -54,6 +57,7 @@ class Console {
   void clear_bar();
 
   bool json_;
+  const std::map<std::string, std::string, std::less<>>& flags_;
   std::size_t width_ = kAll;
   std::string stage_;  // Of the bar on the screen.
   std::chrono::steady_clock::time_point drawn_;

@@ -57,18 +57,14 @@ void geo_fit(const Arguments& args, Console& console) {
   Store store = Store::open(args.store, args.opening(true));
   const ReadOptions reading = console.with_remarks(args.reading);
   GeoOptions options = args.geo.fitting;
-  const Encoder encoder = encoder_for(args, store);
   if (!args.vocabulary.empty()) {
-    options.vocabulary = read_vocabulary(args.vocabulary, console.with_remarks({}), encoder);
+    options.vocabulary = read_vocabulary(args.vocabulary, console.with_remarks({}), encoder_for(args, store));
     if (options.vocabulary.empty()) throw Error(ErrorCode::kInvalidInput, args.vocabulary + " holds no words");
-  } else if (options.values.empty() && !args.geo.stores_concepts &&
-             !(args.model.empty() ? store.model() : encoder.record()).text_probe.empty()) {
-    options.vocabulary = geographic_words(encoder);
   }
   if (!args.geo.geoclip.empty()) options.start = read_geoclip(args.geo.geoclip);
   if (!args.file.empty()) options.start = read_location_embeddings(args.file, reading);
   options.progress = console.progress();
-  console.show(store.fit_geo(options));
+  console.show(app::fit_geo(store, options, args.geo.stores_concepts, args.use_model()));
 }
 
 void geo_at(const Arguments& args, Console& console) {
@@ -81,9 +77,7 @@ void geo_at(const Arguments& args, Console& console) {
 void geo_search(const Arguments& args, Console& console) {
   const Geo geo = open_to_read(args, console).geo();
   SearchOptions options = args.search;
-  options.k = args.k.value_or(options.k);
-  const std::size_t shown = args.reasons.value_or(3);
-  options.reasons = args.reasons_to_ask(shown);
+  const std::size_t shown = std::exchange(options.reasons, args.reasons_to_ask(options.reasons));
   std::size_t unknown = 0;
   const auto answer = [&](std::span<const Area> areas) {
     for (const Area& area : areas) unknown += geo.knows(area) ? 0 : 1;
@@ -104,8 +98,8 @@ void geo_locate(const Arguments& args, Console& console) {
     misuse("geo locate needs --id, --vectors, --image or --text");
   const Store store = open_to_read(args, console);
   const Geo geo = store.geo();
-  const std::size_t shown = args.reasons.value_or(3);
-  LocateOptions options{args.k.value_or(5), args.reasons_to_ask(shown), args.geo.within, args.search.exact};
+  LocateOptions options = args.geo.locating;
+  const std::size_t shown = std::exchange(options.reasons, args.reasons_to_ask(options.reasons));
   if (!args.geo.gallery.empty())
     options.gallery =
         geo.gallery(read_places(args.geo.gallery, console.with_remarks(args.reading)), console.progress());

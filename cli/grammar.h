@@ -4,20 +4,16 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 
+#include "app/requests.h"
 #include "cli/commands.h"
 
 namespace whyvec::cli {
 
-template <class Number>
-Number number_in(const std::string& text, const std::string& option, const char* expected) {
-  Number number{};
-  const auto [end, error] =
-      std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), text.data() + text.size(), number);
-  if (error != std::errc{} || *end != '\0')
-    throw CLI::ValidationError(option, fmt::format("expected {}, not '{}'", expected, text));
-  return number;
+inline std::string flag_for(std::string_view name) {
+  std::string flag = (name.size() == 1 ? "-" : "--") + std::string(name);
+  std::ranges::replace(flag, '_', '-');
+  return flag;
 }
 
 // The kinds of option and command that the command line is made of.
@@ -38,16 +34,34 @@ class Grammar {
     return app.add_option_function<std::string>(name, take, help)->trigger_on_parse()->take_all();
   }
 
-  CLI::Option* list(App& app, const std::string& name, std::vector<std::string>& values, const std::string& help) {
-    return each(app, name, [&values](const std::string& value) { values.push_back(value); }, help);
+  // An option of any type that app::parse() reads.
+  template <class T>
+  CLI::Option* option(App& app, const app::FieldInfo& info, T& target) {
+    const std::string flag = flag_for(info.outer_name());
+    const std::string help = app::describe(info, target);
+    args_.flags.emplace(info.name, flag);
+    if constexpr (std::is_same_v<T, bool>) {
+      return app.add_flag(flag, target, help);
+    } else {
+      const auto take = [this, &target, flag, name = info.name](const std::string& text) {
+        args_.given.emplace(name);
+        try {
+          app::parse(text, target);
+        } catch (const Error& error) {
+          throw CLI::ValidationError(flag, error.what());
+        }
+      };
+      CLI::Option* added = app::IsList<T> ? each(app, flag, take, help) : app.add_option_function<std::string>(flag, take, help);
+      return (info.commas ? added->delimiter(',') : added)->type_name(std::string(info.value));
+    }
   }
 
-  template <class Target>
-  CLI::Option* count(App& app, const std::string& name, Target& target, const std::string& help) {
-    const auto take = [&target, name](const std::string& text) {
-      target = number_in<std::size_t>(text, name, "a whole number, 0 or more");
-    };
-    return app.add_option_function<std::string>(name, take, help)->type_name("N");
+  // The options of a request: all of them, or only those named.
+  template <class Options>
+  void fields(App& app, Options& options, std::initializer_list<std::string_view> only = {}) {
+    app::for_each_field<Options>([&](const app::FieldInfo& info, auto member) {
+      if (only.size() == 0 || std::ranges::contains(only, info.name)) option(app, info, options.*member);
+    });
   }
 
   template <class Target, class Names>

@@ -10,7 +10,7 @@ namespace {
 
 int run(const whyvec::cli::Arguments& args) {
   using whyvec::ErrorCode;
-  whyvec::cli::Console console(args.json);
+  whyvec::cli::Console console(args);
   try {
     args.command(args, console);
     if (!args.model.empty() && !args.model_was_used)

@@ -3,10 +3,7 @@
 
 namespace whyvec::cli {
 
-Encoder encoder_for(const Arguments& args, const Store& store) {
-  args.model_was_used = true;
-  return Encoder::of(store, args.model, args.threads);
-}
+Encoder encoder_for(const Arguments& args, const Store& store) { return args.use_model().encoder(&store); }
 
 void embed(const Arguments& args, Console& console) {
   const Encoder encoder(args.store, args.threads);

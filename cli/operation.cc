@@ -7,29 +7,17 @@
 namespace whyvec::cli {
 namespace {
 
-Store open_like(const Arguments& args) {
-  return Store::open(args.build.like, {.threads = args.threads, .bypass_damaged_index = true});
-}
-
-Encoder encoder_for_new(const Arguments& args) {
-  args.model_was_used = true;
-  if (args.build.like.empty()) return Encoder(args.model, args.threads);
-  return encoder_for(args, open_like(args));
-}
-
-BuildOptions build_options(const Arguments& args, const Encoder& encoder, Console& console) {
+BuildOptions build_options(const Arguments& args, Console& console) {
   BuildOptions options = args.build;
+  options.threads = args.threads;
+  options.device = args.device;
   if (!args.sae.empty()) options.training.dictionary = read_dictionary(args.sae);
-  if (!args.model.empty()) options.model = encoder.record();
   if (!args.queries.empty()) {
-    const ReadOptions reading =
-        console.with_remarks({.dates = args.reading.dates, .decimal = args.reading.decimal, .are_queries = true});
-    const auto queries = read_items({args.queries}, reading, encoder);
+    const ReadOptions reading = console.with_remarks({.dates = args.reading.dates, .decimal = args.reading.decimal});
+    const auto queries = read_items({args.queries}, for_queries(reading), app::encoder_for(options, args.use_model()));
     for (Item query; queries->next(query);) options.queries.push_back(query.vector);
     if (options.queries.empty()) throw Error(ErrorCode::kInvalidInput, args.queries + " holds no queries");
   }
-  options.threads = args.threads;
-  options.device = args.device;
   options.progress = console.progress();
   return options;
 }
@@ -39,31 +27,15 @@ void done(Console& console, std::string_view sentence) { console.report(Metadata
 }  // namespace
 
 void build(const Arguments& args, Console& console) {
-  const ReadOptions reading = console.with_remarks(args.reading);
-  const Encoder encoder = encoder_for_new(args);
-  const BuildOptions options = build_options(args, encoder, console);
-  const std::vector<std::filesystem::path> inputs(args.inputs.begin(), args.inputs.end());
-  const auto read = [&](const auto& files, const ReadOptions& how) {
-    auto items = read_items(files, how, encoder);
-    if (options.like.empty()) return items;
-    return with_codes(std::move(items), open_like(args), encoder, how);
-  };
-  console.show(build_from_files(args.store, inputs, reading, options, read));
+  console.show(app::build(args.store, input_of(args, console), build_options(args, console), args.use_model()));
 }
 
 void create(const Arguments& args, Console& console) {
-  console.show(Store::create(args.store, args.dimensions, build_options(args, encoder_for_new(args), console)).info());
+  console.show(app::create(args.store, args.dimensions, build_options(args, console), args.use_model()).info());
 }
 
 void retrain(const Arguments& args, Console& console) {
-  const BuildOptions options = build_options(args, encoder_for_new(args), console);
-  const Store before = Store::open(args.store, args.opening());
-  const Info info = Store::retrain(args.store, options.training, options.threads, options.progress, options.device);
-  if (const std::size_t named = before.info().named; info.named < named) {
-    console.remark(fmt::format("{} of {} named concepts have no match in the new dictionary, and lost their names",
-                               named - info.named, named));
-  }
-  console.show(info);
+  console.show(app::retrain(args.store, build_options(args, console), console.with_remarks({})));
 }
 
 void verify(const Arguments& args, Console& console) {

@@ -12,23 +12,21 @@ namespace {
 void list(const Arguments& args, Console& console) {
   const SearchOptions& asked = args.search;
   if (asked.where.empty()) misuse("search needs --id, --vectors, --image, --text or --where");
-  if (!asked.boost.empty() || !asked.without.empty() || !asked.distinct.empty() || args.reasons || args.plan ||
-      asked.recall != SearchOptions().recall) {
-    misuse("--where alone lists matches: steering, --distinct, --recall, --reasons and --plan need a query");
-  }
-  console.show(
-      open_to_read(args, console).list({asked.where, args.k.value_or(asked.k), args.offset, asked.dictionary}));
+  const auto lists = [](std::string_view name) { return name == "where" || name == "k" || name == "offset" || name == "dictionary" || name == "model"; };
+  if (const auto other = std::ranges::find_if_not(args.given, lists); other != args.given.end() || args.plan)
+    misuse(fmt::format("--where alone lists matches: `{}` needs a query", args.plan ? "plan" : *other));
+  console.show(open_to_read(args, console).list({asked.where, asked.k, args.listing.offset, asked.dictionary}));
 }
 
-PictureOptions picture_options(const Arguments& args) {
+PictureOptions picture_options(const Arguments& args, std::size_t reasons) {
   PictureOptions options = args.pictures;
-  options.reasons = args.reasons.value_or(options.reasons);
+  if (args.given.contains("reasons")) options.reasons = reasons;
   return options;
 }
 
 void explain_with_heatmaps(const Arguments& args, const Store& store, std::size_t shown, Console& console) {
   const auto [picture, heatmaps] =
-      draw_pair(store, encoder_for(args, store), args.words[0], args.words[1], picture_options(args));
+      draw_pair(store, encoder_for(args, store), args.words[0], args.words[1], picture_options(args, shown));
   write_png(picture, args.picture);
   const Explanation explanation =
       store.explain(args.words[0], args.words[1], args.json ? shown : kAll, args.pictures.space);
@@ -37,8 +35,10 @@ void explain_with_heatmaps(const Arguments& args, const Store& store, std::size_
 
 void explain_group(const Arguments& args, const Store& store, const std::string& group, std::size_t shown,
                    Console& console) {
-  GroupExplanation explanation = store.explain_group(group, args.groups);
-  if (!args.picture.empty()) write_png(draw_group(store, group, explanation, picture_options(args)), args.picture);
+  GroupOptions options = args.groups;
+  options.reasons = kAll;
+  GroupExplanation explanation = store.explain_group(group, options);
+  if (!args.picture.empty()) write_png(draw_group(store, group, explanation, picture_options(args, shown)), args.picture);
   if (args.json) explanation.reasons.resize(std::min(shown, explanation.reasons.size()));
   console.show(explanation, shown);
 }
@@ -85,9 +85,8 @@ Store open_to_read(const Arguments& args, Console& console) {
 void search(const Arguments& args, Console& console) {
   if (!args.id && !args.text && args.image.empty() && args.file.empty()) return list(args, console);
   const Store store = open_to_read(args, console);
-  const std::size_t shown = args.reasons.value_or(store.dictionary().empty() ? 0 : 3);
+  const std::size_t shown = store.dictionary().empty() && !args.given.contains("reasons") ? 0 : args.search.reasons;
   SearchOptions options = args.search;
-  options.k = args.k.value_or(options.k);
   options.reasons = args.reasons_to_ask(shown);
   std::size_t number = 0;
   const auto show = [&](const SearchResult& result) {
@@ -108,9 +107,9 @@ void explain(const Arguments& args, Console& console) {
   if (args.words.size() != (args.group || !args.file.empty() ? 0 : 2))
     misuse("explain takes two ids, or --pairs, or --group");
   const Store store = open_to_read(args, console);
-  const std::size_t shown = args.reasons.value_or(args.json ? kAll : 10);
+  const std::size_t shown = args.json || args.given.contains("reasons") ? args.groups.reasons : 10;
   const std::size_t asked = args.json ? shown : kAll;
-  store.require_dictionary(args.search.dictionary);
+  store.require_dictionary(args.groups.dictionary);
   if (args.group) return explain_group(args, store, *args.group, shown, console);
   if (!args.picture.empty()) return explain_with_heatmaps(args, store, shown, console);
   if (args.file.empty())
@@ -122,16 +121,13 @@ void explain(const Arguments& args, Console& console) {
 
 void exemplars(const Arguments& args, Console& console) {
   if (args.words.size() != (args.file.empty() ? 2 : 0)) misuse("exemplars takes two ids, or --pairs");
-  const SearchOptions& asked = args.search;
-  const std::size_t shown = args.reasons.value_or(3);
-  const ExemplarOptions options{args.k.value_or(asked.k), asked.where, args.reasons_to_ask(shown),
-                                asked.distinct,           args.anchor, asked.exact,
-                                asked.dictionary};
+  ExemplarOptions options = args.exemplars;
+  const std::size_t shown = std::exchange(options.reasons, args.reasons_to_ask(options.reasons));
   const Store store = open_to_read(args, console);
   if (args.file.empty()) {
     const IdPair query(args.words[0], args.words[1]);
     const std::vector<Exemplar> found = store.exemplars(query.first, query.second, options);
-    if (!args.picture.empty()) write_png(draw_exemplars(store, query, found, picture_options(args)), args.picture);
+    if (!args.picture.empty()) write_png(draw_exemplars(store, query, found, picture_options(args, shown)), args.picture);
     return console.show(found, shown);
   }
   show_for_pairs(args, console, shown,

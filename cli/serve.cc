@@ -9,8 +9,7 @@ namespace whyvec::cli {
 void serve(const Arguments& args, Console& console) {
   server::Options options = args.serving;
   options.store = args.store;
-  options.model = args.model;
-  args.model_was_used = true;
+  options.model = args.use_model().folder;
   options.threads = args.threads;
   options.device = args.device;
   // An argument would show in the list of processes.

@@ -33,12 +33,7 @@ void finish(Store& store, const WriteResult& result, Console& console) {
 
 void add(const Arguments& args, Console& console) {
   Store store = open(args);
-  const Encoder encoder = encoder_for(args, store);
-  const ModelRecord model = args.model.empty() ? ModelRecord() : encoder.record();
-  const auto items = read_additions(store, {args.inputs.begin(), args.inputs.end()},
-                                    reading_into(store, console.with_remarks(args.reading)), encoder);
-  const WriteResult result = store.add(*items, console.progress());
-  store.remember(model);
+  const WriteResult result = app::add(store, input_of(args, console), args.use_model(), console.progress());
   finish(store, result, console);
   console.report(result, fmt::format("Added {} and replaced {}.", some(result.ids.size() - result.replaced, "item"),
                                      result.replaced));
@@ -47,12 +42,10 @@ void add(const Arguments& args, Console& console) {
 void update(const Arguments& args, Console& console) {
   Store store = open(args);
   const ReadOptions reading = reading_into(store, console.with_remarks(args.reading));
-  const Encoder encoder = encoder_for(args, store);
-  const Batch batch = with_codes(with_embeddings(read_batch(args.inputs[0], reading), store, encoder, reading), store,
-                                 encoder, reading);
-  finish(store, store.write(batch, console.progress()), console);
-  console.report(count_of("changes", batch.changes().size()),
-                 fmt::format("Made {}.", some(batch.changes().size(), "change")));
+  Batch batch = read_batch(args.inputs[0], reading);
+  const std::size_t count = batch.changes().size();
+  finish(store, app::write(store, std::move(batch), encoder_for(args, store), reading, console.progress()), console);
+  console.report(count_of("changes", count), fmt::format("Made {}.", some(count, "change")));
 }
 
 void remove(const Arguments& args, Console& console) {

@@ -66,7 +66,7 @@ std::string flaw_in(Location location) {
   const bool swapped = std::abs(lat) <= 180 && std::abs(lon) <= 90;
   return fmt::format("a latitude is from -90 to 90, not {}{}", lat,
                      swapped                 ? ": latitude and longitude look swapped"
-                     : std::abs(lat) >= 1000 ? ": if a comma is its decimal mark, pass --decimal comma"
+                     : std::abs(lat) >= 1000 ? ": if a comma is its decimal mark, pass `decimal=comma`"
                                              : "");
 }
 

@@ -21,13 +21,13 @@ void check_options(const BuildOptions& options) {
   require(options.pairs.value_or(0) <= kMaxPairsPerItem,
           fmt::format("an item is paired with at most {} neighbours", kMaxPairsPerItem));
   require((!training.dictionary && options.like.empty()) || training.concepts + training.active + training.rows == 0,
-          "a ready dictionary has its sizes already: drop --concepts, --active and --training-rows");
+          "a ready dictionary has its sizes already: drop `concepts`, `active` and `rows`");
   require(training.dictionary || !options.like.empty() || !training.accept_poor_fit,
-          "--accept-poor-fit goes with a ready dictionary: --sae or --like");
+          "`accept_poor_fit` goes with a ready dictionary: a checkpoint, or that of `like`");
   require((!training.dictionary && options.like.empty()) || training.seed == 0,
-          "a ready dictionary is not trained: drop --seed");
+          "a ready dictionary is not trained: drop `seed`");
   require(!training.dictionary || options.like.empty(),
-          "a build takes its dictionary from --sae or from --like, not both");
+          "a build takes its dictionary from a checkpoint or from `like`, not both");
   constexpr std::size_t kLeastQueries = 50;
   require(options.queries.empty() || options.queries.size() >= kLeastQueries,
           fmt::format("calibration needs {} queries or more, not {}: a few hundred serve best", kLeastQueries,

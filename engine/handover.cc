@@ -105,7 +105,7 @@ std::vector<storage::ItemChange> Handover::changes_up_to(const Reading& latest) 
   if (recipe_.own_items) return changes_between(before, *latest.snapshot);
   if (!journal_start_) {
     if (now.next_serial != before.settings.next_serial || now.names_version != before.settings.names_version)
-      refuse("during the build, and the build is not --like it");
+      refuse("during the build, and the build is not `like` it");
     return {};
   }
   auto changes = storage::read_journal(*latest.view, {*journal_start_, now.next_serial});

@@ -94,7 +94,7 @@ void load_index(Snapshot& snapshot, const storage::View& view, const Snapshot* k
 void check_log(const Snapshot& snapshot, std::optional<std::uint64_t> acknowledged) {
   if (!acknowledged || *acknowledged <= snapshot.settings.writes) return;
   throw Error(ErrorCode::kCorruption, fmt::format("the log in {} is damaged, and lacks the last {} of {} writes: "
-                                                  "restore a backup, or run `whyvec repair --salvage`",
+                                                  "restore a backup, or run `repair` with `salvage`",
                                                   snapshot.generation.records().string(),
                                                   *acknowledged - snapshot.settings.writes, *acknowledged));
 }

@@ -250,7 +250,7 @@ class Stages {
     if (!trains && !same_as_before && !training.accept_poor_fit && held_out >= kEnoughToJudge && explained < 0.2) {
       throw Error(ErrorCode::kInvalidInput, fmt::format("the dictionary explains {:.0f}% of these vectors' variance, "
                                                         "so it is likely of another model, layer or scaling: "
-                                                        "check that, or pass --accept-poor-fit",
+                                                        "check that, or pass `accept_poor_fit`",
                                                         100 * explained));
     }
     settings.error = fit.error;

@@ -136,7 +136,7 @@ std::string Admission::identify(const Item& item, const Place& place) {
   check_vector(item.vector, settings_.dimensions, settings_.metric, place);
   if (item.id.empty()) {
     if (!settings_.numbered)
-      reject(place, "the item has no id, but others have: give it one, in an id column or with --meta");
+      reject(place, "the item has no id, but others have: give it one, in an id column or with `meta`");
     return std::to_string(settings_.next_number++);
   }
   if (item.id.size() > kMaxIdBytes) reject(place, fmt::format("the id is longer than {} bytes", kMaxIdBytes));

@@ -80,7 +80,7 @@ class Csv final : public Table {
     if (told_.insert(column).second) {
       notify(
           options_,
-          fmt::format("'{}' is read as text, since it may hold versions: {}. Pass --decimal point if they are numbers",
+          fmt::format("'{}' is read as text, since it may hold versions: {}. Pass `decimal=point` if they are numbers",
                       columns()[column].name, type.version()));
     }
     return type.read(cell(column)).transform([&](const Value& /*number*/) {

@@ -109,9 +109,9 @@ void CsvType::settle(std::span<CsvType> types, std::span<const std::string> name
   // Semicolons stand in for commas where the comma is the decimal mark, but not only there.
   choose(&CsvType::numbers_, Type::kNumber, given(options.decimal, ReadOptions::Decimal::kComma),
          separator == ';' ? std::nullopt : std::optional(false),
-         "is that mark decimal, or does it group thousands? Pass --decimal point or --decimal comma");
+         "is that mark decimal, or does it group thousands? Pass `decimal=point` or `decimal=comma`");
   choose(&CsvType::dates_, Type::kDate, given(options.dates, ReadOptions::Dates::kDayFirst), std::nullopt,
-         "does the day or the month come first? Pass --dates dmy or --dates mdy");
+         "does the day or the month come first? Pass `dates=dmy` or `dates=mdy`");
 
   for (std::size_t i = 0; i < types.size(); ++i) types[i].finish(names[i], options);
 }

@@ -44,7 +44,7 @@ bool Join::next_row() {
   }
   if (id_) return true;
   id_ = find_id_column(*table_, options_);
-  // Where the vectors have ids, --id-column may name theirs alone.
+  // Where the vectors have ids, `id_column` may name theirs alone.
   if (!id_ && !options_.id_column.empty()) id_ = by_id_ ? table_->find("id") : table_->require(options_.id_column);
   if (id_) roles_.reserve(*id_);
   return true;
@@ -54,7 +54,7 @@ void Join::load_rows() {
   while (next_row()) {
     if (!id_) {
       reject(table_->place(), fmt::format("the vectors have ids, so the metadata needs them too, but its columns are "
-                                          "{}: name one with --id-column, or add a header line if the file has none",
+                                          "{}: name one with `id_column`, or add a header line if the file has none",
                                           table_->column_names()));
     }
     const auto [entry, is_new] = rows_.try_emplace(require_text(*table_, *id_));

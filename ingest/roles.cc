@@ -89,8 +89,8 @@ Positions find_vector_columns(const Table& table, const ReadOptions& options, st
       std::ranges::all_of(numbers, [&](std::size_t i) { return table.columns()[i].kind == Kind::kNumber; });
   std::erase_if(numbers, [&](std::size_t column) { return is_coordinate(table.columns()[column].name); });
   if (numbers.size() > 1 && only_numbers && runs.empty()) return numbers;
-  reject(table.place(), fmt::format("{} of {} may be the vector: name it with --vector-column, embed one with "
-                                    "--text-column, or give metadata alone with --meta",
+  reject(table.place(), fmt::format("{} of {} may be the vector: name it with `vector_column`, embed one with "
+                                    "`text_column`, or give metadata alone with `meta`",
                                     lists.empty() && runs.empty() ? "none" : "more than one", table.column_names()));
 }
 

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "app/requests.h"
 #include "python/conversion.h"
 
 namespace whyvec::python {
@@ -26,11 +27,11 @@ template <class Owner>
 struct Members {
   // reach(owner) is a reference to it.
   template <class Reach>
-  Members add(const char* name, Reach reach) const {
+  Members add(std::string_view name, Reach reach) const {
     using T = std::remove_reference_t<std::invoke_result_t<Reach, Owner&>>;
     Members more = *this;
     const auto member = [reach](void* owner) -> T& { return std::invoke(reach, *static_cast<Owner*>(owner)); };
-    more.all.push_back({name, Py<T>::in, Py<T>::out,
+    more.all.push_back({std::string(name), Py<T>::in, Py<T>::out,
                         [member](void* owner, nb::handle value) { member(owner) = Py<T>::read(value); },
                         [member](void* owner) { return Py<T>::write(member(owner)); }});
     return more;
@@ -51,6 +52,16 @@ struct Members {
 
   std::vector<Member> all;
 };
+
+// The keywords of a request, from app/requests.h.
+template <class Options>
+Members<Options> keywords_of() {
+  Members<Options> keywords;
+  app::for_each_field<Options>([&](const app::FieldInfo& info, auto member) {
+    keywords = keywords.add(info.name == "with" ? "with_" : info.name, member);
+  });
+  return keywords;
+}
 
 // Members of Owner, under their own names.
 #define WHYVEC_MEMBER(name) .add(#name, [](auto& owner) -> auto& { return owner.name; })

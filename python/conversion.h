@@ -16,6 +16,7 @@
 #include <string>
 #include <vector>
 
+#include "app/fields.h"
 #include "render/text.h"
 #include "whyvec/pictures.h"
 #include "whyvec/whyvec.h"
@@ -96,16 +97,12 @@ struct Py<T> {
   static nb::object write(T value) { return nb::cast(value); }
 };
 
-inline auto names_of(Metric /*value*/) { return kMetricNames; }
+using app::names_of;
 inline auto names_of(NameOrigin /*value*/) { return kOriginNames; }
 inline auto names_of(Codes /*value*/) { return kCodesNames; }
 inline auto names_of(Plan::Strategy /*value*/) { return render::kStrategyNames; }
 inline auto names_of(Device /*value*/) { return std::array<std::string_view, 2>{"cpu", "cuda"}; }
 inline auto names_of(Locating /*value*/) { return std::array<std::string_view, 3>{"model", "patches", "occlusion"}; }
-inline auto names_of(ReadOptions::Dates /*value*/) { return std::array<std::string_view, 3>{"unknown", "dmy", "mdy"}; }
-inline auto names_of(ReadOptions::Decimal /*value*/) {
-  return std::array<std::string_view, 3>{"unknown", "point", "comma"};
-}
 
 template <class T>
   requires std::is_enum_v<T>

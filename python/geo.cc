@@ -52,10 +52,10 @@ void add_geo(nb::module_& module) {
       type, "knows", {"self", "area"}, "Whether training data lay near.",
       +[](const Geo& self, const Area& area) { return self.knows(area); });
   define(
-      type, "search", {"self", "area"}, search_keywords(), "Items that look like the place.",
+      type, "search", {"self", "area"}, keywords_of<SearchOptions>(), "Items that look like the place.",
       +[](const Geo& self, const Area& area, const SearchOptions& o) { return self.search(area, o); });
   define(
-      type, "search_batch", {"self", "areas"}, search_keywords().include(MEMBERS(SearchOptions, progress)),
+      type, "search_batch", {"self", "areas"}, keywords_of<SearchOptions>().include(MEMBERS(SearchOptions, progress)),
       "The same for many.",
       +[](const Geo& self, const Areas& areas, const SearchOptions& o) { return self.search_batch(areas, o); });
   define(
@@ -63,7 +63,7 @@ void add_geo(nb::module_& module) {
       +[](const Geo& self, const std::vector<Location>& places, const Reporting& o) {
         return self.gallery(places, o.progress);
       });
-  const auto locating = MEMBERS(LocateOptions, k, reasons, within, exact, gallery);
+  const auto locating = keywords_of<LocateOptions>().include(MEMBERS(LocateOptions, gallery));
   define(
       type, "locate", {"self", "vector"}, locating, "Where something is from.",
       +[](const Geo& self, const Floats& vector, const LocateOptions& o) { return self.locate(vector.vector(), o); });
@@ -76,7 +76,7 @@ void add_geo(nb::module_& module) {
         return self.locate_batch(vectors.rows(self.model().projection[0].layers[0].inputs()), o);
       });
   define(
-      type, "map", {"self", "concepts"}, MEMBERS(MapOptions, box, columns, reach, progress),
+      type, "map", {"self", "concepts"}, keywords_of<MapOptions>().include(MEMBERS(MapOptions, box, progress)),
       "Where these concepts live.",
       +[](const Geo& self, const std::vector<string>& concepts, const MapOptions& o) { return self.map(concepts, o); });
 

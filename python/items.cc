@@ -42,7 +42,7 @@ class Rows final : public ItemSource {
 
 Members<Reading> reading_keywords() {
   return (MEMBERS(Reading, ids, meta, model))
-      .include(MEMBERS(ReadOptions, id_column, vector_column, text_column, dates, decimal), &Reading::options);
+      .include(keywords_of<ReadOptions>(), &Reading::options);
 }
 
 ReadOptions with_warnings(ReadOptions options) {
@@ -53,23 +53,23 @@ ReadOptions with_warnings(ReadOptions options) {
   return options;
 }
 
-GivenItems::GivenItems(const Any& items, const Reading& reading) : options_(with_warnings(reading.options)) {
+GivenItems::GivenItems(const Any& items, const Reading& reading) : input_{.reading = with_warnings(reading.options)} {
   const nb::gil_scoped_acquire gil;
   const nb::object sorted =
       helper("sort_items")(Py<Any>::write(items), Py<Any>::write(reading.ids), Py<Any>::write(reading.meta),
                            reading.options.id_column.c_str(), reading.options.vector_column.c_str());
-  kept_.push_back(Py<Any>::read(sorted));
+  kept_ = Py<Any>::read(sorted);
   const auto part = [&](const char* name) { return nb::object(sorted.attr(name)); };
-  files_ = Py<std::vector<std::filesystem::path>>::read(part("files"));
-  rows_ = Py<Any>::read(part("rows"));
-  options_.meta = Py<std::filesystem::path>::read(part("meta_file"));
-  if (!part("meta_table").is_none()) options_.meta_table = stream_in(part("meta_table"));
-  if (!part("table").is_none()) table_ = stream_in(part("table"));
+  input_.files = Py<std::vector<std::filesystem::path>>::read(part("files"));
+  if (!part("rows").is_none()) input_.stream = [rows = Py<Any>::read(part("rows"))] { return std::make_unique<Rows>(rows); };
+  input_.reading.meta = Py<std::filesystem::path>::read(part("meta_file"));
+  if (!part("meta_table").is_none()) input_.reading.meta_table = stream_in(part("meta_table"));
+  if (!part("table").is_none()) input_.table = stream_in(part("table"));
   if (part("array").is_none()) return;
   const nb::object view = part("array").attr("__array_interface__");
   const auto shape = Py<std::array<std::size_t, 2>>::read(view["shape"]);
   const auto strides = Py<std::array<std::size_t, 2>>::read(part("array").attr("strides"));
-  array_ = {PyLong_AsVoidPtr(nb::object(view["data"][0]).ptr()),
+  input_.array = {PyLong_AsVoidPtr(nb::object(view["data"][0]).ptr()),
             Py<std::string>::read(view["typestr"]),
             shape[0],
             shape[1],
@@ -78,32 +78,12 @@ GivenItems::GivenItems(const Any& items, const Reading& reading) : options_(with
             Py<std::vector<std::string>>::read(part("ids"))};
 }
 
-std::unique_ptr<ItemSource> GivenItems::open(const Encoder& encoder, const Store* store) const {
-  ReadOptions options = options_;
-  if (store != nullptr) options.embedded_field = store->model().text_field;
-  if (store != nullptr && !(files_.empty() && options.meta.empty())) options = reading_into(*store, options);
-  const auto coded = [&](std::unique_ptr<ItemSource> items) {
-    return store != nullptr ? with_codes(std::move(items), *store, encoder, options) : std::move(items);
-  };
-  if (array_) return coded(read_items(*array_, options));
-  if (table_ != nullptr) return coded(read_items(*table_, options, encoder));
-  if (rows_.object) return coded(std::make_unique<Rows>(rows_));
-  return store != nullptr ? read_additions(*store, files_, options, encoder) : read_items(files_, options, encoder);
-}
-
-Encoder encoder_for(const Any& model, const Store* store, int threads) {
-  std::filesystem::path folder;
-  if (model.object) {
-    const nb::gil_scoped_acquire gil;
-    if (!nb::isinstance<Encoder>(*model.object)) {
-      folder = Py<std::filesystem::path>::read(*model.object);
-    } else if (store == nullptr) {
-      return Py<Encoder>::read(*model.object);
-    } else {
-      folder = Py<Encoder>::read(*model.object).folder();
-    }
-  }
-  return store != nullptr ? Encoder::of(*store, folder, threads) : Encoder(folder, threads);
+app::Model model_of(const Any& model, int threads) {
+  if (!model.object) return {.threads = threads};
+  const nb::gil_scoped_acquire gil;
+  if (!nb::isinstance<Encoder>(*model.object)) return {Py<std::filesystem::path>::read(*model.object), threads};
+  const Encoder& loaded = Py<Encoder>::read(*model.object);
+  return {loaded.folder(), threads, loaded};
 }
 
 }  // namespace whyvec::python

@@ -25,7 +25,7 @@ Options warning(Options options) {
   return options;
 }
 
-Members<StudyOptions> study_keywords() { return MEMBERS(StudyOptions, where, sample, seed, progress); }
+Members<StudyOptions> study_keywords() { return keywords_of<StudyOptions>().include(MEMBERS(StudyOptions, progress)); }
 
 void add_words(nb::module_& m) {
   record(m, "Anchor", "Where a word lies in a photo: a box, a mask, a map, or else all of it.",
@@ -45,7 +45,7 @@ void add_words(nb::module_& m) {
       +[](const Path& file) { return read_terms(file, with_warnings({})); });
   define(
       m, "fit_words", {"store", "encoder"},
-      (MEMBERS(WordOptions, anchors, vocabulary, by, clip, one_pass)).include(study_keywords()),
+      keywords_of<WordOptions>().include(MEMBERS(WordOptions, anchors, vocabulary)).include(study_keywords()),
       "Learns each word from `anchors`, or from `vocabulary` and `clip`, and gives all photos their words.",
       +[](Opened store, Model encoder, const WordOptions& o) { return fit_words(*store, encoder, warning(o)); });
   define(
@@ -68,7 +68,7 @@ void add_prototypes(nb::module_& m) {
                MEMBERS(Dispute, id, stored, predicted, probability, stored_probability)));
   define(
       m, "fit_prototypes", {"store", "encoder", "field"},
-      (MEMBERS(PrototypeOptions, per_label, prototypes, held_out)).include(study_keywords()),
+      keywords_of<PrototypeOptions>().include(study_keywords()),
       "Makes the spaces `prototype` and `label`.",
       +[](Opened store, Model encoder, const string& field, const PrototypeOptions& o) {
         return fit_prototypes(*store, encoder, field, warning(o));

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "app/recipes.h"
 #include "python/binding.h"
 #include "whyvec/json.h"
 
@@ -58,11 +59,6 @@ struct Reasons {
   std::size_t reasons = kAll;
 };
 
-Members<SearchOptions> search_keywords();
-Members<ListOptions> list_keywords();
-Members<GroupOptions> group_keywords();
-Members<ExemplarOptions> exemplar_keywords();
-
 // How to read what is given as items.
 struct Reading {
   ReadOptions options;
@@ -75,27 +71,19 @@ Members<Reading> reading_keywords();
 // Its remarks become warnings.
 ReadOptions with_warnings(ReadOptions options);
 
-// Items as Python gave them. Neither call needs the GIL.
+// Items as Python gave them, with the objects that hold their memory. Neither call needs the GIL.
 class GivenItems {
  public:
   GivenItems(const Any& items, const Reading& reading);
 
-  const std::vector<std::filesystem::path>& files() const { return files_; }  // If they are in files.
-  const ReadOptions& options() const { return options_; }
-
-  // Once. `store` is the one that they are added to, or null.
-  std::unique_ptr<ItemSource> open(const Encoder& encoder, const Store* store) const;
+  const app::Input& input() const { return input_; }
 
  private:
-  ReadOptions options_;
-  std::vector<std::filesystem::path> files_;
-  std::optional<VectorArray> array_;
-  ArrowArrayStream* table_ = nullptr;
-  Any rows_;
-  std::vector<Any> kept_;
+  app::Input input_;
+  Any kept_;
 };
 
-// The encoder that `model` is or names, or else the store's. It does not need the GIL.
-Encoder encoder_for(const Any& model, const Store* store, int threads = 0);
+// `model` is an Encoder, a folder or None. It does not need the GIL.
+app::Model model_of(const Any& model, int threads = 0);
 
 }  // namespace whyvec::python

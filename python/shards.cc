@@ -54,18 +54,18 @@ void add_shards(nb::module_& module) {
   define(type, "items", {"self"}, "How many there are in all.", +[](Cluster self) { return self.items(); });
   define(type, "dimensions", {"self"}, "The vectors' width.", +[](Cluster self) { return self.dimensions(); });
   define(
-      type, "search", {"self", "query"}, search_keywords(), "As Store's.",
+      type, "search", {"self", "query"}, keywords_of<SearchOptions>(), "As Store's.",
       +[](Cluster self, const Floats& query, const SearchOptions& o) { return self.search(query.vector(), o); });
   define(
-      type, "search_id", {"self", "id"}, search_keywords(), "As Store's.",
+      type, "search_id", {"self", "id"}, keywords_of<SearchOptions>(), "As Store's.",
       +[](Cluster self, const string& id, const SearchOptions& o) { return self.search_id(id, o); });
   define(
-      type, "search_batch", {"self", "queries"}, search_keywords(), "As Store's.",
+      type, "search_batch", {"self", "queries"}, keywords_of<SearchOptions>(), "As Store's.",
       +[](Cluster self, const Floats& queries, const SearchOptions& o) {
         return self.search_batch(queries.rows(self.dimensions()), o);
       });
   define(
-      type, "list", {"self"}, list_keywords(), "As Store's.",
+      type, "list", {"self"}, keywords_of<ListOptions>(), "As Store's.",
       +[](Cluster self, const ListOptions& o) { return self.list(o); });
   define(
       type, "get", {"self", "id"}, "An item, or None.", +[](Cluster self, const string& id) { return self.get(id); });
@@ -73,10 +73,10 @@ void add_shards(nb::module_& module) {
       type, "explain", {"self", "a", "b"}, MEMBERS(Reasons, reasons), "As Store's.",
       +[](Cluster self, const string& a, const string& b, const Reasons& o) { return self.explain(a, b, o.reasons); });
   define(
-      type, "explain_group", {"self", "group"}, group_keywords(), "As Store's.",
+      type, "explain_group", {"self", "group"}, keywords_of<GroupOptions>(), "As Store's.",
       +[](Cluster self, const string& group, const GroupOptions& o) { return self.explain_group(group, o); });
   define(
-      type, "exemplars", {"self", "a", "b"}, exemplar_keywords(), "As Store's.",
+      type, "exemplars", {"self", "a", "b"}, keywords_of<ExemplarOptions>(), "As Store's.",
       +[](Cluster self, const string& a, const string& b, const ExemplarOptions& o) {
         return self.exemplars(a, b, o);
       });

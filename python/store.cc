@@ -73,15 +73,15 @@ void add_life(nb::class_<OpenStore>& type) {
 
 void add_searches(nb::handle type) {
   define(
-      type, "search", {"self", "query"}, search_keywords(),
+      type, "search", {"self", "query"}, keywords_of<SearchOptions>(),
       "The nearest items that pass the filter, with reasons if you ask for some.",
       +[](Self self, const Floats& query, const SearchOptions& o) { return self->search(query.vector(), o); });
   define(
-      type, "search_id", {"self", "id"}, search_keywords(), "Searches with an item's vector, and leaves that item out.",
+      type, "search_id", {"self", "id"}, keywords_of<SearchOptions>(), "Searches with an item's vector, and leaves that item out.",
       +[](Self self, const string& id, const SearchOptions& o) { return self->search_id(id, o); });
   define(
       type, "search_batch", {"self", "queries"},
-      Members<Searches>().include(search_keywords()).include(MEMBERS(Searches, filters, progress)),
+      Members<Searches>().include(keywords_of<SearchOptions>()).include(MEMBERS(Searches, filters, progress)),
       "Searches on the store's threads and device. `filters` has one for each query.",
       +[](Self self, const Floats& queries, const Searches& o) {
         return self->search_batch(queries.rows(self->dimensions()), o, o.filters);
@@ -90,7 +90,7 @@ void add_searches(nb::handle type) {
       type, "at", {"self", "id"}, "As get(), but an absent id raises NotFoundError.",
       +[](Self self, const string& id) { return self->at(id); });
   define(
-      type, "list", {"self"}, list_keywords(), "Counts the items that pass a filter, and returns a page of them.",
+      type, "list", {"self"}, keywords_of<ListOptions>(), "Counts the items that pass a filter, and returns a page of them.",
       +[](Self self, const ListOptions& o) { return self->list(o); });
   define(
       type, "explain", {"self", "a", "b"}, MEMBERS(InSpace, reasons, space), "Why two items score as they do.",
@@ -104,7 +104,7 @@ void add_searches(nb::handle type) {
                          [&](const Store& s, auto piece) { return s.explain_batch(piece, o.reasons); });
       });
   define(
-      type, "explain_group", {"self", "group"}, group_keywords(),
+      type, "explain_group", {"self", "group"}, keywords_of<GroupOptions>(),
       "The mean explanation over the pairs of items that pass a filter.",
       +[](Self self, const string& group, const GroupOptions& o) { return self->explain_group(group, o); });
   define(
@@ -112,11 +112,11 @@ void add_searches(nb::handle type) {
       "Some of a group's items, and of another's, on a plane.",
       +[](Self self, const string& group, const Plane& o) { return self->layout(group, o.other, o.k); });
   define(
-      type, "exemplars", {"self", "a", "b"}, exemplar_keywords(), "Other pairs that are alike for the same reasons.",
+      type, "exemplars", {"self", "a", "b"}, keywords_of<ExemplarOptions>(), "Other pairs that are alike for the same reasons.",
       +[](Self self, const string& a, const string& b, const ExemplarOptions& o) { return self->exemplars(a, b, o); });
   define(
       type, "exemplars_batch", {"self", "pairs"},
-      Members<Exemplars>().include(exemplar_keywords()).include(MEMBERS(Exemplars, progress)), "The same for many.",
+      Members<Exemplars>().include(keywords_of<ExemplarOptions>()).include(MEMBERS(Exemplars, progress)), "The same for many.",
       +[](Self self, const Pairs& pairs, const Exemplars& o) {
         return in_pieces(*self, pairs, o.progress,
                          [&](const Store& s, auto piece) { return s.exemplars_batch(piece, o); });
@@ -138,7 +138,7 @@ void add_contents(nb::module_& module, nb::handle type) {
       module, "read_items", {"items"}, reading_keywords(), "Streams whatever Store.build() takes.",
       +[](const Any& items, const Reading& o) {
         Items result{.kept = {{items, o}}};
-        result.source = result.kept[0].open(encoder_for(o.model, nullptr), nullptr);
+        result.source = result.kept[0].input().open(model_of(o.model).encoder(nullptr), nullptr);
         return result;
       });
   define(type, "items", {"self"}, "Every item, oldest write first.", +[](Self self) { return Items{self->items()}; });
@@ -174,7 +174,7 @@ void add_contents(nb::module_& module, nb::handle type) {
   define(type, "path", {"self"}, "The store's folder.", +[](Self self) { return self->path(); });
   define(type, "info", {"self"}, "Sizes and quality.", +[](Self self) { return self->info(); });
   define(
-      type, "evaluate", {"self"}, MEMBERS(EvaluationOptions, pairs, reasons, seed, progress),
+      type, "evaluate", {"self"}, keywords_of<EvaluationOptions>().include(MEMBERS(EvaluationOptions, progress)),
       "Measures how far the reasons can be trusted.",
       +[](Self self, const EvaluationOptions& o) { return self->evaluate(o); });
   define(type, "dictionary", {"self"}, "The dictionary's fingerprint.", +[](Self self) { return self->dictionary(); });
@@ -194,19 +194,6 @@ OpenStore Py<OpenStore>::read(nb::handle value) {
 }
 
 nb::object Py<OpenStore>::write(const OpenStore& value) { return nb::cast(value, nb::rv_policy::copy); }
-
-Members<SearchOptions> search_keywords() {
-  return MEMBERS(SearchOptions, k, where, reasons, boost, without, distinct, recall, exact, dictionary);
-}
-Members<ListOptions> list_keywords() { return MEMBERS(ListOptions, where, limit, offset, dictionary); }
-Members<GroupOptions> group_keywords() {
-  return Members<GroupOptions>()
-      .add("with_", &GroupOptions::with)
-      .include(MEMBERS(GroupOptions, against, reasons, dictionary, sample));
-}
-Members<ExemplarOptions> exemplar_keywords() {
-  return MEMBERS(ExemplarOptions, k, where, reasons, distinct, anchor, exact, dictionary);
-}
 
 void add_store(nb::module_& module) {
   nb::class_<OpenStore> type(module, "Store",

@@ -30,40 +30,21 @@ struct Exporting : Reporting {
   Codes codes = Codes::kNone;
 };
 
+struct FittingGeo : GeoOptions {
+  bool store_concepts = false;
+  Any model;
+};
+
 Members<BuildOptions> training_keywords() {
-  return Members<BuildOptions>().include(
-      MEMBERS(TrainingOptions, concepts, active, rows, dictionary, accept_poor_fit, seed), &BuildOptions::training);
-}
-
-Store open_like(const BuildOptions& options) { return Store::open(options.like, {.bypass_damaged_index = true}); }
-
-// The options, with the model to remember.
-std::pair<BuildOptions, Encoder> prepared(const Building& asked) {
-  const auto like = asked.like.empty() ? std::nullopt : std::optional(open_like(asked));
-  const Encoder encoder = encoder_for(asked.reading.model, like ? &*like : nullptr, asked.threads);
-  BuildOptions options = asked;
-  if (asked.reading.model.object) options.model = encoder.record();
-  return {std::move(options), encoder};
+  return Members<BuildOptions>().include(keywords_of<TrainingOptions>().include(MEMBERS(TrainingOptions, dictionary)), &BuildOptions::training);
 }
 
 Info build(const Path& path, const Any& items, const Building& asked) {
-  const auto [options, encoder] = prepared(asked);
-  const GivenItems given(items, asked.reading);
-  return build_from_files(path, given.files(), given.options(), options,
-                          [&](const auto& /*files*/, const auto& /*how*/) {
-                            auto source = given.open(encoder, nullptr);
-                            if (asked.like.empty()) return source;
-                            return with_codes(std::move(source), open_like(asked), encoder, given.options());
-                          });
+  return app::build(path, GivenItems(items, asked.reading).input(), asked, model_of(asked.reading.model, asked.threads));
 }
 
 WriteResult add(Self self, const Any& items, const Adding& asked) {
-  const Encoder encoder = encoder_for(asked.model, &*self);
-  const ModelRecord model = asked.model.object ? encoder.record() : ModelRecord();
-  const GivenItems given(items, asked);
-  WriteResult result = self->add(*given.open(encoder, &*self), asked.progress);
-  if (asked.model.object) self->remember(model);
-  return result;
+  return app::add(*self, GivenItems(items, asked).input(), model_of(asked.model), asked.progress);
 }
 
 void add_batch(nb::module_& module) {
@@ -122,9 +103,9 @@ void add_batch(nb::module_& module) {
 void add_builds(nb::handle type) {
   const auto settings =
       Members<Building>()
-          .include(MEMBERS(BuildOptions, metric, pairs, distinct, fields, like, names, own_concepts, queries, geo))
+          .include(keywords_of<BuildOptions>().include(MEMBERS(BuildOptions, names, own_concepts, queries, geo)))
           .include(training_keywords());
-  const auto resources = MEMBERS(BuildOptions, overwrite, threads, device, progress);
+  const auto resources = MEMBERS(BuildOptions, threads, device, progress);
   define(type, "build", {"path", "items"},
          Members<Building>()
              .include(reading_keywords(), &Building::reading)
@@ -138,12 +119,12 @@ void add_builds(nb::handle type) {
       settings.include(MEMBERS(Reading, model), &Building::reading).include(resources),
       "Makes an empty store, and opens it for writing.",
       +[](const Path& path, std::size_t dimensions, const Building& o) {
-        return opened(Store::create(path, dimensions, prepared(o).first));
+        return opened(app::create(path, dimensions, o, model_of(o.reading.model, o.threads)));
       });
   define(
       type, "retrain", {"path"}, training_keywords().include(MEMBERS(BuildOptions, threads, device, progress)),
       "Swaps in a new dictionary, and carries names over.", +[](const Path& path, const BuildOptions& o) {
-        return Store::retrain(path, o.training, o.threads, o.progress, o.device);
+        return app::retrain(path, o, with_warnings({}));
       });
   define(
       type, "backup", {"path", "copy"}, MEMBERS(Operating, threads, progress),
@@ -169,10 +150,7 @@ void add_writes(nb::module_& module, nb::handle type) {
       type, "write", {"self", "batch"}, MEMBERS(Writing, model, progress),
       "Makes a batch's changes, and returns once they are synced.",
       +[](Self self, const Batch& batch, const Writing& o) {
-        const Encoder encoder = encoder_for(o.model, &*self);
-        const ReadOptions options = with_warnings({});
-        return self->write(with_codes(with_embeddings(batch, *self, encoder, options), *self, encoder, options),
-                           o.progress);
+        return app::write(*self, batch, model_of(o.model).encoder(&*self), with_warnings({}), o.progress);
       });
   define(type, "add", {"self", "items"}, Members<Adding>().include(reading_keywords()).include(reporting),
          "Inserts or replaces whatever build() takes.", +add);
@@ -189,14 +167,14 @@ void add_writes(nb::module_& module, nb::handle type) {
         return self->rename(concepts, name, o.threshold);
       });
   define(
-      type, "learn_names", {"self"}, MEMBERS(NamingOptions, values, words, vocabulary, progress),
+      type, "learn_names", {"self"}, keywords_of<NamingOptions>().include(MEMBERS(NamingOptions, vocabulary, progress)),
       "Names concepts after fields' values or words, or a vocabulary.",
       +[](Self self, const NamingOptions& o) { return self->learn_names(o); });
   define(
       type, "remember", {"self", "model"}, "Remembers a model, unless the store has one.",
       +[](Self self, const ModelRecord& model) { self->remember(model); });
   define(
-      type, "define", {"self", "name"}, MEMBERS(Definition, examples, where, against, direction, share),
+      type, "define", {"self", "name"}, keywords_of<Definition>().include(MEMBERS(Definition, examples, direction)),
       "Makes a concept of your own.", +[](Self self, const string& name, Definition& definition) {
         definition.name = name;
         self->define(definition);
@@ -205,9 +183,9 @@ void add_writes(nb::module_& module, nb::handle type) {
       type, "undefine", {"self", "name"}, "Removes one.", +[](Self self, const string& name) { self->undefine(name); });
   define(
       type, "fit_geo", {"self"},
-      MEMBERS(GeoOptions, vocabulary, values, concepts, start, split_by, held_out, steps, seed, progress),
+      Members<FittingGeo>().include(keywords_of<GeoOptions>()).include(MEMBERS(FittingGeo, vocabulary, concepts, start, store_concepts, model, progress)),
       "Fits geographic concepts to the items that have a location.",
-      +[](Self self, const GeoOptions& o) { return self->fit_geo(o); });
+      +[](Self self, const FittingGeo& o) { return app::fit_geo(*self, o, o.store_concepts, model_of(o.model)); });
   define(
       type, "give", {"self", "spaces", "codes"}, MEMBERS(Giving, dropped, progress),
       "Adds or replaces given spaces. `codes` has a list of GivenCode by id.",

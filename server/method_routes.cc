@@ -31,8 +31,8 @@ Response disputed(Given c, Asked p) {
 
 Response traced(Given c, Asked p) {
   std::vector<std::filesystem::path> photos;
-  for (const std::string& id : p.texts("ids")) photos.push_back(photo_of(c.store, id));
-  const bool draws = p.flag("draw");
+  for (const std::string& id : p.get<std::vector<std::string>>("ids")) photos.push_back(photo_of(c.store, id));
+  const bool draws = p.get<bool>("draw");
   const auto circuits =
       trace(c.store, c.encoder, photos, {p.count("k", 3, draws ? 10 : kMostResults), draws ? 3U : 0U, c.in_time});
   std::vector<Value> drawings;
@@ -45,7 +45,7 @@ Response scaled(Given c, Asked p) {
   if (p.has("name") == p.has("nodes")) misuse("give a saved circuit's name, or nodes");
   return {to_json(scale_nodes(c.store, c.encoder, photo_of(c.store, p.text("id")),
                               p.has("name") ? saved_circuit(c.store, p.text("name")) : nodes_in(p),
-                              static_cast<float>(p.number("gain").value_or(0)), p.count("k", 5, kMostResults)))};
+                              static_cast<float>(p.get<double>("gain")), p.count("k", 5, kMostResults)))};
 }
 
 Response save(Given c, Asked p) {
@@ -61,41 +61,41 @@ std::vector<Route> method_routes() {
   return {
       {"/api/vocabulary/show",
        "An item's words, and where they lie",
-       {"id!"},
+       named({"id!"}),
        [](Given c, Asked p) { return Response{to_json(description(c, p))}; },
        R"({"rows":7,"columns":7,"words":[{"word":"collar","activation":0.2,"present":true,"map":[0.1]}]})"},
       {"/api/vocabulary/picture",
        "The same as heatmaps",
-       {"id!", "k"},
+       named({"id!", "k"}),
        [](Given c, Asked p) {
          return Response{to_jpeg(draw_description(description(c, p), p.count("k", 4, 10))), "image/jpeg"};
        },
        "image/jpeg"},
       {"/api/prototypes/predict",
        "An item's label, and why",
-       {"id!", "examples"},
+       named({"id!", "examples"}),
        prediction,
        R"({"labels":[{"label":"dress","probability":0.9}],"prototypes":[{"prototype":"dress 2","contribution":1.2,)" REGION
        R"(,"resembles":[{"id":"7",)" REGION "}]}]}"},
       {"/api/prototypes/disputes",
        "Items whose stored label is not the likeliest",
-       {"k"},
+       named({"k"}),
        disputed,
        R"({"disputes":[{"id":"7","stored":"hat","predicted":"dress","probability":0.9,"stored_probability":0.0}]})"},
       {"/api/circuits/trace",
        "The circuits that items have in common",
-       {"ids!", "k", "draw"},
+       named({"ids!", "k", "draw"}),
        traced,
        R"({"circuits":[{"nodes":[{"node":300,"layer":1,"unit":44,"score":2.1,)" REGION
        R"(}],"edges":[{"source":300,"target":600,"sensitivity":0.1,"flow":0.4}]}],"drawings":["<svg/>"]})"},
       {"/api/circuits/scale",
        "What suppressing or amplifying nodes does to an item",
-       {"id!", "name", "nodes", "gain", "k"},
+       named({"id!", "name", "nodes", "gain", "k"}),
        scaled,
        R"({"before":)" SIDE R"(,"after":)" SIDE R"(,"cosine":0.9})"},
       {"/api/circuits/save",
        "Make nodes a concept. With none, remove it",
-       {"name!", "nodes"},
+       named({"name!", "nodes"}),
        save,
        R"({"ok":true})",
        "",

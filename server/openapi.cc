@@ -39,7 +39,7 @@ std::string schema_of(const Parameter& one) {
                                  R"("boolean")",
                                  R"("array","items":{"type":"string"})",
                                  R"("array","items":{"type":"number"})"};
-  return fmt::format(R"({{"type":{},"description":{}}})", kTypes[static_cast<std::size_t>(one.type)],
+  return fmt::format(R"({{"type":{}{},"description":{}}})", kTypes[static_cast<std::size_t>(one.type)], one.most == kAll ? "" : fmt::format(R"(,"maximum":{})", one.most),
                      quoted(one.meaning));
 }
 
@@ -47,12 +47,11 @@ std::string path_of(const Route& route) {
   std::vector<std::string> in_query;
   std::vector<std::string> in_body;
   std::vector<std::string> required;
-  for (const std::string_view name : route.parameters) {
-    const Parameter& one = parameter(name);
+  for (const Parameter& one : route.parameters) {
     in_query.push_back(fmt::format(R"({{"name":"{}","in":"query","required":{},"schema":{}}})", one.name,
-                                   name.ends_with('!'), schema_of(one)));
+                                   one.required, schema_of(one)));
     in_body.push_back(quoted(one.name) + ':' + schema_of(one));
-    if (name.ends_with('!')) required.push_back(quoted(one.name));
+    if (one.required) required.push_back(quoted(one.name));
   }
   const std::string both = fmt::format(
       R"("summary":{},"responses":{{"200":{{"description":"Done","content":{}}},"default":{{"$ref":"#/components/responses/Error"}}}})",

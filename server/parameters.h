@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "compute/misuse.h"
+#include "app/requests.h"
 #include "server/exchange.h"
 
 namespace whyvec::server {
@@ -19,26 +19,61 @@ struct Parameter {
 
   std::string_view name;
   Type type;
-  std::string_view meaning;
+  std::string meaning;
+  bool required = false;
+  std::size_t most = kAll;  // Of a count.
 };
 
-// Each has one meaning throughout the API.
-const Parameter& parameter(std::string_view name);
+// The parameters that belong to no options struct, by name. One that ends in '!' is required.
+std::vector<Parameter> named(std::initializer_list<std::string_view> names);
 
-// A request's, from its query and its JSON object. All throw kInvalidArgument for a value of the wrong kind.
+// Those, and the fields of an options struct with the defaults that it has.
+template <class Options>
+std::vector<Parameter> named(std::initializer_list<std::string_view> names, const Options& defaults) {
+  using enum Parameter::Type;
+  std::vector<Parameter> all = named(names);
+  app::for_each_field<Options>([&]<class T>(const app::FieldInfo& info, T Options::* member) {
+    using Held = decltype(std::optional(std::declval<T>()))::value_type;
+    auto type = app::IsList<T> ? kTexts : kText;
+    if (std::is_arithmetic_v<Held>) type = std::is_integral_v<Held> ? kCount : kNumber;
+    if (std::is_same_v<Held, bool>) type = kFlag;
+    all.push_back({info.outer_name(), type, app::describe(info, defaults.*member), false, info.most});
+  });
+  return all;
+}
+
+// The values of a request's parameters, from its query and its JSON object. A bad value throws kInvalidArgument.
 class Parameters {
  public:
-  // `names` are those that the route takes. One that ends in '!' is required.
-  Parameters(const Request& request, std::span<const std::string_view> names, bool body_is_json);
+  Parameters(const Request& request, std::span<const Parameter> taken, bool body_is_json);
 
   bool has(std::string_view name) const { return texts_.contains(name) || numbers_.contains(name); }
-  std::string text(std::string_view name) const;
-  std::vector<std::string> texts(std::string_view name) const;
-  std::size_t count(std::string_view name, std::size_t otherwise, std::size_t most) const;
-  std::optional<double> number(std::string_view name) const;
-  std::vector<double> numbers(std::string_view name) const;
-  bool flag(std::string_view name) const { return compute::equal_ignoring_case(text(name), "true"); }
 
+  // The parameter's value, or `value` if it is absent. T is any type that app::parse() reads.
+  template <class T>
+  T get(std::string_view name, T value = {}) const {
+    const auto found = texts_.find(name);
+    if (found == texts_.end()) return value;
+    try {
+      for (const std::string& text : found->second) app::parse(text, value);
+    } catch (const Error& error) {
+      misuse(fmt::format("'{}': {}", name, error.what()));
+    }
+    return value;
+  }
+
+  // `options` with the values that the request gives.
+  template <class Options>
+  Options fill(Options options) const {
+    app::for_each_field<Options>([&](const app::FieldInfo& info, auto member) {
+      options.*member = get(info.outer_name(), std::move(options.*member));
+    });
+    return options;
+  }
+
+  std::string text(std::string_view name) const { return get<std::string>(name); }
+  std::size_t count(std::string_view name, std::size_t otherwise, std::size_t most) const;
+  std::vector<double> numbers(std::string_view name) const;
   const std::string& body() const { return request_.body; }
 
  private:
@@ -47,14 +82,9 @@ class Parameters {
   void add(const Parameter& parameter, std::string_view text);
 
   const Request& request_;
-  std::span<const std::string_view> names_;
+  std::span<const Parameter> taken_;
   std::map<std::string_view, std::vector<std::string>> texts_;
-  std::map<std::string_view, std::vector<double>> numbers_;
+  std::map<std::string_view, std::vector<double>> numbers_;  // Of the type kNumbers, which may be long.
 };
-
-inline std::string_view plain(std::string_view name) { return name.substr(0, name.find('!')); }
-
-// Throws kInvalidArgument.
-double number_in(std::string_view text, std::string_view name);
 
 }  // namespace whyvec::server

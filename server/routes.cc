@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "app/recipes.h"
 #include "compute/text.h"
 #include "whyvec/json.h"
 #include "whyvec/pictures.h"
@@ -12,23 +13,11 @@
 namespace whyvec::server {
 namespace {
 
-SearchOptions search_options(Given c, Asked p) {
-  SearchOptions options{.k = p.count("k", 10, kMostResults),
-                        .where = p.text("where"),
-                        .reasons = p.count("reasons", c.store.dictionary().empty() ? 0 : 3, kMaxConcepts),
-                        .without = p.texts("without"),
-                        .distinct = p.text("distinct"),
-                        .exact = p.flag("exact"),
-                        .dictionary = p.text("dictionary")};
-  options.recall = p.number("recall").value_or(options.recall);
-  for (const std::string& boost : p.texts("boost")) {
-    const std::size_t equals = boost.rfind('=');
-    if (equals == std::string::npos) misuse("a boost is CONCEPT=WEIGHT");
-    options.boost.push_back(
-        {boost.substr(0, equals), static_cast<float>(number_in(boost.substr(equals + 1), "boost"))});
-  }
-  return options;
-}
+const SearchOptions kSearch{.reasons = app::kShownReasons};
+const LocateOptions kLocate{.reasons = app::kShownReasons};
+const MapOptions kMap{.columns = 180};
+
+SearchOptions search_options(Given c, Asked p) { return p.fill(c.store.dictionary().empty() ? SearchOptions() : kSearch); }
 
 // Empty if the query is an item.
 std::vector<float> query_in(Given c, Asked p) {
@@ -49,7 +38,7 @@ std::optional<Bounds> box_in(Asked p) {
 Area area_in(Asked p) {
   if (p.has("box") == p.has("lat") || p.has("lat") != p.has("lon")) misuse("give lat and lon, or box");
   if (p.has("box") && p.has("radius")) misuse("a radius goes with lat and lon, and not with a box");
-  return {{p.number("lat").value_or(0), p.number("lon").value_or(0)}, p.number("radius").value_or(0), box_in(p)};
+  return {{p.get<double>("lat"), p.get<double>("lon")}, p.get<double>("radius"), box_in(p)};
 }
 
 std::string space_in(Asked p) { return p.has("space") ? p.text("space") : "sae"; }
@@ -66,24 +55,18 @@ Response search(Given c, Asked p) {
   const std::vector<float> query = query_in(c, p);
   const SearchOptions options = search_options(c, p);
   return {to_json(p.has("id") ? c.store.search_id(p.text("id"), options) : c.store.search(query, options), 0,
-                  p.flag("plan"))};
+                  p.get<bool>("plan"))};
 }
 
-Response group(Given c, Asked p) {
-  return {to_json(
-      c.store.explain_group(p.text("group"), {p.text("with"), p.text("against"), p.count("reasons", kAll, kMaxConcepts),
-                                              p.text("dictionary"), p.count("sample", kAll, kMaxItems)}))};
-}
+Response group(Given c, Asked p) { return {to_json(c.store.explain_group(p.text("group"), p.fill(GroupOptions())))}; }
 
-Response exemplars(Given c, Asked p) {
-  const ExemplarOptions options{p.count("k", 10, kMostResults),
-                                p.text("where"),
-                                p.count("reasons", 3, kMaxConcepts),
-                                p.text("distinct"),
-                                p.flag("anchor"),
-                                p.flag("exact"),
-                                p.text("dictionary")};
-  return {to_json(c.store.exemplars(p.text("a"), p.text("b"), options))};
+Response exemplars(Given c, Asked p) { return {to_json(c.store.exemplars(p.text("a"), p.text("b"), p.fill(ExemplarOptions())))}; }
+
+Response map(Given c, Asked p) {
+  MapOptions options = p.fill(kMap);
+  options.box = box_in(p);
+  options.progress = c.in_time;
+  return {to_json(c.store.geo().map(std::array{p.text("concept")}, options))};
 }
 
 // Only pixels leave, so a field that names some other file gives nothing away.
@@ -96,8 +79,7 @@ Response photo(Given c, Asked p) {
 
 Response locate(Given c, Asked p) {
   const std::vector<float> query = query_in(c, p);
-  const LocateOptions options{p.count("k", 5, 100), p.count("reasons", 3, kMaxConcepts), p.number("within"),
-                              p.flag("exact")};
+  const LocateOptions options = p.fill(kLocate);
   return {
       to_json(p.has("id") ? c.store.geo().locate_id(p.text("id"), options) : c.store.geo().locate(query, options), 0)};
 }
@@ -132,7 +114,7 @@ Response write(Given c, Asked p) {
       keep_photo(put->item, before);
     }
   }
-  return {to_json(c.store.write(with_embeddings(std::move(batch), c.store, c.encoder), c.in_time))};
+  return {to_json(app::write(c.store, std::move(batch), c.encoder, {}, c.in_time))};
 }
 
 Response name(Given c, Asked p) {
@@ -147,7 +129,6 @@ std::vector<Route> store_routes() {
 #define SCORE R"({"score":0.91,"remainder":0.3,"baseline":0.27,)" REASONS
 #define CONCEPT R"({"concepts":[{"concept":12,"name":"stripes")"
 #define SUMMARY CONCEPT R"(,"space":"sae","items":80,"frequency":0.01,"mean_activation":0.1)"
-#define SEARCHING "k", "where", "reasons", "boost", "without", "distinct", "recall", "exact", "plan", "dictionary"
   return {
       {"/api/about",
        "What this server offers",
@@ -161,25 +142,22 @@ std::vector<Route> store_routes() {
        R"({"items":60000,"dimensions":256,"metric":"cosine","concepts":2048,"pairs":231000,"dictionary":"9f0d0c7c3fdd3056"})"},
       {"/api/get",
        "An item and its concepts",
-       {"id!"},
+       named({"id!"}),
        [](Given c, Asked p) { return Response{to_json(c.store.at(p.text("id")))}; },
        R"({"id":"7","vector":[0.1],"meta":{},"concepts":[{"concept":12,"name":"stripes","activation":0.4}]})"},
       {"/api/list",
        "Count the items that pass a filter, and give a page of them",
-       {"where", "k", "offset", "dictionary"},
-       [](Given c, Asked p) {
-         return Response{to_json(c.store.list({p.text("where"), p.count("k", 10, kMostResults),
-                                               p.count("offset", 0, kMaxItems), p.text("dictionary")}))};
-       },
+       named({}, ListOptions()),
+       [](Given c, Asked p) { return Response{to_json(c.store.list(p.fill(ListOptions())))}; },
        R"({"matches":230,"items":[{"id":"7","meta":{}}]})"},
       {"/api/search",
        "The nearest items to an id, a text or a vector, and why",
-       {"id", "text", "vector", SEARCHING},
+       named({"id", "text", "vector", "plan"}, kSearch),
        search,
        HITS},
       {"/api/explain",
        "Why two items score as they do",
-       {"a!", "b!", "reasons", "space"},
+       named({"a!", "b!", "reasons", "space"}),
        [](Given c, Asked p) {
          return Response{
              to_json(c.store.explain(p.text("a"), p.text("b"), p.count("reasons", kAll, kMaxConcepts), space_in(p)))};
@@ -187,7 +165,7 @@ std::vector<Route> store_routes() {
        SCORE "}"},
       {"/api/heatmap",
        "Where each reason lies in both photos",
-       {"a!", "b!", "reasons", "space"},
+       named({"a!", "b!", "reasons", "space"}),
        [](Given c, Asked p) {
          return Response{to_jpeg(draw_pair(c.store, c.encoder, p.text("a"), p.text("b"),
                                            {.reasons = p.count("reasons", 4, 10), .space = space_in(p)})
@@ -197,17 +175,17 @@ std::vector<Route> store_routes() {
        "image/jpeg"},
       {"/api/exemplars",
        "Other pairs that are alike for the same reasons",
-       {"a!", "b!", "k", "where", "reasons", "distinct", "anchor", "exact", "dictionary"},
+       named({"a!", "b!"}, ExemplarOptions()),
        exemplars,
        R"({"pairs":[{"a":"3","b":"9","agreement":0.93,"score":0.88,)" REASONS "}]}"},
       {"/api/group",
        "What holds a group together, or sets it apart",
-       {"group!", "with", "against", "reasons", "sample", "dictionary"},
+       named({"group!"}, GroupOptions()),
        group,
        SCORE R"(,"items":80,"other_items":0,"sampled":false,"standard_error":0.0})"},
       {"/api/layout",
        "A sample of one or two groups, on a plane",
-       {"group!", "against", "k"},
+       named({"group!", "against", "k"}),
        [](Given c, Asked p) {
          return list_of("points", c.store.layout(p.text("group"), p.text("against"), p.count("k", 300, kMostResults)));
        },
@@ -219,11 +197,11 @@ std::vector<Route> store_routes() {
        SUMMARY "}]}"},
       {"/api/concept",
        "The concepts of a name or a number",
-       {"concept!", "k"},
+       named({"concept!", "k"}),
        [](Given c, Asked p) { return list_of("concepts", c.store.inspect(p.text("concept"), p.count("k", 10, 100))); },
        SUMMARY
        R"(,"strongest":[{"id":"7","activation":0.4,"meta":{}}],"co_occurring":[{"concept":3,"items":9,"overlap":0.1}],"histogram":[50,30],"largest":0.4}]})"},
-      {"/api/photo", "An item's photo", {"id!", "size"}, photo, "image/jpeg"},
+      {"/api/photo", "An item's photo", named({"id!", "size"}), photo, "image/jpeg"},
       {"/api/embed",
        "The vector of the photo in the body",
        {},
@@ -232,30 +210,26 @@ std::vector<Route> store_routes() {
        "image/*"},
       {"/api/geo/at",
        "A place's concepts and embedding",
-       {"lat", "lon", "radius", "box", "k"},
+       named({"lat", "lon", "radius", "box", "k"}),
        [](Given c, Asked p) { return Response{to_json(c.store.geo().at(area_in(p), p.count("k", 10, kMostResults)))}; },
        R"({"lat":48.8,"lon":2.3,"known":true,"concepts":[{"concept":3,"name":"forest","activation":1.2}],"embedding":[0.1]})"},
       {"/api/geo/search",
        "Items that look like a place",
-       {"lat", "lon", "radius", "box", SEARCHING},
+       named({"lat", "lon", "radius", "box", "plan"}, kSearch),
        [](Given c, Asked p) {
-         return Response{to_json(c.store.geo().search(area_in(p), search_options(c, p)), 0, p.flag("plan"))};
+         return Response{to_json(c.store.geo().search(area_in(p), search_options(c, p)), 0, p.get<bool>("plan"))};
        },
        HITS},
       {"/api/geo/locate",
        "Where an id, a text or a vector is from",
-       {"id", "text", "vector", "k", "reasons", "within", "exact"},
+       named({"id", "text", "vector"}, kLocate),
        locate,
        R"({"query":0,"within":200.0,"places":[{"lat":48.8,"lon":2.3,"probability":0.4,"score":0.6,"known":true,)" REASONS
        "}]}"},
       {"/api/geo/map",
        "Where a concept lives, as GeoJSON",
-       {"concept!", "box", "columns"},
-       [](Given c, Asked p) {
-         return Response{to_json(
-             c.store.geo().map(std::array{p.text("concept")},
-                               {.box = box_in(p), .columns = p.count("columns", 180, 720), .progress = c.in_time}))};
-       },
+       named({"concept!", "box"}, kMap),
+       map,
        R"({"type":"FeatureCollection","features":[]})"},
       {"/api/write",
        "Make the changes in the body, all or none: a JSON array or JSON Lines, as `whyvec update` takes",
@@ -264,7 +238,7 @@ std::vector<Route> store_routes() {
        R"({"ids":["7"],"replaced":0})",
        R"([{"op":"put","id":"7","vector":[0.1],"price":9.5}])",
        true},
-      {"/api/name", "Rename the concepts of a name or a number", {"concept!", "name!"}, name, CONCEPT "}]}", "", true},
+      {"/api/name", "Rename the concepts of a name or a number", named({"concept!", "name!"}), name, CONCEPT "}]}", "", true},
   };
 }
 

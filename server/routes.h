@@ -27,7 +27,7 @@ struct Context {
 struct Route {
   std::string_view path;
   std::string_view summary;
-  std::vector<std::string_view> parameters;
+  std::vector<Parameter> parameters;
   Response (*answer)(const Context&, const Parameters&);
   std::string_view example;  // Of the JSON that it answers, or else the media type.
   std::string_view body;     // Likewise, of a body that is no object of parameters.
@@ -46,7 +46,7 @@ std::string openapi();
 using Asked = const Parameters&;
 using Given = const Context&;
 
-inline constexpr std::size_t kMostResults = 1000;
+using app::kMostResults;
 
 template <class Range>
 std::string member_of(std::string_view key, const Range& values) {

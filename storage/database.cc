@@ -34,7 +34,7 @@ void check(const rocksdb::Status& status) {
     throw Error(ErrorCode::kIo, "cannot open the store's records: check the disk and the permissions");
   }
   throw Error(ErrorCode::kCorruption,
-              fmt::format("the store's records are damaged ({}): restore a backup, or run `whyvec repair --salvage`",
+              fmt::format("the store's records are damaged ({}): restore a backup, or run `repair` with `salvage`",
                           status.ToString()));
 }
 

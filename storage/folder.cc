@@ -48,7 +48,7 @@ bool check_target(const StoreFolder& target, bool overwrite) {
   const std::string name = target.path().string();
   if (target.is_store()) {
     if (overwrite) return true;
-    throw Error(ErrorCode::kAlreadyExists, fmt::format("{} is a store already: pass --overwrite to replace it", name));
+    throw Error(ErrorCode::kAlreadyExists, fmt::format("{} is a store already: pass `overwrite` to replace it", name));
   }
   std::error_code ignored;
   const bool empty_folder = std::filesystem::is_directory(target.path(), ignored) && list_folder(target.path()).empty();

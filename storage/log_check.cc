@@ -50,7 +50,7 @@ void check_logs(const Path& folder) {
     }
     if (const auto at = first_damage(log)) {
       throw Error(ErrorCode::kCorruption,
-                  fmt::format("{} is damaged at byte {}: restore a backup, or run `whyvec repair --salvage`",
+                  fmt::format("{} is damaged at byte {}: restore a backup, or run `repair` with `salvage`",
                               (folder / name).string(), *at));
     }
   }

@@ -53,16 +53,16 @@ class OnCard {
 void check_driver() {
   int version = 0;
   if (cudaDriverGetVersion(&version) != cudaSuccess || version == 0)
-    fail("--device cuda needs an NVIDIA driver, and none is loaded: install one, or use --device cpu");
+    fail("`device=cuda` needs an NVIDIA driver, and none is loaded: install one, or use `device=cpu`");
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   cudaGetLastError();
   if (status == cudaErrorInsufficientDriver) {
-    fail(fmt::format("the NVIDIA driver supports CUDA {}.{}, and whyvec needs {}: update it, or use --device cpu",
+    fail(fmt::format("the NVIDIA driver supports CUDA {}.{}, and whyvec needs {}: update it, or use `device=cpu`",
                      version / 1000, version % 1000 / 10, CUDART_VERSION / 1000));
   }
   if (status != cudaSuccess || count == 0) {
-    fail(fmt::format("CUDA finds no GPU ({}): check nvidia-smi and CUDA_VISIBLE_DEVICES, or use --device cpu",
+    fail(fmt::format("CUDA finds no GPU ({}): check nvidia-smi and CUDA_VISIBLE_DEVICES, or use `device=cpu`",
                      cudaGetErrorString(status)));
   }
 }

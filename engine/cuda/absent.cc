@@ -6,7 +6,7 @@
 namespace whyvec::engine {
 
 std::shared_ptr<compute::Gpu> open_gpu() {
-  throw Error(ErrorCode::kDevice, "this whyvec was built without CUDA: run `./dev build --cuda`, or use --device cpu");
+  throw Error(ErrorCode::kDevice, "this whyvec was built without CUDA: run `./dev build --cuda`, or use `device=cpu`");
 }
 
 }  // namespace whyvec::engine

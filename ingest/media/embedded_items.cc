@@ -53,7 +53,7 @@ class Photos final : public Embedding {
       : files_(std::move(files)), options_(std::move(options)), encoder_(std::move(encoder)), meta_(files_.size()) {
     for (std::size_t i = 0; store != nullptr && i < files_.size(); ++i) meta_[i] = stored_meta(*store, files_[i]);
     if (!options_.vector_column.empty() || !options_.text_column.empty())
-      notify(options_, "--vector-column and --text-column are not used, since the input is photos");
+      notify(options_, "`vector_column` and `text_column` are not used, since the input is photos");
     if (!Join::is_wanted(options_)) return;
     // A table that does not join is found out before the photos are embedded, and not after.
     Join join(options_);
@@ -218,7 +218,7 @@ std::unique_ptr<ItemSource> open_items(const std::vector<fs::path>& inputs, cons
     if (found.empty()) other = &input;
   }
   if (photos.empty()) return std::make_unique<Texts>(inputs, options, encoder);
-  if (other != nullptr) reject(other->string(), "this is no photo, and other inputs are: give metadata with --meta");
+  if (other != nullptr) reject(other->string(), "this is no photo, and other inputs are: give metadata with `meta`");
   return std::make_unique<Photos>(std::move(photos), options, encoder, store);
 }
 

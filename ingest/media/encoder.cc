@@ -47,11 +47,11 @@ Encoder::State::State(const fs::path& folder, int threads) : job(threads) {
 }
 
 const fs::path& Encoder::State::folder() const {
-  if (folder_.empty()) throw Error(ErrorCode::kInvalidArgument, "photos and text need a model: give one with --model");
+  if (folder_.empty()) throw Error(ErrorCode::kInvalidArgument, "photos and text need a model: give one with `model`");
   if (std::error_code ignored; fs::exists(folder_ / "config.json", ignored)) return folder_;
   throw Error(ErrorCode::kNotFound,
               fmt::format("{} is no model's folder, since it has no config.json: {}", folder_.string(),
-                          folder_ == expected.folder ? "if the store's model has moved, give its place with --model"
+                          folder_ == expected.folder ? "if the store's model has moved, give its place with `model`"
                                                      : "fetch one with `./dev model NAME FOLDER`"));
 }
 

@@ -48,7 +48,7 @@ Saved saved_in(std::span<const GivenSpace> spaces) {
   for (const auto& [known, nodes] : saved) names.push_back(known);
   throw Error(ErrorCode::kNotFound,
               fmt::format("no circuit is named '{:.200}': {}", name,
-                          compute::suggestion(name, names, "save one with `whyvec circuits trace --save`")));
+                          compute::suggestion(name, names, "trace and save one first")));
 }
 
 std::vector<float> shares_of(const Saved& saved, const GivenCode& nodes) {

@@ -170,7 +170,7 @@ class Material {
   void ask_clip(const WordOptions& options) {
     for (const Term& term : options.vocabulary) {
       require(term.label.empty() || !options.by.empty(),
-              "the vocabulary has labels: say which field holds them, with --by");
+              "the vocabulary has labels: say which field holds them, with `by`");
       require(std::ranges::any_of(shots, [&](const Shot& shot) { return holds_for(term, shot); }),
               fmt::format("no photo has the label '{:.200}' in '{}'", term.label, options.by));
     }

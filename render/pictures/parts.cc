@@ -46,7 +46,7 @@ std::filesystem::path photo_of(const Store& store, std::string_view id, const Pi
   if (!options.photos.empty()) return options.photos / std::filesystem::path(id).relative_path();
   if (!file.empty()) return file;
   throw Error(ErrorCode::kInvalidArgument,
-              fmt::format("'{:.200}' has no field {}: if its id is a photo's path, give the folder with --photos", id,
+              fmt::format("'{:.200}' has no field {}: if its id is a photo's path, give the folder with `photos`", id,
                           kPhotoField));
 }
 

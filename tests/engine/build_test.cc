@@ -67,7 +67,7 @@ TEST(Build, NeverOverwritesUnasked) {
   const TempFolder folder;
   const auto items = planted_items(50, 8);
   Store::build(folder / "s", items);
-  EXPECT_FAILS(Store::build(folder / "s", items), kAlreadyExists, "--overwrite");
+  EXPECT_FAILS(Store::build(folder / "s", items), kAlreadyExists, "`overwrite`");
   fs::create_directory(folder / "mine");
   write_file(folder / "mine/notes", "x");
   EXPECT_FAILS(Store::build(folder / "mine", items, {.overwrite = true}), kAlreadyExists, "not a store");
@@ -140,7 +140,7 @@ TEST(Build, RefusesADictionaryThatDoesNotFit) {
   BuildOptions options{.training = {.dictionary = Store::open(folder / "a").explainer().dictionary()}};
   EXPECT_FAILS(Store::build(folder / "b", planted_items(500, 32), options), kInvalidInput, "the dictionary 64");
   for (float& weight : options.training.dictionary.value().directions) weight = -weight;
-  EXPECT_FAILS(Store::build(folder / "b", planted_items(500, 64), options), kInvalidInput, "--accept-poor-fit");
+  EXPECT_FAILS(Store::build(folder / "b", planted_items(500, 64), options), kInvalidInput, "`accept_poor_fit`");
   options.training.accept_poor_fit = true;
   EXPECT_LT(Store::build(folder / "b", planted_items(500, 64), options).quality.variance_explained, 0.2);
 }

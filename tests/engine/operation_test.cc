@@ -113,8 +113,8 @@ TEST_F(Operation, ALogCutShortIsNoticedAndSalvagedOnlyOnRequest) {
   const fs::path log = file_ending(".log");
   fs::resize_file(log, fs::file_size(log) - 5);
   EXPECT_FAILS(Store::open(path_), kCorruption, "lacks the last 1 of");
-  EXPECT_FAILS(Store::open(path_, {.write = true}), kCorruption, "--salvage");
-  EXPECT_FAILS(Store::repair(path_), kCorruption, "--salvage");
+  EXPECT_FAILS(Store::open(path_, {.write = true}), kCorruption, "`salvage`");
+  EXPECT_FAILS(Store::repair(path_), kCorruption, "`salvage`");
   EXPECT_EQ(Store::repair(path_, true).writes_lost, 1);
   EXPECT_TRUE(Store::open(path_).get("item-7") && Store::open(path_).get("item-5000"));
 }

@@ -118,7 +118,7 @@ TEST_F(Emulated, TooLittleMemoryIsAnErrorThatLosesNothing) {
   EXPECT_FAILS(store.search_batch(queries, {.where = "sale"}), kDevice, "too little memory");
   BuildOptions options = quick_options();
   options.device = Device::kCuda;
-  EXPECT_FAILS(Store::build(planted.folder / "t", planted.items, options), kDevice, "--device cpu");
+  EXPECT_FAILS(Store::build(planted.folder / "t", planted.items, options), kDevice, "`device=cpu`");
   EXPECT_FALSE(fs::exists(planted.folder / "t"));
 
   emulation().memory = 600'000;  // A few queries at a time.

@@ -1,0 +1,165 @@
+// The options of each request that can be written as text. Each line here gives a command-line flag, a Python keyword
+// and, where the request has a route, an HTTP parameter with its OpenAPI entry.
+#pragma once
+
+#include "app/fields.h"
+#include "whyvec/limits.h"
+#include "whyvec/methods.h"
+
+namespace whyvec::app {
+
+inline constexpr std::size_t kMostResults = 1000;  // Over HTTP.
+
+// The command line and HTTP give this many reasons unless asked for another number. The library gives none.
+inline constexpr std::size_t kShownReasons = 3;
+
+// clang-format off
+inline constexpr FieldInfo kWhere{"where", "EXPR", "A filter, such as \"concept('stripes') AND price < 40\""};
+inline constexpr FieldInfo kReasons{"reasons", "N", "Reasons for each result", kMaxConcepts};
+inline constexpr FieldInfo kDistinct{"distinct", "FIELD", "Treat items that share this field's value as one"};
+inline constexpr FieldInfo kDictionary{"dictionary", "HEX", "Fail unless the dictionary has this fingerprint"};
+
+// ---- Queries
+
+template <>
+inline constexpr auto kFields<SearchOptions> = std::tuple{
+    field(&SearchOptions::k, {"k", "N", "Results to return", kMostResults}),
+    field(&SearchOptions::where, kWhere),
+    field(&SearchOptions::reasons, kReasons),
+    field(&SearchOptions::boost, {"boost", "CONCEPT=W", "Add W times the concept's mean activation to the query"}),
+    field(&SearchOptions::without, {"without", "CONCEPT", "Remove a concept from the query"}),
+    field(&SearchOptions::distinct, kDistinct),
+    field(&SearchOptions::recall, {"recall", "R", "The mean recall to reach"}),
+    field(&SearchOptions::exact, {"exact", "", "Score every match in float32"}),
+    field(&SearchOptions::dictionary, kDictionary),
+};
+
+template <>
+inline constexpr auto kFields<ListOptions> = std::tuple{
+    field(&ListOptions::where, kWhere),
+    field(&ListOptions::limit, {"limit", "N", "Items to return", kMostResults, "k"}),
+    field(&ListOptions::offset, {"offset", "N", "Without a query: matches to skip", kMaxItems}),
+    field(&ListOptions::dictionary, kDictionary),
+};
+
+template <>
+inline constexpr auto kFields<GroupOptions> = std::tuple{
+    field(&GroupOptions::with, {"with", "EXPR", "Explain the pairs between the group and this one"}),
+    field(&GroupOptions::against, {"against", "EXPR", "Explain what the group shares and this one lacks"}),
+    field(&GroupOptions::reasons, {"reasons", "N", "Reasons to give (default: all in JSON, 10 in a table, 5 in a picture)", kMaxConcepts}),
+    field(&GroupOptions::sample, {"sample", "N", "Explain a group of more items from this many pairs", kMaxItems}),
+    field(&GroupOptions::dictionary, kDictionary),
+};
+
+template <>
+inline constexpr auto kFields<ExemplarOptions> = std::tuple{
+    field(&ExemplarOptions::k, {"k", "N", "Pairs to return", kMostResults}),
+    field(&ExemplarOptions::where, kWhere),
+    field(&ExemplarOptions::reasons, kReasons),
+    field(&ExemplarOptions::distinct, kDistinct),
+    field(&ExemplarOptions::anchor, {"anchor", "", "Keep A, and find items that are like it in the way that B is"}),
+    field(&ExemplarOptions::exact, {"exact", "", "Compare with every pair"}),
+    field(&ExemplarOptions::dictionary, kDictionary),
+};
+
+template <>
+inline constexpr auto kFields<EvaluationOptions> = std::tuple{
+    field(&EvaluationOptions::pairs, {"pairs", "N", "Stored pairs to take, and as many random ones"}),
+    field(&EvaluationOptions::reasons, {"reasons", "N", "Reasons to remove"}),
+    field(&EvaluationOptions::seed, {"seed", "N", "Seed for drawing the pairs"}),
+};
+
+// ---- Builds and writes
+
+template <>
+inline constexpr auto kFields<ReadOptions> = std::tuple{
+    field(&ReadOptions::id_column, {"id_column", "NAME", "The column of ids (default: id)"}),
+    field(&ReadOptions::vector_column, {"vector_column", "NAME", "The column of vectors"}),
+    field(&ReadOptions::text_column, {"text_column", "NAME", "The column to embed (default: text)"}),
+    field(&ReadOptions::dates, {"dates", "dmy|mdy", "How a CSV file means 01/02/2026"}),
+    field(&ReadOptions::decimal, {"decimal", "point|comma", "A CSV file's decimal mark"}),
+};
+
+template <>
+inline constexpr auto kFields<BuildOptions> = std::tuple{
+    field(&BuildOptions::metric, {"metric", "cosine|dot|l2", "The similarity (default: cosine)"}),
+    field(&BuildOptions::pairs, {"pairs", "N", "Neighbours to pair each item with (default: 5)"}),
+    field(&BuildOptions::distinct, {"distinct", "FIELD", "Never pair items that share this field's value"}),
+    field(&BuildOptions::fields, {"fields", "A,B...", "Fields that filters may name before any item has them", kAll, {}, true}),
+    field(&BuildOptions::like, {"like", "OLD", "Keep this store's concepts, names, settings and own pairs"}),
+    field(&BuildOptions::overwrite, {"overwrite", "", "Replace the store, even while it is in use"}),
+};
+
+template <>
+inline constexpr auto kFields<TrainingOptions> = std::tuple{
+    field(&TrainingOptions::concepts, {"concepts", "N", "Concepts to learn (default: by the data's size)"}),
+    field(&TrainingOptions::active, {"active", "N", "Concepts for each item (default: up to 32)"}),
+    field(&TrainingOptions::rows, {"rows", "N", "Rows that training sees, repeats included", kAll, "training_rows"}),
+    field(&TrainingOptions::seed, {"seed", "N", "Seed for training"}),
+    field(&TrainingOptions::accept_poor_fit, {"accept_poor_fit", "", "Take a ready dictionary even if it explains under 20% of the variance"}),
+};
+
+template <>
+inline constexpr auto kFields<NamingOptions> = std::tuple{
+    field(&NamingOptions::values, {"values", "FIELD", "Learn names from this field's values"}),
+    field(&NamingOptions::words, {"words", "FIELD", "Learn names from this field's words"}),
+};
+
+template <>
+inline constexpr auto kFields<Definition> = std::tuple{
+    field(&Definition::where, {"where", "EXPR", "The items that pass are examples"}),
+    field(&Definition::against, {"against", "EXPR", "The items that pass lack the concept"}),
+    field(&Definition::share, {"share", "S", "The share of the items that are to have the concept"}),
+};
+
+// ---- Places
+
+template <>
+inline constexpr auto kFields<GeoOptions> = std::tuple{
+    field(&GeoOptions::values, {"values", "FIELD", "Make concepts of this field's values"}),
+    field(&GeoOptions::split_by, {"split_by", "FIELD", "Hold out items together if they share this field's value"}),
+    field(&GeoOptions::held_out, {"held_out", "S", "The share of the items to measure on"}),
+    field(&GeoOptions::steps, {"steps", "N", "Steps of training (default: by the data's size)"}),
+    field(&GeoOptions::seed, {"seed", "N", "Seed for the split and the training"}),
+};
+
+template <>
+inline constexpr auto kFields<LocateOptions> = std::tuple{
+    field(&LocateOptions::k, {"k", "N", "Places to return", 100}),
+    field(&LocateOptions::reasons, kReasons),
+    field(&LocateOptions::within, {"within", "KM", "A place stands for all within this distance (default: by the model's accuracy)"}),
+    field(&LocateOptions::exact, {"exact", "", "Score every place"}),
+};
+
+template <>
+inline constexpr auto kFields<MapOptions> = std::tuple{
+    field(&MapOptions::columns, {"columns", "N", "Cells from west to east", 720}),
+    field(&MapOptions::reach, {"reach", "KM", "Cells this far from the training data are unknown"}),
+};
+
+// ---- Words, prototypes and circuits
+
+template <>
+inline constexpr auto kFields<StudyOptions> = std::tuple{
+    field(&StudyOptions::where, {"where", "EXPR", "Learn only from the items that pass this filter"}),
+    field(&StudyOptions::sample, {"sample", "N", "Learn from at most this many photos"}),
+    field(&StudyOptions::seed, {"seed", "N", "Seed for the sample and the training"}),
+};
+
+template <>
+inline constexpr auto kFields<WordOptions> = std::tuple{
+    field(&WordOptions::clip, {"clip", "DIR", "The model that says where each word lies"}),
+    field(&WordOptions::one_pass, {"one_pass", "", "Read CLIP's patches, instead of drawing red circles"}),
+    field(&WordOptions::by, {"by", "FIELD", "The field that holds the words' labels"}),
+};
+
+template <>
+inline constexpr auto kFields<PrototypeOptions> = std::tuple{
+    field(&PrototypeOptions::per_label, {"per_label", "N", "Prototypes that each label keeps"}),
+    field(&PrototypeOptions::prototypes, {"prototypes", "N", "Prototypes before pruning (default: 16 a label, and at least 256)"}),
+    field(&PrototypeOptions::held_out, {"held_out", "S", "The share of the photos to measure on"}),
+};
+
+// clang-format on
+
+}  // namespace whyvec::app
