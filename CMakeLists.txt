@@ -73,6 +73,7 @@ if(WHYVEC_CUDA)
   set(CMAKE_CUDA_ARCHITECTURES "75;80-real;90-real" CACHE STRING "Newer cards compile the first one's PTX")
   set(CMAKE_CUDA_RUNTIME_LIBRARY None)  # FAISS and whyvec must share one runtime.
   enable_language(CUDA)
+  set(CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES "")  # They hold the libraries of nvcc's host compiler, which is an older one.
   find_package(CUDAToolkit 12 REQUIRED)
   target_sources(whyvec_device PRIVATE compute/cuda/runtime.cc compute/cuda/sort.cu engine/cuda/kernels.cu)
   # nvcc 12.9 stops at C++20, and so must the headers that the .cu files include.
