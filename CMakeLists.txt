@@ -27,7 +27,6 @@ find_package(BLAS REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED)
 find_package(faiss CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
-find_package(fmt CONFIG REQUIRED)
 find_package(Crc32c CONFIG REQUIRED)
 find_package(GeographicLib CONFIG REQUIRED)
 find_package(nanoflann CONFIG REQUIRED)
@@ -83,7 +82,7 @@ if(WHYVEC_CUDA)
 else()
   target_sources(whyvec_device PRIVATE engine/cuda/absent.cc)
 endif()
-target_link_libraries(whyvec_device PRIVATE ${device_libraries} fmt::fmt)
+target_link_libraries(whyvec_device PRIVATE ${device_libraries})
 
 sources_in(core compute concepts concepts/geo storage index query engine)
 list(REMOVE_ITEM core ${on_faiss})
@@ -104,7 +103,7 @@ set_source_files_properties(compute/byte_matrix.cc compute/dense.cc compute/nibb
 set_source_files_properties(compute/byte_matrix.cc compute/nibbles.cc
   PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
 target_link_libraries(whyvec PRIVATE
-  OpenMP::OpenMP_CXX BLAS::BLAS Eigen3::Eigen hwy::hwy hwy::hwy_contrib fmt::fmt Crc32c::crc32c
+  OpenMP::OpenMP_CXX BLAS::BLAS Eigen3::Eigen hwy::hwy hwy::hwy_contrib Crc32c::crc32c
   RocksDB::rocksdb-shared GeographicLib::GeographicLib nanoflann::nanoflann)
 
 if(NOT WHYVEC_TOOLS)
@@ -125,7 +124,7 @@ sources_in(files ingest render)
 add_library(whyvec_files STATIC ${files})
 add_library(whyvec::files ALIAS whyvec_files)
 target_link_libraries(whyvec_files PUBLIC whyvec
-  PRIVATE Arrow::arrow_shared Parquet::parquet_shared simdjson::simdjson libzip::zip utf8proc::utf8proc fmt::fmt)
+  PRIVATE Arrow::arrow_shared Parquet::parquet_shared simdjson::simdjson libzip::zip utf8proc::utf8proc)
 
 find_package(onnxruntime CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -136,11 +135,11 @@ add_library(whyvec_media STATIC ${media})
 embed(whyvec_media ingest/media/geo_words.txt render/land.txt)
 add_library(whyvec::media ALIAS whyvec_media)
 target_link_libraries(whyvec_media PUBLIC whyvec_files
-  PRIVATE onnxruntime::onnxruntime PkgConfig::vips simdjson::simdjson fmt::fmt)
+  PRIVATE onnxruntime::onnxruntime PkgConfig::vips simdjson::simdjson)
 
 sources_in(app app)
 add_library(whyvec_app STATIC ${app})
-target_link_libraries(whyvec_app PUBLIC whyvec_media fmt::fmt)
+target_link_libraries(whyvec_app PUBLIC whyvec_media)
 
 find_path(httplib_folder httplib.h REQUIRED)
 
@@ -150,13 +149,13 @@ file(GLOB page CONFIGURE_DEPENDS server/page/*)
 embed(whyvec_server ${page})
 target_include_directories(whyvec_server SYSTEM PRIVATE ${httplib_folder})
 target_compile_definitions(whyvec_server PRIVATE WHYVEC_VERSION="${PROJECT_VERSION}")
-target_link_libraries(whyvec_server PRIVATE whyvec_app simdjson::simdjson fmt::fmt)
+target_link_libraries(whyvec_server PRIVATE whyvec_app simdjson::simdjson)
 
 sources_in(cli cli)
 add_executable(whyvec_cli ${cli})
 set_target_properties(whyvec_cli PROPERTIES OUTPUT_NAME whyvec)
 target_compile_definitions(whyvec_cli PRIVATE WHYVEC_VERSION="${PROJECT_VERSION}")
-target_link_libraries(whyvec_cli PRIVATE whyvec_server whyvec_app CLI11::CLI11 fmt::fmt)
+target_link_libraries(whyvec_cli PRIVATE whyvec_server whyvec_app CLI11::CLI11)
 
 if(WHYVEC_PYTHON)
   add_subdirectory(python)
@@ -171,7 +170,7 @@ endif()
 find_package(benchmark CONFIG REQUIRED)
 add_library(whyvec_bench_tasks OBJECT bench/programs/main.cc bench/programs/tasks.cc bench/programs/places.cc
   bench/programs/survey.cc bench/programs/words.cc)
-target_link_libraries(whyvec_bench_tasks PUBLIC whyvec benchmark::benchmark fmt::fmt)
+target_link_libraries(whyvec_bench_tasks PUBLIC whyvec benchmark::benchmark)
 add_executable(whyvec_bench bench/programs/over_fetch.cc)
 target_link_libraries(whyvec_bench PRIVATE whyvec_bench_tasks faiss)
 

@@ -15,7 +15,6 @@ dependencies:
   - libcrc32c
   - geographiclib-cpp=2
   - nanoflann=1
-  - fmt=12
   - cli11=2
   - simdjson=4
   - libzip

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <format>
 
 namespace whyvec::app {
 namespace {
@@ -13,7 +14,7 @@ bool read_number(std::string_view text, Number& out) {
 }
 
 [[noreturn]] void expected(std::string_view kind, std::string_view text) {
-  misuse(fmt::format("expected {}, not '{:.40}'", kind, text));
+  misuse(std::format("expected {}, not '{:.40}'", kind, text));
 }
 
 }  // namespace
@@ -26,7 +27,8 @@ void parse(std::string_view text, bool& out) {
 void parse(std::string_view text, std::size_t& out) {
   if (read_number(text, out)) return;
   double real = 0;  // Some JSON libraries write every number as one.
-  if (!read_number(text, real) || real != std::floor(real) || real < 0 || real > 0x1p53) expected("a whole number, 0 or more", text);
+  if (!read_number(text, real) || real != std::floor(real) || real < 0 || real > 0x1p53)
+    expected("a whole number, 0 or more", text);
   out = static_cast<std::size_t>(real);
 }
 
@@ -36,7 +38,8 @@ void parse(std::string_view text, double& out) {
 
 void parse(std::string_view text, Boost& out) {
   const std::size_t equals = text.rfind('=');
-  if (equals == std::string_view::npos || !read_number(text.substr(equals + 1), out.weight)) expected("CONCEPT=WEIGHT", text);
+  if (equals == std::string_view::npos || !read_number(text.substr(equals + 1), out.weight))
+    expected("CONCEPT=WEIGHT", text);
   out.name = text.substr(0, equals);
 }
 

@@ -2,13 +2,11 @@
 // from these descriptions, which requests.h lists.
 #pragma once
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <array>
 #include <concepts>
 #include <filesystem>
+#include <format>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,9 +20,9 @@
 namespace whyvec::app {
 
 struct FieldInfo {
-  std::string_view name;   // The member's name, which is also Python's keyword.
-  std::string_view value;  // What stands for its value in --help. Empty for a bool.
-  std::string_view help;   // describe() adds the default.
+  std::string_view name;    // The member's name, which is also Python's keyword.
+  std::string_view value;   // What stands for its value in --help. Empty for a bool.
+  std::string_view help;    // describe() adds the default.
   std::size_t most = kAll;  // Of a count, over HTTP. The library enforces its own limits everywhere.
   std::string_view alias;   // Its name on the command line and over HTTP, where that differs.
   bool commas = false;      // A list's values may be given at once, with commas between them.
@@ -57,7 +55,9 @@ void for_each_field(const Visit& visit) {
 // The words for an enum's values, by value.
 inline auto names_of(Metric /*value*/) { return kMetricNames; }
 inline auto names_of(ReadOptions::Dates /*value*/) { return std::array<std::string_view, 3>{"unknown", "dmy", "mdy"}; }
-inline auto names_of(ReadOptions::Decimal /*value*/) { return std::array<std::string_view, 3>{"unknown", "point", "comma"}; }
+inline auto names_of(ReadOptions::Decimal /*value*/) {
+  return std::array<std::string_view, 3>{"unknown", "point", "comma"};
+}
 
 template <class T>
 concept IsList = requires(T list) { list.emplace_back(); } && !std::same_as<T, std::string>;
@@ -75,7 +75,7 @@ template <class T>
 void parse(std::string_view text, T& out) {
   const auto names = names_of(out);
   const auto found = std::ranges::find(names, compute::lower_case(text));
-  if (found == names.end()) misuse(fmt::format("expected one of {}, not '{:.40}'", fmt::join(names, ", "), text));
+  if (found == names.end()) misuse(std::format("expected one of {}, not '{:.40}'", compute::join(names, ", "), text));
   out = static_cast<T>(found - names.begin());
 }
 
@@ -93,7 +93,7 @@ void parse(std::string_view text, std::vector<T>& out) {
 template <class T>
 std::string describe(const FieldInfo& info, const T& value) {
   if constexpr (std::same_as<T, std::size_t> || std::same_as<T, double>) {
-    if (value != 0 && value < static_cast<T>(kAll)) return fmt::format("{} (default: {})", info.help, value);
+    if (value != 0 && value < static_cast<T>(kAll)) return std::format("{} (default: {})", info.help, value);
   }
   return std::string(info.help);
 }

@@ -1,7 +1,6 @@
 #include "app/recipes.h"
 
-#include <fmt/format.h>
-
+#include <format>
 #include <utility>
 
 #include "compute/misuse.h"
@@ -42,10 +41,11 @@ Info build(const std::filesystem::path& path, const Input& input, BuildOptions o
   const std::optional<Store> like = open_like(options);
   const Encoder encoder = model.encoder(like ? &*like : nullptr);
   if (!model.folder.empty()) options.model = encoder.record();
-  return build_from_files(path, input.files, input.reading, std::move(options), [&](const auto& /*files*/, const auto& /*reading*/) {
-    auto items = input.open(encoder, nullptr);
-    return like ? with_codes(std::move(items), *like, encoder, input.reading) : std::move(items);
-  });
+  return build_from_files(
+      path, input.files, input.reading, std::move(options), [&](const auto& /*files*/, const auto& /*reading*/) {
+        auto items = input.open(encoder, nullptr);
+        return like ? with_codes(std::move(items), *like, encoder, input.reading) : std::move(items);
+      });
 }
 
 Store create(const std::filesystem::path& path, std::size_t dimensions, BuildOptions options, const Model& model) {
@@ -61,7 +61,8 @@ WriteResult add(Store& store, const Input& input, const Model& model, const Prog
   return result;
 }
 
-WriteResult write(Store& store, Batch batch, const Encoder& encoder, const ReadOptions& reading, const Progress& progress) {
+WriteResult write(Store& store, Batch batch, const Encoder& encoder, const ReadOptions& reading,
+                  const Progress& progress) {
   batch = with_embeddings(std::move(batch), store, encoder, reading);
   return store.write(with_codes(std::move(batch), store, encoder, reading), progress);
 }
@@ -70,7 +71,9 @@ Info retrain(const std::filesystem::path& path, const BuildOptions& options, con
   const std::size_t named = Store::open(path, {.threads = options.threads}).info().named;
   Info info = Store::retrain(path, options.training, options.threads, options.progress, options.device);
   if (info.named < named)
-    ingest::notify(reading, fmt::format("{} of {} named concepts have no match in the new dictionary, and lost their names", named - info.named, named));
+    ingest::notify(reading,
+                   std::format("{} of {} named concepts have no match in the new dictionary, and lost their names",
+                               named - info.named, named));
   return info;
 }
 
@@ -79,7 +82,8 @@ GeoReport fit_geo(Store& store, GeoOptions options, bool store_concepts, const M
   require(!(store_concepts && names_concepts), "`store_concepts` goes with neither `vocabulary` nor `values`");
   if (!names_concepts && !store_concepts) {
     const Encoder encoder = model.encoder(&store);
-    if (!(model.folder.empty() ? store.model() : encoder.record()).text_probe.empty()) options.vocabulary = geographic_words(encoder);
+    if (!(model.folder.empty() ? store.model() : encoder.record()).text_probe.empty())
+      options.vocabulary = geographic_words(encoder);
   }
   return store.fit_geo(options);
 }

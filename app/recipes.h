@@ -45,7 +45,8 @@ Store create(const std::filesystem::path& path, std::size_t dimensions, BuildOpt
 WriteResult add(Store& store, const Input& input, const Model& model, const Progress& progress);
 
 // First embeds the batch's changed texts, and gives its photos their codes.
-WriteResult write(Store& store, Batch batch, const Encoder& encoder, const ReadOptions& reading, const Progress& progress);
+WriteResult write(Store& store, Batch batch, const Encoder& encoder, const ReadOptions& reading,
+                  const Progress& progress);
 
 // Warns through reading.notice of names that the new dictionary has no concept for.
 Info retrain(const std::filesystem::path& path, const BuildOptions& options, const ReadOptions& reading);

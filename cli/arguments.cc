@@ -1,9 +1,8 @@
 #include "cli/arguments.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstdio>
+#include <print>
 #include <ranges>
 
 #include "cli/grammar.h"
@@ -36,7 +35,8 @@ class Commands : public Grammar {
   void reading(App& app, bool with_meta, CLI::Option* file = nullptr) {
     const std::size_t earlier = app.get_options().size();
     if (with_meta) {
-      option(app, {"meta", "FILE", "Metadata: CSV, JSON Lines or Parquet, or a folder of such files"}, args_.reading.meta);
+      option(app, {"meta", "FILE", "Metadata: CSV, JSON Lines or Parquet, or a folder of such files"},
+             args_.reading.meta);
       fields(app, args_.reading);
     } else {
       fields(app, args_.reading, {"id_column", "vector_column", "dates", "decimal"});
@@ -62,7 +62,8 @@ class Commands : public Grammar {
     option(app, {"sae", "PATH", "Use this SAELens or sparsify checkpoint"}, args_.sae);
     if (!sizes) return;
     fields(app, args_.build.training);
-    for (const char* size : {"--concepts", "--active"}) app.get_option(size)->check(CLI::PositiveNumber.description(""));
+    for (const char* size : {"--concepts", "--active"})
+      app.get_option(size)->check(CLI::PositiveNumber.description(""));
   }
 
   void settings(App& app) {
@@ -90,9 +91,11 @@ class Commands : public Grammar {
 
   std::array<CLI::Option*, 4> query(App& app) {
     auto* by_id = option(app, {"id", "ID", "The query is this item"}, args_.id);
-    auto* by_file = option(app, {"vectors", "FILE", "Each vector, photo or text of this file is a query"}, args_.file)->excludes(by_id);
+    auto* by_file = option(app, {"vectors", "FILE", "Each vector, photo or text of this file is a query"}, args_.file)
+                        ->excludes(by_id);
     auto* by_image = option(app, {"image", "FILE", "The query is this photo"}, args_.image)->excludes(by_id, by_file);
-    auto* by_text = option(app, {"text", "TEXT", "The query is this text"}, args_.text)->excludes(by_id, by_file, by_image);
+    auto* by_text =
+        option(app, {"text", "TEXT", "The query is this text"}, args_.text)->excludes(by_id, by_file, by_image);
     model(app);
     return {by_id, by_file, by_image, by_text};
   }
@@ -124,7 +127,8 @@ class Commands : public Grammar {
     why.get_option("--with")->needs(group)->excludes("--against");
     why.get_option("--against")->needs(group);
     why.get_option("--sample")->needs(group);
-    option(why, {"space", "SPACE", "Give the reasons in this space, such as word"}, args_.pictures.space)->excludes(pairs, group);
+    option(why, {"space", "SPACE", "Give the reasons in this space, such as word"}, args_.pictures.space)
+        ->excludes(pairs, group);
     auto* picture =
         drawing(why, "--heatmap,--picture", "Draw where each reason lies in both photos, or a group's reasons")
             ->excludes(pairs);
@@ -191,11 +195,13 @@ class Commands : public Grammar {
         .add_option("--host", args_.serving.host,
                     "The address. Any but loopback needs WHYVEC_TOKEN (default: 127.0.0.1)")
         ->type_name("ADDRESS");
-    option(served, {"host_name", "NAME", "A name that clients reach the server by. It needs WHYVEC_TOKEN"}, args_.serving.host_names);
+    option(served, {"host_name", "NAME", "A name that clients reach the server by. It needs WHYVEC_TOKEN"},
+           args_.serving.host_names);
     served.add_flag("--write", args_.serving.write, "Allow writes and renaming");
     model(served);
     command("verify", verify, "", "Check every byte of a store");
-    option(command("repair", repair, "", "Rebuild a damaged index"), {"salvage", "", "Also rebuild damaged records, which may lose the latest writes"}, args_.salvage);
+    option(command("repair", repair, "", "Rebuild a damaged index"),
+           {"salvage", "", "Also rebuild damaged records, which may lose the latest writes"}, args_.salvage);
     command("backup", backup, "COPY", "Copy a store, even while it is written to", &args_.inputs, 1, 1);
     command("compact", compact, "", "Purge what was removed from all files");
     App& exported = command("export", export_folder, "FOLDER",
@@ -239,7 +245,8 @@ class Commands : public Grammar {
   void placing() {
     family("geo", "Concepts of places: fit, at, search, locate and map");
     fitting(command("fit", geo_fit, "", "Fit geographic concepts to the items that have a location"));
-    option(of_places("at", geo_at, "Show a place's concepts, and its embedding"), {"k", "N", "Concepts to show (default: 10)"}, args_.k);
+    option(of_places("at", geo_at, "Show a place's concepts, and its embedding"),
+           {"k", "N", "Concepts to show (default: 10)"}, args_.k);
     searching(of_places("search", geo_search, "Find items that look like a place"));
 
     App& located = command("locate", geo_locate, "(--id ID | --vectors FILE | --image FILE | --text TEXT)",
@@ -296,7 +303,8 @@ class Commands : public Grammar {
         of_photos(command("predict", prototypes_predict, "(--id ID | --image FILE)", "Label a photo, and say why"));
     option(predicted, {"examples", "N", "Stored patches for each prototype (default: 3)"}, args_.methods.examples);
     predicted.add_option("--picture", args_.picture, "Draw each prototype's region beside them")->type_name("PNG");
-    option(command("disputes", prototypes_disputes, "", "List the items whose stored label is not the likeliest"), {"k", "N", "How many to show (default: all)"}, args_.k);
+    option(command("disputes", prototypes_disputes, "", "List the items whose stored label is not the likeliest"),
+           {"k", "N", "How many to show (default: all)"}, args_.k);
     command("drop", prototypes_drop, "", "Remove the prototypes");
   }
 
@@ -306,7 +314,8 @@ class Commands : public Grammar {
     studying(command("index", circuits_index, "", "Index the model's inner layers over the photos"));
     App& traced = of_photos(command("trace", circuits_trace, "(--id ID | --image FILE)...",
                                     "Trace a photo's circuits, or those that several share"));
-    option(traced, {"k", "N", "The largest circuits to show (default: 10, all under --json, and 3 in a drawing)"}, args_.k);
+    option(traced, {"k", "N", "The largest circuits to show (default: 10, all under --json, and 3 in a drawing)"},
+           args_.k);
     option(traced, {"examples", "N", "Stored patches for each node (default: 3 in a drawing)"}, asked.examples);
     traced.add_option("--svg", args_.picture, "Draw them")->type_name("FILE");
     auto* save = traced.add_option("--save", asked.name, "Make one of them a concept")->type_name("NAME");
@@ -335,11 +344,11 @@ std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv) 
   try {
     app.require_subcommand(0, 1)->parse(static_cast<int>(dashes - argv), argv);
     if (args.command != nullptr) return args;
-    fmt::print(stderr, "{}", app.help());
+    std::print(stderr, "{}", app.help());
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
     const auto chosen = app.get_subcommands();
-    fmt::print(stderr, "whyvec: {}\nSee `whyvec {}--help`.\n", render::printable(error.what()),
+    std::print(stderr, "whyvec: {}\nSee `whyvec {}--help`.\n", render::printable(error.what()),
                chosen.empty() ? "" : chosen[0]->get_name() + ' ');
   }
   return kUsage;

@@ -29,7 +29,7 @@ struct Arguments {
   bool json = false;
   int threads = 0;
   Device device = Device::kCpu;
-  std::set<std::string, std::less<>> given;               // The options that have a value, by their names in app/requests.h.
+  std::set<std::string, std::less<>> given;  // The options that have a value, by their names in app/requests.h.
   std::map<std::string, std::string, std::less<>> flags;  // The flag for each such name.
 
   std::string store;

@@ -1,12 +1,12 @@
 #include "cli/console.h"
 
-#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <format>
 #include <system_error>
 
 #include "render/grid.h"
@@ -49,7 +49,7 @@ void Console::remark(std::string_view message) {
     }
   }
   clear_bar();
-  write_error(fmt::format("whyvec: {}\n", text));
+  write_error(std::format("whyvec: {}\n", text));
 }
 
 void Console::finish() {
@@ -80,8 +80,8 @@ void Console::draw_bar(std::string_view stage, std::uint64_t done, std::uint64_t
   drawn_ = now;
   constexpr std::uint64_t kCells = 30;
   const std::uint64_t filled = total == 0 ? 0 : std::min(done, total) * kCells / total;
-  write_error(total == 0 ? fmt::format("\r\x1B[K{:<26}{}", stage, done)
-                         : fmt::format("\r\x1B[K{:<26}{:█<{}}{:░<{}} {:3}%", stage, "", filled, "", kCells - filled,
+  write_error(total == 0 ? std::format("\r\x1B[K{:<26}{}", stage, done)
+                         : std::format("\r\x1B[K{:<26}{:█<{}}{:░<{}} {:3}%", stage, "", filled, "", kCells - filled,
                                        100 * done / total));
 }
 

@@ -1,7 +1,7 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 
 #include "cli/commands.h"
 #include "ingest/output.h"
@@ -44,7 +44,7 @@ void for_each_area(const Arguments& args, Console& console, const Answer& answer
   for (std::size_t i = 0; i < areas.size();) {
     for (const auto& result : answer(std::span(areas).subspan(i, std::min(kAtOnce, areas.size() - i)))) {
       if (!args.json && !args.file.empty())
-        console.print(fmt::format("{}{}, {}\n", i > 0 ? "\n" : "", areas[i].centre.lat, areas[i].centre.lon));
+        console.print(std::format("{}{}, {}\n", i > 0 ? "\n" : "", areas[i].centre.lat, areas[i].centre.lon));
       show(result, i++);
     }
   }
@@ -88,8 +88,8 @@ void geo_search(const Arguments& args, Console& console) {
     console.print(render::to_text(result, console.layout(shown)) + (args.plan ? render::to_text(result.plan, {}) : ""));
   });
   if (unknown > 0) {
-    console.remark(fmt::format("{} far from all training data, so the hits are a guess",
-                               args.file.empty() ? "the place lies" : fmt::format("{} of the places lie", unknown)));
+    console.remark(std::format("{} far from all training data, so the hits are a guess",
+                               args.file.empty() ? "the place lies" : std::format("{} of the places lie", unknown)));
   }
 }
 
@@ -126,7 +126,7 @@ void geo_map(const Arguments& args, Console& console) {
   if (!args.picture.empty()) write_png(draw_map(map), args.picture);
   if (!args.file.empty()) ingest::write_file(args.file, to_json(map) + '\n');
   if (args.json) return console.print(to_json(map) + '\n');
-  console.print(fmt::format("Mapped {} by {} cells.\n", map.columns, map.rows));
+  console.print(std::format("Mapped {} by {} cells.\n", map.columns, map.rows));
 }
 
 }  // namespace whyvec::cli

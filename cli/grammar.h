@@ -1,9 +1,8 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <format>
 
 #include "app/requests.h"
 #include "cli/commands.h"
@@ -51,7 +50,8 @@ class Grammar {
           throw CLI::ValidationError(flag, error.what());
         }
       };
-      CLI::Option* added = app::IsList<T> ? each(app, flag, take, help) : app.add_option_function<std::string>(flag, take, help);
+      CLI::Option* added =
+          app::IsList<T> ? each(app, flag, take, help) : app.add_option_function<std::string>(flag, take, help);
       return (info.commas ? added->delimiter(',') : added)->type_name(std::string(info.value));
     }
   }
@@ -87,7 +87,7 @@ class Grammar {
   App& command(const std::string& name, Command run, const std::string& usage, const std::string& help,
                std::vector<std::string>* operands = nullptr, std::size_t least = 0, std::size_t most = 0) {
     App& app = *parent_->add_subcommand(name, help)->group(group_)->allow_extras();
-    const std::string line = fmt::format("whyvec {}{} {}{}{}", parent_ == &app_ ? "" : parent_->get_name() + ' ', name,
+    const std::string line = std::format("whyvec {}{} {}{}{}", parent_ == &app_ ? "" : parent_->get_name() + ' ', name,
                                          run == embed ? "MODEL" : "STORE", usage.empty() ? "" : " ", usage);
     app.usage("Usage: " + line);
     common(app);
@@ -96,7 +96,7 @@ class Grammar {
       const auto option = std::ranges::find_if(rest, [](const std::string& word) {
         return word.size() > 1 && word[0] == '-' && word[1] != '.' && (word[1] < '0' || word[1] > '9');
       });
-      if (option != rest.end()) throw CLI::ValidationError(fmt::format("{} has no option {}", name, *option));
+      if (option != rest.end()) throw CLI::ValidationError(std::format("{} has no option {}", name, *option));
       rest.insert(rest.end(), literals_.begin(), literals_.end());
       if (rest.size() <= least || rest.size() - 1 > most) throw CLI::ValidationError("usage: " + line);
       args_.command = run;

@@ -1,6 +1,6 @@
-#include <fmt/format.h>
 
 #include <algorithm>
+#include <format>
 
 #include "cli/commands.h"
 #include "ingest/output.h"
@@ -97,11 +97,11 @@ void circuits_trace(const Arguments& args, Console& console) {
       asked.examples.value_or(draws ? 3 : 0), console.progress()};
   const std::vector<Circuit> circuits = trace(store, encoder_for(args, store), photos, options);
   if (asked.name && asked.circuit >= circuits.size())
-    misuse(fmt::format("there are {} circuits, numbered from 0: nothing was saved", circuits.size()));
+    misuse(std::format("there are {} circuits, numbered from 0: nothing was saved", circuits.size()));
   if (draws) ingest::write_file(args.picture, draw_circuits(store, photos[0], circuits));
   if (asked.name) {
     save_circuit(store, *asked.name, circuits[asked.circuit].numbers());
-    console.remark(fmt::format("concept('circuit:{}') is now circuit {}", *asked.name, asked.circuit));
+    console.remark(std::format("concept('circuit:{}') is now circuit {}", *asked.name, asked.circuit));
   }
   console.show_each(circuits);
 }

@@ -1,4 +1,5 @@
-#include <fmt/format.h>
+
+#include <format>
 
 #include "cli/commands.h"
 #include "render/grid.h"
@@ -52,7 +53,7 @@ void repair(const Arguments& args, Console& console) {
   device_name(args.device);
   const RepairResult result = Store::repair(args.store, args.salvage, args.threads, console.progress());
   const std::string loss =
-      result.writes_lost > 0 ? fmt::format(" The last {} of its writes are lost.", result.writes_lost) : "";
+      result.writes_lost > 0 ? std::format(" The last {} of its writes are lost.", result.writes_lost) : "";
   console.report(Metadata{{"rebuilt", result.rebuilt}, {"writes_lost", static_cast<std::int64_t>(result.writes_lost)}},
                  result.rebuilt ? "Repaired the store." + loss : "The store is sound.");
 }
@@ -67,11 +68,11 @@ void compact(const Arguments& args, Console& console) {
   const CompactionResult result = Store::open(args.store, args.opening(true)).compact(console.progress());
   std::string text = "Compacted the store.";
   if (result.names_dropped > 0)
-    text += fmt::format(" Dropped {} learned names that no item bears any more.", result.names_dropped);
+    text += std::format(" Dropped {} learned names that no item bears any more.", result.names_dropped);
   for (const std::string& name : result.concepts_redefined)
-    text += fmt::format(" Defined '{}' anew without its removed examples.", name);
+    text += std::format(" Defined '{}' anew without its removed examples.", name);
   for (const std::string& name : result.concepts_dropped)
-    text += fmt::format(" Dropped '{}', whose examples have all been removed.", name);
+    text += std::format(" Dropped '{}', whose examples have all been removed.", name);
   console.report(result, render::printable(text));
 }
 

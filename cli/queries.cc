@@ -1,6 +1,6 @@
-#include <fmt/format.h>
 
 #include <algorithm>
+#include <format>
 
 #include "cli/commands.h"
 #include "render/grid.h"
@@ -12,9 +12,11 @@ namespace {
 void list(const Arguments& args, Console& console) {
   const SearchOptions& asked = args.search;
   if (asked.where.empty()) misuse("search needs --id, --vectors, --image, --text or --where");
-  const auto lists = [](std::string_view name) { return name == "where" || name == "k" || name == "offset" || name == "dictionary" || name == "model"; };
+  const auto lists = [](std::string_view name) {
+    return name == "where" || name == "k" || name == "offset" || name == "dictionary" || name == "model";
+  };
   if (const auto other = std::ranges::find_if_not(args.given, lists); other != args.given.end() || args.plan)
-    misuse(fmt::format("--where alone lists matches: `{}` needs a query", args.plan ? "plan" : *other));
+    misuse(std::format("--where alone lists matches: `{}` needs a query", args.plan ? "plan" : *other));
   console.show(open_to_read(args, console).list({asked.where, asked.k, args.listing.offset, asked.dictionary}));
 }
 
@@ -38,7 +40,8 @@ void explain_group(const Arguments& args, const Store& store, const std::string&
   GroupOptions options = args.groups;
   options.reasons = kAll;
   GroupExplanation explanation = store.explain_group(group, options);
-  if (!args.picture.empty()) write_png(draw_group(store, group, explanation, picture_options(args, shown)), args.picture);
+  if (!args.picture.empty())
+    write_png(draw_group(store, group, explanation, picture_options(args, shown)), args.picture);
   if (args.json) explanation.reasons.resize(std::min(shown, explanation.reasons.size()));
   console.show(explanation, shown);
 }
@@ -46,7 +49,7 @@ void explain_group(const Arguments& args, const Store& store, const std::string&
 // One row of photos for each concept.
 void draw_listed(const Arguments& args, const Store& store, std::span<const ConceptSummary> listed) {
   constexpr std::size_t kMost = 100;
-  if (listed.size() > kMost) misuse(fmt::format("a picture shows at most {} concepts: pass -k, or name one", kMost));
+  if (listed.size() > kMost) misuse(std::format("a picture shows at most {} concepts: pass -k, or name one", kMost));
   std::vector<ConceptDetail> details;
   details.reserve(listed.size());
   for (const ConceptSummary& summary : listed)
@@ -63,7 +66,7 @@ void show_for_pairs(const Arguments& args, Console& console, std::size_t reasons
   for (std::size_t i = 0; i < pairs.size();) {
     for (const auto& result : answer(std::span(pairs).subspan(i, std::min(kAtOnce, pairs.size() - i)))) {
       if (!args.json)
-        console.print(fmt::format("{}{} and {}\n", i > 0 ? "\n" : "", render::printable(pairs[i].first),
+        console.print(std::format("{}{} and {}\n", i > 0 ? "\n" : "", render::printable(pairs[i].first),
                                   render::printable(pairs[i].second)));
       console.show(result, reasons);
       ++i;
@@ -127,7 +130,8 @@ void exemplars(const Arguments& args, Console& console) {
   if (args.file.empty()) {
     const IdPair query(args.words[0], args.words[1]);
     const std::vector<Exemplar> found = store.exemplars(query.first, query.second, options);
-    if (!args.picture.empty()) write_png(draw_exemplars(store, query, found, picture_options(args, shown)), args.picture);
+    if (!args.picture.empty())
+      write_png(draw_exemplars(store, query, found, picture_options(args, shown)), args.picture);
     return console.show(found, shown);
   }
   show_for_pairs(args, console, shown,

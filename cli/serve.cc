@@ -1,6 +1,6 @@
-#include <fmt/format.h>
 
 #include <cstdlib>
+#include <format>
 
 #include "cli/commands.h"
 
@@ -16,7 +16,7 @@ void serve(const Arguments& args, Console& console) {
   if (const char* token = std::getenv("WHYVEC_TOKEN")) options.token = token;
   const auto ready = [&](const std::string& url) {
     console.report(Metadata{{"url", url}},
-                   fmt::format("Serving {}{} until Ctrl-C.", url, options.write ? "" : ", read-only,"));
+                   std::format("Serving {}{} until Ctrl-C.", url, options.write ? "" : ", read-only,"));
     console.finish();
   };
   server::serve(options, ready, [&](const std::string& message) { console.remark(message); });

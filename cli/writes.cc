@@ -1,5 +1,5 @@
-#include <fmt/format.h>
 
+#include <format>
 #include <set>
 
 #include "cli/commands.h"
@@ -13,19 +13,19 @@ Store open(const Arguments& args) { return Store::open(args.store, args.opening(
 Metadata count_of(const std::string& what, std::size_t count) { return {{what, static_cast<std::int64_t>(count)}}; }
 
 std::string some(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  return std::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 // The write is safe by now, so a merge that fails does not fail the command.
 void finish(Store& store, const WriteResult& result, Console& console) {
   for (const std::string& field : result.mixed_fields) {
     console.remark(
-        fmt::format("'{}' now holds values of several types, and a comparison sees only those of its own", field));
+        std::format("'{}' now holds values of several types, and a comparison sees only those of its own", field));
   }
   try {
     store.settle();
   } catch (const Error& error) {
-    console.remark(fmt::format("the write is stored, but the index could not be merged: {}", error.what()));
+    console.remark(std::format("the write is stored, but the index could not be merged: {}", error.what()));
   }
 }
 
@@ -35,7 +35,7 @@ void add(const Arguments& args, Console& console) {
   Store store = open(args);
   const WriteResult result = app::add(store, input_of(args, console), args.use_model(), console.progress());
   finish(store, result, console);
-  console.report(result, fmt::format("Added {} and replaced {}.", some(result.ids.size() - result.replaced, "item"),
+  console.report(result, std::format("Added {} and replaced {}.", some(result.ids.size() - result.replaced, "item"),
                                      result.replaced));
 }
 
@@ -45,7 +45,7 @@ void update(const Arguments& args, Console& console) {
   Batch batch = read_batch(args.inputs[0], reading);
   const std::size_t count = batch.changes().size();
   finish(store, app::write(store, std::move(batch), encoder_for(args, store), reading, console.progress()), console);
-  console.report(count_of("changes", count), fmt::format("Made {}.", some(count, "change")));
+  console.report(count_of("changes", count), std::format("Made {}.", some(count, "change")));
 }
 
 void remove(const Arguments& args, Console& console) {
@@ -53,7 +53,7 @@ void remove(const Arguments& args, Console& console) {
   store.remove(args.words);
   finish(store, {}, console);
   const std::size_t count = std::set(args.words.begin(), args.words.end()).size();
-  console.report(count_of("removed", count), fmt::format("Removed {}.", some(count, "item")));
+  console.report(count_of("removed", count), std::format("Removed {}.", some(count, "item")));
 }
 
 void pair(const Arguments& args, Console& console) {
@@ -67,7 +67,7 @@ void pair(const Arguments& args, Console& console) {
   finish(store, result, console);
   const std::size_t count = args.remove ? result.unpaired : pairs.size();
   console.report(count_of("changes", count),
-                 fmt::format("{} {}.", args.remove ? "Removed" : "Added", some(count, "pair")));
+                 std::format("{} {}.", args.remove ? "Removed" : "Added", some(count, "pair")));
 }
 
 void name(const Arguments& args, Console& console) {
@@ -91,7 +91,7 @@ void name(const Arguments& args, Console& console) {
     names = read_names(args.file, console.with_remarks(args.reading));
     store.name(names);
   }
-  if (!args.json) return console.print(fmt::format("Named {}.\n", some(names.size(), "concept")));
+  if (!args.json) return console.print(std::format("Named {}.\n", some(names.size(), "concept")));
   for (const ConceptName& given : names) console.print(to_json(given) + '\n');
 }
 

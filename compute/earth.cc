@@ -1,11 +1,10 @@
 #include "compute/earth.h"
 
-#include <fmt/format.h>
-
 #include <GeographicLib/Geodesic.hpp>
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <format>
 #include <numbers>
 
 namespace whyvec {
@@ -60,11 +59,11 @@ std::string flaw_in(Location location) {
   const auto [lat, lon] = location;
   if (std::abs(lat) <= 90) {
     if (std::abs(lon) <= 180) return {};
-    return fmt::format("a longitude is from -180 to 180, not {}{}", lon,
+    return std::format("a longitude is from -180 to 180, not {}{}", lon,
                        lon > 180 && lon <= 360 ? ": take 360 from those above 180" : "");
   }
   const bool swapped = std::abs(lat) <= 180 && std::abs(lon) <= 90;
-  return fmt::format("a latitude is from -90 to 90, not {}{}", lat,
+  return std::format("a latitude is from -90 to 90, not {}{}", lat,
                      swapped                 ? ": latitude and longitude look swapped"
                      : std::abs(lat) >= 1000 ? ": if a comma is its decimal mark, pass `decimal=comma`"
                                              : "");
@@ -73,13 +72,13 @@ std::string flaw_in(Location location) {
 std::string flaw_in(const Area& area) {
   if (!area.box) {
     if (area.radius >= 0 && std::isfinite(area.radius)) return flaw_in(area.centre);
-    return fmt::format("a radius is 0 km or more, not {}", area.radius);
+    return std::format("a radius is 0 km or more, not {}", area.radius);
   }
   const auto [south, west, north, east] = *area.box;
   for (const Location corner : {Location{south, west}, Location{north, east}}) {
     if (std::string flaw = flaw_in(corner); !flaw.empty()) return flaw;
   }
-  return south <= north ? "" : fmt::format("a box is south, west, north, east, and {} is north of {}", south, north);
+  return south <= north ? "" : std::format("a box is south, west, north, east, and {} is north of {}", south, north);
 }
 
 double width_of(const Bounds& box) { return box.east - box.west + (box.west > box.east ? 360 : 0); }

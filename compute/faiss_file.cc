@@ -10,11 +10,11 @@
 #include <faiss/IndexRefine.h>
 #include <faiss/impl/io.h>
 #include <faiss/index_io.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <format>
 #include <ranges>
 #include <utility>
 
@@ -55,7 +55,7 @@ void call_faiss(const std::string& name, const Work& work) {
   } catch (const std::exception& error) {
     const std::string_view text = error.what();
     throw Error(ErrorCode::kInvalidInput,
-                fmt::format("{}: this FAISS index is damaged, or of a kind whose vectors cannot be read back ({:.200})",
+                std::format("{}: this FAISS index is damaged, or of a kind whose vectors cannot be read back ({:.200})",
                             name, text.substr(std::min(text.rfind(": ") + 2, text.size()))));
   }
 }
@@ -84,7 +84,7 @@ FaissFile::FaissFile(std::string_view bytes, std::string name)
     : name_(std::move(name)), parts_(std::make_shared<Parts>()) {
   call_faiss(name_, [&] {
     const auto width = number_at<std::uint32_t>(bytes, 4);
-    if (width == 0 || width > kMaxDimensions) throw std::invalid_argument(fmt::format(": {} dimensions", width));
+    if (width == 0 || width > kMaxDimensions) throw std::invalid_argument(std::format(": {} dimensions", width));
     Reader reader;
     reader.rest = bytes;
     parts_->whole.reset(faiss::read_index(&reader, faiss::IO_FLAG_READ_ONLY | faiss::IO_FLAG_SKIP_PRECOMPUTE_TABLE));

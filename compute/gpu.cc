@@ -1,9 +1,8 @@
 #include "compute/gpu.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <chrono>
+#include <format>
 #include <mutex>
 
 #include "whyvec/error.h"
@@ -31,7 +30,7 @@ std::size_t Gpu::workspace_bytes() { return std::min(free_bytes() / 4, std::size
 
 void fail_for_memory(Gpu& gpu, std::size_t bytes) {
   throw Error(ErrorCode::kDevice,
-              fmt::format("the GPU ({}) has too little memory: {:.1f} MB more are needed, and {:.1f} MB are free. "
+              std::format("the GPU ({}) has too little memory: {:.1f} MB more are needed, and {:.1f} MB are free. "
                           "Free some, or use `device=cpu`",
                           gpu.name(), static_cast<double>(bytes) / 1e6, static_cast<double>(gpu.free_bytes()) / 1e6));
 }

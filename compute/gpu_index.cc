@@ -3,10 +3,10 @@
 #include <faiss/IndexFlat.h>
 #include <faiss/IndexScalarQuantizer.h>
 #include <faiss/impl/FaissException.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 
 #include "whyvec/error.h"
 
@@ -19,7 +19,7 @@ void call_faiss(Gpu& gpu, const std::function<void()>& work) {
   try {
     gpu.with_faiss(work);
   } catch (const faiss::FaissException& error) {
-    throw Error(ErrorCode::kDevice, fmt::format("FAISS failed on the GPU ({}), which has {} MB free: {:.300}",
+    throw Error(ErrorCode::kDevice, std::format("FAISS failed on the GPU ({}), which has {} MB free: {:.300}",
                                                 gpu.name(), gpu.free_bytes() / 1'000'000, error.what()));
   }
 }

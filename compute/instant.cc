@@ -1,10 +1,9 @@
 #include "compute/instant.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <chrono>
 #include <ctime>
+#include <format>
 
 #include "compute/text.h"
 
@@ -93,7 +92,7 @@ std::optional<std::string> from_digits(std::string_view text) {
   const auto utc = sys_days(date) + minutes(minute - *offset);
   const year_month_day utc_date(floor<days>(utc));
   const auto of_day = (utc - floor<days>(utc)).count();
-  std::string plain = fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{}", int{utc_date.year()},
+  std::string plain = std::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{}", int{utc_date.year()},
                                   unsigned{utc_date.month()}, unsigned{utc_date.day()}, of_day / 60, of_day % 60,
                                   second, fraction.substr(0, fraction.find_last_not_of('0') + 1));
   if (plain.ends_with('.')) plain.pop_back();
@@ -106,7 +105,7 @@ std::optional<std::string> from_message_date(const std::string& text) {
   std::tm time{};
   const char* zone = ::strptime(text.c_str(), "%a, %d %b %Y %T", &time);
   if (zone == nullptr) return std::nullopt;
-  return from_digits(fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}{}", time.tm_year + 1900, time.tm_mon + 1,
+  return from_digits(std::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}{}", time.tm_year + 1900, time.tm_mon + 1,
                                  time.tm_mday, time.tm_hour, time.tm_min, time.tm_sec, zone));
 }
 

@@ -1,11 +1,11 @@
 #include "compute/job.h"
 
-#include <fmt/format.h>
 #include <omp.h>
 
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <format>
 #include <utility>
 
 #include "compute/matrix.h"
@@ -15,7 +15,7 @@ namespace whyvec::compute {
 
 Job::Job(int threads, Progress progress, std::shared_ptr<Gpu> gpu)
     : threads_(threads), progress_(std::move(progress)), gpu_(std::move(gpu)) {
-  if (threads < 0) throw Error(ErrorCode::kInvalidArgument, fmt::format("threads must be 0 or more, not {}", threads));
+  if (threads < 0) throw Error(ErrorCode::kInvalidArgument, std::format("threads must be 0 or more, not {}", threads));
   constexpr int kMostThreadsPerCore = 4;
   threads_ = threads == 0 ? omp_get_max_threads() : threads;
   if (threads_ > 1) threads_ = std::min(threads_, kMostThreadsPerCore * omp_get_num_procs());
@@ -25,7 +25,7 @@ Job Job::reporting_to(Progress progress) const { return Job(threads_, std::move(
 
 void Job::report(std::string_view stage, std::uint64_t done, std::uint64_t total) const {
   if (progress_ && !progress_(stage, done, total)) {
-    throw Error(ErrorCode::kCancelled, fmt::format("cancelled while {}", stage));
+    throw Error(ErrorCode::kCancelled, std::format("cancelled while {}", stage));
   }
 }
 

@@ -1,10 +1,9 @@
 #include "compute/text.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <format>
 #include <numeric>
 #include <vector>
 
@@ -82,7 +81,7 @@ std::string suggestion(std::string_view word, std::span<const std::string> candi
     const std::size_t distance = edit_distance(word, candidate);
     if (distance >= least || distance >= word.size()) continue;
     least = distance;
-    advice = fmt::format("did you mean '{}'?", candidate);
+    advice = std::format("did you mean '{}'?", candidate);
   }
   return advice;
 }

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <format>
+#include <iterator>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "whyvec/item.h"
 
@@ -42,6 +46,15 @@ void for_each_scalar(const Value& value, const Visit& visit) {
     }
   };
   std::visit(visit_held, value);
+}
+
+// The values as text, with the separator between them.
+template <std::ranges::input_range Range>
+std::string join(Range&& values, std::string_view separator) {
+  std::string text;
+  for (std::string_view before; const auto& value : values)
+    std::format_to(std::back_inserter(text), "{}{}", std::exchange(before, separator), value);
+  return text;
 }
 
 struct LessIgnoringCase {

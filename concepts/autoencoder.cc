@@ -1,9 +1,8 @@
 #include "concepts/autoencoder.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <string_view>
 #include <utility>
 
@@ -22,10 +21,10 @@ using compute::ConceptNumber;
 void check_weights(std::string_view name, std::span<const float> weights, std::size_t expected) {
   if (weights.size() != expected) {
     throw Error(ErrorCode::kInvalidInput,
-                fmt::format("the dictionary's {} has {} values, not {}", name, weights.size(), expected));
+                std::format("the dictionary's {} has {} values, not {}", name, weights.size(), expected));
   }
   if (!std::isfinite(compute::dot(weights, weights))) {
-    throw Error(ErrorCode::kInvalidInput, fmt::format("the dictionary's {} holds a value that is not finite", name));
+    throw Error(ErrorCode::kInvalidInput, std::format("the dictionary's {} holds a value that is not finite", name));
   }
 }
 
@@ -34,14 +33,14 @@ void check(const Dictionary& dictionary) {
   const std::size_t d = dictionary.dimensions;
   if (m == 0 || m > kMaxConcepts || d == 0 || d > kMaxDimensions) {
     throw Error(ErrorCode::kInvalidInput,
-                fmt::format("a dictionary has 1 to {} concepts and 1 to {} dimensions, not {} and {}", kMaxConcepts,
+                std::format("a dictionary has 1 to {} concepts and 1 to {} dimensions, not {} and {}", kMaxConcepts,
                             kMaxDimensions, m, d));
   }
   if (!std::isfinite(dictionary.input_length) || dictionary.input_length < 0) {
     throw Error(ErrorCode::kInvalidInput, "the dictionary's input_length must be finite, and 0 or more");
   }
   if (dictionary.grouped && (dictionary.active == 0 || m % dictionary.active != 0)) {
-    throw Error(ErrorCode::kInvalidInput, fmt::format("{} concepts do not make {} equal groups", m, dictionary.active));
+    throw Error(ErrorCode::kInvalidInput, std::format("{} concepts do not make {} equal groups", m, dictionary.active));
   }
   check_weights("encoder", dictionary.encoder, m * d);
   check_weights("encoder_bias", dictionary.encoder_bias, m);

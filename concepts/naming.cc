@@ -1,9 +1,8 @@
 #include "concepts/naming.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <functional>
 #include <map>
 #include <utility>
@@ -65,7 +64,7 @@ void for_each_value(std::string_view field, const Value& value, const VisitTerm&
     if constexpr (std::is_same_v<T, std::string>) {
       visit(held);
     } else {
-      visit(fmt::format("{} {}", field, held));
+      visit(std::format("{} {}", field, held));
     }
   });
 }

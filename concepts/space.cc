@@ -1,11 +1,10 @@
 #include "concepts/space.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 #include <charconv>
 #include <cmath>
+#include <format>
 #include <utility>
 
 #include "compute/select.h"
@@ -29,7 +28,7 @@ Space::Space(std::string_view title, std::size_t size, std::uint32_t first_numbe
 ConceptNumber Space::position_of(std::uint64_t number, ErrorCode code) const {
   const std::uint64_t first = names_[0].number;
   if (number >= first && number - first < size()) return static_cast<ConceptNumber>(number - first);
-  throw Error(code, fmt::format("{} {}{}: the concepts are numbered {} to {}",
+  throw Error(code, std::format("{} {}{}: the concepts are numbered {} to {}",
                                 number < first ? "concept" : "there is no concept", number,
                                 number < first ? " belonged to an earlier dictionary" : "", first, first + size() - 1));
 }
@@ -47,11 +46,11 @@ Space Space::with_names(std::span<const ConceptName> changes, bool numerals) con
     const bool valid = numerals ? change.name.size() <= kMaxNameBytes : is_valid_name(change.name);
     if (!valid || !compute::is_utf8(change.name)) {
       throw Error(ErrorCode::kInvalidArgument,
-                  fmt::format("concept {}: a name is UTF-8 text of at most {} bytes, and not all digits", change.number,
+                  std::format("concept {}: a name is UTF-8 text of at most {} bytes, and not all digits", change.number,
                               kMaxNameBytes));
     }
     if (!std::isfinite(change.threshold) || change.threshold < 0) {
-      throw Error(ErrorCode::kInvalidArgument, fmt::format("concept {}: a threshold is 0 or more", change.number));
+      throw Error(ErrorCode::kInvalidArgument, std::format("concept {}: a threshold is 0 or more", change.number));
     }
     (result.names_[k].name.empty() ? result.names_[k] : result.aliases_[k].emplace_back()) = change;
   }
@@ -91,7 +90,7 @@ std::vector<Space::Member> Space::find(std::string_view name, ErrorCode code,
                                          ? "none has a name yet, so use a number or run `whyvec name`"
                                          : "`whyvec concepts` lists the names";
   throw Error(code,
-              fmt::format("no concept is named '{:.300}': {}", name, compute::suggestion(name, known, otherwise)));
+              std::format("no concept is named '{:.300}': {}", name, compute::suggestion(name, known, otherwise)));
 }
 
 Explanation Space::explanation(const Breakdown& breakdown, std::size_t reasons) const {

@@ -1,9 +1,8 @@
 #include "concepts/vocabulary.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 
 #include "compute/dense.h"
 #include "compute/select.h"
@@ -19,7 +18,7 @@ Vocabulary::Vocabulary(std::span<const Word> words, std::size_t dimensions)
   for (const auto& [text, vector] : words) {
     if (vector.size() != dimensions || !std::isfinite(compute::dot(vector, vector))) {
       throw Error(ErrorCode::kInvalidArgument,
-                  fmt::format("the word '{:.100}' needs a finite vector of {} dimensions", text, dimensions));
+                  std::format("the word '{:.100}' needs a finite vector of {} dimensions", text, dimensions));
     }
     compute::combine(1, mean, input_scale(vector, 1) / static_cast<float>(words.size()), vector, mean);
   }

@@ -1,8 +1,7 @@
 #include "engine/applying.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <vector>
 
 #include "engine/derivation.h"
@@ -48,7 +47,7 @@ void apply(const Changes& changes, Snapshot& snapshot, storage::Transaction& tra
   storage::Settings& settings = snapshot.settings;
   settings.items += changes.updated.size() + changes.fresh.size() - changes.removed_items.size();
   if (settings.items > kMaxItems)
-    throw Error(ErrorCode::kInvalidInput, fmt::format("a store holds at most {} items", kMaxItems));
+    throw Error(ErrorCode::kInvalidInput, std::format("a store holds at most {} items", kMaxItems));
   put_removals(changes, snapshot, transaction);
   const Serial first = settings.next_serial;
   for (const auto* items : {&changes.updated, &changes.fresh}) {

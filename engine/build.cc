@@ -1,8 +1,7 @@
 #include "engine/build.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <optional>
 
 #include "compute/misuse.h"
@@ -15,11 +14,11 @@ namespace {
 
 void check_options(const BuildOptions& options) {
   const TrainingOptions& training = options.training;
-  require(training.concepts <= kMaxConcepts, fmt::format("a dictionary has at most {} concepts", kMaxConcepts));
+  require(training.concepts <= kMaxConcepts, std::format("a dictionary has at most {} concepts", kMaxConcepts));
   require(training.active <= (training.concepts > 0 ? training.concepts : kMaxConcepts),
           "more concepts cannot be active than there are");
   require(options.pairs.value_or(0) <= kMaxPairsPerItem,
-          fmt::format("an item is paired with at most {} neighbours", kMaxPairsPerItem));
+          std::format("an item is paired with at most {} neighbours", kMaxPairsPerItem));
   require((!training.dictionary && options.like.empty()) || training.concepts + training.active + training.rows == 0,
           "a ready dictionary has its sizes already: drop `concepts`, `active` and `rows`");
   require(training.dictionary || !options.like.empty() || !training.accept_poor_fit,
@@ -30,7 +29,7 @@ void check_options(const BuildOptions& options) {
           "a build takes its dictionary from a checkpoint or from `like`, not both");
   constexpr std::size_t kLeastQueries = 50;
   require(options.queries.empty() || options.queries.size() >= kLeastQueries,
-          fmt::format("calibration needs {} queries or more, not {}: a few hundred serve best", kLeastQueries,
+          std::format("calibration needs {} queries or more, not {}: a few hundred serve best", kLeastQueries,
                       options.queries.size()));
   require(options.names.empty() || training.dictionary, "names need the dictionary whose concepts they name");
 }

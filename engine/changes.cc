@@ -1,8 +1,7 @@
 #include "engine/changes.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <optional>
 #include <unordered_map>
 #include <utility>
@@ -61,7 +60,7 @@ class Resolver {
     std::size_t position = 0;
   };
 
-  std::string here() const { return fmt::format("change {} of the batch", position_); }
+  std::string here() const { return std::format("change {} of the batch", position_); }
 
   Touched& touch(const std::string& id) {
     const auto [entry, is_new] = touched_.try_emplace(id);
@@ -79,7 +78,7 @@ class Resolver {
     if (item == touched_.end()) {
       snapshot_.require(id);
     } else if (!item->second.now) {
-      throw Error(ErrorCode::kNotFound, fmt::format("{}: the item '{:.200}' is removed by then", here(), id));
+      throw Error(ErrorCode::kNotFound, std::format("{}: the item '{:.200}' is removed by then", here(), id));
     }
   }
 
@@ -98,7 +97,7 @@ class Resolver {
     require(update.id);
     Touched& touched = touch(update.id);
     if (!touched.now) return;
-    const Place place = [&] { return fmt::format("the item '{:.200}'", update.id); };
+    const Place place = [&] { return std::format("the item '{:.200}'", update.id); };
     Item item = storage::decode_item(touched.now->record);
     const Metadata before = item.meta;
     std::vector<std::string>& fields = touched.change.fields;
@@ -133,7 +132,7 @@ class Resolver {
     const std::string& field = snapshot_.background->model.text_field;
     const auto text = query::value_in(after, field);
     if (!text || text == query::value_in(before, field) || after.contains(kPhotoField)) return;
-    reject(place, fmt::format("its vector is made of its '{}', so a new text needs a new vector: give one, or pass the "
+    reject(place, std::format("its vector is made of its '{}', so a new text needs a new vector: give one, or pass the "
                               "batch through with_embeddings()",
                               field));
   }
@@ -150,7 +149,7 @@ class Resolver {
     require(pair.ids.first);
     require(pair.ids.second);
     if (pair.ids.first == pair.ids.second) {
-      reject([&] { return here(); }, fmt::format("'{:.200}' cannot be paired with itself", pair.ids.first));
+      reject([&] { return here(); }, std::format("'{:.200}' cannot be paired with itself", pair.ids.first));
     }
     wishes_[sorted(pair.ids)] = {pair, position_};
   }

@@ -1,8 +1,7 @@
 #include "engine/contents.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <utility>
 
 #include "index/external_space.h"
@@ -31,10 +30,10 @@ class StoredItems final : public ItemSource {
     return false;
   }
 
-  std::string place() const override { return fmt::format("the item '{}'", snapshot_->id(row_)); }
+  std::string place() const override { return std::format("the item '{}'", snapshot_->id(row_)); }
   std::uint64_t size() const override { return snapshot_->items(); }
   std::string fingerprint() const override {
-    return fmt::format("{} {}", snapshot_->generation.id, snapshot_->settings.next_serial);
+    return std::format("{} {}", snapshot_->generation.id, snapshot_->settings.next_serial);
   }
 
  private:

@@ -1,8 +1,7 @@
 #include "whyvec/explainer.h"
 
-#include <fmt/format.h>
-
 #include <cmath>
+#include <format>
 #include <utility>
 
 #include "engine/explainer_state.h"
@@ -42,7 +41,8 @@ Explainer::Explainer(Dictionary dictionary, Metric metric, std::span<const Conce
     throw Error(ErrorCode::kInvalidInput, "there must be a mean activation for each concept, or none");
   engine::check_own_concepts(own_concepts, state->concepts.settings.dimensions);
   state->concepts.set_own_concepts(std::move(own_concepts));
-  state->mean_of = [all = std::move(means), own = unnamed.size()](const index::ConceptSpace& space, compute::ConceptNumber k) {
+  state->mean_of = [all = std::move(means), own = unnamed.size()](const index::ConceptSpace& space,
+                                                                  compute::ConceptNumber k) {
     return all.empty() ? NAN : all[(space.title() == concepts::kDefaultSpace ? 0 : own) + k];
   };
   state_ = state;
@@ -51,8 +51,8 @@ Explainer::Explainer(Dictionary dictionary, Metric metric, std::span<const Conce
 std::string Code::sparsevec() const {
   std::string entries;
   for (std::size_t i = 0; i < concepts.size(); ++i)
-    entries += fmt::format("{}{}:{}", i > 0 ? "," : "", concepts[i] + 1, activations.at(i));
-  return fmt::format("{{{}}}/{}", entries, end);
+    entries += std::format("{}{}:{}", i > 0 ? "," : "", concepts[i] + 1, activations.at(i));
+  return std::format("{{{}}}/{}", entries, end);
 }
 
 Code Explainer::code(std::span<const float> vector) const {
@@ -70,7 +70,7 @@ SearchResult Explainer::rerank(std::span<const float> query, std::span<const flo
   engine::check_query(settings, query, [] { return "the query"; });
   const compute::MatrixView rows = engine::check_queries(settings, vectors, "vector");
   if (!ids.empty() && ids.size() != rows.rows)
-    throw Error(ErrorCode::kInvalidArgument, fmt::format("there are {} ids for {} vectors", ids.size(), rows.rows));
+    throw Error(ErrorCode::kInvalidArgument, std::format("there are {} ids for {} vectors", ids.size(), rows.rows));
   if (!options.dictionary.empty())
     engine::check_dictionary({.dictionary = storage::fingerprint(dictionary())}, options.dictionary);
   return query::rerank(state_->concepts, query, rows, ids, options, state_->mean_of);

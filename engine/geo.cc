@@ -1,7 +1,6 @@
 #include "whyvec/geo.h"
 
-#include <fmt/format.h>
-
+#include <format>
 #include <utility>
 
 #include "compute/earth.h"
@@ -44,10 +43,10 @@ std::vector<SearchResult> Geo::search_batch(std::span<const Area> areas, const S
 Gallery Geo::gallery(std::span<const Location> places, const Progress& progress) const {
   if (places.empty() || places.size() > kMaxPlaces)
     throw Error(ErrorCode::kInvalidInput,
-                fmt::format("a gallery has 1 to {} places, not {}", kMaxPlaces, places.size()));
+                std::format("a gallery has 1 to {} places, not {}", kMaxPlaces, places.size()));
   for (std::size_t i = 0; i < places.size(); ++i) {
     if (const std::string flaw = compute::flaw_in(places[i]); !flaw.empty())
-      engine::reject([&] { return fmt::format("place {}", i); }, flaw);
+      engine::reject([&] { return std::format("place {}", i); }, flaw);
   }
   const index::GeoSpace& geo = *state_->snapshot->geo();
   Gallery result;

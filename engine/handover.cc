@@ -1,8 +1,7 @@
 #include "engine/handover.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <utility>
 
 #include "compute/sorted_vector.h"
@@ -93,7 +92,7 @@ Handover::Handover(const storage::StoreFolder& target, const Recipe& recipe) : t
 void Handover::refuse(std::string_view reason) const {
   if (journal_start_) recipe_.replaced->generation.set_pending_rebuild(std::nullopt);
   throw Error(ErrorCode::kConflict,
-              fmt::format("the store was written to {}, so it was not replaced. Building again while nothing writes "
+              std::format("the store was written to {}, so it was not replaced. Building again while nothing writes "
                           "replaces it, and those writes with it",
                           reason));
 }

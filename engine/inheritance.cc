@@ -40,7 +40,8 @@ void find_nearest(const concepts::Autoencoder& old, const concepts::Autoencoder&
 
 double share_above(const Snapshot& snapshot, ConceptNumber k, float threshold) {
   double count = 0;
-  snapshot.spaces.sae().for_each_member(snapshot, k, [&](Row /*row*/, float activation) { count += activation > threshold ? 1 : 0; });
+  snapshot.spaces.sae().for_each_member(
+      snapshot, k, [&](Row /*row*/, float activation) { count += activation > threshold ? 1 : 0; });
   return count / static_cast<double>(std::max<std::size_t>(1, snapshot.items()));
 }
 

@@ -1,8 +1,7 @@
 #include "engine/loading.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 
 #include "compute/sorted_vector.h"
 #include "engine/merging.h"
@@ -87,13 +86,13 @@ void load_index(Snapshot& snapshot, const storage::View& view, const Snapshot* k
   }
   if (snapshot.items() != snapshot.settings.items) {
     throw index::Damage(snapshot.generation.index(),
-                        fmt::format("holds {} items, not {}", snapshot.items(), snapshot.settings.items));
+                        std::format("holds {} items, not {}", snapshot.items(), snapshot.settings.items));
   }
 }
 
 void check_log(const Snapshot& snapshot, std::optional<std::uint64_t> acknowledged) {
   if (!acknowledged || *acknowledged <= snapshot.settings.writes) return;
-  throw Error(ErrorCode::kCorruption, fmt::format("the log in {} is damaged, and lacks the last {} of {} writes: "
+  throw Error(ErrorCode::kCorruption, std::format("the log in {} is damaged, and lacks the last {} of {} writes: "
                                                   "restore a backup, or run `repair` with `salvage`",
                                                   snapshot.generation.records().string(),
                                                   *acknowledged - snapshot.settings.writes, *acknowledged));

@@ -1,7 +1,6 @@
 // The calls of Store that work on a path.
 
-#include <fmt/format.h>
-
+#include <format>
 #include <utility>
 
 #include "engine/build.h"
@@ -42,7 +41,7 @@ RepairResult salvage_store(const StoreFolder& folder, int threads, const Progres
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kCorruption) throw;
     throw Error(ErrorCode::kCorruption,
-                fmt::format("{} is damaged beyond salvage: restore a backup", folder.path().string()));
+                std::format("{} is damaged beyond salvage: restore a backup", folder.path().string()));
   }
   const BuildOptions options{.neighbour_pairs = engine::pairs_of(*snapshot, false),
                              .overwrite = true,
@@ -74,7 +73,7 @@ void Store::backup(const std::filesystem::path& path, const std::filesystem::pat
   const StoreFolder target(copy);
   if (target.is_store()) {
     throw Error(ErrorCode::kAlreadyExists,
-                fmt::format("{} is a store already: choose another path", target.path().string()));
+                std::format("{} is a store already: choose another path", target.path().string()));
   }
   const storage::Staging staging(target, false, StoreFolder(path).path());
   try {

@@ -1,9 +1,8 @@
 #include "engine/scrubbing.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <set>
 
 #include "compute/dense.h"
@@ -33,9 +32,9 @@ void for_each_term(const Snapshot& snapshot, Row row, const Visit& visit) {
   meta.emplace("", std::string(snapshot.id(row)));
   for (const auto& [field, value] : meta) {
     compute::for_each_scalar(value, [&](const auto& held) {
-      const std::string text = fmt::format("{}", held);
+      const std::string text = std::format("{}", held);
       visit(text, true);
-      if (text.size() < 256) visit(fmt::format("{} {}", field, text), true);
+      if (text.size() < 256) visit(std::format("{} {}", field, text), true);
     });
     concepts::for_each_word(value, [&](const std::string& word) { visit(word, false); });
   }
@@ -90,7 +89,7 @@ void scrub_given_spaces(Snapshot& snapshot, const Names& gone, storage::Sink& si
     for (ConceptName& name : space.names) {
       const bool numbered = space.title == "prototype";
       if (is_learned(name) && gone.contains(numbered ? name.name.substr(0, name.name.rfind(' ')) : name.name))
-        dropped.insert(std::exchange(name.name, fmt::format("removed {}", name.number)));
+        dropped.insert(std::exchange(name.name, std::format("removed {}", name.number)));
     }
   }
   storage::put_given_spaces(sink, spaces);
@@ -125,7 +124,8 @@ void mark_for_review(const Snapshot& before, std::span<const storage::Serial> re
   if (before.spaces.empty()) return;
   Names names;
   Names own_names;
-  const bool has_names = std::ranges::any_of(before.spaces.all(), [](const auto& space) { return space->concepts().has_names(); });
+  const bool has_names =
+      std::ranges::any_of(before.spaces.all(), [](const auto& space) { return space->concepts().has_names(); });
   const auto own_space = before.spaces.get<index::OwnSpace>();
   for (const storage::Serial serial : removed) {
     const Row row = before.find(serial).value_or(0);

@@ -1,7 +1,5 @@
 // A shard's side of the queries across shards.
 
-#include <fmt/format.h>
-
 #include <utility>
 
 #include "concepts/groups.h"

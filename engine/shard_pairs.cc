@@ -1,8 +1,7 @@
 // The steps of a sharded build that need the other shards.
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <set>
 #include <utility>
 
@@ -71,7 +70,7 @@ void Shards::check_ids(const Store& shard, const Progress& progress) const {
       for (const Item& item : answer) {
         if (seen.insert(item.id).second) continue;
         throw Error(ErrorCode::kInvalidInput,
-                    fmt::format("the id '{:.200}' is in two shards: ids must differ{}", item.id,
+                    std::format("the id '{:.200}' is in two shards: ids must differ{}", item.id,
                                 shard.info().next_number ? ", so give the files a column id" : ""));
       }
     }

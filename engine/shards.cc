@@ -1,8 +1,7 @@
 // Asks the shards, and merges their hits.
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <map>
 #include <set>
 
@@ -84,11 +83,11 @@ Shards::State::State(std::size_t count, Transport transport) : count_(count), tr
   for (std::size_t i = 0; i < count; ++i) {
     const Describe::Answer& shard = shards[i];
     if (shard.number != i || shard.count != count)
-      throw Error(ErrorCode::kConflict, fmt::format("shard {} of {} stands where shard {} of {} should", shard.number,
+      throw Error(ErrorCode::kConflict, std::format("shard {} of {} stands where shard {} of {} should", shard.number,
                                                     shard.count, i, count));
     if (shard.concepts != whole_.concepts || shard.metric != whole_.metric)
       throw Error(ErrorCode::kConflict,
-                  fmt::format("shard {} has other concepts, names or another metric than shard 0", i));
+                  std::format("shard {} has other concepts, names or another metric than shard 0", i));
     whole_.items += shard.items;
     fields.insert(shard.fields.begin(), shard.fields.end());
   }
@@ -97,7 +96,7 @@ Shards::State::State(std::size_t count, Transport transport) : count_(count), tr
 
 storage::Decoder Shards::State::opened(const std::vector<std::string>& replies, std::size_t shard) {
   if (shard >= replies.size() || replies[shard].empty())
-    throw Error(ErrorCode::kIo, fmt::format("shard {} gave no answer", shard));
+    throw Error(ErrorCode::kIo, std::format("shard {} gave no answer", shard));
   storage::Decoder in(replies[shard]);
   bool answered = false;
   in(answered);
@@ -105,7 +104,7 @@ storage::Decoder Shards::State::opened(const std::vector<std::string>& replies, 
   ErrorCode code = ErrorCode::kIo;
   std::string message;
   in(code, message);
-  throw Error(code, code <= ErrorCode::kInvalidInput ? message : fmt::format("shard {}: {}", shard, message));
+  throw Error(code, code <= ErrorCode::kInvalidInput ? message : std::format("shard {}: {}", shard, message));
 }
 
 std::vector<Item> Shards::State::require(const std::vector<std::string>& ids) const {
@@ -143,7 +142,7 @@ std::size_t Shards::dimensions() const { return state_->whole().dimensions; }
 
 SearchResult Shards::search(std::span<const float> query, const SearchOptions& options) const {
   if (query.size() != state_->whole().dimensions) {
-    throw Error(ErrorCode::kInvalidInput, fmt::format("the query has {} dimensions where {} are expected", query.size(),
+    throw Error(ErrorCode::kInvalidInput, std::format("the query has {} dimensions where {} are expected", query.size(),
                                                       state_->whole().dimensions));
   }
   return std::move(search_batch(query, options)[0]);

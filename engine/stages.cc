@@ -1,8 +1,7 @@
 #include "engine/stages.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <memory>
 #include <numeric>
 #include <string>
@@ -171,10 +170,10 @@ class Stages {
     for (Item item; recipe_.items.next(item);) {
       if (settings.dimensions == 0) check_dimensions(settings.dimensions = item.vector.size(), place);
       if (dictionary != nullptr && dictionary->dimensions != item.vector.size()) {
-        reject(place, fmt::format("the vector has {} dimensions, and the dictionary {}", item.vector.size(),
+        reject(place, std::format("the vector has {} dimensions, and the dictionary {}", item.vector.size(),
                                   dictionary->dimensions));
       }
-      if (settings.items == kMaxItems) reject(place, fmt::format("a store holds at most {} items", kMaxItems));
+      if (settings.items == kMaxItems) reject(place, std::format("a store holds at most {} items", kMaxItems));
       const std::string id = admission.identify(item, place);
       repeated.check(id, place);
       storage::put_item(
@@ -240,7 +239,7 @@ class Stages {
 
     const auto autoencoder = std::make_shared<concepts::Autoencoder>(std::move(dictionary));
     if (autoencoder->dictionary().dimensions != settings.dimensions) {
-      throw Error(ErrorCode::kInvalidInput, fmt::format("the dictionary has {} dimensions, not {}",
+      throw Error(ErrorCode::kInvalidInput, std::format("the dictionary has {} dimensions, not {}",
                                                         autoencoder->dictionary().dimensions, settings.dimensions));
     }
     constexpr std::size_t kEnoughToJudge = 10;
@@ -248,7 +247,7 @@ class Stages {
     const double explained = variance_explained(fit.error, fit.variance);
     const bool same_as_before = recipe_.own_items && recipe_.keep_dictionary;
     if (!trains && !same_as_before && !training.accept_poor_fit && held_out >= kEnoughToJudge && explained < 0.2) {
-      throw Error(ErrorCode::kInvalidInput, fmt::format("the dictionary explains {:.0f}% of these vectors' variance, "
+      throw Error(ErrorCode::kInvalidInput, std::format("the dictionary explains {:.0f}% of these vectors' variance, "
                                                         "so it is likely of another model, layer or scaling: "
                                                         "check that, or pass `accept_poor_fit`",
                                                         100 * explained));
@@ -273,7 +272,7 @@ class Stages {
     snapshot_.sae();
     const std::size_t dimensions = concepts::geo::Subspace(geo_model_from(record)).dimensions();
     if (dimensions != snapshot_.settings.dimensions) {
-      throw Error(ErrorCode::kInvalidInput, fmt::format("the geographic model takes {} dimensions, not {}", dimensions,
+      throw Error(ErrorCode::kInvalidInput, std::format("the geographic model takes {} dimensions, not {}", dimensions,
                                                         snapshot_.settings.dimensions));
     }
     storage::put_geo_model(*sink_, record);
@@ -284,7 +283,7 @@ class Stages {
     std::vector<GivenPair> given;
     const auto add = [&](const std::vector<IdPair>& pairs, bool own) {
       for (const auto& [a, b] : pairs) {
-        if (a == b) throw Error(ErrorCode::kInvalidInput, fmt::format("'{:.200}' cannot be paired with itself", a));
+        if (a == b) throw Error(ErrorCode::kInvalidInput, std::format("'{:.200}' cannot be paired with itself", a));
         given.push_back({snapshot_.require(a), snapshot_.require(b), own});
       }
     };

@@ -1,8 +1,7 @@
 #include "whyvec/store.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <mutex>
 #include <utility>
 
@@ -42,7 +41,7 @@ class ItemsInMemory final : public ItemSource {
     item = items_[taken_++];
     return true;
   }
-  std::string place() const override { return fmt::format("item {}", taken_ - 1); }
+  std::string place() const override { return std::format("item {}", taken_ - 1); }
   std::uint64_t size() const override { return items_.size(); }
 
  private:
@@ -54,7 +53,7 @@ class ItemsInMemory final : public ItemSource {
 std::string filter_of(const Item& query, std::string_view field, const ItemSource& source) {
   if (const auto* text = std::get_if<std::string>(compute::find_value(query.meta, field))) return *text;
   engine::reject([&] { return source.place(); },
-                 fmt::format("the query has no filter in '{}': write one, such as id IS NOT NULL", field));
+                 std::format("the query has no filter in '{}': write one, such as id IS NOT NULL", field));
 }
 
 }  // namespace
@@ -132,7 +131,7 @@ std::vector<SearchResult> Store::search_batch(std::span<const float> queries, co
   const compute::MatrixView rows = engine::check_queries(snapshot->settings, queries);
   if (!filters.empty() && filters.size() != rows.rows) {
     throw Error(ErrorCode::kInvalidArgument,
-                fmt::format("there are {} filters for {} queries", filters.size(), rows.rows));
+                std::format("there are {} filters for {} queries", filters.size(), rows.rows));
   }
   query::Search search(*snapshot, options);
   if (filters.empty()) search.prepare_for(rows.rows, state_->job);
@@ -336,7 +335,7 @@ void Store::undefine(std::string_view name) {
   state_->writing().redefine([&](const Snapshot& snapshot) {
     std::vector<OwnConcept> own = snapshot.own_concepts();
     if (std::erase_if(own, [&](const OwnConcept& old) { return old.name == name; }) > 0) return own;
-    throw Error(ErrorCode::kNotFound, fmt::format("you have defined no concept '{:.200}'", name));
+    throw Error(ErrorCode::kNotFound, std::format("you have defined no concept '{:.200}'", name));
   });
 }
 

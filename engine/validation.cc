@@ -1,10 +1,9 @@
 #include "engine/validation.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <format>
 #include <utility>
 #include <variant>
 
@@ -50,7 +49,7 @@ void check_code(const GivenCode& code, const Place& place) {
       std::ranges::adjacent_find(numbers, std::greater_equal{}) != numbers.end() ||
       (!numbers.empty() && numbers.back() >= kMaxConcepts) ||
       !std::ranges::all_of(activations, [](float value) { return value > 0 && std::isfinite(value); }))
-    reject(place, fmt::format("a code of '{:.40}' has rising concepts below {}, each with an activation above 0", space,
+    reject(place, std::format("a code of '{:.40}' has rising concepts below {}, each with an activation above 0", space,
                               kMaxConcepts));
 }
 
@@ -63,27 +62,27 @@ bool was_given_out(std::string_view id, const storage::Settings& settings) {
 }  // namespace
 
 void reject(const Place& place, std::string_view problem) {
-  throw Error(ErrorCode::kInvalidInput, fmt::format("{}: {}", place(), problem));
+  throw Error(ErrorCode::kInvalidInput, std::format("{}: {}", place(), problem));
 }
 
 void check_dimensions(std::size_t dimensions, const Place& place) {
   if (dimensions == 0 || dimensions > kMaxDimensions) {
-    reject(place, fmt::format("a vector has 1 to {} dimensions, not {}", kMaxDimensions, dimensions));
+    reject(place, std::format("a vector has 1 to {} dimensions, not {}", kMaxDimensions, dimensions));
   }
 }
 
 void check_vector(std::span<const float> vector, std::size_t dimensions, Metric metric, const Place& place) {
   if (vector.size() != dimensions) {
-    reject(place, fmt::format("the vector has {} dimensions where {} are expected", vector.size(), dimensions));
+    reject(place, std::format("the vector has {} dimensions where {} are expected", vector.size(), dimensions));
   }
   const double length = std::sqrt(compute::dot(vector, vector));
   if (length <= kMaxVectorLength && (length >= kMinVectorLength || metric != Metric::kCosine)) return;
   const auto bad = std::ranges::find_if_not(vector, [](float value) { return std::isfinite(value); });
   if (bad != vector.end()) {
     reject(place,
-           fmt::format("column {} of the vector is {}: values must be finite float32", bad - vector.begin(), *bad));
+           std::format("column {} of the vector is {}: values must be finite float32", bad - vector.begin(), *bad));
   }
-  if (length > 1) reject(place, fmt::format("the vector is longer than {}: scale the data down", kMaxVectorLength));
+  if (length > 1) reject(place, std::format("the vector is longer than {}: scale the data down", kMaxVectorLength));
   reject(place, "the vector is zero, and so has no cosine: leave it out, or use the metric dot or l2");
 }
 
@@ -96,18 +95,18 @@ compute::MatrixView check_queries(const storage::Settings& settings, std::span<c
   const std::size_t d = settings.dimensions;
   if (queries.size() % d != 0) {
     throw Error(ErrorCode::kInvalidInput,
-                fmt::format("{} values are no whole number of vectors of {} dimensions", queries.size(), d));
+                std::format("{} values are no whole number of vectors of {} dimensions", queries.size(), d));
   }
   const compute::MatrixView rows{queries.data(), queries.size() / d, d};
   for (std::size_t i = 0; i < rows.rows; ++i)
-    check_query(settings, rows[i], [&] { return fmt::format("{} {}", noun, i); });
+    check_query(settings, rows[i], [&] { return std::format("{} {}", noun, i); });
   return rows;
 }
 
 void check_dictionary(const storage::Settings& settings, std::string_view fingerprint) {
   if (fingerprint.empty() || fingerprint == settings.dictionary) return;
   throw Error(ErrorCode::kConflict,
-              fmt::format("the store's dictionary is '{}', not '{:.64}': look its concepts up again",
+              std::format("the store's dictionary is '{}', not '{:.64}': look its concepts up again",
                           settings.dictionary, fingerprint));
 }
 
@@ -119,11 +118,11 @@ void check_model(const ModelRecord& model, std::size_t dimensions) {
 
 void check_own_concepts(std::span<const OwnConcept> own, std::size_t dimensions) {
   for (const OwnConcept& one : own) {
-    const Place place = [&] { return fmt::format("the concept '{:.100}'", one.name); };
+    const Place place = [&] { return std::format("the concept '{:.100}'", one.name); };
     if (one.name.empty() || !concepts::is_valid_name(one.name) || !compute::is_utf8(one.name))
-      reject(place, fmt::format("a name is UTF-8 text of at most {} bytes, and not all digits", kMaxNameBytes));
+      reject(place, std::format("a name is UTF-8 text of at most {} bytes, and not all digits", kMaxNameBytes));
     if (&one - own.data() == kMaxOwnConcepts)
-      reject(place, fmt::format("a store has at most {} own concepts", kMaxOwnConcepts));
+      reject(place, std::format("a store has at most {} own concepts", kMaxOwnConcepts));
     check_vector(one.encoder, dimensions, Metric::kDot, place);
     check_vector(one.direction, dimensions, Metric::kDot, place);
   }
@@ -139,7 +138,7 @@ std::string Admission::identify(const Item& item, const Place& place) {
       reject(place, "the item has no id, but others have: give it one, in an id column or with `meta`");
     return std::to_string(settings_.next_number++);
   }
-  if (item.id.size() > kMaxIdBytes) reject(place, fmt::format("the id is longer than {} bytes", kMaxIdBytes));
+  if (item.id.size() > kMaxIdBytes) reject(place, std::format("the id is longer than {} bytes", kMaxIdBytes));
   if (!compute::is_utf8(item.id)) reject(place, "the id is not UTF-8 text");
   settings_.numbered = settings_.numbered && was_given_out(item.id, settings_);
   return item.id;
@@ -153,9 +152,9 @@ const std::string& Admission::spelling(const std::string& field) const {
 void Admission::admit_field(const std::string& field, const Place& place) {
   if (fields_.contains(field)) return;
   if (field.empty() || field.size() > kMaxNameBytes || !compute::is_utf8(field))
-    reject(place, fmt::format("a field's name is 1 to {} bytes of UTF-8 text", kMaxNameBytes));
+    reject(place, std::format("a field's name is 1 to {} bytes of UTF-8 text", kMaxNameBytes));
   if (fields_.size() == kMaxFields)
-    reject(place, fmt::format("'{}' is one more than the {} fields that a store can have", field, kMaxFields));
+    reject(place, std::format("'{}' is one more than the {} fields that a store can have", field, kMaxFields));
   fields_.insert(field);
 }
 
@@ -163,27 +162,27 @@ std::string Admission::record(Item item, const Place& place) {
   for (auto& [field, value] : std::exchange(item.meta, {})) {
     admit_field(field, place);
     if (const std::string_view flaw = flaw_in(value); !flaw.empty())
-      reject(place, fmt::format("the field '{}' {}", field, flaw));
+      reject(place, std::format("the field '{}' {}", field, flaw));
     prefer_signed(value);
     if (!item.meta.emplace(spelling(field), std::move(value)).second)
-      reject(place, fmt::format("the field '{}' comes twice, in different letter case", field));
+      reject(place, std::format("the field '{}' comes twice, in different letter case", field));
   }
   try {
     index::settle_location(item.meta);
   } catch (const Error& error) {
-    reject(place, fmt::format("the location of '{:.200}': {}", item.id, error.what()));
+    reject(place, std::format("the location of '{:.200}': {}", item.id, error.what()));
   }
   for (const GivenCode& code : item.codes) check_code(code, place);
   std::string record = storage::encode_item(item);
   const std::size_t most = kMaxMetadataBytes + item.id.size();
   if (record.size() > most && storage::encode_item({.id = item.id, .meta = item.meta}).size() > most)
-    reject(place, fmt::format("the metadata is larger than {} bytes", kMaxMetadataBytes));
+    reject(place, std::format("the metadata is larger than {} bytes", kMaxMetadataBytes));
   return record;
 }
 
 void RepeatedIds::check(const std::string& id, const Place& place) {
   if (!id.empty() && !seen_.insert(id).second)
-    reject(place, fmt::format("the id '{:.200}' has come before: ids must differ", id));
+    reject(place, std::format("the id '{:.200}' has come before: ids must differ", id));
 }
 
 }  // namespace whyvec::engine

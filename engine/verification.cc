@@ -1,8 +1,7 @@
 #include "engine/verification.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <functional>
 
 #include "engine/contents.h"
@@ -52,8 +51,8 @@ class Comparison {
   [[noreturn]] void differs(std::string_view how) const { throw index::Damage(snapshot_.generation.index(), how); }
 
   void count(std::string_view kind, Serial serial, bool agrees) {
-    if (!agrees) differs(fmt::format("disagrees with the {} of serial {}", kind, serial));
-    if (++seen_ % 65536 == 0) job_.report(fmt::format("comparing each {}", kind), seen_, 0);
+    if (!agrees) differs(std::format("disagrees with the {} of serial {}", kind, serial));
+    if (++seen_ % 65536 == 0) job_.report(std::format("comparing each {}", kind), seen_, 0);
   }
 
   void compare(std::string_view kind, Serial serial, const std::function<bool(Row)>& agrees) {
@@ -62,7 +61,7 @@ class Comparison {
   }
 
   void finish(std::string_view kinds, std::size_t indexed) {
-    if (seen_ != indexed) differs(fmt::format("has {} {}, and the records have {}", indexed, kinds, seen_));
+    if (seen_ != indexed) differs(std::format("has {} {}, and the records have {}", indexed, kinds, seen_));
     seen_ = 0;
   }
 

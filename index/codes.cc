@@ -1,7 +1,5 @@
 #include "index/codes.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 #include <vector>

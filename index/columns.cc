@@ -1,11 +1,10 @@
 #include "index/columns.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <concepts>
+#include <format>
 #include <ranges>
 #include <variant>
 
@@ -39,7 +38,7 @@ struct KeyOf {
   std::string operator()(const List& /*value*/) const { return start_key(Kind::kList); }
 };
 
-std::string array_name(std::size_t number, std::string_view part) { return fmt::format("column {} {}", number, part); }
+std::string array_name(std::size_t number, std::string_view part) { return std::format("column {} {}", number, part); }
 
 }  // namespace
 
@@ -48,7 +47,7 @@ std::string key_of(const Scalar& value) { return std::visit(KeyOf{}, value); }
 std::string equality_key_of(const Value& value) {
   std::string key = std::visit(KeyOf{}, value);
   if (const List* list = std::get_if<List>(&value)) {
-    for (const Scalar& element : *list) key += fmt::format("{} {}", key_of(element).size(), key_of(element));
+    for (const Scalar& element : *list) key += std::format("{} {}", key_of(element).size(), key_of(element));
   }
   return key;
 }

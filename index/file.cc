@@ -1,9 +1,9 @@
 #include "index/file.h"
 
 #include <crc32c/crc32c.h>
-#include <fmt/format.h>
 
 #include <algorithm>
+#include <format>
 #include <utility>
 
 #include "compute/matrix.h"
@@ -32,10 +32,10 @@ std::span<const std::byte> block_of(std::span<const std::byte> bytes, std::size_
 }  // namespace
 
 Damage::Damage(const storage::Path& file, std::string_view what)
-    : Error(ErrorCode::kCorruption, fmt::format("the index file {} {}: run `whyvec repair`", file.string(), what)) {}
+    : Error(ErrorCode::kCorruption, std::format("the index file {} {}: run `whyvec repair`", file.string(), what)) {}
 
 storage::Path Address::path(std::string_view kind) const {
-  return folder / fmt::format("{:06}.{}{}", stamp.file, prefix, kind);
+  return folder / std::format("{:06}.{}{}", stamp.file, prefix, kind);
 }
 
 Checksums::Checksums(storage::Path path, std::span<const std::byte> bytes, std::vector<std::uint32_t> sums)
@@ -43,7 +43,7 @@ Checksums::Checksums(storage::Path path, std::span<const std::byte> bytes, std::
 
 void Checksums::check_block(std::size_t block) const {
   if (checksum(block_of(bytes_, block)) != sums_[block]) {
-    throw Damage(path_, fmt::format("is damaged in the block at byte {}", block * kBlock));
+    throw Damage(path_, std::format("is damaged in the block at byte {}", block * kBlock));
   }
   checked_[block].store(true, std::memory_order_relaxed);
 }
@@ -90,7 +90,7 @@ IndexFile::IndexFile(const Address& address, std::string_view kind) : path_(addr
 
 std::span<const std::byte> IndexFile::find(std::string_view name) const {
   const auto found = arrays_.find(name);
-  if (found == arrays_.end()) throw Damage(path_, fmt::format("lacks its array '{}'", name));
+  if (found == arrays_.end()) throw Damage(path_, std::format("lacks its array '{}'", name));
   return found->second;
 }
 

@@ -10,7 +10,8 @@ namespace whyvec::index {
 // The points of up to `count` places that users may search for: items' locations, and others that the model covers.
 compute::Matrix likely_queries(const Snapshot& snapshot, std::size_t count, std::uint64_t seed);
 
-// These give the last segment its geographic codes and its part of the index. The snapshot must have a geographic model.
+// These give the last segment its geographic codes and its part of the index. The snapshot must have a geographic
+// model.
 void add_geo_segment(Snapshot& snapshot, const storage::View& view, const Address& address, const compute::Job& job);
 void load_geo_segment(Snapshot& snapshot, const Address& address);
 

@@ -19,7 +19,10 @@ std::shared_ptr<const GeoSpace> if_any(IndexFile file) {
 }  // namespace
 
 GeoSpace::GeoSpace(IndexFile file)
-    : ConceptSpace({.title = std::string(concepts::geo::kSpace), .order = 2, .shown_with_items = false, .least_activation = 1,
+    : ConceptSpace({.title = std::string(concepts::geo::kSpace),
+                    .order = 2,
+                    .shown_with_items = false,
+                    .least_activation = 1,
                     .steering_hint = "steers only `geo search`: here, filter by it"}),
       file_(std::move(file)) {}
 

@@ -1,7 +1,5 @@
 #include "index/location_fields.h"
 
-#include <fmt/format.h>
-
 #include <GeographicLib/DMS.hpp>
 #include <algorithm>
 #include <array>
@@ -9,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdint>
+#include <format>
 
 #include "compute/earth.h"
 #include "compute/text.h"
@@ -77,8 +76,8 @@ double angle_of(const std::string& field, const Value& value, DMS::flag axis) {
   const auto* text = std::get_if<std::string>(&value);
   if (const auto angle = text != nullptr ? parse_angle(text->substr(0, 100), axis) : std::nullopt) return *angle;
   throw Error(ErrorCode::kInvalidInput,
-              fmt::format("'{}' holds {}, which is no {}: write degrees such as 48.85 or 48°51'{}", field,
-                          text != nullptr ? fmt::format("'{:.40}'", *text) : "something else than a number",
+              std::format("'{}' holds {}, which is no {}: write degrees such as 48.85 or 48°51'{}", field,
+                          text != nullptr ? std::format("'{:.40}'", *text) : "something else than a number",
                           axis == DMS::LATITUDE ? "latitude" : "longitude", axis == DMS::LATITUDE ? 'N' : 'E'));
 }
 
@@ -98,7 +97,7 @@ double coordinate(const Metadata& meta, DMS::flag axis) {
     if (axis_of(field) != axis || is_blank(value)) continue;
     const double here = angle_of(field, value, axis);
     if (first != nullptr && std::abs(here - angle) > 1e-4)
-      throw Error(ErrorCode::kInvalidInput, fmt::format("'{}' and '{}' disagree: keep one of them", *first, field));
+      throw Error(ErrorCode::kInvalidInput, std::format("'{}' and '{}' disagree: keep one of them", *first, field));
     first = &field;
     angle = here;
   }

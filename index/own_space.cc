@@ -19,7 +19,8 @@ concepts::Space space_of(std::span<const OwnConcept> own, Metric metric) {
 }  // namespace
 
 OwnSpace::OwnSpace(std::vector<OwnConcept> own, Metric metric)
-    : DerivedSpace({.title = "own", .order = 1, .encodes_vectors = true, .shown_with_items = false}, space_of(own, metric)),
+    : DerivedSpace({.title = "own", .order = 1, .encodes_vectors = true, .shown_with_items = false},
+                   space_of(own, metric)),
       list_(std::move(own)) {}
 
 void OwnSpace::encode(const Rows& rows, Row first, std::span<compute::SparseVector> codes) const {

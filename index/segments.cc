@@ -84,7 +84,8 @@ void add_rows(Snapshot& snapshot, const storage::View& view, Serial end, std::ui
   append(snapshot, record, Rows::build(view, scan, record.range, *snapshot.cells, address, job));
 }
 
-std::shared_ptr<const Codes> codes_of(const Snapshot& snapshot, const storage::View& view, const Segment& segment, const Address& address) {
+std::shared_ptr<const Codes> codes_of(const Snapshot& snapshot, const storage::View& view, const Segment& segment,
+                                      const Address& address) {
   if (snapshot.spaces.empty()) return nullptr;
   const auto scan = [&](const Codes::Visit& visit) { storage::scan_codes(view, 0, segment.record.range, visit); };
   return std::make_shared<Codes>(Codes::build(scan, snapshot.sae().size(), *segment.rows, address, kSaeCodes));

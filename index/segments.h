@@ -30,8 +30,8 @@ void add_segment(Snapshot& snapshot, const storage::View& view, storage::Serial 
 void save_stop_rules(Snapshot& snapshot, const StopRule& rule, const StopRule& geo_rule);
 
 // The stored codes, in the order of a segment's rows. Null if the store has no dictionary.
-std::shared_ptr<const Codes> codes_of(const Snapshot& snapshot, const storage::View& view,
-                                                   const Segment& segment, const Address& address);
+std::shared_ptr<const Codes> codes_of(const Snapshot& snapshot, const storage::View& view, const Segment& segment,
+                                      const Address& address);
 std::shared_ptr<const Codes> load_codes(const Snapshot& snapshot, const Address& address);
 
 // Maps the next segment's files.

@@ -55,7 +55,8 @@ void Snapshot::set_own_concepts(std::vector<OwnConcept> list) {
 }
 
 std::vector<GivenSpace> Snapshot::given_spaces() const {
-  return spaces.all_of<ExternalSpace>() | std::views::transform(&ExternalSpace::record) | std::ranges::to<std::vector>();
+  return spaces.all_of<ExternalSpace>() | std::views::transform(&ExternalSpace::record) |
+         std::ranges::to<std::vector>();
 }
 
 void Snapshot::set_given_spaces(std::vector<GivenSpace> list) {

@@ -72,7 +72,7 @@ struct Snapshot : VectorIndex {
   // Whether the first segment had to be built in memory, because its files could not be used.
   bool is_indexed_in_memory() const { return !segments.empty() && segments[0].record.file == 0; }
 
-  std::vector<std::string> fields() const;        // Those of its rows, and the declared ones.
+  std::vector<std::string> fields() const;          // Those of its rows, and the declared ones.
   std::string kinds(std::string_view field) const;  // One character for each Kind that the field holds.
   bool holds(std::string_view field, std::string_view trait) const;
 

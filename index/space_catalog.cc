@@ -1,15 +1,15 @@
 #include "index/space_catalog.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <ranges>
 #include <tuple>
 
 namespace whyvec::index {
 
 const ConceptSpace& SpaceCatalog::sae(ErrorCode code) const {
-  if (empty()) throw Error(code, "this store has no concepts yet: once it holds a few hundred items, run `whyvec retrain`");
+  if (empty())
+    throw Error(code, "this store has no concepts yet: once it holds a few hundred items, run `whyvec retrain`");
   assert(spaces_[0]->title() == concepts::kDefaultSpace);
   return *spaces_[0];
 }
@@ -36,18 +36,19 @@ NamedConcepts SpaceCatalog::resolve(std::string_view name, ErrorCode code) const
   if (const ConceptSpace* space = find(title); space == &dictionary || (space != nullptr && holder == nullptr))
     return {space, space->concepts().find(name.substr(colon + 1), code)};
   if (holder != nullptr) return {holder, holder->concepts().find(name, code)};
-  if (name.find_first_not_of("0123456789") == std::string_view::npos) return {&dictionary, dictionary.concepts().find(name, code)};
+  if (name.find_first_not_of("0123456789") == std::string_view::npos)
+    return {&dictionary, dictionary.concepts().find(name, code)};
 
   std::vector<ConceptName> other_names;
   for (const Entry& space : spaces_ | std::views::drop(1)) {
     if (space->concepts().has_name(name))
-      throw Error(code, fmt::format("no concept is named '{0}': did you mean '{1}:{0}'?", name, space->title()));
+      throw Error(code, std::format("no concept is named '{0}': did you mean '{1}:{0}'?", name, space->title()));
     if (space->traits().encodes_vectors) other_names.append_range(space->concepts().names());
   }
   const auto has_title = [&](const ConceptName& known) { return known.name.starts_with(name.substr(0, colon + 1)); };
   if (!title.empty() && std::ranges::none_of(dictionary.concepts().names(), has_title)) {
-    throw Error(code, fmt::format("no concept is named '{:.300}', and the store has no space '{:.40}' yet{}", name, title,
-                                  title == "geo" ? ": run `whyvec geo fit`" : ""));
+    throw Error(code, std::format("no concept is named '{:.300}', and the store has no space '{:.40}' yet{}", name,
+                                  title, title == "geo" ? ": run `whyvec geo fit`" : ""));
   }
   return {&dictionary, dictionary.concepts().find(name, code, other_names)};
 }

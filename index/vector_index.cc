@@ -1,7 +1,6 @@
 #include "index/vector_index.h"
 
-#include <fmt/format.h>
-
+#include <format>
 #include <ranges>
 
 #include "storage/coding.h"
@@ -64,7 +63,7 @@ Row VectorIndex::require(std::string_view id) const {
 }
 
 void reject_id(std::string_view id) {
-  throw Error(ErrorCode::kNotFound, fmt::format("no item has the id '{:.200}'", id));
+  throw Error(ErrorCode::kNotFound, std::format("no item has the id '{:.200}'", id));
 }
 
 }  // namespace whyvec::index

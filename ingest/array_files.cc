@@ -1,16 +1,16 @@
 // The headers of the formats in arrays.h. No size in a header is trusted until the file has proved that long.
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <simdjson.h>
 #include <zip.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <format>
 #include <map>
 #include <utility>
 
+#include "compute/text.h"
 #include "ingest/arrays.h"
 #include "whyvec/limits.h"
 
@@ -40,17 +40,17 @@ Array packed(Array array, bool column_major) {
   if (overflows || bytes != found) {
     const bool cut = overflows || bytes > found;
     reject(array.data.name,
-           fmt::format("the file is {}: it has {} bytes for the shape ({})",
-                       cut ? "cut short" : "longer than its header says", found, fmt::join(array.shape, ", ")));
+           std::format("the file is {}: it has {} bytes for the shape ({})",
+                       cut ? "cut short" : "longer than its header says", found, compute::join(array.shape, ", ")));
   }
   return array;
 }
 
 // The text after a key of the header, which is a Python dict.
 std::string_view npy_entry(const Input& input, std::string_view header, std::string_view key) {
-  const std::size_t at = header.find(fmt::format("'{}'", key));
+  const std::size_t at = header.find(std::format("'{}'", key));
   const std::size_t colon = header.find(':', at);
-  if (colon == std::string_view::npos) reject(input.name, fmt::format("the .npy header lacks '{}'", key));
+  if (colon == std::string_view::npos) reject(input.name, std::format("the .npy header lacks '{}'", key));
   return trim(header.substr(colon + 1));
 }
 
@@ -66,7 +66,7 @@ Element npy_element(const Input& input, std::string_view entry) {
     if (is_text || size == 2 || size == 4 || size == 8 || (size == 1 && !element.is_real())) return element;
   }
   reject(input.name,
-         fmt::format(
+         std::format(
              "arrays of the type '{}' are not read: save numbers with .astype('float32'), or text with .astype(str)",
              type.empty() ? "record" : type.substr(0, 8)));
 }
@@ -91,7 +91,7 @@ Element safetensors_element(const Input& input, std::string_view type) {
       {"U32", {Kind::kUnsigned, 4}},    {"U16", {Kind::kUnsigned, 2}}, {"U8", {Kind::kUnsigned, 1}},
       {"BOOL", {Kind::kBool, 1}}};
   if (!kElements.contains(type))
-    reject(input.name, fmt::format("tensors of the type {:.16} are not read: save them as float32", type));
+    reject(input.name, std::format("tensors of the type {:.16} are not read: save them as float32", type));
   return kElements.at(type);
 }
 
@@ -136,7 +136,7 @@ std::vector<Array> read_npz(const Input& input) {
     const std::string name = stored_name != nullptr ? stored_name : "";
     if (!name.ends_with(".npy"))
       reject(input.name, "this is a zip file but no .npz file: save a spreadsheet as CSV, and tensors as safetensors");
-    const std::string place = fmt::format("{}, {}", input.name, name);
+    const std::string place = std::format("{}, {}", input.name, name);
     const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> entry(zip_fopen_index(archive.get(), i, 0), zip_fclose);
     arrays.push_back(read_npy(Input::spool(place, [&](std::span<char> buffer) {
       const zip_int64_t count = entry ? zip_fread(entry.get(), buffer.data(), buffer.size()) : -1;
@@ -151,15 +151,15 @@ std::vector<Array> read_npz(const Input& input) {
 Array read_vecs(const Input& input, bool bytes) {
   const std::size_t dimensions = header_number(input, 0, 4);
   if (dimensions == 0 || dimensions > kMaxDimensions) {
-    reject(input.name + ", row 0", fmt::format("a vector has 1 to {} dimensions, not {}", kMaxDimensions, dimensions));
+    reject(input.name + ", row 0", std::format("a vector has 1 to {} dimensions, not {}", kMaxDimensions, dimensions));
   }
   const Element element = bytes ? Element{Kind::kUnsigned, 1} : Element{Kind::kReal, 4};
   const std::size_t stride = 4 + dimensions * element.size;
   std::size_t rows = 0;
   for (std::size_t at = 0; at < input.bytes.size(); at += stride, ++rows) {
-    const auto place = [&] { return fmt::format("{}, row {}", input.name, rows); };
+    const auto place = [&] { return std::format("{}, row {}", input.name, rows); };
     if (at + 4 <= input.bytes.size() && header_number(input, at, 4) != dimensions) {
-      reject(place(), fmt::format("the vector has {} dimensions where {} are expected", header_number(input, at, 4),
+      reject(place(), std::format("the vector has {} dimensions where {} are expected", header_number(input, at, 4),
                                   dimensions));
     }
     if (at + stride > input.bytes.size()) reject(place(), "the file is cut short");
@@ -182,11 +182,11 @@ std::vector<Array> read_safetensors(const Input& input) {
       for (const auto size : simdjson::dom::array(entry["shape"])) array.shape.push_back(size.get_uint64().value());
       const std::size_t first = std::min<std::size_t>(entry["data_offsets"].at(0).get_uint64().value(), data.size());
       const std::size_t end = std::max<std::size_t>(entry["data_offsets"].at(1).get_uint64().value(), first);
-      array.data = {fmt::format("{}, {}", input.name, name), data.substr(first, end - first), input.owner};
+      array.data = {std::format("{}, {}", input.name, name), data.substr(first, end - first), input.owner};
       arrays.push_back(packed(std::move(array), false));
     }
   } catch (const simdjson::simdjson_error& error) {
-    reject(input.name, fmt::format("the safetensors header is malformed: {}", error.what()));
+    reject(input.name, std::format("the safetensors header is malformed: {}", error.what()));
   }
   return arrays;
 }

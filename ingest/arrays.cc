@@ -1,16 +1,15 @@
 #include "ingest/arrays.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <format>
 #include <limits>
 #include <utility>
 
+#include "compute/text.h"
 #include "whyvec/limits.h"
 
 namespace whyvec::ingest {
@@ -62,7 +61,7 @@ class ArrayTable final : public Table {
     ++taken_;
     return true;
   }
-  std::string place() const override { return taken_ == 0 ? name_ : fmt::format("{}, row {}", name_, taken_ - 1); }
+  std::string place() const override { return taken_ == 0 ? name_ : std::format("{}, row {}", name_, taken_ - 1); }
   std::uint64_t size() const override { return arrays_[0].shape[0]; }
 
   std::optional<Value> value(std::size_t column) const override {
@@ -143,20 +142,20 @@ std::unique_ptr<Table> open_arrays(const std::string& name, std::vector<Array> a
   };
   if (arrays.empty()) reject(name, "the file holds no array");
   const Array main = std::ranges::max(arrays, {}, rank);
-  const std::string shape = fmt::format("({})", fmt::join(main.shape, ", "));
+  const std::string shape = std::format("({})", compute::join(main.shape, ", "));
   if (main.shape.empty() || main.shape.size() > 2)
-    reject(name, fmt::format("the array's shape is {}, and must be (rows, dimensions)", shape));
+    reject(name, std::format("the array's shape is {}, and must be (rows, dimensions)", shape));
   if (main.shape.size() == 2 && (main.shape[1] == 0 || main.shape[1] > kMaxDimensions)) {
-    reject(name, fmt::format("the array's shape is {}, and a vector has 1 to {} dimensions", shape, kMaxDimensions));
+    reject(name, std::format("the array's shape is {}, and a vector has 1 to {} dimensions", shape, kMaxDimensions));
   }
   std::erase_if(arrays, [&](const Array& array) {
     const bool fits = (array.shape.size() == 1 || array.shape.size() == 2) && array.shape[0] == main.shape[0];
     const std::string lower = lower_case(array.name);
     if (!fits && (lower == "id" || lower == "ids"))
-      reject(name, fmt::format("'{}' does not have the {} rows of '{}'", array.name, main.shape[0], main.name));
+      reject(name, std::format("'{}' does not have the {} rows of '{}'", array.name, main.shape[0], main.name));
     if (!fits)
       notify(purpose.options,
-             fmt::format("{}: '{}' is left out, since it does not have {} rows", name, array.name, main.shape[0]));
+             std::format("{}: '{}' is left out, since it does not have {} rows", name, array.name, main.shape[0]));
     return !fits;
   });
   return std::make_unique<ArrayTable>(name, std::move(arrays));

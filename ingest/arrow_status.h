@@ -2,8 +2,8 @@
 
 #include <arrow/result.h>
 #include <arrow/status.h>
-#include <fmt/format.h>
 
+#include <format>
 #include <string_view>
 #include <utility>
 
@@ -17,7 +17,7 @@ struct ArrowCheck {
   std::string problem;
 
   void operator()(const arrow::Status& status) const {
-    if (!status.ok()) throw Error(code, fmt::format("{} ({})", problem, status.message()));
+    if (!status.ok()) throw Error(code, std::format("{} ({})", problem, status.message()));
   }
 
   template <class T>

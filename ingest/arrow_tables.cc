@@ -9,12 +9,11 @@
 #include <arrow/scalar.h>
 #include <arrow/table.h>
 #include <arrow/util/key_value_metadata.h>
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/file_reader.h>
 #include <parquet/metadata.h>
 
+#include <format>
 #include <functional>
 #include <utility>
 
@@ -52,9 +51,10 @@ bool is_list(const DataType& type) {
 bool is_uuid(const DataType& type) { return type.id() == Type::FIXED_SIZE_BINARY && type.byte_width() == 16; }
 
 std::string uuid_text(const std::uint8_t* bytes) {
-  const auto part = [&](int first, int end) { return fmt::join(bytes + first, bytes + end, ""); };
-  return fmt::format("{:02x}-{:02x}-{:02x}-{:02x}-{:02x}", part(0, 4), part(4, 6), part(6, 8), part(8, 10),
-                     part(10, 16));
+  std::string text;
+  for (int i = 0; i < 16; ++i)
+    text += std::format("{}{:02x}", i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "", bytes[i]);
+  return text;
 }
 
 bool is_readable(const DataType& type) {
@@ -109,13 +109,13 @@ class ArrowTable final : public Table {
       const DataType& type = *cells->type();
       const std::string& id = purpose.options.id_column;
       if (!is_readable(type) && lower_case(name) == (id.empty() ? "id" : lower_case(id)))
-        reject(input_.name, fmt::format("'{}' holds {}, and ids must be text or integers", name, type.ToString()));
+        reject(input_.name, std::format("'{}' holds {}, and ids must be text or integers", name, type.ToString()));
       if (!is_readable(type))
         return notify(purpose.options,
-                      fmt::format("{}: '{}' is left out, since it holds {}", input_.name, name, type.ToString()));
+                      std::format("{}: '{}' is left out, since it holds {}", input_.name, name, type.ToString()));
       if (is_period(field))
         return notify(purpose.options,
-                      fmt::format("{}: '{}' is left out, since it holds pandas periods: save them with .astype(str)",
+                      std::format("{}: '{}' is left out, since it holds pandas periods: save them with .astype(str)",
                                   input_.name, name));
       auto kind = element_of(type) ? Column::Kind::kNumber : Column::Kind::kOther;
       if (const auto element = is_list(type) ? element_of(*type.field(0)->type()) : std::nullopt) {
@@ -142,7 +142,7 @@ class ArrowTable final : public Table {
   }
 
   std::string place() const override {
-    return taken_ == 0 ? input_.name : fmt::format("{}, row {}", input_.name, taken_ - 1);
+    return taken_ == 0 ? input_.name : std::format("{}, row {}", input_.name, taken_ - 1);
   }
   std::uint64_t size() const override { return rows_; }
 

@@ -1,14 +1,14 @@
 // SAELens and sparsify checkpoints. Each architecture is folded into the one form of Dictionary.
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <simdjson.h>
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <numeric>
 #include <utility>
 
+#include "compute/text.h"
 #include "ingest/arrays.h"
 #include "whyvec/error.h"
 #include "whyvec/ingest.h"
@@ -35,7 +35,7 @@ class Checkpoint {
   template <class T>
   T setting(std::string_view pointer, T absent) const {
     simdjson::dom::element value;
-    if (config_.at_pointer(fmt::format("/{}", pointer)).get(value) != simdjson::SUCCESS || value.is_null())
+    if (config_.at_pointer(std::format("/{}", pointer)).get(value) != simdjson::SUCCESS || value.is_null())
       return absent;
     if (value.get(absent) != simdjson::SUCCESS) refuse(pointer, simdjson::minify(value));
     return absent;
@@ -48,7 +48,7 @@ class Checkpoint {
 
   [[noreturn]] void refuse(std::string_view key, std::string_view value) const {
     throw Error(ErrorCode::kUnsupported,
-                fmt::format("{}: whyvec does not know the setting {} = {:.60}", config_name_, key, value));
+                std::format("{}: whyvec does not know the setting {} = {:.60}", config_name_, key, value));
   }
 
   float input_scale() const {
@@ -58,7 +58,7 @@ class Checkpoint {
     if (parser.load(file.string())["scaling_factor"].get(scale) == simdjson::SUCCESS && scale > 0)
       return static_cast<float>(scale);
     throw Error(ErrorCode::kUnsupported,
-                fmt::format("{}: under normalize_activations = expected_average_only_in the inputs are scaled, and {} "
+                std::format("{}: under normalize_activations = expected_average_only_in the inputs are scaled, and {} "
                             "does not say by how much: use the weights that SAELens saves at the end of training",
                             config_name_, file.string()));
   }
@@ -68,12 +68,12 @@ class Checkpoint {
   // Each tensor is taken once.
   std::vector<float> take(std::string_view name, const std::vector<std::size_t>& shape, bool transpose = false) {
     const auto found = std::ranges::find(arrays_, name, &Array::name);
-    if (found == arrays_.end()) reject(weights_name_, fmt::format("the tensor {} is missing", name));
+    if (found == arrays_.end()) reject(weights_name_, std::format("the tensor {} is missing", name));
     Array array = std::move(*found);
     arrays_.erase(found);
     if (array.shape != shape) {
-      reject(weights_name_, fmt::format("{} has the shape ({}), and cfg.json implies ({})", name,
-                                        fmt::join(array.shape, ", "), fmt::join(shape, ", ")));
+      reject(weights_name_, std::format("{} has the shape ({}), and cfg.json implies ({})", name,
+                                        compute::join(array.shape, ", "), compute::join(shape, ", ")));
     }
     if (transpose) {
       std::ranges::reverse(array.shape);
@@ -84,7 +84,7 @@ class Checkpoint {
 
   void check_sizes(std::size_t m, std::size_t d) const {
     if (m > 0 && m <= kMaxConcepts && d > 0 && d <= kMaxDimensions) return;
-    reject(config_name_, fmt::format("a dictionary has 1 to {} concepts and 1 to {} dimensions, not {} and {}",
+    reject(config_name_, std::format("a dictionary has 1 to {} concepts and 1 to {} dimensions, not {} and {}",
                                      kMaxConcepts, kMaxDimensions, m, d));
   }
 
@@ -92,7 +92,7 @@ class Checkpoint {
   void check_all_taken() const {
     if (!arrays_.empty())
       throw Error(ErrorCode::kUnsupported,
-                  fmt::format("{}: whyvec does not know the tensor {}", weights_name_, arrays_[0].name));
+                  std::format("{}: whyvec does not know the tensor {}", weights_name_, arrays_[0].name));
   }
 
  private:
@@ -211,7 +211,7 @@ Dictionary read_dictionary(const std::filesystem::path& path) {
   if (!std::filesystem::exists(weights, ignored) || weights.extension() != ".safetensors") {
     throw Error(
         ErrorCode::kNotFound,
-        fmt::format(
+        std::format(
             "{} is no checkpoint: that is a folder with cfg.json and sae_weights.safetensors or sae.safetensors",
             path.string()));
   }

@@ -1,10 +1,10 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <cmath>
+#include <format>
 #include <string>
 #include <vector>
 
+#include "compute/text.h"
 #include "ingest/output.h"
 #include "whyvec/error.h"
 #include "whyvec/ingest.h"
@@ -18,11 +18,11 @@ class Safetensors {
     const std::size_t first = data_.size();
     data_.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
     entries_.push_back(
-        fmt::format(R"("{}":{{"dtype":"F32","shape":{},"data_offsets":[{},{}]}})", name, shape, first, data_.size()));
+        std::format(R"("{}":{{"dtype":"F32","shape":{},"data_offsets":[{},{}]}})", name, shape, first, data_.size()));
   }
 
   std::string bytes() const {
-    std::string header = fmt::format("{{{}}}", fmt::join(entries_, ","));
+    std::string header = std::format("{{{}}}", compute::join(entries_, ","));
     header.append((8 - header.size() % 8) % 8, ' ');
     const std::uint64_t length = header.size();
     return std::string(reinterpret_cast<const char*>(&length), sizeof length) + header + data_;
@@ -45,7 +45,7 @@ std::string add_saelens_encoder(const Dictionary& sae, Safetensors& tensors) {
   tensors.add("W_enc", {sae.dimensions, m}, transposed(sae.encoder, m, sae.dimensions));
   if (sae.gain.empty() && sae.shift.empty()) {
     tensors.add("b_enc", {m}, sae.encoder_bias);
-    if (sae.active > 0) return fmt::format(R"("architecture": "topk", "k": {})", sae.active);
+    if (sae.active > 0) return std::format(R"("architecture": "topk", "k": {})", sae.active);
     if (sae.threshold.empty()) return R"("architecture": "standard")";
     tensors.add("threshold", {m}, sae.threshold);
     return R"("architecture": "jumprelu")";
@@ -84,9 +84,9 @@ void whyvec::write_dictionary(const Dictionary& dictionary, const std::filesyste
   if (dictionary.grouped) {
     tensors.add("encoder.weight", {m, d}, dictionary.encoder);
     tensors.add("encoder.bias", {m}, dictionary.encoder_bias);
-    settings = fmt::format(R"("activation": "groupmax", "k": {}, "num_latents": {})", dictionary.active, m);
+    settings = std::format(R"("activation": "groupmax", "k": {}, "num_latents": {})", dictionary.active, m);
   } else {
-    settings = fmt::format(
+    settings = std::format(
         R"({}, "d_sae": {}, "dtype": "float32", "device": "cpu", "apply_b_dec_to_input": true, "normalize_activations": "none")",
         add_saelens_encoder(dictionary, tensors), m);
   }
@@ -94,7 +94,7 @@ void whyvec::write_dictionary(const Dictionary& dictionary, const std::filesyste
   write_file(folder / (dictionary.grouped ? "sae.safetensors" : "sae_weights.safetensors"), tensors.bytes());
   write_file(
       folder / "cfg.json",
-      fmt::format(
+      std::format(
           R"({{"d_in": {}, {}, "metadata": {{"sae_lens_version": "6.0.0", "whyvec_input_length": {}, "whyvec_first_number": {}}}}})"
           "\n",
           d, settings, dictionary.input_length, dictionary.first_number));

@@ -1,10 +1,11 @@
 #include "ingest/codes.h"
 
 #include <arrow/io/file.h>
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+
+#include <format>
 
 #include "compute/job.h"
+#include "compute/text.h"
 #include "ingest/arrow_status.h"
 #include "ingest/parquet_writing.h"
 
@@ -50,7 +51,7 @@ void write_copy(const Store& store, const std::filesystem::path& path, const com
   const auto file = check(arrow::io::FileOutputStream::Open(path));
   const auto cell = [](std::string_view text) {
     if (text.find('\0') == std::string_view::npos) return escaped(text, "\\\t\n\r", "\\tnr");
-    throw Error(ErrorCode::kInvalidInput, fmt::format("PostgreSQL cannot hold the NUL in {:?}", text.substr(0, 200)));
+    throw Error(ErrorCode::kInvalidInput, std::format("PostgreSQL cannot hold the NUL in {:?}", text.substr(0, 200)));
   };
   const Explainer explainer = store.explainer();
   const auto items = store.items();
@@ -59,8 +60,8 @@ void write_copy(const Store& store, const std::filesystem::path& path, const com
   for (Item item; items->next(item);) {
     Code code = explainer.code(item.vector);
     for (std::string& name : code.names) name = '"' + escaped(name, "\\\"", "\\\"") + '"';
-    lines += fmt::format("{}\t{{{}}}\t{{{}}}\t{}\n", cell(item.id), fmt::join(code.concepts, ","),
-                         cell(fmt::format("{}", fmt::join(code.names, ","))), code.sparsevec());
+    lines += std::format("{}\t{{{}}}\t{{{}}}\t{}\n", cell(item.id), compute::join(code.concepts, ","),
+                         cell(compute::join(code.names, ",")), code.sparsevec());
     if (++done % 1024 != 0) continue;
     check(file->Write(std::exchange(lines, {})));
     job.report("exporting", done, items->size());

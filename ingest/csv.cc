@@ -1,7 +1,7 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
+#include <format>
 #include <set>
 #include <utility>
 
@@ -50,7 +50,7 @@ class Csv final : public Table {
       const bool spills = std::any_of(cells.begin() + static_cast<std::ptrdiff_t>(std::min(names.size(), cells.size())),
                                       cells.end(), [](const std::string& cell) { return !trim(cell).empty(); });
       if (cells.size() < least_width_ || spills) {
-        reject(rows.place(), fmt::format("the line has {} cells where {} are expected", cells.size(), least_width_));
+        reject(rows.place(), std::format("the line has {} cells where {} are expected", cells.size(), least_width_));
       }
       for (std::size_t i = 0; i < std::min(names.size(), cells.size()); ++i) {
         if (typed[i]) types_[i].observe(cells[i], rows);
@@ -63,7 +63,7 @@ class Csv final : public Table {
     const bool counts = rows_ >= kRowsThatCount && (counts_from[0] || counts_from[1]);
     if (counts && headless_) {
       notify(purpose.options,
-             fmt::format("{}: the first column counts the rows, so it is taken for no part of the vector", input.name));
+             std::format("{}: the first column counts the rows, so it is taken for no part of the vector", input.name));
       names[0] = "column_1";
     }
     for (std::size_t i = 0; i < names.size(); ++i) add_column(std::move(names[i]), types_[i].kind(), counts && i == 0);
@@ -80,7 +80,7 @@ class Csv final : public Table {
     if (told_.insert(column).second) {
       notify(
           options_,
-          fmt::format("'{}' is read as text, since it may hold versions: {}. Pass `decimal=point` if they are numbers",
+          std::format("'{}' is read as text, since it may hold versions: {}. Pass `decimal=point` if they are numbers",
                       columns()[column].name, type.version()));
     }
     return type.read(cell(column)).transform([&](const Value& /*number*/) {
@@ -112,7 +112,7 @@ class Csv final : public Table {
           2 * filled <= records_.usual_width() && (filled == 1 || records_.cells().size() < records_.usual_width());
       const bool comment = records_.cells()[0].starts_with("# ") && filled < records_.usual_width();
       if (!short_of_names && !comment) break;
-      notify(purpose.options, fmt::format("{} is taken for a title, and passed over", records_.place()));
+      notify(purpose.options, std::format("{} is taken for a title, and passed over", records_.place()));
     }
     std::vector<std::string> names = records_.cells();
     least_width_ = names.size();
@@ -128,9 +128,9 @@ class Csv final : public Table {
     std::set<std::string> seen;
     for (std::size_t i = 0; i < names.size(); ++i) {
       padded_ = padded_ || trim(names[i]) != names[i];
-      names[i] = trim(names[i]).empty() ? fmt::format("column_{}", i + 1) : std::string(trim(names[i]));
+      names[i] = trim(names[i]).empty() ? std::format("column_{}", i + 1) : std::string(trim(names[i]));
       if (!seen.insert(lower_case(names[i])).second)
-        reject(records_.place(), fmt::format("two columns are named '{}'", names[i]));
+        reject(records_.place(), std::format("two columns are named '{}'", names[i]));
     }
     return names;
   }

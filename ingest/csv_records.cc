@@ -1,9 +1,9 @@
 #include "ingest/csv_records.h"
 
-#include <fmt/format.h>
 #include <simdjson.h>
 
 #include <algorithm>
+#include <format>
 #include <map>
 #include <utility>
 
@@ -41,7 +41,7 @@ CsvRecords::CsvRecords(Input input, bool spaces) : input_(std::move(input)), res
 }
 
 std::string CsvRecords::place() const {
-  return line_ == 0 ? input_.name : fmt::format("{}, line {}", input_.name, line_);
+  return line_ == 0 ? input_.name : std::format("{}, line {}", input_.name, line_);
 }
 
 bool CsvRecords::is_empty() const {

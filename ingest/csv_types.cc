@@ -1,8 +1,7 @@
 #include "ingest/csv_types.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <utility>
 
 #include "ingest/spellings.h"
@@ -17,7 +16,7 @@ void CsvType::Readings::observe(std::string_view cell, const CsvRecords& records
   first = by_first.has_value();
   second = by_second.has_value();
   if (first && second && by_first != by_second && open_case.empty())
-    open_case = fmt::format("{}: {}", records.place(), cell);
+    open_case = std::format("{}: {}", records.place(), cell);
 }
 
 void CsvType::observe(std::string_view cell, const CsvRecords& records) {
@@ -41,7 +40,7 @@ void CsvType::observe(std::string_view cell, const CsvRecords& records) {
   if (short_year_.empty() && (dates_.first || dates_.second)) {
     const std::string year = parse_date(cell, !dates_.first).value_or("").substr(0, 4);
     if (!cell.contains(year))
-      short_year_ = fmt::format("{} has '{}', which is taken for a day of {}", records.place(), cell, year);
+      short_year_ = std::format("{} has '{}', which is taken for a day of {}", records.place(), cell, year);
   }
   const bool fits = numbers_.first || numbers_.second || dates_.first || dates_.second;
   constexpr std::size_t kEnoughToJudge = 1000;
@@ -52,7 +51,7 @@ void CsvType::observe(std::string_view cell, const CsvRecords& records) {
     const bool alone =
         parse_number(amount, false) || parse_number(amount, true) || parse_date(cell, false) || parse_date(cell, true);
     typed_ += alone ? 1 : 0;
-    if (misfit_.empty()) misfit_ = fmt::format("{} has '{:.40}'", records.place(), cell);
+    if (misfit_.empty()) misfit_ = std::format("{} has '{:.40}'", records.place(), cell);
   }
 }
 
@@ -63,7 +62,7 @@ void CsvType::observe_version(std::string_view cell, const CsvRecords& records) 
   may_be_versions_ = point > 0 && point <= 4 && decimals > 0 && decimals <= 2 && !cell.starts_with('-');
   has_one_decimal_ = has_one_decimal_ || decimals == 1;
   if (version_.empty() && decimals == 2 && cell.ends_with('0'))
-    version_ = fmt::format("{} has '{}'", records.place(), cell);
+    version_ = std::format("{} has '{}'", records.place(), cell);
 }
 
 void CsvType::keep_text() {
@@ -76,7 +75,7 @@ void CsvType::doubt_decimal_commas(std::string_view name, char separator, const 
   numbers_.second = has_comma_;  // 192.168.100.200 is no number.
   if (!numbers_.second) typed_ = 0;
   if (numbers_.second && separator == ',')
-    notify(options, fmt::format("'{}' is read as numbers with decimal commas", name));
+    notify(options, std::format("'{}' is read as numbers with decimal commas", name));
 }
 
 void CsvType::settle(std::span<CsvType> types, std::span<const std::string> names, char separator,
@@ -126,9 +125,9 @@ void CsvType::finish(std::string_view name, const ReadOptions& options) {
   if (type_ != Type::kNumber || is_number || !may_be_versions_ || !(has_one_decimal_ || lower.contains("version")))
     version_.clear();
   if (type_ == Type::kDate && !short_year_.empty())
-    notify(options, fmt::format("'{}' has years of two digits, which leave the century open: {}", name, short_year_));
+    notify(options, std::format("'{}' has years of two digits, which leave the century open: {}", name, short_year_));
   if (type_ == Type::kText && 2 * typed_ > cells_) {
-    notify(options, fmt::format("'{}' is read as text, though most of it is numbers or dates: {}", name, misfit_));
+    notify(options, std::format("'{}' is read as text, though most of it is numbers or dates: {}", name, misfit_));
   }
 }
 

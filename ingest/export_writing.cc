@@ -1,6 +1,6 @@
-#include <fmt/format.h>
 
 #include <algorithm>
+#include <format>
 #include <utility>
 
 #include "ingest/codes.h"
@@ -129,7 +129,7 @@ void write_export(const Store& store, const fs::path& folder, std::optional<Code
                               {"distinct", info.distinct},
                               {"fields", List(info.declared_fields.begin(), info.declared_fields.end())},
                               {"next_number", static_cast<std::int64_t>(info.next_number.value_or(0))},
-                              {"variance_explained", fmt::format("{}", info.quality.variance_explained)},
+                              {"variance_explained", std::format("{}", info.quality.variance_explained)},
                               {"id_column", columns.id},
                               {"vector_column", columns.vector}}) +
                  '\n');

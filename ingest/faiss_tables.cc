@@ -1,4 +1,5 @@
-#include <fmt/format.h>
+
+#include <format>
 
 #include "compute/faiss_file.h"
 #include "ingest/table.h"
@@ -18,7 +19,7 @@ class FaissTable final : public Table {
   }
 
   bool advance() override { return ++taken_ <= file_.size(); }
-  std::string place() const override { return taken_ == 0 ? name_ : fmt::format("{}, row {}", name_, taken_ - 1); }
+  std::string place() const override { return taken_ == 0 ? name_ : std::format("{}, row {}", name_, taken_ - 1); }
   std::uint64_t size() const override { return file_.size(); }
 
   std::optional<Value> value(std::size_t column) const override {

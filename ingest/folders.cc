@@ -1,12 +1,12 @@
 #include "ingest/folders.h"
 
 #include <arrow/util/uri.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstring>
+#include <format>
 #include <ranges>
 #include <set>
 
@@ -96,11 +96,11 @@ std::vector<fs::path> files_under(const fs::path& folder, const ReadOptions& opt
         files.push_back(entry->path());
       }
     }
-    if (error) unread.push_back(fmt::format("{}: {}", path.string(), error.message()));
+    if (error) unread.push_back(std::format("{}: {}", path.string(), error.message()));
     if (error && path == folder) throw Error(ErrorCode::kIo, "cannot list " + unread[0]);
   }
   if (!unread.empty())
-    notify(options, fmt::format("{} of the folders below {} cannot be read and are left out, such as {}", unread.size(),
+    notify(options, std::format("{} of the folders below {} cannot be read and are left out, such as {}", unread.size(),
                                 folder.string(), unread[0]));
   std::ranges::sort(files, in_numeric_order);
   return files;
@@ -119,7 +119,7 @@ std::vector<Shard> shards_of(const fs::path& input, const ReadOptions& options, 
   const std::size_t kind = kind_of(std::ranges::min(files, {}, kind_of));
   const auto others = std::ranges::stable_partition(files, [&](const fs::path& file) { return kind_of(file) == kind; });
   if (!others.empty()) {
-    notify(options, fmt::format("only the {} files of {} are read, and not {} others such as {}", kKinds[kind],
+    notify(options, std::format("only the {} files of {} are read, and not {} others such as {}", kKinds[kind],
                                 input.string(), others.size(), others.front().string()));
   }
   std::vector<Shard> shards;
@@ -133,16 +133,16 @@ bool is_binary_table(const fs::path& file) { return kind_of(file) < kind_of("a.j
 
 std::string fingerprint_of(std::vector<fs::path> files, const ReadOptions& options) {
   if (files.empty() || options.meta_table != nullptr) return {};
-  std::string text = fmt::format("{}\n{}\n{}\n{} {}", options.id_column, options.vector_column, options.text_column,
+  std::string text = std::format("{}\n{}\n{}\n{} {}", options.id_column, options.vector_column, options.text_column,
                                  static_cast<int>(options.dates), static_cast<int>(options.decimal));
   if (!options.meta.empty()) files.push_back(options.meta);
   for (const fs::path& file : files) {
     std::error_code error;
     if (file == "-" || !fs::is_regular_file(file, error)) return {};
-    text += fmt::format("\n{} {} {}", fs::absolute(file, error).string(), fs::file_size(file, error),
+    text += std::format("\n{} {} {}", fs::absolute(file, error).string(), fs::file_size(file, error),
                         fs::last_write_time(file, error).time_since_epoch().count());
   }
-  return fmt::format("{} {}", text.size(), std::hash<std::string>()(text));
+  return std::format("{} {}", text.size(), std::hash<std::string>()(text));
 }
 
 }  // namespace whyvec::ingest

@@ -1,8 +1,7 @@
 // Tables of places, location embeddings, and GeoCLIP's weights.
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <map>
 
 #include "ingest/arrays.h"
@@ -19,7 +18,7 @@ namespace fs = std::filesystem;
 
 template <class Source>
 Location require_location(const Metadata& meta, const Source& source, std::size_t so_far) {
-  if (so_far == kMaxPlaces) reject(source.place(), fmt::format("a table has at most {} places", kMaxPlaces));
+  if (so_far == kMaxPlaces) reject(source.place(), std::format("a table has at most {} places", kMaxPlaces));
   try {
     if (const auto location = location_of(meta)) return *location;
   } catch (const Error& error) {
@@ -39,7 +38,7 @@ class Tensors {
   std::vector<float> floats(const std::string& name) const {
     const auto found = arrays_.find(name);
     if (found == arrays_.end() || found->second.shape.size() > 2)
-      reject(file_, fmt::format("these are not GeoCLIP's weights, which have the tensor {}", name));
+      reject(file_, std::format("these are not GeoCLIP's weights, which have the tensor {}", name));
     Array array = found->second;
     if (array.shape.empty()) array.shape = array.strides = {1};
     return array.floats();
@@ -70,11 +69,11 @@ GeoModel read_location_embeddings(const std::filesystem::path& file, const ReadO
   auto& [network, places, embeddings] = model.encoder;
   for (Item row; rows->next(row);) {
     if (!places.empty() && row.vector.size() != model.encoder.dimensions()) {
-      ingest::reject(rows->place(), fmt::format("the vector has {} dimensions where {} are expected", row.vector.size(),
+      ingest::reject(rows->place(), std::format("the vector has {} dimensions where {} are expected", row.vector.size(),
                                                 model.encoder.dimensions()));
     }
     if (embeddings.size() + row.vector.size() > kMaxLocationValues)
-      ingest::reject(rows->place(), fmt::format("location embeddings have at most {} values", kMaxLocationValues));
+      ingest::reject(rows->place(), std::format("location embeddings have at most {} values", kMaxLocationValues));
     places.push_back(ingest::require_location(row.meta, *rows, places.size()));
     embeddings.insert(embeddings.end(), row.vector.begin(), row.vector.end());
   }
@@ -88,7 +87,7 @@ GeoModel read_geoclip(const std::filesystem::path& folder) {
   if (std::error_code ignored; !std::filesystem::exists(gallery, ignored)) {
     throw Error(
         ErrorCode::kNotFound,
-        fmt::format("{} lacks gallery.csv: `./dev model geoclip FOLDER` makes GeoCLIP's folder", folder.string()));
+        std::format("{} lacks gallery.csv: `./dev model geoclip FOLDER` makes GeoCLIP's folder", folder.string()));
   }
   const ingest::Tensors tensors(folder / "model.safetensors");
   GeoModel model{
@@ -97,7 +96,7 @@ GeoModel read_geoclip(const std::filesystem::path& folder) {
       .coverage = read_places(gallery),
       .reach = kReach};
   for (std::size_t i = 0;; ++i) {
-    const std::string name = fmt::format("location_encoder.LocEnc{}.", i);
+    const std::string name = std::format("location_encoder.LocEnc{}.", i);
     if (i > 0 && !tensors.has(name + "capsule.0.b")) return model;
     Branch& branch = model.encoder.network.emplace_back(tensors.floats(name + "capsule.0.b"));
     for (const char* layer : {"capsule.1", "capsule.3", "capsule.5", "head.0"})

@@ -1,11 +1,11 @@
 #include "ingest/input.h"
 
-#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <cerrno>
 #include <cstdio>
+#include <format>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -24,7 +24,7 @@ void check(bool done, std::string_view name) {
   if (done) return;
   const int error = errno;
   throw Error(error == ENOENT ? ErrorCode::kNotFound : ErrorCode::kIo,
-              fmt::format("cannot read {}: {}", name, std::generic_category().message(error)));
+              std::format("cannot read {}: {}", name, std::generic_category().message(error)));
 }
 
 Input map(std::string name, std::FILE* file, std::size_t size) {
@@ -50,7 +50,7 @@ Input spool_stream(const std::string& name, std::FILE* file) {
 }  // namespace
 
 void reject(std::string_view place, std::string_view problem) {
-  throw Error(ErrorCode::kInvalidInput, fmt::format("{}: {}", place, problem));
+  throw Error(ErrorCode::kInvalidInput, std::format("{}: {}", place, problem));
 }
 
 void Input::check_whole() const {

@@ -1,5 +1,5 @@
-#include <fmt/format.h>
 
+#include <format>
 #include <ranges>
 #include <utility>
 
@@ -119,7 +119,7 @@ std::unique_ptr<ItemSource> read_items(ArrowArrayStream& table, const ReadOption
 
 std::unique_ptr<ItemSource> read_items(const VectorArray& array, const ReadOptions& options) {
   if (!array.ids.empty() && array.ids.size() != array.rows)
-    throw Error(ErrorCode::kInvalidInput, fmt::format("there are {} ids for {} vectors", array.ids.size(), array.rows));
+    throw Error(ErrorCode::kInvalidInput, std::format("there are {} ids for {} vectors", array.ids.size(), array.rows));
   return std::make_unique<ingest::FileItems>(
       ingest::open_arrays("the array", {ingest::array_of(array)}, ingest::purpose_with_ids(options, true)), array.ids,
       options);

@@ -1,10 +1,10 @@
 #include "ingest/join.h"
 
-#include <fmt/format.h>
 #include <utf8proc.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <format>
 
 namespace whyvec::ingest {
 namespace {
@@ -53,13 +53,13 @@ bool Join::next_row() {
 void Join::load_rows() {
   while (next_row()) {
     if (!id_) {
-      reject(table_->place(), fmt::format("the vectors have ids, so the metadata needs them too, but its columns are "
+      reject(table_->place(), std::format("the vectors have ids, so the metadata needs them too, but its columns are "
                                           "{}: name one with `id_column`, or add a header line if the file has none",
                                           table_->column_names()));
     }
     const auto [entry, is_new] = rows_.try_emplace(require_text(*table_, *id_));
     if (!is_new)
-      reject(table_->place(), fmt::format("the id '{:.200}' has come before: ids must differ", entry->first));
+      reject(table_->place(), std::format("the id '{:.200}' has come before: ids must differ", entry->first));
     for (auto& [field, value] : row_metadata())
       entry->second.cells.emplace_back(&*fields_.insert(field).first, std::move(value));
     if (!compute::is_ascii(entry->first)) composed_.try_emplace(composed(entry->first), &entry->second);
@@ -75,7 +75,7 @@ Join::Row* Join::find_row(const std::string& id) {
 void Join::merge(Item& item, const std::string& field, const Value& value, const Place& place) const {
   const auto [entry, is_new] = item.meta.try_emplace(field, value);
   if (!is_new && entry->second != value)
-    reject(place(), fmt::format("{} has another value for '{}'", options_.meta.string(), field));
+    reject(place(), std::format("{} has another value for '{}'", options_.meta.string(), field));
 }
 
 void Join::complete(Item& item, const Place& place) {
@@ -97,7 +97,7 @@ void Join::complete(Item& item, const Place& place) {
     return;
   }
   if (!next_row()) {
-    reject(place(), fmt::format("{} has only {} rows, and without ids it needs one for each vector. Its first line was "
+    reject(place(), std::format("{} has only {} rows, and without ids it needs one for each vector. Its first line was "
                                 "taken for a header ({}): add one if it has none",
                                 options_.meta.string(), items_ - 1, table_->column_names()));
   }
@@ -111,7 +111,7 @@ void Join::finish() {
     std::size_t rows = items_;
     while (next_row()) ++rows;
     if (rows > items_)
-      reject(name, fmt::format("it has {} rows for {} vectors, and without ids the counts must agree", rows, items_));
+      reject(name, std::format("it has {} rows for {} vectors, and without ids the counts must agree", rows, items_));
     return;
   }
   std::erase_if(rows_, [](const auto& entry) { return entry.second.used; });
@@ -120,15 +120,15 @@ void Join::finish() {
                              return entry.first;
                            })->first;
   if (unmatched_ == items_) {
-    reject(name, fmt::format("none of its ids, such as '{:.200}', is that of a vector, such as '{:.200}'", unused,
+    reject(name, std::format("none of its ids, such as '{:.200}', is that of a vector, such as '{:.200}'", unused,
                              first_unmatched_));
   }
   if (unmatched_ > 0)
     notify(options_,
-           fmt::format("{} has no row for {} of the vectors, such as '{:.200}'", name, unmatched_, first_unmatched_));
+           std::format("{} has no row for {} of the vectors, such as '{:.200}'", name, unmatched_, first_unmatched_));
   if (!rows_.empty())
     notify(options_,
-           fmt::format("{} of the rows of {} belong to no vector, such as '{:.200}'", rows_.size(), name, unused));
+           std::format("{} of the rows of {} belong to no vector, such as '{:.200}'", rows_.size(), name, unused));
 }
 
 }  // namespace whyvec::ingest

@@ -1,7 +1,7 @@
-#include <fmt/format.h>
 #include <simdjson.h>
 
 #include <algorithm>
+#include <format>
 #include <unordered_map>
 #include <utility>
 
@@ -80,7 +80,7 @@ class JsonLines final : public Table {
 
   std::string place() const override {
     return line_ == 0 ? input_.name
-                      : fmt::format("{}, {} {}", input_.name, elements_.empty() ? "line" : "element", line_);
+                      : std::format("{}, {} {}", input_.name, elements_.empty() ? "line" : "element", line_);
   }
 
   bool mentions(std::size_t column) const override { return cells_[column].has_value(); }
@@ -95,7 +95,7 @@ class JsonLines final : public Table {
     if (!cell || !cell->is_array()) return Table::append_floats(column, out);
     for (const Json element : simdjson::dom::array(*cell)) {
       if (!element.is_number())
-        reject(place(), fmt::format("column {} of the vector is {:.20}", out.size(), simdjson::minify(element)));
+        reject(place(), std::format("column {} of the vector is {:.20}", out.size(), simdjson::minify(element)));
       out.push_back(static_cast<float>(element.get_double().value()));
     }
   }
@@ -114,7 +114,7 @@ class JsonLines final : public Table {
         text.find("NaN") != std::string_view::npos || text.find("Infinity") != std::string_view::npos;
     reject(place(),
            not_finite ? "JSON has no NaN or Infinity: write null for a missing value"
-                      : fmt::format("this is not one whole JSON value in UTF-8 ({})", simdjson::error_message(error)));
+                      : std::format("this is not one whole JSON value in UTF-8 ({})", simdjson::error_message(error)));
   }
 
   void take(Json row) {
@@ -125,7 +125,7 @@ class JsonLines final : public Table {
   void take(const std::string& name, Json json) {
     if (json.is_object()) {
       for (const auto [key, member] : simdjson::dom::object(json))
-        take(name.empty() ? std::string(key) : fmt::format("{}.{}", name, key), member);
+        take(name.empty() ? std::string(key) : std::format("{}.{}", name, key), member);
       return;
     }
     const auto [entry, is_new] = numbers_.try_emplace(name, cells_.size());
@@ -134,7 +134,7 @@ class JsonLines final : public Table {
       add_column(name, kind_of(json));
       cells_.emplace_back();
     }
-    if (cells_[entry->second]) reject(place(), fmt::format("'{}' comes twice", name));
+    if (cells_[entry->second]) reject(place(), std::format("'{}' comes twice", name));
     cells_[entry->second] = json;
   }
 

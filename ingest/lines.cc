@@ -1,8 +1,7 @@
 // Plain text as a table: each line that is not blank is a row of the column `text`.
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <utility>
 
 #include "ingest/table.h"
@@ -25,11 +24,11 @@ class Lines final : public Table {
     }
     if (!line_.empty() && ++rows_ < number_ && !std::exchange(told_, true))
       notify(options_,
-             fmt::format("{} follows a blank line: those are no rows, so rows and lines count differently", place()));
+             std::format("{} follows a blank line: those are no rows, so rows and lines count differently", place()));
     return !line_.empty();
   }
 
-  std::string place() const override { return fmt::format("{}, line {}", input_.name, number_); }
+  std::string place() const override { return std::format("{}, line {}", input_.name, number_); }
   std::optional<Value> value(std::size_t /*column*/) const override { return std::string(line_); }
 
  private:

@@ -1,7 +1,8 @@
 #include "ingest/output.h"
 
 #include <arrow/io/file.h>
-#include <fmt/format.h>
+
+#include <format>
 
 #include "ingest/arrow_status.h"
 #include "storage/files.h"
@@ -17,7 +18,7 @@ void write_file(const std::filesystem::path& path, std::string_view bytes) {
 
 void make_folder(const std::filesystem::path& folder, const std::filesystem::path& original) {
   if (std::error_code ignored; std::filesystem::exists(folder, ignored))
-    throw Error(ErrorCode::kAlreadyExists, fmt::format("{} exists: choose another path", folder.string()));
+    throw Error(ErrorCode::kAlreadyExists, std::format("{} exists: choose another path", folder.string()));
   original.empty() ? storage::make_folder(folder) : storage::make_folder_like(folder, original);
 }
 

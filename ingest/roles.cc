@@ -1,8 +1,7 @@
 #include "ingest/roles.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <functional>
 #include <map>
 #include <utility>
@@ -89,7 +88,7 @@ Positions find_vector_columns(const Table& table, const ReadOptions& options, st
       std::ranges::all_of(numbers, [&](std::size_t i) { return table.columns()[i].kind == Kind::kNumber; });
   std::erase_if(numbers, [&](std::size_t column) { return is_coordinate(table.columns()[column].name); });
   if (numbers.size() > 1 && only_numbers && runs.empty()) return numbers;
-  reject(table.place(), fmt::format("{} of {} may be the vector: name it with `vector_column`, embed one with "
+  reject(table.place(), std::format("{} of {} may be the vector: name it with `vector_column`, embed one with "
                                     "`text_column`, or give metadata alone with `meta`",
                                     lists.empty() && runs.empty() ? "none" : "more than one", table.column_names()));
 }
@@ -110,7 +109,7 @@ Metadata Roles::metadata(const Table& table) const {
 
 std::string require_text(const Table& table, std::size_t column) {
   std::string text = table.text(column);
-  if (text.empty()) reject(table.place(), fmt::format("'{}' is empty", table.columns()[column].name));
+  if (text.empty()) reject(table.place(), std::format("'{}' is empty", table.columns()[column].name));
   return text;
 }
 

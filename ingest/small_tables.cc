@@ -1,9 +1,8 @@
 // Tables of names, pairs and changes.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
+#include <format>
 #include <ranges>
 #include <utility>
 
@@ -25,7 +24,7 @@ float float_or(const Table& table, std::string_view name, float absent) {
 IdPair pair_in(const Table& table) {
   if (table.columns().size() == 2 && !table.find("a")) {
     reject(table.place(),
-           fmt::format("pairs need a header line that names the columns a and b, not {}", table.column_names()));
+           std::format("pairs need a header line that names the columns a and b, not {}", table.column_names()));
   }
   return {require_text(table, table.require("a")), require_text(table, table.require("b"))};
 }
@@ -35,7 +34,7 @@ void check_only(const Table& table, std::string_view op, std::initializer_list<s
   for (const auto& [i, column] : std::views::enumerate(table.columns())) {
     const auto position = static_cast<std::size_t>(i);
     if (!std::ranges::contains(used, position) && table.value(position))
-      reject(table.place(), fmt::format("{} has no use for '{}': leave it out, or empty", op, column.name));
+      reject(table.place(), std::format("{} has no use for '{}': leave it out, or empty", op, column.name));
   }
 }
 
@@ -58,7 +57,7 @@ void add_change(const Table& table, const ReadOptions& options, Batch& batch) {
     return;
   }
   if (op != "put" && op != "update" && op != "remove")
-    reject(table.place(), fmt::format("op is put, update, remove, pair or unpair, not '{:.40}'", op));
+    reject(table.place(), std::format("op is put, update, remove, pair or unpair, not '{:.40}'", op));
   const std::size_t id = table.require(options.id_column.empty() ? "id" : options.id_column);
   if (op == "remove") {
     check_only(table, op, {table.require("op"), id});
@@ -106,7 +105,7 @@ std::vector<ConceptName> read_names(const std::filesystem::path& file, const Rea
     const std::string number(ingest::trim(ingest::require_text(*table, table->require("concept"))));
     const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), name.number);
     if (error != std::errc{} || *end != '\0')
-      ingest::reject(table->place(), fmt::format("'{:.40}' is not a concept's number", number));
+      ingest::reject(table->place(), std::format("'{:.40}' is not a concept's number", number));
     name.name = table->text(table->require("name"));
     name.threshold = ingest::float_or(*table, "threshold", 0);
     name.strength = ingest::float_or(*table, "strength", 1);

@@ -1,12 +1,11 @@
 #include "ingest/spellings.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <chrono>
 #include <cmath>
+#include <format>
 #include <utility>
 
 #include "compute/instant.h"
@@ -70,7 +69,7 @@ std::optional<std::string> parse_offset(std::string_view text) {
   if (skip(text, ":")) digits += take(text, kDigits);
   if (digits.size() <= 2) digits += "00";
   if (sign.size() != 1 || !text.empty() || digits.size() < 3 || digits.size() > 4) return std::nullopt;
-  return fmt::format("{}{:02}:{:02}", sign, number_of(digits) / 100, number_of(digits) % 100);
+  return std::format("{}{:02}:{:02}", sign, number_of(digits) / 100, number_of(digits) % 100);
 }
 
 // "T14:30:00" for what follows a date, or "" if nothing does.
@@ -85,7 +84,7 @@ std::optional<std::string> parse_time(std::string_view text) {
   if (const bool afternoon = skip(text, "pm"); afternoon || skip(text, "am")) hour = hour % 12 + (afternoon ? 12 : 0);
   const std::optional<std::string> offset = parse_offset(trim(text));
   if (!offset || hours.empty() || hour > 23 || minutes.size() != 2 || seconds.size() < 2) return std::nullopt;
-  return fmt::format("T{:02}:{}:{}{}", hour, minutes, seconds, *offset);
+  return std::format("T{:02}:{}:{}{}", hour, minutes, seconds, *offset);
 }
 
 }  // namespace
@@ -183,7 +182,7 @@ std::optional<std::string> parse_date(std::string_view text, bool day_first) {
   if (mark == "-" && parts[0] == year && time->find_first_of("Z+-") != std::string::npos &&
       compute::plain_instant(text))
     return std::string(text);
-  return fmt::format("{:04}-{:02}-{:02}{}", full_year, unsigned{date.month()}, unsigned{date.day()}, *time);
+  return std::format("{:04}-{:02}-{:02}{}", full_year, unsigned{date.month()}, unsigned{date.day()}, *time);
 }
 
 }  // namespace whyvec::ingest

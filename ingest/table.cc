@@ -1,10 +1,9 @@
 #include "ingest/table.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <format>
 #include <ranges>
 #include <utility>
 
@@ -107,7 +106,7 @@ std::string Table::text(std::size_t column) const {
   const auto* real = std::get_if<double>(&*cell);
   if (real != nullptr && std::abs(*real) < 0x1p53 && std::trunc(*real) == *real)
     return std::to_string(std::llround(*real));
-  reject(place(), fmt::format("'{}' must be text or an integer", columns_[column].name));
+  reject(place(), std::format("'{}' must be text or an integer", columns_[column].name));
 }
 
 void Table::append_floats(std::size_t column, std::vector<float>& out) const {
@@ -115,12 +114,12 @@ void Table::append_floats(std::size_t column, std::vector<float>& out) const {
     const std::optional<double> real = compute::as_real(number);
     if (!real)
       reject(place(),
-             fmt::format("'{}' is part of the vector, and holds something other than numbers", columns_[column].name));
+             std::format("'{}' is part of the vector, and holds something other than numbers", columns_[column].name));
     out.push_back(static_cast<float>(*real));
   };
   const std::optional<Value> cell = value(column);
   if (!cell)
-    reject(place(), fmt::format("'{}' is part of the vector, and is empty or not finite", columns_[column].name));
+    reject(place(), std::format("'{}' is part of the vector, and is empty or not finite", columns_[column].name));
   if (const auto* list = std::get_if<List>(&*cell)) {
     std::ranges::for_each(*list, append);
   } else {
@@ -137,14 +136,14 @@ std::optional<std::size_t> Table::find(std::string_view name) const {
 
 std::size_t Table::require(std::string_view name) const {
   if (const auto column = find(name)) return *column;
-  reject(place(), fmt::format("there is no column '{}': the columns are {}", name, column_names()));
+  reject(place(), std::format("there is no column '{}': the columns are {}", name, column_names()));
 }
 
 std::string Table::column_names() const {
   std::string names;
   for (const Column& column : columns_) {
     if (names.size() > 200) return names + ", ...";
-    names += fmt::format("{}'{}'", names.empty() ? "" : ", ", column.name);
+    names += std::format("{}'{}'", names.empty() ? "" : ", ", column.name);
   }
   return names;
 }
@@ -168,7 +167,7 @@ Value unsigned_value(std::uint64_t value) {
 }
 
 double as_written(float value) {
-  const std::string digits = fmt::format("{}", value);
+  const std::string digits = std::format("{}", value);
   double wide = value;
   std::from_chars(digits.data(), digits.data() + digits.size(), wide);
   return wide;

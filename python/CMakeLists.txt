@@ -8,7 +8,7 @@ sources_in(bindings .)
 nanobind_add_module(whyvec_python STABLE_ABI NB_SUPPRESS_WARNINGS ${bindings})
 set_target_properties(whyvec_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY whyvec)
 target_compile_definitions(whyvec_python PRIVATE WHYVEC_VERSION="${PROJECT_VERSION}" NB_DOMAIN=whyvec)
-target_link_libraries(whyvec_python PRIVATE whyvec_app fmt::fmt)
+target_link_libraries(whyvec_python PRIVATE whyvec_app)
 target_link_options(whyvec_python PRIVATE -Wl,--exclude-libs,ALL)
 target_compile_options(whyvec_python PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)  # It misreads variants.
 target_compile_options(nanobind-static-abi3 PRIVATE -w)

@@ -1,6 +1,7 @@
 #include "python/binding.h"
 
 #include <algorithm>
+#include <format>
 
 #include "compute/text.h"
 
@@ -9,10 +10,10 @@ namespace whyvec::python {
 void Parameters::parse(const nb::args& args, const nb::kwargs& kwargs, std::span<nb::handle> positional,
                        void* options) const {
   const auto fail = [&](const std::string& problem) {
-    throw nb::type_error(fmt::format("{}() {}", function_, problem).c_str());
+    throw nb::type_error(std::format("{}() {}", function_, problem).c_str());
   };
   if (args.size() > positional_.size())
-    fail(fmt::format("takes {} positional arguments, not {}: give options by name", positional_.size(), args.size()));
+    fail(std::format("takes {} positional arguments, not {}: give options by name", positional_.size(), args.size()));
   for (std::size_t i = 0; i < args.size(); ++i) positional[i] = args[i];
   for (const auto [key, value] : kwargs) {
     const std::string_view name = nb::borrow<nb::str>(key).c_str();
@@ -21,23 +22,23 @@ void Parameters::parse(const nb::args& args, const nb::kwargs& kwargs, std::span
       try {
         keyword->set(options, value);
       } catch (const nb::builtin_exception& error) {
-        fail(fmt::format("argument '{}': {}", name, error.what()));
+        fail(std::format("argument '{}': {}", name, error.what()));
       } catch (const Error& error) {
-        throw Error(error.code(), fmt::format("{}: {}", name, error.what()));
+        throw Error(error.code(), std::format("{}: {}", name, error.what()));
       }
       continue;
     }
     const auto place = static_cast<std::size_t>(std::ranges::find(positional_, name) - positional_.begin());
-    if (place < args.size()) fail(fmt::format("got '{}' twice", name));
+    if (place < args.size()) fail(std::format("got '{}' twice", name));
     if (place == positional_.size()) {
       std::vector<std::string> known = positional_;
       for (const Member& keyword : keywords_) known.push_back(keyword.name);
-      fail(fmt::format("has no argument '{}': {}", name, compute::suggestion(name, known, "see its help")));
+      fail(std::format("has no argument '{}': {}", name, compute::suggestion(name, known, "see its help")));
     }
     positional[place] = value;
   }
   for (std::size_t i = 0; i < positional_.size(); ++i) {
-    if (!positional[i].is_valid()) fail(fmt::format("needs the argument '{}'", positional_[i]));
+    if (!positional[i].is_valid()) fail(std::format("needs the argument '{}'", positional_[i]));
   }
   // Even unasked, a long call must hear Ctrl-C.
   if (keywords_.empty() || keywords_.back().name != "progress") return;
@@ -51,9 +52,9 @@ std::string Parameters::signature(bool has_self, std::span<const std::string> ty
   if (!keywords_.empty()) parts.emplace_back("*");
   for (const Member& keyword : keywords_) {
     const nb::object value = keyword.get(defaults);
-    parts.push_back(fmt::format("{}: {} = {}", keyword.name, keyword.in(), nb::str(helper("spelled")(value)).c_str()));
+    parts.push_back(std::format("{}: {} = {}", keyword.name, keyword.in(), nb::str(helper("spelled")(value)).c_str()));
   }
-  return fmt::format("def {}({}) -> {}", function_, fmt::join(parts, ", "), result);
+  return std::format("def {}({}) -> {}", function_, compute::join(parts, ", "), result);
 }
 
 void add_function(nb::handle scope, const char* name, bool has_self, Call call, const std::string& signature,
@@ -72,7 +73,7 @@ void add_function(nb::handle scope, const char* name, bool has_self, Call call, 
 void add_properties(nb::handle type, const std::vector<Member>& members, void* (*owner_of)(nb::handle)) {
   nb::list names;
   for (const Member& member : members) {
-    const std::string signature = fmt::format("def {}(self, /) -> {}", member.name, member.out());
+    const std::string signature = std::format("def {}(self, /) -> {}", member.name, member.out());
     const nb::object getter =
         nb::cpp_function([get = member.get, owner_of](nb::handle self) { return get(owner_of(self)); },
                          nb::name(member.name.c_str()), nb::is_method(), nb::sig(signature.c_str()));

@@ -2,7 +2,10 @@
 
 #include <chrono>
 #include <cmath>
+#include <format>
 #include <utility>
+
+#include "compute/text.h"
 
 namespace whyvec::python {
 namespace {
@@ -91,7 +94,7 @@ nb::object helper(const char* name) {
 }
 
 void reject_type(nb::handle value, std::string_view expected) {
-  throw nb::type_error(fmt::format("expected {}, not {}", expected, nb::inst_name(value).c_str()).c_str());
+  throw nb::type_error(std::format("expected {}, not {}", expected, nb::inst_name(value).c_str()).c_str());
 }
 
 std::shared_ptr<nb::object> shared(nb::handle object) {
@@ -109,9 +112,8 @@ std::span<const float> Floats::vector() const {
 
 std::span<const float> Floats::rows(std::size_t dimensions) const {
   if (array.size() == 0 || (array.ndim() == 2 && array.shape(1) == dimensions)) return values();
-  throw Error(ErrorCode::kInvalidInput,
-              fmt::format("expected an array of the shape (n, {}), not ({})", dimensions,
-                          fmt::join(array.shape_ptr(), array.shape_ptr() + array.ndim(), ", ")));
+  throw Error(ErrorCode::kInvalidInput, std::format("expected an array of the shape (n, {}), not ({})", dimensions,
+                                                    compute::join(std::span(array.shape_ptr(), array.ndim()), ", ")));
 }
 
 bool Py<bool>::read(nb::handle value) { return static_cast<bool>(nb::bool_(value)); }

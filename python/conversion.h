@@ -1,14 +1,13 @@
 // How values cross between Python and C++. Py<T> reads and writes a T, and names its type for stubs. All need the GIL.
 #pragma once
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <format>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -17,6 +16,7 @@
 #include <vector>
 
 #include "app/fields.h"
+#include "compute/text.h"
 #include "render/text.h"
 #include "whyvec/pictures.h"
 #include "whyvec/whyvec.h"
@@ -92,7 +92,7 @@ struct Py<T> {
     if (std::is_integral_v<T> && PyIndex_Check(value.ptr()) == 0) reject_type(value, in());
     if (nb::try_cast(value, number)) return number;
     if (!std::is_integral_v<T>) reject_type(value, in());
-    throw Error(ErrorCode::kInvalidArgument, fmt::format("{} is negative, or too large", nb::repr(value).c_str()));
+    throw Error(ErrorCode::kInvalidArgument, std::format("{} is negative, or too large", nb::repr(value).c_str()));
   }
   static nb::object write(T value) { return nb::cast(value); }
 };
@@ -107,14 +107,14 @@ inline auto names_of(Locating /*value*/) { return std::array<std::string_view, 3
 template <class T>
   requires std::is_enum_v<T>
 struct Py<T> {
-  static std::string in() { return fmt::format("typing.Literal['{}']", fmt::join(names_of(T{}), "', '")); }
+  static std::string in() { return std::format("typing.Literal['{}']", compute::join(names_of(T{}), "', '")); }
   static std::string out() { return in(); }
   static T read(nb::handle value) {
     const auto names = names_of(T{});
     const std::string text = Py<std::string>::read(value);
     if (const auto found = std::ranges::find(names, text); found != names.end())
       return static_cast<T>(found - names.begin());
-    throw Error(ErrorCode::kInvalidArgument, fmt::format("'{:.40}' is none of {}", text, fmt::join(names, ", ")));
+    throw Error(ErrorCode::kInvalidArgument, std::format("'{:.40}' is none of {}", text, compute::join(names, ", ")));
   }
   static nb::object write(T value) {
     return Py<std::string>::write(std::string(names_of(value)[static_cast<std::size_t>(value)]));
@@ -156,7 +156,7 @@ struct Py<std::array<T, kSize>> {
   static std::string out() { return Py<std::vector<T>>::out(); }
   static std::array<T, kSize> read(nb::handle value) {
     const std::vector<T> all = Py<std::vector<T>>::read(value);
-    if (all.size() != kSize) reject_type(value, fmt::format("{} values", kSize));
+    if (all.size() != kSize) reject_type(value, std::format("{} values", kSize));
     std::array<T, kSize> result{};
     std::ranges::copy(all, result.begin());
     return result;

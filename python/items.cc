@@ -1,6 +1,7 @@
 // Items, from whatever Python holds them in.
 
 #include <deque>
+#include <format>
 #include <utility>
 
 #include "python/parts.h"
@@ -30,7 +31,7 @@ class Rows final : public ItemSource {
     ++taken_;
     return true;
   }
-  std::string place() const override { return fmt::format("item {}", taken_ - 1); }
+  std::string place() const override { return std::format("item {}", taken_ - 1); }
 
  private:
   Any iterator_;
@@ -41,8 +42,7 @@ class Rows final : public ItemSource {
 }  // namespace
 
 Members<Reading> reading_keywords() {
-  return (MEMBERS(Reading, ids, meta, model))
-      .include(keywords_of<ReadOptions>(), &Reading::options);
+  return (MEMBERS(Reading, ids, meta, model)).include(keywords_of<ReadOptions>(), &Reading::options);
 }
 
 ReadOptions with_warnings(ReadOptions options) {
@@ -61,7 +61,8 @@ GivenItems::GivenItems(const Any& items, const Reading& reading) : input_{.readi
   kept_ = Py<Any>::read(sorted);
   const auto part = [&](const char* name) { return nb::object(sorted.attr(name)); };
   input_.files = Py<std::vector<std::filesystem::path>>::read(part("files"));
-  if (!part("rows").is_none()) input_.stream = [rows = Py<Any>::read(part("rows"))] { return std::make_unique<Rows>(rows); };
+  if (!part("rows").is_none())
+    input_.stream = [rows = Py<Any>::read(part("rows"))] { return std::make_unique<Rows>(rows); };
   input_.reading.meta = Py<std::filesystem::path>::read(part("meta_file"));
   if (!part("meta_table").is_none()) input_.reading.meta_table = stream_in(part("meta_table"));
   if (!part("table").is_none()) input_.table = stream_in(part("table"));
@@ -70,12 +71,12 @@ GivenItems::GivenItems(const Any& items, const Reading& reading) : input_{.readi
   const auto shape = Py<std::array<std::size_t, 2>>::read(view["shape"]);
   const auto strides = Py<std::array<std::size_t, 2>>::read(part("array").attr("strides"));
   input_.array = {PyLong_AsVoidPtr(nb::object(view["data"][0]).ptr()),
-            Py<std::string>::read(view["typestr"]),
-            shape[0],
-            shape[1],
-            strides[0],
-            strides[1],
-            Py<std::vector<std::string>>::read(part("ids"))};
+                  Py<std::string>::read(view["typestr"]),
+                  shape[0],
+                  shape[1],
+                  strides[0],
+                  strides[1],
+                  Py<std::vector<std::string>>::read(part("ids"))};
 }
 
 app::Model model_of(const Any& model, int threads) {

@@ -67,8 +67,7 @@ void add_prototypes(nb::module_& m) {
   shown(record(m, "Dispute", "An item whose stored label is not the likeliest.",
                MEMBERS(Dispute, id, stored, predicted, probability, stored_probability)));
   define(
-      m, "fit_prototypes", {"store", "encoder", "field"},
-      keywords_of<PrototypeOptions>().include(study_keywords()),
+      m, "fit_prototypes", {"store", "encoder", "field"}, keywords_of<PrototypeOptions>().include(study_keywords()),
       "Makes the spaces `prototype` and `label`.",
       +[](Opened store, Model encoder, const string& field, const PrototypeOptions& o) {
         return fit_prototypes(*store, encoder, field, warning(o));

@@ -77,7 +77,8 @@ void add_searches(nb::handle type) {
       "The nearest items that pass the filter, with reasons if you ask for some.",
       +[](Self self, const Floats& query, const SearchOptions& o) { return self->search(query.vector(), o); });
   define(
-      type, "search_id", {"self", "id"}, keywords_of<SearchOptions>(), "Searches with an item's vector, and leaves that item out.",
+      type, "search_id", {"self", "id"}, keywords_of<SearchOptions>(),
+      "Searches with an item's vector, and leaves that item out.",
       +[](Self self, const string& id, const SearchOptions& o) { return self->search_id(id, o); });
   define(
       type, "search_batch", {"self", "queries"},
@@ -90,7 +91,8 @@ void add_searches(nb::handle type) {
       type, "at", {"self", "id"}, "As get(), but an absent id raises NotFoundError.",
       +[](Self self, const string& id) { return self->at(id); });
   define(
-      type, "list", {"self"}, keywords_of<ListOptions>(), "Counts the items that pass a filter, and returns a page of them.",
+      type, "list", {"self"}, keywords_of<ListOptions>(),
+      "Counts the items that pass a filter, and returns a page of them.",
       +[](Self self, const ListOptions& o) { return self->list(o); });
   define(
       type, "explain", {"self", "a", "b"}, MEMBERS(InSpace, reasons, space), "Why two items score as they do.",
@@ -112,12 +114,13 @@ void add_searches(nb::handle type) {
       "Some of a group's items, and of another's, on a plane.",
       +[](Self self, const string& group, const Plane& o) { return self->layout(group, o.other, o.k); });
   define(
-      type, "exemplars", {"self", "a", "b"}, keywords_of<ExemplarOptions>(), "Other pairs that are alike for the same reasons.",
+      type, "exemplars", {"self", "a", "b"}, keywords_of<ExemplarOptions>(),
+      "Other pairs that are alike for the same reasons.",
       +[](Self self, const string& a, const string& b, const ExemplarOptions& o) { return self->exemplars(a, b, o); });
   define(
       type, "exemplars_batch", {"self", "pairs"},
-      Members<Exemplars>().include(keywords_of<ExemplarOptions>()).include(MEMBERS(Exemplars, progress)), "The same for many.",
-      +[](Self self, const Pairs& pairs, const Exemplars& o) {
+      Members<Exemplars>().include(keywords_of<ExemplarOptions>()).include(MEMBERS(Exemplars, progress)),
+      "The same for many.", +[](Self self, const Pairs& pairs, const Exemplars& o) {
         return in_pieces(*self, pairs, o.progress,
                          [&](const Store& s, auto piece) { return s.exemplars_batch(piece, o); });
       });

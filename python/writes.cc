@@ -36,11 +36,13 @@ struct FittingGeo : GeoOptions {
 };
 
 Members<BuildOptions> training_keywords() {
-  return Members<BuildOptions>().include(keywords_of<TrainingOptions>().include(MEMBERS(TrainingOptions, dictionary)), &BuildOptions::training);
+  return Members<BuildOptions>().include(keywords_of<TrainingOptions>().include(MEMBERS(TrainingOptions, dictionary)),
+                                         &BuildOptions::training);
 }
 
 Info build(const Path& path, const Any& items, const Building& asked) {
-  return app::build(path, GivenItems(items, asked.reading).input(), asked, model_of(asked.reading.model, asked.threads));
+  return app::build(path, GivenItems(items, asked.reading).input(), asked,
+                    model_of(asked.reading.model, asked.threads));
 }
 
 WriteResult add(Self self, const Any& items, const Adding& asked) {
@@ -123,9 +125,8 @@ void add_builds(nb::handle type) {
       });
   define(
       type, "retrain", {"path"}, training_keywords().include(MEMBERS(BuildOptions, threads, device, progress)),
-      "Swaps in a new dictionary, and carries names over.", +[](const Path& path, const BuildOptions& o) {
-        return app::retrain(path, o, with_warnings({}));
-      });
+      "Swaps in a new dictionary, and carries names over.",
+      +[](const Path& path, const BuildOptions& o) { return app::retrain(path, o, with_warnings({})); });
   define(
       type, "backup", {"path", "copy"}, MEMBERS(Operating, threads, progress),
       "Copies one state of a store, even beside a writer.",
@@ -183,7 +184,9 @@ void add_writes(nb::module_& module, nb::handle type) {
       type, "undefine", {"self", "name"}, "Removes one.", +[](Self self, const string& name) { self->undefine(name); });
   define(
       type, "fit_geo", {"self"},
-      Members<FittingGeo>().include(keywords_of<GeoOptions>()).include(MEMBERS(FittingGeo, vocabulary, concepts, start, store_concepts, model, progress)),
+      Members<FittingGeo>()
+          .include(keywords_of<GeoOptions>())
+          .include(MEMBERS(FittingGeo, vocabulary, concepts, start, store_concepts, model, progress)),
       "Fits geographic concepts to the items that have a location.",
       +[](Self self, const FittingGeo& o) { return app::fit_geo(*self, o, o.store_concepts, model_of(o.model)); });
   define(

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "compute/linear_algebra.h"
-#include "index/segments.h"
 #include "index/geo_index.h"
+#include "index/segments.h"
 #include "query/planner.h"
 #include "query/probes.h"
 #include "query/recall_check.h"
@@ -131,7 +131,8 @@ struct Subject {
 };
 
 // A group for each workload and depth. With a sample of queries, most workloads come a second time, for those.
-std::vector<Group> trace_workloads(const Subject& subject, std::span<const Workload> workloads, const compute::Job& job) {
+std::vector<Group> trace_workloads(const Subject& subject, std::span<const Workload> workloads,
+                                   const compute::Job& job) {
   const auto& [snapshot, index, sample] = subject;
   const std::size_t made_up = workloads.size() * kDepths;
   std::vector<Group> groups(sample.empty() ? made_up : 2 * made_up);
@@ -149,7 +150,10 @@ std::vector<Group> trace_workloads(const Subject& subject, std::span<const Workl
     traces.resize(std::min(probes, group < made_up ? kAll : sample.size()));  // No given query counts twice.
     job.parallel_for(traces.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
       const std::size_t seed = group * 1000 + i;
-      traces[i] = trace_of(group < made_up ? make_probe(snapshot, workload, seed) : make_probe(snapshot, index, workload, seed, sample[(group * 31 + i) % sample.size()]), StopRule::kDepths[group % kDepths]);
+      traces[i] = trace_of(group < made_up
+                               ? make_probe(snapshot, workload, seed)
+                               : make_probe(snapshot, index, workload, seed, sample[(group * 31 + i) % sample.size()]),
+                           StopRule::kDepths[group % kDepths]);
     });
     std::erase_if(traces, [](const Trace& trace) { return trace.empty(); });
     job.report(workloads[0] == Workload::kItem ? "calibrating" : "calibrating filters", group + 1, groups.size());

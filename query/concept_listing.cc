@@ -23,12 +23,9 @@ ConceptSummary summarise(const Snapshot& snapshot, const ConceptSpace& space, Co
   if (names.empty()) names.push_back(space.concepts().describe(k));
   const double frequency =
       tally.items == 0 ? 0 : static_cast<double>(tally.items) / static_cast<double>(snapshot.items());
-  return {names[0],
-          tally.items,
-          frequency,
-          static_cast<float>(tally.mean()),
-          space.title(),
-          {names.begin() + 1, names.end()}};
+  return {names[0],      tally.items,
+          frequency,     static_cast<float>(tally.mean()),
+          space.title(), {names.begin() + 1, names.end()}};
 }
 
 void fill_histogram(const Snapshot& snapshot, const ConceptSpace& space, ConceptNumber k, ConceptDetail& detail) {
@@ -39,8 +36,8 @@ void fill_histogram(const Snapshot& snapshot, const ConceptSpace& space, Concept
   });
 }
 
-ConceptDetail inspect_one(const Snapshot& snapshot, const ConceptSpace& space, ConceptNumber k, std::span<const Tally> all,
-                          std::size_t shown, std::string_view asked) {
+ConceptDetail inspect_one(const Snapshot& snapshot, const ConceptSpace& space, ConceptNumber k,
+                          std::span<const Tally> all, std::size_t shown, std::string_view asked) {
   ConceptDetail detail{summarise(snapshot, space, k, all[k], asked)};
   BestRows strongest(shown, {&snapshot});
   std::vector<std::size_t> together(space.concepts().size());
@@ -48,8 +45,7 @@ ConceptDetail inspect_one(const Snapshot& snapshot, const ConceptSpace& space, C
     strongest.offer({activation, row});
     detail.largest = std::max(detail.largest, activation);
     const index::Segment& segment = snapshot.segment_of(row);
-    for (const ConceptNumber other : space.codes(segment).code(row - segment.first_row).numbers)
-      ++together[other];
+    for (const ConceptNumber other : space.codes(segment).code(row - segment.first_row).numbers) ++together[other];
   });
   fill_histogram(snapshot, space, k, detail);
   for (const Scored& member : std::move(strongest).sorted()) {
@@ -90,7 +86,8 @@ std::vector<Activation> other_concepts(const Snapshot& snapshot, Row row) {
   for (const auto& space : snapshot.spaces.all()) {
     if (!space->traits().shown_with_items) continue;
     const concepts::Space& known = space->concepts();
-    for (const auto& [number, name, activation] : known.activations(space->code_of(segment, row - segment.first_row).view())) {
+    for (const auto& [number, name, activation] :
+         known.activations(space->code_of(segment, row - segment.first_row).view())) {
       if (!name.empty() && activation > known.describe(static_cast<ConceptNumber>(number)).threshold)
         all.push_back({number, space->title() + ':' + name, activation});
     }

@@ -1,8 +1,7 @@
 #include "query/defining.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 
 #include "compute/dense.h"
 #include "compute/misuse.h"
@@ -75,18 +74,18 @@ OwnConcept define(const index::Snapshot& snapshot, const Definition& definition)
   require((ids.empty() && where.empty()) != direction.empty(), "define a concept by examples or by a direction");
   require(direction.empty() || against.empty(), "counter-examples go with examples");
   require(direction.empty() || direction.size() == snapshot.settings.dimensions,
-          fmt::format("the direction has {} dimensions, not {}", direction.size(), snapshot.settings.dimensions));
+          std::format("the direction has {} dimensions, not {}", direction.size(), snapshot.settings.dimensions));
   require(!share || (*share > 0 && *share < 1), "the share is above 0 and below 1");
   require(snapshot.items() >= 2, "a concept needs items to stand out from: add some first");
 
   std::vector<Row> examples = where.empty() ? std::vector<Row>() : Selection(snapshot, where).rows();
-  require(where.empty() || !examples.empty(), fmt::format("no item passes `{:.200}`", where));
+  require(where.empty() || !examples.empty(), std::format("no item passes `{:.200}`", where));
   for (const std::string& id : ids) examples.push_back(snapshot.require(id));
   std::ranges::sort(examples);
   examples.erase(std::ranges::unique(examples).begin(), examples.end());
   std::vector<Row> others = against.empty() ? std::vector<Row>() : Selection(snapshot, against).rows();
   std::erase_if(others, [&](Row row) { return std::ranges::binary_search(examples, row); });
-  require(against.empty() || !others.empty(), fmt::format("no item but the examples passes `{:.200}`", against));
+  require(against.empty() || !others.empty(), std::format("no item but the examples passes `{:.200}`", against));
 
   const double odds = static_cast<double>(examples.size()) / static_cast<double>(others.size() + 1);
   return fit(snapshot, {.name = name, .odds = odds, .share = share.value_or(0)}, sample_of(examples), sample_of(others),

@@ -1,9 +1,8 @@
 #include "query/evaluation.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <set>
 
 #include "compute/dense.h"
@@ -103,7 +102,7 @@ Evaluation evaluate(const Snapshot& snapshot, const EvaluationOptions& options, 
   snapshot.sae();
   if (options.pairs < kLeastPairs || options.pairs > kMaxEvaluatedPairs || options.reasons == 0) {
     throw Error(ErrorCode::kInvalidArgument,
-                fmt::format("an evaluation takes {} to {} pairs, and removes 1 reason or more", kLeastPairs,
+                std::format("an evaluation takes {} to {} pairs, and removes 1 reason or more", kLeastPairs,
                             kMaxEvaluatedPairs));
   }
   const std::vector<Row> rows = Selection(snapshot, Filter{}).rows();

@@ -1,7 +1,6 @@
 #include "query/explain.h"
 
-#include <fmt/format.h>
-
+#include <format>
 #include <vector>
 
 #include "concepts/batches.h"
@@ -34,17 +33,24 @@ std::vector<Explanation> explain_pairs(const index::Snapshot& snapshot, std::spa
   return results;
 }
 
-Explanation explain_in_space(const index::Snapshot& snapshot, std::string_view title, std::string_view a, std::string_view b, std::size_t reasons) {
+Explanation explain_in_space(const index::Snapshot& snapshot, std::string_view title, std::string_view a,
+                             std::string_view b, std::size_t reasons) {
   const std::array rows = {snapshot.require(a), snapshot.require(b)};
   const index::ConceptSpace* space = snapshot.spaces.find(title);
   if (space == nullptr || !space->concepts().has_directions())
-    throw Error(ErrorCode::kInvalidArgument, fmt::format("the store has no space '{:.40}' that gives reasons: sae does, and word after `whyvec vocabulary fit`", title));
+    throw Error(
+        ErrorCode::kInvalidArgument,
+        std::format(
+            "the store has no space '{:.40}' that gives reasons: sae does, and word after `whyvec vocabulary fit`",
+            title));
   const auto code_of = [&](Row row) {
     const index::Segment& segment = snapshot.segment_of(row);
     return space->code_of(segment, row - segment.first_row);
   };
-  return space->concepts().explanation(
-      concepts::break_down(space->concepts().autoencoder(), snapshot.settings.metric, {snapshot.vector(rows[0]), code_of(rows[0]).view()}, {snapshot.vector(rows[1]), code_of(rows[1]).view()}), reasons);
+  return space->concepts().explanation(concepts::break_down(space->concepts().autoencoder(), snapshot.settings.metric,
+                                                            {snapshot.vector(rows[0]), code_of(rows[0]).view()},
+                                                            {snapshot.vector(rows[1]), code_of(rows[1]).view()}),
+                                       reasons);
 }
 
 std::string_view other_group(const GroupOptions& options) {
@@ -53,7 +59,7 @@ std::string_view other_group(const GroupOptions& options) {
 }
 
 void reject_group(std::string_view filter, bool empty) {
-  throw Error(ErrorCode::kNotFound, fmt::format("there is no pair to explain: {} passes `{:.200}`",
+  throw Error(ErrorCode::kNotFound, std::format("there is no pair to explain: {} passes `{:.200}`",
                                                 empty ? "no item" : "only one item", filter));
 }
 
@@ -63,7 +69,7 @@ GroupExplanation explain_group(const index::Snapshot& snapshot, std::string_view
   const std::string_view other = other_group(options);
   constexpr std::size_t kLeastSample = 100;
   if (options.sample < kLeastSample)
-    throw Error(ErrorCode::kInvalidArgument, fmt::format("a sample has {} pairs or more", kLeastSample));
+    throw Error(ErrorCode::kInvalidArgument, std::format("a sample has {} pairs or more", kLeastSample));
   const std::vector<Row> members = Selection(snapshot, group).rows();
   const std::vector<Row> others = other.empty() ? std::vector<Row>() : Selection(snapshot, other).rows();
 

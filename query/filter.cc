@@ -1,11 +1,10 @@
 #include "query/filter.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <format>
 #include <optional>
 #include <utility>
 
@@ -64,7 +63,7 @@ class Parser {
   }
 
   Filter unary() {
-    if (++depth_ > kMaxFilterDepth) reject(fmt::format("it is nested more than {} deep", kMaxFilterDepth));
+    if (++depth_ > kMaxFilterDepth) reject(std::format("it is nested more than {} deep", kMaxFilterDepth));
     Filter result;
     if (keyword("NOT")) {
       result = negation(unary());
@@ -80,7 +79,7 @@ class Parser {
 
   Filter condition() {
     if (++conditions_ > kMaxFilterConditions) {
-      reject(fmt::format("it has more than {} conditions: IN takes a long list as one", kMaxFilterConditions));
+      reject(std::format("it has more than {} conditions: IN takes a long list as one", kMaxFilterConditions));
     }
     Filter filter{.column = at_ + 1};
     if (peek() == '"') {
@@ -101,7 +100,7 @@ class Parser {
       filter.area.box = {south, west, north, east};
     } else {
       reject_filter(filter.column,
-                    fmt::format("there is no function '{:.64}': the functions are concept, near and box", filter.name));
+                    std::format("there is no function '{:.64}': the functions are concept, near and box", filter.name));
     }
     if (const std::string flaw = compute::flaw_in(filter.area); !flaw.empty()) reject_filter(filter.column, flaw);
     filter.kind = Kind::kInArea;
@@ -113,7 +112,7 @@ class Parser {
     std::array<double, kCount> values{};
     for (double& value : values) {
       const std::optional<double> read = real();
-      if (!read || !symbol(&value == &values.back() ? ")" : ",")) expected(fmt::format("the numbers of {}", usage));
+      if (!read || !symbol(&value == &values.back() ? ")" : ",")) expected(std::format("the numbers of {}", usage));
       value = *read;
     }
     return values;
@@ -263,12 +262,12 @@ class Parser {
   }
 
   void require(std::string_view text) {
-    if (!symbol(text)) expected(fmt::format("'{}'", text));
+    if (!symbol(text)) expected(std::format("'{}'", text));
   }
 
   [[noreturn]] void expected(std::string_view what) const {
-    const std::string found = at_ < text_.size() ? fmt::format("`{:.24}`", text_.substr(at_, 100)) : "the end";
-    reject(fmt::format("expected {}, found {}", what, found));
+    const std::string found = at_ < text_.size() ? std::format("`{:.24}`", text_.substr(at_, 100)) : "the end";
+    reject(std::format("expected {}, found {}", what, found));
   }
 
   [[noreturn]] void reject(std::string_view problem) const { reject_filter(at_ + 1, problem); }
@@ -282,12 +281,12 @@ class Parser {
 }  // namespace
 
 void reject_filter(std::size_t column, std::string_view problem) {
-  throw Error(ErrorCode::kInvalidFilter, fmt::format("filter, column {}: {}", column, problem));
+  throw Error(ErrorCode::kInvalidFilter, std::format("filter, column {}: {}", column, problem));
 }
 
 Filter parse_filter(std::string_view text) {
   if (text.size() > kMaxFilterBytes)
-    reject_filter(kMaxFilterBytes + 1, fmt::format("it is longer than {} bytes", kMaxFilterBytes));
+    reject_filter(kMaxFilterBytes + 1, std::format("it is longer than {} bytes", kMaxFilterBytes));
   if (!compute::is_utf8(text)) reject_filter(1, "it is not UTF-8 text");
   return Parser(text).whole();
 }

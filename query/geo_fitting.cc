@@ -1,8 +1,7 @@
 #include "query/geo_fitting.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <map>
 #include <set>
 #include <utility>
@@ -43,7 +42,7 @@ std::vector<Word> directions_of(std::vector<Word> words, std::size_t dimensions)
   for (auto& [text, vector] : words) {
     if (vector.size() != dimensions || !std::isfinite(compute::dot(vector, vector))) {
       throw Error(ErrorCode::kInvalidArgument,
-                  fmt::format("the concept '{:.100}' needs a finite vector of {} dimensions", text, dimensions));
+                  std::format("the concept '{:.100}' needs a finite vector of {} dimensions", text, dimensions));
     }
     compute::scale(vector, concepts::input_scale(vector, 1));
     compute::combine(1, mean, 1 / count, vector, mean);
@@ -55,7 +54,7 @@ std::vector<Word> directions_of(std::vector<Word> words, std::size_t dimensions)
 
 std::vector<std::string> texts_of(const Value& value) {
   std::vector<std::string> texts;
-  compute::for_each_scalar(value, [&](const auto& held) { texts.push_back(fmt::format("{}", held)); });
+  compute::for_each_scalar(value, [&](const auto& held) { texts.push_back(std::format("{}", held)); });
   return texts;
 }
 
@@ -88,7 +87,7 @@ void add_values(const Snapshot& snapshot, const std::string& asked, std::span<co
   for (const auto& [text, its_rows] : common) {
     const bool stands_alone = concepts::is_valid_name(text) && text != "true" && text != "false" &&
                               std::ranges::count(taken, text, &Word::text) == 0;
-    Word& word = taken.emplace_back(stands_alone ? text : fmt::format("{} {}", field, text), mean_of(its_rows));
+    Word& word = taken.emplace_back(stands_alone ? text : std::format("{} {}", field, text), mean_of(its_rows));
     compute::combine(1, word.vector, -1, centre, word.vector);
   }
 }
@@ -103,7 +102,7 @@ std::vector<Word> stores_concepts(const Snapshot& snapshot) {
   std::vector<Word> words;
   for (const ConceptSummary& one : all) {
     if (any_named ? one.name.empty() : words.size() == kCommonest) continue;
-    const std::string name = any_named ? one.name : fmt::format("sae {}", one.number);
+    const std::string name = any_named ? one.name : std::format("sae {}", one.number);
     auto word = std::ranges::find(words, name, &Word::text);
     if (word == words.end() && words.size() == 2 * kCommonest) continue;
     if (word == words.end()) word = words.insert(word, {name, Vector(snapshot.settings.dimensions)});
@@ -121,17 +120,17 @@ Origins origins_of(std::vector<Word> words) {
     throw Error(ErrorCode::kInvalidArgument, "there are no concepts to start from: a value needs ten items to be one");
   if (words.size() > kMaxGeoConcepts)
     throw Error(ErrorCode::kInvalidArgument,
-                fmt::format("there are at most {} geographic concepts, not {}", kMaxGeoConcepts, words.size()));
+                std::format("there are at most {} geographic concepts, not {}", kMaxGeoConcepts, words.size()));
   Origins origins{{}, compute::gather(words.size(), [&](std::size_t i) { return std::span(words[i].vector); })};
   const Vector factors = concepts::geo::normalise(origins.directions);
   for (const Word& word : words) {
     if (word.text.empty() || !concepts::is_valid_name(word.text) || !compute::is_utf8(word.text)) {
       throw Error(ErrorCode::kInvalidArgument,
-                  fmt::format("'{:.100}' is no name: that is UTF-8 text of at most {} bytes, and not all digits",
+                  std::format("'{:.100}' is no name: that is UTF-8 text of at most {} bytes, and not all digits",
                               word.text, kMaxNameBytes));
     }
     if (factors[origins.names.size()] == 0)
-      throw Error(ErrorCode::kInvalidArgument, fmt::format("the concept '{:.100}' has no direction", word.text));
+      throw Error(ErrorCode::kInvalidArgument, std::format("the concept '{:.100}' has no direction", word.text));
     origins.names.push_back(word.text);
   }
   return origins;

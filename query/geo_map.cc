@@ -1,9 +1,8 @@
 #include "query/geo_map.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <limits>
 #include <numbers>
 
@@ -53,7 +52,7 @@ ConceptMap map_concepts(const concepts::geo::Subspace& subspace, std::span<const
   const auto columns = static_cast<double>(map.columns);
   const double rows = std::max(1.0, std::round(columns * height / width));
   require(rows * columns * static_cast<double>(concepts.size()) <= kMaxMapValues,
-          fmt::format("a map has at most {} cells times concepts: use fewer columns", kMaxMapValues));
+          std::format("a map has at most {} cells times concepts: use fewer columns", kMaxMapValues));
   map.rows = static_cast<std::size_t>(rows);
 
   std::vector<std::size_t> axes;

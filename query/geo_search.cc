@@ -1,9 +1,8 @@
 #include "query/geo_search.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 
 #include "compute/dense.h"
 #include "compute/earth.h"
@@ -24,7 +23,7 @@ void check(std::span<const Area> areas) {
   for (std::size_t i = 0; i < areas.size(); ++i) {
     const std::string flaw = compute::flaw_in(areas[i]);
     if (!flaw.empty())
-      throw Error(ErrorCode::kInvalidArgument, areas.size() == 1 ? flaw : fmt::format("place {}: {}", i, flaw));
+      throw Error(ErrorCode::kInvalidArgument, areas.size() == 1 ? flaw : std::format("place {}: {}", i, flaw));
   }
 }
 
@@ -54,8 +53,7 @@ void steer(const Snapshot& snapshot, const SearchOptions& options, Matrix& point
   }
   for (const auto& [name, weight] : options.boost) {
     for (const auto& axis : find_axes(subspace, name)) {
-      const float unit =
-          mean_activation(snapshot, *snapshot.geo(), axis.k) * subspace.model().item_deviation[axis.k];
+      const float unit = mean_activation(snapshot, *snapshot.geo(), axis.k) * subspace.model().item_deviation[axis.k];
       for (std::size_t i = 0; i < points.rows(); ++i) points[i][axis.k] += weight * unit;
     }
   }

@@ -89,10 +89,9 @@ class GpuScan {
   void run(std::vector<GpuQuery*> queries) {
     for (std::size_t room = 4 * kernel_.k + 1024; !queries.empty(); room *= 8) {
       kernel_.room = static_cast<std::uint32_t>(std::min(room, 2 * index_.rows() + 128));
-      const std::size_t query_bytes =
-          sizeof(Scored) * (kernel_.k + 2 * std::size_t{kernel_.room}) +
-          sizeof(float) * (2 * std::size_t{kernel_.cells} + (exact_ ? index_.rows() : 0)) +
-          5 * std::size_t{kernel_.width} + 4096;
+      const std::size_t query_bytes = sizeof(Scored) * (kernel_.k + 2 * std::size_t{kernel_.room}) +
+                                      sizeof(float) * (2 * std::size_t{kernel_.cells} + (exact_ ? index_.rows() : 0)) +
+                                      5 * std::size_t{kernel_.width} + 4096;
       const std::size_t piece = 1 + gpu_.workspace_bytes() / query_bytes;
       std::vector<GpuQuery*> overflowed;
       for (std::size_t first = 0; first < queries.size(); first += piece)

@@ -87,7 +87,7 @@ std::vector<ConceptName> suggest_names(const Snapshot& snapshot, const NamingOpt
   const auto members_of = [&](std::size_t k) {
     concepts::Terms::Members members;
     snapshot.spaces.sae().for_each_member(snapshot, static_cast<ConceptNumber>(k),
-                             [&](Row row, float activation) { members.push_back({activation, row}); });
+                                          [&](Row row, float activation) { members.push_back({activation, row}); });
     std::ranges::stable_sort(members, std::greater{}, &concepts::Terms::Member::activation);
     return members;
   };

@@ -1,10 +1,8 @@
 #include "query/names.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <limits>
 
 #include "compute/text.h"
@@ -23,8 +21,11 @@ NamedConcepts concepts_of(const index::Snapshot& snapshot, const Filter& filter)
   for (auto& [k, threshold] : named.members) {
     if (filter.kind == Filter::Kind::kConcept) break;
     const double bound = std::get<double>(filter.values[0]);
-    if (const float least = named.space->traits().least_activation; least > 0 && !filter.percentile && bound != 0 && bound < least)
-      throw Error(ErrorCode::kInvalidFilter, fmt::format("an item has a concept of the space {0} only above {1}: compare with {1} or more", named.space->title(), least));
+    if (const float least = named.space->traits().least_activation;
+        least > 0 && !filter.percentile && bound != 0 && bound < least)
+      throw Error(ErrorCode::kInvalidFilter,
+                  std::format("an item has a concept of the space {0} only above {1}: compare with {1} or more",
+                              named.space->title(), least));
     threshold = filter.percentile
                     ? percentile_activation(snapshot, *named.space, k, bound)
                     : static_cast<float>(std::clamp<double>(bound, -1, std::numeric_limits<float>::max()));
@@ -55,8 +56,8 @@ std::string find_field(std::vector<std::string> fields, std::string_view name, E
   if (const auto field = std::ranges::find_if(fields, alike); field != fields.end()) return *field;
   if (compute::equal_ignoring_case(name, "id")) return {};
   fields.insert(fields.begin(), "id");
-  const std::string all = fmt::format("the fields are {:.400}", fmt::format("{}", fmt::join(fields, ", ")));
-  throw Error(code, fmt::format("no item has a field '{:.300}': {}", name, compute::suggestion(name, fields, all)));
+  const std::string all = std::format("the fields are {:.400}", compute::join(fields, ", "));
+  throw Error(code, std::format("no item has a field '{:.300}': {}", name, compute::suggestion(name, fields, all)));
 }
 
 std::vector<Tally> tallies(const index::Snapshot& snapshot, const ConceptSpace& space) {
@@ -78,8 +79,7 @@ std::vector<Tally> tallies(const index::Snapshot& snapshot, const ConceptSpace& 
 }
 
 float mean_activation(const index::Snapshot& snapshot, const ConceptSpace& space, compute::ConceptNumber k) {
-  return snapshot.memo.get({&space, k, -1},
-                           [&] { return static_cast<float>(tallies(snapshot, space)[k].mean()); });
+  return snapshot.memo.get({&space, k, -1}, [&] { return static_cast<float>(tallies(snapshot, space)[k].mean()); });
 }
 
 float percentile_activation(const index::Snapshot& snapshot, const ConceptSpace& space, compute::ConceptNumber k,

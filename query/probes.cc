@@ -144,16 +144,20 @@ Probe make_probe(const Snapshot& snapshot, Workload workload, std::uint64_t seed
   return probe;
 }
 
-Probe make_probe(const Snapshot& snapshot, const index::VectorIndex& index, Workload workload, std::uint64_t seed, std::span<const float> query) {
+Probe make_probe(const Snapshot& snapshot, const index::VectorIndex& index, Workload workload, std::uint64_t seed,
+                 std::span<const float> query) {
   compute::Random random(seed);
   const auto other = static_cast<Row>(random.below(snapshot.rows()));
   const auto filtered_by = [&](compute::SparseView code) -> Probe {
-    return {{query.begin(), query.end()}, Selection(snapshot, index, filter_for(snapshot, workload, code, other, random))};
+    return {{query.begin(), query.end()},
+            Selection(snapshot, index, filter_for(snapshot, workload, code, other, random))};
   };
   if (&index == &snapshot) return filtered_by(snapshot.sae().autoencoder().encode(query).view());
   // A place has no code in the dictionary's space, so it takes that of an item near it.
   Plan plan;
-  return filtered_by(index.encoded(nearest(Selection(snapshot, index, Filter{}), query, {.k = 1, .most_rows = 200}, plan)[0].row).code);
+  return filtered_by(
+      index.encoded(nearest(Selection(snapshot, index, Filter{}), query, {.k = 1, .most_rows = 200}, plan)[0].row)
+          .code);
 }
 
 }  // namespace whyvec::query

@@ -47,6 +47,7 @@ struct Probe {
 Probe make_probe(const index::Snapshot& snapshot, Workload workload, std::uint64_t seed);
 
 // The workload's filter, for a query of `index` that is no stored item. Nothing is hidden from it.
-Probe make_probe(const index::Snapshot& snapshot, const index::VectorIndex& index, Workload workload, std::uint64_t seed, std::span<const float> query);
+Probe make_probe(const index::Snapshot& snapshot, const index::VectorIndex& index, Workload workload,
+                 std::uint64_t seed, std::span<const float> query);
 
 }  // namespace whyvec::query

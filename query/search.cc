@@ -1,9 +1,8 @@
 #include "query/search.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <set>
 
 #include "concepts/batches.h"
@@ -22,12 +21,14 @@ using index::Row;
 }  // namespace
 
 void check_k(std::size_t k) {
-  if (k > kMaxK) throw Error(ErrorCode::kInvalidArgument, fmt::format("k is at most {}, not {}", kMaxK, k));
+  if (k > kMaxK) throw Error(ErrorCode::kInvalidArgument, std::format("k is at most {}, not {}", kMaxK, k));
 }
 
-Search::Search(const index::Snapshot& snapshot, const index::VectorIndex& index, const SearchOptions& options, const MeanOf& mean_of)
+Search::Search(const index::Snapshot& snapshot, const index::VectorIndex& index, const SearchOptions& options,
+               const MeanOf& mean_of)
     : snapshot_(snapshot),
-      index_(index), options_(options),
+      index_(index),
+      options_(options),
       filter_(parse_filter(options.where)),
       selection_(snapshot, index, filter_),
       sameness_(index,
@@ -36,7 +37,7 @@ Search::Search(const index::Snapshot& snapshot, const index::VectorIndex& index,
   check_k(options.k);
   if (std::isnan(options.recall) || options.recall <= 0 || options.recall > 1) {
     throw Error(ErrorCode::kInvalidArgument,
-                fmt::format("the recall target is above 0 and at most 1, not {}", options.recall));
+                std::format("the recall target is above 0 and at most 1, not {}", options.recall));
   }
   if (options.reasons > 0) snapshot.sae();
 }
@@ -50,7 +51,7 @@ Selection Search::select(std::string_view filter, std::size_t query) const {
     if (!selection_.filtered()) return {snapshot_, index_, parse_filter(filter)};
     return {snapshot_, index_, Filter{.children = {filter_, parse_filter(filter)}}};
   } catch (const Error& error) {
-    throw Error(error.code(), fmt::format("query {}: {}", query, error.what()));
+    throw Error(error.code(), std::format("query {}: {}", query, error.what()));
   }
 }
 

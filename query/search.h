@@ -20,8 +20,10 @@ namespace whyvec::query {
 // A search's options, checked and resolved once for any number of queries. The arguments must outlive it.
 class Search {
  public:
-  Search(const index::Snapshot& snapshot, const index::VectorIndex& index, const SearchOptions& options, const MeanOf& mean_of = {});
-  Search(const index::Snapshot& snapshot, const SearchOptions& options, const MeanOf& mean_of = {}) : Search(snapshot, snapshot, options, mean_of) {}
+  Search(const index::Snapshot& snapshot, const index::VectorIndex& index, const SearchOptions& options,
+         const MeanOf& mean_of = {});
+  Search(const index::Snapshot& snapshot, const SearchOptions& options, const MeanOf& mean_of = {})
+      : Search(snapshot, snapshot, options, mean_of) {}
 
   // Call it before a batch of this many queries, without filters of their own.
   void prepare_for(std::size_t queries, const compute::Job& job);

@@ -1,9 +1,8 @@
 #include "query/selection.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -87,9 +86,8 @@ class Binder {
       Matchers parts;
       for (const auto [k, threshold] : named.members) {
         // An item without the concept has activation 0.
-        parts.push_back(threshold < 0
-                            ? Matcher::all_of({}, rows)
-                            : Matcher::above(named.space->codes(segment).postings(k), threshold, rows));
+        parts.push_back(threshold < 0 ? Matcher::all_of({}, rows)
+                                      : Matcher::above(named.space->codes(segment).postings(k), threshold, rows));
       }
       Matcher any = Matcher::any_of(std::move(parts), rows);
       return filter.negated ? Matcher::not_of(std::move(any), rows) : std::move(any);
@@ -144,7 +142,7 @@ class Binder {
         continue;
       throw Error(
           ErrorCode::kInvalidFilter,
-          fmt::format("'{}' holds dates: write '{:.40}' in the form '2026-12-31' or '2026-12-31T23:59:59+01:00'",
+          std::format("'{}' holds dates: write '{:.40}' in the form '2026-12-31' or '2026-12-31T23:59:59+01:00'",
                       filter.name, *text));
     }
   }
@@ -161,14 +159,14 @@ class Binder {
     for (const auto kind : {index::Kind::kList, index::Kind::kNumber, index::Kind::kText, index::Kind::kBool}) {
       const std::string held(1, static_cast<char>(kind));
       if (contains && index::has_had_field(snapshot_, field, prefix[0] + held)) {
-        fail(fmt::format("'{}' holds lists of {}, not of {}", filter.name, describe(kind),
+        fail(std::format("'{}' holds lists of {}, not of {}", filter.name, describe(kind),
                          describe(kind_of(prefix.substr(1)))));
       }
       if (!index::has_had_field(snapshot_, field, held) || (contains && kind == index::Kind::kList)) continue;
       if (contains)
-        fail(fmt::format("CONTAINS looks in lists, and '{}' holds {}: use = or IN", filter.name, describe(kind)));
-      if (kind == index::Kind::kList) fail(fmt::format("'{}' holds lists: use CONTAINS", filter.name));
-      fail(fmt::format("'{}' holds {}, not {}", filter.name, describe(kind), describe(kind_of(prefix))));
+        fail(std::format("CONTAINS looks in lists, and '{}' holds {}: use = or IN", filter.name, describe(kind)));
+      if (kind == index::Kind::kList) fail(std::format("'{}' holds lists: use CONTAINS", filter.name));
+      fail(std::format("'{}' holds {}, not {}", filter.name, describe(kind), describe(kind_of(prefix))));
     }
   }
 
@@ -202,7 +200,8 @@ class Binder {
 }  // namespace
 
 Selection::Selection(const Snapshot& snapshot, const index::VectorIndex& index, const Filter& filter)
-    : snapshot_(snapshot), index_(index),
+    : snapshot_(snapshot),
+      index_(index),
       filtered_(filter.kind != Kind::kAll || !filter.children.empty()),
       matchers_(Binder(snapshot, index).bind(filter)) {}
 

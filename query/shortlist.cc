@@ -34,9 +34,7 @@ bool Shortlist::is_like_query(const Candidate& candidate) const {
 void Shortlist::choose() {
   if (!std::exchange(outdated_, false)) return;
   const index::VectorIndex& index = sameness_.index();
-  const auto ids = [&](const Entry& entry) {
-    return std::pair(index.id(entry.ends[0]), index.id(entry.ends[1]));
-  };
+  const auto ids = [&](const Entry& entry) { return std::pair(index.id(entry.ends[0]), index.id(entry.ends[1])); };
   const auto worse = [&](const Entry& a, const Entry& b) {
     return a.agreement != b.agreement ? a.agreement < b.agreement : ids(a) > ids(b);
   };

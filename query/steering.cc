@@ -1,9 +1,8 @@
 #include "query/steering.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 
 #include "compute/dense.h"
 #include "query/names.h"
@@ -15,11 +14,11 @@ namespace {
 NamedConcepts find_directions(const index::Snapshot& snapshot, const std::string& name, bool to_remove) {
   NamedConcepts named = snapshot.spaces.resolve(name, ErrorCode::kInvalidArgument);
   if (!named.space->concepts().has_directions())
-    throw Error(ErrorCode::kInvalidArgument, fmt::format("'{:.300}' {}", name, named.space->traits().steering_hint));
+    throw Error(ErrorCode::kInvalidArgument, std::format("'{:.300}' {}", name, named.space->traits().steering_hint));
   if (to_remove && !named.space->traits().encodes_vectors)
     throw Error(
         ErrorCode::kInvalidArgument,
-        fmt::format(
+        std::format(
             "a query's vector does not say how much of '{:.300}' it has: filter by it, or give it a negative boost",
             name));
   return named;
@@ -31,7 +30,7 @@ Steering::Steering(const index::Snapshot& snapshot, const SearchOptions& options
     : snapshot_(snapshot) {
   for (const Boost& boost : options.boost) {
     if (!std::isfinite(boost.weight))
-      throw Error(ErrorCode::kInvalidArgument, fmt::format("the boost of '{}' is not finite", boost.name));
+      throw Error(ErrorCode::kInvalidArgument, std::format("the boost of '{}' is not finite", boost.name));
     const auto [space, members] = find_directions(snapshot, boost.name, false);
     for (const auto& member : members)
       by_space_[space->title()].boosts.push_back(

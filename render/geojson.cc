@@ -1,7 +1,7 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 
 #include "compute/earth.h"
 #include "whyvec/json.h"
@@ -12,7 +12,7 @@ namespace {
 // GeoJSON has no shape that runs across 180°, so such a one is cut in two.
 void add_feature(std::string& out, const Bounds& b, std::string_view properties) {
   if (b.west >= 180) return add_feature(out, {b.south, b.west - 360, b.north, b.east - 360}, properties);
-  fmt::format_to(std::back_inserter(out),
+  std::format_to(std::back_inserter(out),
                  R"({0}{{"type":"Feature","properties":{{{1}}},"geometry":{{"type":"Polygon","coordinates":)"
                  "[[[{3:.9g},{2:.9g}],[{5:.9g},{2:.9g}],[{5:.9g},{4:.9g}],[{3:.9g},{4:.9g}],[{3:.9g},{2:.9g}]]]}}}}",
                  out.back() == '[' ? "" : ",", properties, b.south, b.west, b.north, std::min(b.east, 180.0));
@@ -38,7 +38,7 @@ std::string to_json(const ConceptMap& map) {
         const bool unknown = std::isnan(cells[first]);
         while (unknown && end < map.columns && std::isnan(cells[end])) ++end;
         add_feature(out, {lat(row + 1), lon(first), lat(row), lon(end)},
-                    named + R"(,"activation":)" + (unknown ? "null" : fmt::format("{:.4f}", cells[first])));
+                    named + R"(,"activation":)" + (unknown ? "null" : std::format("{:.4f}", cells[first])));
       }
     }
   }

@@ -1,8 +1,7 @@
 #include "render/grid.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <utility>
 
 #include "compute/text.h"
@@ -10,10 +9,10 @@
 namespace whyvec::render {
 namespace {
 
-// In terminal cells. fmt pads by them.
+// In terminal cells. std::format pads by them.
 std::size_t width_of(std::string_view text) {
   const std::size_t wide_enough = 2 * text.size();
-  return wide_enough - (fmt::formatted_size("{:<{}}", text, wide_enough) - text.size());
+  return wide_enough - (std::formatted_size("{:<{}}", text, wide_enough) - text.size());
 }
 
 // Control characters, line and paragraph separators, and the characters that change the direction of writing.
@@ -42,12 +41,12 @@ std::string with_escapes(std::string_view text, std::string (*spell)(std::uint32
 
 std::string printable(std::string_view text) {
   return with_escapes(
-      text, [](std::uint32_t c) { return c < 0x100 ? fmt::format("\\x{:02x}", c) : fmt::format("\\u{:04x}", c); });
+      text, [](std::uint32_t c) { return c < 0x100 ? std::format("\\x{:02x}", c) : std::format("\\u{:04x}", c); });
 }
 
 std::string printable_json(std::string_view json) {
   if (compute::is_ascii(json) && !json.contains('\x7F')) return std::string(json);
-  return with_escapes(json, [](std::uint32_t c) { return fmt::format("\\u{:04x}", c); });
+  return with_escapes(json, [](std::uint32_t c) { return std::format("\\u{:04x}", c); });
 }
 
 void Grid::add(std::vector<std::string> cells) {
@@ -71,7 +70,7 @@ std::string Grid::text(std::size_t width) const {
       line += (i > 0 ? "  " : "") + (alignments_[i] == '>' ? padding + row[i] : row[i] + padding);
     }
     line.erase(line.find_last_not_of(' ') + 1);
-    result += width_of(line) > width ? fmt::format("{:.{}}…\n", line, width - 1) : line + '\n';
+    result += width_of(line) > width ? std::format("{:.{}}…\n", line, width - 1) : line + '\n';
   }
   return result;
 }

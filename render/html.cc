@@ -1,9 +1,8 @@
 #include "render/html.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <span>
 #include <vector>
 
@@ -26,9 +25,9 @@ std::string table_of(std::span<const Section> sections) {
   }
   std::string html = R"(<table class="tex2jax_ignore mathjax_ignore">)";
   for (const auto& [title, reasons] : sections) {
-    html += fmt::format(R"(<tr><th colspan="3" style="text-align:left">{}</th></tr>)", escaped(title));
+    html += std::format(R"(<tr><th colspan="3" style="text-align:left">{}</th></tr>)", escaped(title));
     for (const Line& line : lines_of(reasons, kShown)) {
-      html += fmt::format(
+      html += std::format(
           R"(<tr><td style="text-align:left">{}</td><td><div style="width:{:.1f}em;height:.8em;background:{}"></div></td><td>{:+.3f}</td></tr>)",
           escaped(line.label()), 12 * std::abs(line.importance) / largest, line.importance < 0 ? "#2c78d2" : "#e87614",
           line.importance);
@@ -43,23 +42,23 @@ std::string escaped(std::string_view text) {
   std::string out;
   for (const char c : printable(text))
     out +=
-        std::string_view("<>&\"'$").find(c) == std::string_view::npos ? std::string{c} : fmt::format("&#{};", int{c});
+        std::string_view("<>&\"'$").find(c) == std::string_view::npos ? std::string{c} : std::format("&#{};", int{c});
   return out;
 }
 
 std::string to_html(const Explanation& explanation) {
-  return table_of(std::array{Section{fmt::format("score {:.4f}", explanation.score), explanation.reasons}});
+  return table_of(std::array{Section{std::format("score {:.4f}", explanation.score), explanation.reasons}});
 }
 
 std::string to_html(const SearchResult& result) {
   std::vector<Section> sections;
-  for (const Hit& hit : result) sections.push_back({fmt::format("{:.4f} {}", hit.score, hit.id), hit.reasons});
+  for (const Hit& hit : result) sections.push_back({std::format("{:.4f} {}", hit.score, hit.id), hit.reasons});
   return table_of(sections);
 }
 
 std::string to_html(const Exemplar& exemplar) {
   return table_of(std::array{Section{
-      fmt::format("{} and {}: agreement {:.3f}", exemplar.a, exemplar.b, exemplar.agreement), exemplar.reasons}});
+      std::format("{} and {}: agreement {:.3f}", exemplar.a, exemplar.b, exemplar.agreement), exemplar.reasons}});
 }
 
 std::string to_html(const Guesses& guesses) {
@@ -67,7 +66,7 @@ std::string to_html(const Guesses& guesses) {
   sections.reserve(guesses.places.size());
   for (const Guess& guess : guesses.places)
     sections.push_back(
-        {fmt::format("{:.1f}% {:.5f}, {:.5f}", 100 * guess.probability, guess.location.lat, guess.location.lon),
+        {std::format("{:.1f}% {:.5f}, {:.5f}", 100 * guess.probability, guess.location.lat, guess.location.lon),
          guess.reasons});
   return table_of(sections);
 }

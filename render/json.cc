@@ -1,6 +1,6 @@
 #include "whyvec/json.h"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "render/json_writer.h"
 #include "render/text.h"
@@ -145,7 +145,7 @@ class Json : public render::JsonWriter<Json> {
   void put(const GeoReport::Accuracy& shares) {
     open();
     for (std::size_t i = 0; i < shares.size(); ++i)
-      members(fmt::format("{}", kAccuracyDistances[i]), narrow(shares[i]));
+      members(std::format("{}", kAccuracyDistances[i]), narrow(shares[i]));
     close();
   }
   void put(const GeoReport::Concept& c) {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <fmt/compile.h>
-#include <fmt/format.h>
 #include <simdjson.h>
 
+#include <array>
+#include <charconv>
 #include <cmath>
 #include <concepts>
 #include <iterator>
@@ -67,9 +67,10 @@ class JsonWriter {
   // The shortest digits that read back as the same number, and never those of an integer.
   void put(std::floating_point auto number) {
     if (!std::isfinite(number)) return out_.append_null();
-    fmt::basic_memory_buffer<char, 32> digits;
-    fmt::format_to(std::back_inserter(digits), FMT_COMPILE("{}"), number);
-    const std::string_view text(digits.data(), digits.size());
+    std::array<char, 48> digits;
+    const bool is_moderate = std::abs(number) >= static_cast<decltype(number)>(1e-4) && std::abs(number) < 1e16;
+    const auto notation = is_moderate || number == 0 ? std::chars_format::fixed : std::chars_format::scientific;
+    const std::string_view text(digits.data(), std::to_chars(digits.begin(), digits.end(), number, notation).ptr);
     out_.append_raw(text);
     if (text.find_first_of(".e") == std::string_view::npos) out_.append_raw(".0");
   }

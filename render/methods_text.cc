@@ -1,10 +1,10 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <ranges>
 
+#include "compute/text.h"
 #include "render/grid.h"
 #include "render/text.h"
 
@@ -14,8 +14,8 @@ std::string to_text(const WordReport& report, const Layout& layout) {
   Grid grid("<><");
   grid.add({"word", "evidence", ""});
   for (const auto& [word, evidence, kept] : report.words)
-    grid.add({word, fmt::format("{:.2f}", evidence), kept ? "" : "left out: the model has no evidence for it"});
-  return fmt::format("Learned from {} photos.\n\n", report.photos) + grid.text(layout.width);
+    grid.add({word, std::format("{:.2f}", evidence), kept ? "" : "left out: the model has no evidence for it"});
+  return std::format("Learned from {} photos.\n\n", report.photos) + grid.text(layout.width);
 }
 
 std::string to_text(const Description& description, const Layout& layout) {
@@ -23,15 +23,15 @@ std::string to_text(const Description& description, const Layout& layout) {
   Grid grid("<<><");
   for (const auto& entry : std::span(description.words).first(std::min(layout.reasons, description.words.size())))
     grid.add({entry.word, bar(entry.activation, description.words[0].activation),
-              fmt::format("{:.3f}", entry.activation), entry.present ? "" : "below its threshold"});
+              std::format("{:.3f}", entry.activation), entry.present ? "" : "below its threshold"});
   return grid.text(layout.width);
 }
 
 std::string to_text(const PrototypeReport& report, const Layout& /*layout*/) {
   std::string sizes =
-      fmt::format("{} prototypes for {} labels, from {} photos.\n", report.prototypes, report.labels, report.photos);
+      std::format("{} prototypes for {} labels, from {} photos.\n", report.prototypes, report.labels, report.photos);
   if (report.held_out == 0) return sizes;
-  return sizes + fmt::format(
+  return sizes + std::format(
                      "Of {} held out, {} get their label, and for {} only that one passes a half. A prediction weighs "
                      "{:.1f} prototypes.\n",
                      report.held_out, percent(report.accuracy), percent(report.ocla), report.per_prediction);
@@ -49,8 +49,8 @@ std::string to_text(const Prediction& prediction, const Layout& layout) {
   for (const auto& evidence : prediction.prototypes) {
     std::vector<std::string> ids(evidence.resembles.size());
     std::ranges::transform(evidence.resembles, ids.begin(), &Patch::id);
-    grid.add({evidence.prototype, bar(evidence.contribution, largest), fmt::format("{:+.2f}", evidence.contribution),
-              fmt::format("{}", fmt::join(ids, ", "))});
+    grid.add({evidence.prototype, bar(evidence.contribution, largest), std::format("{:+.2f}", evidence.contribution),
+              compute::join(ids, ", ")});
   }
   return labels.text(layout.width) + '\n' + grid.text(layout.width);
 }
@@ -66,7 +66,7 @@ std::string to_text(std::span<const Dispute> disputes, const Layout& layout) {
 }
 
 std::string to_text(const NodeReport& report, const Layout& /*layout*/) {
-  return fmt::format("Indexed {} nodes in {} layers, over {} photos.\n", report.nodes, report.layers, report.photos);
+  return std::format("Indexed {} nodes in {} layers, over {} photos.\n", report.nodes, report.layers, report.photos);
 }
 
 std::string to_text(std::span<const Circuit> circuits, const Layout& layout) {
@@ -75,9 +75,9 @@ std::string to_text(std::span<const Circuit> circuits, const Layout& layout) {
   grid.add({"circuit", "layers", "nodes", ""});
   for (std::size_t i = 0; i < circuits.size(); ++i) {
     const auto& nodes = circuits[i].nodes;
-    grid.add({fmt::format("{}", i), fmt::format("{} to {}", nodes.front().layer, nodes.back().layer),
-              fmt::format("{}", nodes.size()),
-              fmt::format("{}", fmt::join(std::views::transform(nodes, &Circuit::Node::number), ","))});
+    grid.add({std::format("{}", i), std::format("{} to {}", nodes.front().layer, nodes.back().layer),
+              std::format("{}", nodes.size()),
+              compute::join(std::views::transform(nodes, &Circuit::Node::number), ",")});
   }
   return grid.text(layout.width);
 }
@@ -87,13 +87,13 @@ std::string to_text(const Effect& effect, const Layout& layout) {
   Grid grid("<<<");
   grid.add({"", "before", "after"});
   if (!before.label.empty()) {
-    grid.add({"class", fmt::format("{:.30}", before.label), fmt::format("{:.30}", after.label)});
-    grid.add({"the old class's logit", fmt::format("{:.2f}", before.logit), fmt::format("{:.2f}", after.logit)});
+    grid.add({"class", std::format("{:.30}", before.label), std::format("{:.30}", after.label)});
+    grid.add({"the old class's logit", std::format("{:.2f}", before.logit), std::format("{:.2f}", after.logit)});
   }
-  const auto hit = [](const Hit& one) { return fmt::format("{:.3f} {}", one.score, one.id); };
+  const auto hit = [](const Hit& one) { return std::format("{:.3f} {}", one.score, one.id); };
   for (std::size_t i = 0; i < std::min(before.neighbours.size(), after.neighbours.size()); ++i)
     grid.add({i == 0 ? "neighbours" : "", hit(before.neighbours[i]), hit(after.neighbours[i])});
-  return grid.text(layout.width) + fmt::format("The two embeddings have a cosine of {:.4f}.\n", cosine);
+  return grid.text(layout.width) + std::format("The two embeddings have a cosine of {:.4f}.\n", cosine);
 }
 
 }  // namespace whyvec::render

@@ -1,22 +1,22 @@
 #include "render/reason_lines.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
+
+#include "compute/text.h"
 
 namespace whyvec::render {
 
 std::string label(std::uint32_t number, const std::string& name) {
-  return name.empty() ? fmt::format("concept {}", number) : fmt::format("{} ({})", name, number);
+  return name.empty() ? std::format("concept {}", number) : std::format("{} ({})", name, number);
 }
 
 std::string Line::label() const {
   if (numbers.empty()) return name;
   if (numbers.size() == 1) return render::label(numbers[0], name);
-  return numbers.size() > 3 ? fmt::format("{} ({} concepts)", name, numbers.size())
-                            : fmt::format("{} ({})", name, fmt::join(numbers, ", "));
+  return numbers.size() > 3 ? std::format("{} ({} concepts)", name, numbers.size())
+                            : std::format("{} ({})", name, compute::join(numbers, ", "));
 }
 
 std::vector<Line> lines_of(std::span<const Reason> reasons, std::size_t shown) {

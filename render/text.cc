@@ -1,13 +1,12 @@
 #include "render/text.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <format>
 #include <vector>
 
+#include "compute/text.h"
 #include "render/grid.h"
 #include "render/reason_lines.h"
 #include "whyvec/encoder.h"
@@ -22,10 +21,10 @@ std::string summary_of(const Metadata& meta) {
   for (const auto& [field, value] : meta) {
     if (field == kPhotoField) continue;  // It ends as the id does.
     const auto* text = std::get_if<std::string>(&value);
-    fields.push_back(fmt::format("{}: {}", field, text != nullptr ? *text : to_json(value)));
+    fields.push_back(std::format("{}: {}", field, text != nullptr ? *text : to_json(value)));
   }
   std::ranges::stable_partition(fields, [](const std::string& field) { return field.size() < 24; });
-  return fmt::format("{}", fmt::join(fields, "  "));
+  return compute::join(fields, "  ");
 }
 
 // Rows that each have reasons below them, with bars on one scale.
@@ -40,7 +39,7 @@ std::string with_reasons(Grid grid, std::span<const Result> results, const Layou
   for (std::size_t i = 0; i < results.size(); ++i) {
     grid.add(cells(results[i]));
     for (const Line& line : lines[i])
-      grid.add({"", fmt::format("  {} {:+.3f}  {}", bar(line.importance, largest), line.importance, line.label())});
+      grid.add({"", std::format("  {} {:+.3f}  {}", bar(line.importance, largest), line.importance, line.label())});
   }
   return grid.text(layout.width);
 }
@@ -49,7 +48,7 @@ std::string activation_lines(std::span<const Activation> strongest_first, const 
   Grid grid("<<>");
   for (const Activation& a : strongest_first) {
     const double largest = std::max(strongest_first.front().activation, -strongest_first.back().activation);
-    grid.add({label(a.number, a.name), bar(a.activation, largest), fmt::format("{:.4f}", a.activation)});
+    grid.add({label(a.number, a.name), bar(a.activation, largest), std::format("{:.4f}", a.activation)});
   }
   return grid.text(layout.width);
 }
@@ -62,13 +61,13 @@ std::string accuracy_lines(const GeoReport& report, const Layout& layout) {
     for (const double figure : figures) cells.push_back(spell(figure));
     grid.add(cells);
   };
-  add(fmt::format("{} held-out items, within", report.held_out), kAccuracyDistances,
-      [](double km) { return fmt::format("{} km", km); });
+  add(std::format("{} held-out items, within", report.held_out), kAccuracyDistances,
+      [](double km) { return std::format("{} km", km); });
   add("this model", report.model, percent);
   add("the nearest neighbour's place", report.nearest_neighbour, percent);
   add("the commonest place", report.commonest_place, percent);
   return grid.text(layout.width) +
-         fmt::format("Its first place claims {} on average, and holds for {}.\n", percent(report.claimed),
+         std::format("Its first place claims {} on average, and holds for {}.\n", percent(report.claimed),
                      percent(report.found)) +
          (report.model.back() < report.commonest_place.back()
               ? "It does worse than the commonest place: check the coordinates, or add items.\n"
@@ -77,7 +76,7 @@ std::string accuracy_lines(const GeoReport& report, const Layout& layout) {
 
 }  // namespace
 
-std::string percent(double share) { return fmt::format("{:.{}f}%", 100 * share, share > 0 && share < 0.01 ? 2 : 1); }
+std::string percent(double share) { return std::format("{:.{}f}%", 100 * share, share > 0 && share < 0.01 ? 2 : 1); }
 
 std::string bar(double value, double largest) {
   constexpr long kCells = 12;
@@ -88,7 +87,7 @@ std::string bar(double value, double largest) {
 }
 
 std::string query_heading(std::size_t number, const std::string& id) {
-  return fmt::format("{}query {}{}\n", number > 0 ? "\n" : "", number, id.empty() ? "" : ": " + printable(id));
+  return std::format("{}query {}{}\n", number > 0 ? "\n" : "", number, id.empty() ? "" : ": " + printable(id));
 }
 
 std::string to_text(const SearchResult& result, const Layout& layout) {
@@ -96,21 +95,21 @@ std::string to_text(const SearchResult& result, const Layout& layout) {
   Grid grid("><<");
   grid.add({"score", "id", ""});
   return with_reasons<Hit>(grid, result.hits, layout, [](const Hit& hit) {
-    return std::vector{fmt::format("{:.4f}", hit.score), hit.id, summary_of(hit.meta)};
+    return std::vector{std::format("{:.4f}", hit.score), hit.id, summary_of(hit.meta)};
   });
 }
 
 std::string to_text(const Plan& plan, const Layout& /*layout*/) {
-  std::string text = fmt::format("plan: {}; at most {} matches", name_of(plan.strategy), plan.most_matches);
-  if (plan.cells > 0) text += fmt::format("; {} of {} cells visited", plan.cells_visited, plan.cells);
-  if (plan.strategy != Plan::Strategy::kExact) text += fmt::format("; {} rows scanned", plan.rows_scanned);
-  return text + fmt::format("; {} rows scored in float32\n", plan.rows_rescored);
+  std::string text = std::format("plan: {}; at most {} matches", name_of(plan.strategy), plan.most_matches);
+  if (plan.cells > 0) text += std::format("; {} of {} cells visited", plan.cells_visited, plan.cells);
+  if (plan.strategy != Plan::Strategy::kExact) text += std::format("; {} rows scanned", plan.rows_scanned);
+  return text + std::format("; {} rows scored in float32\n", plan.rows_rescored);
 }
 
 std::string to_text(const Listing& listing, const Layout& layout) {
   Grid grid("<<");
   for (const Listing::Entry& entry : listing.items) grid.add({entry.id, summary_of(entry.meta)});
-  return grid.text(layout.width) + fmt::format("{} shown of {} that match\n", listing.items.size(), listing.matches);
+  return grid.text(layout.width) + std::format("{} shown of {} that match\n", listing.items.size(), listing.matches);
 }
 
 std::string to_text(const Explanation& explanation, const Layout& layout) {
@@ -120,22 +119,22 @@ std::string to_text(const Explanation& explanation, const Layout& layout) {
   double others = explanation.score - explanation.remainder;
   for (const Line& line : lines) {
     grid.add({line.label(), bar(line.importance, std::abs(lines[0].importance)),
-              fmt::format("{:+.4f}", line.importance), fmt::format("{:+.4f}", line.contribution)});
+              std::format("{:+.4f}", line.importance), std::format("{:+.4f}", line.contribution)});
     others -= line.contribution;
   }
   if (lines.size() < lines_of(explanation.reasons, kAll).size())
-    grid.add({"other concepts", "", "", fmt::format("{:+.4f}", others)});
-  grid.add({"what all items share", "", "", fmt::format("{:+.4f}", explanation.baseline)});
-  grid.add({"unexplained", "", "", fmt::format("{:+.4f}", explanation.remainder - explanation.baseline)});
-  grid.add({"score", "", "", fmt::format("{:+.4f}", explanation.score)});
+    grid.add({"other concepts", "", "", std::format("{:+.4f}", others)});
+  grid.add({"what all items share", "", "", std::format("{:+.4f}", explanation.baseline)});
+  grid.add({"unexplained", "", "", std::format("{:+.4f}", explanation.remainder - explanation.baseline)});
+  grid.add({"score", "", "", std::format("{:+.4f}", explanation.score)});
   return grid.text(layout.width);
 }
 
 std::string to_text(const GroupExplanation& explanation, const Layout& layout) {
-  std::string text = fmt::format("Means over the pairs of {} items", explanation.items);
-  if (explanation.other_items > 0) text += fmt::format(" and {} others", explanation.other_items);
+  std::string text = std::format("Means over the pairs of {} items", explanation.items);
+  if (explanation.other_items > 0) text += std::format(" and {} others", explanation.other_items);
   if (explanation.sampled)
-    text += fmt::format(", from a sample (standard error {:.2g} at most)", explanation.standard_error);
+    text += std::format(", from a sample (standard error {:.2g} at most)", explanation.standard_error);
   return text + ":\n" + to_text(static_cast<const Explanation&>(explanation), layout);
 }
 
@@ -144,7 +143,7 @@ std::string to_text(std::span<const Exemplar> exemplars, const Layout& layout) {
   Grid grid("><<>");
   grid.add({"agreement", "a", "b", "score"});
   return with_reasons(grid, exemplars, layout, [](const Exemplar& e) {
-    return std::vector{fmt::format("{:.3f}", e.agreement), e.a, e.b, fmt::format("{:.4f}", e.score)};
+    return std::vector{std::format("{:.3f}", e.agreement), e.a, e.b, std::format("{:.4f}", e.score)};
   });
 }
 
@@ -153,10 +152,10 @@ std::string to_text(const StoredItem& item, const Layout& layout) {
   grid.add({"id", item.id});
   for (const auto& [field, value] : item.meta) grid.add({field, summary_of({{"", value}}).substr(2)});
   const auto start = std::span(item.vector).first(std::min<std::size_t>(item.vector.size(), 4));
-  grid.add({"vector", fmt::format("{:.4g}{} ({} dimensions)", fmt::join(start, ", "),
-                                  start.size() < item.vector.size() ? ", …" : "", item.vector.size())});
+  grid.add({"vector", std::format("{:n:.4g}{} ({} dimensions)", start, start.size() < item.vector.size() ? ", …" : "",
+                                  item.vector.size())});
   Grid others("<>");
-  for (const Activation& a : item.other_concepts) others.add({a.name, fmt::format("{:.4f}", a.activation)});
+  for (const Activation& a : item.other_concepts) others.add({a.name, std::format("{:.4f}", a.activation)});
   return grid.text(kAll) + (item.concepts.empty() ? "" : "\n") + activation_lines(item.concepts, layout) +
          (item.other_concepts.empty() ? "" : "\n") + others.text(layout.width);
 }
@@ -169,13 +168,13 @@ std::string to_text(std::span<const ConceptSummary> concepts, const Layout& layo
                            ? ""
                            : kOriginNames[static_cast<std::size_t>(c.origin)]);
     if (c.origin != NameOrigin::kUser)
-      origin += fmt::format("{}strength {:.2f}", origin.empty() ? "" : ", ", c.strength);
-    if (c.threshold > 0) origin += fmt::format("{}above {:.3g}", origin.empty() ? "" : ", ", c.threshold);
-    for (const ConceptName& alias : c.aliases) origin += fmt::format("; also '{}'", alias.name);
-    grid.add({c.space == "sae"   ? fmt::format("{}", c.number)
+      origin += std::format("{}strength {:.2f}", origin.empty() ? "" : ", ", c.strength);
+    if (c.threshold > 0) origin += std::format("{}above {:.3g}", origin.empty() ? "" : ", ", c.threshold);
+    for (const ConceptName& alias : c.aliases) origin += std::format("; also '{}'", alias.name);
+    grid.add({c.space == "sae"   ? std::format("{}", c.number)
               : c.space == "own" ? c.space
-                                 : fmt::format("{}:{}", c.space, c.number),
-              c.name, fmt::format("{}", c.items), percent(c.frequency), fmt::format("{:.4f}", c.mean_activation),
+                                 : std::format("{}:{}", c.space, c.number),
+              c.name, std::format("{}", c.items), percent(c.frequency), std::format("{:.4f}", c.mean_activation),
               origin});
   }
   return grid.text(layout.width);
@@ -185,47 +184,47 @@ std::string to_text(const ConceptDetail& detail, const Layout& layout) {
   Grid items("><<");
   items.add({"activation", "strongest items", ""});
   for (const auto& member : detail.strongest)
-    items.add({fmt::format("{:.4f}", member.activation), member.id, summary_of(member.meta)});
+    items.add({std::format("{:.4f}", member.activation), member.id, summary_of(member.meta)});
   Grid companions("><>");
   companions.add({"   overlap", "occurs with", "items"});
   for (const auto& c : detail.co_occurring)
     companions.add({percent(c.overlap),
                     detail.space == "sae" ? label(c.number, c.name)
-                    : c.name.empty()      ? fmt::format("{}:{}", detail.space, c.number)
+                    : c.name.empty()      ? std::format("{}:{}", detail.space, c.number)
                                           : c.name,
-                    fmt::format("{}", c.items)});
-  return fmt::format("{}\n{}\n{}", to_text(std::vector<ConceptSummary>{detail}, layout), items.text(layout.width),
+                    std::format("{}", c.items)});
+  return std::format("{}\n{}\n{}", to_text(std::vector<ConceptSummary>{detail}, layout), items.text(layout.width),
                      companions.text(layout.width));
 }
 
 std::string to_text(const Info& info, const Layout& layout) {
   Grid grid("<<");
-  grid.add({"items", fmt::format("{} of {} dimensions, under {}", info.items, info.dimensions,
+  grid.add({"items", std::format("{} of {} dimensions, under {}", info.items, info.dimensions,
                                  kMetricNames[static_cast<std::size_t>(info.metric)])});
-  if (!info.fields.empty()) grid.add({"fields", fmt::format("{}", fmt::join(info.fields, ", "))});
+  if (!info.fields.empty()) grid.add({"fields", compute::join(info.fields, ", ")});
   if (info.located + info.geo_concepts > 0)
     grid.add(
         {"located",
-         fmt::format("{}{}", info.located,
-                     info.geo_concepts > 0 ? fmt::format(", with {} geographic concepts", info.geo_concepts) : "")});
-  if (!info.given_spaces.empty()) grid.add({"other spaces", fmt::format("{}", fmt::join(info.given_spaces, ", "))});
+         std::format("{}{}", info.located,
+                     info.geo_concepts > 0 ? std::format(", with {} geographic concepts", info.geo_concepts) : "")});
+  if (!info.given_spaces.empty()) grid.add({"other spaces", compute::join(info.given_spaces, ", ")});
   if (!info.health.merge_failure.empty()) grid.add({"last merge failed", info.health.merge_failure});
   if (!info.model.empty()) grid.add({"model", info.model});
-  grid.add({"pairs", fmt::format("{}{}", info.pairs,
-                                 info.own_pairs > 0 ? fmt::format(", {} of them your own", info.own_pairs) : "")});
+  grid.add({"pairs", std::format("{}{}", info.pairs,
+                                 info.own_pairs > 0 ? std::format(", {} of them your own", info.own_pairs) : "")});
   if (info.dictionary.empty()) {
     grid.add({"concepts", "none yet, and searches are exact: run `whyvec retrain`"});
     return grid.text(layout.width);
   }
-  grid.add({"concepts", fmt::format("{}, {} named{}", info.concepts, info.named,
-                                    info.active > 0 ? fmt::format(", up to {} an item", info.active) : "")});
+  grid.add({"concepts", std::format("{}, {} named{}", info.concepts, info.named,
+                                    info.active > 0 ? std::format(", up to {} an item", info.active) : "")});
   grid.add({"dictionary", info.dictionary});
   grid.add({"variance explained", percent(info.quality.variance_explained)});
   grid.add({"dead concepts", percent(info.quality.dead_share)});
   grid.add({"recall@10",
-            fmt::format("{:.3f}, and {:.3f} under filters", info.quality.recall, info.quality.filtered_recall)});
+            std::format("{:.3f}, and {:.3f} under filters", info.quality.recall, info.quality.filtered_recall)});
   if (info.drift.items > 0) {
-    grid.add({"new items", fmt::format("{}, with {} of variance explained{}", info.drift.items,
+    grid.add({"new items", std::format("{}, with {} of variance explained{}", info.drift.items,
                                        percent(info.drift.variance_explained),
                                        info.drift.worse ? ": they fit worse, so run `whyvec retrain`" : "")});
   }
@@ -240,16 +239,16 @@ std::string to_text(const Evaluation& evaluation, const Layout& layout) {
     const auto cell = [&](const Pairs& pairs) { return pairs.pairs > 0 ? figure(pairs) : "too few"; };
     grid.add({name, cell(evaluation.stored), cell(evaluation.random)});
   };
-  add("pairs", [](const Pairs& p) { return fmt::format("{}", p.pairs); });
-  add("mean score", [](const Pairs& p) { return fmt::format("{:.3f}", p.score); });
+  add("pairs", [](const Pairs& p) { return std::format("{}", p.pairs); });
+  add("mean score", [](const Pairs& p) { return std::format("{:.3f}", p.score); });
   add("share of it in the remainder", [](const Pairs& p) { return percent(p.remainder_share); });
   add("  that all items do not share", [](const Pairs& p) { return percent(p.unexplained_share); });
-  add("linear recoverability, R²", [](const Pairs& p) { return fmt::format("{:.3f}", p.recoverability); });
-  add(fmt::format("drop without the top {} reasons", evaluation.reasons),
-      [](const Pairs& p) { return fmt::format("{:.3f}", p.top_drop); });
-  add(fmt::format("  without {} at random", evaluation.reasons),
-      [](const Pairs& p) { return fmt::format("{:.3f}", p.random_drop); });
-  return fmt::format("The concepts explain {} of the variance of held-out items.\n\n",
+  add("linear recoverability, R²", [](const Pairs& p) { return std::format("{:.3f}", p.recoverability); });
+  add(std::format("drop without the top {} reasons", evaluation.reasons),
+      [](const Pairs& p) { return std::format("{:.3f}", p.top_drop); });
+  add(std::format("  without {} at random", evaluation.reasons),
+      [](const Pairs& p) { return std::format("{:.3f}", p.random_drop); });
+  return std::format("The concepts explain {} of the variance of held-out items.\n\n",
                      percent(evaluation.variance_explained)) +
          grid.text(layout.width);
 }
@@ -264,10 +263,10 @@ std::string to_text(const GeoReport& report, const Layout& layout) {
   grid.add({concepts.size() > kShown ? "drifted most" : "concept", "cosine", "correlation", ""});
   for (std::size_t i = 0; i < concepts.size() && (i < kShown || !concepts[i].kept); ++i) {
     const GeoReport::Concept& c = concepts[i];
-    grid.add({label(c.number, c.name), fmt::format("{:.3f}", c.cosine), fmt::format("{:.3f}", c.correlation),
+    grid.add({label(c.number, c.name), std::format("{:.3f}", c.cosine), std::format("{:.3f}", c.correlation),
               c.kept ? "" : "name withheld"});
   }
-  return fmt::format(
+  return std::format(
              "{} items have a location. The projection is {}, with {} axes. {} of {} concepts keep their names.\n\n",
              report.items, report.projection, report.axes, kept, concepts.size()) +
          accuracy_lines(report, layout) + (concepts.empty() ? "" : "\n" + grid.text(layout.width));
@@ -280,10 +279,10 @@ std::string to_text(const PlaceConcepts& place, const Layout& layout) {
 
 std::string to_text(const Guesses& guesses, const Layout& layout) {
   Grid grid("><");
-  grid.add({"probability", guesses.within > 0 ? fmt::format("within {} km of", guesses.within) : "at"});
+  grid.add({"probability", guesses.within > 0 ? std::format("within {} km of", guesses.within) : "at"});
   return with_reasons<Guess>(grid, guesses.places, layout, [](const Guess& guess) {
     return std::vector{percent(guess.probability),
-                       fmt::format("{:.5f}, {:.5f}{}", guess.location.lat, guess.location.lon,
+                       std::format("{:.5f}, {:.5f}{}", guess.location.lat, guess.location.lon,
                                    guess.known ? "" : "  far from all training data")};
   });
 }

@@ -4,11 +4,11 @@
 #define CPPHTTPLIB_REQUEST_URI_MAX_LENGTH 65536
 #define CPPHTTPLIB_NO_DEFAULT_USER_AGENT
 
-#include <fmt/format.h>
 #include <httplib.h>
 #include <malloc.h>
 
 #include <csignal>
+#include <format>
 #include <thread>
 
 #include "server/guard.h"
@@ -114,7 +114,7 @@ void serve(const Options& options, const std::function<void(const std::string&)>
   const int port = options.port == 0 ? server.bind_to_any_port(options.host) : static_cast<int>(options.port);
   if (options.port == 0 ? port < 0 : !server.bind_to_port(options.host, port)) {
     throw Error(ErrorCode::kIo,
-                fmt::format("cannot listen on {}, port {}: if that is taken, choose another with --port", options.host,
+                std::format("cannot listen on {}, port {}: if that is taken, choose another with --port", options.host,
                             options.port));
   }
   try {
@@ -127,8 +127,7 @@ void serve(const Options& options, const std::function<void(const std::string&)>
   const std::unique_ptr<httplib::Server, void (*)(httplib::Server*)> stopper(
       &server, [](httplib::Server* running) { running->stop(); });
   server.wait_until_ready();
-  ready(fmt::format(fmt::runtime(options.host.find(':') == std::string::npos ? "http://{}:{}/" : "http://[{}]:{}/"),
-                    options.host, port));
+  ready(std::format("http://{}:{}/", options.host.contains(':') ? '[' + options.host + ']' : options.host, port));
 
   std::string last_failure;
   for (const timespec second{1, 0}; server.is_running() && sigtimedwait(&stops, nullptr, &second) < 0;) {

@@ -59,47 +59,27 @@ std::vector<Route> method_routes() {
 #define REGION R"("region":[0.1,0.2,0.4,0.5])"
 #define SIDE R"({"label":"jersey","neighbours":[{"id":"7","score":0.9,"meta":{}}]})"
   return {
-      {"/api/vocabulary/show",
-       "An item's words, and where they lie",
-       named({"id!"}),
+      {"/api/vocabulary/show", "An item's words, and where they lie", named({"id!"}),
        [](Given c, Asked p) { return Response{to_json(description(c, p))}; },
        R"({"rows":7,"columns":7,"words":[{"word":"collar","activation":0.2,"present":true,"map":[0.1]}]})"},
-      {"/api/vocabulary/picture",
-       "The same as heatmaps",
-       named({"id!", "k"}),
+      {"/api/vocabulary/picture", "The same as heatmaps", named({"id!", "k"}),
        [](Given c, Asked p) {
          return Response{to_jpeg(draw_description(description(c, p), p.count("k", 4, 10))), "image/jpeg"};
        },
        "image/jpeg"},
-      {"/api/prototypes/predict",
-       "An item's label, and why",
-       named({"id!", "examples"}),
-       prediction,
+      {"/api/prototypes/predict", "An item's label, and why", named({"id!", "examples"}), prediction,
        R"({"labels":[{"label":"dress","probability":0.9}],"prototypes":[{"prototype":"dress 2","contribution":1.2,)" REGION
        R"(,"resembles":[{"id":"7",)" REGION "}]}]}"},
-      {"/api/prototypes/disputes",
-       "Items whose stored label is not the likeliest",
-       named({"k"}),
-       disputed,
+      {"/api/prototypes/disputes", "Items whose stored label is not the likeliest", named({"k"}), disputed,
        R"({"disputes":[{"id":"7","stored":"hat","predicted":"dress","probability":0.9,"stored_probability":0.0}]})"},
-      {"/api/circuits/trace",
-       "The circuits that items have in common",
-       named({"ids!", "k", "draw"}),
-       traced,
+      {"/api/circuits/trace", "The circuits that items have in common", named({"ids!", "k", "draw"}), traced,
        R"({"circuits":[{"nodes":[{"node":300,"layer":1,"unit":44,"score":2.1,)" REGION
        R"(}],"edges":[{"source":300,"target":600,"sensitivity":0.1,"flow":0.4}]}],"drawings":["<svg/>"]})"},
-      {"/api/circuits/scale",
-       "What suppressing or amplifying nodes does to an item",
-       named({"id!", "name", "nodes", "gain", "k"}),
-       scaled,
+      {"/api/circuits/scale", "What suppressing or amplifying nodes does to an item",
+       named({"id!", "name", "nodes", "gain", "k"}), scaled,
        R"({"before":)" SIDE R"(,"after":)" SIDE R"(,"cosine":0.9})"},
-      {"/api/circuits/save",
-       "Make nodes a concept. With none, remove it",
-       named({"name!", "nodes"}),
-       save,
-       R"({"ok":true})",
-       "",
-       true},
+      {"/api/circuits/save", "Make nodes a concept. With none, remove it", named({"name!", "nodes"}), save,
+       R"({"ok":true})", "", true},
   };
 }
 

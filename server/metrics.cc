@@ -1,6 +1,6 @@
 #include "server/metrics.h"
 
-#include <fmt/format.h>
+#include <format>
 
 namespace whyvec::server {
 
@@ -19,16 +19,16 @@ std::string Metrics::text(bool merges_fail) const {
   std::string times = "# TYPE whyvec_request_seconds histogram\n";
   for (const auto& [route, tally] : by_route_) {
     for (const auto& [status, count] : tally.by_status)
-      counts += fmt::format("whyvec_requests_total{{route=\"{}\",status=\"{}\"}} {}\n", route, status, count);
+      counts += std::format("whyvec_requests_total{{route=\"{}\",status=\"{}\"}} {}\n", route, status, count);
     for (std::size_t i = 0; i < kBounds.size(); ++i)
-      times += fmt::format("whyvec_request_seconds_bucket{{route=\"{}\",le=\"{}\"}} {}\n", route, kBounds[i],
+      times += std::format("whyvec_request_seconds_bucket{{route=\"{}\",le=\"{}\"}} {}\n", route, kBounds[i],
                            tally.within[i]);
-    times += fmt::format(
+    times += std::format(
         "whyvec_request_seconds_bucket{{route=\"{0}\",le=\"+Inf\"}} {1}\n"
         "whyvec_request_seconds_sum{{route=\"{0}\"}} {2}\nwhyvec_request_seconds_count{{route=\"{0}\"}} {1}\n",
         route, tally.count, tally.seconds);
   }
-  return counts + times + fmt::format("# TYPE whyvec_merge_failing gauge\nwhyvec_merge_failing {:d}\n", merges_fail);
+  return counts + times + std::format("# TYPE whyvec_merge_failing gauge\nwhyvec_merge_failing {:d}\n", merges_fail);
 }
 
 }  // namespace whyvec::server

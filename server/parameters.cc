@@ -1,13 +1,13 @@
 #include "server/parameters.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <simdjson.h>
 
 #include <algorithm>
 #include <cassert>
+#include <format>
 #include <ranges>
 
+#include "compute/text.h"
 #include "whyvec/error.h"
 
 namespace whyvec::server {
@@ -58,23 +58,24 @@ Parameters::Parameters(const Request& request, std::span<const Parameter> taken,
   for (const auto& [name, text] : request.query) add(known(name), text);
   if (body_is_json && !request.body.empty()) read_json();
   for (const Parameter& one : taken) {
-    if (one.required && !has(one.name)) misuse(fmt::format("'{}' is missing", one.name));
+    if (one.required && !has(one.name)) misuse(std::format("'{}' is missing", one.name));
     if (one.type == kCount) count(one.name, 0, one.most);
   }
 }
 
 const Parameter& Parameters::known(std::string_view name) const {
   if (const auto found = std::ranges::find(taken_, name, &Parameter::name); found != taken_.end()) return *found;
-  misuse(fmt::format("there is no parameter '{:.40}' here, only: {}", name, fmt::join(taken_ | std::views::transform(&Parameter::name), ", ")));
+  misuse(std::format("there is no parameter '{:.40}' here, only: {}", name,
+                     compute::join(taken_ | std::views::transform(&Parameter::name), ", ")));
 }
 
 void Parameters::add(const Parameter& parameter, std::string_view text) {
-  if (!compute::is_utf8(text)) misuse(fmt::format("'{}' is not UTF-8 text", parameter.name));
+  if (!compute::is_utf8(text)) misuse(std::format("'{}' is not UTF-8 text", parameter.name));
   if (parameter.type != kNumbers) {
-    if (parameter.type != kTexts && has(parameter.name)) misuse(fmt::format("'{}' takes one value", parameter.name));
+    if (parameter.type != kTexts && has(parameter.name)) misuse(std::format("'{}' takes one value", parameter.name));
     return texts_[parameter.name].push_back(std::string(text));
   }
-  if (text.empty()) misuse(fmt::format("'{}' is empty", parameter.name));
+  if (text.empty()) misuse(std::format("'{}' is empty", parameter.name));
   for (const auto part : std::views::split(text, ',')) app::parse(std::string_view(part), numbers_[parameter.name]);
 }
 
@@ -83,12 +84,12 @@ void Parameters::read_json() {
   simdjson::dom::parser parser;
   simdjson::dom::object object;
   if (const auto error = parser.parse(request_.body).get(object))
-    misuse(fmt::format("the body is no JSON object: {}", simdjson::error_message(error)));
+    misuse(std::format("the body is no JSON object: {}", simdjson::error_message(error)));
   for (const auto [name, value] : object) {
     const Parameter& one = known(name);
     const auto take = [&](element single) {
       if (single.is_number() && one.type == kNumbers) return numbers_[one.name].push_back(single.get_double());
-      if (single.is_array() || single.is_object()) misuse(fmt::format("'{}' takes nothing so nested", one.name));
+      if (single.is_array() || single.is_object()) misuse(std::format("'{}' takes nothing so nested", one.name));
       if (!single.is_null())
         add(one, single.is_string() ? std::string(single.get_string().value()) : simdjson::minify(single));
     };
@@ -107,7 +108,7 @@ std::vector<double> Parameters::numbers(std::string_view name) const {
 
 std::size_t Parameters::count(std::string_view name, std::size_t otherwise, std::size_t most) const {
   const std::size_t value = get(name, otherwise);
-  if (has(name) && value > most) misuse(fmt::format("'{}' is a whole number from 0 to {}", name, most));
+  if (has(name) && value > most) misuse(std::format("'{}' is a whole number from 0 to {}", name, most));
   return value;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <format>
 #include <map>
 #include <optional>
 #include <span>
@@ -57,7 +58,7 @@ class Parameters {
     try {
       for (const std::string& text : found->second) app::parse(text, value);
     } catch (const Error& error) {
-      misuse(fmt::format("'{}': {}", name, error.what()));
+      misuse(std::format("'{}': {}", name, error.what()));
     }
     return value;
   }

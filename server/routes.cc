@@ -1,7 +1,5 @@
 #include "server/routes.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "app/recipes.h"
@@ -17,7 +15,9 @@ const SearchOptions kSearch{.reasons = app::kShownReasons};
 const LocateOptions kLocate{.reasons = app::kShownReasons};
 const MapOptions kMap{.columns = 180};
 
-SearchOptions search_options(Given c, Asked p) { return p.fill(c.store.dictionary().empty() ? SearchOptions() : kSearch); }
+SearchOptions search_options(Given c, Asked p) {
+  return p.fill(c.store.dictionary().empty() ? SearchOptions() : kSearch);
+}
 
 // Empty if the query is an item.
 std::vector<float> query_in(Given c, Asked p) {
@@ -60,7 +60,9 @@ Response search(Given c, Asked p) {
 
 Response group(Given c, Asked p) { return {to_json(c.store.explain_group(p.text("group"), p.fill(GroupOptions())))}; }
 
-Response exemplars(Given c, Asked p) { return {to_json(c.store.exemplars(p.text("a"), p.text("b"), p.fill(ExemplarOptions())))}; }
+Response exemplars(Given c, Asked p) {
+  return {to_json(c.store.exemplars(p.text("a"), p.text("b"), p.fill(ExemplarOptions())))};
+}
 
 Response map(Given c, Asked p) {
   MapOptions options = p.fill(kMap);
@@ -140,32 +142,21 @@ std::vector<Route> store_routes() {
        {},
        [](Given c, Asked) { return Response{to_json(c.store.info())}; },
        R"({"items":60000,"dimensions":256,"metric":"cosine","concepts":2048,"pairs":231000,"dictionary":"9f0d0c7c3fdd3056"})"},
-      {"/api/get",
-       "An item and its concepts",
-       named({"id!"}),
+      {"/api/get", "An item and its concepts", named({"id!"}),
        [](Given c, Asked p) { return Response{to_json(c.store.at(p.text("id")))}; },
        R"({"id":"7","vector":[0.1],"meta":{},"concepts":[{"concept":12,"name":"stripes","activation":0.4}]})"},
-      {"/api/list",
-       "Count the items that pass a filter, and give a page of them",
-       named({}, ListOptions()),
+      {"/api/list", "Count the items that pass a filter, and give a page of them", named({}, ListOptions()),
        [](Given c, Asked p) { return Response{to_json(c.store.list(p.fill(ListOptions())))}; },
        R"({"matches":230,"items":[{"id":"7","meta":{}}]})"},
-      {"/api/search",
-       "The nearest items to an id, a text or a vector, and why",
-       named({"id", "text", "vector", "plan"}, kSearch),
-       search,
-       HITS},
-      {"/api/explain",
-       "Why two items score as they do",
-       named({"a!", "b!", "reasons", "space"}),
+      {"/api/search", "The nearest items to an id, a text or a vector, and why",
+       named({"id", "text", "vector", "plan"}, kSearch), search, HITS},
+      {"/api/explain", "Why two items score as they do", named({"a!", "b!", "reasons", "space"}),
        [](Given c, Asked p) {
          return Response{
              to_json(c.store.explain(p.text("a"), p.text("b"), p.count("reasons", kAll, kMaxConcepts), space_in(p)))};
        },
        SCORE "}"},
-      {"/api/heatmap",
-       "Where each reason lies in both photos",
-       named({"a!", "b!", "reasons", "space"}),
+      {"/api/heatmap", "Where each reason lies in both photos", named({"a!", "b!", "reasons", "space"}),
        [](Given c, Asked p) {
          return Response{to_jpeg(draw_pair(c.store, c.encoder, p.text("a"), p.text("b"),
                                            {.reasons = p.count("reasons", 4, 10), .space = space_in(p)})
@@ -173,19 +164,11 @@ std::vector<Route> store_routes() {
                          "image/jpeg"};
        },
        "image/jpeg"},
-      {"/api/exemplars",
-       "Other pairs that are alike for the same reasons",
-       named({"a!", "b!"}, ExemplarOptions()),
-       exemplars,
-       R"({"pairs":[{"a":"3","b":"9","agreement":0.93,"score":0.88,)" REASONS "}]}"},
-      {"/api/group",
-       "What holds a group together, or sets it apart",
-       named({"group!"}, GroupOptions()),
-       group,
+      {"/api/exemplars", "Other pairs that are alike for the same reasons", named({"a!", "b!"}, ExemplarOptions()),
+       exemplars, R"({"pairs":[{"a":"3","b":"9","agreement":0.93,"score":0.88,)" REASONS "}]}"},
+      {"/api/group", "What holds a group together, or sets it apart", named({"group!"}, GroupOptions()), group,
        SCORE R"(,"items":80,"other_items":0,"sampled":false,"standard_error":0.0})"},
-      {"/api/layout",
-       "A sample of one or two groups, on a plane",
-       named({"group!", "against", "k"}),
+      {"/api/layout", "A sample of one or two groups, on a plane", named({"group!", "against", "k"}),
        [](Given c, Asked p) {
          return list_of("points", c.store.layout(p.text("group"), p.text("against"), p.count("k", 300, kMostResults)));
        },
@@ -195,9 +178,7 @@ std::vector<Route> store_routes() {
        {},
        [](Given c, Asked) { return list_of("concepts", c.store.concepts()); },
        SUMMARY "}]}"},
-      {"/api/concept",
-       "The concepts of a name or a number",
-       named({"concept!", "k"}),
+      {"/api/concept", "The concepts of a name or a number", named({"concept!", "k"}),
        [](Given c, Asked p) { return list_of("concepts", c.store.inspect(p.text("concept"), p.count("k", 10, 100))); },
        SUMMARY
        R"(,"strongest":[{"id":"7","activation":0.4,"meta":{}}],"co_occurring":[{"concept":3,"items":9,"overlap":0.1}],"histogram":[50,30],"largest":0.4}]})"},
@@ -208,28 +189,18 @@ std::vector<Route> store_routes() {
        [](Given c, Asked p) { return Response{to_json(Item{.vector = c.encoder.embed_encoded_photo(p.body())})}; },
        R"({"vector":[0.1]})",
        "image/*"},
-      {"/api/geo/at",
-       "A place's concepts and embedding",
-       named({"lat", "lon", "radius", "box", "k"}),
+      {"/api/geo/at", "A place's concepts and embedding", named({"lat", "lon", "radius", "box", "k"}),
        [](Given c, Asked p) { return Response{to_json(c.store.geo().at(area_in(p), p.count("k", 10, kMostResults)))}; },
        R"({"lat":48.8,"lon":2.3,"known":true,"concepts":[{"concept":3,"name":"forest","activation":1.2}],"embedding":[0.1]})"},
-      {"/api/geo/search",
-       "Items that look like a place",
-       named({"lat", "lon", "radius", "box", "plan"}, kSearch),
+      {"/api/geo/search", "Items that look like a place", named({"lat", "lon", "radius", "box", "plan"}, kSearch),
        [](Given c, Asked p) {
          return Response{to_json(c.store.geo().search(area_in(p), search_options(c, p)), 0, p.get<bool>("plan"))};
        },
        HITS},
-      {"/api/geo/locate",
-       "Where an id, a text or a vector is from",
-       named({"id", "text", "vector"}, kLocate),
-       locate,
+      {"/api/geo/locate", "Where an id, a text or a vector is from", named({"id", "text", "vector"}, kLocate), locate,
        R"({"query":0,"within":200.0,"places":[{"lat":48.8,"lon":2.3,"probability":0.4,"score":0.6,"known":true,)" REASONS
        "}]}"},
-      {"/api/geo/map",
-       "Where a concept lives, as GeoJSON",
-       named({"concept!", "box"}, kMap),
-       map,
+      {"/api/geo/map", "Where a concept lives, as GeoJSON", named({"concept!", "box"}, kMap), map,
        R"({"type":"FeatureCollection","features":[]})"},
       {"/api/write",
        "Make the changes in the body, all or none: a JSON array or JSON Lines, as `whyvec update` takes",
@@ -238,7 +209,8 @@ std::vector<Route> store_routes() {
        R"({"ids":["7"],"replaced":0})",
        R"([{"op":"put","id":"7","vector":[0.1],"price":9.5}])",
        true},
-      {"/api/name", "Rename the concepts of a name or a number", named({"concept!", "name!"}), name, CONCEPT "}]}", "", true},
+      {"/api/name", "Rename the concepts of a name or a number", named({"concept!", "name!"}), name, CONCEPT "}]}", "",
+       true},
   };
 }
 

@@ -1,15 +1,14 @@
 // The API: one table, which also gives its OpenAPI document.
 #pragma once
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <cstdint>
+#include <format>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "compute/text.h"
 #include "server/parameters.h"
 #include "server/server.h"
 #include "whyvec/encoder.h"
@@ -53,7 +52,7 @@ std::string member_of(std::string_view key, const Range& values) {
   std::vector<std::string> parts;
   parts.reserve(values.size());
   for (const auto& value : values) parts.push_back(to_json(value));
-  return fmt::format("\"{}\":[{}]", key, fmt::join(parts, ","));
+  return std::format("\"{}\":[{}]", key, compute::join(parts, ","));
 }
 
 template <class Range>

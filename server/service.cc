@@ -1,7 +1,5 @@
 #include "server/service.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "render/land.h"

@@ -1,6 +1,5 @@
 #include "storage/database.h"
 
-#include <fmt/format.h>
 #include <rocksdb/db.h>
 #include <rocksdb/env.h>
 #include <rocksdb/listener.h>
@@ -11,6 +10,7 @@
 
 #include <algorithm>
 #include <cstdarg>
+#include <format>
 #include <future>
 #include <list>
 #include <map>
@@ -34,7 +34,7 @@ void check(const rocksdb::Status& status) {
     throw Error(ErrorCode::kIo, "cannot open the store's records: check the disk and the permissions");
   }
   throw Error(ErrorCode::kCorruption,
-              fmt::format("the store's records are damaged ({}): restore a backup, or run `repair` with `salvage`",
+              std::format("the store's records are damaged ({}): restore a backup, or run `repair` with `salvage`",
                           status.ToString()));
 }
 
@@ -196,7 +196,7 @@ class BulkLoad final : public Sink {
     const std::uint64_t file_bytes = (128U << 20U) * (1 + files_made_ / 8);  // So a large store has few files.
     auto& file = open_[key[0]];
     if (!file) {
-      paths_.push_back(folder_ / fmt::format("{}.sst", files_made_++));
+      paths_.push_back(folder_ / std::format("{}.sst", files_made_++));
       file = std::make_unique<rocksdb::SstFileWriter>(rocksdb::EnvOptions(), db_->GetOptions(), nullptr, false);
       check(file->Open(paths_.back()));
     }
@@ -228,7 +228,7 @@ std::string manifest_state(const Path& folder) {
   for (const std::string& name : list_folder(folder)) {
     std::error_code ignored;
     if (name.starts_with("MANIFEST"))
-      state += fmt::format("{} {} ", name, std::filesystem::file_size(folder / name, ignored));
+      state += std::format("{} {} ", name, std::filesystem::file_size(folder / name, ignored));
   }
   return state;
 }
@@ -248,7 +248,7 @@ Shared open_beside_writer(const Path& folder) {
     check(status);
     return {db.release(), [env](rocksdb::DB* closing) { delete closing; }};
   }
-  throw Error(ErrorCode::kBusy, fmt::format("{} changes too fast to be opened: try again", folder.string()));
+  throw Error(ErrorCode::kBusy, std::format("{} changes too fast to be opened: try again", folder.string()));
 }
 
 Shared open_for_writing(const Path& folder, Database::Access access) {

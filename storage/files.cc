@@ -1,7 +1,6 @@
 #include "storage/files.h"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <pthread.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -10,6 +9,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <format>
 #include <mutex>
 #include <set>
 #include <system_error>
@@ -21,7 +21,7 @@ namespace {
 
 [[noreturn]] void fail(std::string_view action, const Path& path, int error) {
   throw Error(error == ENOENT ? ErrorCode::kNotFound : ErrorCode::kIo,
-              fmt::format("cannot {} {}: {}", action, path.string(), std::generic_category().message(error)));
+              std::format("cannot {} {}: {}", action, path.string(), std::generic_category().message(error)));
 }
 
 int flags_of(File::Mode mode) {

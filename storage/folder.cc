@@ -1,11 +1,10 @@
 #include "storage/folder.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstring>
+#include <format>
 #include <random>
 #include <sstream>
 #include <utility>
@@ -21,7 +20,7 @@ constexpr std::string_view kRebuild = "REBUILD";
 constexpr std::string_view kMergeFailure = "MERGE-FAILED";
 
 std::string head_text(unsigned format, std::uint64_t id) {
-  return fmt::format("format {}\ngeneration {:016x}\n", format, id);
+  return std::format("format {}\ngeneration {:016x}\n", format, id);
 }
 
 bool is_generation(std::string_view name) {
@@ -48,12 +47,12 @@ bool check_target(const StoreFolder& target, bool overwrite) {
   const std::string name = target.path().string();
   if (target.is_store()) {
     if (overwrite) return true;
-    throw Error(ErrorCode::kAlreadyExists, fmt::format("{} is a store already: pass `overwrite` to replace it", name));
+    throw Error(ErrorCode::kAlreadyExists, std::format("{} is a store already: pass `overwrite` to replace it", name));
   }
   std::error_code ignored;
   const bool empty_folder = std::filesystem::is_directory(target.path(), ignored) && list_folder(target.path()).empty();
   if (exists_at(target.path()) && !empty_folder) {
-    throw Error(ErrorCode::kAlreadyExists, fmt::format("{} exists and is not a store: choose another path", name));
+    throw Error(ErrorCode::kAlreadyExists, std::format("{} exists and is not a store: choose another path", name));
   }
   return false;
 }
@@ -61,7 +60,7 @@ bool check_target(const StoreFolder& target, bool overwrite) {
 FileLock claim_staging(const Path& staging, const Path& target, const Path& original) {
   for (const std::string& name : list_folder(staging)) {
     if (is_generation(name) || name.starts_with(kHead) || name == "LOCK" || name == "BUILDING") continue;
-    throw Error(ErrorCode::kAlreadyExists, fmt::format("{} is in the way of the build: move it", staging.string()));
+    throw Error(ErrorCode::kAlreadyExists, std::format("{} is in the way of the build: move it", staging.string()));
   }
   make_folder(staging);
   // The staging folder may take the place of an empty one that the user has made private.
@@ -69,7 +68,7 @@ FileLock claim_staging(const Path& staging, const Path& target, const Path& orig
     if (exists_at(model)) make_folder_like(staging, model);
   }
   auto claim = FileLock::try_acquire(staging / "BUILDING");
-  if (!claim) throw Error(ErrorCode::kBusy, fmt::format("{} is being built already", target.string()));
+  if (!claim) throw Error(ErrorCode::kBusy, std::format("{} is being built already", target.string()));
   return *std::move(claim);
 }
 
@@ -99,7 +98,7 @@ std::optional<PendingRebuild> Generation::pending_rebuild() const {
 
 void Generation::set_pending_rebuild(const std::optional<PendingRebuild>& rebuild) const {
   if (!rebuild) return discard(folder / kRebuild);
-  replace_file(folder / kRebuild, fmt::format("{}\n{}", rebuild->first_serial, rebuild->input));
+  replace_file(folder / kRebuild, std::format("{}\n{}", rebuild->first_serial, rebuild->input));
 }
 
 std::string Generation::merge_failure() const {
@@ -119,17 +118,17 @@ StoreFolder::StoreFolder(const Path& path) {
   if (path.empty()) throw Error(ErrorCode::kInvalidArgument, "the store's path is empty");
   std::error_code error;
   path_ = std::filesystem::absolute(path, error);  // The program may change its working folder later.
-  if (error) throw Error(ErrorCode::kIo, fmt::format("cannot find {}: {}", path.string(), error.message()));
+  if (error) throw Error(ErrorCode::kIo, std::format("cannot find {}: {}", path.string(), error.message()));
   while (path_.has_relative_path() && (!path_.has_filename() || path_.filename() == ".")) path_ = path_.parent_path();
 }
 
 bool StoreFolder::is_store() const { return exists_at(path_ / kHead); }
 
-Generation StoreFolder::generation(std::uint64_t id) const { return {id, path_ / fmt::format("{:016x}", id)}; }
+Generation StoreFolder::generation(std::uint64_t id) const { return {id, path_ / std::format("{:016x}", id)}; }
 
 Generation StoreFolder::current() const {
   if (!is_store()) {
-    throw Error(ErrorCode::kNotFound, fmt::format("there is no store at {}: `whyvec build` makes one", path_.string()));
+    throw Error(ErrorCode::kNotFound, std::format("there is no store at {}: `whyvec build` makes one", path_.string()));
   }
   const std::string text = File(path_ / kHead, File::Mode::kRead).read_all();
   std::istringstream words(text);
@@ -139,13 +138,13 @@ Generation StoreFolder::current() const {
   words >> label >> version;
   if (label == "format" && version > kFormatVersion) {
     throw Error(ErrorCode::kUnsupported,
-                fmt::format("{} has format {}, and this whyvec reads up to format {}: upgrade it", path_.string(),
+                std::format("{} has format {}, and this whyvec reads up to format {}: upgrade it", path_.string(),
                             version, kFormatVersion));
   }
   words >> label >> std::hex >> id;
   if (version == 0 || text != head_text(version, id)) {
     throw Error(ErrorCode::kCorruption,
-                fmt::format("{} is damaged: restore it from a backup", (path_ / kHead).string()));
+                std::format("{} is damaged: restore it from a backup", (path_ / kHead).string()));
   }
   return {id, generation(id).folder, version};
 }
@@ -177,7 +176,7 @@ FileLock StoreFolder::claim_writing() const {
   current();  // Never leave a lock file in a folder that is no store.
   if (auto claim = FileLock::try_acquire(path_ / "LOCK")) return *std::move(claim);
   throw Error(ErrorCode::kBusy,
-              fmt::format("{} has a writer already: write through that one, or close it", path_.string()));
+              std::format("{} has a writer already: write through that one, or close it", path_.string()));
 }
 
 FileLock StoreFolder::hold_generation() const { return FileLock::acquire(path_); }

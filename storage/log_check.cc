@@ -1,10 +1,10 @@
 #include "storage/log_check.h"
 
 #include <crc32c/crc32c.h>
-#include <fmt/format.h>
 
 #include <bit>
 #include <cstdint>
+#include <format>
 #include <optional>
 
 #include "storage/coding.h"
@@ -50,7 +50,7 @@ void check_logs(const Path& folder) {
     }
     if (const auto at = first_damage(log)) {
       throw Error(ErrorCode::kCorruption,
-                  fmt::format("{} is damaged at byte {}: restore a backup, or run `repair` with `salvage`",
+                  std::format("{} is damaged at byte {}: restore a backup, or run `repair` with `salvage`",
                               (folder / name).string(), *at));
     }
   }

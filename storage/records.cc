@@ -1,9 +1,9 @@
 #include "storage/records.h"
 
 #include <crc32c/crc32c.h>
-#include <fmt/format.h>
 
 #include <algorithm>
+#include <format>
 #include <iterator>
 #include <utility>
 
@@ -111,7 +111,7 @@ void erase_range(Transaction& transaction, std::string_view prefix, Range range)
 
 template <class Record>
 Record require(std::optional<Record> record, std::string_view name) {
-  if (!record) throw Error(ErrorCode::kCorruption, fmt::format("the store has lost its {}: restore a backup", name));
+  if (!record) throw Error(ErrorCode::kCorruption, std::format("the store has lost its {}: restore a backup", name));
   return *std::move(record);
 }
 
@@ -124,7 +124,7 @@ std::string bytes_at(const View& view, std::string_view key) {
 
 std::string fingerprint_of(std::string_view bytes) {
   const std::size_t half = bytes.size() / 2;
-  return fmt::format("{:08x}{:08x}", crc32c::Crc32c(bytes.substr(0, half)), crc32c::Crc32c(bytes));
+  return std::format("{:08x}{:08x}", crc32c::Crc32c(bytes.substr(0, half)), crc32c::Crc32c(bytes));
 }
 
 }  // namespace

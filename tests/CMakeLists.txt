@@ -3,7 +3,7 @@ include(GoogleTest)
 
 add_library(whyvec_testing STATIC fixtures.cc model.cc oracle.cc planted_world.cc)
 target_compile_definitions(whyvec_testing PUBLIC WHYVEC_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
-target_link_libraries(whyvec_testing PUBLIC whyvec GTest::gmock fmt::fmt)
+target_link_libraries(whyvec_testing PUBLIC whyvec GTest::gmock)
 
 # The tests themselves take longer to optimise than to run.
 add_compile_options($<$<CONFIG:Release>:-O1>)

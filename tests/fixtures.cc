@@ -1,9 +1,8 @@
 #include "tests/fixtures.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstdlib>
+#include <format>
 #include <fstream>
 #include <iterator>
 #include <random>
@@ -36,14 +35,14 @@ std::vector<Item> planted_items(std::size_t count, std::size_t dimensions, std::
   for (std::size_t i = first; i < first + count; ++i) {
     std::mt19937 random(static_cast<unsigned>(i));
     Item& item =
-        items.emplace_back(fmt::format("item-{}", i), random_floats(dimensions, static_cast<unsigned>(i) + 1000));
+        items.emplace_back(std::format("item-{}", i), random_floats(dimensions, static_cast<unsigned>(i) + 1000));
     for (std::size_t j = 0; j < dimensions; ++j)
       item.vector[j] = 0.2F * item.vector[j] + 0.5F * directions[kPlanted * dimensions + j];
     for (std::size_t n = 0; n < 3; ++n) {
       const std::size_t planted = random() % kPlanted;
       const float weight = (n == 0 ? 2.0F : 0.5F) + static_cast<float>(random() % 100) / 100;
       for (std::size_t j = 0; j < dimensions; ++j) item.vector[j] += weight * directions[planted * dimensions + j];
-      if (n == 0) item.meta["topic"] = fmt::format("topic{}", planted);
+      if (n == 0) item.meta["topic"] = std::format("topic{}", planted);
     }
     item.meta["n"] = static_cast<std::int64_t>(i);
     item.meta["family"] = static_cast<std::int64_t>(i % 700);
@@ -53,7 +52,7 @@ std::vector<Item> planted_items(std::size_t count, std::size_t dimensions, std::
     if (i % 97 == 0) item.meta["rare"] = static_cast<std::int64_t>(i % 3);
     if (i % 4 != 0)
       item.meta["sizes"] = i % 4 == 1 ? List{} : List{std::string("M"), std::string(i % 4 == 2 ? "S" : "XL")};
-    item.meta["added"] = fmt::format("2026-{:02}-{:02}", 1 + random() % 12, 1 + random() % 28);
+    item.meta["added"] = std::format("2026-{:02}-{:02}", 1 + random() % 12, 1 + random() % 28);
   }
   return items;
 }

@@ -7,6 +7,8 @@
 
 #include <benchmark/benchmark.h>
 
+#include <fstream>
+#include <print>
 #include <sstream>
 
 #include "bench/programs/matrix_file.h"
@@ -57,10 +59,10 @@ void run(const Fields& words) {
     setup.store = std::make_unique<Store>(Store::open(setup.store_path, {.threads = threads, .device = device}));
   const compute::Matrix queries = read_matrix(words[3]);
   for (std::size_t i = 0; i < queries.rows(); ++i) setup.queries.emplace_back(queries[i].begin(), queries[i].end());
-  fmt::ostream launches = answers(setup, "kernels");
+  std::ofstream launches = answers(setup, "kernels");
   if (words[6] == "timed") {
     setup.job.gpu()->observe(
-        [&](std::string_view kernel, double seconds) { launches.print("{} {}\n", seconds, kernel); });
+        [&](std::string_view kernel, double seconds) { std::print(launches, "{} {}\n", seconds, kernel); });
   }
   find_task(words[1])(setup);
   benchmark::RunSpecifiedBenchmarks();

@@ -2,10 +2,12 @@
 
 #include <faiss/IndexFlat.h>
 #include <faiss/IndexScalarQuantizer.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <format>
+#include <fstream>
+#include <print>
 
 #include "bench/programs/matrix_file.h"
 #include "bench/programs/tasks.h"
@@ -19,7 +21,7 @@ using faiss::idx_t;
 
 // Writes a line to `out` for each setting: its seconds, k and probes. Its rows go to the file NAME.K.PROBES.
 void try_settings(const Setup& setup, const std::string& name, compute::MatrixView queries, const faiss::Index& index,
-                  std::size_t probes, fmt::ostream& out) {
+                  std::size_t probes, std::ofstream& out) {
   faiss::SearchParametersIVF parameters;
   parameters.nprobe = probes;
   for (const std::size_t k : {16, 128, 512, 2048}) {
@@ -36,8 +38,8 @@ void try_settings(const Setup& setup, const std::string& name, compute::MatrixVi
       }
       best = std::min(best, seconds_since(start));
     }
-    out.print("{} {} {}\n", best, k, probes);
-    dump(setup.folder / fmt::format("{}.{}.{}", name, k, probes), std::vector<std::int32_t>(rows.begin(), rows.end()));
+    std::print(out, "{} {} {}\n", best, k, probes);
+    dump(setup.folder / std::format("{}.{}.{}", name, k, probes), std::vector<std::int32_t>(rows.begin(), rows.end()));
   }
 }
 

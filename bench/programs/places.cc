@@ -3,6 +3,7 @@
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
+#include <print>
 
 #include "bench/programs/matrix_file.h"
 #include "bench/programs/tasks.h"
@@ -27,7 +28,7 @@ void locate(const Setup& setup) {
     for (std::size_t i = 0; i < batches.size(); ++i) {
       for (const Guesses& guesses : run(i)) {
         const Guess& first = guesses.places[0];
-        out.print("{} {} {}\n", first.location.lat, first.location.lon, first.probability);
+        std::print(out, "{} {} {}\n", first.location.lat, first.location.lon, first.probability);
       }
     }
     time_calls(name, batches.size(), [run](std::size_t i) { benchmark::DoNotOptimize(run(i)); });
@@ -46,7 +47,7 @@ void search_like(const Setup& setup) {
       const SearchResult truth = run(i, true);
       const auto good =
           std::ranges::count_if(run(i, false), [&](const Hit& hit) { return hit.score >= truth.hits.back().score; });
-      out.print("{}\n", static_cast<double>(good) / static_cast<double>(truth.size()));
+      std::print(out, "{}\n", static_cast<double>(good) / static_cast<double>(truth.size()));
     }
     time_calls(name, lines.size(), [run](std::size_t i) { benchmark::DoNotOptimize(run(i, false)); });
     time_calls("at" + name, lines.size(),

@@ -1,6 +1,7 @@
 #include <benchmark/benchmark.h>
 
 #include <map>
+#include <print>
 
 #include "bench/programs/tasks.h"
 
@@ -34,7 +35,7 @@ void survey(const Setup& setup) {
     for (const Fields& f : lines) {
       const auto start = Clock::now();
       writer.write(f[0] == "put" ? Batch().put({f[2], {query(f).begin(), query(f).end()}}) : Batch().remove(f[2]));
-      out.print("{}\n", seconds_since(start));
+      std::print(out, "{}\n", seconds_since(start));
     }
   });
 }

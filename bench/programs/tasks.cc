@@ -3,16 +3,16 @@
 #include "bench/programs/tasks.h"
 
 #include <benchmark/benchmark.h>
-#include <fmt/format.h>
-#include <fmt/os.h>
 
 #include <algorithm>
 #include <chrono>
 #include <filesystem>
+#include <format>
 #include <fstream>
 #include <functional>
 #include <map>
 #include <numeric>
+#include <print>
 #include <ranges>
 #include <sstream>
 #include <thread>
@@ -32,15 +32,15 @@ void dump_dictionary(const fs::path& stem, const Dictionary& dictionary) {
   dump(fs::path(stem) += "bias", dictionary.bias);
 }
 
-void print_result(fmt::ostream& out, const SearchResult& result) {
-  out.print("{} {} {}", result.plan.cells_visited, result.plan.rows_scanned, result.plan.rows_rescored);
-  for (const Hit& hit : result) out.print(" {}", hit.id);
-  out.print("\n");
+void print_result(std::ofstream& out, const SearchResult& result) {
+  std::print(out, "{} {} {}", result.plan.cells_visited, result.plan.rows_scanned, result.plan.rows_rescored);
+  for (const Hit& hit : result) std::print(out, " {}", hit.id);
+  std::print(out, "\n");
 }
 
-void print_agreements(fmt::ostream& out, const std::vector<Exemplar>& exemplars) {
-  for (const Exemplar& exemplar : exemplars) out.print("{} ", exemplar.agreement);
-  out.print("\n");
+void print_agreements(std::ofstream& out, const std::vector<Exemplar>& exemplars) {
+  for (const Exemplar& exemplar : exemplars) std::print(out, "{} ", exemplar.agreement);
+  std::print(out, "\n");
 }
 
 std::vector<IdPair> pairs_in(const std::vector<Fields>& lines) {
@@ -123,7 +123,7 @@ void train(const Setup& setup) {
     const auto start = Clock::now();
     const auto dictionary =
         concepts::train(data.view(), compute::Random(0).permutation(data.rows()), Metric::kCosine, options, setup.job);
-    answers(setup, name).print("{}\n", seconds_since(start));
+    answers(setup, name) << std::format("{}\n", seconds_since(start));
     dump_dictionary(setup.folder / "trained.", dictionary);
   });
 }
@@ -174,7 +174,7 @@ void churn(const Setup& setup) {
     const double busy = p99_during(
         store, setup, [&] { paced = write_until(lines.size() * 2 / 5, 200, std::chrono::microseconds(500)); });
     const double flat_out = write_until(lines.size(), 2000, {});
-    answers(setup, name).print("{} {} {} {}\n", idle, busy, paced, flat_out);
+    answers(setup, name) << std::format("{} {} {} {}\n", idle, busy, paced, flat_out);
   });
 }
 
@@ -270,7 +270,7 @@ void build(const Setup& setup) {
       items[row] = {"", {vectors[row].begin(), vectors[row].end()}, {{"number", static_cast<std::int64_t>(row)}}};
     const auto start = Clock::now();
     Store::build(setup.store_path, items, {.threads = setup.job.threads(), .device = setup.device});
-    answers(setup, name).print("{}\n", seconds_since(start));
+    answers(setup, name) << std::format("{}\n", seconds_since(start));
   });
 }
 

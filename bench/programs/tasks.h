@@ -1,7 +1,5 @@
 #pragma once
 
-#include <fmt/os.h>
-
 #include <chrono>
 #include <filesystem>
 #include <fstream>
@@ -47,8 +45,8 @@ Fields split(const std::string& text, char separator);
 void for_each_case(const Setup& setup,
                    const std::function<void(const std::string&, const std::vector<Fields>&)>& visit);
 
-inline fmt::ostream answers(const Setup& setup, const std::string& name) {
-  return fmt::output_file((setup.folder / (name + ".txt")).string());
+inline std::ofstream answers(const Setup& setup, const std::string& name) {
+  return std::ofstream(setup.folder / (name + ".txt"));
 }
 
 template <class T>

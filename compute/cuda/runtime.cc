@@ -3,11 +3,11 @@
 #include <cublas_v2.h>
 #include <faiss/gpu/GpuCloner.h>
 #include <faiss/gpu/StandardGpuResources.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <format>
 #include <mutex>
 #include <utility>
 
@@ -24,13 +24,13 @@ constexpr std::size_t kGigabyte = std::size_t{1} << 30U;
 void check(cudaError_t status, std::string_view doing) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // FAISS aborts on an error that is left standing.
-  fail(fmt::format("CUDA failed while {}: {}", doing, cudaGetErrorString(status)));
+  fail(std::format("CUDA failed while {}: {}", doing, cudaGetErrorString(status)));
 }
 
 void check(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
   cudaGetLastError();
-  fail(fmt::format("cuBLAS failed with status {}: the GPU may have too little memory", static_cast<int>(status)));
+  fail(std::format("cuBLAS failed with status {}: the GPU may have too little memory", static_cast<int>(status)));
 }
 
 // Makes our card the thread's current one while it lives.
@@ -58,11 +58,11 @@ void check_driver() {
   const cudaError_t status = cudaGetDeviceCount(&count);
   cudaGetLastError();
   if (status == cudaErrorInsufficientDriver) {
-    fail(fmt::format("the NVIDIA driver supports CUDA {}.{}, and whyvec needs {}: update it, or use `device=cpu`",
+    fail(std::format("the NVIDIA driver supports CUDA {}.{}, and whyvec needs {}: update it, or use `device=cpu`",
                      version / 1000, version % 1000 / 10, CUDART_VERSION / 1000));
   }
   if (status != cudaSuccess || count == 0) {
-    fail(fmt::format("CUDA finds no GPU ({}): check nvidia-smi and CUDA_VISIBLE_DEVICES, or use `device=cpu`",
+    fail(std::format("CUDA finds no GPU ({}): check nvidia-smi and CUDA_VISIBLE_DEVICES, or use `device=cpu`",
                      cudaGetErrorString(status)));
   }
 }
@@ -77,7 +77,7 @@ class Cuda final : public Gpu {
     name_ = properties.name;
     cudaFuncAttributes attributes{};
     const cudaError_t status = cudaFuncGetAttributes(&attributes, kernels_.begin()->second);
-    check(status, fmt::format("loading kernels on the {} (compute capability {}.{})", name_, properties.major,
+    check(status, std::format("loading kernels on the {} (compute capability {}.{})", name_, properties.major,
                               properties.minor));
 
     // A pool of our own keeps freed memory for the next batch, without changing the process's default pool.

@@ -1,9 +1,8 @@
 #include "concepts/geo/fitting.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <numeric>
 #include <utility>
 
@@ -25,12 +24,12 @@ std::string misfit(const GeoModel& start, MatrixView sample, std::size_t concept
   const std::size_t inputs = start.projection[0].layers[0].inputs();
   check(start.projection, inputs, start.encoder.dimensions());
   if (inputs != sample.columns)
-    return fmt::format("the model's projection takes vectors of {} dimensions, not {}", inputs, sample.columns);
+    return std::format("the model's projection takes vectors of {} dimensions, not {}", inputs, sample.columns);
   const float squares = compute::dot(sample.values(), sample.values()) / static_cast<float>(sample.rows);
   if (start.input_length == 0 && std::abs(squares - 1) < 0.01F)
     return "the model's projection takes vectors as CLIP gives them, and these are scaled to unit length";
   require(concepts <= start.encoder.dimensions(),
-          fmt::format("this model has room for {} concepts, not {}", start.encoder.dimensions(), concepts));
+          std::format("this model has room for {} concepts, not {}", start.encoder.dimensions(), concepts));
   return {};
 }
 
@@ -49,7 +48,7 @@ std::vector<Recipe> recipes_for(const Material& material, const GeoOptions& opti
   if (reason.empty() && !trains) return {recipe(true, 0)};
   if (reason.empty()) return {recipe(true, 0), recipe(true, steps), recipe(false, steps)};
   require(steps > 0, "0 steps only take a model as it was published, and " + reason);
-  require(trains, fmt::format("training needs {} items with a location, and the store has {}{}", kLeastLocated, count,
+  require(trains, std::format("training needs {} items with a location, and the store has {}{}", kLeastLocated, count,
                               options.start.projection.empty() ? ": give them the fields lat and lon" : "; " + reason));
   return {recipe(false, steps)};
 }
@@ -65,7 +64,7 @@ Fit fit(const Material& material, const GeoOptions& options, const compute::Job&
       located.places.size() < kLeastLocated ? Split() : split(located, material.groups, options.held_out, options.seed);
   const bool tests = parts.test.places.size() >= kLeastTested;
   require(tests || recipes[0].steps == 0,
-          fmt::format("only {} items can be held out at other places than the rest, and it takes {}: add items from "
+          std::format("only {} items can be held out at other places than the rest, and it takes {}: add items from "
                       "more places, or hold out more",
                       parts.test.places.size(), kLeastTested));
 

@@ -1,9 +1,8 @@
 #include "concepts/geo/subspace.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <utility>
 
 #include "compute/dense.h"
@@ -15,7 +14,7 @@ namespace whyvec::concepts::geo {
 namespace {
 
 void require_part(bool holds, std::string_view part) {
-  if (!holds) throw Error(ErrorCode::kInvalidInput, fmt::format("the geographic model has a malformed {}", part));
+  if (!holds) throw Error(ErrorCode::kInvalidInput, std::format("the geographic model has a malformed {}", part));
 }
 
 bool is_finite(std::span<const float> values) { return std::isfinite(compute::dot(values, values)); }

@@ -1,7 +1,8 @@
 #include "ingest/media/config.h"
 
-#include <fmt/format.h>
 #include <simdjson.h>
+
+#include <format>
 
 #include "ingest/input.h"
 #include "whyvec/error.h"
@@ -22,7 +23,7 @@ struct Config::Node {
   T as(std::string_view kind) const {
     T result{};
     if (!value || value->get(result) != simdjson::SUCCESS)
-      reject(file->name, fmt::format("expected {}, not {:.60}", kind, value ? simdjson::minify(*value) : "nothing"));
+      reject(file->name, std::format("expected {}, not {:.60}", kind, value ? simdjson::minify(*value) : "nothing"));
     return result;
   }
 
@@ -78,7 +79,7 @@ double Config::number(std::optional<double> absent) const {
 bool Config::flag(bool absent) const { return *this ? node_->as<bool>("true or false") : absent; }
 
 void Config::refuse(std::string_view what) const {
-  throw Error(ErrorCode::kUnsupported, fmt::format("{}: whyvec does not support {:.200}", node_->file->name, what));
+  throw Error(ErrorCode::kUnsupported, std::format("{}: whyvec does not support {:.200}", node_->file->name, what));
 }
 
 }  // namespace whyvec::ingest

@@ -1,9 +1,8 @@
 // Photos and texts as a stream of items.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
+#include <format>
 #include <optional>
 #include <utility>
 
@@ -40,7 +39,7 @@ Metadata stored_meta(const Store& store, const PhotoFile& file) {
   std::error_code ignored;
   if (fs::exists(path, ignored) && !fs::equivalent(path, file.path, ignored)) {
     throw Error(ErrorCode::kConflict,
-                fmt::format("{} would take the id '{}' from {}: add the folder above it, or remove that item first",
+                std::format("{} would take the id '{}' from {}: add the folder above it, or remove that item first",
                             file.path.string(), file.id, path.string()));
   }
   return meta;
@@ -64,7 +63,7 @@ class Photos final : public Embedding {
       names_photos = names_photos || item.meta.contains(kPhotoField);
       if (!item.meta.empty()) meta_[i] = std::move(item.meta);
     }
-    if (names_photos) notify(options_, fmt::format("the column {} gives way to each photo's own path", kPhotoField));
+    if (names_photos) notify(options_, std::format("the column {} gives way to each photo's own path", kPhotoField));
     join.finish();
   }
 
@@ -100,7 +99,7 @@ class Photos final : public Embedding {
     }
     if (done_ < files_.size()) return true;
     if (failures_ == files_.size()) throw Error(ErrorCode::kInvalidInput, "none of the photos could be read");
-    if (failures_ > 0) notify(options_, fmt::format("{} of {} photos could not be read", failures_, files_.size()));
+    if (failures_ > 0) notify(options_, std::format("{} of {} photos could not be read", failures_, files_.size()));
     return false;
   }
 
@@ -143,9 +142,9 @@ class Texts final : public Embedding {
       const std::string* text = item.vector.empty() ? text_of(item) : nullptr;
       if (item.vector.empty() && text == nullptr) {
         // Without ids, leaving it out would renumber the rest.
-        const std::string problem = fmt::format("the row has no vector, and no text in '{}'", columns_[0]);
+        const std::string problem = std::format("the row has no vector, and no text in '{}'", columns_[0]);
         if (item.id.empty()) reject(rows_->place(), problem);
-        notify(options_, fmt::format("{}: {}; it is left out", rows_->place(), problem));
+        notify(options_, std::format("{}: {}; it is left out", rows_->place(), problem));
         continue;
       }
       if (text != nullptr) texts.push_back(*text);
@@ -202,7 +201,7 @@ std::vector<PhotoFile> photos_in(const fs::path& input, const ReadOptions& optio
   if (std::ssize(photos) <= std::ranges::count_if(others, is_binary_table)) return {};
   for (const std::string& remark : remarks) notify(options, remark);
   if (!others.empty()) {
-    notify(options, fmt::format("only the photos of {} are read, and not {} other files such as {}", input.string(),
+    notify(options, std::format("only the photos of {} are read, and not {} other files such as {}", input.string(),
                                 others.size(), others[0].string()));
   }
   return photos;
@@ -234,7 +233,7 @@ std::filesystem::path photo_file(const Metadata& meta) {
 std::filesystem::path photo_of(const Store& store, std::string_view id) {
   std::filesystem::path file = photo_file(store.at(id).meta);
   if (!file.empty()) return file;
-  throw Error(ErrorCode::kInvalidArgument, fmt::format("'{:.200}' names no photo in the field {}", id, kPhotoField));
+  throw Error(ErrorCode::kInvalidArgument, std::format("'{:.200}' names no photo in the field {}", id, kPhotoField));
 }
 
 std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>& inputs, const ReadOptions& options,

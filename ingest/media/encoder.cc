@@ -1,9 +1,8 @@
 #include "whyvec/encoder.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -50,7 +49,7 @@ const fs::path& Encoder::State::folder() const {
   if (folder_.empty()) throw Error(ErrorCode::kInvalidArgument, "photos and text need a model: give one with `model`");
   if (std::error_code ignored; fs::exists(folder_ / "config.json", ignored)) return folder_;
   throw Error(ErrorCode::kNotFound,
-              fmt::format("{} is no model's folder, since it has no config.json: {}", folder_.string(),
+              std::format("{} is no model's folder, since it has no config.json: {}", folder_.string(),
                           folder_ == expected.folder ? "if the store's model has moved, give its place with `model`"
                                                      : "fetch one with `./dev model NAME FOLDER`"));
 }
@@ -70,7 +69,7 @@ std::unique_ptr<Tower> Encoder::State::load(int threads) const {
     return made;
   }
   throw Error(ErrorCode::kConflict,
-              fmt::format("the model in {} is not the one that made the store's vectors, which was in {}: use that "
+              std::format("the model in {} is not the one that made the store's vectors, which was in {}: use that "
                           "one, or build a new store",
                           folder_.string(), expected.folder));
 }

@@ -1,7 +1,7 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <utility>
 
 #include "compute/dense.h"
@@ -20,7 +20,7 @@ std::string type_in(const fs::path& folder) {
   const Config config = Config::open(folder / "config.json");
   const std::string type(config["model_type"].text(""));
   if (type != "dinov2" && type != "dinov2_with_registers" && type != "resnet" && type != "vit" && type != "clip")
-    config.refuse(fmt::format("photos with a '{}' model: use DINOv2, ResNet, ViT or CLIP", type));
+    config.refuse(std::format("photos with a '{}' model: use DINOv2, ResNet, ViT or CLIP", type));
   return type;
 }
 
@@ -41,7 +41,7 @@ fs::path find_network(const fs::path& folder, std::initializer_list<std::string_
       if (std::error_code ignored; fs::exists(file, ignored)) return file;
     }
   }
-  throw Error(ErrorCode::kNotFound, fmt::format("{} has no onnx/model.onnx: make one with `./dev model {} NEW_FOLDER`",
+  throw Error(ErrorCode::kNotFound, std::format("{} has no onnx/model.onnx: make one with `./dev model {} NEW_FOLDER`",
                                                 folder.string(), folder.string()));
 }
 
@@ -61,7 +61,7 @@ Tensor ImageTower::run(const Photo& view, std::span<const float> tensor, const s
   Tensor result =
       (clip_patches_ && output == kStates ? *clip_patches_ : network_).run({{"pixel_values", {shape, tensor}}}, output);
   if (output == kStates && result.shape.size() != (type_ == "resnet" ? 4 : 3))
-    throw Error(ErrorCode::kInvalidInput, fmt::format("the model's output has not the shape of a {}'s", type_));
+    throw Error(ErrorCode::kInvalidInput, std::format("the model's output has not the shape of a {}'s", type_));
   return result;
 }
 

@@ -1,9 +1,8 @@
 #include "ingest/media/layers.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <numeric>
 
 #include "compute/dense.h"
@@ -42,13 +41,13 @@ void LayerState::scale(std::size_t unit, float gain) {
 Layers::Layers(const std::filesystem::path& folder, int threads)
     : preprocessing_(Config::open(folder / "preprocessor_config.json"),
                      Config::open(folder / "config.json")["model_type"].text("")) {
-  const auto file = [&] { return folder / fmt::format("layers/{}.onnx", stages_.size()); };
+  const auto file = [&] { return folder / std::format("layers/{}.onnx", stages_.size()); };
   for (std::error_code ignored; std::filesystem::exists(file(), ignored);)
     stages_.push_back(std::make_unique<Network>(file(), threads));
   if (stages_.size() < 3 || !stages_.back()->gives("embedding")) {
     throw Error(
         ErrorCode::kNotFound,
-        fmt::format("circuits need the layers of a ResNet, ViT or DINOv2: add them with `./dev model NAME {} --layers`",
+        std::format("circuits need the layers of a ResNet, ViT or DINOv2: add them with `./dev model NAME {} --layers`",
                     folder.string()));
   }
   const auto names = Config::open(folder / "config.json")["id2label"];

@@ -1,9 +1,9 @@
 #include "ingest/media/network.h"
 
-#include <fmt/format.h>
 #include <onnxruntime/core/session/onnxruntime_cxx_api.h>
 
 #include <algorithm>
+#include <format>
 
 #include "ingest/input.h"
 
@@ -25,7 +25,7 @@ Network::Network(const std::filesystem::path& file, int threads) : name_(file), 
     session_->inputs = session_->session.GetInputNames();
     session_->outputs = session_->session.GetOutputNames();
   } catch (const Ort::Exception& error) {
-    reject(name_, fmt::format("ONNX Runtime cannot load it: {:.300}", error.what()));
+    reject(name_, std::format("ONNX Runtime cannot load it: {:.300}", error.what()));
   }
 }
 
@@ -35,7 +35,7 @@ bool Network::gives(const std::string& output) const { return std::ranges::count
 
 Tensor Network::run(const std::map<std::string, Feed>& feeds, const std::string& output) const {
   if (!gives(output))
-    reject(name_, fmt::format("it has no output '{}': fetch the original model with `./dev model`", output));
+    reject(name_, std::format("it has no output '{}': fetch the original model with `./dev model`", output));
   return std::move(run(feeds, std::span(&output, 1))[0]);
 }
 
@@ -52,7 +52,7 @@ std::vector<Tensor> Network::run(const std::map<std::string, Feed>& feeds, std::
     std::vector<Ort::Value> values;
     for (const std::string& name : session_->inputs) {
       const auto feed = feeds.find(name);
-      if (feed == feeds.end()) reject(name_, fmt::format("it needs the input '{}', which whyvec does not know", name));
+      if (feed == feeds.end()) reject(name_, std::format("it needs the input '{}', which whyvec does not know", name));
       const auto wrap = [&, &shape = feed->second.shape]<class T>(std::span<const T> given) {
         return Ort::Value::CreateTensor(memory, const_cast<T*>(given.data()), given.size(), shape.data(), shape.size());
       };
@@ -66,13 +66,13 @@ std::vector<Tensor> Network::run(const std::map<std::string, Feed>& feeds, std::
                                                           wanted.data(), wanted.size())) {
       const auto type = result.GetTensorTypeAndShapeInfo();
       if (type.GetElementType() != ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT)
-        reject(name_, fmt::format("its output '{}' is not float32", outputs[tensors.size()]));
+        reject(name_, std::format("its output '{}' is not float32", outputs[tensors.size()]));
       const auto* first = result.GetTensorData<float>();
       tensors.push_back({type.GetShape(), {first, first + type.GetElementCount()}});
     }
     return tensors;
   } catch (const Ort::Exception& error) {
-    reject(name_, fmt::format("ONNX Runtime cannot run it: {:.300}", error.what()));
+    reject(name_, std::format("ONNX Runtime cannot run it: {:.300}", error.what()));
   }
 }
 

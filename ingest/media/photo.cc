@@ -1,10 +1,10 @@
 #include <dlfcn.h>
-#include <fmt/format.h>
 #include <gmodule.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <format>
 #include <mutex>
 #include <sstream>
 #include <vips/vips8>
@@ -82,7 +82,7 @@ Photo decode(const ingest::Input& input, std::size_t side) {
   const auto [least, most] = std::minmax({image.width(), image.height()});
   if (static_cast<std::size_t>(least) * static_cast<std::size_t>(most) > kMaxPhotoPixels)
     ingest::reject(input.name,
-                   fmt::format("a photo has at most {} pixels, not {} by {}", kMaxPhotoPixels, most, least));
+                   std::format("a photo has at most {} pixels, not {} by {}", kMaxPhotoPixels, most, least));
   const std::optional<ingest::TiffTags> tags = ingest::read_tiff_tags(input.bytes);
   const std::optional<Location> location = checked(
       tags && tags->location ? *tags->location
@@ -132,7 +132,7 @@ std::string encode(const Photo& photo, const char* format) {
   VImage image = VImage::new_from_memory_copy(photo.pixels.data(), photo.pixels.size(), static_cast<int>(photo.width),
                                               static_cast<int>(photo.height), 3, VIPS_FORMAT_UCHAR)
                      .copy();
-  image.set(fmt::format("png-comment-0-{}", kMark).c_str(), "1");
+  image.set(std::format("png-comment-0-{}", kMark).c_str(), "1");
   image.write_to_buffer(format, &bytes, &size);
   const std::unique_ptr<void, void (*)(void*)> owner(bytes, g_free);
   return {static_cast<const char*>(bytes), size};
@@ -167,7 +167,7 @@ void write_png(const Photo& photo, const std::filesystem::path& file) {
     const ingest::Input old = ingest::Input::open(file);
     if (!old.bytes.empty() && old.bytes.find(kMark) == std::string_view::npos) {
       throw Error(ErrorCode::kAlreadyExists,
-                  fmt::format("{} exists, and whyvec did not draw it: give the picture another name", file.string()));
+                  std::format("{} exists, and whyvec did not draw it: give the picture another name", file.string()));
     }
   }
   ingest::write_file(file, to_png(photo));

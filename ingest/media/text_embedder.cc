@@ -1,8 +1,7 @@
 #include "ingest/media/text_embedder.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 
 #include "ingest/media/encoder_state.h"
 #include "ingest/table.h"
@@ -24,11 +23,11 @@ std::vector<std::vector<float>> TextEmbedder::embed(std::span<const std::string>
 
 void TextEmbedder::finish() const {
   if (cut_ > 0)
-    notify(options_, fmt::format("{} of {} texts are longer than the model's {} tokens, and were cut: split them to "
+    notify(options_, std::format("{} of {} texts are longer than the model's {} tokens, and were cut: split them to "
                                  "search all of their words",
                                  cut_, texts_, most_tokens_));
   if (blank_ > 0)
-    notify(options_, fmt::format("{} of {} texts are empty, and all get the same vector", blank_, texts_));
+    notify(options_, std::format("{} of {} texts are empty, and all get the same vector", blank_, texts_));
 }
 
 }  // namespace whyvec::ingest

@@ -1,9 +1,8 @@
 #include "ingest/media/text_settings.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
+#include <format>
 
 #include "ingest/input.h"
 #include "ingest/media/config.h"
@@ -16,7 +15,7 @@ bool is_e5(const std::filesystem::path& folder) {
   const std::filesystem::path own = folder.has_filename() ? folder : folder.parent_path();
   const bool in_hub_cache = own.parent_path().filename() == "snapshots";
   const std::string names =
-      lower_case(fmt::format("{} {}", (in_hub_cache ? own.parent_path().parent_path() : own).filename().string(),
+      lower_case(std::format("{} {}", (in_hub_cache ? own.parent_path().parent_path() : own).filename().string(),
                              Config::open(folder / "config.json")["_name_or_path"].text("")));
   return !names.contains("instruct") && std::ranges::any_of(std::array{"e5-small", "e5-base", "e5-large"},
                                                             [&](const char* name) { return names.contains(name); });
@@ -51,7 +50,7 @@ void check_modules_listed(const std::filesystem::path& folder) {
     if (std::filesystem::exists(folder / sign, ignored) && !std::filesystem::exists(folder / "modules.json", ignored))
       reject(
           folder.string(),
-          fmt::format("it has {} but no modules.json, which says how to pool: fetch the whole model with `./dev model`",
+          std::format("it has {} but no modules.json, which says how to pool: fetch the whole model with `./dev model`",
                       sign));
   }
 }

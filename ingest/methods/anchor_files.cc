@@ -1,6 +1,6 @@
 // Tables of anchors and of terms.
 
-#include <fmt/format.h>
+#include <format>
 
 #include "ingest/methods/study.h"
 #include "ingest/roles.h"
@@ -21,7 +21,7 @@ void append_numbers(const Table& table, std::string_view name, std::string_view 
   try {
     if (column && table.value(*column)) table.append_floats(*column, numbers);
   } catch (const Error&) {
-    reject(table.place(), fmt::format("'{}' must be {}", name, form));
+    reject(table.place(), std::format("'{}' must be {}", name, form));
   }
 }
 
@@ -50,7 +50,7 @@ std::vector<Anchor> read_anchors(const std::filesystem::path& file, const ReadOp
     const bool whole = table->columns().size() == 2 || table->find("mask") || table->find("map") || table->find("left");
     if (!whole)
       reject(table->place(),
-             fmt::format("beside id and word, anchors have mask, map, or left, top, right and bottom, not {}",
+             std::format("beside id and word, anchors have mask, map, or left, top, right and bottom, not {}",
                          table->column_names()));
   }
   if (anchors.empty()) reject(file.string(), "there are no anchors");

@@ -1,9 +1,8 @@
 #include "ingest/methods/anchors.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 
 #include "compute/dense.h"
 #include "compute/linear_algebra.h"
@@ -60,7 +59,7 @@ Photo circled(Photo photo, double across, double down) {
 }  // namespace
 
 void check_anchor(const Anchor& anchor) {
-  const std::string place = fmt::format("the anchor of '{:.100}' in '{:.200}'", anchor.word, anchor.id);
+  const std::string place = std::format("the anchor of '{:.100}' in '{:.200}'", anchor.word, anchor.id);
   if ((anchor.box ? 1 : 0) + (anchor.mask.empty() ? 0 : 1) + (anchor.map.empty() ? 0 : 1) > 1)
     reject(place, "give one of a box, a mask and a map");
   const auto is_share = [](double value) { return value >= 0 && value <= 1; };
@@ -93,7 +92,7 @@ ClipAnchors::ClipAnchors(const WordOptions& options, std::span<const std::string
     : clip_(options.clip, threads), one_pass_(options.one_pass) {
   const ModelRecord record = clip_.record();
   require(!record.photo_probe.empty() && !record.text_probe.empty(),
-          fmt::format("{} is no CLIP: it must embed both photos and text", record.folder));
+          std::format("{} is no CLIP: it must embed both photos and text", record.folder));
   std::vector<std::string> prompts;
   prompts.reserve(words.size());
   for (const std::string& word : words) prompts.push_back("a photo of " + word);

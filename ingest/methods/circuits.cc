@@ -1,9 +1,8 @@
 // Ablations on the live network.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <map>
 
 #include "compute/dense.h"
@@ -69,7 +68,7 @@ void add_examples(const Store& store, const Encoder& encoder, std::span<const st
   std::map<std::filesystem::path, std::vector<Use>> uses;
   for (Circuit& circuit : circuits) {
     for (Circuit::Node& node : circuit.nodes) {
-      for (const Shot& shot : strongest_shots(store, fmt::format("node:{}", node.number), count, queries)) {
+      for (const Shot& shot : strongest_shots(store, std::format("node:{}", node.number), count, queries)) {
         uses[shot.file].emplace_back(&node, node.examples.size());
         node.examples.push_back({shot.id});
       }

@@ -2,9 +2,8 @@
 // a circuit as it has of its nodes.
 #include "ingest/methods/node_spaces.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <map>
 #include <mutex>
 #include <set>
@@ -46,9 +45,8 @@ Saved saved_in(std::span<const GivenSpace> spaces) {
 [[noreturn]] void reject_name(const Saved& saved, std::string_view name) {
   std::vector<std::string> names;
   for (const auto& [known, nodes] : saved) names.push_back(known);
-  throw Error(ErrorCode::kNotFound,
-              fmt::format("no circuit is named '{:.200}': {}", name,
-                          compute::suggestion(name, names, "trace and save one first")));
+  throw Error(ErrorCode::kNotFound, std::format("no circuit is named '{:.200}': {}", name,
+                                                compute::suggestion(name, names, "trace and save one first")));
 }
 
 std::vector<float> shares_of(const Saved& saved, const GivenCode& nodes) {
@@ -122,7 +120,7 @@ void add_scores(const LayerState& state, std::vector<float>& scores) {
 
 void check_nodes(std::span<const std::uint32_t> nodes, std::size_t count) {
   if (!nodes.empty())
-    require(std::ranges::max(nodes) < count, fmt::format("the nodes are numbered 0 to {}", count - 1));
+    require(std::ranges::max(nodes) < count, std::format("the nodes are numbered 0 to {}", count - 1));
 }
 
 Coder circuit_coder(std::span<const GivenSpace> spaces, const Encoder& encoder) {
@@ -148,11 +146,11 @@ NodeReport index_layers(Store& store, const Encoder& encoder, const StudyOptions
   std::vector<Node> starts = {0};
   study.limit(shots, kAll, [&](const Photo& photo) { return scores_of(layers, photo, &starts).size(); });
   require(starts.back() <= kMaxConcepts,
-          fmt::format("circuits take a model of at most {} nodes, not {}", kMaxConcepts, starts.back()));
+          std::format("circuits take a model of at most {} nodes, not {}", kMaxConcepts, starts.back()));
   const auto scores = study.look_at(shots, "running the layers",
                                     [&](const Shot& /*shot*/, const Photo& photo) { return scores_of(layers, photo); });
   require(shots.size() >= kLeastPhotos,
-          fmt::format("circuits need {} photos or more, not {}", kLeastPhotos, shots.size()));
+          std::format("circuits need {} photos or more, not {}", kLeastPhotos, shots.size()));
   const concepts::NodeIndex index = concepts::index_nodes(std::move(starts), scores, study.job());
 
   storage::Encoder model;

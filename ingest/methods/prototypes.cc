@@ -1,9 +1,8 @@
 // The spaces `prototype`, `label` and `unseen`.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <map>
 
 #include "compute/dense.h"
@@ -79,7 +78,7 @@ struct Model {
     for (std::uint32_t k = 0; k < prototypes.size; ++k) {
       std::size_t best = 0;
       for (std::size_t c = 0; c < names.size(); ++c) best = head.weights[c][k] > head.weights[best][k] ? c : best;
-      prototypes.names.push_back({k, fmt::format("{} {}", names[best], ++counts[best]), 0, NameOrigin::kValues});
+      prototypes.names.push_back({k, std::format("{} {}", names[best], ++counts[best]), 0, NameOrigin::kValues});
     }
     return {std::move(head), std::move(prototypes), std::move(labels)};
   }
@@ -111,13 +110,13 @@ std::vector<std::string> labels_of(std::span<const Shot> shots, std::string_view
   std::map<std::string, std::size_t> counts;
   for (const Shot& shot : shots) ++counts[shot.label];
   require(counts.size() >= 2 && counts.size() <= kMaxLabels && 3 * counts.size() <= shots.size(),
-          fmt::format("prototypes need 2 to {} labels, and 3 times as many photos: '{}' has {} among {} photos",
+          std::format("prototypes need 2 to {} labels, and 3 times as many photos: '{}' has {} among {} photos",
                       kMaxLabels, field, counts.size(), shots.size()));
   std::vector<std::string> names;
   for (const auto& [name, count] : counts) {
     require(name.size() <= 200, "a label has at most 200 bytes");
     if (count < 3 && options.notice)
-      options.notice(fmt::format("the label '{}' has too few photos to learn from: {}", name, count));
+      options.notice(std::format("the label '{}' has too few photos to learn from: {}", name, count));
     names.push_back(name);
   }
   return names;

@@ -1,8 +1,7 @@
 #include "ingest/methods/study.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <map>
 #include <numeric>
 
@@ -17,7 +16,7 @@ namespace whyvec::ingest {
 std::string label_in(const Metadata& meta, std::string_view field) {
   const Value* value = compute::find_value(meta, field);
   if (value == nullptr) return {};
-  require(!std::holds_alternative<List>(*value), fmt::format("'{}' holds lists, and a label is one value", field));
+  require(!std::holds_alternative<List>(*value), std::format("'{}' holds lists, and a label is one value", field));
   if (const auto* text = std::get_if<std::string>(value)) return *text;
   const std::string json = to_json(*value);
   return json.ends_with(".0") ? json.substr(0, json.size() - 2) : json;
@@ -34,7 +33,7 @@ std::vector<Shot> Study::choose(std::string_view field) const {
   const bool known = field.empty() || std::ranges::any_of(fields, [&](const auto& name) {
                        return compute::equal_ignoring_case(name, field);
                      });
-  require(known, fmt::format("no item has a field '{:.200}': {}", field,
+  require(known, std::format("no item has a field '{:.200}': {}", field,
                              compute::suggestion(field, fields, "`whyvec info` lists them")));
   std::vector<Listing::Entry> entries = store_.list({options_.where, kAll}).items;
   compute::Random(options_.seed).shuffle(entries);
@@ -44,7 +43,7 @@ std::vector<Shot> Study::choose(std::string_view field) const {
     const Shot shot{id, photo_file(meta), label_in(meta, field)};
     if (!shot.file.empty()) by_turn.emplace(counts[shot.label]++, shot);
   }
-  require(!by_turn.empty(), fmt::format("no item {}names a photo in {}",
+  require(!by_turn.empty(), std::format("no item {}names a photo in {}",
                                         options_.where.empty() ? "" : "that passes the filter ", kPhotoField));
   std::vector<Shot> shots;
   shots.reserve(by_turn.size());
@@ -136,7 +135,7 @@ const GivenSpace* find_space(std::span<const GivenSpace> spaces, std::string_vie
 GivenSpace require_space(const Store& store, std::string_view title, std::string_view command) {
   const std::vector<GivenSpace> spaces = store.given_spaces();
   if (const GivenSpace* space = find_space(spaces, title)) return *space;
-  throw Error(ErrorCode::kInvalidArgument, fmt::format("this store has no {}s yet: run `whyvec {}`", title, command));
+  throw Error(ErrorCode::kInvalidArgument, std::format("this store has no {}s yet: run `whyvec {}`", title, command));
 }
 
 GivenSpace space_with(std::string_view title, std::size_t size, const storage::Encoder& model) {

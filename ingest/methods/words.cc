@@ -1,9 +1,8 @@
 // The space `word`.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <map>
 #include <numeric>
 #include <set>
@@ -81,9 +80,9 @@ class Material {
     require(!all.empty(), "no anchor has a word");
     words.assign(all.begin(), all.end());
     require(words.size() <= kMaxWords,
-            fmt::format("a vocabulary has at most {} words, not {}", kMaxWords, words.size()));
+            std::format("a vocabulary has at most {} words, not {}", kMaxWords, words.size()));
     for (const std::string& word : words)
-      require(!word.empty() && word.size() <= kMaxNameBytes, fmt::format("a word has 1 to {} bytes", kMaxNameBytes));
+      require(!word.empty() && word.size() <= kMaxNameBytes, std::format("a word has 1 to {} bytes", kMaxNameBytes));
     shots = study.choose(options.by);
     options.anchors.empty() ? ask_clip(options) : take_anchors(store, options.anchors);
   }
@@ -141,7 +140,7 @@ class Material {
       anchors.push_back(std::move(marks));
     }
     require(shots.size() >= kLeastPhotos,
-            fmt::format("words need {} photos or more to learn from, not {}", kLeastPhotos, shots.size()));
+            std::format("words need {} photos or more to learn from, not {}", kLeastPhotos, shots.size()));
   }
 
   void take_anchors(const Store& store, std::span<const Anchor> given) {
@@ -151,7 +150,7 @@ class Material {
       check_anchor(anchor);
       if (!by_id.contains(anchor.id) && !store.get(anchor.id)) {
         throw Error(ErrorCode::kNotFound,
-                    fmt::format("the anchors name a photo, but no item has the id '{:.200}': an id looks like '{}'",
+                    std::format("the anchors name a photo, but no item has the id '{:.200}': an id looks like '{}'",
                                 anchor.id, shots[0].id));
       }
       if (!by_id.contains(anchor.id)) photo_of(store, anchor.id);
@@ -172,7 +171,7 @@ class Material {
       require(term.label.empty() || !options.by.empty(),
               "the vocabulary has labels: say which field holds them, with `by`");
       require(std::ranges::any_of(shots, [&](const Shot& shot) { return holds_for(term, shot); }),
-              fmt::format("no photo has the label '{:.200}' in '{}'", term.label, options.by));
+              std::format("no photo has the label '{:.200}' in '{}'", term.label, options.by));
     }
     const ClipAnchors clip(options, words, encoder_.threads());
     gather(options.one_pass ? kAll : 100, [&](const Shot& shot, const Regions& seen) {
@@ -240,7 +239,7 @@ WordReport fit_words(Store& store, const Encoder& encoder, const WordOptions& op
   if (kept.empty()) {
     const auto best = std::ranges::max(report.words, {}, &WordReport::Entry::evidence);
     throw Error(ErrorCode::kInvalidInput,
-                fmt::format("the model has no evidence for any word: the best, '{}', has {:.2f} where {} is needed. A "
+                std::format("the model has no evidence for any word: the best, '{}', has {:.2f} where {} is needed. A "
                             "word must be absent from some places",
                             best.word, best.evidence, kLeastEvidence));
   }

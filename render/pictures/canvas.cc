@@ -1,8 +1,7 @@
 #include "render/pictures/canvas.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <memory>
 #include <vips/vips8>
 
@@ -56,10 +55,10 @@ void Canvas::paste(const Box& box, const Photo& photo) {
 }
 
 void Canvas::write(const Box& box, std::string_view text, Colour colour, bool bold) {
-  const std::string shown = printable(fmt::format("{:.200}", text));
+  const std::string shown = printable(std::format("{:.200}", text));
   const std::unique_ptr<gchar, void (*)(void*)> escaped(g_markup_escape_text(shown.c_str(), -1), g_free);
   // libvips crops to the ink. A bar in front, which is then cut off, keeps all lines on one baseline.
-  const std::string font = fmt::format("sans {} {}", bold ? "Bold" : "", box.height * 3 / 4);
+  const std::string font = std::format("sans {} {}", bold ? "Bold" : "", box.height * 3 / 4);
   const auto draw = [&](const std::string& markup) {
     return Pixels(VImage::text(markup.c_str(), VImage::option()->set("font", font.c_str())));
   };

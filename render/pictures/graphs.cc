@@ -1,9 +1,9 @@
 // Circuits as SVG.
 
-#include <fmt/format.h>
 #include <glib.h>
 
 #include <algorithm>
+#include <format>
 #include <map>
 #include <memory>
 
@@ -35,11 +35,11 @@ class Drawing {
     }
     width_ = std::max(width_, kMargin + widest * kAcross);
     text(kGap, height_ + 24,
-         fmt::format("Circuit {}: {} nodes. A framed crop is the query's.", number, circuit.nodes.size()), "bold");
+         std::format("Circuit {}: {} nodes. A framed crop is the query's.", number, circuit.nodes.size()), "bold");
     height_ += 60;
     std::map<std::uint32_t, Box> boxes;
     for (const auto& [layer, nodes] : layers) {
-      text(kGap, height_ + kCrop, fmt::format("layer {}", layer));
+      text(kGap, height_ + kCrop, std::format("layer {}", layer));
       const std::size_t spare = std::max(std::min(widest, kInView), nodes.size()) - nodes.size();
       for (std::size_t i = 0; i < nodes.size(); ++i)
         boxes[nodes[i]->number] = {kMargin + (2 * i + spare) * kAcross / 2, height_};
@@ -51,18 +51,18 @@ class Drawing {
   }
 
   std::string finish() const {
-    return fmt::format(
+    return std::format(
         R"(<svg xmlns="http://www.w3.org/2000/svg" width="{}" height="{}" font-family="sans-serif" font-size="13"><rect width="100%" height="100%" fill="#fff"/>{}</svg>)",
         width_, height_, body_);
   }
 
  private:
   void text(std::size_t x, std::size_t y, std::string_view words, std::string_view weight = "normal") {
-    body_ += fmt::format(R"(<text x="{}" y="{}" font-weight="{}">{}</text>)", x, y, weight, words);
+    body_ += std::format(R"(<text x="{}" y="{}" font-weight="{}">{}</text>)", x, y, weight, words);
   }
 
   void link(const Box& from, const Box& to, const Circuit::Edge& edge) {
-    body_ += fmt::format(
+    body_ += std::format(
         R"(<line x1="{}" y1="{}" x2="{}" y2="{}" stroke="#e87614" stroke-opacity=".6" stroke-width="{:.1f}"><title>sensitivity {:.3f}, flow {:.2f}</title></line>)",
         from.x + kCrop, from.y + kSide, to.x + kCrop, to.y - kLine, 5 * edge.flow, edge.sensitivity, edge.flow);
   }
@@ -73,13 +73,13 @@ class Drawing {
     const std::string jpeg = to_jpeg(std::move(canvas).finish());
     const std::unique_ptr<gchar, void (*)(void*)> encoded(
         g_base64_encode(reinterpret_cast<const guchar*>(jpeg.data()), jpeg.size()), g_free);
-    body_ += fmt::format(
+    body_ += std::format(
         R"(<image x="{0}" y="{1}" width="{2}" height="{2}" href="data:image/jpeg;base64,{3}"><title>{4}</title></image>)",
         node.x + quarter % 2 * kCrop, node.y + quarter / 2 * kCrop, kCrop - 1, encoded.get(), escaped(title));
   }
 
   void draw(const Circuit::Node& node, const Box& box) {
-    text(box.x, box.y - 4, fmt::format("node {}", node.number));
+    text(box.x, box.y - 4, std::format("node {}", node.number));
     crop(box, 0, query_, node.region, "the query");
     for (std::size_t i = 0; i < std::min<std::size_t>(3, node.examples.size()); ++i) {
       const auto& [id, region] = node.examples[i];
@@ -88,7 +88,7 @@ class Drawing {
       crop(box, i + 1, known->second, region, id);
     }
     body_ +=
-        fmt::format(R"(<rect x="{0}" y="{1}" width="{2}" height="{2}" fill="none" stroke="#e87614" stroke-width="2"/>)",
+        std::format(R"(<rect x="{0}" y="{1}" width="{2}" height="{2}" fill="none" stroke="#e87614" stroke-width="2"/>)",
                     box.x, box.y, kCrop - 1);
   }
 

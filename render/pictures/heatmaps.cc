@@ -1,7 +1,7 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 
 #include "compute/dense.h"
 #include "render/pictures/parts.h"
@@ -122,7 +122,7 @@ PairPicture draw_pair(const Store& store, const Encoder& encoder, std::string_vi
   PairPicture result;
   Canvas canvas =
       titled(std::max<std::size_t>(3, lines.size() + 1) * (kTile + kGap) + kGap, kReason + 2 * (kTile + kLine + kGap),
-             fmt::format("Score {:.3f}. Orange joins the two, and blue sets them apart.", explanation.score));
+             std::format("Score {:.3f}. Orange joins the two, and blue sets them apart.", explanation.score));
   for (std::size_t i = 0; i < lines.size(); ++i) {
     result.heatmaps.push_back({lines[i].name, lines[i].numbers, lines[i].importance});
     draw_reason(canvas, {kGap + (i + 1) * (kTile + kGap), kTitle, kTile}, lines[i], std::abs(lines[0].importance));
@@ -141,7 +141,7 @@ PairPicture draw_pair(const Store& store, const Encoder& encoder, std::string_vi
       Heat& heat = second ? result.heatmaps[i].b : result.heatmaps[i].a;
       heat = heats[i];
       draw(lit(view, heat, lines[i].importance < 0 ? kParts : kJoins),
-           heat.activation > 0 ? fmt::format("activation {:.3g}", heat.activation) : "absent");
+           heat.activation > 0 ? std::format("activation {:.3g}", heat.activation) : "absent");
     }
   }
   result.picture = std::move(canvas).finish();

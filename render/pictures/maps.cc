@@ -1,9 +1,8 @@
 // Concepts on maps.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <numbers>
 #include <sstream>
 
@@ -81,7 +80,7 @@ Photo draw_map(const ConceptMap& map) {
     box.y = i * each + kTitle;
     canvas.write({kGap, i * each + kGap, 600, kLine + 4}, name, kInk, true);
     canvas.write({700, i * each + kGap + 3, 390, kLine},
-                 fmt::format("latitude {:.5g} to {:.5g}, longitude {:.5g} to {:.5g}", bounds.south, bounds.north,
+                 std::format("latitude {:.5g} to {:.5g}, longitude {:.5g} to {:.5g}", bounds.south, bounds.north,
                              bounds.west, bounds.east),
                  kFaint);
     for (std::size_t pixel = 0; pixel < box.width * box.height; ++pixel) {

@@ -1,9 +1,8 @@
 #include "render/pictures/parts.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 
 #include "whyvec/error.h"
 
@@ -46,7 +45,7 @@ std::filesystem::path photo_of(const Store& store, std::string_view id, const Pi
   if (!options.photos.empty()) return options.photos / std::filesystem::path(id).relative_path();
   if (!file.empty()) return file;
   throw Error(ErrorCode::kInvalidArgument,
-              fmt::format("'{:.200}' has no field {}: if its id is a photo's path, give the folder with `photos`", id,
+              std::format("'{:.200}' has no field {}: if its id is a photo's path, give the folder with `photos`", id,
                           kPhotoField));
 }
 
@@ -66,7 +65,8 @@ void draw_reason(Canvas& canvas, const Box& box, const Line& line, double larges
   const Colour colour = line.importance < 0 ? kParts : kJoins;
   canvas.write({box.x, box.y, box.width - kFigure, kLine}, line.label());
   canvas.write({box.x + box.width - kFigure + 2, box.y, kFigure, kLine},
-               fmt::format(fmt::runtime(largest < 10 ? "{:+.3f}" : "{:+.3g}"), line.importance), colour);
+               largest < 10 ? std::format("{:+.3f}", line.importance) : std::format("{:+.3g}", line.importance),
+               colour);
   const double share = largest > 0 ? std::abs(line.importance) / largest : 0;
   canvas.fill({box.x, box.y + kLine, box.width, 6}, kBlank);
   canvas.fill({box.x, box.y + kLine, static_cast<std::size_t>(share * static_cast<double>(box.width)), 6}, colour);
@@ -80,7 +80,7 @@ Canvas titled(std::size_t width, std::size_t height, std::string_view title) {
 
 void check_count(std::size_t count, std::size_t most, std::string_view what) {
   if (count > most)
-    throw Error(ErrorCode::kInvalidArgument, fmt::format("a picture shows at most {} {}, not {}", most, what, count));
+    throw Error(ErrorCode::kInvalidArgument, std::format("a picture shows at most {} {}, not {}", most, what, count));
 }
 
 }  // namespace whyvec::render

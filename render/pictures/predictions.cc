@@ -1,7 +1,7 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 
 #include "render/pictures/parts.h"
 
@@ -21,7 +21,7 @@ Photo draw_prediction(const Store& store, const std::filesystem::path& photo, co
   const auto& [label, probability] = prediction.labels.at(0);
   Canvas canvas =
       titled(kReasonsWidth + (2 + patches) * kStep + 4 * kGap, prediction.prototypes.size() * (kStep + kLine),
-             fmt::format("{}, at {:.0f}%", label, 100 * probability));
+             std::format("{}, at {:.0f}%", label, 100 * probability));
   const Photo query = read_photo(photo, kCropSide);
   std::size_t y = kTitle;
   for (const auto& evidence : prediction.prototypes) {

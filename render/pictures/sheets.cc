@@ -1,7 +1,7 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <map>
 
 #include "render/pictures/parts.h"
@@ -32,7 +32,7 @@ std::vector<std::string> strongest_in(const Store& store, std::string_view group
   const auto row = std::span(dictionary.encoder)
                        .subspan((first - dictionary.first_number) * dictionary.dimensions, dictionary.dimensions);
   const std::string where =
-      fmt::format("concept('sae:{}'){}", first, group.empty() ? "" : fmt::format(" AND ({})", group));
+      std::format("concept('sae:{}'){}", first, group.empty() ? "" : std::format(" AND ({})", group));
   std::multimap<float, std::string, std::greater<>> ranked;
   for (const Hit& hit : store.search(row, {.k = 20 * count, .where = where})) {
     for (const Activation& held : store.get(hit.id).value_or(StoredItem{}).concepts) {
@@ -60,7 +60,7 @@ Photo draw_concepts(const Store& store, std::span<const ConceptDetail> concepts,
   std::size_t y = kTitle;
   for (const ConceptDetail& detail : concepts) {
     const std::string name = detail.space == "sae" ? label(detail.number, detail.name) : detail.name;
-    canvas.write({kGap, y, width, kLine}, fmt::format("{}, in {} items", name, detail.items));
+    canvas.write({kGap, y, width, kLine}, std::format("{}, in {} items", name, detail.items));
     y += kLine + 6;
     for (std::size_t i = 0; i < detail.strongest.size(); ++i)
       draw_tile(canvas, kGap + i % kAcross * (kTile + kGap), y + i / kAcross * kRow, store, detail.strongest[i].id,
@@ -85,8 +85,8 @@ Photo draw_exemplars(const Store& store, const IdPair& query, std::span<const Ex
     draw_tile(canvas, x, y, store, pair.a, options);
     draw_tile(canvas, x + kTile + kGap, y, store, pair.b, options);
     Box box{x + 2 * (kTile + kGap), y, kReasonsWidth, kLine};
-    const std::string heading = i == 0 ? "Your pair" : fmt::format("Agreement {:.2f}", pair.agreement);
-    canvas.write(box, fmt::format("{}, score {:.3g}", heading, pair.score), kInk, true);
+    const std::string heading = i == 0 ? "Your pair" : std::format("Agreement {:.2f}", pair.agreement);
+    canvas.write(box, std::format("{}, score {:.3g}", heading, pair.score), kInk, true);
     const std::vector<Line> lines = lines_of(pair.reasons, std::min<std::size_t>(options.reasons, 3));
     for (const Line& line : lines) {
       box.y += kReason;
@@ -114,9 +114,9 @@ Photo draw_group(const Store& store, std::string_view group, const GroupExplanat
     largest = std::max(largest, std::abs(line->importance));
   }
   const std::string others =
-      explanation.other_items > 0 ? fmt::format(", beside {} others", explanation.other_items) : "";
+      explanation.other_items > 0 ? std::format(", beside {} others", explanation.other_items) : "";
   Canvas canvas = titled(kReasonsWidth + kShown * (kTile + kGap) + 3 * kGap, rows.size() * kRow,
-                         fmt::format("{} items{}: {}", explanation.items, others, group));
+                         std::format("{} items{}: {}", explanation.items, others, group));
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::size_t y = kTitle + i * kRow;
     draw_reason(canvas, {kGap, y + kTile / 2 - kLine, kReasonsWidth}, rows[i].first, largest);

@@ -1,4 +1,5 @@
-#include <fmt/format.h>
+
+#include <format>
 
 #include "tests/query/planted_store.h"
 #include "whyvec/ingest.h"
@@ -26,7 +27,7 @@ class GivenSpaces : public ::testing::Test {
         if (third_of(item) == name.number) expected.push_back(item.id);
       }
       const SearchResult found =
-          store.search(planted.items[0].vector, {.k = 999, .where = fmt::format("concept('third:{}')", name.name)});
+          store.search(planted.items[0].vector, {.k = 999, .where = std::format("concept('third:{}')", name.name)});
       EXPECT_THAT(ids_of(found), ::testing::UnorderedElementsAreArray(expected));
     }
   }
@@ -59,7 +60,7 @@ TEST_F(GivenSpaces, CodesGoWithAnotherPhotoOrVector) {
   planted.store.write(Batch().update("item-3", {{"photo_path", "new.jpg"}}).put({"item-4", planted.items[5].vector}));
   for (const char* id : {"item-3", "item-4"})
     EXPECT_EQ(planted.store
-                  .list({fmt::format(
+                  .list({std::format(
                       "id = '{}' AND NOT (concept('third:none') OR concept('third:2') OR concept('third:two'))", id)})
                   .matches,
               1);

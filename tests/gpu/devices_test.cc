@@ -3,9 +3,8 @@
 
 #include "engine/devices.h"
 
-#include <fmt/format.h>
-
 #include <cstdlib>
+#include <format>
 #include <random>
 #include <set>
 #include <thread>
@@ -297,7 +296,7 @@ std::vector<Item> real_vectors() {
   const compute::Matrix vectors = fs::exists(file) ? bench::read_matrix(file) : compute::Matrix();
   std::vector<Item> items(vectors.rows());
   for (std::size_t i = 0; i < items.size(); ++i)
-    items[i] = {fmt::format("noun {}", i), {vectors[i].begin(), vectors[i].end()}};
+    items[i] = {std::format("noun {}", i), {vectors[i].begin(), vectors[i].end()}};
   return items;
 }
 

@@ -1,6 +1,6 @@
-#include <fmt/format.h>
 
 #include <algorithm>
+#include <format>
 #include <random>
 
 #include "tests/query/planted_store.h"
@@ -66,12 +66,12 @@ TEST(RealConcepts, LearnedNamesBeatChanceAndTheirThresholdsHelp) {
     const auto count = [&](const std::string& where) {
       return static_cast<double>(store.list({"truth IS NOT NULL AND " + where}).matches);
     };
-    const double right = count(fmt::format("concept('{0}') AND truth = '{0}'", kind));
-    const double precision = right / count(fmt::format("concept('{}')", kind));
-    EXPECT_GT(precision, 2 * count(fmt::format("truth = '{}'", kind)) / static_cast<double>(held_out.size())) << kind;
-    EXPECT_GT(precision, count(fmt::format("concept('{0}') > 0 AND truth = '{0}'", kind)) /
-                             count(fmt::format("concept('{}') > 0", kind)));
-    EXPECT_GT(right / count(fmt::format("truth = '{}'", kind)), 0.7) << kind;
+    const double right = count(std::format("concept('{0}') AND truth = '{0}'", kind));
+    const double precision = right / count(std::format("concept('{}')", kind));
+    EXPECT_GT(precision, 2 * count(std::format("truth = '{}'", kind)) / static_cast<double>(held_out.size())) << kind;
+    EXPECT_GT(precision, count(std::format("concept('{0}') > 0 AND truth = '{0}'", kind)) /
+                             count(std::format("concept('{}') > 0", kind)));
+    EXPECT_GT(right / count(std::format("truth = '{}'", kind)), 0.7) << kind;
   }
 }
 

@@ -1,6 +1,6 @@
-#include <fmt/format.h>
 
 #include <algorithm>
+#include <format>
 #include <random>
 
 #include "tests/query/planted_store.h"
@@ -42,9 +42,9 @@ std::vector<Condition> conditions(const PlantedStore& planted) {
   return {
       of("concept(3)", 3, [](double a) { return a > 0; }),
       of("Concept('sae:7')", 7, [](double a) { return a > 0; }),
-      of(fmt::format("concept(5) > {}", middle), 5, [=](double a) { return a > middle; }),
-      of(fmt::format("concept(5)>={}", middle), 5, [=](double a) { return a >= middle; }),
-      of(fmt::format("concept(5) < {}", middle), 5, [=](double a) { return a < middle; }),
+      of(std::format("concept(5) > {}", middle), 5, [=](double a) { return a > middle; }),
+      of(std::format("concept(5)>={}", middle), 5, [=](double a) { return a >= middle; }),
+      of(std::format("concept(5) < {}", middle), 5, [=](double a) { return a < middle; }),
       of("concept(5) >= 0", 5, [](double /*a*/) { return true; }),
       of("concept(5) > p80", 5, [=](double a) { return a > p80; }),
       {"concept('two')",
@@ -85,7 +85,7 @@ Condition random_filter(const std::vector<Condition>& leaves, std::mt19937& rand
   }
   const Condition b = random_filter(leaves, random, depth - 1);
   const bool decisive = choice == 2;
-  return {fmt::format("({} {} {})", a.text, decisive ? "or" : "AND", b.text), [=](const Item& item) -> Truth {
+  return {std::format("({} {} {})", a.text, decisive ? "or" : "AND", b.text), [=](const Item& item) -> Truth {
             if (a.holds(item) == decisive || b.holds(item) == decisive) return decisive;
             return a.holds(item) && b.holds(item) ? Truth(!decisive) : std::nullopt;
           }};

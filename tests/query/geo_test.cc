@@ -1,6 +1,6 @@
-#include <fmt/format.h>
 
 #include <cmath>
+#include <format>
 #include <numeric>
 #include <set>
 
@@ -63,7 +63,7 @@ void expect_true_names(const World& world) {
       return static_cast<double>(world.store.list({.where = filter}).matches);
     };
     const std::string home = "home = '" + word + "'";
-    EXPECT_GT(count(fmt::format("{} AND concept('geo:{}')", home, word)), 0.9 * count(home)) << name;
+    EXPECT_GT(count(std::format("{} AND concept('geo:{}')", home, word)), 0.9 * count(home)) << name;
     EXPECT_LT(count("concept('geo:" + word + "')"), 0.25 * static_cast<double>(world.items.size())) << name;
   }
   for (const auto& one : world.report.concepts) EXPECT_TRUE(one.nearest && one.kept) << one.name;

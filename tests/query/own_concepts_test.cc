@@ -1,7 +1,7 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <random>
 
 #include "tests/query/planted_store.h"
@@ -92,13 +92,13 @@ TEST(RealOwnConcepts, BeatTheExamplesMean) {
   double ours = 0;
   double baseline = 0;
   for (const std::string kind : {"animal", "artifact", "body", "food", "person", "plant"}) {
-    const std::string is = fmt::format("kind = '{}'", kind);
+    const std::string is = std::format("kind = '{}'", kind);
     const auto count = [&](const std::string& where) {
       return static_cast<double>(store.list({"NOT known AND " + where}).matches);
     };
     store.define({.name = kind, .where = "known AND " + is, .against = "known"});
-    const std::string has = fmt::format("concept('{}')", kind);
-    ours += 2 * count(fmt::format("{} AND {}", has, is)) / (count(has) + count(is)) / 6;
+    const std::string has = std::format("concept('{}')", kind);
+    ours += 2 * count(std::format("{} AND {}", has, is)) / (count(has) + count(is)) / 6;
 
     std::vector<float> mean(384);
     for (const std::string& id : passing(store, "known AND " + is))

@@ -1,8 +1,7 @@
 // Locations, and the filters near and box.
 
-#include <fmt/format.h>
-
 #include <cmath>
+#include <format>
 #include <set>
 
 #include "tests/planted_world.h"
@@ -53,14 +52,14 @@ TEST(Places, FiltersAgreeWithCheckingEveryItem) {
   centres.insert(centres.end(), edges.begin(), edges.end());
   for (const Location centre : centres) {
     for (const double km : {0.0, 30.0, 700.0, 4000.0, 15'000.0, 19'990.0, 30'000.0})
-      check(fmt::format("near({}, {}, {})", centre.lat, centre.lon, km),
+      check(std::format("near({}, {}, {})", centre.lat, centre.lon, km),
             [&](Location l) { return distance_between(centre, l) <= km; });
     for (const Location corner : centres) {
       const double south = std::min(centre.lat, corner.lat);
       const double north = std::max(centre.lat, corner.lat);
       const double west = centre.lon;
       const double east = corner.lon < west ? corner.lon + 360 : corner.lon;
-      check(fmt::format("BOX({}, {}, {}, {})", south, west, north, corner.lon), [&](Location l) {
+      check(std::format("BOX({}, {}, {}, {})", south, west, north, corner.lon), [&](Location l) {
         const auto between = [&](double lon) { return lon >= west && lon <= east; };
         return l.lat >= south && l.lat <= north &&
                (std::abs(l.lat) == 90 || between(l.lon) || between(l.lon + 360) || between(l.lon - 360));

@@ -1,8 +1,7 @@
 // The default recall target, on data and queries that calibration has not seen.
 
-#include <fmt/format.h>
-
 #include <cmath>
+#include <format>
 #include <random>
 
 #include "tests/fixtures.h"
@@ -135,7 +134,7 @@ TEST_F(RecallTarget, HoldsWithoutTheQuerysOwnCommonConcept) {
     const auto frequency = [&](const Activation& one) { return concepts[one.number - concepts[0].number].frequency; };
     const Activation commonest = std::ranges::max(explainer.encode(query), {}, frequency);
     EXPECT_GT(frequency(commonest), 0.05);
-    return SearchOptions{.where = fmt::format("NOT concept({})", commonest.number)};
+    return SearchOptions{.where = std::format("NOT concept({})", commonest.number)};
   });
 }
 

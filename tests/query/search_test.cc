@@ -1,7 +1,7 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <random>
 #include <set>
 
@@ -40,7 +40,7 @@ TEST_P(Search, ExactMatchesTheOracleAndDefaultsReachTheTarget) {
     recalls["price"] += oracle::recall(planted.store.search(query.vector, {.where = "price < 30"}),
                                        oracle::search(planted.items, GetParam(), query.vector, cheap), 10);
     recalls["away"] +=
-        oracle::recall(planted.store.search(query.vector, {.where = fmt::format("NOT concept({})", strongest)}),
+        oracle::recall(planted.store.search(query.vector, {.where = std::format("NOT concept({})", strongest)}),
                        oracle::search(planted.items, GetParam(), query.vector, lacks), 10);
   }
   for (const Item& query : planted_items(2000, 40, 60'000)) {  // One hit a query needs more queries.
@@ -204,12 +204,12 @@ TEST(RealSearch, HoldsRecallUnderFiltersThatPointAway) {
     const auto other = store.explainer().encode(items[i + 1].vector);
     const std::vector<std::string> filters = {
         "",
-        fmt::format("concept({})", own[3].number),
-        fmt::format("concept({})", other[0].number),
-        fmt::format("concept({}) > p90", other[1].number),
-        fmt::format("concept({}) AND concept({})", other[0].number, other[4].number),
-        fmt::format("NOT (concept({}) OR concept({}) OR concept({}))", own[0].number, own[1].number, own[2].number),
-        fmt::format("kind != '{}'", std::get<std::string>(items[i].meta.at("kind"))),
+        std::format("concept({})", own[3].number),
+        std::format("concept({})", other[0].number),
+        std::format("concept({}) > p90", other[1].number),
+        std::format("concept({}) AND concept({})", other[0].number, other[4].number),
+        std::format("NOT (concept({}) OR concept({}) OR concept({}))", own[0].number, own[1].number, own[2].number),
+        std::format("kind != '{}'", std::get<std::string>(items[i].meta.at("kind"))),
         "kind = 'food'"};
     for (std::size_t f = 0; f < filters.size(); ++f) {
       std::vector<oracle::Ranked> truth;
