@@ -62,7 +62,7 @@ function(embed target)
 endfunction()
 
 # All that sees FAISS's or CUDA's headers is apart, so that turning CUDA on or off compiles nothing else again.
-set(on_faiss compute/faiss_file.cc compute/gpu_index.cc compute/kmeans.cc)
+set(on_faiss compute/faiss_file.cc compute/gpu/gpu_index.cc compute/kmeans.cc)
 list(TRANSFORM on_faiss PREPEND ${PROJECT_SOURCE_DIR}/)
 add_library(whyvec_device OBJECT ${on_faiss})
 target_include_directories(whyvec_device PRIVATE include)
@@ -84,7 +84,8 @@ else()
 endif()
 target_link_libraries(whyvec_device PRIVATE ${device_libraries})
 
-sources_in(core compute concepts concepts/geo storage index query engine)
+sources_in(core compute compute/gpu compute/quantisation concepts concepts/training storage index query query/filter
+  query/search query/explain query/exemplars indexing engine engine/build shards geo/* methods/concepts)
 list(REMOVE_ITEM core ${on_faiss})
 add_library(whyvec STATIC ${core} $<TARGET_OBJECTS:whyvec_device>)
 list(TRANSFORM device_libraries REPLACE "(.+)" "$<LINK_ONLY:\\1>" OUTPUT_VARIABLE to_link)
@@ -97,10 +98,10 @@ set(whyvec_definitions EIGEN_USE_BLAS EIGEN_DONT_PARALLELIZE
   "HWY_DISABLED_TARGETS=(HWY_SSE4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV)")
 target_compile_definitions(whyvec PRIVATE ${whyvec_definitions})
 # Highway includes each of these once for every target.
-set_source_files_properties(compute/byte_matrix.cc compute/dense.cc compute/nibbles.cc compute/select.cc compute/signs.cc
-  compute/sketches.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(compute/quantisation/byte_matrix.cc compute/dense.cc compute/quantisation/sq4.cc compute/select.cc compute/quantisation/binary_codes.cc
+  compute/quantisation/sketches.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # With coalescing, GCC keeps two copies of each accumulator of the integer kernels, and spills them.
-set_source_files_properties(compute/byte_matrix.cc compute/nibbles.cc
+set_source_files_properties(compute/quantisation/byte_matrix.cc compute/quantisation/sq4.cc
   PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
 target_link_libraries(whyvec PRIVATE
   OpenMP::OpenMP_CXX BLAS::BLAS Eigen3::Eigen hwy::hwy hwy::hwy_contrib Crc32c::crc32c
@@ -120,7 +121,7 @@ find_package(libzip CONFIG REQUIRED)
 find_package(utf8proc CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 
-sources_in(files ingest render)
+sources_in(files ingest ingest/formats ingest/export render)
 add_library(whyvec_files STATIC ${files})
 add_library(whyvec::files ALIAS whyvec_files)
 target_link_libraries(whyvec_files PUBLIC whyvec
@@ -130,7 +131,7 @@ find_package(onnxruntime CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(vips REQUIRED IMPORTED_TARGET vips-cpp glib-2.0 gmodule-no-export-2.0 libtiff-4>=4.7)
 
-sources_in(media ingest/media ingest/methods render/pictures)
+sources_in(media ingest/media ingest/media/text methods/ingest render/pictures)
 add_library(whyvec_media STATIC ${media})
 embed(whyvec_media ingest/media/geo_words.txt render/land.txt)
 add_library(whyvec::media ALIAS whyvec_media)

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "compute/dense.h"
-#include "compute/gpu_index.h"
+#include "compute/gpu/gpu_index.h"
 #include "compute/select.h"
 
 namespace whyvec::compute {

@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <span>
 
-#include "compute/byte_matrix.h"
-#include "compute/gpu.h"
+#include "compute/gpu/gpu.h"
 #include "compute/job.h"
 #include "compute/matrix.h"
+#include "compute/quantisation/byte_matrix.h"
 
 namespace whyvec::compute {
 

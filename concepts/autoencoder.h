@@ -7,10 +7,10 @@
 #include <span>
 #include <vector>
 
-#include "compute/byte_matrix.h"
-#include "compute/gpu.h"
+#include "compute/gpu/gpu.h"
 #include "compute/job.h"
 #include "compute/matrix.h"
+#include "compute/quantisation/byte_matrix.h"
 #include "compute/sparse.h"
 #include "whyvec/dictionary.h"
 

@@ -6,7 +6,7 @@
 #include <limits>
 #include <string_view>
 
-#include "compute/warp.h"
+#include "compute/gpu/warp.h"
 #include "concepts/formulas.h"
 
 namespace whyvec::concepts {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstddef>
 
-#include "compute/warp.h"
+#include "compute/gpu/warp.h"
 #include "whyvec/item.h"
 
 namespace whyvec::concepts {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "compute/gpu.h"
+#include "compute/gpu/gpu.h"
 #include "concepts/batches.h"
 #include "concepts/encoding_kernels.h"
 

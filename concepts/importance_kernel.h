@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "compute/warp.h"
+#include "compute/gpu/warp.h"
 #include "concepts/formulas.h"
 
 namespace whyvec::concepts {

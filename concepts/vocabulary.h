@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "compute/byte_matrix.h"
 #include "compute/matrix.h"
+#include "compute/quantisation/byte_matrix.h"
 #include "whyvec/options.h"
 
 namespace whyvec::concepts {

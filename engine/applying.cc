@@ -4,10 +4,10 @@
 #include <format>
 #include <vector>
 
-#include "engine/derivation.h"
-#include "engine/merging.h"
 #include "index/segments.h"
-#include "query/calibration.h"
+#include "indexing/calibration.h"
+#include "indexing/derivation.h"
+#include "indexing/merging.h"
 #include "whyvec/limits.h"
 
 namespace whyvec::engine {
@@ -57,19 +57,19 @@ void apply(const Changes& changes, Snapshot& snapshot, storage::Transaction& tra
 
   if (file != 0) snapshot.segments.clear();
   index::add_rows(snapshot, transaction, settings.next_serial, file, job);
-  if (!snapshot.spaces.empty()) put_codes(snapshot, first, transaction, job);
+  if (!snapshot.spaces.empty()) indexing::put_codes(snapshot, first, transaction, job);
   index::add_codes(snapshot, transaction, job);
   if (!snapshot.spaces.empty()) track_drift(snapshot, fresh);
-  if (file != 0) query::calibrate(snapshot, job);
+  if (file != 0) indexing::calibrate(snapshot, job);
 
-  std::vector<GivenPair> given;
+  std::vector<indexing::GivenPair> given;
   given.reserve(changes.pairs.size());
   for (const auto& [key, pair] : changes.pairs) {
     given.push_back({snapshot.require(pair.ids.first), snapshot.require(pair.ids.second), pair.own});
   }
-  put_pairs(snapshot, given, fresh.first, transaction, job);
+  indexing::put_pairs(snapshot, given, fresh.first, transaction, job);
   index::add_pairs(snapshot, transaction, settings.next_serial, job);
-  if (file == 0) merge_in_memory(snapshot, transaction, job);
+  if (file == 0) indexing::merge_in_memory(snapshot, transaction, job);
 }
 
 }  // namespace whyvec::engine

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <utility>
 
-#include "engine/merging.h"
+#include "indexing/merging.h"
 
 namespace whyvec::engine {
 
@@ -17,8 +17,8 @@ BackgroundMerge::BackgroundMerge(index::Snapshot snapshot, std::size_t first, st
           [this, first, file, records = std::move(view), done = std::move(offer)](const std::stop_token& stop) mutable {
             ::setpriority(PRIO_PROCESS, static_cast<id_t>(::gettid()), 10);  // On Linux, this thread alone.
             try {
-              merge_into_files(snapshot_, first, *records, file,
-                               compute::Job(1, [&](auto...) { return !stop.stop_requested(); }));
+              indexing::merge_into_files(snapshot_, first, *records, file,
+                                         compute::Job(1, [&](auto...) { return !stop.stop_requested(); }));
             } catch (...) {
               failure_ = std::current_exception();
             }

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "compute/gpu.h"
+#include "compute/gpu/gpu.h"
 #include "whyvec/options.h"
 
 namespace whyvec::engine {

@@ -6,7 +6,7 @@
 
 #include "engine/explainer_state.h"
 #include "engine/validation.h"
-#include "query/reranking.h"
+#include "query/search/reranking.h"
 
 namespace whyvec {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "index/snapshot.h"
-#include "query/steering.h"
+#include "query/search/steering.h"
 #include "whyvec/explainer.h"
 
 namespace whyvec {

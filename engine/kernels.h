@@ -2,8 +2,8 @@
 
 #include "concepts/encoding_kernels.h"
 #include "concepts/importance_kernel.h"
-#include "concepts/training_kernels.h"
-#include "query/scan_kernel.h"
+#include "concepts/training/training_kernels.h"
+#include "query/search/scan_kernel.h"
 
 namespace whyvec::engine {
 

@@ -4,9 +4,9 @@
 #include <format>
 
 #include "compute/sorted_vector.h"
-#include "engine/merging.h"
 #include "index/history.h"
 #include "index/segments.h"
+#include "indexing/merging.h"
 
 namespace whyvec::engine {
 namespace {
@@ -37,7 +37,7 @@ void load_or_make_index(Snapshot& snapshot, const storage::View& view, const Sna
   } catch (const index::Damage&) {
     if (source == IndexFrom::kFiles) throw;
   }
-  merge_into_files(snapshot, 0, view, 0, job);
+  indexing::merge_into_files(snapshot, 0, view, 0, job);
 }
 
 }  // namespace
@@ -82,7 +82,7 @@ void load_index(Snapshot& snapshot, const storage::View& view, const Snapshot* k
   index::check_files_whole(snapshot);
   if (snapshot.end_serial() < snapshot.settings.next_serial) {
     index::add_segment(snapshot, view, snapshot.settings.next_serial, 0, job);
-    merge_in_memory(snapshot, view, job);
+    indexing::merge_in_memory(snapshot, view, job);
   }
   if (snapshot.items() != snapshot.settings.items) {
     throw index::Damage(snapshot.generation.index(),

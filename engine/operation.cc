@@ -3,7 +3,7 @@
 #include <format>
 #include <utility>
 
-#include "engine/build.h"
+#include "engine/build/build.h"
 #include "engine/contents.h"
 #include "engine/verification.h"
 #include "engine/writer.h"

@@ -5,26 +5,26 @@
 #include <mutex>
 #include <utility>
 
-#include "engine/build.h"
+#include "engine/build/build.h"
 #include "engine/contents.h"
 #include "engine/devices.h"
 #include "engine/explainer_state.h"
-#include "engine/geo_state.h"
 #include "engine/store_state.h"
+#include "geo/engine/geo_state.h"
+#include "geo/query/fit.h"
 #include "index/segments.h"
 #include "query/concept_listing.h"
 #include "query/defining.h"
-#include "query/evaluation.h"
-#include "query/exemplars.h"
-#include "query/explain.h"
-#include "query/geo_fitting.h"
-#include "query/gpu_search.h"
-#include "query/layout.h"
-#include "query/listing.h"
+#include "query/exemplars/exemplars.h"
+#include "query/explain/evaluation.h"
+#include "query/explain/explain.h"
+#include "query/explain/layout.h"
 #include "query/name_learning.h"
 #include "query/names.h"
 #include "query/renaming.h"
-#include "query/search.h"
+#include "query/search/gpu_search.h"
+#include "query/search/listing.h"
+#include "query/search/search.h"
 
 namespace whyvec {
 namespace {

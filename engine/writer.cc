@@ -5,10 +5,10 @@
 
 #include "engine/applying.h"
 #include "engine/changes.h"
-#include "engine/merging.h"
 #include "engine/scrubbing.h"
 #include "engine/validation.h"
 #include "index/segments.h"
+#include "indexing/merging.h"
 
 namespace whyvec::engine {
 
@@ -81,7 +81,7 @@ void Writer::apply_changes(const Changes& changes, Snapshot& next, storage::Tran
 void Writer::commit(storage::Transaction& transaction, Snapshot next) {
   remember_fields(next, transaction);
   const auto before = next.settings.segments;
-  list_segments(next);
+  indexing::list_segments(next);
   // New cells come with a segment that starts at 0, which leaves nothing for removals to refer to.
   if (before.empty() || before[0] != next.settings.segments[0])
     storage::erase_removals(transaction, next.settings.segments[0].range);
@@ -174,7 +174,7 @@ void Writer::set_geo_model(std::string_view record, const Progress& progress) {
     ++next.settings.names_version;
     const auto transaction = database_->transaction();
     storage::put_geo_model(*transaction, record);
-    merge_into_files(next, 0, *transaction, next_file_++, job_.reporting_to(progress));
+    indexing::merge_into_files(next, 0, *transaction, next_file_++, job_.reporting_to(progress));
     commit(*transaction, std::move(next));
   });
 }
@@ -223,7 +223,7 @@ void Writer::reindex(Snapshot snapshot, const Progress& progress) {
   cancel_merge();
   storage::make_folder(snapshot.generation.index());
   const auto transaction = database_->transaction();
-  merge_into_files(snapshot, 0, *transaction, next_file_++, job_.reporting_to(progress));
+  indexing::merge_into_files(snapshot, 0, *transaction, next_file_++, job_.reporting_to(progress));
   commit(*transaction, std::move(snapshot));
 }
 
@@ -240,7 +240,7 @@ CompactionResult Writer::compact(const Progress& progress) {
     result = scrub(next, *transaction);
     ++next.settings.compactions;
     storage::make_folder(next.generation.index());
-    merge_into_files(next, 0, *transaction, next_file_++, job_.reporting_to(progress));
+    indexing::merge_into_files(next, 0, *transaction, next_file_++, job_.reporting_to(progress));
     // The journal holds the ids of removed items. Without it, an interrupted rebuild is refused when it is repeated.
     if (folder_.discard_leftovers()) storage::erase_journal(*transaction);
     commit(*transaction, std::move(next));
@@ -265,7 +265,7 @@ void Writer::settle() {
 
 void Writer::start_merge_if_due() {
   const SharedSnapshot snapshot = published_.get();
-  const auto first = due_merge(*snapshot);
+  const auto first = indexing::due_merge(*snapshot);
   if (!first || merging_ || std::chrono::steady_clock::now() < no_merge_before_) return;
   // The thread never waits for the turn: whoever has it may be waiting for the thread.
   const auto offer = [this] {

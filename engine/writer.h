@@ -12,7 +12,7 @@
 
 #include "engine/background_merge.h"
 #include "engine/changes.h"
-#include "engine/giving.h"
+#include "engine/external_spaces.h"
 #include "engine/loading.h"
 #include "storage/database.h"
 #include "storage/folder.h"

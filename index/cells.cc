@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "compute/dense.h"
+#include "compute/quantisation/binary_codes.h"
 #include "compute/random.h"
-#include "compute/signs.h"
 #include "concepts/autoencoder.h"
 
 namespace whyvec::index {

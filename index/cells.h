@@ -16,11 +16,11 @@
 #include <span>
 #include <vector>
 
-#include "compute/gpu.h"
+#include "compute/gpu/gpu.h"
 #include "compute/job.h"
 #include "compute/kmeans.h"
-#include "compute/nibbles.h"
-#include "compute/rotation.h"
+#include "compute/quantisation/rotation.h"
+#include "compute/quantisation/sq4.h"
 #include "index/file.h"
 #include "storage/records.h"
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "compute/warp.h"
+#include "compute/gpu/warp.h"
 
 namespace whyvec::index {
 

@@ -13,7 +13,7 @@
 #include <string_view>
 #include <vector>
 
-#include "compute/gpu.h"
+#include "compute/gpu/gpu.h"
 #include "compute/truncation.h"
 #include "storage/files.h"
 #include "whyvec/error.h"

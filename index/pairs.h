@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "compute/job.h"
-#include "compute/sketches.h"
+#include "compute/quantisation/sketches.h"
 #include "index/bits.h"
 #include "index/file.h"
 #include "storage/records.h"

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "compute/job.h"
-#include "compute/nibbles.h"
-#include "compute/signs.h"
+#include "compute/quantisation/binary_codes.h"
+#include "compute/quantisation/sq4.h"
 #include "index/bits.h"
 #include "index/cells.h"
 #include "index/columns.h"

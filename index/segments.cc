@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "index/geo_index.h"
+#include "geo/index/geo_index.h"
 
 namespace whyvec::index {
 namespace {

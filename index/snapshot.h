@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "compute/fork.h"
-#include "index/geo_space.h"
+#include "geo/index/geo_space.h"
 #include "index/lazy.h"
 #include "index/space_catalog.h"
 #include "index/vector_index.h"

@@ -9,7 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "compute/warp.h"
+#include "compute/gpu/warp.h"
 
 namespace whyvec::index {
 

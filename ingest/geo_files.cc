@@ -4,7 +4,7 @@
 #include <format>
 #include <map>
 
-#include "ingest/arrays.h"
+#include "ingest/formats/arrays.h"
 #include "ingest/roles.h"
 #include "whyvec/error.h"
 #include "whyvec/ingest.h"

@@ -3,8 +3,8 @@
 #include <ranges>
 #include <utility>
 
-#include "ingest/arrays.h"
 #include "ingest/folders.h"
+#include "ingest/formats/arrays.h"
 #include "ingest/join.h"
 #include "ingest/roles.h"
 #include "whyvec/error.h"

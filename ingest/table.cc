@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "compute/faiss_file.h"
-#include "ingest/arrays.h"
+#include "ingest/formats/arrays.h"
 
 namespace whyvec::ingest {
 namespace {

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "query/names.h"
-#include "query/ranking.h"
-#include "query/search.h"
+#include "query/search/ranking.h"
+#include "query/search/search.h"
 
 namespace whyvec::query {
 namespace {

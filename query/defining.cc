@@ -7,7 +7,7 @@
 #include "compute/misuse.h"
 #include "compute/random.h"
 #include "concepts/definition.h"
-#include "query/selection.h"
+#include "query/filter/selection.h"
 
 namespace whyvec::query {
 namespace {

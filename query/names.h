@@ -8,7 +8,7 @@
 
 #include "concepts/space.h"
 #include "index/snapshot.h"
-#include "query/filter.h"
+#include "query/filter/filter.h"
 
 namespace whyvec::query {
 

@@ -7,7 +7,7 @@
 #include "compute/dense.h"
 #include "compute/text.h"
 #include "index/vector_index.h"
-#include "query/ranking.h"
+#include "query/search/ranking.h"
 
 namespace whyvec::query {
 

@@ -11,7 +11,7 @@
 
 #include "bench/programs/matrix_file.h"
 #include "bench/programs/tasks.h"
-#include "compute/gpu_index.h"
+#include "compute/gpu/gpu_index.h"
 #include "compute/kmeans.h"
 
 namespace whyvec::bench {

@@ -20,7 +20,7 @@
 #include "bench/programs/matrix_file.h"
 #include "compute/random.h"
 #include "concepts/batches.h"
-#include "concepts/training.h"
+#include "concepts/training/training.h"
 
 namespace whyvec::bench {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "bench/programs/matrix_file.h"
 #include "bench/programs/tasks.h"
-#include "concepts/anchoring.h"
+#include "methods/concepts/anchoring.h"
 
 namespace whyvec::bench {
 

@@ -7,7 +7,7 @@
 #include <memory>
 #include <string_view>
 
-#include "compute/gpu.h"
+#include "compute/gpu/gpu.h"
 
 namespace whyvec::compute {
 

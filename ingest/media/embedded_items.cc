@@ -10,7 +10,7 @@
 #include "ingest/folders.h"
 #include "ingest/join.h"
 #include "ingest/media/embedding.h"
-#include "ingest/media/text_embedder.h"
+#include "ingest/media/text/text_embedder.h"
 #include "whyvec/error.h"
 #include "whyvec/methods.h"
 

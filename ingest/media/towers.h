@@ -10,8 +10,8 @@
 #include "compute/job.h"
 #include "ingest/media/network.h"
 #include "ingest/media/preprocessing.h"
-#include "ingest/media/text_settings.h"
-#include "ingest/media/tokenizer.h"
+#include "ingest/media/text/text_settings.h"
+#include "ingest/media/text/tokenizer.h"
 #include "whyvec/encoder.h"
 
 namespace whyvec::ingest {

@@ -4,16 +4,16 @@
 #include <cmath>
 #include <numeric>
 
-#include "compute/byte_matrix.h"
 #include "compute/dense.h"
 #include "compute/job.h"
 #include "compute/kmeans.h"
 #include "compute/linear_algebra.h"
-#include "compute/nibbles.h"
-#include "compute/rotation.h"
+#include "compute/quantisation/binary_codes.h"
+#include "compute/quantisation/byte_matrix.h"
+#include "compute/quantisation/rotation.h"
+#include "compute/quantisation/sketches.h"
+#include "compute/quantisation/sq4.h"
 #include "compute/select.h"
-#include "compute/signs.h"
-#include "compute/sketches.h"
 #include "compute/text.h"
 #include "tests/fixtures.h"
 #include "tests/oracle.h"

@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "compute/linear_algebra.h"
-#include "concepts/geo/loss.h"
+#include "geo/concepts/loss.h"
 #include "tests/fixtures.h"
 
 namespace whyvec::testing {

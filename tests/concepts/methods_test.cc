@@ -4,9 +4,9 @@
 
 #include "compute/dense.h"
 #include "compute/random.h"
-#include "concepts/anchoring.h"
-#include "concepts/prototype_head.h"
-#include "concepts/tracing.h"
+#include "methods/concepts/anchoring.h"
+#include "methods/concepts/prototype_head.h"
+#include "methods/concepts/tracing.h"
 #include "tests/fixtures.h"
 
 namespace whyvec::testing {

@@ -1,4 +1,4 @@
-#include "concepts/training.h"
+#include "concepts/training/training.h"
 
 #include <Eigen/Eigenvalues>
 #include <numeric>
@@ -7,7 +7,7 @@
 #include "compute/dense.h"
 #include "compute/random.h"
 #include "concepts/autoencoder.h"
-#include "concepts/backprop.h"
+#include "concepts/training/backprop.h"
 #include "tests/fixtures.h"
 #include "tests/oracle.h"
 

@@ -6,7 +6,7 @@
 
 #include "ingest/roles.h"
 #include "ingest/table.h"
-#include "query/filter.h"
+#include "query/filter/filter.h"
 #include "storage/coding.h"
 #include "whyvec/error.h"
 

@@ -12,7 +12,7 @@
 #include "bench/programs/matrix_file.h"
 #include "compute/random.h"
 #include "concepts/batches.h"
-#include "concepts/training.h"
+#include "concepts/training/training.h"
 #include "tests/gpu/batches.h"
 #include "tests/planted_world.h"
 #include "tests/query/planted_store.h"

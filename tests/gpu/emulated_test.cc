@@ -1,8 +1,8 @@
 // What only the emulator can show: the kernels lane by lane, small cards, and what stays resident.
 
 #include "compute/random.h"
-#include "concepts/training.h"
-#include "concepts/training_steps.h"
+#include "concepts/training/training.h"
+#include "concepts/training/training_steps.h"
 #include "engine/devices.h"
 #include "tests/gpu/batches.h"
 #include "tests/gpu/emulator.h"

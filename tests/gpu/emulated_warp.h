@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "compute/warp.h"
+#include "compute/gpu/warp.h"
 
 namespace whyvec::testing {
 

@@ -15,7 +15,7 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "compute/gpu_index.h"
+#include "compute/gpu/gpu_index.h"
 #include "compute/linear_algebra.h"
 #include "engine/devices.h"
 #include "engine/kernels.h"

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <set>
 
-#include "concepts/geo/subspace.h"
-#include "concepts/geo/trial.h"
+#include "geo/concepts/holdout.h"
+#include "geo/concepts/subspace.h"
 #include "tests/planted_world.h"
 #include "whyvec/ingest.h"
 

@@ -1,0 +1,142 @@
+#include "engine/build/handover.h"
+
+#include <algorithm>
+#include <format>
+#include <utility>
+
+#include "compute/sorted_vector.h"
+#include "engine/build/carry_over.h"
+#include "engine/contents.h"
+#include "engine/writer.h"
+
+namespace whyvec::engine {
+namespace {
+
+using index::Snapshot;
+
+// Nothing if the store's head is damaged too.
+std::optional<std::uint64_t> acknowledged_by(const storage::StoreFolder& folder) {
+  try {
+    return folder.current().acknowledged();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kCorruption) throw;
+    return std::nullopt;
+  }
+}
+
+bool is_like_itself(const Recipe& recipe) { return recipe.like && recipe.like == recipe.replaced; }
+
+// The build's own come first.
+template <class T>
+std::vector<T> joined(std::vector<T> own, std::vector<T> inherited, std::string T::* key) {
+  for (T& one : inherited) {
+    if (std::ranges::count(own, one.*key, key) == 0) own.push_back(std::move(one));
+  }
+  return own;
+}
+
+// Everything but the items. `like` may be null.
+void carry_concepts(const Recipe& recipe, const Snapshot* like, const Published& heir, Writer& writer) {
+  const BuildOptions& options = recipe.options;
+  std::vector<ConceptName> names = options.names;
+  std::vector<OwnConcept> own = options.own_concepts;
+  std::vector<GivenSpace> given = options.given_spaces;
+  if (like != nullptr) {
+    if (like->geo() && (!recipe.like->geo() || recipe.like->geo()->fingerprint() != like->geo()->fingerprint()))
+      writer.set_geo_model(like->geo()->record(), options.progress);
+    writer.remember(like->background->model);
+    if (recipe.own_items) writer.continue_numbering(like->settings);
+    Batch pairs;
+    carry_pairs(*like, *heir.get(), pairs);
+    writer.write(pairs, options.progress);
+    if (names.empty()) names = carry_names(*like, *heir.get(), compute::Job(options.threads));
+    own = joined(std::move(own), like->own_concepts(), &OwnConcept::name);
+    given = joined(std::move(given), like->given_spaces(), &GivenSpace::title);
+  }
+  if (!own.empty()) writer.redefine([&](const Snapshot& /*snapshot*/) { return own; });
+  if (!given.empty()) writer.give({given, {}}, options.progress);
+  if (!names.empty()) writer.rename([&](const Snapshot& /*snapshot*/) { return names; });
+}
+
+void carry_history(const storage::Background& old, Writer& writer) {
+  writer.change_background([&](storage::Background& background) {
+    compute::insert_sorted(background.history, old.history);
+    background.names_to_review = old.names_to_review;
+    background.concepts_to_review = old.concepts_to_review;
+  });
+}
+
+// Retraining gives the items new serials, so an interrupted rebuild loses its journal: no journal starts at serial 0.
+void carry_pending_rebuild(const Snapshot& old, const Snapshot& heir) {
+  std::optional<storage::PendingRebuild> pending = old.generation.pending_rebuild();
+  if (!pending) return;
+  pending->first_serial = pending->first_serial == old.settings.next_serial ? heir.settings.next_serial : 0;
+  heir.generation.set_pending_rebuild(pending);
+}
+
+}  // namespace
+
+Handover::Handover(const storage::StoreFolder& target, const Recipe& recipe) : target_(target), recipe_(recipe) {
+  if (!recipe.replaced && !recipe.own_items && target.is_store()) acknowledged_ = acknowledged_by(target);
+  if (!is_like_itself(recipe) || recipe.own_items) return;
+  const storage::FileLock hold = target.hold_generation();
+  const Reading now = read_store(target, compute::Job(), recipe.replaced.get(), IndexFrom::kNowhere);
+  const std::string input = recipe.items.fingerprint();
+  const auto earlier = now.snapshot->generation.pending_rebuild();
+  const bool repeats = earlier && (earlier->input == input || earlier->input.empty() || input.empty());
+  journal_start_ = repeats ? earlier->first_serial : now.snapshot->settings.next_serial;
+  now.snapshot->generation.set_pending_rebuild({{*journal_start_, input}});
+  changes_up_to(now);
+}
+
+void Handover::refuse(std::string_view reason) const {
+  if (journal_start_) recipe_.replaced->generation.set_pending_rebuild(std::nullopt);
+  throw Error(ErrorCode::kConflict,
+              std::format("the store was written to {}, so it was not replaced. Building again while nothing writes "
+                          "replaces it, and those writes with it",
+                          reason));
+}
+
+std::vector<storage::ItemChange> Handover::changes_up_to(const Reading& latest) const {
+  const Snapshot& before = *recipe_.replaced;
+  const storage::Settings& now = latest.snapshot->settings;
+  if (latest.snapshot->generation.id != before.generation.id) refuse("during the build, and even replaced");
+  if (recipe_.own_items) return changes_between(before, *latest.snapshot);
+  if (!journal_start_) {
+    if (now.next_serial != before.settings.next_serial || now.names_version != before.settings.names_version)
+      refuse("during the build, and the build is not `like` it");
+    return {};
+  }
+  auto changes = storage::read_journal(*latest.view, {*journal_start_, now.next_serial});
+  if (!changes) refuse("after an earlier attempt at this build, and has since been compacted or retrained");
+  if (now.next_serial != *journal_start_ && before.settings.numbered && before.settings.next_number > 0)
+    refuse("since the build began, and its ids are row numbers, which may mean other items now");
+  return *std::move(changes);
+}
+
+Info Handover::finish(const storage::StoreFolder& staged) const {
+  if (acknowledged_ && acknowledged_by(target_) != acknowledged_)
+    refuse("during the build, and its records are damaged");
+  const Progress& progress = recipe_.options.progress;
+  Published heir;
+  Writer writer(staged, heir, recipe_.job);
+  SharedSnapshot latest;
+  if (recipe_.replaced) {
+    const Reading reading = read_store(target_, compute::Job(recipe_.options.threads), recipe_.replaced.get(),
+                                       IndexFrom::kCheckedFilesOrRecords);
+    latest = reading.snapshot;
+    Batch items;
+    carry_items(changes_up_to(reading), *latest, *heir.get(), items);
+    writer.write(items, progress);
+  }
+  const SharedSnapshot like = is_like_itself(recipe_) ? latest : recipe_.like;
+  carry_concepts(recipe_, like.get(), heir, writer);
+  if (is_like_itself(recipe_) || recipe_.own_items) carry_history(*like->background, writer);
+  // The new store's files still hold what the old one's compaction has purged meanwhile.
+  if (latest && latest->settings.compactions != recipe_.replaced->settings.compactions) writer.compact(progress);
+  writer.settle();
+  if (recipe_.own_items) carry_pending_rebuild(*like, *heir.get());
+  return info_of(*heir.get());
+}
+
+}  // namespace whyvec::engine

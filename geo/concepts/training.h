@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "geo/concepts/network.h"
+#include "whyvec/geo.h"
+
+namespace whyvec::concepts::geo {
+
+// The items that have a location.
+struct Located {
+  std::vector<std::span<const float>> vectors;
+  std::vector<Location> places;
+};
+
+// What the concepts are to mean.
+struct Origins {
+  std::vector<std::string> names;
+  Matrix directions;  // Among the items' vectors, at unit length.
+};
+
+struct Recipe {
+  MatrixView sample;  // Of all items, located or not.
+  float input_length = 0;
+  const GeoModel& start;          // As in GeoOptions.
+  bool keeps_projection = false;  // That of `start`.
+  bool concepts = true;
+  std::size_t steps = 0;
+  std::uint64_t seed = 0;
+  std::string_view stage;
+};
+
+struct Trained {
+  GeoModel model;  // Not calibrated.
+  std::vector<GeoReport::Concept> concepts;
+};
+
+// With no steps, there need be no located item.
+Trained train(const Located& located, const Origins& origins, const Recipe& recipe, const compute::Job& job);
+
+}  // namespace whyvec::concepts::geo

@@ -1,0 +1,243 @@
+#include "indexing/calibration.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <ranges>
+#include <vector>
+
+#include "compute/linear_algebra.h"
+#include "geo/index/geo_index.h"
+#include "index/segments.h"
+#include "indexing/calibration_queries.h"
+#include "indexing/recall_check.h"
+#include "query/search/planner.h"
+#include "query/search/scan.h"
+
+namespace whyvec::indexing {
+namespace {
+
+using index::Snapshot;
+using index::StopRule;
+
+constexpr std::array kUnfiltered = {Workload::kItem,    Workload::kStranger,  Workload::kBlend,
+                                    Workload::kSteered, Workload::kDisplaced, Workload::kForeign};
+constexpr std::array kFiltered = {Workload::kOwnConcept,     Workload::kOtherConcept,  Workload::kCommonConcept,
+                                  Workload::kStrongConcept,  Workload::kTwoConcepts,   Workload::kWithoutStrongest,
+                                  Workload::kOtherValue,     Workload::kOtherArea,     Workload::kLaterIds,
+                                  Workload::kAnyId,          Workload::kWithoutCommon, Workload::kFilteredDisplaced,
+                                  Workload::kFilteredForeign};
+constexpr std::array<std::size_t, 6> kProbes = {0,  768, 128,
+                                                48, 32,  24};  // For each depth. The first shares the second's.
+
+// A point at which a search could have stopped.
+struct Checkpoint {
+  StopRule::Features features;
+  std::size_t visited = 0;
+  float missed = 0;       // The share of the true hits that lay in later cells.
+  float missed_best = 0;  // 1 if the best one did.
+};
+
+using Trace = std::vector<Checkpoint>;
+
+Trace trace_of(const Probe& probe, std::size_t k) {
+  Trace trace;
+  if (probe.selection.most() <= query::kFewMatches) return trace;
+  query::Scan scan(probe.selection, probe.query, {.k = k, .margin = query::margin_for(0.95)});
+  while (scan.visit_nearest()) {
+    if (!scan.has_k()) continue;
+    trace.push_back({scan.features(), scan.plan().cells_visited});
+    if (scan.plan().cells_visited > 16 * (scan.latest_find() + 8)) break;  // Later finds are too rare to count.
+  }
+  const std::vector<query::Scored> hits = scan.finish();
+  for (Checkpoint& point : trace) {
+    const auto later =
+        std::ranges::count_if(hits, [&](const query::Scored& hit) { return hit.visit >= point.visited; });
+    point.missed = static_cast<float>(later) / static_cast<float>(k);
+    point.missed_best = hits[0].visit >= point.visited ? 1 : 0;
+  }
+  return trace;
+}
+
+// The traces of one workload at one depth.
+using Group = std::vector<Trace>;
+using Share = float Checkpoint::*;
+
+// The mean share missed under a test, with headroom for having measured it on a sample.
+double missed_under(const StopRule::Test& test, std::span<const Trace* const> traces, Share share) {
+  double sum = 0;
+  double squares = 0;
+  for (const Trace* trace : traces) {
+    const auto stop = std::ranges::find_if(*trace, [&](const Checkpoint& c) { return test.stops(c.features); });
+    const double missed = stop == trace->end() ? 0 : (*stop).*share;
+    sum += missed;
+    squares += missed * missed;
+  }
+  const auto count = static_cast<double>(traces.size());
+  return (sum + 2 * std::sqrt(std::max(0.0, squares - sum * sum / count))) / count;
+}
+
+// The highest limits under which each group reaches the target. A group counts for a case that a third of it falls in.
+// The far limit comes first, and the near one then has to make up for it.
+StopRule::Model::Limits limits_for(double target, StopRule::Test test, std::span<const Group* const> groups,
+                                   Share share) {
+  constexpr std::size_t kLeastTraces = 12;
+  const double allowed = 0.9 * (1 - target);  // The rest is for hits that quantisation loses.
+  StopRule::Model::Limits limits{};
+  for (const std::size_t which : {1U, 0U}) {
+    for (const Group* group : groups) {
+      std::vector<const Trace*> traces(std::from_range,
+                                       *group | std::views::transform([](const Trace& trace) { return &trace; }));
+      const auto is_other = [&](const Trace* trace) { return test.case_of(trace->front().features) != which; };
+      const std::size_t count = traces.size() - static_cast<std::size_t>(std::ranges::count_if(traces, is_other));
+      if (count < kLeastTraces || 3 * count < traces.size()) continue;
+      if (which == 1) std::erase_if(traces, is_other);
+      float safe = -30;
+      auto bold = static_cast<float>(std::log(1.5 * allowed));
+      for (int step = 0; step < 12; ++step) {
+        const float middle = test.limits[which] = (safe + bold) / 2;
+        (missed_under(test, traces, share) <= allowed ? safe : bold) = middle;
+      }
+      limits[which] = std::min(limits[which], safe);
+    }
+    test.limits[which] = limits[which] == 0 ? compute::kNoScore : limits[which];
+  }
+  return limits;
+}
+
+// Returns false if there is too little to learn from.
+bool fit_weights(StopRule::Model& model, std::size_t which, std::span<const Group> groups) {
+  std::vector<float> features;
+  std::vector<float> missed;
+  const StopRule::Test test{.far = model.far};
+  for (const Checkpoint& point : groups | std::views::join | std::views::join) {
+    if (test.case_of(point.features) != which) continue;
+    features.append_range(point.features);
+    missed.push_back(point.missed);
+  }
+  if (missed.size() < 1000) return false;
+  std::ranges::copy(compute::fit_rates({features.data(), missed.size(), StopRule::kFeatures}, missed),
+                    model.weights[which].begin());
+  return true;
+}
+
+constexpr std::size_t kDepths = StopRule::kDepths.size();
+
+// What is being calibrated. The geographic index is calibrated on its sample alone.
+struct Subject {
+  const Snapshot& snapshot;
+  const index::VectorIndex& index;
+  std::span<const std::vector<float>> sample;
+};
+
+// A group for each workload and depth. With a sample of queries, most workloads come a second time, for those.
+std::vector<Group> trace_workloads(const Subject& subject, std::span<const Workload> workloads,
+                                   const compute::Job& job) {
+  const auto& [snapshot, index, sample] = subject;
+  const std::size_t made_up = workloads.size() * kDepths;
+  std::vector<Group> groups(sample.empty() ? made_up : 2 * made_up);
+  for (std::size_t group = &index == &snapshot ? 0 : made_up; group < groups.size(); ++group) {
+    const Workload workload = workloads[group % made_up / kDepths];
+    if (group >= made_up && moves_query(workload)) continue;
+    if (workload == Workload::kOtherArea && snapshot.segments[0].rows->places().count() == 0) continue;
+    if (workload == Workload::kOtherValue && snapshot.fields().empty()) continue;
+    Group& traces = groups[group];
+    // Foreign queries take long scans. Fewer of them leave more headroom, which suits a guess at what such queries are
+    // like.
+    const std::size_t usual = kProbes[group % kDepths];
+    const bool foreign = workload == Workload::kForeign || workload == Workload::kFilteredForeign;
+    const std::size_t probes = foreign ? std::min(usual, 24 + usual / 4) : usual;
+    traces.resize(std::min(probes, group < made_up ? kAll : sample.size()));  // No given query counts twice.
+    job.parallel_for(traces.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
+      const std::size_t seed = group * 1000 + i;
+      traces[i] = trace_of(group < made_up
+                               ? make_probe(snapshot, workload, seed)
+                               : make_probe(snapshot, index, workload, seed, sample[(group * 31 + i) % sample.size()]),
+                           StopRule::kDepths[group % kDepths]);
+    });
+    std::erase_if(traces, [](const Trace& trace) { return trace.empty(); });
+    job.report(workloads[0] == Workload::kItem ? "calibrating" : "calibrating filters", group + 1, groups.size());
+  }
+  return groups;
+}
+
+// A query is far if it lies further from its nearest centroid than nearly all stored items do.
+float far_from(std::span<const Group> unfiltered) {
+  const auto items = std::ranges::find_if_not(unfiltered, &Group::empty);
+  if (items == unfiltered.end()) return 0;
+  std::vector<float> distances(std::from_range, *items | std::views::transform([](const Trace& trace) {
+                                 return trace[0].features[StopRule::kRemoteness];
+                               }));
+  std::ranges::sort(distances);
+  return distances[distances.size() * 95 / 100];
+}
+
+StopRule::Model fit_model(std::span<const Group> groups, float far, const compute::Job& job) {
+  StopRule::Model model{.far = far};
+  if (!fit_weights(model, 0, groups) || !fit_weights(model, 1, groups)) {
+    model.far = std::numeric_limits<float>::infinity();  // One regression then serves all.
+    if (!fit_weights(model, 0, groups)) return {};
+  }
+  job.parallel_for(kDepths * StopRule::kTargets.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
+    const std::size_t depth = i % kDepths;
+    std::vector<const Group*> at_depth;
+    for (std::size_t group = std::max<std::size_t>(depth, 1); group < groups.size(); group += kDepths)
+      at_depth.push_back(&groups[group]);
+    model.limits[depth][i / kDepths] =
+        limits_for(StopRule::kTargets[i / kDepths], {.weights = model.weights, .far = model.far}, at_depth,
+                   depth == 0 ? &Checkpoint::missed_best : &Checkpoint::missed);
+  });
+  return model;
+}
+
+StopRule rule_for(const Subject& subject, const compute::Job& job) {
+  if (subject.snapshot.spaces.empty()) return {.exact = 1};
+  // A few thousand rows are scanned in microseconds.
+  if (subject.index.rows() <= 2 * query::kFewMatches) return {};
+  const std::vector<Group> unfiltered = trace_workloads(subject, kUnfiltered, job);
+  const float far = far_from(unfiltered);
+  return {fit_model(unfiltered, far, job), fit_model(trace_workloads(subject, kFiltered, job), far, job)};
+}
+
+StopRule rule_for_places(const Snapshot& snapshot, const compute::Job& job) {
+  const compute::Matrix points = index::likely_queries(snapshot, kProbes[1], 1);
+  std::vector<std::vector<float>> places;
+  for (std::size_t i = 0; i < points.rows(); ++i) places.emplace_back(std::from_range, points[i]);
+  return rule_for({snapshot, index::assemble_geo_index(snapshot), places}, job);
+}
+
+void lower_limits(StopRule::Model& model, float by) {
+  for (float& limit : model.limits | std::views::join | std::views::join) limit -= limit == 0 ? 0 : by;
+}
+
+// Calibration takes a long scan for the truth, and trusts the margins of quantisation. Some data defeats both.
+Recall tighten_until_true(Snapshot& snapshot, const compute::Job& job) {
+  const double target = query::Request().recall;
+  const RecallCheck check(snapshot, job);
+  StopRule& rule = snapshot.stop_rule;
+  for (const float step : {0.2F, 0.3F, 0.5F, 1.0F, 2.0F, 100.0F}) {
+    const Recall recall = check.measure();
+    if (recall.unfiltered >= target && recall.filtered >= target) return recall;
+    if (recall.unfiltered < target) lower_limits(rule.unfiltered, step);
+    if (recall.filtered < target) lower_limits(rule.filtered, step);
+  }
+  // A scan of every cell must do better than this, or higher targets would be out of reach.
+  const Recall recall = check.measure();
+  if (std::min(recall.unfiltered, recall.filtered) >= 0.99) return recall;
+  rule.exact = 1;
+  return check.measure();
+}
+
+}  // namespace
+
+Recall calibrate(Snapshot& snapshot, const compute::Job& job) {
+  snapshot.stop_rule = {};
+  snapshot.stop_rule = rule_for({snapshot, snapshot, snapshot.background->queries}, job);
+  const Recall recall = tighten_until_true(snapshot, job);
+  index::save_stop_rules(snapshot, StopRule(snapshot.stop_rule),
+                         snapshot.geo() ? rule_for_places(snapshot, job) : StopRule());
+  return recall;
+}
+
+}  // namespace whyvec::indexing

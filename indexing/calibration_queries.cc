@@ -1,0 +1,168 @@
+#include "indexing/calibration_queries.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <iterator>
+#include <string>
+#include <utility>
+
+#include "compute/dense.h"
+#include "compute/random.h"
+#include "query/names.h"
+#include "query/search/planner.h"
+
+namespace whyvec::indexing {
+namespace {
+
+using compute::ConceptNumber;
+using index::Row;
+using index::Snapshot;
+
+query::Filter has(const Snapshot& snapshot, ConceptNumber k, double above = 0) {
+  return {.kind = query::Filter::Kind::kAbove,
+          .of_concept = true,
+          .name = std::to_string(snapshot.sae().describe(k).number),
+          .values = {above}};
+}
+
+query::Filter same_value(const Metadata& meta, compute::Random& random) {
+  if (meta.empty()) return {};
+  const auto& [name, value] = *std::next(meta.begin(), static_cast<std::ptrdiff_t>(random.below(meta.size())));
+  return std::visit(
+      [&]<class T>(const T& held) -> query::Filter {
+        if constexpr (std::is_same_v<T, List>) {
+          return held.empty()
+                     ? query::Filter{}
+                     : query::Filter{.kind = query::Filter::Kind::kContains, .name = name, .values = {held[0]}};
+        } else {
+          return {.kind = query::Filter::Kind::kIn, .name = name, .values = {held}};
+        }
+      },
+      value);
+}
+
+query::Filter filter_for(const Snapshot& snapshot, Workload workload, compute::SparseView own_code, Row other,
+                         compute::Random& random) {
+  if (workload == Workload::kOtherValue) return same_value(snapshot.meta(other), random);
+  if (workload == Workload::kOtherArea) {
+    const auto location = location_of(snapshot.meta(other));
+    if (!location) return {.kind = query::Filter::Kind::kAny};
+    return {.kind = query::Filter::Kind::kInArea, .area = {*location, std::exp2(random.below(13))}};
+  }
+  if (workload == Workload::kAnyId) return {.kind = query::Filter::Kind::kIsNull, .negated = true, .of_id = true};
+  if (workload == Workload::kLaterIds)
+    return {.kind = query::Filter::Kind::kAtLeast, .of_id = true, .values = {std::string(snapshot.id(other))}};
+  const bool own = workload == Workload::kOwnConcept || workload == Workload::kWithoutStrongest ||
+                   workload == Workload::kWithoutCommon;
+  const compute::SparseView code = own ? own_code : snapshot.encoded(other).code;
+  if (workload < Workload::kOwnConcept || code.size() == 0) return {};
+  const auto any = [&] { return has(snapshot, code.numbers[random.below(code.size())]); };
+  std::vector<std::uint32_t> strongest;
+  compute::select_largest(code.values, 3, 0, 0, strongest);
+  query::Filter all;
+  const auto items_of = [&](ConceptNumber k) { return snapshot.segments[0].codes->count(k); };
+  if (workload == Workload::kCommonConcept) return has(snapshot, std::ranges::max(code.numbers, {}, items_of));
+  if (workload == Workload::kWithoutCommon) {
+    query::Filter lacks =
+        has(snapshot,
+            code.numbers[std::ranges::max(strongest, {}, [&](std::uint32_t i) { return items_of(code.numbers[i]); })]);
+    lacks.negated = true;
+    return lacks;
+  }
+  if (workload == Workload::kStrongConcept)
+    return has(snapshot, code.numbers[strongest[0]], code.values[strongest[0]] / 2);
+  if (workload == Workload::kWithoutStrongest) {
+    for (const std::uint32_t i : strongest) all.children.emplace_back(has(snapshot, code.numbers[i])).negated = true;
+    return all;
+  }
+  all.children.push_back(any());
+  if (workload == Workload::kTwoConcepts) all.children.push_back(any());
+  return all;
+}
+
+// Collections hold runs of related items: patches of a photo, passages of a page, sizes of a product. They are
+// written together, and lie close together.
+std::vector<Row> relatives(const Snapshot& snapshot, Row row) {
+  const std::size_t count = std::min<std::size_t>(20, snapshot.rows() / 100);
+  Plan plan;
+  std::vector<Row> rows;
+  const query::Request request{.k = count, .most_rows = 2000};
+  for (const query::Scored& near :
+       query::nearest(query::Selection(snapshot, query::Filter{}), snapshot.vector(row), request, plan))
+    rows.push_back(near.row);
+  const storage::Serial serial = snapshot.serial(row);
+  const std::size_t reach = std::min<std::size_t>(256, snapshot.rows() / 200);
+  for (storage::Serial near = serial - std::min(serial, reach); near <= serial + reach; ++near) {
+    if (const auto found = snapshot.find(near)) rows.push_back(*found);
+  }
+  return rows;
+}
+
+void steer(const Snapshot& snapshot, Row row, Row other, compute::Random& random, std::span<float> query) {
+  const bool boosts = random.below(2) == 0;
+  const compute::SparseView code = snapshot.encoded(boosts ? other : row).code;
+  std::vector<std::uint32_t> strongest;
+  compute::select_largest(code.values, boosts ? 1 : 1 + random.below(3), 0, 0, strongest);
+  const concepts::Autoencoder& autoencoder = snapshot.sae().autoencoder();
+  const auto weight = static_cast<float>(autoencoder.output_scale(compute::dot(query, query))) *
+                      (boosts ? 1 + 2 * random.symmetric() : -1);
+  for (const std::uint32_t i : strongest)
+    compute::combine(1, query, weight * code.values[i], autoencoder.directions()[code.numbers[i]], query);
+}
+
+// Moves the query by about this many times the spread of the items.
+void displace(const Snapshot& snapshot, float times, compute::Random& random, std::span<float> query) {
+  const index::Cells& cells = *snapshot.cells;
+  const float spread =
+      std::sqrt(cells.variance() / static_cast<float>(query.size())) / cells.geometry().query_factor(query);
+  const float size = spread * times * std::exp2(random.symmetric());
+  for (float& value : query) value += size * random.bell();
+}
+
+}  // namespace
+
+bool moves_query(Workload workload) {
+  return (workload >= Workload::kSteered && workload <= Workload::kForeign) || workload >= Workload::kFilteredDisplaced;
+}
+
+Probe make_probe(const Snapshot& snapshot, Workload workload, std::uint64_t seed) {
+  compute::Random random(seed);
+  const auto row = static_cast<Row>(random.below(snapshot.rows()));
+  const auto other = static_cast<Row>(random.below(snapshot.rows()));
+  const bool foreign = workload == Workload::kForeign || workload == Workload::kFilteredForeign;
+  const bool displaced = workload == Workload::kDisplaced || workload == Workload::kFilteredDisplaced;
+  if (workload >= Workload::kFilteredDisplaced) {
+    constexpr std::array kFilters = {Workload::kOtherConcept, Workload::kCommonConcept, Workload::kOtherValue,
+                                     Workload::kLaterIds, Workload::kAnyId};
+    workload = kFilters[random.below(kFilters.size())];
+  }
+  Probe probe{{snapshot.vector(row).begin(), snapshot.vector(row).end()},
+              query::Selection(snapshot, filter_for(snapshot, workload, snapshot.encoded(row).code, other, random))};
+  if (workload == Workload::kBlend) compute::combine(0.7F, probe.query, 0.3F, snapshot.vector(other), probe.query);
+  if (workload == Workload::kSteered) steer(snapshot, row, other, random, probe.query);
+  if (foreign || displaced) displace(snapshot, foreign ? 8 : 1.5F, random, probe.query);
+  const bool stranger = workload != Workload::kItem && workload != Workload::kBlend && workload != Workload::kSteered;
+  probe.selection.leave_out(stranger ? relatives(snapshot, row) : std::vector{row, other});
+  return probe;
+}
+
+Probe make_probe(const Snapshot& snapshot, const index::VectorIndex& index, Workload workload, std::uint64_t seed,
+                 std::span<const float> query) {
+  compute::Random random(seed);
+  const auto other = static_cast<Row>(random.below(snapshot.rows()));
+  const auto filtered_by = [&](compute::SparseView code) -> Probe {
+    return {{query.begin(), query.end()},
+            query::Selection(snapshot, index, filter_for(snapshot, workload, code, other, random))};
+  };
+  if (&index == &snapshot) return filtered_by(snapshot.sae().autoencoder().encode(query).view());
+  // A place has no code in the dictionary's space, so it takes that of an item near it.
+  Plan plan;
+  return filtered_by(index
+                         .encoded(query::nearest(query::Selection(snapshot, index, query::Filter{}), query,
+                                                 {.k = 1, .most_rows = 200}, plan)[0]
+                                      .row)
+                         .code);
+}
+
+}  // namespace whyvec::indexing

@@ -1,0 +1,53 @@
+// Made-up searches that stand in for users' own.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "index/snapshot.h"
+#include "query/filter/selection.h"
+
+namespace whyvec::indexing {
+
+enum class Workload : std::uint8_t {
+  // Without a filter:
+  kItem,       // A stored item.
+  kStranger,   // An item whose nearest neighbours are hidden, like a query from outside the collection.
+  kBlend,      // A mixture of two items, as a query on two topics is.
+  kSteered,    // An item less its strongest concepts, or with one of another item's boosted.
+  kDisplaced,  // A stranger that has moved in a random direction, like a query on a topic that the store lacks.
+  kForeign,    // One that has moved so far that little of it is left, like a query of another modality.
+  // A stranger under a filter:
+  kOwnConcept,        // One of its concepts.
+  kOtherConcept,      // Another item's concept, as often as items have it.
+  kCommonConcept,     // Another item's commonest concept.
+  kStrongConcept,     // Another item's strongest concept, above half that activation.
+  kTwoConcepts,       // Two concepts of another item.
+  kWithoutStrongest,  // None of its three strongest concepts.
+  kWithoutCommon,     // Not the commonest of those three.
+  kOtherValue,        // Another item's value of a metadata field.
+  kOtherArea,         // Around another item, from 1 to 4,000 km. Nothing passes where that has no location.
+  kLaterIds,          // The ids from another item's on: any share of the items, whatever the query.
+  kAnyId,             // All pass.
+  // Under one of those filters:
+  kFilteredDisplaced,
+  kFilteredForeign,
+};
+
+// Whether the workload moves its item, and so has no use for a given query.
+bool moves_query(Workload workload);
+
+struct Probe {
+  std::vector<float> query;
+  query::Selection selection;
+};
+
+// The snapshot must have items and a dictionary, and no dead rows.
+Probe make_probe(const index::Snapshot& snapshot, Workload workload, std::uint64_t seed);
+
+// The workload's filter, for a query of `index` that is no stored item. Nothing is hidden from it.
+Probe make_probe(const index::Snapshot& snapshot, const index::VectorIndex& index, Workload workload,
+                 std::uint64_t seed, std::span<const float> query);
+
+}  // namespace whyvec::indexing

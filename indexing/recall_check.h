@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "compute/job.h"
+#include "index/snapshot.h"
+#include "indexing/calibration_queries.h"
+#include "query/search/ranking.h"
+
+namespace whyvec::indexing {
+
+struct Recall {
+  double unfiltered = 1;
+  double filtered = 1;
+};
+
+// Holds default searches against exact ones, on other probes than calibration's. The snapshot must outlive it.
+class RecallCheck {
+ public:
+  // Runs the exact searches.
+  RecallCheck(const index::Snapshot& snapshot, const compute::Job& job);
+
+  // Under the snapshot's stop rule as it is now.
+  Recall measure() const;
+
+ private:
+  struct Case {
+    Probe probe;
+    std::vector<query::Scored> truth;
+  };
+
+  double mean_recall(const std::vector<Case>& cases) const;
+
+  const compute::Job& job_;
+  std::vector<Case> unfiltered_;
+  std::vector<Case> filtered_;
+};
+
+}  // namespace whyvec::indexing

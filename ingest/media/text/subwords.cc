@@ -1,0 +1,180 @@
+// The three ways in which tokenizers cut a word: WordPiece, BPE and Unigram.
+
+#include <algorithm>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <ranges>
+#include <set>
+#include <unordered_map>
+
+#include "ingest/media/text/tokenizer.h"
+
+namespace whyvec::ingest {
+namespace {
+
+class Vocabulary {
+ public:
+  Vocabulary() = default;
+  explicit Vocabulary(const Config& ids) {
+    for (const auto& [piece, id] : ids.members()) add(piece, static_cast<std::int64_t>(id.number()));
+  }
+
+  void add(std::string_view piece, std::int64_t id) { ids_[std::string(piece)] = id; }
+
+  std::optional<std::int64_t> find(const std::string& piece) const {
+    const auto found = ids_.find(piece);
+    return found == ids_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+ private:
+  std::unordered_map<std::string, std::int64_t> ids_;
+};
+
+// The longest piece that fits, again and again.
+class WordPiece {
+ public:
+  explicit WordPiece(const Config& model)
+      : vocabulary_(model["vocab"]),
+        unknown_(vocabulary_.find(std::string(model["unk_token"].text())).value_or(0)),
+        prefix_(model["continuing_subword_prefix"].text("##")),
+        most_characters_(static_cast<std::size_t>(model["max_input_chars_per_word"].number(100))) {}
+
+  void operator()(const std::string& word, TokenIds& ids) const {
+    if (characters_of(word).size() > most_characters_) return ids.push_back(unknown_);
+    const std::size_t before = ids.size();
+    for (std::size_t start = 0; start < word.size();) {
+      std::string piece = (start > 0 ? prefix_ : "") + word.substr(start);
+      std::size_t end = word.size();
+      for (; end > start && !vocabulary_.find(piece); --end) piece.pop_back();
+      if (end == start) {
+        ids.resize(before);
+        return ids.push_back(unknown_);
+      }
+      ids.push_back(vocabulary_.find(piece).value_or(unknown_));
+      start = end;
+    }
+  }
+
+ private:
+  Vocabulary vocabulary_;
+  std::int64_t unknown_;
+  std::string prefix_;
+  std::size_t most_characters_;
+};
+
+// Joins neighbours in the order in which their merges were learned.
+class BytePairs {
+ public:
+  explicit BytePairs(const Config& model)
+      : vocabulary_(model["vocab"]),
+        unknown_(model["unk_token"] ? vocabulary_.find(std::string(model["unk_token"].text())) : std::nullopt),
+        suffix_(model["end_of_word_suffix"].text("")) {
+    if (!model["continuing_subword_prefix"].text("").empty() || model["fuse_unk"].flag(false) ||
+        model["byte_fallback"].flag(false) || model["ignore_merges"].flag(false)) {
+      model.refuse("BPE with a prefix, fuse_unk, byte_fallback or ignore_merges");
+    }
+    std::int64_t rank = 0;
+    for (const Config& merge : model["merges"].list()) {
+      const auto part = [&](std::size_t i) { return std::string(merge.list().at(i).text()); };
+      ranks_.add(merge.is_text() ? std::string(merge.text()) : part(0) + ' ' + part(1), rank++);
+    }
+  }
+
+  void operator()(const std::string& word, TokenIds& ids) const {
+    const std::vector<std::string_view> characters = characters_of(word);
+    std::vector<std::string> pieces(characters.begin(), characters.end());
+    pieces.back() += suffix_;
+    std::set<std::size_t> alive;
+    std::set<std::pair<std::int64_t, std::size_t>> waiting;  // A merge's rank, and its left piece.
+    const auto rank_at = [&](std::size_t left) {
+      const auto right = alive.upper_bound(left);
+      return right == alive.end() || !alive.contains(left) ? std::nullopt
+                                                           : ranks_.find(pieces[left] + ' ' + pieces[*right]);
+    };
+    const auto consider = [&](std::size_t left) {
+      if (const auto rank = rank_at(left)) waiting.emplace(*rank, left);
+    };
+    for (std::size_t i = 0; i < pieces.size(); ++i) alive.insert(alive.end(), i);
+    std::ranges::for_each(alive, consider);
+    while (!waiting.empty()) {
+      const auto [rank, left] = waiting.extract(waiting.begin()).value();
+      if (rank_at(left) != rank) continue;
+      pieces[left] += pieces[alive.extract(alive.upper_bound(left)).value()];
+      consider(left);
+      if (left != *alive.begin()) consider(*std::prev(alive.find(left)));
+    }
+    for (const std::size_t i : alive) {
+      const auto id = vocabulary_.find(pieces[i]);
+      if (id || unknown_) ids.push_back(id.value_or(unknown_.value_or(0)));
+    }
+  }
+
+ private:
+  Vocabulary vocabulary_;
+  Vocabulary ranks_;
+  std::optional<std::int64_t> unknown_;
+  std::string suffix_;
+};
+
+// The cut whose pieces have the greatest sum of scores.
+class Unigram {
+ public:
+  explicit Unigram(const Config& model) : unknown_(static_cast<std::int64_t>(model["unk_id"].number())) {
+    if (model["byte_fallback"].flag(false)) model.refuse("Unigram with byte_fallback");
+    for (const Config& entry : model["vocab"].list()) {
+      const std::vector<Config> parts = entry.list();
+      vocabulary_.add(parts.at(0).text(), std::ssize(scores_));
+      longest_ = std::max(longest_, parts[0].text().size());
+      scores_.push_back(parts.at(1).number());
+      unknown_score_ = std::min(unknown_score_, scores_.back() - 10);
+    }
+  }
+
+  void operator()(const std::string& word, TokenIds& ids) const {
+    struct Cut {
+      double score = -std::numeric_limits<double>::infinity();
+      std::size_t start = 0;
+      std::int64_t id = 0;
+    };
+    const std::vector<std::string_view> characters = characters_of(word);
+    std::vector<Cut> best(characters.size() + 1);  // Of the first so many characters.
+    best[0].score = 0;
+    for (std::size_t start = 0; start < characters.size(); ++start) {
+      std::string piece;
+      for (std::size_t end = start + 1; end <= characters.size() && piece.size() <= longest_; ++end) {
+        const auto id = vocabulary_.find(piece += characters[end - 1]);
+        if (!id && end > start + 1) continue;
+        const double score = best[start].score + (id ? scores_[static_cast<std::size_t>(*id)] : unknown_score_);
+        if (score > best[end].score) best[end] = {score, start, id.value_or(unknown_)};
+      }
+    }
+    TokenIds backwards;
+    for (std::size_t end = characters.size(); end > 0; end = best[end].start) {
+      if (best[end].id != unknown_ || backwards.empty() || backwards.back() != unknown_)
+        backwards.push_back(best[end].id);
+    }
+    ids.insert(ids.end(), backwards.rbegin(), backwards.rend());
+  }
+
+ private:
+  Vocabulary vocabulary_;
+  std::vector<double> scores_;
+  std::int64_t unknown_;
+  double unknown_score_ = 0;
+  std::size_t longest_ = 0;
+};
+
+}  // namespace
+
+Subwords subwords_in(const Config& model) {
+  // Old files give no type.
+  const std::string_view type =
+      model["type"].text(model["merges"] ? "BPE" : (model["unk_id"] ? "Unigram" : "WordPiece"));
+  if (type == "WordPiece") return WordPiece(model);
+  if (type == "BPE") return BytePairs(model);
+  if (type != "Unigram") model.refuse("the tokenizer " + std::string(type));
+  return Unigram(model);
+}
+
+}  // namespace whyvec::ingest

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "compute/job.h"
+#include "concepts/importance.h"
+#include "query/exemplars/shortlist.h"
+#include "query/filter/selection.h"
+
+namespace whyvec::query {
+
+// Fills the shortlist with the pairs of query[0] and a selected item that agree best with `asked`, the query's own.
+void search_anchored(const Selection& selection, index::Pairs::Ends query, const concepts::Breakdown& asked, bool exact,
+                     const compute::Job& job, Shortlist& shortlist);
+
+}  // namespace whyvec::query

@@ -1,0 +1,98 @@
+#include "query/exemplars/exemplars.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "query/exemplars/anchored_search.h"
+#include "query/exemplars/pair_projections.h"
+#include "query/exemplars/pair_search.h"
+#include "query/explain/explain.h"
+#include "query/names.h"
+#include "query/search/search.h"
+
+namespace whyvec::query {
+namespace {
+
+// The code's entries whose stored importance is at least `least`.
+compute::SparseVector strong_part(compute::SparseView code, std::span<const index::Pairs::Component> explanation,
+                                  int least) {
+  compute::SparseVector part;
+  for (const auto [k, weight] : explanation) {
+    if (std::abs(weight) < least) continue;
+    const auto found = std::ranges::lower_bound(code.numbers, k);
+    if (found != code.numbers.end() && *found == k)
+      part.push_back(k, code.values[static_cast<std::size_t>(found - code.numbers.begin())]);
+  }
+  return part;
+}
+
+// Has at least the `reasons` most important parts. A stored explanation tells which those are.
+concepts::Breakdown leading_parts(const index::Snapshot& snapshot, const Candidate& pair, std::size_t reasons) {
+  if (reasons >= pair.explanation.size()) return break_down(snapshot, pair.ends[0], pair.ends[1]);
+  std::vector<int> strongest(std::max<std::size_t>(reasons, 1));
+  std::ranges::partial_sort_copy(pair.explanation | std::views::transform([](auto c) { return std::abs(c.weight); }),
+                                 strongest, std::greater{});
+  const concepts::Encoded a = snapshot.encoded(pair.ends[0]);
+  const concepts::Encoded b = snapshot.encoded(pair.ends[1]);
+  return concepts::break_down(snapshot.sae().autoencoder(), snapshot.settings.metric,
+                              {a.embedding, strong_part(a.code, pair.explanation, strongest.back()).view()},
+                              {b.embedding, strong_part(b.code, pair.explanation, strongest.back()).view()});
+}
+
+std::vector<Exemplar> describe(const index::Snapshot& snapshot, std::span<const Candidate> chosen,
+                               std::size_t reasons) {
+  for (const Candidate& pair : chosen) {
+    for (const index::Row end : pair.ends) {
+      const compute::SparseView code = snapshot.encoded(end).code;
+      compute::prefetch(code.numbers);
+      compute::prefetch(code.values);
+      __builtin_prefetch(snapshot.record(end).data());
+    }
+  }
+  std::vector<Exemplar> result;
+  result.reserve(chosen.size());
+  for (const Candidate& pair : chosen) {
+    const concepts::Breakdown found = leading_parts(snapshot, pair, reasons);
+    result.push_back({std::string(snapshot.id(pair.ends[0])), std::string(snapshot.id(pair.ends[1])), pair.agreement,
+                      found.score, snapshot.sae().explanation(found, reasons).reasons});
+  }
+  return result;
+}
+
+}  // namespace
+
+void exemplars(const index::Snapshot& snapshot, std::span<const IdPair> pairs, const ExemplarOptions& options,
+               const compute::Job& job, std::span<std::vector<Exemplar>> out, const Taken& taken) {
+  check_k(options.k);
+  std::vector<index::Pairs::Ends> ends(pairs.size());
+  std::vector<concepts::Breakdown> asked(pairs.size());
+  std::vector<compute::SparseVector> explanations(pairs.size());
+  job.parallel_for(pairs.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
+    ends[i] = {snapshot.require(pairs[i].first), snapshot.require(pairs[i].second)};
+    asked[i] = break_down(snapshot, ends[i][0], ends[i][1]);
+    explanations[i] = concepts::explanation_vector(asked[i]);
+  });
+  const Selection selection(snapshot, options.where);
+  const Sameness sameness(snapshot, options.distinct.empty()
+                                        ? snapshot.settings.distinct
+                                        : find_field(snapshot, options.distinct, ErrorCode::kInvalidArgument));
+  if (options.k == 0 || pairs.empty()) return;
+
+  // FAISS's indexes on a GPU cannot filter.
+  const bool projected = job.gpu() != nullptr && !options.anchor && !options.exact && !selection.filtered();
+  const auto proposed =
+      projected ? propose_pairs(snapshot, explanations, options.k, job) : std::vector<ProposedPairs>(pairs.size());
+  const compute::Job each(pairs.size() == 1 ? job.threads() : 1);
+  job.parallel_for(pairs.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
+    Shortlist shortlist(sameness, ends[i], options.k, options.anchor, taken);
+    if (options.anchor) {
+      search_anchored(selection, ends[i], asked[i], options.exact, each, shortlist);
+    } else {
+      search_pairs(selection, explanations[i].view(), options.exact, proposed[i], shortlist);
+    }
+    out[i] = describe(snapshot, shortlist.chosen(), options.reasons);
+  });
+}
+
+}  // namespace whyvec::query

@@ -1,0 +1,206 @@
+#include "query/exemplars/pair_search.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include "compute/select.h"
+
+namespace whyvec::query {
+namespace {
+
+using compute::ConceptNumber;
+using index::PairNumber;
+using index::Pairs;
+using index::Row;
+using index::Segment;
+using Sketch = Pairs::Sketch;
+
+// Up to this many pairs, or selected items, every pair is compared.
+constexpr std::size_t kFewPairs = 2000;
+constexpr std::size_t kFewItems = 2000;
+
+constexpr std::size_t kListOverhead = 100;  // The cost of starting on a list, in entries.
+constexpr std::size_t kChunk = 1024;        // Of entries, between two looks at the bar.
+
+class PairSearch {
+ public:
+  PairSearch(const Selection& selection, compute::SparseView explanation, Shortlist& shortlist)
+      : selection_(selection),
+        snapshot_(selection.snapshot()),
+        shortlist_(shortlist),
+        components_(index::quantise_explanation(explanation)),
+        query_(snapshot_.sae().size()),
+        read_(query_.size()) {
+    for (const auto [k, weight] : components_) query_[k] = static_cast<float>(weight) / Pairs::Component::kUnit;
+  }
+
+  void compare_all() {
+    if (selection_.filtered() && selection_.most() <= kFewItems) {
+      for (const Row row : selection_.rows()) compare_pairs_of(row);
+    } else {
+      compare_every_pair();
+    }
+    shortlist_.choose();
+  }
+
+  bool compare(const ProposedPairs& proposed) {
+    for (std::size_t s = 0; s < proposed.by_segment.size(); ++s) {
+      for (const PairNumber pair : proposed.by_segment[s]) hopefuls_.push_back({1, pair, &snapshot_.segments[s]});
+    }
+    compare_hopefuls();
+    return proposed.cover(shortlist_.bar());
+  }
+
+  // Reads the lists of the query's concepts, those first that hold most of the query for their length. A pair that has
+  // not turned up has little of the concepts read, so it agrees by about the length of the query's rest at most.
+  // Returns false if the lists hold too few pairs that agree at all.
+  bool follow_lists() {
+    std::vector<std::pair<float, ConceptNumber>> by_worth;
+    float rest = 0;
+    for (const auto [k, weight] : components_) {
+      if (weight == 0) continue;
+      std::size_t length = 1;
+      for (const Segment& segment : snapshot_.segments) length += segment.pairs->list(k, weight < 0).size();
+      by_worth.emplace_back(query_[k] * query_[k] / static_cast<float>(length + kListOverhead), k);
+      rest += query_[k] * query_[k];
+    }
+    std::ranges::sort(by_worth, std::greater{});
+    for (const auto& [worth, k] : by_worth) {
+      if (std::sqrt(rest) < shortlist_.bar()) break;
+      rest = std::max(0.0F, rest - query_[k] * query_[k]);
+      for (const Segment& segment : snapshot_.segments) read_list(segment, k, std::sqrt(rest));
+      read_[k] = 1;
+    }
+    return shortlist_.bar() > 0.1F;
+  }
+
+ private:
+  struct Hopeful {
+    float estimate;
+    PairNumber pair;
+    const Segment* segment;
+  };
+
+  void mark_selected() {
+    if (selected_) return;
+    index::Bits& bits = selected_.emplace(snapshot_.rows());
+    selection_.for_each([&](const Segment& segment, Row row) { bits.set(segment.first_row + row); });
+  }
+
+  bool is_selected(Pairs::Ends ends) {
+    // Testing a row evaluates its whole block, so after many tests it is cheaper to evaluate all blocks once.
+    if (++tests_ > snapshot_.cells->size()) mark_selected();
+    return selected_ ? selected_->test(ends[0]) && selected_->test(ends[1])
+                     : selection_.contains(ends[0]) && selection_.contains(ends[1]);
+  }
+
+  void offer(const Segment& segment, PairNumber pair) {
+    const auto explanation = segment.pairs->explanations()[pair];
+    const float found = std::clamp(compute::sparse_dot(query_, explanation), -1.0F, 1.0F);
+    if (shortlist_.may_take(found) && snapshot_.is_live(segment, pair))
+      shortlist_.offer({found, segment.pairs->ends()[pair], explanation});
+  }
+
+  void compare_pairs_of(Row row) {
+    for (const Segment& segment : snapshot_.segments) {
+      for (const PairNumber pair : segment.pairs->touching(row)) {
+        const Pairs::Ends ends = segment.pairs->ends()[pair];
+        if (ends[0] == row && is_selected(ends)) offer(segment, pair);
+      }
+    }
+  }
+
+  void compare_every_pair() {
+    for (const Segment& segment : snapshot_.segments) {
+      const auto ends = segment.pairs->ends().all();
+      for (PairNumber pair = 0; pair < ends.size(); ++pair) {
+        if (!selection_.filtered() || is_selected(ends[pair])) offer(segment, pair);
+      }
+    }
+  }
+
+  void read_list(const Segment& segment, ConceptNumber k, float rest) {
+    const index::Array<Sketch> list = segment.pairs->list(k, query_[k] < 0);
+    // With weight w here, a pair agrees by q w + rest sqrt(1 - w^2) at most. That is greatest at one w.
+    const float q = std::abs(query_[k]);
+    const float best = q / std::hypot(q, rest);
+    const auto weight_at = [&](std::size_t i) { return static_cast<float>(list[i].strength(k)) / Sketch::kUnit; };
+    for (std::size_t first = 0; first < list.size(); first += kChunk) {
+      const std::size_t count = std::min(kChunk, list.size() - first);
+      const float w = std::clamp(best, weight_at(first + count - 1), weight_at(first));
+      if (q * w + rest * std::sqrt(1 - w * w) < shortlist_.bar()) {
+        if (w < best) return;
+        continue;
+      }
+      sift(segment, list.read(first, count));
+      compare_hopefuls();
+    }
+  }
+
+  // Adds the sketches that may reach the bar to the hopefuls.
+  void sift(const Segment& segment, std::span<const Sketch> sketches) {
+    std::array<float, kChunk> estimates;
+    compute::estimate_cosines(query_, sketches, estimates.data());
+    compute::select_above(std::span(estimates).first(sketches.size()), shortlist_.bar(), positions_);
+    for (const std::uint32_t s : positions_) {
+      const Sketch& sketch = sketches[s];
+      int seen = 0;
+      for (std::size_t i = 0; i < Sketch::kSize; ++i)
+        seen |= read_[sketch.numbers[i]] &
+                static_cast<int>(query_[sketch.numbers[i]] * static_cast<float>(sketch.weights[i]) > 0);
+      if (seen == 0) hopefuls_.push_back({estimates[s], sketch.owner, &segment});
+    }
+  }
+
+  // Best estimates first and in growing batches, so that the bar rises before the many weak ones are reached.
+  void compare_hopefuls() {
+    if (selection_.filtered()) {
+      for (const Hopeful& h : hopefuls_) __builtin_prefetch(&h.segment->pairs->ends().unchecked()[h.pair]);
+      std::erase_if(hopefuls_, [&](const Hopeful& h) { return !is_selected(h.segment->pairs->ends()[h.pair]); });
+    }
+    for (std::size_t batch = shortlist_.full() ? 128 : 48; !hopefuls_.empty(); batch *= 2) {
+      const auto first = hopefuls_.end() - static_cast<std::ptrdiff_t>(std::min(batch, hopefuls_.size()));
+      if (first != hopefuls_.begin()) std::ranges::nth_element(hopefuls_, first, {}, &Hopeful::estimate);
+      const std::span best(first, hopefuls_.end());
+      for (const Hopeful& h : best) __builtin_prefetch(&h.segment->pairs->explanations().starts.unchecked()[h.pair]);
+      for (const Hopeful& h : best) {
+        compute::prefetch(h.segment->pairs->explanations()[h.pair]);
+        __builtin_prefetch(&h.segment->pairs->ends().unchecked()[h.pair]);
+      }
+      for (const Hopeful& h : best) offer(*h.segment, h.pair);
+      hopefuls_.erase(first, hopefuls_.end());
+      shortlist_.choose();
+      std::erase_if(hopefuls_, [bar = shortlist_.bar()](const Hopeful& h) { return h.estimate < bar; });
+    }
+  }
+
+  const Selection& selection_;
+  const index::Snapshot& snapshot_;
+  Shortlist& shortlist_;
+  std::vector<Pairs::Component> components_;
+  std::vector<float> query_;        // The same, dense.
+  std::vector<std::uint8_t> read_;  // Whether a concept's list has been.
+  std::optional<index::Bits> selected_;
+  std::size_t tests_ = 0;
+  std::vector<std::uint32_t> positions_;
+  std::vector<Hopeful> hopefuls_;
+};
+
+}  // namespace
+
+void search_pairs(const Selection& selection, compute::SparseView explanation, bool exact,
+                  const ProposedPairs& proposed, Shortlist& shortlist) {
+  std::size_t pairs = 0;
+  for (const Segment& segment : selection.snapshot().segments) pairs += segment.pairs->size();
+  PairSearch search(selection, explanation, shortlist);
+  if (search.compare(proposed)) return;
+  shortlist.clear();
+  if (!exact && pairs > kFewPairs && selection.most() > kFewItems && search.follow_lists()) return;
+  shortlist.clear();
+  search.compare_all();
+}
+
+}  // namespace whyvec::query

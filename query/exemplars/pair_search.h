@@ -1,0 +1,15 @@
+#pragma once
+
+#include "compute/sparse.h"
+#include "query/exemplars/pair_projections.h"
+#include "query/exemplars/shortlist.h"
+#include "query/filter/selection.h"
+
+namespace whyvec::query {
+
+// Fills the shortlist with the stored pairs whose explanation vectors agree best with `explanation`, and whose ends
+// are both selected. It looks past the `proposed` ones unless they cover the shortlist.
+void search_pairs(const Selection& selection, compute::SparseView explanation, bool exact,
+                  const ProposedPairs& proposed, Shortlist& shortlist);
+
+}  // namespace whyvec::query

@@ -1,0 +1,73 @@
+#include "query/exemplars/shortlist.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+namespace whyvec::query {
+
+using index::Row;
+
+Shortlist::Shortlist(const Sameness& sameness, index::Pairs::Ends query, std::size_t k, bool anchored, Taken taken)
+    : sameness_(sameness), query_(query), k_(k), first_end_(anchored ? 1 : 0), taken_(std::move(taken)) {}
+
+void Shortlist::offer(const Candidate& candidate) {
+  if (candidate.agreement >= bar()) {
+    offered_.push_back({candidate});
+    outdated_ = true;
+  } else if (may_take(candidate.agreement)) {
+    spare_.push_back({candidate});
+  }
+}
+
+void Shortlist::clear() {
+  offered_.clear();
+  spare_.clear();
+  chosen_.clear();
+}
+
+bool Shortlist::is_like_query(const Candidate& candidate) const {
+  return std::ranges::any_of(std::span(candidate.ends).subspan(first_end_),
+                             [&](Row end) { return sameness_.same(end, query_[0]) || sameness_.same(end, query_[1]); });
+}
+
+void Shortlist::choose() {
+  if (!std::exchange(outdated_, false)) return;
+  const index::VectorIndex& index = sameness_.index();
+  const auto ids = [&](const Entry& entry) { return std::pair(index.id(entry.ends[0]), index.id(entry.ends[1])); };
+  const auto worse = [&](const Entry& a, const Entry& b) {
+    return a.agreement != b.agreement ? a.agreement < b.agreement : ids(a) > ids(b);
+  };
+  std::ranges::make_heap(offered_, worse);
+  Taken taken = taken_;
+  std::vector<Entry> kept;  // A later offer may push a chosen pair out, and so let one of these in.
+  chosen_.clear();
+  while (!full() && !(offered_.empty() && spare_.empty())) {
+    if (offered_.empty()) {
+      offered_.swap(spare_);
+      std::ranges::make_heap(offered_, worse);
+    }
+    std::ranges::pop_heap(offered_, worse);
+    Entry entry = offered_.back();
+    offered_.pop_back();
+    const auto ends = std::span(entry.ends).subspan(first_end_);
+    const bool repeats = std::ranges::any_of(ends, [&](Row end) {
+      const auto value = sameness_.value(end);
+      return taken.rows.contains(end) || (value && taken.values.contains(*value));
+    });
+    if (!repeats && !std::exchange(entry.vetted, true) && is_like_query(entry)) continue;
+    kept.push_back(entry);
+    if (repeats) continue;
+    chosen_.push_back(entry);
+    for (const Row end : ends) {
+      taken.rows.insert(end);
+      if (auto value = sameness_.value(end)) taken.values.insert(*std::move(value));
+    }
+  }
+  for (const Entry& entry : offered_) {
+    if (may_take(entry.agreement)) (entry.agreement < bar() ? spare_ : kept).push_back(entry);
+  }
+  offered_ = std::move(kept);
+}
+
+}  // namespace whyvec::query

@@ -1,0 +1,127 @@
+#include "query/explain/evaluation.h"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <set>
+
+#include "compute/dense.h"
+#include "compute/random.h"
+#include "concepts/batches.h"
+#include "concepts/recoverability.h"
+#include "query/filter/selection.h"
+#include "query/search/ranking.h"
+#include "whyvec/limits.h"
+
+namespace whyvec::query {
+namespace {
+
+using concepts::Part;
+using index::Row;
+using index::Snapshot;
+using Ends = index::Pairs::Ends;
+
+constexpr std::size_t kLeastPairs = 25;
+
+std::vector<float> without(const Snapshot& snapshot, Row row, std::span<const Part> parts) {
+  const concepts::Autoencoder& autoencoder = snapshot.sae().autoencoder();
+  const auto [embedding, code] = snapshot.encoded(row);
+  const auto scale = static_cast<float>(autoencoder.output_scale(compute::dot(embedding, embedding)));
+  std::vector<float> left(embedding.begin(), embedding.end());
+  for (std::size_t i = 0; i < code.size(); ++i) {
+    if (std::ranges::count(parts, code.numbers[i], &Part::number) > 0)
+      compute::combine(1, left, -scale * code.values[i], autoencoder.directions()[code.numbers[i]], left);
+  }
+  return left;
+}
+
+double score_without(const Snapshot& snapshot, Ends ends, std::span<const Part> parts) {
+  const float score =
+      ExactScore(snapshot.settings.metric, without(snapshot, ends[0], parts))(without(snapshot, ends[1], parts));
+  return std::isnan(score) ? 0 : score;
+}
+
+Evaluation::Pairs judge(const Snapshot& snapshot, std::span<const Ends> pairs, const EvaluationOptions& options,
+                        const compute::Job& job) {
+  if (pairs.size() < kLeastPairs) return {};
+  std::vector<Evaluation::Pairs> each(pairs.size());
+  std::vector<compute::SparseVector> explanations(pairs.size());
+  std::vector<float> scores(pairs.size());
+  const auto take = [&](std::size_t i, const concepts::Breakdown& breakdown) {
+    explanations[i] = concepts::explanation_vector(breakdown);
+    scores[i] = static_cast<float>(breakdown.score);
+    double remainder = breakdown.score;
+    for (const Part& part : breakdown.parts) remainder -= part.contribution;
+    std::vector<Part> parts = breakdown.parts;
+    const auto drop = [&] {
+      return breakdown.score -
+             score_without(snapshot, pairs[i], std::span(parts).first(std::min(options.reasons, parts.size())));
+    };
+    each[i] = {.remainder_share = std::abs(remainder), .unexplained_share = std::abs(remainder - breakdown.baseline)};
+    compute::Random(options.seed + i).shuffle(parts);
+    each[i].random_drop = drop();
+    std::ranges::sort(parts, std::greater{}, &Part::importance);
+    each[i].top_drop = drop();
+  };
+  concepts::break_down_each(
+      snapshot.sae().autoencoder(), snapshot.settings.metric, pairs.size(),
+      [&](std::size_t i) { return std::array{snapshot.encoded(pairs[i][0]), snapshot.encoded(pairs[i][1])}; }, take,
+      job);
+  job.report("evaluating", 0, 0);
+
+  const auto count = static_cast<double>(pairs.size());
+  double size = 1e-300;
+  for (const float score : scores) size += std::abs(score);
+  Evaluation::Pairs all{.pairs = pairs.size()};
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    all.score += scores[i] / count;
+    all.remainder_share += each[i].remainder_share / size;
+    all.unexplained_share += each[i].unexplained_share / size;
+    all.top_drop += each[i].top_drop / count;
+    all.random_drop += each[i].random_drop / count;
+  }
+  all.recoverability = concepts::recoverability(explanations, scores, snapshot.sae().size());
+  return all;
+}
+
+// No pair comes twice, so none is both fitted and held out.
+template <class Draw>
+std::vector<Ends> distinct_pairs(std::size_t count, const Draw& draw) {
+  std::set<std::pair<Row, Row>> seen;
+  std::vector<Ends> pairs;
+  for (std::size_t tries = 0; tries < 20 * count && pairs.size() < count; ++tries) {
+    const auto [a, b] = draw();
+    if (a != b && seen.insert(std::minmax(a, b)).second) pairs.push_back({a, b});
+  }
+  return pairs;
+}
+
+}  // namespace
+
+Evaluation evaluate(const Snapshot& snapshot, const EvaluationOptions& options, const compute::Job& job) {
+  snapshot.sae();
+  if (options.pairs < kLeastPairs || options.pairs > kMaxEvaluatedPairs || options.reasons == 0) {
+    throw Error(ErrorCode::kInvalidArgument,
+                std::format("an evaluation takes {} to {} pairs, and removes 1 reason or more", kLeastPairs,
+                            kMaxEvaluatedPairs));
+  }
+  const std::vector<Row> rows = Selection(snapshot, Filter{}).rows();
+  if (rows.size() < 8) throw Error(ErrorCode::kInvalidArgument, "an evaluation needs 8 items or more");
+  compute::Random random(options.seed);
+  const auto any_row = [&] { return rows[random.below(rows.size())]; };
+  const auto any_two = [&] { return Ends{any_row(), any_row()}; };
+  std::size_t stored = 0;
+  for (const index::Segment& segment : snapshot.segments) stored += segment.pairs->size();
+  const auto any_stored = [&] {
+    std::size_t position = random.below(stored);
+    const index::Segment* segment = snapshot.segments.data();
+    while (position >= segment->pairs->size()) position -= segment++->pairs->size();
+    return snapshot.is_live(*segment, static_cast<index::PairNumber>(position)) ? segment->pairs->ends()[position]
+                                                                                : Ends{};
+  };
+  return {.reasons = options.reasons,
+          .random = judge(snapshot, distinct_pairs(options.pairs, any_two), options, job),
+          .stored = judge(snapshot, distinct_pairs(stored > 0 ? options.pairs : 0, any_stored), options, job)};
+}
+
+}  // namespace whyvec::query

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "compute/earth.h"
+#include "index/bits.h"
+#include "index/codes.h"
+#include "index/columns.h"
+#include "index/rows.h"
+#include "query/filter/filter_program.h"
+
+namespace whyvec::query {
+
+// A set of one segment's rows, evaluated a block at a time, and only for the blocks that a query visits.
+class Matcher {
+ public:
+  static Matcher all_of(std::vector<Matcher> parts, const index::Rows& rows);  // With no parts: every row.
+  static Matcher any_of(std::vector<Matcher> parts, const index::Rows& rows);  // With no parts: no row.
+  static Matcher not_of(Matcher part, const index::Rows& rows);
+  static Matcher above(const index::Postings& postings, float threshold, const index::Rows& rows);
+  static Matcher in_ranks(const index::Column& column, std::vector<index::RankRange> ranges, const index::Rows& rows);
+  static Matcher in_region(const compute::Region& region, const index::Rows& rows);
+  static Matcher listed(std::span<const index::Row> members, const index::Rows& rows);
+
+  // An upper bound on the set's size.
+  std::size_t most() const { return most_; }
+
+  // A bit for each block that may hold a member. Empty where any block may.
+  std::span<const std::uint64_t> blocks() const { return blocks_; }
+
+  void prefetch(const index::Block& block) const;
+
+  // Clears the bits of the block's rows that are no members.
+  void narrow(const index::Block& block, index::Mask& mask) const;
+
+  // As Postings::list(). Only a concept's members are listed.
+  std::size_t list(const index::Block& block, std::size_t most, index::Row* out) const {
+    const auto* node = std::get_if<Concept>(&node_);
+    if (node == nullptr || node->postings.reads_flat(node->threshold)) return index::kUnlisted;
+    return node->postings.list(block, node->threshold, most, out);
+  }
+
+  // Where a program goes on, for a member and for any other row.
+  struct Exits {
+    std::int32_t if_true = FilterStep::kPass;
+    std::int32_t if_false = FilterStep::kFail;
+  };
+
+  // Adds steps that test for membership, and returns the first. What they read of the index stays on the card.
+  std::int32_t compile(compute::Gpu& gpu, const index::Rows& rows, Exits exits, FilterProgram& program) const;
+
+ private:
+  struct Combination {
+    enum class Operator : std::uint8_t { kAll, kAny, kNot } op;
+    std::vector<Matcher> parts;
+  };
+  struct Concept {
+    index::Postings postings;
+    float threshold;
+  };
+  struct Ranks {
+    const index::Column* column;
+    std::vector<index::RankRange> ranges;
+  };
+  struct Inside {
+    index::Array<Location> locations;
+    compute::Region region;
+  };
+  using Node = std::variant<Combination, Concept, Ranks, Inside, index::Bits>;
+
+  Matcher(Node node, std::size_t most, std::vector<std::uint64_t> blocks);
+  static void join_ranges(std::vector<Matcher>& parts, const index::Rows& rows);
+  index::Mask members_in(const index::Block& block) const;  // Of any but a combination.
+  void add_rows(std::span<const index::Row> members, const index::Rows& rows);
+  void fill_step(compute::Gpu& gpu, const index::Rows& rows, FilterStep& step, std::vector<std::uint64_t>& words) const;
+
+  Node node_;
+  std::size_t most_;
+  std::vector<std::uint64_t> blocks_;
+};
+
+}  // namespace whyvec::query

@@ -1,0 +1,46 @@
+#include "query/search/placed_query.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compute/dense.h"
+
+namespace whyvec::query {
+
+PlacedQuery::PlacedQuery(const index::VectorIndex& index, std::span<const float> query, std::span<float> point)
+    : index_(index), query_(query), factor_(index.cells->geometry().query_factor(query)) {
+  const index::Geometry& geometry = index.cells->geometry();
+  geometry.place(query, factor_, point);
+  squared_length_ = compute::dot(point, point);
+  along_centre_ = factor_ * compute::dot(query, geometry.centre());
+}
+
+float PlacedQuery::closeness_of(float score) const {
+  const Metric metric = index_.metric();
+  if (metric == Metric::kDot) return factor_ * score - along_centre_;
+  return squared_length_ / 2 - (metric == Metric::kCosine ? 1 - score : score * score / 2);
+}
+
+std::vector<Scored> PlacedQuery::rescore(std::span<Scored> hopefuls, std::size_t k, Plan& plan) const {
+  std::ranges::sort(hopefuls, Higher{});
+  const auto prefetch = [&](std::size_t i) {
+    if (i >= hopefuls.size()) return;
+    const index::Segment& segment = index_.segment_of(hopefuls[i].row);
+    segment.rows->prefetch_vector(hopefuls[i].row - segment.first_row);
+  };
+  constexpr std::size_t kAhead = 3;
+  for (std::size_t i = 0; i < kAhead; ++i) prefetch(i);
+  // Scores and closeness are rounded differently, and a tie must not be lost to that.
+  const float rounding = 1e-6F * (std::abs(along_centre_) + squared_length_);
+  const ExactScore exact(index_.metric(), query_);
+  BestRows best(k, {&index_});
+  for (std::size_t i = 0; i < hopefuls.size(); ++i, ++plan.rows_rescored) {
+    const Scored& row = hopefuls[i];
+    if (best.full() && row.score + rounding < closeness_of(best.last().score)) break;
+    prefetch(i + kAhead);
+    best.offer({exact(index_.vector(row.row)), row.row, row.visit});
+  }
+  return std::move(best).sorted();
+}
+
+}  // namespace whyvec::query

@@ -1,0 +1,268 @@
+#include "query/search/scan.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "compute/select.h"
+
+namespace whyvec::query {
+namespace {
+
+using index::Row;
+using index::StopRule;
+
+// Rows are scored once this many wait, so that prefetching runs on across cells.
+constexpr std::size_t kEnoughWaiting = 1024;
+
+// A whole block's signs cost as much as the nibbles of one row in this many.
+constexpr std::size_t kDense = 5;
+
+// Signs are allowed a wider margin than nibbles, since their errors come on top.
+constexpr float kSignMargin = 1.25F;
+
+// Among so many cells, signs choose a pool of the nearest, and nibbles rank that. The pool is to stay well ahead.
+constexpr std::size_t kManyCells = 768;
+constexpr std::size_t pool_for(std::size_t cells) { return 2 * cells + 48; }
+
+}  // namespace
+
+Scan::Scratch& Scan::cleared_scratch(std::size_t width) {
+  thread_local Scratch scratch{.waiting = std::vector<Row>(kEnoughWaiting + index::kBlockRows),
+                               .estimates = std::vector<float>(kEnoughWaiting + index::kBlockRows)};
+  scratch.point.resize(width);
+  scratch.order.clear();
+  scratch.hopefuls.clear();
+  return scratch;
+}
+
+Scan::Scan(const Selection& selection, std::span<const float> query, const Options& options)
+    : selection_(selection),
+      index_(selection.index()),
+      cells_(*index_.cells),
+      options_(options),
+      scratch_(cleared_scratch(cells_.geometry().width())),
+      placed_(index_, query, scratch_.point),
+      quantised_(scratch_.point),
+      terms_{placed_.squared_length(), quantised_.step(), static_cast<float>(scratch_.point.size()), options.margin},
+      surest_(StopRule::watched(options.k), {}) {
+  scratch_.cells.assign(options.cells.begin(), options.cells.end());
+  if (options.cells.empty()) selection.list_cells(scratch_.cells);
+  scratch_.keys.resize(scratch_.cells.size());
+  plan_.most_matches = selection.most();
+  plan_.cells = options.cells.empty() ? scratch_.cells.size() : cells_.size();
+}
+
+const compute::SignQuery& Scan::signs() { return signs_ ? *signs_ : signs_.emplace(scratch_.point); }
+
+bool Scan::pools_cells() const {
+  return scratch_.cells.size() >= kManyCells && 3 * scratch_.cells.size() > cells_.size();
+}
+
+void Scan::estimate_keys() {
+  auto& estimates = scratch_.unordered;
+  if (!pools_cells()) {
+    quantised_.score(cells_.centroids(), scratch_.cells, scratch_.keys.data());
+    estimates = scratch_.keys;
+    return;
+  }
+  estimates.resize(compute::round_up(cells_.size(), compute::kTileRows));
+  signs().bound(cells_.signs(), 0, estimates.data());
+  if (scratch_.cells.size() < cells_.size()) {
+    for (std::size_t i = 0; i < scratch_.cells.size(); ++i) scratch_.keys[i] = estimates[scratch_.cells[i]];
+    estimates = scratch_.keys;
+  }
+  estimates.resize(scratch_.cells.size());
+}
+
+void Scan::order_at_least(std::size_t count) {
+  auto& order = scratch_.order;
+  auto& more = scratch_.more;
+  const bool pools = pools_cells();
+  const std::size_t needed = pools ? pool_for(count) : count;
+  if (order.size() >= std::min(needed, scratch_.cells.size())) return;
+  if (order.empty()) estimate_keys();
+  const std::size_t wanted = pools ? std::max<std::size_t>(128, needed + needed / 2) : 3 * needed + 32;
+  compute::select_about(scratch_.unordered, wanted - order.size(), more);
+  for (const std::uint32_t position : more) scratch_.unordered[position] = compute::kNoScore;
+  order.insert(order.end(), more.begin(), more.end());
+  if (pools) find_keys(std::span(order).last(more.size()));
+  compute::sort_roughly(scratch_.keys, std::span(order).subspan(plan_.cells_visited));
+}
+
+void Scan::find_keys(std::span<const std::uint32_t> positions) {
+  auto& cells = scratch_.more;
+  auto& keys = scratch_.pool_keys;
+  keys.resize(positions.size());
+  std::ranges::transform(positions, cells.begin(), [&](std::uint32_t position) { return scratch_.cells[position]; });
+  quantised_.score(cells_.centroids(), cells, keys.data());
+  for (std::size_t i = 0; i < positions.size(); ++i) scratch_.keys[positions[i]] = keys[i];
+}
+
+bool Scan::visit_nearest() {
+  plan_.strategy = Plan::Strategy::kNearestCells;
+  const std::size_t visited = plan_.cells_visited;
+  const std::size_t wanted = cells_to_visit(selection_.filtered(), visited);
+  order_at_least(visited + wanted + 1);
+  const auto ahead = std::span(scratch_.order).subspan(visited);
+  visit(ahead.first(std::min(wanted + 1, ahead.size())), std::min(wanted, ahead.size()));
+  return plan_.cells_visited < scratch_.order.size() && plan_.rows_scanned < options_.most_rows;
+}
+
+void Scan::visit_new_rows_if_due() {
+  const auto& segments = index_.segments;
+  if (segments.size() < 2 || options_.most_rows != kAll ||
+      !new_rows_lead(surest_.unsorted().data(), surest_.unsorted().size(), segments[1].first_row, index_.rows()))
+    return;
+  // Few cells hold any of them, if they are few.
+  auto& rest = scratch_.order;
+  rest.resize(plan_.cells_visited);
+  std::vector<bool> visited(scratch_.cells.size());
+  for (const std::uint32_t position : rest) visited[position] = true;
+  rest.clear();
+  for (std::uint32_t position = 0; position < visited.size(); ++position) {
+    const auto has_rows = [cell = scratch_.cells[position]](const index::Segment& segment) {
+      return segment.rows->first_block(cell) < segment.rows->first_block(cell + 1);
+    };
+    if (!visited[position] && std::any_of(segments.begin() + 1, segments.end(), has_rows)) rest.push_back(position);
+  }
+  scratch_.more.resize(rest.size());
+  find_keys(rest);
+  visit(rest, rest.size(), 1);
+  plan_.cells_visited = scratch_.cells.size();
+}
+
+void Scan::visit_all() {
+  plan_.strategy = Plan::Strategy::kAllMatches;
+  quantised_.score(cells_.centroids(), scratch_.cells, scratch_.keys.data());
+  scratch_.order.resize(scratch_.cells.size());
+  std::iota(scratch_.order.begin(), scratch_.order.end(), 0U);
+  visit(scratch_.order, scratch_.order.size());
+}
+
+// Visits the first `count`. The others are only prefetched.
+void Scan::visit(std::span<const std::uint32_t> positions, std::size_t count, std::size_t first_segment) {
+  for (std::size_t s = first_segment; s < index_.segments.size(); ++s) {
+    const index::Rows& rows = *index_.segments[s].rows;
+    scratch_.runs.clear();
+    std::size_t runs = 0;
+    for (std::size_t i = 0; i < positions.size(); ++i) {
+      const std::uint32_t cell = scratch_.cells[positions[i]];
+      for (std::uint32_t number = rows.first_block(cell); number < rows.first_block(cell + 1); ++number) {
+        if (selection_.may_hold(s, number))
+          scratch_.runs.push_back(
+              {rows.block(number), positions[i], static_cast<std::uint32_t>(plan_.cells_visited + i)});
+      }
+      if (i < count) runs = scratch_.runs.size();
+    }
+    visit_blocks(s, runs);
+  }
+  plan_.cells_visited += count;
+}
+
+void Scan::visit_blocks(std::size_t s, std::size_t count) {
+  constexpr std::size_t kAhead = 8;
+  const index::Segment& segment = index_.segments[s];
+  const std::span runs = scratch_.runs;
+  for (const Run& run : runs.first(std::min(kAhead, runs.size()))) selection_.prefetch(s, run.block);
+  std::size_t scored = 0;
+  std::uint32_t waiting = 0;
+  for (std::size_t i = 0; i < count && plan_.rows_scanned < options_.most_rows; ++i) {
+    if (i + kAhead < runs.size()) selection_.prefetch(s, runs[i + kAhead].block);
+    const index::Block& block = runs[i].block;
+    const std::size_t found = list(s, runs.subspan(i), &scratch_.waiting[waiting]);
+    if (found > 0) segment.rows->check_quantised(block);
+    runs[i].end = waiting += static_cast<std::uint32_t>(found);
+    const bool goes_on = i + 1 < count && plan_.rows_scanned < options_.most_rows;
+    if (goes_on && waiting < (has_k() ? kEnoughWaiting : kEnoughWaiting / 8)) continue;
+    score_waiting(segment, runs.subspan(scored, i + 1 - scored));
+    scored = i + 1;
+    waiting = 0;
+  }
+}
+
+// Writes the selected rows of the first run that may be hits, and returns how many.
+std::size_t Scan::list(std::size_t s, std::span<const Run> runs, Row* out) {
+  const index::Block& block = runs[0].block;
+  const std::size_t few = has_k() ? (block.rows + 2 * compute::kTileRows) / kDense : block.rows;
+  if (const std::size_t found = selection_.list_ready(s, block, few, out); found != index::kUnlisted) {
+    plan_.rows_scanned += found;
+    return found;
+  }
+  index::Mask mask = selection_.mask(s, block);
+  const std::size_t matches = index::count_bits(mask);
+  plan_.rows_scanned += matches;
+  const auto words = std::span(mask).first(compute::ceil_div(block.rows, 64));
+  if (matches <= few) return compute::list_bits(words, block.first, out);
+  const index::Rows& rows = *index_.segments[s].rows;
+  sift(rows, runs, mask);
+  const std::size_t found = compute::list_bits(words, block.first, out);
+  for (const Row row : std::span(out, found)) rows.prefetch_quantised(row);
+  return found;
+}
+
+// Keeps the rows of the first run whose signs leave them a chance.
+void Scan::sift(const index::Rows& rows, std::span<const Run> runs, index::Mask& mask) {
+  const index::Block& block = runs[0].block;
+  const CellTerms cell = terms_of(runs[0].cell);
+  const float from_signs = compute::kSignNoise * compute::kSignNoise * squared_distance_between(terms_, cell);
+  signs().bound(rows.signs(block).all(),
+                kSignMargin * terms_.margin * std::sqrt(from_signs + signs().noise() * signs().noise()),
+                scratch_.bounds.data(), rows.signs(runs[runs.size() > 1 ? 1 : 0].block).unchecked());
+  const auto bounds =
+      std::span(scratch_.bounds).subspan(block.first % compute::kTileRows, compute::round_up(block.rows, 64));
+  compute::keep_at_least(bounds, surest_.last().score - cell.product() - Margin(terms_, cell).of_row(0), mask.data());
+}
+
+CellTerms Scan::terms_of(std::uint32_t position) const {
+  const std::uint32_t cell = scratch_.cells[position];
+  return {scratch_.keys[position], cells_.lift(cell), cells_.squared_length(cell)};
+}
+
+void Scan::score_waiting(const index::Segment& segment, std::span<const Run> runs) {
+  const std::size_t count = runs.back().end;
+  const compute::NibbleRows rows = segment.rows->quantised();
+  const Row* const waiting = scratch_.waiting.data();
+  const float* const estimates = scratch_.estimates.data();
+  quantised_.score(rows, {waiting, count}, scratch_.estimates.data());
+
+  const QueryTerms terms = terms_;  // A copy, so that what depends on it alone is computed once.
+  float floor = has_k() ? surest_.last().score : compute::kNoScore;
+  std::uint32_t i = 0;
+  for (const Run& run : runs) {
+    if (i == run.end) continue;
+    const CellTerms cell = terms_of(run.cell);
+    const Margin margin(terms, cell);
+    for (; i < run.end; ++i) {
+      const float error = margin.of_row(rows.factors[waiting[i]].step);
+      const float estimate = estimates[i] + cell.product();
+      if (estimate + error < floor) [[likely]]
+        continue;
+      scratch_.hopefuls.push_back({estimate + error, segment.first_row + waiting[i], run.visit});
+      if (estimate - error <= floor) continue;
+      surest_.offer({estimate - error, segment.first_row, run.visit});
+      if (has_k()) floor = surest_.last().score;
+    }
+  }
+}
+
+StopRule::Features Scan::features() const {
+  const std::size_t visited = plan_.cells_visited;
+  return features_of({terms_, cells_.radius(), terms_of(scratch_.order[0]), terms_of(scratch_.order[visited]),
+                      scratch_.keys[scratch_.order[visited / 2]], plan_.cells, visited, plan_.most_matches,
+                      plan_.rows_scanned, surest_.unsorted().data(), surest_.unsorted().size()});
+}
+
+std::size_t Scan::latest_find() const { return std::ranges::max(surest_.unsorted(), {}, &Scored::visit).visit; }
+
+std::vector<Scored> Scan::finish() {
+  auto& hopefuls = scratch_.hopefuls;
+  const float floor = has_k() ? surest_.last().score : compute::kNoScore;
+  std::size_t kept = 0;
+  for (const Scored& row : hopefuls) kept += static_cast<std::size_t>((hopefuls[kept] = row).score >= floor);
+  hopefuls.resize(kept);
+  if (options_.most_rows != kAll) hopefuls.resize(std::min(hopefuls.size(), 32 * options_.k));
+  return placed_.rescore(hopefuls, options_.k, plan_);
+}
+
+}  // namespace whyvec::query

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "compute/quantisation/binary_codes.h"
+#include "compute/quantisation/sq4.h"
+#include "index/stop_rule.h"
+#include "query/filter/selection.h"
+#include "query/search/placed_query.h"
+#include "query/search/ranking.h"
+#include "whyvec/options.h"
+#include "whyvec/results.h"
+
+namespace whyvec::query {
+
+// One approximate search. It scores selected rows on their quantised codes, cell by cell, with a margin of error for
+// each, and at the end scores in float32 all those whose margin reaches the best k. A thread runs one at a time.
+class Scan {
+ public:
+  struct Options {
+    std::size_t k = 10;
+    float margin = 0;                      // In standard deviations of the quantisation error.
+    std::size_t most_rows = kAll;          // To scan. Less than all gives up the recall target.
+    std::span<const std::uint32_t> cells;  // As in Request.
+  };
+
+  Scan(const Selection& selection, std::span<const float> query, const Options& options);
+
+  // Visits the next few cells, nearest first. Returns false once none is left.
+  bool visit_nearest();
+
+  // Call it when the stop rule has stopped the search. See new_rows_lead().
+  void visit_new_rows_if_due();
+
+  // Or else visits them all, in no order.
+  void visit_all();
+
+  // Whether k rows have been seen. Until then there are no features.
+  bool has_k() const { return surest_.full(); }
+  index::StopRule::Features features() const;
+
+  // The most cells that were visited before any of the best rows so far.
+  std::size_t latest_find() const;
+
+  std::vector<Scored> finish();
+  const Plan& plan() const { return plan_; }
+
+ private:
+  // A block to visit.
+  struct Run {
+    index::Block block;
+    std::uint32_t cell = 0;  // A position among the candidate cells.
+    std::uint32_t visit = 0;
+    std::uint32_t end = 0;  // Of its selected rows, among those that wait to be scored.
+  };
+  struct Scratch {
+    std::vector<float> point;
+    std::vector<std::uint32_t> cells;  // The candidates.
+    std::vector<float> keys;           // For each candidate in `order`.
+    std::vector<float> unordered;      // Estimates of the others' keys.
+    std::vector<std::uint32_t> order;  // Positions among the candidates, nearest first.
+    std::vector<std::uint32_t> more;
+    std::vector<float> pool_keys;
+    std::vector<index::Row> waiting;
+    std::vector<Run> runs;
+    std::array<float, index::kBlockRows + compute::kTileRows> bounds{};
+    std::vector<float> estimates;
+    std::vector<Scored> hopefuls;  // With the most that each may score.
+  };
+
+  static Scratch& cleared_scratch(std::size_t width);
+  const compute::SignQuery& signs();
+  bool pools_cells() const;
+  void estimate_keys();
+  void order_at_least(std::size_t count);
+  void find_keys(std::span<const std::uint32_t> positions);
+  void visit(std::span<const std::uint32_t> positions, std::size_t count, std::size_t first_segment = 0);
+  void visit_blocks(std::size_t segment, std::size_t count);
+  std::size_t list(std::size_t segment, std::span<const Run> runs, index::Row* out);
+  void sift(const index::Rows& rows, std::span<const Run> runs, index::Mask& mask);
+  void score_waiting(const index::Segment& segment, std::span<const Run> runs);
+  CellTerms terms_of(std::uint32_t position) const;
+
+  const Selection& selection_;
+  const index::VectorIndex& index_;
+  const index::Cells& cells_;
+  Options options_;
+  Scratch& scratch_;
+  PlacedQuery placed_;
+  compute::NibbleQuery quantised_;
+  std::optional<compute::SignQuery> signs_;  // Once needed.
+  QueryTerms terms_;
+  TopK<Scored, Higher> surest_;  // By the least that each may score.
+  Plan plan_;
+};
+
+}  // namespace whyvec::query

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "index/snapshot.h"
+#include "query/filter/selection.h"
+#include "query/sameness.h"
+#include "query/search/planner.h"
+#include "query/search/steering.h"
+#include "whyvec/options.h"
+#include "whyvec/results.h"
+
+namespace whyvec::query {
+
+// A search's options, checked and resolved once for any number of queries. The arguments must outlive it.
+class Search {
+ public:
+  Search(const index::Snapshot& snapshot, const index::VectorIndex& index, const SearchOptions& options,
+         const MeanOf& mean_of = {});
+  Search(const index::Snapshot& snapshot, const SearchOptions& options, const MeanOf& mean_of = {})
+      : Search(snapshot, snapshot, options, mean_of) {}
+
+  // Call it before a batch of this many queries, without filters of their own.
+  void prepare_for(std::size_t queries, const compute::Job& job);
+
+  // `self` is the stored item that the query is, which is left out.
+  SearchResult run(std::span<const float> query, std::optional<index::Row> self = std::nullopt) const;
+
+  // `filters` is empty, or has one for each query, which its hits must pass too. `first` numbers the first query.
+  std::vector<SearchResult> run(compute::MatrixView queries, std::span<const std::string> filters, std::size_t first,
+                                const compute::Job& job) const;
+
+ private:
+  bool steers() const { return !steering_.empty(); }
+  Request request(std::size_t k) const { return {k, options_.exact ? 1 : options_.recall}; }
+  std::size_t first_wanted() const { return options_.distinct.empty() ? options_.k : 3 * options_.k; }
+  Selection select(std::string_view filter, std::size_t query) const;
+
+  // Drops `self` and repeats from the `wanted` nearest rows. Returns false if too few are left, and more may be had.
+  bool winnow(std::vector<Scored>& rows, std::size_t wanted, std::optional<index::Row> self) const;
+
+  SearchResult run(const Selection& selection, std::span<const float> query, std::optional<index::Row> self) const;
+  void run_on_gpu(compute::MatrixView queries, std::span<const std::string> filters, std::size_t first,
+                  const compute::Job& job, std::span<SearchResult> results) const;
+
+  std::vector<Hit> hits_of(std::span<const Scored> rows) const;
+
+  // `same` is a stored item that equals the query, and so has its code.
+  std::vector<Hit> explained_hits(std::span<const Scored> rows, std::span<const float> query,
+                                  std::optional<index::Row> same) const;
+
+  const index::Snapshot& snapshot_;
+  const index::VectorIndex& index_;
+  const SearchOptions& options_;
+  Filter filter_;
+  Selection selection_;
+  Sameness sameness_;
+  Steering steering_;
+};
+
+// Throws kInvalidArgument past kMaxK.
+void check_k(std::size_t k);
+
+}  // namespace whyvec::query

@@ -1,0 +1,66 @@
+#include "query/search/steering.h"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+
+#include "compute/dense.h"
+#include "query/names.h"
+#include "whyvec/limits.h"
+
+namespace whyvec::query {
+namespace {
+
+NamedConcepts find_directions(const index::Snapshot& snapshot, const std::string& name, bool to_remove) {
+  NamedConcepts named = snapshot.spaces.resolve(name, ErrorCode::kInvalidArgument);
+  if (!named.space->concepts().has_directions())
+    throw Error(ErrorCode::kInvalidArgument, std::format("'{:.300}' {}", name, named.space->traits().steering_hint));
+  if (to_remove && !named.space->traits().encodes_vectors)
+    throw Error(
+        ErrorCode::kInvalidArgument,
+        std::format(
+            "a query's vector does not say how much of '{:.300}' it has: filter by it, or give it a negative boost",
+            name));
+  return named;
+}
+
+}  // namespace
+
+Steering::Steering(const index::Snapshot& snapshot, const SearchOptions& options, const MeanOf& mean_of)
+    : snapshot_(snapshot) {
+  for (const Boost& boost : options.boost) {
+    if (!std::isfinite(boost.weight))
+      throw Error(ErrorCode::kInvalidArgument, std::format("the boost of '{}' is not finite", boost.name));
+    const auto [space, members] = find_directions(snapshot, boost.name, false);
+    for (const auto& member : members)
+      by_space_[space->title()].boosts.push_back(
+          member.k, boost.weight * (mean_of ? mean_of(*space, member.k) : mean_activation(snapshot, *space, member.k)));
+  }
+  for (const std::string& name : options.without) {
+    const auto [space, members] = find_directions(snapshot, name, true);
+    for (const auto& member : members) by_space_[space->title()].removals.push_back(member.k);
+  }
+}
+
+std::vector<float> Steering::operator()(std::span<const float> query) const {
+  std::vector<float> steered(query.begin(), query.end());
+  for (const auto& [title, steering] : by_space_) {
+    const concepts::Autoencoder& autoencoder = snapshot_.spaces.find(title)->concepts().autoencoder();
+    compute::SparseVector moves = steering.boosts;
+    const compute::SparseVector code = steering.removals.empty() ? compute::SparseVector() : autoencoder.encode(query);
+    for (std::size_t i = 0; i < code.size(); ++i) {
+      if (std::ranges::count(steering.removals, code.numbers[i]) > 0) moves.push_back(code.numbers[i], -code.values[i]);
+    }
+    compute::scale(moves.values, static_cast<float>(autoencoder.output_scale(compute::dot(query, query))));
+    compute::add_rows(autoencoder.directions(), moves.numbers, moves.values.data(), steered);
+  }
+  const double length = std::sqrt(compute::dot(steered, steered));
+  if (std::isnan(length) || length > kMaxVectorLength)
+    throw Error(ErrorCode::kInvalidArgument, "the boosts make the query too long: lower them");
+  if (snapshot_.settings.metric == Metric::kCosine && length < kMinVectorLength) {
+    throw Error(ErrorCode::kInvalidArgument, "steering leaves nothing of the query: remove fewer concepts");
+  }
+  return steered;
+}
+
+}  // namespace whyvec::query
