@@ -39,7 +39,7 @@ inline ReadOptions for_queries(ReadOptions options) {
   return options;
 }
 inline app::Input input_of(const Arguments& args, Console& console) {
-  return {.files = {args.inputs.begin(), args.inputs.end()}, .reading = console.with_remarks(args.reading)};
+  return {.files = {args.inputs.begin(), args.inputs.end()}, .reading = console.with_warnings(args.reading)};
 }
 Encoder encoder_for(const Arguments& args, const Store& store);
 

@@ -35,7 +35,7 @@ void Console::print(std::string_view text) {
   check_output(std::fwrite(text.data(), 1, text.size(), stdout) == text.size());
 }
 
-void Console::remark(std::string_view message) {
+void Console::warn(std::string_view message) {
   std::string text = render::printable(message);
   for (const auto& [name, flag] : flags_) {
     for (std::size_t at = 0; (at = text.find('`' + name, at)) != std::string::npos; ++at) {
@@ -65,7 +65,7 @@ Progress Console::progress() {
   return [this, on_terminal = ::isatty(STDERR_FILENO) != 0](std::string_view stage, std::uint64_t done,
                                                             std::uint64_t total) {
     if (stage.starts_with("resuming")) {
-      remark(stage);
+      warn(stage);
     } else if (on_terminal) {
       draw_bar(stage, done, total);
     }
@@ -90,8 +90,8 @@ void Console::clear_bar() {
   stage_.clear();
 }
 
-ReadOptions Console::with_remarks(ReadOptions options) {
-  options.notice = [this](const std::string& message) { remark(message); };
+ReadOptions Console::with_warnings(ReadOptions options) {
+  options.notice = [this](const std::string& message) { warn(message); };
   return options;
 }
 

@@ -13,7 +13,7 @@
 
 namespace whyvec::cli {
 
-// Results go to standard output. Progress and remarks go to standard error.
+// Results go to standard output. Progress and warnings go to standard error.
 class Console {
  public:
   explicit Console(const Arguments& args);
@@ -43,14 +43,14 @@ class Console {
   void print(std::string_view text);
 
   // The library names an option as `id_column` or `dates=dmy`. This prints them as --id-column and --dates dmy.
-  void remark(std::string_view message);
+  void warn(std::string_view message);
   void finish();
   render::Layout layout(std::size_t reasons = kAll) const { return {width_, reasons}; }
 
   // Draws bars on a terminal. From this call on, a first Ctrl-C cancels at the next report.
   Progress progress();
 
-  ReadOptions with_remarks(ReadOptions options);
+  ReadOptions with_warnings(ReadOptions options);
 
  private:
   void draw_bar(std::string_view stage, std::uint64_t done, std::uint64_t total);

@@ -29,7 +29,7 @@ std::vector<Area> areas_of(const Arguments& args, Console& console) {
     misuse("give a place as LAT LON, or --box, or --places");
   if (args.geo.map.box) return {{.box = args.geo.map.box}};
   const std::vector<Location> places = args.file.empty() ? std::vector{location_in(args.words)}
-                                                         : read_places(args.file, console.with_remarks(args.reading));
+                                                         : read_places(args.file, console.with_warnings(args.reading));
   std::vector<Area> areas;
   areas.reserve(places.size());
   for (const Location place : places) areas.push_back({place, args.geo.radius});
@@ -55,10 +55,10 @@ void for_each_area(const Arguments& args, Console& console, const Answer& answer
 void geo_fit(const Arguments& args, Console& console) {
   if (!args.reading.meta.empty() && args.file.empty()) misuse("--meta goes with --location-embeddings");
   Store store = Store::open(args.store, args.opening(true));
-  const ReadOptions reading = console.with_remarks(args.reading);
+  const ReadOptions reading = console.with_warnings(args.reading);
   GeoOptions options = args.geo.fitting;
   if (!args.vocabulary.empty()) {
-    options.vocabulary = read_vocabulary(args.vocabulary, console.with_remarks({}), encoder_for(args, store));
+    options.vocabulary = read_vocabulary(args.vocabulary, console.with_warnings({}), encoder_for(args, store));
     if (options.vocabulary.empty()) throw Error(ErrorCode::kInvalidInput, args.vocabulary + " holds no words");
   }
   if (!args.geo.geoclip.empty()) options.start = read_geoclip(args.geo.geoclip);
@@ -88,8 +88,8 @@ void geo_search(const Arguments& args, Console& console) {
     console.print(render::to_text(result, console.layout(shown)) + (args.plan ? render::to_text(result.plan, {}) : ""));
   });
   if (unknown > 0) {
-    console.remark(std::format("{} far from all training data, so the hits are a guess",
-                               args.file.empty() ? "the place lies" : std::format("{} of the places lie", unknown)));
+    console.warn(std::format("{} far from all training data, so the hits are a guess",
+                             args.file.empty() ? "the place lies" : std::format("{} of the places lie", unknown)));
   }
 }
 
@@ -102,7 +102,7 @@ void geo_locate(const Arguments& args, Console& console) {
   const std::size_t shown = std::exchange(options.reasons, args.reasons_to_ask(options.reasons));
   if (!args.geo.gallery.empty())
     options.gallery =
-        geo.gallery(read_places(args.geo.gallery, console.with_remarks(args.reading)), console.progress());
+        geo.gallery(read_places(args.geo.gallery, console.with_warnings(args.reading)), console.progress());
   std::size_t number = 0;
   const auto show = [&](const Guesses& guesses) {
     if (args.json) return console.print(to_json(guesses, number++) + '\n');
@@ -113,7 +113,7 @@ void geo_locate(const Arguments& args, Console& console) {
   const Encoder encoder = encoder_for(args, store);
   if (args.text) return show(geo.locate(encoder.embed_text(*args.text), options));
   if (!args.image.empty()) return show(geo.locate(encoder.embed_photo(args.image), options));
-  geo.locate_batch(*read_items({args.file}, for_queries(console.with_remarks(args.reading)), encoder), options, show);
+  geo.locate_batch(*read_items({args.file}, for_queries(console.with_warnings(args.reading)), encoder), options, show);
 }
 
 void geo_map(const Arguments& args, Console& console) {
@@ -122,7 +122,7 @@ void geo_map(const Arguments& args, Console& console) {
   options.progress = console.progress();
   const ConceptMap map = open_to_read(args, console).geo().map(args.words, options);
   if (std::ranges::all_of(map.concepts[0].values, [](float value) { return std::isnan(value); }))
-    console.remark("every cell is far from all training data, and so unknown");
+    console.warn("every cell is far from all training data, and so unknown");
   if (!args.picture.empty()) write_png(draw_map(map), args.picture);
   if (!args.file.empty()) ingest::write_file(args.file, to_json(map) + '\n');
   if (args.json) return console.print(to_json(map) + '\n');

@@ -14,16 +14,16 @@ int run(const whyvec::cli::Arguments& args) {
   try {
     args.command(args, console);
     if (!args.model.empty() && !args.model_was_used)
-      console.remark("--model was not used, since nothing had to be embedded");
+      console.warn("--model was not used, since nothing had to be embedded");
     console.finish();
     return 0;
   } catch (const whyvec::Error& error) {
-    console.remark(error.what());
+    console.warn(error.what());
     return error.code() == ErrorCode::kInvalidArgument || error.code() == ErrorCode::kInvalidFilter ? 2 : 1;
   } catch (const std::bad_alloc&) {
-    console.remark("there is not enough memory");
+    console.warn("there is not enough memory");
   } catch (const std::exception& error) {
-    console.remark(error.what());
+    console.warn(error.what());
   }
   return 1;
 }

@@ -13,7 +13,7 @@ template <class Options>
 Options studying(Options options, const Arguments& args, Console& console) {
   static_cast<StudyOptions&>(options) = args.methods.study;
   options.progress = console.progress();
-  options.notice = console.with_remarks({}).notice;
+  options.notice = console.with_warnings({}).notice;
   return options;
 }
 
@@ -44,8 +44,8 @@ void drop(const Arguments& args, Console& console, std::vector<std::string> titl
 
 void vocabulary_fit(const Arguments& args, Console& console) {
   WordOptions options = studying(args.methods.words, args, console);
-  if (!args.file.empty()) options.anchors = read_anchors(args.file, console.with_remarks(args.reading));
-  if (!args.vocabulary.empty()) options.vocabulary = read_terms(args.vocabulary, console.with_remarks(args.reading));
+  if (!args.file.empty()) options.anchors = read_anchors(args.file, console.with_warnings(args.reading));
+  if (!args.vocabulary.empty()) options.vocabulary = read_terms(args.vocabulary, console.with_warnings(args.reading));
   Store store = Store::open(args.store, args.opening(true));
   console.show(fit_words(store, encoder_for(args, store), options));
 }
@@ -101,7 +101,7 @@ void circuits_trace(const Arguments& args, Console& console) {
   if (draws) ingest::write_file(args.picture, draw_circuits(store, photos[0], circuits));
   if (asked.name) {
     save_circuit(store, *asked.name, circuits[asked.circuit].numbers());
-    console.remark(std::format("concept('circuit:{}') is now circuit {}", *asked.name, asked.circuit));
+    console.warn(std::format("concept('circuit:{}') is now circuit {}", *asked.name, asked.circuit));
   }
   console.show_each(circuits);
 }

@@ -7,7 +7,7 @@ Encoder encoder_for(const Arguments& args, const Store& store) { return args.use
 
 void embed(const Arguments& args, Console& console) {
   const Encoder encoder(args.store, args.threads);
-  const auto items = read_items({args.inputs.begin(), args.inputs.end()}, console.with_remarks(args.reading), encoder);
+  const auto items = read_items({args.inputs.begin(), args.inputs.end()}, console.with_warnings(args.reading), encoder);
   const Progress progress = console.progress();
   std::uint64_t done = 0;
   for (Item item; items->next(item);) {

@@ -14,7 +14,7 @@ BuildOptions build_options(const Arguments& args, Console& console) {
   options.device = args.device;
   if (!args.sae.empty()) options.training.dictionary = read_dictionary(args.sae);
   if (!args.queries.empty()) {
-    const ReadOptions reading = console.with_remarks({.dates = args.reading.dates, .decimal = args.reading.decimal});
+    const ReadOptions reading = console.with_warnings({.dates = args.reading.dates, .decimal = args.reading.decimal});
     const auto queries = read_items({args.queries}, for_queries(reading), app::encoder_for(options, args.use_model()));
     for (Item query; queries->next(query);) options.queries.push_back(query.vector);
     if (options.queries.empty()) throw Error(ErrorCode::kInvalidInput, args.queries + " holds no queries");
@@ -36,7 +36,7 @@ void create(const Arguments& args, Console& console) {
 }
 
 void retrain(const Arguments& args, Console& console) {
-  console.show(app::retrain(args.store, build_options(args, console), console.with_remarks({})));
+  console.show(app::retrain(args.store, build_options(args, console), console.with_warnings({})));
 }
 
 void verify(const Arguments& args, Console& console) {

@@ -61,7 +61,7 @@ void draw_listed(const Arguments& args, const Store& store, std::span<const Conc
 // Answers the pairs of the command's file, a piece at a time.
 template <class Answer>
 void show_for_pairs(const Arguments& args, Console& console, std::size_t reasons, const Answer& answer) {
-  const std::vector<IdPair> pairs = read_pairs(args.file, console.with_remarks(args.reading));
+  const std::vector<IdPair> pairs = read_pairs(args.file, console.with_warnings(args.reading));
   constexpr std::size_t kAtOnce = 1024;
   for (std::size_t i = 0; i < pairs.size();) {
     for (const auto& result : answer(std::span(pairs).subspan(i, std::min(kAtOnce, pairs.size() - i)))) {
@@ -79,7 +79,7 @@ void show_for_pairs(const Arguments& args, Console& console, std::size_t reasons
 Store open_to_read(const Arguments& args, Console& console) {
   Store store = Store::open(args.store, args.opening());
   if (store.health().outdated_index)
-    console.remark(
+    console.warn(
         "the index is an earlier version's, so each command makes a new one in memory. Any write, or `whyvec compact`, "
         "replaces it for good");
   return store;
@@ -102,7 +102,7 @@ void search(const Arguments& args, Console& console) {
   const Encoder encoder = encoder_for(args, store);
   if (args.text) return show(store.search(encoder.embed_text(*args.text), options));
   if (!args.image.empty()) return show(store.search(encoder.embed_photo(args.image), options));
-  store.search_batch(*read_items({args.file}, for_queries(console.with_remarks(args.reading)), encoder), options, show,
+  store.search_batch(*read_items({args.file}, for_queries(console.with_warnings(args.reading)), encoder), options, show,
                      args.where_column);
 }
 

@@ -19,7 +19,7 @@ void serve(const Arguments& args, Console& console) {
                    std::format("Serving {}{} until Ctrl-C.", url, options.write ? "" : ", read-only,"));
     console.finish();
   };
-  server::serve(options, ready, [&](const std::string& message) { console.remark(message); });
+  server::serve(options, ready, [&](const std::string& message) { console.warn(message); });
 }
 
 }  // namespace whyvec::cli

@@ -19,13 +19,13 @@ std::string some(std::size_t count, std::string_view noun) {
 // The write is safe by now, so a merge that fails does not fail the command.
 void finish(Store& store, const WriteResult& result, Console& console) {
   for (const std::string& field : result.mixed_fields) {
-    console.remark(
+    console.warn(
         std::format("'{}' now holds values of several types, and a comparison sees only those of its own", field));
   }
   try {
     store.settle();
   } catch (const Error& error) {
-    console.remark(std::format("the write is stored, but the index could not be merged: {}", error.what()));
+    console.warn(std::format("the write is stored, but the index could not be merged: {}", error.what()));
   }
 }
 
@@ -41,7 +41,7 @@ void add(const Arguments& args, Console& console) {
 
 void update(const Arguments& args, Console& console) {
   Store store = open(args);
-  const ReadOptions reading = reading_into(store, console.with_remarks(args.reading));
+  const ReadOptions reading = reading_into(store, console.with_warnings(args.reading));
   Batch batch = read_batch(args.inputs[0], reading);
   const std::size_t count = batch.changes().size();
   finish(store, app::write(store, std::move(batch), encoder_for(args, store), reading, console.progress()), console);
@@ -59,7 +59,7 @@ void remove(const Arguments& args, Console& console) {
 void pair(const Arguments& args, Console& console) {
   if (args.words.size() != (args.file.empty() ? 2 : 0)) misuse("pair takes two ids, or --pairs");
   const auto pairs = args.file.empty() ? std::vector{IdPair(args.words[0], args.words[1])}
-                                       : read_pairs(args.file, console.with_remarks(args.reading));
+                                       : read_pairs(args.file, console.with_warnings(args.reading));
   Batch batch;
   for (const auto& [a, b] : pairs) args.remove ? batch.unpair(a, b) : batch.pair(a, b);
   Store store = open(args);
@@ -82,13 +82,13 @@ void name(const Arguments& args, Console& console) {
     NamingOptions options = args.naming;
     if (!args.vocabulary.empty())
       options.vocabulary =
-          read_vocabulary(args.vocabulary, console.with_remarks(args.reading), encoder_for(args, store));
+          read_vocabulary(args.vocabulary, console.with_warnings(args.reading), encoder_for(args, store));
     options.progress = console.progress();
     names = store.learn_names(options);
   } else if (args.file.empty()) {
     names = store.rename(std::span(args.words).first(args.words.size() - 1), args.words.back(), args.threshold);
   } else {
-    names = read_names(args.file, console.with_remarks(args.reading));
+    names = read_names(args.file, console.with_warnings(args.reading));
     store.name(names);
   }
   if (!args.json) return console.print(std::format("Named {}.\n", some(names.size(), "concept")));

@@ -30,21 +30,21 @@ void break_down_piece(ImportanceKernel kernel, std::span<const Pair> pairs, std:
     }
   });
 
-  const GpuArray<float> card_embeddings(gpu, embeddings.values());
-  const GpuArray<std::uint32_t> card_starts(gpu, starts);
+  const GpuArray<float> gpu_embeddings(gpu, embeddings.values());
+  const GpuArray<std::uint32_t> gpu_starts(gpu, starts);
   const GpuArray<std::uint16_t> numbers(gpu, codes.numbers);
   const GpuArray<float> activations(gpu, codes.values);
-  const GpuArray<ImportanceKernel::Side> card_sides(gpu, count);
-  const GpuArray<ImportanceKernel::Half> card_halves(gpu, starts.back());
-  kernel.embeddings = card_embeddings.data();
-  kernel.starts = card_starts.data();
+  const GpuArray<ImportanceKernel::Side> gpu_sides(gpu, count);
+  const GpuArray<ImportanceKernel::Half> gpu_halves(gpu, starts.back());
+  kernel.embeddings = gpu_embeddings.data();
+  kernel.starts = gpu_starts.data();
   kernel.numbers = numbers.data();
   kernel.activations = activations.data();
-  kernel.sides = card_sides.data();
-  kernel.halves = card_halves.data();
+  kernel.sides = gpu_sides.data();
+  kernel.halves = gpu_halves.data();
   gpu.launch(kernel, count);
-  const auto sides = card_sides.download(count);
-  const auto halves = card_halves.download(starts.back());
+  const auto sides = gpu_sides.download(count);
+  const auto halves = gpu_halves.download(starts.back());
 
   job.parallel_for(pairs.size(), 64, [&](std::size_t begin, std::size_t end) {
     MergedCodes merged;

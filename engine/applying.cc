@@ -14,25 +14,25 @@ namespace whyvec::engine {
 namespace {
 
 using index::Snapshot;
-using storage::Serial;
+using storage::SequenceNumber;
 
-void put_removals(const Changes& changes, Snapshot& snapshot, storage::Transaction& transaction) {
-  Serial& next = snapshot.settings.next_serial;
-  for (const Serial item : changes.removed_items) {
+void put_tombstones(const Changes& changes, Snapshot& snapshot, storage::Transaction& transaction) {
+  SequenceNumber& next = snapshot.manifest.next_sequence;
+  for (const SequenceNumber item : changes.removed_items) {
     storage::erase_item(transaction, item, snapshot.spaces.empty() ? 0 : 1);
-    storage::put_removal(transaction, next++, item);
+    storage::put_tombstone(transaction, next++, item);
   }
-  for (const Serial pair : changes.erased_pairs) storage::erase_pair(transaction, pair);
-  for (const Serial pair : changes.removed_pairs) storage::put_removal(transaction, next++, pair);
+  for (const SequenceNumber pair : changes.erased_pairs) storage::erase_pair(transaction, pair);
+  for (const SequenceNumber pair : changes.removed_pairs) storage::put_tombstone(transaction, next++, pair);
 }
 
 void track_drift(Snapshot& snapshot, storage::Range fresh) {
   constexpr std::uint64_t kWindow = 10'000;
-  storage::Settings& settings = snapshot.settings;
-  for (Serial serial = fresh.first; serial < fresh.end; ++serial) {
-    const auto [embedding, code] = snapshot.encoded(snapshot.find(serial).value_or(0));
+  storage::Manifest& manifest = snapshot.manifest;
+  for (SequenceNumber sequence = fresh.first; sequence < fresh.end; ++sequence) {
+    const auto [embedding, code] = snapshot.encoded(snapshot.find(sequence).value_or(0));
     const double error = snapshot.sae().autoencoder().squared_error(embedding, code);
-    settings.new_error += (error - settings.new_error) / static_cast<double>(std::min(++settings.new_items, kWindow));
+    manifest.new_error += (error - manifest.new_error) / static_cast<double>(std::min(++manifest.new_items, kWindow));
   }
 }
 
@@ -44,19 +44,20 @@ bool needs_new_cells(const Changes& changes, const Snapshot& snapshot) {
 
 void apply(const Changes& changes, Snapshot& snapshot, storage::Transaction& transaction, std::uint64_t file,
            const compute::Job& job) {
-  storage::Settings& settings = snapshot.settings;
-  settings.items += changes.updated.size() + changes.fresh.size() - changes.removed_items.size();
-  if (settings.items > kMaxItems)
+  storage::Manifest& manifest = snapshot.manifest;
+  manifest.items += changes.updated.size() + changes.fresh.size() - changes.removed_items.size();
+  if (manifest.items > kMaxItems)
     throw Error(ErrorCode::kInvalidInput, std::format("a store holds at most {} items", kMaxItems));
-  put_removals(changes, snapshot, transaction);
-  const Serial first = settings.next_serial;
+  put_tombstones(changes, snapshot, transaction);
+  const SequenceNumber first = manifest.next_sequence;
   for (const auto* items : {&changes.updated, &changes.fresh}) {
-    for (const auto& [record, vector] : *items) storage::put_item(transaction, settings.next_serial++, record, vector);
+    for (const auto& [record, vector] : *items)
+      storage::put_item(transaction, manifest.next_sequence++, record, vector);
   }
-  const storage::Range fresh{first + changes.updated.size(), settings.next_serial};
+  const storage::Range fresh{first + changes.updated.size(), manifest.next_sequence};
 
   if (file != 0) snapshot.segments.clear();
-  index::add_rows(snapshot, transaction, settings.next_serial, file, job);
+  index::add_rows(snapshot, transaction, manifest.next_sequence, file, job);
   if (!snapshot.spaces.empty()) indexing::put_codes(snapshot, first, transaction, job);
   index::add_codes(snapshot, transaction, job);
   if (!snapshot.spaces.empty()) track_drift(snapshot, fresh);
@@ -68,7 +69,7 @@ void apply(const Changes& changes, Snapshot& snapshot, storage::Transaction& tra
     given.push_back({snapshot.require(pair.ids.first), snapshot.require(pair.ids.second), pair.own});
   }
   indexing::put_pairs(snapshot, given, fresh.first, transaction, job);
-  index::add_pairs(snapshot, transaction, settings.next_serial, job);
+  index::add_pairs(snapshot, transaction, manifest.next_sequence, job);
   if (file == 0) indexing::merge_in_memory(snapshot, transaction, job);
 }
 

@@ -34,8 +34,8 @@ std::vector<GivenCode> codes_left(std::string_view record, const Metadata& now) 
 
 class Resolver {
  public:
-  Resolver(const index::Snapshot& snapshot, storage::Settings& settings)
-      : snapshot_(snapshot), admission_(settings, snapshot.fields()) {}
+  Resolver(const index::Snapshot& snapshot, storage::Manifest& manifest)
+      : snapshot_(snapshot), admission_(manifest, snapshot.fields()) {}
 
   Changes run(const Batch& batch) && {
     for (const Batch::Change& change : batch.changes()) {
@@ -116,7 +116,7 @@ class Resolver {
     if (update.vector.empty()) {
       check_embedded_text(before, item.meta, place);
     } else {
-      check_vector(update.vector, snapshot_.settings.dimensions, snapshot_.settings.metric, place);
+      check_vector(update.vector, snapshot_.manifest.dimensions, snapshot_.manifest.metric, place);
       if (!std::ranges::equal(touched.now->vector, update.vector)) {
         if (!update.codes) item.codes.clear();
         touched.new_vector = true;
@@ -168,9 +168,9 @@ class Resolver {
     changes_.journal.push_back(std::move(item.change));
     if (item.now) (item.new_vector ? changes_.fresh : changes_.updated).push_back(*std::move(item.now));
     if (!item.stored) return;
-    changes_.removed_items.push_back(snapshot_.serial(*item.stored));
+    changes_.removed_items.push_back(snapshot_.sequence(*item.stored));
     for_each_pair(*item.stored, [&](const Segment& segment, PairNumber pair) {
-      changes_.erased_pairs.insert(segment.pairs->serial(pair));
+      changes_.erased_pairs.insert(segment.pairs->sequence(pair));
       const auto [a, b] = segment.pairs->ends()[pair];
       const IdPair ids(snapshot_.id(a), snapshot_.id(b));
       const bool own = std::ranges::binary_search(segment.pairs->own(), pair);
@@ -193,8 +193,8 @@ class Resolver {
     if (a && b) {
       for_each_pair(*a, [&](const Segment& segment, PairNumber pair) {
         if (std::ranges::count(segment.pairs->ends()[pair], *b) == 0) return;
-        changes_.erased_pairs.insert(segment.pairs->serial(pair));
-        changes_.removed_pairs.push_back(segment.pairs->serial(pair));
+        changes_.erased_pairs.insert(segment.pairs->sequence(pair));
+        changes_.removed_pairs.push_back(segment.pairs->sequence(pair));
         if (!wish.change.wanted) ++changes_.result.unpaired;
       });
     }
@@ -218,8 +218,8 @@ bool is_part_of(std::string_view field, std::string_view whole) {
          (field.size() == whole.size() || field[whole.size()] == '.');
 }
 
-Changes resolve(const Batch& batch, const index::Snapshot& snapshot, storage::Settings& settings) {
-  return Resolver(snapshot, settings).run(batch);
+Changes resolve(const Batch& batch, const index::Snapshot& snapshot, storage::Manifest& manifest) {
+  return Resolver(snapshot, manifest).run(batch);
 }
 
 }  // namespace whyvec::engine

@@ -25,9 +25,9 @@ struct Changes {
     bool own = false;
   };
 
-  std::vector<storage::Serial> removed_items;  // Replaced and updated ones too.
-  std::set<storage::Serial> erased_pairs;
-  std::vector<storage::Serial> removed_pairs;  // Those among them that go though their items may stay.
+  std::vector<storage::SequenceNumber> removed_items;  // Replaced and updated ones too.
+  std::set<storage::SequenceNumber> erased_pairs;
+  std::vector<storage::SequenceNumber> removed_pairs;  // Those among them that go though their items may stay.
 
   std::vector<Written> updated;  // They keep their pairs.
   std::vector<Written> fresh;    // They need neighbours.
@@ -40,7 +40,7 @@ struct Changes {
 // "maker" stands for itself and for "maker.name", as an object does for its members.
 bool is_part_of(std::string_view field, std::string_view whole);
 
-// Checks the batch, and changes nothing but the count of numbered ids in `settings`.
-Changes resolve(const Batch& batch, const index::Snapshot& snapshot, storage::Settings& settings);
+// Checks the batch, and changes nothing but the count of numbered ids in `manifest`.
+Changes resolve(const Batch& batch, const index::Snapshot& snapshot, storage::Manifest& manifest);
 
 }  // namespace whyvec::engine

@@ -22,7 +22,7 @@ class StoredItems final : public ItemSource {
   bool next(Item& item) override {
     while (position_ < snapshot_->rows()) {
       const Segment& segment = snapshot_->segment_of(position_);
-      row_ = segment.first_row + segment.rows->by_serial()[position_++ - segment.first_row];
+      row_ = segment.first_row + segment.rows->by_sequence()[position_++ - segment.first_row];
       if (!snapshot_->is_live(row_)) continue;
       item = item_at(*snapshot_, row_);
       return true;
@@ -33,7 +33,7 @@ class StoredItems final : public ItemSource {
   std::string place() const override { return std::format("the item '{}'", snapshot_->id(row_)); }
   std::uint64_t size() const override { return snapshot_->items(); }
   std::string fingerprint() const override {
-    return std::format("{} {}", snapshot_->generation.id, snapshot_->settings.next_serial);
+    return std::format("{} {}", snapshot_->generation.id, snapshot_->manifest.next_sequence);
   }
 
  private:
@@ -84,7 +84,7 @@ std::vector<IdPair> pairs_of(const Snapshot& snapshot, bool own) {
 double variance_explained(double error, double variance) { return variance > 0 ? 1 - error / variance : 0; }
 
 Info info_of(const Snapshot& snapshot) {
-  const storage::Settings& s = snapshot.settings;
+  const storage::Manifest& s = snapshot.manifest;
   constexpr std::size_t kEnoughToJudge = 20;
   Info info{.items = snapshot.items(),
             .dimensions = s.dimensions,

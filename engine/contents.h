@@ -12,7 +12,7 @@ namespace whyvec::engine {
 
 Item item_at(const index::Snapshot& snapshot, index::Row row);
 
-// The live items, by rising serial.
+// The live items, by rising sequence number.
 std::unique_ptr<ItemSource> items_of(SharedSnapshot snapshot);
 
 // The live pairs that users added, or else the others.

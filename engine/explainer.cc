@@ -34,12 +34,12 @@ Explainer::Explainer(std::shared_ptr<const State> state) : state_(std::move(stat
 Explainer::Explainer(Dictionary dictionary, Metric metric, std::span<const ConceptName> names,
                      std::vector<OwnConcept> own_concepts, std::vector<float> means) {
   const auto state = std::make_shared<State>();
-  state->concepts.settings = {.metric = metric, .dimensions = dictionary.dimensions};
+  state->concepts.manifest = {.metric = metric, .dimensions = dictionary.dimensions};
   const concepts::Space unnamed(std::make_shared<concepts::Autoencoder>(std::move(dictionary)));
   state->concepts.spaces.set_sae(unnamed.with_names(names));
   if (!means.empty() && means.size() != unnamed.size() + own_concepts.size())
     throw Error(ErrorCode::kInvalidInput, "there must be a mean activation for each concept, or none");
-  engine::check_own_concepts(own_concepts, state->concepts.settings.dimensions);
+  engine::check_own_concepts(own_concepts, state->concepts.manifest.dimensions);
   state->concepts.set_own_concepts(std::move(own_concepts));
   state->mean_of = [all = std::move(means), own = unnamed.size()](const index::ConceptSpace& space,
                                                                   compute::ConceptNumber k) {
@@ -56,19 +56,19 @@ std::string Code::sparsevec() const {
 }
 
 Code Explainer::code(std::span<const float> vector) const {
-  engine::check_query(state_->concepts.settings, vector, [] { return "the vector"; });
+  engine::check_query(state_->concepts.manifest, vector, [] { return "the vector"; });
   return query::code_of(state_->concepts, vector);
 }
 
 std::vector<bool> Explainer::filter(std::span<const float> vectors, std::string_view where) const {
-  return query::passing(state_->concepts, engine::check_queries(state_->concepts.settings, vectors, "vector"), where);
+  return query::passing(state_->concepts, engine::check_queries(state_->concepts.manifest, vectors, "vector"), where);
 }
 
 SearchResult Explainer::rerank(std::span<const float> query, std::span<const float> vectors,
                                const SearchOptions& options, std::span<const std::string> ids) const {
-  const storage::Settings& settings = state_->concepts.settings;
-  engine::check_query(settings, query, [] { return "the query"; });
-  const compute::MatrixView rows = engine::check_queries(settings, vectors, "vector");
+  const storage::Manifest& manifest = state_->concepts.manifest;
+  engine::check_query(manifest, query, [] { return "the query"; });
+  const compute::MatrixView rows = engine::check_queries(manifest, vectors, "vector");
   if (!ids.empty() && ids.size() != rows.rows)
     throw Error(ErrorCode::kInvalidArgument, std::format("there are {} ids for {} vectors", ids.size(), rows.rows));
   if (!options.dictionary.empty())
@@ -80,11 +80,11 @@ const Dictionary& Explainer::dictionary() const { return state_->concepts.sae().
 
 std::vector<Activation> Explainer::encode(std::span<const float> vector) const {
   return state_->concepts.sae().activations(
-      checked_code(state_->concepts.sae(), state_->concepts.settings.metric, vector, "the vector").view());
+      checked_code(state_->concepts.sae(), state_->concepts.manifest.metric, vector, "the vector").view());
 }
 
 Explanation Explainer::explain(std::span<const float> a, std::span<const float> b, std::size_t reasons) const {
-  return explain_with(state_->concepts.sae(), state_->concepts.settings.metric, state_->concepts.settings.metric, a, b,
+  return explain_with(state_->concepts.sae(), state_->concepts.manifest.metric, state_->concepts.manifest.metric, a, b,
                       reasons);
 }
 

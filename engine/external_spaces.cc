@@ -33,15 +33,15 @@ std::vector<GivenCode> codes_after(std::vector<GivenCode> codes, std::span<const
 
 }  // namespace
 
-Batch give(const Gift& gift, index::Snapshot& snapshot) {
+Batch give(const ExternalChange& change, index::Snapshot& snapshot) {
   snapshot.sae();
   std::vector<GivenSpace> spaces = snapshot.given_spaces();
-  for (const std::string& title : gift.dropped) {
+  for (const std::string& title : change.dropped) {
     if (std::erase_if(spaces, [&](const GivenSpace& old) { return old.title == title; }) == 0)
       throw Error(ErrorCode::kNotFound, std::format("the store has no space '{:.40}'", title));
   }
-  for (const GivenSpace& space : gift.spaces) {
-    check(space, snapshot.settings.dimensions);
+  for (const GivenSpace& space : change.spaces) {
+    check(space, snapshot.manifest.dimensions);
     const bool replaces = std::ranges::contains(snapshot.given_spaces(), space.title, &GivenSpace::title);
     if (!replaces && snapshot.spaces.find(space.title) != nullptr)
       throw Error(ErrorCode::kInvalidInput, std::format("the store has a space '{}' of another kind", space.title));
@@ -57,9 +57,9 @@ Batch give(const Gift& gift, index::Snapshot& snapshot) {
   for (index::Row row = 0; row < snapshot.rows(); ++row) {
     if (!snapshot.is_live(row)) continue;
     const std::vector<GivenCode> before = storage::decode_codes(snapshot.record(row));
-    const auto fresh = gift.codes.find(snapshot.id(row));
+    const auto fresh = change.codes.find(snapshot.id(row));
     std::vector<GivenCode> after =
-        codes_after(before, fresh == gift.codes.end() ? std::span<const GivenCode>() : fresh->second, spaces);
+        codes_after(before, fresh == change.codes.end() ? std::span<const GivenCode>() : fresh->second, spaces);
     if (!std::ranges::is_permutation(before, after)) batch.recode(std::string(snapshot.id(row)), std::move(after));
   }
   return batch;

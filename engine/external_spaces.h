@@ -10,13 +10,13 @@
 namespace whyvec::engine {
 
 // As Store::give() takes them.
-struct Gift {
+struct ExternalChange {
   std::span<const GivenSpace> spaces;
   const CodesById& codes;
   std::span<const std::string> dropped;
 };
 
-// Checks the gift, and changes the spaces of a snapshot that is not shared yet. Returns the changes to its items.
-Batch give(const Gift& gift, index::Snapshot& snapshot);
+// Checks the change, and changes the spaces of a snapshot that is not shared yet. Returns the changes to its items.
+Batch give(const ExternalChange& change, index::Snapshot& snapshot);
 
 }  // namespace whyvec::engine

@@ -15,7 +15,7 @@ using index::Snapshot;
 
 const Snapshot* if_earlier(const Snapshot* known, const Snapshot& now) {
   const bool earlier =
-      known != nullptr && known->generation.id == now.generation.id && known->settings.writes <= now.settings.writes;
+      known != nullptr && known->generation.id == now.generation.id && known->manifest.writes <= now.manifest.writes;
   return earlier ? known : nullptr;
 }
 
@@ -43,13 +43,13 @@ void load_or_make_index(Snapshot& snapshot, const storage::View& view, const Sna
 }  // namespace
 
 Snapshot load_records(const storage::Generation& generation, const storage::View& view, const Snapshot* known) {
-  Snapshot snapshot{.generation = generation, .settings = storage::read_settings(view)};
+  Snapshot snapshot{.generation = generation, .manifest = storage::read_manifest(view)};
   known = if_earlier(known, snapshot);
-  if (known != nullptr && known->settings.names_version == snapshot.settings.names_version) {
+  if (known != nullptr && known->manifest.names_version == snapshot.manifest.names_version) {
     snapshot.share_concepts(*known);
     return snapshot;
   }
-  if (!snapshot.settings.dictionary.empty()) load_spaces(snapshot, view);
+  if (!snapshot.manifest.dictionary.empty()) load_spaces(snapshot, view);
   snapshot.background = std::make_shared<storage::Background>(storage::read_background(view));
   return snapshot;
 }
@@ -58,7 +58,7 @@ void set_background(Snapshot& snapshot, storage::Background background, storage:
   if (background == *snapshot.background) return;
   storage::put_background(sink, background);
   snapshot.background = std::make_shared<storage::Background>(std::move(background));
-  ++snapshot.settings.names_version;
+  ++snapshot.manifest.names_version;
 }
 
 void remember_fields(Snapshot& snapshot, storage::Sink& sink) {
@@ -70,32 +70,32 @@ void remember_fields(Snapshot& snapshot, storage::Sink& sink) {
 }
 
 void load_index(Snapshot& snapshot, const storage::View& view, const Snapshot* known, const compute::Job& job) {
-  const auto& listed = snapshot.settings.segments;
+  const auto& listed = snapshot.manifest.segments;
   if (known = if_earlier(known, snapshot); known != nullptr && !known->segments.empty()) {
     const auto differs = std::ranges::mismatch(known->segments, listed, {}, &index::Segment::record).in1;
     snapshot.segments.assign(known->segments.begin(),
-                             known->settings.segments == listed ? known->segments.end() : differs);
+                             known->manifest.segments == listed ? known->segments.end() : differs);
     snapshot.share_cells(*known);
   }
   while (!snapshot.is_indexed_in_memory() && snapshot.segments.size() < listed.size())
     index::load_segment(snapshot, listed[snapshot.segments.size()]);
   index::check_files_whole(snapshot);
-  if (snapshot.end_serial() < snapshot.settings.next_serial) {
-    index::add_segment(snapshot, view, snapshot.settings.next_serial, 0, job);
+  if (snapshot.end_sequence() < snapshot.manifest.next_sequence) {
+    index::add_segment(snapshot, view, snapshot.manifest.next_sequence, 0, job);
     indexing::merge_in_memory(snapshot, view, job);
   }
-  if (snapshot.items() != snapshot.settings.items) {
+  if (snapshot.items() != snapshot.manifest.items) {
     throw index::Damage(snapshot.generation.index(),
-                        std::format("holds {} items, not {}", snapshot.items(), snapshot.settings.items));
+                        std::format("holds {} items, not {}", snapshot.items(), snapshot.manifest.items));
   }
 }
 
 void check_log(const Snapshot& snapshot, std::optional<std::uint64_t> acknowledged) {
-  if (!acknowledged || *acknowledged <= snapshot.settings.writes) return;
+  if (!acknowledged || *acknowledged <= snapshot.manifest.writes) return;
   throw Error(ErrorCode::kCorruption, std::format("the log in {} is damaged, and lacks the last {} of {} writes: "
                                                   "restore a backup, or run `repair` with `salvage`",
                                                   snapshot.generation.records().string(),
-                                                  *acknowledged - snapshot.settings.writes, *acknowledged));
+                                                  *acknowledged - snapshot.manifest.writes, *acknowledged));
 }
 
 Reading read_store(const storage::StoreFolder& folder, const compute::Job& job, const Snapshot* known,
@@ -121,7 +121,7 @@ Reading read_store(const storage::StoreFolder& folder, const compute::Job& job, 
 bool is_stale(const storage::StoreFolder& folder, const Snapshot& snapshot) {
   if (folder.current().id != snapshot.generation.id) return true;
   const auto acknowledged = snapshot.generation.acknowledged();
-  return !acknowledged || *acknowledged > snapshot.settings.writes;
+  return !acknowledged || *acknowledged > snapshot.manifest.writes;
 }
 
 }  // namespace whyvec::engine

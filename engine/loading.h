@@ -36,7 +36,7 @@ class Published {
   SharedSnapshot snapshot_;
 };
 
-// Settings and spaces, with no segments yet. Takes what it can from `known`, an earlier snapshot or null.
+// Manifest and spaces, with no segments yet. Takes what it can from `known`, an earlier snapshot or null.
 index::Snapshot load_records(const storage::Generation& generation, const storage::View& view,
                              const index::Snapshot* known);
 
@@ -46,7 +46,7 @@ void set_background(index::Snapshot& snapshot, storage::Background background, s
 // Likewise adds the fields of the last segment to its history.
 void remember_fields(index::Snapshot& snapshot, storage::Sink& sink);
 
-// Maps the segments that the settings list, and indexes later writes in memory. Throws index::Damage.
+// Maps the segments that the manifest list, and indexes later writes in memory. Throws index::Damage.
 void load_index(index::Snapshot& snapshot, const storage::View& view, const index::Snapshot* known,
                 const compute::Job& job);
 

@@ -21,7 +21,7 @@ Info rebuild_from_itself(const StoreFolder& folder, const SharedSnapshot& snapsh
   const auto items = engine::items_of(snapshot);
   return engine::build(folder, {.items = *items,
                                 .options = options,
-                                .dimensions = snapshot->settings.dimensions,
+                                .dimensions = snapshot->manifest.dimensions,
                                 .like = snapshot,
                                 .own_items = true,
                                 .keep_dictionary = !retrain,
@@ -48,7 +48,7 @@ RepairResult salvage_store(const StoreFolder& folder, int threads, const Progres
                              .threads = threads,
                              .progress = progress};
   rebuild_from_itself(folder, snapshot, options, false);
-  return {.rebuilt = true, .writes_lost = acknowledged - std::min(acknowledged, snapshot->settings.writes)};
+  return {.rebuilt = true, .writes_lost = acknowledged - std::min(acknowledged, snapshot->manifest.writes)};
 }
 
 }  // namespace

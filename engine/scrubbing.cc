@@ -52,7 +52,7 @@ bool is_a_name(const Snapshot& snapshot, const std::string& term, bool whole) {
 bool points_at(const Snapshot& snapshot, const OwnConcept& own, Row row) {
   const auto vector = snapshot.vector(row);
   std::vector<float> way(vector.size());
-  compute::combine(concepts::input_scale(vector, snapshot.settings.metric == Metric::kCosine ? 1 : 0), vector, -1,
+  compute::combine(concepts::input_scale(vector, snapshot.manifest.metric == Metric::kCosine ? 1 : 0), vector, -1,
                    snapshot.cells->geometry().centre(), way);
   return compute::dot(way, own.direction) > 0.99F * std::sqrt(compute::dot(way, way));
 }
@@ -119,7 +119,7 @@ void scrub_own_concepts(Snapshot& snapshot, storage::Sink& sink, CompactionResul
 
 }  // namespace
 
-void mark_for_review(const Snapshot& before, std::span<const storage::Serial> removed, Snapshot& after,
+void mark_for_review(const Snapshot& before, std::span<const storage::SequenceNumber> removed, Snapshot& after,
                      storage::Sink& sink) {
   if (before.spaces.empty()) return;
   Names names;
@@ -127,8 +127,8 @@ void mark_for_review(const Snapshot& before, std::span<const storage::Serial> re
   const bool has_names =
       std::ranges::any_of(before.spaces.all(), [](const auto& space) { return space->concepts().has_names(); });
   const auto own_space = before.spaces.get<index::OwnSpace>();
-  for (const storage::Serial serial : removed) {
-    const Row row = before.find(serial).value_or(0);
+  for (const storage::SequenceNumber sequence : removed) {
+    const Row row = before.find(sequence).value_or(0);
     if (has_names) {
       for_each_term(before, row, [&](const std::string& term, bool whole) {
         if (is_a_name(before, term, whole)) names.insert(term);

@@ -11,8 +11,8 @@
 namespace whyvec::engine {
 
 // Marks in `after`, which is not shared yet, what was made of the items that a write took out of `before`.
-void mark_for_review(const index::Snapshot& before, std::span<const storage::Serial> removed, index::Snapshot& after,
-                     storage::Sink& sink);
+void mark_for_review(const index::Snapshot& before, std::span<const storage::SequenceNumber> removed,
+                     index::Snapshot& after, storage::Sink& sink);
 
 // Drops the marked names that no item bears, and makes the marked concepts anew. Changes the snapshot, which is not
 // shared yet, and writes its records.

@@ -99,7 +99,7 @@ bool Store::refresh() {
   if (!folder || !engine::is_stale(*folder, *known)) return false;
   const SharedSnapshot latest = engine::read_store(*folder, state_->on_cpu(), known.get()).snapshot;
   state_->published.set(latest);
-  return latest->generation.id != known->generation.id || latest->settings.writes != known->settings.writes;
+  return latest->generation.id != known->generation.id || latest->manifest.writes != known->manifest.writes;
 }
 
 void Store::preload(const Progress& progress) const {
@@ -114,7 +114,7 @@ Store Store::snapshot() const {
 
 SearchResult Store::search(std::span<const float> query, const SearchOptions& options) const {
   const SharedSnapshot snapshot = state_->current(options.dictionary);
-  engine::check_query(snapshot->settings, query, [] { return "the query"; });
+  engine::check_query(snapshot->manifest, query, [] { return "the query"; });
   return query::Search(*snapshot, options).run(query);
 }
 
@@ -128,7 +128,7 @@ SearchResult Store::search_id(std::string_view id, const SearchOptions& options)
 std::vector<SearchResult> Store::search_batch(std::span<const float> queries, const SearchOptions& options,
                                               std::span<const std::string> filters) const {
   const SharedSnapshot snapshot = state_->current(options.dictionary);
-  const compute::MatrixView rows = engine::check_queries(snapshot->settings, queries);
+  const compute::MatrixView rows = engine::check_queries(snapshot->manifest, queries);
   if (!filters.empty() && filters.size() != rows.rows) {
     throw Error(ErrorCode::kInvalidArgument,
                 std::format("there are {} filters for {} queries", filters.size(), rows.rows));
@@ -144,14 +144,14 @@ void Store::search_batch(ItemSource& queries, const SearchOptions& options,
   query::Search search(*snapshot, options);
   const std::size_t most = state_->job.gpu() != nullptr ? query::kGpuBatch : 0;
   compute::Matrix waiting(std::max<std::size_t>(256, std::min(most, 100 * most / (options.k + 1))),
-                          snapshot->settings.dimensions);
+                          snapshot->manifest.dimensions);
   if (filter_field.empty()) search.prepare_for(queries.size() > 0 ? queries.size() : waiting.rows(), state_->job);
   Item item;
   for (std::size_t done = 0, count = waiting.rows(); count == waiting.rows(); done += count) {
     std::vector<std::string> filters;
     std::vector<std::string> ids;
     for (count = 0; count < waiting.rows() && queries.next(item); ++count) {
-      engine::check_query(snapshot->settings, item.vector, [&] { return queries.place(); });
+      engine::check_query(snapshot->manifest, item.vector, [&] { return queries.place(); });
       std::ranges::copy(item.vector, waiting[count].begin());
       ids.push_back(item.id);
       if (!filter_field.empty()) filters.push_back(filter_of(item, filter_field, queries));
@@ -205,7 +205,7 @@ Explainer Store::explainer() const {
   const SharedSnapshot snapshot = state_->current();
   snapshot->sae();
   const auto state = std::make_shared<Explainer::State>();
-  state->concepts.settings = snapshot->settings;
+  state->concepts.manifest = snapshot->manifest;
   for (const auto& space : snapshot->spaces.all()) {
     if (space->traits().encodes_vectors) state->concepts.spaces.add(space);
   }
@@ -249,7 +249,7 @@ std::vector<OwnConcept> Store::own_concepts() const { return state_->current()->
 std::vector<GivenSpace> Store::given_spaces() const { return state_->current()->given_spaces(); }
 ModelRecord Store::model() const { return state_->current()->background->model; }
 std::vector<std::vector<float>> Store::query_sample() const { return state_->current()->background->queries; }
-std::size_t Store::dimensions() const { return state_->current()->settings.dimensions; }
+std::size_t Store::dimensions() const { return state_->current()->manifest.dimensions; }
 Health Store::health() const { return state_->health_of(*state_->current()); }
 std::filesystem::path Store::path() const { return state_->published.get()->generation.folder.parent_path(); }
 
@@ -263,11 +263,11 @@ Info Store::info() const {
 Evaluation Store::evaluate(const EvaluationOptions& options) const {
   const SharedSnapshot snapshot = state_->current();
   Evaluation result = query::evaluate(*snapshot, options, state_->job.reporting_to(options.progress));
-  result.variance_explained = engine::variance_explained(snapshot->settings.error, snapshot->settings.variance);
+  result.variance_explained = engine::variance_explained(snapshot->manifest.error, snapshot->manifest.variance);
   return result;
 }
 
-std::string Store::dictionary() const { return state_->current()->settings.dictionary; }
+std::string Store::dictionary() const { return state_->current()->manifest.dictionary; }
 void Store::require_dictionary(std::string_view fingerprint) const { state_->current(fingerprint); }
 
 WriteResult Store::write(const Batch& batch, const Progress& progress) {

@@ -29,7 +29,7 @@ struct Store::State {
   engine::SharedSnapshot current(std::string_view dictionary = {}) const {
     engine::SharedSnapshot snapshot = published.get();
     index::check_files_whole(*snapshot);
-    engine::check_dictionary(snapshot->settings, dictionary);
+    engine::check_dictionary(snapshot->manifest, dictionary);
     return snapshot;
   }
 

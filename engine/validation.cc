@@ -53,10 +53,10 @@ void check_code(const GivenCode& code, const Place& place) {
                               kMaxConcepts));
 }
 
-bool was_given_out(std::string_view id, const storage::Settings& settings) {
+bool was_given_out(std::string_view id, const storage::Manifest& manifest) {
   std::uint64_t number = 0;
   std::from_chars(id.begin(), id.end(), number);
-  return number < settings.next_number && std::to_string(number) == id;
+  return number < manifest.next_number && std::to_string(number) == id;
 }
 
 }  // namespace
@@ -86,28 +86,28 @@ void check_vector(std::span<const float> vector, std::size_t dimensions, Metric 
   reject(place, "the vector is zero, and so has no cosine: leave it out, or use the metric dot or l2");
 }
 
-void check_query(const storage::Settings& settings, std::span<const float> query, const Place& place) {
-  check_vector(query, settings.dimensions, settings.metric, place);
+void check_query(const storage::Manifest& manifest, std::span<const float> query, const Place& place) {
+  check_vector(query, manifest.dimensions, manifest.metric, place);
 }
 
-compute::MatrixView check_queries(const storage::Settings& settings, std::span<const float> queries,
+compute::MatrixView check_queries(const storage::Manifest& manifest, std::span<const float> queries,
                                   std::string_view noun) {
-  const std::size_t d = settings.dimensions;
+  const std::size_t d = manifest.dimensions;
   if (queries.size() % d != 0) {
     throw Error(ErrorCode::kInvalidInput,
                 std::format("{} values are no whole number of vectors of {} dimensions", queries.size(), d));
   }
   const compute::MatrixView rows{queries.data(), queries.size() / d, d};
   for (std::size_t i = 0; i < rows.rows; ++i)
-    check_query(settings, rows[i], [&] { return std::format("{} {}", noun, i); });
+    check_query(manifest, rows[i], [&] { return std::format("{} {}", noun, i); });
   return rows;
 }
 
-void check_dictionary(const storage::Settings& settings, std::string_view fingerprint) {
-  if (fingerprint.empty() || fingerprint == settings.dictionary) return;
+void check_dictionary(const storage::Manifest& manifest, std::string_view fingerprint) {
+  if (fingerprint.empty() || fingerprint == manifest.dictionary) return;
   throw Error(ErrorCode::kConflict,
               std::format("the store's dictionary is '{}', not '{:.64}': look its concepts up again",
-                          settings.dictionary, fingerprint));
+                          manifest.dictionary, fingerprint));
 }
 
 void check_model(const ModelRecord& model, std::size_t dimensions) {
@@ -128,19 +128,19 @@ void check_own_concepts(std::span<const OwnConcept> own, std::size_t dimensions)
   }
 }
 
-Admission::Admission(storage::Settings& settings, const std::vector<std::string>& fields)
-    : settings_(settings), fields_(fields.begin(), fields.end()) {}
+Admission::Admission(storage::Manifest& manifest, const std::vector<std::string>& fields)
+    : manifest_(manifest), fields_(fields.begin(), fields.end()) {}
 
 std::string Admission::identify(const Item& item, const Place& place) {
-  check_vector(item.vector, settings_.dimensions, settings_.metric, place);
+  check_vector(item.vector, manifest_.dimensions, manifest_.metric, place);
   if (item.id.empty()) {
-    if (!settings_.numbered)
+    if (!manifest_.numbered)
       reject(place, "the item has no id, but others have: give it one, in an id column or with `meta`");
-    return std::to_string(settings_.next_number++);
+    return std::to_string(manifest_.next_number++);
   }
   if (item.id.size() > kMaxIdBytes) reject(place, std::format("the id is longer than {} bytes", kMaxIdBytes));
   if (!compute::is_utf8(item.id)) reject(place, "the id is not UTF-8 text");
-  settings_.numbered = settings_.numbered && was_given_out(item.id, settings_);
+  manifest_.numbered = manifest_.numbered && was_given_out(item.id, manifest_);
   return item.id;
 }
 

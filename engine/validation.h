@@ -25,12 +25,12 @@ using Place = std::function<std::string()>;
 void check_dimensions(std::size_t dimensions, const Place& place);
 void check_vector(std::span<const float> vector, std::size_t dimensions, Metric metric, const Place& place);
 
-void check_query(const storage::Settings& settings, std::span<const float> query, const Place& place);
-compute::MatrixView check_queries(const storage::Settings& settings, std::span<const float> queries,
+void check_query(const storage::Manifest& manifest, std::span<const float> query, const Place& place);
+compute::MatrixView check_queries(const storage::Manifest& manifest, std::span<const float> queries,
                                   std::string_view noun = "query");
 
 // Throws kConflict unless the fingerprint is empty or the dictionary's.
-void check_dictionary(const storage::Settings& settings, std::string_view fingerprint);
+void check_dictionary(const storage::Manifest& manifest, std::string_view fingerprint);
 
 void check_model(const ModelRecord& model, std::size_t dimensions);
 void check_own_concepts(std::span<const OwnConcept> own, std::size_t dimensions);
@@ -38,8 +38,8 @@ void check_own_concepts(std::span<const OwnConcept> own, std::size_t dimensions)
 // Checks items for one build or batch, and numbers those that have no id.
 class Admission {
  public:
-  // `fields` are those that the store has. `settings` keeps the count of numbers given out.
-  Admission(storage::Settings& settings, const std::vector<std::string>& fields);
+  // `fields` are those that the store has. `manifest` keeps the count of numbers given out.
+  Admission(storage::Manifest& manifest, const std::vector<std::string>& fields);
 
   // Returns the item's id.
   std::string identify(const Item& item, const Place& place);
@@ -54,7 +54,7 @@ class Admission {
   std::string record(Item item, const Place& place);
 
  private:
-  storage::Settings& settings_;
+  storage::Manifest& manifest_;
   std::set<std::string, compute::LessIgnoringCase> fields_;
 };
 

@@ -14,28 +14,28 @@ namespace {
 
 using index::Row;
 using index::Snapshot;
-using storage::Serial;
+using storage::SequenceNumber;
 
 class Comparison {
  public:
   Comparison(const Snapshot& snapshot, const storage::View& view, const compute::Job& job)
-      : snapshot_(snapshot), view_(view), job_(job), all_{0, snapshot.settings.next_serial} {}
+      : snapshot_(snapshot), view_(view), job_(job), all_{0, snapshot.manifest.next_sequence} {}
 
   void run() {
-    storage::scan_items(view_, all_, [&](Serial serial, std::string_view record) {
-      compare("item", serial, [&](Row row) {
+    storage::scan_items(view_, all_, [&](SequenceNumber sequence, std::string_view record) {
+      compare("item", sequence, [&](Row row) {
         return snapshot_.record(row) == record && snapshot_.find(storage::decode_id(record)) == row;
       });
     });
     finish("items", snapshot_.items());
-    storage::scan_vectors(view_, all_, [&](Serial serial, std::string_view bytes) {
-      compare("vector", serial, [&](Row row) {
+    storage::scan_vectors(view_, all_, [&](SequenceNumber sequence, std::string_view bytes) {
+      compare("vector", sequence, [&](Row row) {
         return std::ranges::equal(std::as_bytes(snapshot_.vector(row)), std::as_bytes(std::span(bytes)));
       });
     });
     finish("vectors", snapshot_.items());
-    storage::scan_codes(view_, 0, all_, [&](Serial serial, compute::SparseView code) {
-      compare("code", serial, [&](Row row) {
+    storage::scan_codes(view_, 0, all_, [&](SequenceNumber sequence, compute::SparseView code) {
+      compare("code", sequence, [&](Row row) {
         const compute::SparseView indexed = snapshot_.encoded(row).code;
         return std::ranges::equal(indexed.numbers, code.numbers) && std::ranges::equal(indexed.values, code.values);
       });
@@ -50,14 +50,14 @@ class Comparison {
  private:
   [[noreturn]] void differs(std::string_view how) const { throw index::Damage(snapshot_.generation.index(), how); }
 
-  void count(std::string_view kind, Serial serial, bool agrees) {
-    if (!agrees) differs(std::format("disagrees with the {} of serial {}", kind, serial));
+  void count(std::string_view kind, SequenceNumber sequence, bool agrees) {
+    if (!agrees) differs(std::format("disagrees with the {} of sequence {}", kind, sequence));
     if (++seen_ % 65536 == 0) job_.report(std::format("comparing each {}", kind), seen_, 0);
   }
 
-  void compare(std::string_view kind, Serial serial, const std::function<bool(Row)>& agrees) {
-    const auto row = snapshot_.find(serial);
-    count(kind, serial, row && agrees(*row));
+  void compare(std::string_view kind, SequenceNumber sequence, const std::function<bool(Row)>& agrees) {
+    const auto row = snapshot_.find(sequence);
+    count(kind, sequence, row && agrees(*row));
   }
 
   void finish(std::string_view kinds, std::size_t indexed) {
@@ -67,14 +67,14 @@ class Comparison {
 
   void compare_pairs() {
     auto segment = snapshot_.segments.begin();
-    storage::scan_pairs(view_, all_, [&](Serial serial, const storage::PairRecord& record) {
-      while (serial >= segment->record.range.end) ++segment;
+    storage::scan_pairs(view_, all_, [&](SequenceNumber sequence, const storage::PairRecord& record) {
+      while (sequence >= segment->record.range.end) ++segment;
       const index::Pairs& pairs = *segment->pairs;
-      const auto pair = pairs.find(serial);
+      const auto pair = pairs.find(sequence);
       count(
-          "pair", serial,
-          pair && snapshot_.is_live(*segment, *pair) && snapshot_.serial(pairs.ends()[*pair][0]) == record.a &&
-              snapshot_.serial(pairs.ends()[*pair][1]) == record.b &&
+          "pair", sequence,
+          pair && snapshot_.is_live(*segment, *pair) && snapshot_.sequence(pairs.ends()[*pair][0]) == record.a &&
+              snapshot_.sequence(pairs.ends()[*pair][1]) == record.b &&
               std::ranges::equal(pairs.explanations()[*pair], index::quantise_explanation(record.explanation.view())));
     });
   }

@@ -42,10 +42,10 @@ void Writer::open(const Progress& progress) {
   database_ = std::make_unique<Database>(generation.records(), Database::Access::kWrite);
   const auto view = database_->view();
   Snapshot snapshot = load_records(generation, *view, known.get());
-  next_file_ = snapshot.settings.next_file;
+  next_file_ = snapshot.manifest.next_file;
   try {
     load_index(snapshot, *view, nullptr, compute::Job(job_.threads()));
-    generation.acknowledge(snapshot.settings.writes);
+    generation.acknowledge(snapshot.manifest.writes);
     index::discard_other_files(snapshot);
     published_.set(std::make_shared<Snapshot>(std::move(snapshot)));
   } catch (const index::Damage&) {
@@ -73,27 +73,27 @@ void Writer::apply_changes(const Changes& changes, Snapshot& next, storage::Tran
   const SharedSnapshot before = published_.get();
   apply(changes, next, transaction, file, job_.reporting_to(progress));
   mark_for_review(*before, changes.removed_items, next, transaction);
-  const storage::Range serials{before->settings.next_serial, next.settings.next_serial};
-  if (serials.first < serials.end && next.generation.pending_rebuild())
-    storage::put_journal_entry(transaction, serials, changes.journal);
+  const storage::Range sequences{before->manifest.next_sequence, next.manifest.next_sequence};
+  if (sequences.first < sequences.end && next.generation.pending_rebuild())
+    storage::put_journal_entry(transaction, sequences, changes.journal);
 }
 
 void Writer::commit(storage::Transaction& transaction, Snapshot next) {
   remember_fields(next, transaction);
-  const auto before = next.settings.segments;
+  const auto before = next.manifest.segments;
   indexing::list_segments(next);
   // New cells come with a segment that starts at 0, which leaves nothing for removals to refer to.
-  if (before.empty() || before[0] != next.settings.segments[0])
-    storage::erase_removals(transaction, next.settings.segments[0].range);
-  ++next.settings.writes;
-  storage::put_settings(transaction, next.settings);
+  if (before.empty() || before[0] != next.manifest.segments[0])
+    storage::erase_tombstones(transaction, next.manifest.segments[0].range);
+  ++next.manifest.writes;
+  storage::put_manifest(transaction, next.manifest);
 
   const bool was_broken = std::exchange(must_reopen_, true);
   transaction.commit();
   const auto snapshot = std::make_shared<const Snapshot>(std::move(next));
   published_.set(snapshot);
-  snapshot->generation.acknowledge(snapshot->settings.writes);
-  if (before != snapshot->settings.segments) {
+  snapshot->generation.acknowledge(snapshot->manifest.writes);
+  if (before != snapshot->manifest.segments) {
     index::discard_other_files(*snapshot);
     set_merge_failure({});
   }
@@ -106,7 +106,7 @@ WriteResult Writer::write(const Batch& batch, const Progress& progress, const st
   in_turn([&] {
     const SharedSnapshot before = published_.get();
     Snapshot next = *before;
-    Changes changes = resolve(batch, *before, next.settings);
+    Changes changes = resolve(batch, *before, next.manifest);
     const bool anew = needs_new_cells(changes, next);
     if (anew) cancel_merge();
     const auto transaction = database_->transaction();
@@ -131,7 +131,7 @@ void Writer::rename(const std::function<std::vector<ConceptName>(const Snapshot&
   in_turn([&] {
     Snapshot next = *published_.get();
     next.spaces.set_sae(next.sae().with_names(choose(next)));
-    ++next.settings.names_version;
+    ++next.manifest.names_version;
     const auto transaction = database_->transaction();
     storage::put_names(*transaction, 0, next.sae().names());
     commit(*transaction, std::move(next));
@@ -143,25 +143,25 @@ void Writer::redefine(const std::function<std::vector<OwnConcept>(const Snapshot
     Snapshot next = *published_.get();
     next.sae();
     const std::vector<OwnConcept> own = choose(next);
-    check_own_concepts(own, next.settings.dimensions);
+    check_own_concepts(own, next.manifest.dimensions);
     next.set_own_concepts(own);
-    ++next.settings.names_version;
+    ++next.manifest.names_version;
     const auto transaction = database_->transaction();
     storage::put_own_concepts(*transaction, own);
     commit(*transaction, std::move(next));
   });
 }
 
-void Writer::give(const Gift& gift, const Progress& progress) {
+void Writer::give(const ExternalChange& change, const Progress& progress) {
   in_turn([&] {
     const SharedSnapshot before = published_.get();
     Snapshot next = *before;
-    const Batch batch = engine::give(gift, next);
-    ++next.settings.names_version;
+    const Batch batch = engine::give(change, next);
+    ++next.manifest.names_version;
     const auto transaction = database_->transaction();
     storage::put_given_spaces(*transaction, next.given_spaces());
     if (!batch.changes().empty())
-      apply_changes(resolve(batch, *before, next.settings), next, *transaction, 0, progress);
+      apply_changes(resolve(batch, *before, next.manifest), next, *transaction, 0, progress);
     commit(*transaction, std::move(next));
     start_merge_if_due();
   });
@@ -171,7 +171,7 @@ void Writer::set_geo_model(std::string_view record, const Progress& progress) {
   in_turn([&] {
     cancel_merge();
     Snapshot next = *published_.get();
-    ++next.settings.names_version;
+    ++next.manifest.names_version;
     const auto transaction = database_->transaction();
     storage::put_geo_model(*transaction, record);
     indexing::merge_into_files(next, 0, *transaction, next_file_++, job_.reporting_to(progress));
@@ -184,7 +184,7 @@ void Writer::remember(const ModelRecord& model) {
     ModelRecord& known = background.model;
     const std::string text_field = known.text_field.empty() ? model.text_field : known.text_field;
     if (known.folder.empty()) {
-      check_model(model, published_.get()->settings.dimensions);
+      check_model(model, published_.get()->manifest.dimensions);
       known = model;
     }
     known.text_field = text_field;
@@ -203,11 +203,11 @@ void Writer::change_background(const std::function<void(storage::Background&)>& 
   });
 }
 
-void Writer::continue_numbering(const storage::Settings& settings) {
+void Writer::continue_numbering(const storage::Manifest& manifest) {
   in_turn([&] {
     Snapshot next = *published_.get();
-    next.settings.numbered = settings.numbered;
-    next.settings.next_number = settings.next_number;
+    next.manifest.numbered = manifest.numbered;
+    next.manifest.next_number = manifest.next_number;
     commit(*database_->transaction(), std::move(next));
   });
 }
@@ -238,7 +238,7 @@ CompactionResult Writer::compact(const Progress& progress) {
     Snapshot next = *published_.get();
     auto transaction = database_->transaction();
     result = scrub(next, *transaction);
-    ++next.settings.compactions;
+    ++next.manifest.compactions;
     storage::make_folder(next.generation.index());
     indexing::merge_into_files(next, 0, *transaction, next_file_++, job_.reporting_to(progress));
     // The journal holds the ids of removed items. Without it, an interrupted rebuild is refused when it is repeated.
@@ -290,11 +290,11 @@ void Writer::install_merge() {
 
 void Writer::commit_merge(Snapshot next) {
   const SharedSnapshot latest = published_.get();
-  next.settings = latest->settings;
+  next.manifest = latest->manifest;
   next.share_concepts(*latest);
   const auto transaction = database_->transaction();
-  if (next.end_serial() < next.settings.next_serial) {
-    index::add_segment(next, *transaction, next.settings.next_serial, 0, compute::Job(1));
+  if (next.end_sequence() < next.manifest.next_sequence) {
+    index::add_segment(next, *transaction, next.manifest.next_sequence, 0, compute::Job(1));
   }
   commit(*transaction, std::move(next));
 }

@@ -40,7 +40,7 @@ class Writer {
   // Likewise replaces the user's own concepts.
   void redefine(const std::function<std::vector<OwnConcept>(const index::Snapshot&)>& choose);
 
-  void give(const Gift& gift, const Progress& progress);
+  void give(const ExternalChange& change, const Progress& progress);
 
   // Takes its bytes, and indexes all items anew.
   void set_geo_model(std::string_view record, const Progress& progress);
@@ -50,8 +50,8 @@ class Writer {
 
   void change_background(const std::function<void(storage::Background&)>& change);
 
-  // Numbers items without ids as the store with these settings would.
-  void continue_numbering(const storage::Settings& settings);
+  // Numbers items without ids as the store with these manifest would.
+  void continue_numbering(const storage::Manifest& manifest);
 
   // Moves to the store's current generation, and returns whether that was another.
   bool refresh();

@@ -26,7 +26,7 @@ Matrix draw_sample(const VectorScan& scan, Metric metric, std::size_t items, std
   Matrix sample(std::min(items, cell_count(items) * kSamplesPerCell), width);
   compute::Random random(0);
   std::size_t taken = 0;
-  scan([&](storage::Serial /*serial*/, std::string_view bytes) {
+  scan([&](storage::SequenceNumber /*sequence*/, std::string_view bytes) {
     if (items == 0) return;
     if (random.below(items--) >= sample.rows() - taken) return;
     const auto row = sample[taken++];
@@ -143,12 +143,12 @@ IndexFile Cells::write(const Geometry& geometry, Matrix centroids, compute::Matr
   const std::size_t width = geometry.width();
   const std::span<const float> centre = geometry.centre();
   IndexWriter out(address, "cells");
-  const auto nibbles = out.add<std::uint8_t>("nibbles", count * width / 2);
+  const auto sq4 = out.add<std::uint8_t>("sq4", count * width / 2);
   const auto factors = out.add<compute::RowFactors>("factors", count);
   const auto squared_lengths = out.add<float>("squared lengths", count);
   for (std::size_t cell = 0; cell < count; ++cell) {
-    factors[cell].step = compute::quantise_nibbles(centroids[cell], &nibbles[cell * width / 2]);
-    compute::restore_nibbles(&nibbles[cell * width / 2], factors[cell].step, centroids[cell]);
+    factors[cell].step = compute::encode_sq4(centroids[cell], &sq4[cell * width / 2]);
+    compute::decode_sq4(&sq4[cell * width / 2], factors[cell].step, centroids[cell]);
     squared_lengths[cell] = compute::dot(centroids[cell], centroids[cell]);
   }
   const std::vector<float> spreads = spreads_of(sample, centroids.view(), job);
@@ -161,10 +161,10 @@ IndexFile Cells::write(const Geometry& geometry, Matrix centroids, compute::Matr
     const float length = std::sqrt(centre_length + 2 * factors[cell].bias + squared_lengths[cell] + spreads[cell]);
     if (length > 0) factors[cell].bias += spreads[cell] / 2 * (measures.typical_length / length);
   }
-  const auto signs = out.add<std::uint8_t>("signs", compute::sign_bytes(count, width));
+  const auto binary_codes = out.add<std::uint8_t>("binary_codes", compute::binary_code_bytes(count, width));
   const std::vector<float> origin(width);
   for (std::size_t cell = 0; cell < count; ++cell)
-    compute::put_signs(centroids[cell], origin, factors[cell].bias, cell, signs.data());
+    compute::put_binary_code(centroids[cell], origin, factors[cell].bias, cell, binary_codes.data());
   measures.radius = std::sqrt(measures.radius);
   out.add("centre", centre);
   out.add<Measures>("measures", 1)[0] = measures;
@@ -175,13 +175,13 @@ Cells::Cells(IndexFile file, Metric metric)
     : file_(std::move(file)),
       measures_(file_.array<Measures>("measures")[0]),
       geometry_(metric, file_.array<float>("centre").all(), measures_.typical_length),
-      nibbles_(file_.array<std::uint8_t>("nibbles").all()),
+      sq4_(file_.array<std::uint8_t>("sq4").all()),
       factors_(file_.array<compute::RowFactors>("factors").all()),
-      signs_(file_.array<std::uint8_t>("signs").all()),
+      binary_codes_(file_.array<std::uint8_t>("binary_codes").all()),
       squared_lengths_(file_.array<float>("squared lengths").all()) {}
 
 void Cells::centroid(std::size_t cell, std::span<float> out) const {
-  compute::restore_nibbles(&nibbles_[cell * geometry_.width() / 2], factors_[cell].step, out);
+  compute::decode_sq4(&sq4_[cell * geometry_.width() / 2], factors_[cell].step, out);
 }
 
 Matrix Cells::all_centroids() const {
@@ -197,8 +197,7 @@ const compute::NearestCentroid& Cells::nearest() const {
 }
 
 Cells::OnGpu Cells::on(compute::Gpu& gpu) const {
-  return {{resident_.copy_of(gpu, nibbles_), resident_.copy_of(gpu, factors_)},
-          resident_.copy_of(gpu, squared_lengths_)};
+  return {{resident_.copy_of(gpu, sq4_), resident_.copy_of(gpu, factors_)}, resident_.copy_of(gpu, squared_lengths_)};
 }
 
 }  // namespace whyvec::index

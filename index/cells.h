@@ -26,8 +26,10 @@
 
 namespace whyvec::index {
 
-// Calls visit(serial, bytes) with each item's vector, by rising serial. The bytes are floats, with no alignment.
-using VectorScan = std::function<void(const std::function<void(storage::Serial, std::string_view bytes)>& visit)>;
+// Calls visit(sequence number, bytes) with each item's vector, by rising sequence number. The bytes are floats, with no
+// alignment.
+using VectorScan =
+    std::function<void(const std::function<void(storage::SequenceNumber, std::string_view bytes)>& visit)>;
 
 class Geometry {
  public:
@@ -72,8 +74,8 @@ class Cells {
   std::size_t size() const { return squared_lengths_.size(); }
 
   // A centroid's bias lifts z . centroid to the key that cells are visited by.
-  compute::NibbleRows centroids() const { return {nibbles_.data(), factors_.data()}; }
-  std::span<const std::uint8_t> signs() const { return signs_; }
+  compute::Sq4Rows centroids() const { return {sq4_.data(), factors_.data()}; }
+  std::span<const std::uint8_t> binary_codes() const { return binary_codes_; }
   float lift(std::size_t cell) const { return factors_[cell].bias; }
   float squared_length(std::size_t cell) const { return squared_lengths_[cell]; }
   void centroid(std::size_t cell, std::span<float> out) const;
@@ -85,7 +87,7 @@ class Cells {
   const compute::NearestCentroid& nearest() const;
 
   struct OnGpu {
-    compute::NibbleRows centroids;
+    compute::Sq4Rows centroids;
     const float* squared_lengths;
   };
   OnGpu on(compute::Gpu& gpu) const;
@@ -103,9 +105,9 @@ class Cells {
   IndexFile file_;
   Measures measures_;
   Geometry geometry_;
-  std::span<const std::uint8_t> nibbles_;
+  std::span<const std::uint8_t> sq4_;
   std::span<const compute::RowFactors> factors_;
-  std::span<const std::uint8_t> signs_;
+  std::span<const std::uint8_t> binary_codes_;
   std::span<const float> squared_lengths_;
   mutable std::once_flag nearest_once_;
   mutable std::unique_ptr<compute::NearestCentroid> nearest_;

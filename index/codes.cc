@@ -8,7 +8,7 @@ namespace whyvec::index {
 namespace {
 
 using compute::ConceptNumber;
-using storage::Serial;
+using storage::SequenceNumber;
 
 // A concept in this share of the rows gets a flat set of bits.
 constexpr std::size_t kCommon = 32;
@@ -18,16 +18,16 @@ struct CodesByRow {
   std::span<float> values;
 };
 
-// scan(visit) calls visit(serial, code), by rising serial.
+// scan(visit) calls visit(sequence number, code), by rising sequence number.
 template <class Scan>
 CodesByRow write_by_row(const Scan& scan, const Rows& rows, IndexWriter& out) {
-  const auto by_serial = rows.by_serial().all();
+  const auto by_sequence = rows.by_sequence().all();
   std::vector<std::uint32_t> lengths(rows.size());
   std::size_t i = 0;
   bool matched = true;
-  scan([&](Serial serial, compute::SparseView code) {
-    matched = matched && i < rows.size() && rows.serial(by_serial[i]) == serial;
-    if (matched) lengths[by_serial[i++]] = static_cast<std::uint32_t>(code.size());
+  scan([&](SequenceNumber sequence, compute::SparseView code) {
+    matched = matched && i < rows.size() && rows.sequence(by_sequence[i]) == sequence;
+    if (matched) lengths[by_sequence[i++]] = static_cast<std::uint32_t>(code.size());
   });
   if (!matched || i != rows.size())
     throw Error(ErrorCode::kCorruption, "items and codes do not match: restore a backup");
@@ -35,8 +35,8 @@ CodesByRow write_by_row(const Scan& scan, const Rows& rows, IndexWriter& out) {
   const auto numbers = out.add_runs<ConceptNumber>("numbers", lengths);
   const auto values = out.add<float>("values", numbers.values.size());
   i = 0;
-  scan([&](Serial /*serial*/, compute::SparseView code) {
-    const Row row = by_serial[i++];
+  scan([&](SequenceNumber /*sequence*/, compute::SparseView code) {
+    const Row row = by_sequence[i++];
     std::ranges::copy(code.numbers, numbers[row].begin());
     std::ranges::copy(code.values, values.subspan(numbers.starts[row]).begin());
   });

@@ -70,9 +70,9 @@ struct Postings {
 // One space's codes for a segment's rows: by row, and by concept.
 class Codes {
  public:
-  using Visit = std::function<void(storage::Serial, compute::SparseView)>;
+  using Visit = std::function<void(storage::SequenceNumber, compute::SparseView)>;
 
-  // scan(visit) gives each row's code, by rising serial. It is called twice.
+  // scan(visit) gives each row's code, by rising sequence number. It is called twice.
   static IndexFile build(const std::function<void(const Visit&)>& scan, std::size_t concepts, const Rows& rows,
                          const Address& address, std::string_view kind);
 

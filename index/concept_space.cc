@@ -18,7 +18,7 @@ const Codes& DerivedSpace::codes(const Segment& segment) const {
   std::vector<compute::SparseVector> by_row(items.size());
   encode(items, 0, by_row);
   const auto scan = [&](const Codes::Visit& visit) {
-    for (const Row row : items.by_serial().all()) visit(items.serial(row), by_row[row].view());
+    for (const Row row : items.by_sequence().all()) visit(items.sequence(row), by_row[row].view());
   };
   auto made = std::make_unique<Codes>(Codes::build(scan, concepts_.size(), *segment.rows, {}, "codes"));
   return *(codes_[segment.rows] = std::move(made));

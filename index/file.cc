@@ -74,7 +74,7 @@ IndexFile::IndexFile(const Address& address, std::string_view kind) : path_(addr
   Stamp stamp;
   in(version);
   if (version != kLayoutVersion) throw Outdated(path_);
-  in(stamp.generation, stamp.file, stamp.first_serial);
+  in(stamp.generation, stamp.file, stamp.first_sequence);
   if (stamp != address.stamp) throw Damage(path_, "belongs to another store or time");
   for (std::uint64_t left = in.varint(); left > 0; --left) {
     std::string name;
@@ -137,7 +137,7 @@ void IndexWriter::add_texts(const std::string& name, std::span<const std::string
 IndexFile IndexWriter::finish() {
   if (!file_) return std::move(filled_);
   storage::Encoder table;
-  table(kLayoutVersion, address_.stamp.generation, address_.stamp.file, address_.stamp.first_serial);
+  table(kLayoutVersion, address_.stamp.generation, address_.stamp.file, address_.stamp.first_sequence);
   table.varint(offsets_.size());
   for (const auto& [name, offset] : offsets_) table(name, offset, std::uint64_t{filled_.find(name).size()});
   filled_.memory_.clear();

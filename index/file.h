@@ -36,7 +36,7 @@ class Outdated : public Damage {
 struct Stamp {
   std::uint64_t generation = 0;
   std::uint64_t file = 0;
-  std::uint64_t first_serial = 0;
+  std::uint64_t first_sequence = 0;
 
   bool operator==(const Stamp&) const = default;
 };
@@ -94,7 +94,7 @@ class Array {
 
   Array part(std::size_t first, std::size_t count) const { return {values_.subspan(first, count), checksums_}; }
 
-  // The card's copy, which `resident` keeps. That must not outlive the file.
+  // The GPU's copy, which `resident` keeps. That must not outlive the file.
   const T* on(compute::Gpu& gpu, const compute::Resident& resident) const {
     return resident.copy_of(gpu, values_, [this] { return all(); });
   }

@@ -11,7 +11,7 @@ namespace {
 
 using compute::ConceptNumber;
 using storage::PairRecord;
-using storage::Serial;
+using storage::SequenceNumber;
 using Sketch = Pairs::Sketch;
 
 std::size_t list_of(ConceptNumber k, bool negative) { return 2 * std::size_t{k} + (negative ? 1 : 0); }
@@ -86,20 +86,21 @@ std::vector<Pairs::Component> quantise_explanation(compute::SparseView explanati
 }
 
 IndexFile Pairs::build(const storage::View& view, storage::Range range, std::size_t concepts,
-                       const std::function<Row(Serial)>& row_of, const Address& address, const compute::Job& job) {
+                       const std::function<Row(SequenceNumber)>& row_of, const Address& address,
+                       const compute::Job& job) {
   std::vector<std::uint32_t> lengths;
-  storage::scan_pairs(view, range, [&](Serial /*serial*/, const PairRecord& pair) {
+  storage::scan_pairs(view, range, [&](SequenceNumber /*sequence*/, const PairRecord& pair) {
     lengths.push_back(static_cast<std::uint32_t>(pair.explanation.size()));
   });
   IndexWriter out(address, "pairs");
   const auto ends = out.add<Ends>("ends", lengths.size());
-  const auto serials = out.add<Serial>("serials", lengths.size());
+  const auto sequences = out.add<SequenceNumber>("sequences", lengths.size());
   const auto explanations = out.add_runs<Component>("explanations", lengths);
   std::vector<PairNumber> own;
   PairNumber number = 0;
-  storage::scan_pairs(view, range, [&](Serial serial, const PairRecord& pair) {
+  storage::scan_pairs(view, range, [&](SequenceNumber sequence, const PairRecord& pair) {
     ends[number] = {row_of(pair.a), row_of(pair.b)};
-    serials[number] = serial;
+    sequences[number] = sequence;
     std::ranges::copy(quantise_explanation(pair.explanation.view()), explanations[number].begin());
     if (pair.own) own.push_back(number);
     ++number;
@@ -114,16 +115,16 @@ IndexFile Pairs::build(const storage::View& view, storage::Range range, std::siz
 Pairs::Pairs(IndexFile file)
     : file_(std::move(file)),
       ends_(file_.array<Ends>("ends")),
-      serials_(file_.array<Serial>("serials")),
+      sequences_(file_.array<SequenceNumber>("sequences")),
       own_(file_.array<PairNumber>("own")),
       explanations_(file_.runs<Component>("explanations")),
       lists_(file_.runs<Sketch>("lists")),
       by_row_(file_.array<std::uint32_t>("by row")) {}
 
-std::optional<PairNumber> Pairs::find(Serial serial) const {
+std::optional<PairNumber> Pairs::find(SequenceNumber sequence) const {
   const auto numbers = std::views::iota(PairNumber{0}, static_cast<PairNumber>(size()));
-  const auto found = std::ranges::lower_bound(numbers, serial, {}, [&](PairNumber pair) { return serials_[pair]; });
-  return found != numbers.end() && serials_[*found] == serial ? std::optional(*found) : std::nullopt;
+  const auto found = std::ranges::lower_bound(numbers, sequence, {}, [&](PairNumber pair) { return sequences_[pair]; });
+  return found != numbers.end() && sequences_[*found] == sequence ? std::optional(*found) : std::nullopt;
 }
 
 Array<Sketch> Pairs::list(ConceptNumber k, bool negative) const {

@@ -17,10 +17,10 @@
 
 namespace whyvec::index {
 
-// A pair's position within its segment, by rising serial.
+// A pair's position within its segment, by rising sequence number.
 using PairNumber = std::uint32_t;
 
-// The pairs of a range of serials, with their explanation vectors at unit length.
+// The pairs of a range of sequence numbers, with their explanation vectors at unit length.
 class Pairs {
  public:
   // Rows of the whole snapshot, in this segment or an earlier one.
@@ -32,7 +32,7 @@ class Pairs {
   using Sketch = compute::Sketch;
 
   static IndexFile build(const storage::View& view, storage::Range range, std::size_t concepts,
-                         const std::function<Row(storage::Serial)>& row_of, const Address& address,
+                         const std::function<Row(storage::SequenceNumber)>& row_of, const Address& address,
                          const compute::Job& job);
 
   explicit Pairs(IndexFile file);
@@ -41,8 +41,8 @@ class Pairs {
   std::size_t size() const { return ends_.size(); }
   const Array<Ends>& ends() const { return ends_; }
   const Runs<Component>& explanations() const { return explanations_; }
-  storage::Serial serial(PairNumber pair) const { return serials_[pair]; }
-  std::optional<PairNumber> find(storage::Serial serial) const;
+  storage::SequenceNumber sequence(PairNumber pair) const { return sequences_[pair]; }
+  std::optional<PairNumber> find(storage::SequenceNumber sequence) const;
 
   // Those that users added, in rising order.
   std::span<const PairNumber> own() const { return own_.all(); }
@@ -58,7 +58,7 @@ class Pairs {
  private:
   IndexFile file_;
   Array<Ends> ends_;
-  Array<storage::Serial> serials_;
+  Array<storage::SequenceNumber> sequences_;
   Array<PairNumber> own_;
   Runs<Component> explanations_;
   Runs<Sketch> lists_;

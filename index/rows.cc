@@ -15,7 +15,7 @@
 namespace whyvec::index {
 namespace {
 
-using storage::Serial;
+using storage::SequenceNumber;
 
 void copy_floats(std::string_view bytes, std::span<float> out) {
   bytes.copy(reinterpret_cast<char*>(out.data()), out.size_bytes());
@@ -25,7 +25,7 @@ std::size_t hash_of(std::string_view id) {
   return crc32c::Crc32c(id.data(), id.size()) * 0x9E37'79B9'7F4A'7C15U >> 32U;
 }
 
-// Vectors named `in_order` follow the records: by rising serial.
+// Vectors named `in_order` follow the records: by rising sequence number.
 class RowsBuilder {
  public:
   RowsBuilder(const storage::View& view, const VectorScan& vectors, storage::Range range, const Cells& cells,
@@ -39,28 +39,28 @@ class RowsBuilder {
         out_(address, "rows") {}
 
   IndexFile build() {
-    storage::scan_items(view_, range_, [&](Serial serial, std::string_view record) {
-      serials_in_order_.push_back(serial);
+    storage::scan_items(view_, range_, [&](SequenceNumber sequence, std::string_view record) {
+      sequences_in_order_.push_back(sequence);
       lengths_in_order_.push_back(static_cast<std::uint32_t>(record.size()));
     });
     lay_out(assign_cells());
     write_vectors();
     write_records();
     // A range that starts at 0 has nothing before it to remove from.
-    out_.add("removed", range_.first == 0 ? std::vector<Serial>() : storage::read_removals(view_, range_));
+    out_.add("removed", range_.first == 0 ? std::vector<SequenceNumber>() : storage::read_tombstones(view_, range_));
     return out_.finish();
   }
 
  private:
-  std::size_t size() const { return serials_in_order_.size(); }
+  std::size_t size() const { return sequences_in_order_.size(); }
 
   // Calls visit(i, bytes) with the vector of the i-th item.
   template <class Visit>
   void scan_vectors(const Visit& visit) const {
     std::size_t i = 0;
     bool matched = true;
-    vectors_([&](Serial serial, std::string_view bytes) {
-      matched = matched && i < size() && serials_in_order_[i] == serial;
+    vectors_([&](SequenceNumber sequence, std::string_view bytes) {
+      matched = matched && i < size() && sequences_in_order_[i] == sequence;
       if (matched) visit(i++, bytes);
     });
     if (!matched || i != size())
@@ -106,11 +106,11 @@ class RowsBuilder {
     out_.add("block starts", block_starts_);
     out_.add("block cells", block_cells_);
 
-    rows_in_order_ = out_.add<Row>("by serial", size());
-    const auto serials = out_.add<Serial>("serials", size());
+    rows_in_order_ = out_.add<Row>("by sequence", size());
+    const auto sequences = out_.add<SequenceNumber>("sequences", size());
     for (std::size_t i = 0; i < size(); ++i) {
       rows_in_order_[i] = next[cells_in_order[i]]++;
-      serials[rows_in_order_[i]] = serials_in_order_[i];
+      sequences[rows_in_order_[i]] = sequences_in_order_[i];
     }
   }
 
@@ -121,9 +121,9 @@ class RowsBuilder {
     scan_vectors(
         [&](std::size_t i, std::string_view bytes) { copy_floats(bytes, vectors.subspan(rows_in_order_[i] * d, d)); });
 
-    const auto nibbles = out_.add<std::uint8_t>("nibbles", size() * width / 2);
+    const auto sq4 = out_.add<std::uint8_t>("sq4", size() * width / 2);
     const auto factors = out_.add<compute::RowFactors>("factors", size());
-    const auto signs = out_.add<std::uint8_t>("signs", compute::sign_bytes(size(), width));
+    const auto binary_codes = out_.add<std::uint8_t>("binary_codes", compute::binary_code_bytes(size(), width));
     const auto quantise = [&](std::size_t first, std::size_t end) {
       compute::Matrix scratch(3, width);
       const auto centroid = scratch[0];
@@ -135,9 +135,9 @@ class RowsBuilder {
           geometry_.place_item(vectors.subspan(row * d, d), residual);
           const float offset = geometry_.offset(residual);
           compute::combine(1, residual, -1, centroid, residual);
-          compute::put_signs(residual, centroid, offset, row, signs.data());
-          float step = compute::quantise_nibbles(residual, &nibbles[row * width / 2]);
-          compute::restore_nibbles(&nibbles[row * width / 2], 1, restored);
+          compute::put_binary_code(residual, centroid, offset, row, binary_codes.data());
+          float step = compute::encode_sq4(residual, &sq4[row * width / 2]);
+          compute::decode_sq4(&sq4[row * width / 2], 1, restored);
           // This step leaves the error at right angles to the residual, so that a near query's estimate has no bias.
           if (step > 0) step = compute::dot(residual, residual) / compute::dot(residual, restored);
           // With the centroid's product with the error known, only the query's way from the centroid meets it.
@@ -153,7 +153,7 @@ class RowsBuilder {
     for (std::size_t i = 0; i < size(); ++i) lengths[rows_in_order_[i]] = lengths_in_order_[i];
     const auto records = out_.add_runs<char>("records", lengths);
     std::size_t i = 0;
-    storage::scan_items(view_, range_, [&](Serial /*serial*/, std::string_view record) {
+    storage::scan_items(view_, range_, [&](SequenceNumber /*sequence*/, std::string_view record) {
       std::ranges::copy(record, records[rows_in_order_[i++]].begin());
     });
     ColumnsBuilder columns;
@@ -178,7 +178,7 @@ class RowsBuilder {
   const Geometry& geometry_;
   const compute::Job& job_;
   IndexWriter out_;
-  std::vector<Serial> serials_in_order_;
+  std::vector<SequenceNumber> sequences_in_order_;
   std::vector<std::uint32_t> lengths_in_order_;
   std::span<Row> rows_in_order_;
   std::vector<Row> block_starts_;
@@ -201,12 +201,12 @@ Rows::Rows(IndexFile file, const Cells& cells)
       block_cells_(file_.array<std::uint32_t>("block cells").all()),
       row_blocks_(file_.array<std::uint32_t>("row blocks")),
       vectors_(file_.array<float>("vectors")),
-      nibbles_(file_.array<std::uint8_t>("nibbles")),
+      sq4_(file_.array<std::uint8_t>("sq4")),
       factors_(file_.array<compute::RowFactors>("factors")),
-      signs_(file_.array<std::uint8_t>("signs")),
+      binary_codes_(file_.array<std::uint8_t>("binary_codes")),
       records_(file_.runs<char>("records")),
-      serials_(file_.array<Serial>("serials")),
-      by_serial_(file_.array<Row>("by serial")),
+      sequences_(file_.array<SequenceNumber>("sequences")),
+      by_sequence_(file_.array<Row>("by sequence")),
       by_id_(file_.array<Row>("by id")),
       columns_(read_columns(file_)),
       places_(file_) {}
@@ -214,20 +214,20 @@ Rows::Rows(IndexFile file, const Cells& cells)
 Rows::OnGpu Rows::on(compute::Gpu& gpu) const {
   return {resident_.copy_of(gpu, cell_blocks_),
           resident_.copy_of(gpu, block_starts_),
-          {nibbles_.on(gpu, resident_), factors_.on(gpu, resident_)}};
+          {sq4_.on(gpu, resident_), factors_.on(gpu, resident_)}};
 }
 
-std::optional<Row> Rows::find(Serial serial) const {
+std::optional<Row> Rows::find(SequenceNumber sequence) const {
   if (size() == 0) return std::nullopt;
-  // Serials are distinct, so an item is no further along than its serial is from the first. In a fresh build it is
-  // there.
-  const std::size_t furthest = std::min<Serial>(serial - serials_[by_serial_[0]], size() - 1);
-  if (serials_[by_serial_[furthest]] == serial) return by_serial_[furthest];
+  // Sequence numbers are distinct, so an item is no further along than its sequence number is from the first. In a
+  // fresh build it is there.
+  const std::size_t furthest = std::min<SequenceNumber>(sequence - sequences_[by_sequence_[0]], size() - 1);
+  if (sequences_[by_sequence_[furthest]] == sequence) return by_sequence_[furthest];
   const auto positions = std::views::iota(std::size_t{0}, furthest);
   const auto found =
-      std::ranges::lower_bound(positions, serial, {}, [&](std::size_t i) { return serials_[by_serial_[i]]; });
-  if (found == positions.end() || serials_[by_serial_[*found]] != serial) return std::nullopt;
-  return by_serial_[*found];
+      std::ranges::lower_bound(positions, sequence, {}, [&](std::size_t i) { return sequences_[by_sequence_[i]]; });
+  if (found == positions.end() || sequences_[by_sequence_[*found]] != sequence) return std::nullopt;
+  return by_sequence_[*found];
 }
 
 std::optional<Row> Rows::find(std::string_view id) const {

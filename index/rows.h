@@ -20,7 +20,8 @@
 
 namespace whyvec::index {
 
-// The items of a range of serials, in cell order: their vectors, exact and quantised, their ids and their metadata.
+// The items of a range of sequence numbers, in cell order: their vectors, exact and quantised, their ids and their
+// metadata.
 class Rows {
  public:
   static IndexFile build(const storage::View& view, const VectorScan& vectors, storage::Range range, const Cells& cells,
@@ -29,7 +30,7 @@ class Rows {
   Rows(IndexFile file, const Cells& cells);
 
   const IndexFile& file() const { return file_; }
-  std::size_t size() const { return serials_.size(); }
+  std::size_t size() const { return sequences_.size(); }
 
   std::size_t blocks() const { return block_cells_.size(); }
   Block block(std::uint32_t number) const {
@@ -50,32 +51,33 @@ class Rows {
   }
 
   // Only rows of blocks that check_quantised() has seen may be scored.
-  compute::NibbleRows quantised() const { return {nibbles_.unchecked().data(), factors_.unchecked().data()}; }
+  compute::Sq4Rows quantised() const { return {sq4_.unchecked().data(), factors_.unchecked().data()}; }
   void check_quantised(const Block& block) const {
     if (checked_[block.number].load(std::memory_order_relaxed)) return;
-    nibbles_.read(block.first * row_bytes_, block.rows * row_bytes_);
+    sq4_.read(block.first * row_bytes_, block.rows * row_bytes_);
     factors_.read(block.first, block.rows);
     checked_[block.number].store(true, std::memory_order_relaxed);
   }
 
   void prefetch_quantised(Row row) const {
-    compute::prefetch(nibbles_.unchecked().subspan(row * row_bytes_, row_bytes_));
+    compute::prefetch(sq4_.unchecked().subspan(row * row_bytes_, row_bytes_));
     __builtin_prefetch(&factors_.unchecked()[row]);
   }
 
-  // The tiles that hold a block's signs. The first and the last may hold other rows too.
-  Array<std::uint8_t> signs(const Block& block) const {
+  // The tiles that hold a block's binary codes. The first and the last may hold other rows too.
+  Array<std::uint8_t> binary_codes(const Block& block) const {
     const std::size_t size = compute::tile_bytes(2 * row_bytes_);
     const std::size_t first = block.first / compute::kTileRows;
-    return signs_.part(first * size, (compute::ceil_div(block.first + block.rows, compute::kTileRows) - first) * size);
+    return binary_codes_.part(first * size,
+                              (compute::ceil_div(block.first + block.rows, compute::kTileRows) - first) * size);
   }
 
   // As storage::encode_item() makes it.
   std::string_view record(Row row) const { return as_text(records_[row]); }
 
-  storage::Serial serial(Row row) const { return serials_[row]; }
-  const Array<Row>& by_serial() const { return by_serial_; }
-  std::optional<Row> find(storage::Serial serial) const;
+  storage::SequenceNumber sequence(Row row) const { return sequences_[row]; }
+  const Array<Row>& by_sequence() const { return by_sequence_; }
+  std::optional<Row> find(storage::SequenceNumber sequence) const;
   std::optional<Row> find(std::string_view id) const;
 
   const Columns& columns() const { return columns_; }
@@ -84,13 +86,15 @@ class Rows {
   const Places& places() const { return places_; }
 
   // What this range removed from earlier ones.
-  std::span<const storage::Serial> removed() const { return file_.array<storage::Serial>("removed").all(); }
+  std::span<const storage::SequenceNumber> removed() const {
+    return file_.array<storage::SequenceNumber>("removed").all();
+  }
 
   // What a scan on a GPU reads.
   struct OnGpu {
     const std::uint32_t* cell_blocks;
     const Row* block_starts;
-    compute::NibbleRows quantised;
+    compute::Sq4Rows quantised;
   };
   OnGpu on(compute::Gpu& gpu) const;
   const float* vectors_on(compute::Gpu& gpu) const { return vectors_.on(gpu, resident_); }
@@ -108,12 +112,12 @@ class Rows {
   mutable std::vector<std::atomic<bool>> checked_ = std::vector<std::atomic<bool>>(blocks());
   Array<std::uint32_t> row_blocks_;
   Array<float> vectors_;
-  Array<std::uint8_t> nibbles_;
+  Array<std::uint8_t> sq4_;
   Array<compute::RowFactors> factors_;
-  Array<std::uint8_t> signs_;
+  Array<std::uint8_t> binary_codes_;
   Runs<char> records_;
-  Array<storage::Serial> serials_;
-  Array<Row> by_serial_;
+  Array<storage::SequenceNumber> sequences_;
+  Array<Row> by_sequence_;
   Array<Row> by_id_;  // A hash table with linear probing, of rows plus one.
   Columns columns_;
   Places places_;

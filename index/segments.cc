@@ -11,7 +11,7 @@
 namespace whyvec::index {
 namespace {
 
-using storage::Serial;
+using storage::SequenceNumber;
 
 constexpr std::string_view kSaeCodes = "codes0";
 
@@ -20,20 +20,20 @@ Address address_of(const Snapshot& snapshot, const storage::SegmentRecord& recor
 }
 
 // Other snapshots share a segment's marks, so they are copied before the first change.
-void mark_removed(Segment& segment, std::span<const Serial> removed) {
+void mark_removed(Segment& segment, std::span<const SequenceNumber> removed) {
   std::shared_ptr<Bits> rows;
   std::shared_ptr<Bits> pairs;
   const auto own = [](std::shared_ptr<Bits>& copy, std::shared_ptr<const Bits>& shared, std::size_t size) -> Bits& {
     if (!copy) shared = copy = shared ? std::make_shared<Bits>(*shared) : std::make_shared<Bits>(size);
     return *copy;
   };
-  for (const Serial serial : removed) {
-    if (serial < segment.record.range.first || serial >= segment.record.range.end) continue;
-    if (const auto row = segment.rows->find(serial)) {
+  for (const SequenceNumber sequence : removed) {
+    if (sequence < segment.record.range.first || sequence >= segment.record.range.end) continue;
+    if (const auto row = segment.rows->find(sequence)) {
       if (!segment.is_live(*row)) continue;
       own(rows, segment.dead_rows, segment.rows->size()).set(*row);
       ++segment.dead;
-    } else if (const auto pair = segment.pairs ? segment.pairs->find(serial) : std::nullopt) {
+    } else if (const auto pair = segment.pairs ? segment.pairs->find(sequence) : std::nullopt) {
       own(pairs, segment.dead_pairs, segment.pairs->size()).set(*pair);
     }
   }
@@ -69,16 +69,17 @@ void append(Snapshot& snapshot, const storage::SegmentRecord& record, IndexFile 
 
 }  // namespace
 
-void add_rows(Snapshot& snapshot, const storage::View& view, Serial end, std::uint64_t file, const compute::Job& job) {
-  const storage::SegmentRecord record{file, {snapshot.end_serial(), end}};
+void add_rows(Snapshot& snapshot, const storage::View& view, SequenceNumber end, std::uint64_t file,
+              const compute::Job& job) {
+  const storage::SegmentRecord record{file, {snapshot.end_sequence(), end}};
   const Address address = address_of(snapshot, record);
   const VectorScan scan = [&](const auto& visit) { storage::scan_vectors(view, record.range, visit); };
   if (snapshot.segments.empty()) {
     std::size_t items = 0;
-    storage::scan_items(view, record.range, [&](Serial /*serial*/, std::string_view /*record*/) { ++items; });
-    const Metric metric = snapshot.settings.metric;
+    storage::scan_items(view, record.range, [&](SequenceNumber /*sequence*/, std::string_view /*record*/) { ++items; });
+    const Metric metric = snapshot.manifest.metric;
     snapshot.cells =
-        std::make_shared<Cells>(Cells::build(scan, items, snapshot.settings.dimensions, metric, address, job), metric);
+        std::make_shared<Cells>(Cells::build(scan, items, snapshot.manifest.dimensions, metric, address, job), metric);
     snapshot.stop_rule = {};
   }
   append(snapshot, record, Rows::build(view, scan, record.range, *snapshot.cells, address, job));
@@ -103,11 +104,11 @@ void add_codes(Snapshot& snapshot, const storage::View& view, const compute::Job
   if (snapshot.geo()) add_geo_segment(snapshot, view, address, job);
 }
 
-void add_pairs(Snapshot& snapshot, const storage::View& view, Serial end, const compute::Job& job) {
+void add_pairs(Snapshot& snapshot, const storage::View& view, SequenceNumber end, const compute::Job& job) {
   Segment& segment = snapshot.segments.back();
   segment.record.range.end = end;
-  const auto row_of = [&](Serial serial) {
-    if (const auto row = snapshot.find(serial)) return *row;
+  const auto row_of = [&](SequenceNumber sequence) {
+    if (const auto row = snapshot.find(sequence)) return *row;
     throw Error(ErrorCode::kCorruption, "a pair has lost one of its items: restore a backup");
   };
   const std::size_t concepts = snapshot.spaces.empty() ? 0 : snapshot.sae().size();
@@ -115,7 +116,7 @@ void add_pairs(Snapshot& snapshot, const storage::View& view, Serial end, const 
       Pairs::build(view, segment.record.range, concepts, row_of, address_of(snapshot, segment.record), job));
 }
 
-void add_segment(Snapshot& snapshot, const storage::View& view, Serial end, std::uint64_t file,
+void add_segment(Snapshot& snapshot, const storage::View& view, SequenceNumber end, std::uint64_t file,
                  const compute::Job& job) {
   add_rows(snapshot, view, end, file, job);
   add_codes(snapshot, view, job);
@@ -133,7 +134,7 @@ void save_stop_rules(Snapshot& snapshot, const StopRule& rule, const StopRule& g
 void load_segment(Snapshot& snapshot, const storage::SegmentRecord& record) {
   const Address address = address_of(snapshot, record);
   if (snapshot.segments.empty()) {
-    snapshot.cells = std::make_shared<Cells>(IndexFile(address, "cells"), snapshot.settings.metric);
+    snapshot.cells = std::make_shared<Cells>(IndexFile(address, "cells"), snapshot.manifest.metric);
     const IndexFile effort(address, "effort");
     snapshot.stop_rule = effort.array<StopRule>("rules")[0];
     snapshot.geo_stop_rule = effort.array<StopRule>("rules")[1];

@@ -12,18 +12,18 @@ namespace whyvec::index {
 
 // A new segment is made in three steps, since a write derives codes from its rows, and pairs from its codes.
 
-// Starts a segment with the items from the snapshot's end to `end`, and applies the removals there. A first segment
+// Starts a segment with the items from the snapshot's end to `end`, and applies the tombstones there. A first segment
 // brings new cells. File number 0 keeps the segment in memory.
-void add_rows(Snapshot& snapshot, const storage::View& view, storage::Serial end, std::uint64_t file,
+void add_rows(Snapshot& snapshot, const storage::View& view, storage::SequenceNumber end, std::uint64_t file,
               const compute::Job& job);
 
 void add_codes(Snapshot& snapshot, const storage::View& view, const compute::Job& job);
 
 // Extends the segment's range to `end`, over pairs only.
-void add_pairs(Snapshot& snapshot, const storage::View& view, storage::Serial end, const compute::Job& job);
+void add_pairs(Snapshot& snapshot, const storage::View& view, storage::SequenceNumber end, const compute::Job& job);
 
 // All three steps.
-void add_segment(Snapshot& snapshot, const storage::View& view, storage::Serial end, std::uint64_t file,
+void add_segment(Snapshot& snapshot, const storage::View& view, storage::SequenceNumber end, std::uint64_t file,
                  const compute::Job& job);
 
 // Sets the rules, and writes them beside the first segment's files.

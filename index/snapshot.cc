@@ -51,7 +51,7 @@ std::vector<OwnConcept> Snapshot::own_concepts() const {
 }
 
 void Snapshot::set_own_concepts(std::vector<OwnConcept> list) {
-  spaces.set<OwnSpace>(list.empty() ? nullptr : std::make_shared<OwnSpace>(std::move(list), settings.metric));
+  spaces.set<OwnSpace>(list.empty() ? nullptr : std::make_shared<OwnSpace>(std::move(list), manifest.metric));
 }
 
 std::vector<GivenSpace> Snapshot::given_spaces() const {
@@ -61,7 +61,7 @@ std::vector<GivenSpace> Snapshot::given_spaces() const {
 
 void Snapshot::set_given_spaces(std::vector<GivenSpace> list) {
   spaces.set<ExternalSpace>(nullptr);
-  for (GivenSpace& space : list) spaces.add(std::make_shared<ExternalSpace>(std::move(space), settings.metric));
+  for (GivenSpace& space : list) spaces.add(std::make_shared<ExternalSpace>(std::move(space), manifest.metric));
 }
 
 std::vector<std::string> Snapshot::fields() const {

@@ -38,7 +38,7 @@ class Memo {
 // been shared, and copies share their parts. Code that needs only the index or the spaces takes only that part.
 struct Snapshot : VectorIndex {
   storage::Generation generation;
-  storage::Settings settings;
+  storage::Manifest manifest;
   SpaceCatalog spaces;
   std::shared_ptr<const storage::Background> background;
   Memo memo;
@@ -64,10 +64,10 @@ struct Snapshot : VectorIndex {
   // Takes the other's cells, and what was built with them: the stop rules and the geographic space.
   void share_cells(const Snapshot& other);
 
-  // Takes the other's background and its other spaces, whose changes Settings::names_version counts.
+  // Takes the other's background and its other spaces, whose changes Manifest::names_version counts.
   void share_concepts(const Snapshot& other);
 
-  storage::Serial end_serial() const { return segments.empty() ? 0 : segments.back().record.range.end; }
+  storage::SequenceNumber end_sequence() const { return segments.empty() ? 0 : segments.back().record.range.end; }
 
   // Whether the first segment had to be built in memory, because its files could not be used.
   bool is_indexed_in_memory() const { return !segments.empty() && segments[0].record.file == 0; }

@@ -36,9 +36,9 @@ std::string_view VectorIndex::record(Row row) const {
 std::string_view VectorIndex::id(Row row) const { return storage::decode_id(record(row)); }
 Metadata VectorIndex::meta(Row row) const { return storage::decode_metadata(record(row)); }
 
-storage::Serial VectorIndex::serial(Row row) const {
+storage::SequenceNumber VectorIndex::sequence(Row row) const {
   const Segment& segment = segment_of(row);
-  return segment.rows->serial(row - segment.first_row);
+  return segment.rows->sequence(row - segment.first_row);
 }
 
 std::optional<Row> VectorIndex::find(std::string_view id) const {
@@ -48,10 +48,10 @@ std::optional<Row> VectorIndex::find(std::string_view id) const {
   return std::nullopt;
 }
 
-std::optional<Row> VectorIndex::find(storage::Serial serial) const {
+std::optional<Row> VectorIndex::find(storage::SequenceNumber sequence) const {
   for (const Segment& segment : std::views::reverse(segments)) {
-    if (serial < segment.record.range.first) continue;
-    const auto row = segment.rows->find(serial);
+    if (sequence < segment.record.range.first) continue;
+    const auto row = segment.rows->find(sequence);
     return row && segment.is_live(*row) ? std::optional(segment.first_row + *row) : std::nullopt;
   }
   return std::nullopt;

@@ -44,11 +44,11 @@ struct VectorIndex {
   std::string_view record(Row row) const;
   std::string_view id(Row row) const;
   Metadata meta(Row row) const;
-  storage::Serial serial(Row row) const;
+  storage::SequenceNumber sequence(Row row) const;
 
   // These find only live rows. require() throws kNotFound.
   std::optional<Row> find(std::string_view id) const;
-  std::optional<Row> find(storage::Serial serial) const;
+  std::optional<Row> find(storage::SequenceNumber sequence) const;
   Row require(std::string_view id) const;
 
   // Calls visit(row, location) for each live row that has a location.

@@ -21,15 +21,15 @@ namespace {
 using index::Snapshot;
 using index::StopRule;
 
-constexpr std::array kUnfiltered = {Workload::kItem,    Workload::kStranger,  Workload::kBlend,
+constexpr std::array kUnfiltered = {Workload::kItem,    Workload::kHeldOut,   Workload::kBlend,
                                     Workload::kSteered, Workload::kDisplaced, Workload::kForeign};
 constexpr std::array kFiltered = {Workload::kOwnConcept,     Workload::kOtherConcept,  Workload::kCommonConcept,
                                   Workload::kStrongConcept,  Workload::kTwoConcepts,   Workload::kWithoutStrongest,
                                   Workload::kOtherValue,     Workload::kOtherArea,     Workload::kLaterIds,
                                   Workload::kAnyId,          Workload::kWithoutCommon, Workload::kFilteredDisplaced,
                                   Workload::kFilteredForeign};
-constexpr std::array<std::size_t, 6> kProbes = {0,  768, 128,
-                                                48, 32,  24};  // For each depth. The first shares the second's.
+constexpr std::array<std::size_t, 6> kQueriesAtDepth = {0,  768, 128,
+                                                        48, 32,  24};  // For each depth. The first shares the second's.
 
 // A point at which a search could have stopped.
 struct Checkpoint {
@@ -41,10 +41,10 @@ struct Checkpoint {
 
 using Trace = std::vector<Checkpoint>;
 
-Trace trace_of(const Probe& probe, std::size_t k) {
+Trace trace_of(const CalibrationQuery& asked, std::size_t k) {
   Trace trace;
-  if (probe.selection.most() <= query::kFewMatches) return trace;
-  query::Scan scan(probe.selection, probe.query, {.k = k, .margin = query::margin_for(0.95)});
+  if (asked.selection.most() <= query::kFewMatches) return trace;
+  query::Scan scan(asked.selection, asked.query, {.k = k, .margin = query::margin_for(0.95)});
   while (scan.visit_nearest()) {
     if (!scan.has_k()) continue;
     trace.push_back({scan.features(), scan.plan().cells_visited});
@@ -145,15 +145,15 @@ std::vector<Group> trace_workloads(const Subject& subject, std::span<const Workl
     Group& traces = groups[group];
     // Foreign queries take long scans. Fewer of them leave more headroom, which suits a guess at what such queries are
     // like.
-    const std::size_t usual = kProbes[group % kDepths];
+    const std::size_t usual = kQueriesAtDepth[group % kDepths];
     const bool foreign = workload == Workload::kForeign || workload == Workload::kFilteredForeign;
-    const std::size_t probes = foreign ? std::min(usual, 24 + usual / 4) : usual;
-    traces.resize(std::min(probes, group < made_up ? kAll : sample.size()));  // No given query counts twice.
+    const std::size_t count = foreign ? std::min(usual, 24 + usual / 4) : usual;
+    traces.resize(std::min(count, group < made_up ? kAll : sample.size()));  // No given query counts twice.
     job.parallel_for(traces.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
       const std::size_t seed = group * 1000 + i;
-      traces[i] = trace_of(group < made_up
-                               ? make_probe(snapshot, workload, seed)
-                               : make_probe(snapshot, index, workload, seed, sample[(group * 31 + i) % sample.size()]),
+      traces[i] = trace_of(group < made_up ? make_calibration_query(snapshot, workload, seed)
+                                           : make_calibration_query(snapshot, index, workload, seed,
+                                                                    sample[(group * 31 + i) % sample.size()]),
                            StopRule::kDepths[group % kDepths]);
     });
     std::erase_if(traces, [](const Trace& trace) { return trace.empty(); });
@@ -201,7 +201,7 @@ StopRule rule_for(const Subject& subject, const compute::Job& job) {
 }
 
 StopRule rule_for_places(const Snapshot& snapshot, const compute::Job& job) {
-  const compute::Matrix points = index::likely_queries(snapshot, kProbes[1], 1);
+  const compute::Matrix points = index::likely_queries(snapshot, kQueriesAtDepth[1], 1);
   std::vector<std::vector<float>> places;
   for (std::size_t i = 0; i < points.rows(); ++i) places.emplace_back(std::from_range, points[i]);
   return rule_for({snapshot, index::assemble_geo_index(snapshot), places}, job);

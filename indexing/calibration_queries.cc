@@ -91,9 +91,9 @@ std::vector<Row> relatives(const Snapshot& snapshot, Row row) {
   for (const query::Scored& near :
        query::nearest(query::Selection(snapshot, query::Filter{}), snapshot.vector(row), request, plan))
     rows.push_back(near.row);
-  const storage::Serial serial = snapshot.serial(row);
+  const storage::SequenceNumber sequence = snapshot.sequence(row);
   const std::size_t reach = std::min<std::size_t>(256, snapshot.rows() / 200);
-  for (storage::Serial near = serial - std::min(serial, reach); near <= serial + reach; ++near) {
+  for (storage::SequenceNumber near = sequence - std::min(sequence, reach); near <= sequence + reach; ++near) {
     if (const auto found = snapshot.find(near)) rows.push_back(*found);
   }
   return rows;
@@ -126,7 +126,7 @@ bool moves_query(Workload workload) {
   return (workload >= Workload::kSteered && workload <= Workload::kForeign) || workload >= Workload::kFilteredDisplaced;
 }
 
-Probe make_probe(const Snapshot& snapshot, Workload workload, std::uint64_t seed) {
+CalibrationQuery make_calibration_query(const Snapshot& snapshot, Workload workload, std::uint64_t seed) {
   compute::Random random(seed);
   const auto row = static_cast<Row>(random.below(snapshot.rows()));
   const auto other = static_cast<Row>(random.below(snapshot.rows()));
@@ -137,21 +137,22 @@ Probe make_probe(const Snapshot& snapshot, Workload workload, std::uint64_t seed
                                      Workload::kLaterIds, Workload::kAnyId};
     workload = kFilters[random.below(kFilters.size())];
   }
-  Probe probe{{snapshot.vector(row).begin(), snapshot.vector(row).end()},
-              query::Selection(snapshot, filter_for(snapshot, workload, snapshot.encoded(row).code, other, random))};
-  if (workload == Workload::kBlend) compute::combine(0.7F, probe.query, 0.3F, snapshot.vector(other), probe.query);
-  if (workload == Workload::kSteered) steer(snapshot, row, other, random, probe.query);
-  if (foreign || displaced) displace(snapshot, foreign ? 8 : 1.5F, random, probe.query);
-  const bool stranger = workload != Workload::kItem && workload != Workload::kBlend && workload != Workload::kSteered;
-  probe.selection.leave_out(stranger ? relatives(snapshot, row) : std::vector{row, other});
-  return probe;
+  CalibrationQuery asked{
+      {snapshot.vector(row).begin(), snapshot.vector(row).end()},
+      query::Selection(snapshot, filter_for(snapshot, workload, snapshot.encoded(row).code, other, random))};
+  if (workload == Workload::kBlend) compute::combine(0.7F, asked.query, 0.3F, snapshot.vector(other), asked.query);
+  if (workload == Workload::kSteered) steer(snapshot, row, other, random, asked.query);
+  if (foreign || displaced) displace(snapshot, foreign ? 8 : 1.5F, random, asked.query);
+  const bool held_out = workload != Workload::kItem && workload != Workload::kBlend && workload != Workload::kSteered;
+  asked.selection.leave_out(held_out ? relatives(snapshot, row) : std::vector{row, other});
+  return asked;
 }
 
-Probe make_probe(const Snapshot& snapshot, const index::VectorIndex& index, Workload workload, std::uint64_t seed,
-                 std::span<const float> query) {
+CalibrationQuery make_calibration_query(const Snapshot& snapshot, const index::VectorIndex& index, Workload workload,
+                                        std::uint64_t seed, std::span<const float> query) {
   compute::Random random(seed);
   const auto other = static_cast<Row>(random.below(snapshot.rows()));
-  const auto filtered_by = [&](compute::SparseView code) -> Probe {
+  const auto filtered_by = [&](compute::SparseView code) -> CalibrationQuery {
     return {{query.begin(), query.end()},
             query::Selection(snapshot, index, filter_for(snapshot, workload, code, other, random))};
   };

@@ -13,12 +13,12 @@ namespace whyvec::indexing {
 enum class Workload : std::uint8_t {
   // Without a filter:
   kItem,       // A stored item.
-  kStranger,   // An item whose nearest neighbours are hidden, like a query from outside the collection.
+  kHeldOut,    // An item whose nearest neighbours are hidden, like a query from outside the collection.
   kBlend,      // A mixture of two items, as a query on two topics is.
   kSteered,    // An item less its strongest concepts, or with one of another item's boosted.
-  kDisplaced,  // A stranger that has moved in a random direction, like a query on a topic that the store lacks.
+  kDisplaced,  // A held-out item that has moved in a random direction, like a query on a topic that the store lacks.
   kForeign,    // One that has moved so far that little of it is left, like a query of another modality.
-  // A stranger under a filter:
+  // A held-out item under a filter:
   kOwnConcept,        // One of its concepts.
   kOtherConcept,      // Another item's concept, as often as items have it.
   kCommonConcept,     // Another item's commonest concept.
@@ -38,16 +38,16 @@ enum class Workload : std::uint8_t {
 // Whether the workload moves its item, and so has no use for a given query.
 bool moves_query(Workload workload);
 
-struct Probe {
+struct CalibrationQuery {
   std::vector<float> query;
   query::Selection selection;
 };
 
 // The snapshot must have items and a dictionary, and no dead rows.
-Probe make_probe(const index::Snapshot& snapshot, Workload workload, std::uint64_t seed);
+CalibrationQuery make_calibration_query(const index::Snapshot& snapshot, Workload workload, std::uint64_t seed);
 
 // The workload's filter, for a query of `index` that is no stored item. Nothing is hidden from it.
-Probe make_probe(const index::Snapshot& snapshot, const index::VectorIndex& index, Workload workload,
-                 std::uint64_t seed, std::span<const float> query);
+CalibrationQuery make_calibration_query(const index::Snapshot& snapshot, const index::VectorIndex& index,
+                                        Workload workload, std::uint64_t seed, std::span<const float> query);
 
 }  // namespace whyvec::indexing

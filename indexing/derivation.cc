@@ -22,13 +22,13 @@ constexpr std::size_t kChunk = 256 * ByteMatrix::kTile;
 // The neighbours of the last segment's new rows.
 class Neighbours {
  public:
-  Neighbours(const Snapshot& snapshot, storage::Serial first, const compute::Job& job)
+  Neighbours(const Snapshot& snapshot, storage::SequenceNumber first, const compute::Job& job)
       : segment_(snapshot.segments.back()),
-        width_(snapshot.spaces.empty() ? 0 : snapshot.settings.pairs_per_item),
+        width_(snapshot.spaces.empty() ? 0 : snapshot.manifest.pairs_per_item),
         rows_(segment_.rows->size() * width_, kNoRow) {
     std::vector<Row> fresh;
     for (Row row = 0; width_ > 0 && row < segment_.rows->size(); ++row) {
-      if (segment_.rows->serial(row) >= first) fresh.push_back(segment_.first_row + row);
+      if (segment_.rows->sequence(row) >= first) fresh.push_back(segment_.first_row + row);
     }
     const std::vector<Row> found = neighbours(snapshot, fresh, job);
     for (std::size_t i = 0; i < fresh.size(); ++i)
@@ -57,8 +57,8 @@ class Neighbours {
   std::vector<Row> rows_;
 };
 
-std::vector<GivenPair> list_pairs(const Snapshot& snapshot, std::span<const GivenPair> given, storage::Serial first,
-                                  const compute::Job& job) {
+std::vector<GivenPair> list_pairs(const Snapshot& snapshot, std::span<const GivenPair> given,
+                                  storage::SequenceNumber first, const compute::Job& job) {
   const auto key = [](Row a, Row b) { return std::uint64_t{std::min(a, b)} << 32U | std::max(a, b); };
   std::unordered_set<std::uint64_t> taken;
   std::vector<GivenPair> pairs;
@@ -73,22 +73,23 @@ std::vector<GivenPair> list_pairs(const Snapshot& snapshot, std::span<const Give
 
 }  // namespace
 
-void put_codes(const Snapshot& snapshot, storage::Serial first, storage::Sink& sink, const compute::Job& job) {
+void put_codes(const Snapshot& snapshot, storage::SequenceNumber first, storage::Sink& sink, const compute::Job& job) {
   const concepts::Autoencoder& autoencoder = snapshot.sae().autoencoder();
   const index::Rows& rows = *snapshot.segments.back().rows;
-  const auto all = rows.by_serial().all();
-  const std::span fresh(std::ranges::lower_bound(all, first, {}, [&](Row row) { return rows.serial(row); }), all.end());
+  const auto all = rows.by_sequence().all();
+  const std::span fresh(std::ranges::lower_bound(all, first, {}, [&](Row row) { return rows.sequence(row); }),
+                        all.end());
   std::vector<compute::SparseVector> codes(std::min(kChunk, fresh.size()));
   for (std::size_t done = 0; done < fresh.size(); done += kChunk) {
     const auto chunk = fresh.subspan(done, std::min(kChunk, fresh.size() - done));
     concepts::encode_each(
         autoencoder, [&](std::size_t i) { return rows.vector(chunk[i]); }, std::span(codes).first(chunk.size()), job);
-    for (std::size_t i = 0; i < chunk.size(); ++i) storage::put_code(sink, 0, rows.serial(chunk[i]), codes[i].view());
+    for (std::size_t i = 0; i < chunk.size(); ++i) storage::put_code(sink, 0, rows.sequence(chunk[i]), codes[i].view());
     job.report("encoding", done + chunk.size(), fresh.size());
   }
 }
 
-void put_pairs(Snapshot& snapshot, std::span<const GivenPair> given, storage::Serial first, storage::Sink& sink,
+void put_pairs(Snapshot& snapshot, std::span<const GivenPair> given, storage::SequenceNumber first, storage::Sink& sink,
                const compute::Job& job) {
   const std::vector<GivenPair> pairs = list_pairs(snapshot, given, first, job);
   std::vector<storage::PairRecord> records(std::min(kChunk, pairs.size()));
@@ -96,17 +97,17 @@ void put_pairs(Snapshot& snapshot, std::span<const GivenPair> given, storage::Se
     const std::size_t count = std::min(kChunk, pairs.size() - done);
     const auto chunk = std::span(pairs).subspan(done, count);
     for (std::size_t i = 0; i < count; ++i)
-      records[i] = {snapshot.serial(chunk[i].a), snapshot.serial(chunk[i].b), chunk[i].own};
+      records[i] = {snapshot.sequence(chunk[i].a), snapshot.sequence(chunk[i].b), chunk[i].own};
     if (!snapshot.spaces.empty()) {
       concepts::break_down_each(
-          snapshot.sae().autoencoder(), snapshot.settings.metric, count,
+          snapshot.sae().autoencoder(), snapshot.manifest.metric, count,
           [&](std::size_t i) { return std::array{snapshot.encoded(chunk[i].a), snapshot.encoded(chunk[i].b)}; },
           [&](std::size_t i, const auto& breakdown) {
             records[i].explanation = concepts::explanation_vector(breakdown);
           },
           job);
     }
-    for (std::size_t i = 0; i < count; ++i) storage::put_pair(sink, snapshot.settings.next_serial++, records[i]);
+    for (std::size_t i = 0; i < count; ++i) storage::put_pair(sink, snapshot.manifest.next_sequence++, records[i]);
     job.report("explaining pairs", done + count, pairs.size());
   }
 }

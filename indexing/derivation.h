@@ -9,8 +9,9 @@
 
 namespace whyvec::indexing {
 
-// Encodes the last segment's items from serial `first` on. The snapshot must have a dictionary.
-void put_codes(const index::Snapshot& snapshot, storage::Serial first, storage::Sink& sink, const compute::Job& job);
+// Encodes the last segment's items from sequence number `first` on. The snapshot must have a dictionary.
+void put_codes(const index::Snapshot& snapshot, storage::SequenceNumber first, storage::Sink& sink,
+               const compute::Job& job);
 
 struct GivenPair {
   index::Row a = 0;
@@ -18,9 +19,9 @@ struct GivenPair {
   bool own = false;
 };
 
-// Writes the given pairs, and pairs the last segment's items from serial `first` on with their neighbours. Takes
-// serials from the snapshot's settings. A pair is written once, as it first comes.
-void put_pairs(index::Snapshot& snapshot, std::span<const GivenPair> given, storage::Serial first, storage::Sink& sink,
-               const compute::Job& job);
+// Writes the given pairs, and pairs the last segment's items from sequence number `first` on with their neighbours.
+// Takes sequence numbers from the snapshot's manifest. A pair is written once, as it first comes.
+void put_pairs(index::Snapshot& snapshot, std::span<const GivenPair> given, storage::SequenceNumber first,
+               storage::Sink& sink, const compute::Job& job);
 
 }  // namespace whyvec::indexing

@@ -35,16 +35,16 @@ std::size_t widen(const Snapshot& snapshot, std::size_t first, std::size_t least
 
 void merge_in_memory(Snapshot& snapshot, const storage::View& view, const compute::Job& job) {
   constexpr std::size_t kEnough = 4;
-  const std::size_t first = widen(snapshot, snapshot.segments.size() - 1, snapshot.settings.segments.size());
+  const std::size_t first = widen(snapshot, snapshot.segments.size() - 1, snapshot.manifest.segments.size());
   if (snapshot.segments.size() - first < kEnough) return;
   snapshot.segments.resize(first);
-  index::add_segment(snapshot, view, snapshot.settings.next_serial, 0, job);
+  index::add_segment(snapshot, view, snapshot.manifest.next_sequence, 0, job);
 }
 
 std::optional<std::size_t> due_merge(const Snapshot& snapshot) {
   constexpr std::size_t kLeastChange = 200;
   if (weight_from(snapshot, 1) > std::max(kLeastChange, weight_of(snapshot.segments[0]) / 8)) return 0;
-  const std::size_t in_files = snapshot.settings.segments.size();
+  const std::size_t in_files = snapshot.manifest.segments.size();
   if (weight_from(snapshot, in_files) < kMostInMemory) return std::nullopt;
   return widen(snapshot, in_files, 1);
 }
@@ -52,16 +52,16 @@ std::optional<std::size_t> due_merge(const Snapshot& snapshot) {
 void merge_into_files(Snapshot& snapshot, std::size_t first, const storage::View& view, std::uint64_t file,
                       const compute::Job& job) {
   snapshot.segments.resize(first);
-  index::add_segment(snapshot, view, snapshot.settings.next_serial, file, job);
+  index::add_segment(snapshot, view, snapshot.manifest.next_sequence, file, job);
   if (first == 0) calibrate(snapshot, job);
 }
 
 void list_segments(Snapshot& snapshot) {
-  storage::Settings& settings = snapshot.settings;
-  settings.segments.clear();
+  storage::Manifest& manifest = snapshot.manifest;
+  manifest.segments.clear();
   for (const Segment& segment : snapshot.segments) {
-    if (segment.record.file != 0) settings.segments.push_back(segment.record);
-    settings.next_file = std::max(settings.next_file, segment.record.file + 1);
+    if (segment.record.file != 0) manifest.segments.push_back(segment.record);
+    manifest.next_file = std::max(manifest.next_file, segment.record.file + 1);
   }
 }
 

@@ -22,7 +22,7 @@ std::optional<std::size_t> due_merge(const index::Snapshot& snapshot);
 void merge_into_files(index::Snapshot& snapshot, std::size_t first, const storage::View& view, std::uint64_t file,
                       const compute::Job& job);
 
-// Lists the snapshot's files in its settings.
+// Lists the snapshot's files in its manifest.
 void list_segments(index::Snapshot& snapshot);
 
 }  // namespace whyvec::indexing

@@ -21,9 +21,9 @@ class NeighbourSearch {
       : snapshot_(snapshot),
         rows_(rows),
         job_(job),
-        wanted_(snapshot.settings.pairs_per_item),
+        wanted_(snapshot.manifest.pairs_per_item),
         everything_(snapshot, query::Filter{}),
-        sameness_(snapshot, snapshot.settings.distinct),
+        sameness_(snapshot, snapshot.manifest.distinct),
         chosen_(rows.size() * wanted_, index::kNoRow),
         settled_(rows.size()),
         open_(rows.size()) {
@@ -33,7 +33,7 @@ class NeighbourSearch {
   // Copies take up candidates, so each round asks for more of them for the rows that are still short.
   std::vector<Row> run() && {
     constexpr std::size_t kMostCandidates = 1000;
-    // A build's rows may not fit on the card. FAISS streams them, and the CPU finishes those amid copies.
+    // A build's rows may not fit on the GPU. FAISS streams them, and the CPU finishes those amid copies.
     const bool builds = snapshot_.segments.size() == 1 && rows_.size() == snapshot_.rows();
     std::size_t k = wanted_ + 3;
     if (job_.gpu() != nullptr && builds) ask_faiss(2 * k);
@@ -67,7 +67,7 @@ class NeighbourSearch {
   // Ranking many cells is half of a search, and much cheaper for a tile of rows. Under dot, they rank otherwise.
   std::vector<std::uint32_t> nearest_cells(std::span<const std::uint32_t> piece) const {
     const index::Cells& cells = *snapshot_.cells;
-    if (cells.size() < 16 * kNearestCells || snapshot_.settings.metric == Metric::kDot) return {};
+    if (cells.size() < 16 * kNearestCells || snapshot_.manifest.metric == Metric::kDot) return {};
     compute::Matrix points(piece.size(), cells.geometry().width());
     for (std::size_t j = 0; j < piece.size(); ++j)
       cells.geometry().place_item(snapshot_.vector(rows_[piece[j]]), points[j]);
@@ -124,7 +124,7 @@ class NeighbourSearch {
 }  // namespace
 
 std::vector<Row> neighbours(const index::Snapshot& snapshot, std::span<const Row> rows, const compute::Job& job) {
-  if (rows.empty() || snapshot.settings.pairs_per_item == 0) return {};
+  if (rows.empty() || snapshot.manifest.pairs_per_item == 0) return {};
   return NeighbourSearch(snapshot, rows, job).run();
 }
 

@@ -14,7 +14,7 @@ struct Recall {
   double filtered = 1;
 };
 
-// Holds default searches against exact ones, on other probes than calibration's. The snapshot must outlive it.
+// Holds default searches against exact ones, on other queries than calibration's. The snapshot must outlive it.
 class RecallCheck {
  public:
   // Runs the exact searches.
@@ -25,7 +25,7 @@ class RecallCheck {
 
  private:
   struct Case {
-    Probe probe;
+    CalibrationQuery asked;
     std::vector<query::Scored> truth;
   };
 

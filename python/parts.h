@@ -68,7 +68,7 @@ struct Reading {
 };
 Members<Reading> reading_keywords();
 
-// Its remarks become warnings.
+// Its warnings become warnings.
 ReadOptions with_warnings(ReadOptions options);
 
 // Items as Python gave them, with the objects that hold their memory. Neither call needs the GIL.

@@ -206,7 +206,7 @@ void add_store(nb::module_& module) {
   add_contents(module, type);
   add_writes(module, type);
   define(
-      module, "device_name", {"device"}, "The card's name. Raises DeviceError if it cannot be used.",
+      module, "device_name", {"device"}, "The GPU's name. Raises DeviceError if it cannot be used.",
       +[](Device device) { return device_name(device); });
 }
 

@@ -22,10 +22,10 @@ std::vector<Row> sample_of(std::vector<Row> rows) {
 }
 
 compute::Matrix vectors_of(const index::Snapshot& snapshot, std::span<const Row> rows) {
-  compute::Matrix vectors(rows.size(), snapshot.settings.dimensions);
+  compute::Matrix vectors(rows.size(), snapshot.manifest.dimensions);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const auto vector = snapshot.vector(rows[i]);
-    const float scale = concepts::input_scale(vector, snapshot.settings.metric == Metric::kCosine ? 1 : 0);
+    const float scale = concepts::input_scale(vector, snapshot.manifest.metric == Metric::kCosine ? 1 : 0);
     compute::combine(scale, vector, 0, vector, vectors[i]);
   }
   return vectors;
@@ -73,8 +73,8 @@ OwnConcept define(const index::Snapshot& snapshot, const Definition& definition)
   require(!name.empty(), "a concept needs a name");
   require((ids.empty() && where.empty()) != direction.empty(), "define a concept by examples or by a direction");
   require(direction.empty() || against.empty(), "counter-examples go with examples");
-  require(direction.empty() || direction.size() == snapshot.settings.dimensions,
-          std::format("the direction has {} dimensions, not {}", direction.size(), snapshot.settings.dimensions));
+  require(direction.empty() || direction.size() == snapshot.manifest.dimensions,
+          std::format("the direction has {} dimensions, not {}", direction.size(), snapshot.manifest.dimensions));
   require(!share || (*share > 0 && *share < 1), "the share is above 0 and below 1");
   require(snapshot.items() >= 2, "a concept needs items to stand out from: add some first");
 

@@ -48,10 +48,10 @@ concepts::Terms terms_of(const Snapshot& snapshot, const NamingOptions& options,
 concepts::Terms terms_of(const Snapshot& snapshot, std::span<const Word> words, const concepts::Vocabulary& vocabulary,
                          const compute::Job& job) {
   const std::size_t count = vocabulary.borne();
-  const float length = snapshot.settings.metric == Metric::kCosine ? 1 : 0;
+  const float length = snapshot.manifest.metric == Metric::kCosine ? 1 : 0;
   std::vector<std::uint32_t> nearest(snapshot.rows() * count);
   const auto tag = [&](std::size_t first, std::size_t end) {
-    compute::Matrix ways(end - first, snapshot.settings.dimensions);
+    compute::Matrix ways(end - first, snapshot.manifest.dimensions);
     for (std::size_t i = 0; i < ways.rows(); ++i) {
       const auto vector = snapshot.vector(static_cast<Row>(first + i));
       compute::combine(concepts::input_scale(vector, length), vector, -1, snapshot.cells->geometry().centre(), ways[i]);
@@ -76,7 +76,7 @@ std::vector<ConceptName> suggest_names(const Snapshot& snapshot, const NamingOpt
   std::optional<concepts::Vocabulary> vocabulary;
   if (options.vocabulary.empty() == (options.values.empty() && options.words.empty()))
     throw Error(ErrorCode::kInvalidArgument, "learn names from fields or from a vocabulary: give one of them");
-  if (!options.vocabulary.empty()) vocabulary.emplace(options.vocabulary, snapshot.settings.dimensions);
+  if (!options.vocabulary.empty()) vocabulary.emplace(options.vocabulary, snapshot.manifest.dimensions);
   const concepts::Terms terms =
       vocabulary ? terms_of(snapshot, options.vocabulary, *vocabulary, job) : terms_of(snapshot, options, job);
   // The word nearest to a concept's direction is its name only if its strongest items bear that word too.

@@ -98,7 +98,7 @@ void set_up(httplib::Server& server, Service& service) {
 }  // namespace
 
 void serve(const Options& options, const std::function<void(const std::string&)>& ready,
-           const std::function<void(const std::string&)>& remark) {
+           const std::function<void(const std::string&)>& warning) {
   check_options(options);
   sigset_t stops;
   sigemptyset(&stops);
@@ -135,7 +135,7 @@ void serve(const Options& options, const std::function<void(const std::string&)>
     try {
       service.refresh();
     } catch (const Error& error) {
-      if (std::exchange(last_failure, error.what()) != error.what()) remark("serving an older state: " + last_failure);
+      if (std::exchange(last_failure, error.what()) != error.what()) warn("serving an older state: " + last_failure);
     }
   }
 }

@@ -27,11 +27,11 @@ class RecordsInMemory final : public storage::Sink {
 
 }  // namespace
 
-index::Snapshot with_guests(const index::Snapshot& snapshot, std::span<const Item> items) {
+index::Snapshot with_foreign_items(const index::Snapshot& snapshot, std::span<const Item> items) {
   index::Snapshot wider = snapshot;
   RecordsInMemory records;
-  const storage::Serial first = snapshot.end_serial();
-  storage::Serial end = first;
+  const storage::SequenceNumber first = snapshot.end_sequence();
+  storage::SequenceNumber end = first;
   std::set<std::string_view> seen;
   for (const Item& item : items) {
     if (!snapshot.find(item.id) && seen.insert(item.id).second)

@@ -25,22 +25,22 @@ void for_each_piece(const Store& store, std::string_view stage, const Progress& 
   }
 }
 
-// The guests, fetched a piece at a time, and then a store's own items.
-class GuestsFirst final : public ItemSource {
+// The foreign_items, fetched a piece at a time, and then a store's own items.
+class ForeignItemsFirst final : public ItemSource {
  public:
   using Fetch = std::function<std::vector<Item>(const std::vector<std::string>&)>;
 
-  GuestsFirst(std::set<std::string> guests, Fetch fetch, const Store& store)
-      : guests_(std::move(guests)),
+  ForeignItemsFirst(std::set<std::string> foreign_items, Fetch fetch, const Store& store)
+      : foreign_items_(std::move(foreign_items)),
         fetch_(std::move(fetch)),
         own_(store.items()),
-        size_(guests_.size() + own_->size()) {}
+        size_(foreign_items_.size() + own_->size()) {}
 
   bool next(Item& item) override {
-    if (waiting_.empty() && !guests_.empty()) {
+    if (waiting_.empty() && !foreign_items_.empty()) {
       std::vector<std::string> ids;
-      while (ids.size() < kPiece && !guests_.empty())
-        ids.push_back(std::move(guests_.extract(guests_.begin()).value()));
+      while (ids.size() < kPiece && !foreign_items_.empty())
+        ids.push_back(std::move(foreign_items_.extract(foreign_items_.begin()).value()));
       waiting_ = fetch_(ids);
     }
     if (waiting_.empty()) return own_->next(item);
@@ -52,7 +52,7 @@ class GuestsFirst final : public ItemSource {
   std::uint64_t size() const override { return size_; }
 
  private:
-  std::set<std::string> guests_;
+  std::set<std::string> foreign_items_;
   Fetch fetch_;
   std::unique_ptr<ItemSource> own_;
   std::uint64_t size_;
@@ -83,25 +83,25 @@ Info Shards::build_pairs(const std::filesystem::path& shard, const std::filesyst
   const std::size_t pairs = options.pairs.value_or(5);
   const std::string distinct =
       options.distinct.value_or("").empty() ? "" : state_->field(options.distinct.value_or(""));
-  std::set<std::string> guests;
+  std::set<std::string> foreign_items;
   for_each_piece(store, "finding neighbours in all shards", options.progress, [&](const std::vector<Item>& piece) {
     std::vector<float> vectors;
     for (const Item& item : piece) vectors.insert(vectors.end(), item.vector.begin(), item.vector.end());
     // The item finds itself, and perhaps a copy.
     for (const SearchResult& result : search_batch(vectors, {.k = pairs + 2, .distinct = distinct})) {
       for (const Hit& hit : result) {
-        if (!guests.contains(hit.id) && !store.get(hit.id)) guests.insert(hit.id);
+        if (!foreign_items.contains(hit.id) && !store.get(hit.id)) foreign_items.insert(hit.id);
       }
     }
   });
   const BuildOptions of_pairs{.pairs = pairs,
                               .distinct = distinct,
                               .like = shard,
-                              .guests = guests.size(),
+                              .foreign_items = foreign_items.size(),
                               .overwrite = options.overwrite,
                               .threads = options.threads,
                               .progress = options.progress};
-  GuestsFirst items(std::move(guests), [&](const auto& ids) { return state_->require(ids); }, store);
+  ForeignItemsFirst items(std::move(foreign_items), [&](const auto& ids) { return state_->require(ids); }, store);
   return Store::build(path, items, of_pairs);
 }
 

@@ -45,14 +45,14 @@ struct Shard::State {
     storage::Encoder names;
     for (const ConceptName& name : items.sae().names()) names(name.number, name.name, name.threshold);
     for (const OwnConcept& own : items.own_concepts()) names(own.name, own.encoder, own.bias, own.threshold);
-    const storage::Settings& s = items.settings;
+    const storage::Manifest& s = items.manifest;
     return {number,
             count,
             items.items(),
             s.dimensions,
             s.metric,
             s.dictionary + names.bytes(),
-            (pairs ? pairs->settings : s).distinct,
+            (pairs ? pairs->manifest : s).distinct,
             items.fields()};
   }
 
@@ -77,8 +77,8 @@ struct Shard::State {
   }
 
   Search::Answer answer(const Search& request) const {
-    engine::check_dictionary(items.settings, request.options.dictionary);
-    const compute::MatrixView queries = engine::check_queries(items.settings, request.queries);
+    engine::check_dictionary(items.manifest, request.options.dictionary);
+    const compute::MatrixView queries = engine::check_queries(items.manifest, request.queries);
     query::Search search(items, request.options, [&](const index::ConceptSpace& space, compute::ConceptNumber k) {
       const auto mean =
           std::ranges::find_if(request.means, [&](const Mean& m) { return m.space == space.title() && m.k == k; });
@@ -89,7 +89,7 @@ struct Shard::State {
   }
 
   Listing answer(const Page& request) const {
-    engine::check_dictionary(items.settings, request.options.dictionary);
+    engine::check_dictionary(items.manifest, request.options.dictionary);
     return query::list(items, request.options);
   }
 
@@ -97,26 +97,26 @@ struct Shard::State {
     const concepts::Autoencoder& autoencoder = items.sae().autoencoder();
     std::vector<compute::SparseVector> codes;
     for (const auto& vector : request.vectors) {
-      engine::check_query(items.settings, vector, [] { return "an item"; });
+      engine::check_query(items.manifest, vector, [] { return "an item"; });
       codes.push_back(autoencoder.encode(vector));
     }
     const auto item_at = [&](std::uint32_t i) { return concepts::Encoded{request.vectors.at(i), codes.at(i).view()}; };
     return share_of(
-        concepts::break_down_pairs(autoencoder, items.settings.metric, request.ends, request.sampled, item_at, job));
+        concepts::break_down_pairs(autoencoder, items.manifest.metric, request.ends, request.sampled, item_at, job));
   }
 
   Sum::Answer answer(const Sum& request) const {
     const std::vector<Row> rows = query::Selection(items, request.group).rows();
-    if (items.settings.metric == Metric::kL2 || rows.empty()) return {rows.size()};
+    if (items.manifest.metric == Metric::kL2 || rows.empty()) return {rows.size()};
     return {rows.size(),
-            concepts::sum_of(rows, items.settings.metric, [&](Row row) { return items.encoded(row); }, job)};
+            concepts::sum_of(rows, items.manifest.metric, [&](Row row) { return items.encoded(row); }, job)};
   }
 
   Share answer(const Halves& request) const {
     const auto& [total, sum] = request.of_others;
-    if (sum.size() != items.settings.dimensions) throw Error(ErrorCode::kInvalidInput, "a group's sum is malformed");
+    if (sum.size() != items.manifest.dimensions) throw Error(ErrorCode::kInvalidInput, "a group's sum is malformed");
     return share_of(concepts::halves_of(
-        items.sae().autoencoder(), items.settings.metric, query::Selection(items, request.group).rows(),
+        items.sae().autoencoder(), items.manifest.metric, query::Selection(items, request.group).rows(),
         {query::Selection(items, request.others).rows(), total, sum}, [&](Row row) { return items.encoded(row); },
         job));
   }
@@ -133,10 +133,10 @@ struct Shard::State {
 
   Exemplars::Answer answer(const Exemplars& request) const {
     const auto& [a, b, options, chosen] = request;
-    engine::check_dictionary(items.settings, options.dictionary);
-    for (const Item* item : {&a, &b}) engine::check_query(items.settings, item->vector, [] { return "an item"; });
+    engine::check_dictionary(items.manifest, options.dictionary);
+    for (const Item* item : {&a, &b}) engine::check_query(items.manifest, item->vector, [] { return "an item"; });
     if (!options.anchor && !pairs) throw Error(ErrorCode::kInvalidArgument, "these shards were built without pairs");
-    const Snapshot wider = engine::with_guests(options.anchor || !pairs ? items : *pairs, std::array{a, b});
+    const Snapshot wider = engine::with_foreign_items(options.anchor || !pairs ? items : *pairs, std::array{a, b});
     query::Taken taken;
     for (const auto& [exemplar, values] : chosen) {
       for (const auto& [end, id] : {std::pair("a", &exemplar.a), std::pair("b", &exemplar.b)}) {

@@ -91,14 +91,14 @@ std::optional<PendingRebuild> Generation::pending_rebuild() const {
   const auto text = contents_of(folder / kRebuild);
   if (!text) return std::nullopt;
   PendingRebuild rebuild;
-  std::from_chars(text->data(), text->data() + text->size(), rebuild.first_serial);
+  std::from_chars(text->data(), text->data() + text->size(), rebuild.first_sequence);
   rebuild.input = text->substr(text->find('\n') + 1);
   return rebuild;
 }
 
 void Generation::set_pending_rebuild(const std::optional<PendingRebuild>& rebuild) const {
   if (!rebuild) return discard(folder / kRebuild);
-  replace_file(folder / kRebuild, std::format("{}\n{}", rebuild->first_serial, rebuild->input));
+  replace_file(folder / kRebuild, std::format("{}\n{}", rebuild->first_sequence, rebuild->input));
 }
 
 std::string Generation::merge_failure() const {

@@ -13,8 +13,8 @@ inline constexpr unsigned kFormatVersion = 2;
 
 // A rebuild that has started, and has not replaced the generation yet. It may have been interrupted.
 struct PendingRebuild {
-  std::uint64_t first_serial = 0;  // Of the writes that it must carry over.
-  std::string input;               // Its items' fingerprint, or empty.
+  std::uint64_t first_sequence = 0;  // Of the writes that it must carry over.
+  std::string input;                 // Its items' fingerprint, or empty.
 };
 
 // One build of a store, with the writes made to it since.

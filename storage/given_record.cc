@@ -1,4 +1,4 @@
-// The bytes of given spaces.
+// The bytes of external spaces.
 
 #include "storage/coding.h"
 #include "whyvec/given_space.h"

@@ -13,7 +13,7 @@
 namespace whyvec::storage {
 namespace {
 
-constexpr std::string_view kSettings = "S";
+constexpr std::string_view kManifest = "S";
 constexpr std::string_view kBackground = "B";
 constexpr std::string_view kOwnConcepts = "O";
 constexpr std::string_view kGeoModel = "G";
@@ -21,31 +21,31 @@ constexpr std::string_view kGivenSpaces = "X";
 constexpr std::string_view kItem = "I";
 constexpr std::string_view kVector = "V";
 constexpr std::string_view kPair = "P";
-constexpr std::string_view kRemoval = "R";
+constexpr std::string_view kTombstone = "R";
 constexpr std::string_view kJournal = "J";
 
 std::string dictionary_key(std::uint8_t space) { return {'D', static_cast<char>(space)}; }
 std::string names_key(std::uint8_t space) { return {'N', static_cast<char>(space)}; }
 std::string code_prefix(std::uint8_t space) { return {'C', static_cast<char>(space)}; }
 
-// Big-endian, so that keys sort by serial.
-std::string key_of(std::string_view prefix, Serial serial) {
-  const Serial reversed = __builtin_bswap64(serial);
+// Big-endian, so that keys sort by sequence number.
+std::string key_of(std::string_view prefix, SequenceNumber sequence) {
+  const SequenceNumber reversed = __builtin_bswap64(sequence);
   return std::string(prefix).append(reinterpret_cast<const char*>(&reversed), sizeof reversed);
 }
 
 template <class Visit>
 void scan_range(const View& view, std::string_view prefix, Range range, const Visit& visit) {
   view.scan(key_of(prefix, range.first), key_of(prefix, range.end), [&](std::string_view key, std::string_view value) {
-    Serial reversed = 0;
+    SequenceNumber reversed = 0;
     Decoder(key.substr(prefix.size()))(reversed);
     visit(__builtin_bswap64(reversed), value);
   });
 }
 
-void fields(auto& io, MaybeConst<Settings> auto& s) {
+void fields(auto& io, MaybeConst<Manifest> auto& s) {
   io(s.metric, s.dimensions, s.pairs_per_item, s.distinct);
-  io(s.writes, s.items, s.next_serial, s.numbered, s.next_number);
+  io(s.writes, s.items, s.next_sequence, s.numbered, s.next_number);
   io(s.dictionary, s.names_version, s.variance, s.error, s.dead_share, s.recall, s.filtered_recall, s.new_items,
      s.new_error);
   io(s.next_file);
@@ -104,9 +104,10 @@ std::optional<Record> find(const View& view, std::string_view key) {
 }
 
 void erase_range(Transaction& transaction, std::string_view prefix, Range range) {
-  std::vector<Serial> serials;
-  scan_range(transaction, prefix, range, [&](Serial serial, std::string_view /*value*/) { serials.push_back(serial); });
-  for (const Serial serial : serials) transaction.erase(key_of(prefix, serial));
+  std::vector<SequenceNumber> sequences;
+  scan_range(transaction, prefix, range,
+             [&](SequenceNumber sequence, std::string_view /*value*/) { sequences.push_back(sequence); });
+  for (const SequenceNumber sequence : sequences) transaction.erase(key_of(prefix, sequence));
 }
 
 template <class Record>
@@ -129,8 +130,8 @@ std::string fingerprint_of(std::string_view bytes) {
 
 }  // namespace
 
-void put_settings(Sink& sink, const Settings& settings) { sink.put(kSettings, encode(settings)); }
-Settings read_settings(const View& view) { return require(find<Settings>(view, kSettings), "settings"); }
+void put_manifest(Sink& sink, const Manifest& manifest) { sink.put(kManifest, encode(manifest)); }
+Manifest read_manifest(const View& view) { return require(find<Manifest>(view, kManifest), "manifest"); }
 
 std::string put_dictionary(Sink& sink, std::uint8_t space, const Dictionary& dictionary) {
   const std::string bytes = encode(dictionary);
@@ -174,77 +175,77 @@ std::vector<GivenSpace> read_given_spaces(const View& view) {
   return bytes.empty() ? std::vector<GivenSpace>() : given_spaces_from(bytes).spaces;
 }
 
-void put_item(Sink& sink, Serial serial, std::string_view record, std::span<const float> vector) {
-  sink.put(key_of(kItem, serial), record);
-  sink.put(key_of(kVector, serial), {reinterpret_cast<const char*>(vector.data()), vector.size_bytes()});
+void put_item(Sink& sink, SequenceNumber sequence, std::string_view record, std::span<const float> vector) {
+  sink.put(key_of(kItem, sequence), record);
+  sink.put(key_of(kVector, sequence), {reinterpret_cast<const char*>(vector.data()), vector.size_bytes()});
 }
 
-void scan_items(const View& view, Range range, const std::function<void(Serial, std::string_view)>& visit) {
+void scan_items(const View& view, Range range, const std::function<void(SequenceNumber, std::string_view)>& visit) {
   scan_range(view, kItem, range, visit);
 }
 
-void scan_vectors(const View& view, Range range, const std::function<void(Serial, std::string_view)>& visit) {
+void scan_vectors(const View& view, Range range, const std::function<void(SequenceNumber, std::string_view)>& visit) {
   scan_range(view, kVector, range, visit);
 }
 
-void put_code(Sink& sink, std::uint8_t space, Serial serial, compute::SparseView code) {
+void put_code(Sink& sink, std::uint8_t space, SequenceNumber sequence, compute::SparseView code) {
   Encoder out;
   out(code);
-  sink.put(key_of(code_prefix(space), serial), out.bytes());
+  sink.put(key_of(code_prefix(space), sequence), out.bytes());
 }
 
 void scan_codes(const View& view, std::uint8_t space, Range range,
-                const std::function<void(Serial, compute::SparseView)>& visit) {
+                const std::function<void(SequenceNumber, compute::SparseView)>& visit) {
   compute::SparseVector code;
-  scan_range(view, code_prefix(space), range, [&](Serial serial, std::string_view value) {
+  scan_range(view, code_prefix(space), range, [&](SequenceNumber sequence, std::string_view value) {
     Decoder{value}(code);
-    visit(serial, code.view());
+    visit(sequence, code.view());
   });
 }
 
-void put_pair(Sink& sink, Serial serial, const PairRecord& pair) {
+void put_pair(Sink& sink, SequenceNumber sequence, const PairRecord& pair) {
   Encoder out;
   out.varint(pair.a);
   out.varint(pair.b);
   out(pair.own, pair.explanation.view());
-  sink.put(key_of(kPair, serial), out.bytes());
+  sink.put(key_of(kPair, sequence), out.bytes());
 }
 
-void scan_pairs(const View& view, Range range, const std::function<void(Serial, const PairRecord&)>& visit) {
+void scan_pairs(const View& view, Range range, const std::function<void(SequenceNumber, const PairRecord&)>& visit) {
   PairRecord pair;
-  scan_range(view, kPair, range, [&](Serial serial, std::string_view value) {
+  scan_range(view, kPair, range, [&](SequenceNumber sequence, std::string_view value) {
     Decoder in(value);
     pair.a = in.varint();
     pair.b = in.varint();
     in(pair.own, pair.explanation);
-    visit(serial, pair);
+    visit(sequence, pair);
   });
 }
 
-void erase_item(Transaction& transaction, Serial serial, std::size_t spaces) {
-  transaction.erase(key_of(kItem, serial));
-  transaction.erase(key_of(kVector, serial));
+void erase_item(Transaction& transaction, SequenceNumber sequence, std::size_t spaces) {
+  transaction.erase(key_of(kItem, sequence));
+  transaction.erase(key_of(kVector, sequence));
   for (std::size_t space = 0; space < spaces; ++space) {
-    transaction.erase(key_of(code_prefix(static_cast<std::uint8_t>(space)), serial));
+    transaction.erase(key_of(code_prefix(static_cast<std::uint8_t>(space)), sequence));
   }
 }
 
-void erase_pair(Transaction& transaction, Serial serial) { transaction.erase(key_of(kPair, serial)); }
+void erase_pair(Transaction& transaction, SequenceNumber sequence) { transaction.erase(key_of(kPair, sequence)); }
 
-void put_removal(Sink& sink, Serial serial, Serial removed) {
+void put_tombstone(Sink& sink, SequenceNumber sequence, SequenceNumber removed) {
   Encoder out;
   out(removed);
-  sink.put(key_of(kRemoval, serial), out.bytes());
+  sink.put(key_of(kTombstone, sequence), out.bytes());
 }
 
-std::vector<Serial> read_removals(const View& view, Range range) {
-  std::vector<Serial> removed;
-  scan_range(view, kRemoval, range,
-             [&](Serial /*serial*/, std::string_view value) { Decoder{value}(removed.emplace_back()); });
+std::vector<SequenceNumber> read_tombstones(const View& view, Range range) {
+  std::vector<SequenceNumber> removed;
+  scan_range(view, kTombstone, range,
+             [&](SequenceNumber /*sequence*/, std::string_view value) { Decoder{value}(removed.emplace_back()); });
   return removed;
 }
 
-void erase_removals(Transaction& transaction, Range range) { erase_range(transaction, kRemoval, range); }
+void erase_tombstones(Transaction& transaction, Range range) { erase_range(transaction, kTombstone, range); }
 
 void put_journal_entry(Sink& sink, Range range, const std::vector<ItemChange>& changes) {
   Encoder out;
@@ -255,8 +256,8 @@ void put_journal_entry(Sink& sink, Range range, const std::vector<ItemChange>& c
 
 std::optional<std::vector<ItemChange>> read_journal(const View& view, Range range) {
   std::vector<ItemChange> all;
-  Serial reached = range.first;
-  scan_range(view, kJournal, range, [&](Serial first, std::string_view value) {
+  SequenceNumber reached = range.first;
+  scan_range(view, kJournal, range, [&](SequenceNumber first, std::string_view value) {
     if (first != reached) return;
     Decoder in(value);
     in(reached);
@@ -267,7 +268,7 @@ std::optional<std::vector<ItemChange>> read_journal(const View& view, Range rang
   return reached == range.end ? std::optional(std::move(all)) : std::nullopt;
 }
 
-void erase_journal(Transaction& transaction) { erase_range(transaction, kJournal, {0, ~Serial{0}}); }
+void erase_journal(Transaction& transaction) { erase_range(transaction, kJournal, {0, ~SequenceNumber{0}}); }
 bool is_journal_key(std::string_view key) { return key.starts_with(kJournal); }
 
 }  // namespace whyvec::storage

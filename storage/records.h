@@ -17,18 +17,18 @@
 
 namespace whyvec::storage {
 
-// Items, pairs and removals are numbered from one counter, in the order of their writing. A record never changes:
-// a changed item is removed, and written anew under a later serial.
-using Serial = std::uint64_t;
+// Items, pairs and tombstones are numbered from one counter, in the order of their writing. A record never changes:
+// a changed item is removed, and written anew under a later sequence number.
+using SequenceNumber = std::uint64_t;
 
 struct Range {
-  Serial first = 0;
-  Serial end = 0;
+  SequenceNumber first = 0;
+  SequenceNumber end = 0;
 
   bool operator==(const Range&) const = default;
 };
 
-// Index files that cover a range of serials.
+// Index files that cover a range of sequence numbers.
 struct SegmentRecord {
   std::uint64_t file = 0;  // 0: the segment is in memory only.
   Range range;
@@ -39,7 +39,7 @@ struct SegmentRecord {
 enum class BuildStage : std::uint8_t { kItems, kDictionary, kCodes, kPairs, kDone };
 
 // The one record that every write replaces.
-struct Settings {
+struct Manifest {
   Metric metric = Metric::kCosine;
   std::uint64_t dimensions = 0;
   std::uint64_t pairs_per_item = 0;
@@ -47,12 +47,12 @@ struct Settings {
 
   std::uint64_t writes = 0;  // Commits so far, those of merges included.
   std::uint64_t items = 0;
-  Serial next_serial = 0;
+  SequenceNumber next_sequence = 0;
   bool numbered = true;  // All ids are numbers that the store gave out.
   std::uint64_t next_number = 0;
 
   std::string dictionary;           // Its fingerprint, or empty.
-  std::uint64_t names_version = 0;  // Counts changes to names, own concepts, given spaces and the background.
+  std::uint64_t names_version = 0;  // Counts changes to names, own concepts, external spaces and the background.
   double variance = 0;              // Of the items at the build, in the dictionary's input space.
   double error = 0;                 // The dictionary's mean squared error on held-out items.
   double dead_share = 0;
@@ -62,7 +62,7 @@ struct Settings {
   double new_error = 0;  // A moving mean over the items written since.
 
   std::uint64_t next_file = 1;
-  std::vector<SegmentRecord> segments;  // They adjoin. Later serials are indexed in memory.
+  std::vector<SegmentRecord> segments;  // They adjoin. Later sequence numbers are indexed in memory.
 
   BuildStage stage = BuildStage::kItems;  // The last that the build finished.
   std::string recipe;                     // Identifies an unfinished build's input and options.
@@ -70,8 +70,8 @@ struct Settings {
   std::uint64_t compactions = 0;
 };
 
-void put_settings(Sink& sink, const Settings& settings);
-Settings read_settings(const View& view);
+void put_manifest(Sink& sink, const Manifest& manifest);
+Manifest read_manifest(const View& view);
 
 // Returns the dictionary's fingerprint.
 std::string put_dictionary(Sink& sink, std::uint8_t space, const Dictionary& dictionary);
@@ -112,33 +112,35 @@ void put_geo_model(Sink& sink, std::string_view bytes);
 std::string read_geo_model(const View& view);
 
 // `record` is from encode_item().
-void put_item(Sink& sink, Serial serial, std::string_view record, std::span<const float> vector);
-void scan_items(const View& view, Range range, const std::function<void(Serial, std::string_view record)>& visit);
+void put_item(Sink& sink, SequenceNumber sequence, std::string_view record, std::span<const float> vector);
+void scan_items(const View& view, Range range,
+                const std::function<void(SequenceNumber, std::string_view record)>& visit);
 
 // The bytes are `dimensions` floats, with no alignment.
-void scan_vectors(const View& view, Range range, const std::function<void(Serial, std::string_view bytes)>& visit);
+void scan_vectors(const View& view, Range range,
+                  const std::function<void(SequenceNumber, std::string_view bytes)>& visit);
 
-void put_code(Sink& sink, std::uint8_t space, Serial serial, compute::SparseView code);
+void put_code(Sink& sink, std::uint8_t space, SequenceNumber sequence, compute::SparseView code);
 void scan_codes(const View& view, std::uint8_t space, Range range,
-                const std::function<void(Serial, compute::SparseView)>& visit);
+                const std::function<void(SequenceNumber, compute::SparseView)>& visit);
 
 struct PairRecord {
-  Serial a = 0;
-  Serial b = 0;
+  SequenceNumber a = 0;
+  SequenceNumber b = 0;
   bool own = false;  // A user added it.
   compute::SparseVector explanation;
 };
 
-void put_pair(Sink& sink, Serial serial, const PairRecord& pair);
-void scan_pairs(const View& view, Range range, const std::function<void(Serial, const PairRecord&)>& visit);
+void put_pair(Sink& sink, SequenceNumber sequence, const PairRecord& pair);
+void scan_pairs(const View& view, Range range, const std::function<void(SequenceNumber, const PairRecord&)>& visit);
 
-void erase_item(Transaction& transaction, Serial serial, std::size_t spaces);
-void erase_pair(Transaction& transaction, Serial serial);
+void erase_item(Transaction& transaction, SequenceNumber sequence, std::size_t spaces);
+void erase_pair(Transaction& transaction, SequenceNumber sequence);
 
 // Tells index segments that were made earlier that the item or pair `removed` is gone.
-void put_removal(Sink& sink, Serial serial, Serial removed);
-std::vector<Serial> read_removals(const View& view, Range range);
-void erase_removals(Transaction& transaction, Range range);
+void put_tombstone(Sink& sink, SequenceNumber sequence, SequenceNumber removed);
+std::vector<SequenceNumber> read_tombstones(const View& view, Range range);
+void erase_tombstones(Transaction& transaction, Range range);
 
 // What a write did to an item.
 struct ItemChange {
@@ -149,7 +151,8 @@ struct ItemChange {
   std::vector<std::string> fields;  // Set or unset.
 };
 
-// The journal tells a pending rebuild what to carry over. An entry is of the write that took a range of serials.
+// The journal tells a pending rebuild what to carry over. An entry is of the write that took a range of sequence
+// numbers.
 void put_journal_entry(Sink& sink, Range range, const std::vector<ItemChange>& changes);
 
 // Nothing unless the journal has every write of the range.

@@ -19,7 +19,7 @@ class Whyvec:
 
     def __init__(self, folder):
         self.folder = folder
-        self.remarks = ""
+        self.warnings = ""
         self.prefix = []
 
     def run(self, *arguments, status=0, stdin=None, capped=False, timeout=120):
@@ -31,8 +31,8 @@ class Whyvec:
         done = subprocess.run(
             command, cwd=self.folder, input=stdin, capture_output=True, preexec_fn=limit, timeout=timeout, check=False
         )
-        self.remarks = done.stderr.decode()
-        assert done.returncode == status, self.remarks
+        self.warnings = done.stderr.decode()
+        assert done.returncode == status, self.warnings
         return done.stdout.decode()
 
     def lines(self, *arguments, **options):
@@ -44,7 +44,7 @@ class Whyvec:
 
     def fails(self, *arguments, status=1, **options):
         assert self.run(*arguments, status=status, capped=True, **options) == ""
-        return self.remarks
+        return self.warnings
 
 
 @pytest.fixture

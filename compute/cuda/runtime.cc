@@ -16,7 +16,7 @@
 namespace whyvec::compute {
 namespace {
 
-constexpr int kCard = 0;
+constexpr int kGpuNumber = 0;
 constexpr std::size_t kGigabyte = std::size_t{1} << 30U;
 
 [[noreturn]] void fail(const std::string& message) { throw Error(ErrorCode::kDevice, message); }
@@ -33,21 +33,21 @@ void check(cublasStatus_t status) {
   fail(std::format("cuBLAS failed with status {}: the GPU may have too little memory", static_cast<int>(status)));
 }
 
-// Makes our card the thread's current one while it lives.
-class OnCard {
+// Makes our GPU the thread's current one while it lives.
+class GpuScope {
  public:
-  OnCard() {
-    check(cudaGetDevice(&before_), "choosing the card");
-    if (before_ != kCard) check(cudaSetDevice(kCard), "choosing the card");
+  GpuScope() {
+    check(cudaGetDevice(&before_), "choosing the GPU");
+    if (before_ != kGpuNumber) check(cudaSetDevice(kGpuNumber), "choosing the GPU");
   }
-  OnCard(const OnCard&) = delete;
-  OnCard& operator=(const OnCard&) = delete;
-  ~OnCard() {
-    if (before_ != kCard) cudaSetDevice(before_);
+  GpuScope(const GpuScope&) = delete;
+  GpuScope& operator=(const GpuScope&) = delete;
+  ~GpuScope() {
+    if (before_ != kGpuNumber) cudaSetDevice(before_);
   }
 
  private:
-  int before_ = kCard;
+  int before_ = kGpuNumber;
 };
 
 void check_driver() {
@@ -71,9 +71,9 @@ void check_driver() {
 class Cuda final : public Gpu {
  public:
   explicit Cuda(CudaKernels kernels) : kernels_(std::move(kernels)) {
-    const OnCard on_card;
+    const GpuScope scope;
     cudaDeviceProp properties{};
-    check(cudaGetDeviceProperties(&properties, kCard), "asking about the card");
+    check(cudaGetDeviceProperties(&properties, kGpuNumber), "asking about the GPU");
     name_ = properties.name;
     cudaFuncAttributes attributes{};
     const cudaError_t status = cudaFuncGetAttributes(&attributes, kernels_.begin()->second);
@@ -84,7 +84,7 @@ class Cuda final : public Gpu {
     cudaMemPoolProps pool{};
     pool.allocType = cudaMemAllocationTypePinned;
     pool.location.type = cudaMemLocationTypeDevice;
-    pool.location.id = kCard;
+    pool.location.id = kGpuNumber;
     check(cudaMemPoolCreate(&pool_, &pool), "making a memory pool");
     std::uint64_t keep = ~std::uint64_t{0};
     check(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &keep), "making a memory pool");
@@ -93,7 +93,7 @@ class Cuda final : public Gpu {
   ~Cuda() override {
     try {
       with_faiss_lock([&] { faiss_.reset(); });
-    } catch (const Error&) {  // On a card that has failed, or as the process ends, FAISS would abort.
+    } catch (const Error&) {  // On a GPU that has failed, or as the process ends, FAISS would abort.
       [[maybe_unused]] const auto* const abandoned = faiss_.release();
     }
     if (blas_ != nullptr) cublasDestroy(blas_);
@@ -112,7 +112,7 @@ class Cuda final : public Gpu {
   }
 
   void* allocate(std::size_t bytes) override {
-    const OnCard on_card;
+    const GpuScope scope;
     void* memory = nullptr;
     const cudaError_t status = cudaMallocFromPoolAsync(&memory, bytes, pool_, cudaStreamPerThread);
     if (status == cudaErrorMemoryAllocation) {
@@ -125,31 +125,31 @@ class Cuda final : public Gpu {
 
   void release(void* memory) noexcept override {
     try {
-      const OnCard on_card;
+      const GpuScope scope;
       check(cudaFreeAsync(memory, cudaStreamPerThread), "freeing");
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the card has failed, and the next call says so.
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the GPU has failed, and the next call says so.
     }
   }
 
   void clear(void* memory, std::size_t bytes) override {
-    const OnCard on_card;
+    const GpuScope scope;
     check(cudaMemsetAsync(memory, 0, bytes, cudaStreamPerThread), "clearing memory");
   }
 
   // whyvec uploads only pageable memory, which CUDA has staged when the call returns.
   void upload(void* to, const void* from, std::size_t bytes) override {
-    const OnCard on_card;
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, cudaStreamPerThread), "copying to the card");
+    const GpuScope scope;
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, cudaStreamPerThread), "copying to the GPU");
   }
 
   void download(void* to, const void* from, std::size_t bytes) override {
-    const OnCard on_card;
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, cudaStreamPerThread), "copying from the card");
+    const GpuScope scope;
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, cudaStreamPerThread), "copying from the GPU");
     wait();
   }
 
   void wait() override {
-    const OnCard on_card;
+    const GpuScope scope;
     check(cudaStreamSynchronize(cudaStreamPerThread), "running kernels");
   }
 
@@ -173,12 +173,12 @@ class Cuda final : public Gpu {
     }
     faiss::gpu::GpuClonerOptions options;
     options.useFloat16 = half_precision;
-    return std::unique_ptr<faiss::Index>(faiss::gpu::index_cpu_to_gpu(faiss_.get(), kCard, &index, &options));
+    return std::unique_ptr<faiss::Index>(faiss::gpu::index_cpu_to_gpu(faiss_.get(), kGpuNumber, &index, &options));
   }
 
  private:
   static std::size_t unreserved_bytes() {
-    const OnCard on_card;
+    const GpuScope scope;
     std::size_t free = 0;
     std::size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "asking about memory");
@@ -187,13 +187,13 @@ class Cuda final : public Gpu {
 
   void with_faiss_lock(const std::function<void()>& work) {
     const std::scoped_lock lock(faiss_mutex_);
-    const OnCard on_card;
-    check(cudaStreamSynchronize(cudaStreamPerThread), "running kernels");  // FAISS aborts on a card that has failed.
+    const GpuScope scope;
+    check(cudaStreamSynchronize(cudaStreamPerThread), "running kernels");  // FAISS aborts on a GPU that has failed.
     work();
   }
 
   void run_kernel(std::string_view name, const void* kernel, std::size_t items) override {
-    const OnCard on_card;
+    const GpuScope scope;
     std::array<void*, 2> arguments = {const_cast<void*>(kernel), &items};
     const dim3 blocks(static_cast<unsigned>(ceil_div(items, kWarpsABlock)));
     check(
@@ -203,7 +203,7 @@ class Cuda final : public Gpu {
 
   // cuBLAS reads matrices by column, so it computes the transpose: b a^T.
   void run_product(MatrixView a, MatrixView b, float* out, std::size_t stride, Precision precision) override {
-    const OnCard on_card;
+    const GpuScope scope;
     // Threads share the handle, and their products overlap. So each has a workspace of its own.
     const GpuArray<std::byte> workspace(*this, kGigabyte / 32);
     const std::scoped_lock lock(blas_mutex_);
@@ -220,7 +220,7 @@ class Cuda final : public Gpu {
   }
 
   void run_sort(const Sorting& sorting) override {
-    const OnCard on_card;
+    const GpuScope scope;
     const auto bits = static_cast<int>(std::bit_width(sorting.limit - 1));
     std::size_t bytes = 0;
     check(sort_with_cub(nullptr, bytes, sorting, bits), "sorting");

@@ -16,7 +16,7 @@ using CudaKernels = std::map<std::string_view, const void*>;
 
 inline constexpr unsigned kWarpsABlock = 4;
 
-// The first card that CUDA shows. Throws kDevice, and says what to do, if it cannot be used.
+// The first GPU that CUDA shows. Throws kDevice, and says what to do, if it cannot be used.
 std::shared_ptr<Gpu> open_cuda(CudaKernels kernels);
 
 // CUB's sort. Without `scratch`, it only sets `scratch_bytes`.

@@ -52,7 +52,7 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
     if (items > 0) timed(Kernel::kName, [&] { run_kernel(Kernel::kName, &kernel, items); });
   }
 
-  // out[i * stride + j] = a[i] . b[j], all on the card.
+  // out[i * stride + j] = a[i] . b[j], all on the GPU.
   void multiply(MatrixView a, MatrixView b, float* out, std::size_t stride, Precision precision);
 
   // Orders keys below `limit`, keeping ties in place. Writes them to `sorted`, and their `values` to `sorted_values`.
@@ -66,7 +66,7 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
   };
   void sort(const Sorting& sorting);
 
-  // FAISS's indexes on a card are not safe even for reading at once, so they are made, used and freed within `work`.
+  // FAISS's indexes on a GPU are not safe even for reading at once, so they are made, used and freed within `work`.
   virtual void with_faiss(const std::function<void()>& work) = 0;
   virtual std::unique_ptr<faiss::Index> copy_index(const faiss::Index& index, bool half_precision) = 0;
 
@@ -90,7 +90,7 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
 
 [[noreturn]] void fail_for_memory(Gpu& gpu, std::size_t bytes);
 
-// An array on the card. Copies share it.
+// An array on the GPU. Copies share it.
 template <class T>
 class GpuArray {
  public:
@@ -134,7 +134,7 @@ class GpuArray {
   std::size_t size_ = 0;
 };
 
-// What an immutable object keeps on the card: made at first use, and freed with the object. Safe to share.
+// What an immutable object keeps on the GPU: made at first use, and freed with the object. Safe to share.
 class Resident {
  public:
   // The T that `make` returned when `key` was first asked for.
@@ -143,7 +143,7 @@ class Resident {
     return *static_cast<const T*>(find(gpu, key, [&] { return std::shared_ptr<const void>(new T(make())); }));
   }
 
-  // The card's copy of an array that the object owns. read() returns the array, and is called once.
+  // The GPU's copy of an array that the object owns. read() returns the array, and is called once.
   template <class T, class Read>
   const T* copy_of(Gpu& gpu, std::span<const T> values, const Read& read) const {
     if (values.empty()) return nullptr;

@@ -52,7 +52,7 @@ GpuIndex::GpuIndex(const Options& options, std::size_t rows, const WritePoint& w
   const auto release = [gpu = gpu_](faiss::Index* index) {
     try {
       gpu->with_faiss([&] { delete index; });
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): on a card that has failed, FAISS would abort.
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): on a GPU that has failed, FAISS would abort.
     }
   };
   std::unique_ptr<faiss::Index> made;

@@ -31,7 +31,7 @@ class GpuIndex {
   // Asks for the points a piece at a time, on the job's threads.
   GpuIndex(const Options& options, std::size_t rows, const WritePoint& write_point, const Job& job);
 
-  // The card's memory that each point takes, while the index is made.
+  // The GPU's memory that each point takes, while the index is made.
   static std::size_t bytes_a_row(const Options& options);
 
   // FAISS keeps a copy of each query, and k candidates, for each cell that it probes.

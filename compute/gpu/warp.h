@@ -3,7 +3,7 @@
 //   static constexpr std::string_view kName;
 //   WHYVEC_ON_GPU void operator()(const Warp& warp, std::size_t item) const;
 //
-// nvcc compiles it for the card. Any other compiler sees ordinary C++, which tests/gpu/emulator.cc runs on the host.
+// nvcc compiles it for the GPU. Any other compiler sees ordinary C++, which tests/gpu/emulator.cc runs on the host.
 #pragma once
 
 #include <bit>

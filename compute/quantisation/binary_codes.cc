@@ -97,7 +97,7 @@ void tabulate_kernel(std::span<const float> query, float per_unit, std::uint8_t*
   }
 }
 
-// Returns the products of the signs with x and with `origin`.
+// Returns the products of the binary codes with x and with `origin`.
 std::array<float, 2> pack_kernel(std::span<const float> x, const float* origin, std::uint8_t* out) {
   auto with_x = hn::Zero(kFloats);
   auto with_origin = hn::Zero(kFloats);
@@ -128,8 +128,8 @@ HWY_EXPORT(bound_kernel);
 HWY_EXPORT(tabulate_kernel);
 HWY_EXPORT(pack_kernel);
 
-void put_signs(std::span<const float> x, std::span<const float> origin, float bias, std::size_t row,
-               std::uint8_t* tiles) {
+void put_binary_code(std::span<const float> x, std::span<const float> origin, float bias, std::size_t row,
+                     std::uint8_t* tiles) {
   std::uint8_t* tile = tiles + row / kTileRows * tile_bytes(x.size());
   const std::size_t slot = row % kTileRows;
   // The first eight rows have the even bytes, so that sums of 16 bits come out in order.
@@ -140,7 +140,7 @@ void put_signs(std::span<const float> x, std::span<const float> origin, float bi
   factors[kTileRows + slot] = bias + dot(origin, x) - factors[slot] * with_origin;
 }
 
-SignQuery::SignQuery(std::span<const float> query) : tables_(4 * query.size()) {
+BinaryQuery::BinaryQuery(std::span<const float> query) : tables_(4 * query.size()) {
   float widest = 1e-30F;
   for (std::size_t i = 0; i < query.size(); i += 4) {
     const float reach = std::abs(query[i]) + std::abs(query[i + 1]) + std::abs(query[i + 2]) + std::abs(query[i + 3]);
@@ -155,8 +155,8 @@ SignQuery::SignQuery(std::span<const float> query) : tables_(4 * query.size()) {
   HWY_DYNAMIC_DISPATCH(tabulate_kernel)(query, 1 / unit_, tables_.data());
 }
 
-void SignQuery::bound(std::span<const std::uint8_t> tiles, float headroom, float* out,
-                      std::span<const std::uint8_t> next) const {
+void BinaryQuery::bound(std::span<const std::uint8_t> tiles, float headroom, float* out,
+                        std::span<const std::uint8_t> next) const {
   HWY_DYNAMIC_DISPATCH(bound_kernel)(tiles, next, tables_, unit_, least_ + headroom, out);
 }
 

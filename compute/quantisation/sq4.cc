@@ -24,7 +24,7 @@ constexpr hn::Repartition<std::uint8_t, decltype(kInts)> kBytes;
 constexpr hn::Repartition<std::int8_t, decltype(kInts)> kSignedBytes;
 using Sums = hn::Vec<decltype(kInts)>;
 
-// Adds the products of 64 bytes of nibbles.
+// Adds the products of 64 bytes of SQ4 codes.
 HWY_INLINE void add_line(const std::uint8_t* line, const std::int8_t* query, Sums& low, Sums& high) {
   const auto for_vectors = [&](const auto& add) HWY_ATTR {
     for (std::size_t i = 0; i < 64; i += hn::MaxLanes(kBytes)) {
@@ -34,15 +34,15 @@ HWY_INLINE void add_line(const std::uint8_t* line, const std::int8_t* query, Sum
     }
   };
 #if HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL
-  // Nibbles are small enough that a line's products add up within 16 bits.
+  // SQ4 codes are small enough that a line's products add up within 16 bits.
   const hn::Repartition<std::int16_t, decltype(kInts)> shorts;
   auto sum = hn::Zero(shorts);
-  for_vectors([&](auto nibbles, auto bytes, Sums& /*sums*/)
-                  HWY_ATTR { sum = hn::Add(sum, hn::SatWidenMulPairwiseAdd(shorts, nibbles, bytes)); });
+  for_vectors([&](auto sq4, auto bytes, Sums& /*sums*/)
+                  HWY_ATTR { sum = hn::Add(sum, hn::SatWidenMulPairwiseAdd(shorts, sq4, bytes)); });
   low = hn::Add(low, hn::WidenMulPairwiseAdd(kInts, sum, hn::Set(shorts, 1)));
 #else
-  for_vectors([&](auto nibbles, auto bytes, Sums& sums)
-                  HWY_ATTR { sums = hn::SumOfMulQuadAccumulate(kInts, nibbles, bytes, sums); });
+  for_vectors([&](auto sq4, auto bytes, Sums& sums)
+                  HWY_ATTR { sums = hn::SumOfMulQuadAccumulate(kInts, sq4, bytes, sums); });
 #endif
 }
 
@@ -68,13 +68,13 @@ HWY_INLINE hn::Vec<decltype(kFourInts)> add_lanes(const Sums (&sums)[4]) {
   return add_blocks(kInts, fold(longs, first, second));
 }
 
-void score_kernel(NibbleRows rows, std::span<const std::uint32_t> picked, std::span<const std::int8_t> query,
-                  float step, float centring, float* out) {
+void score_kernel(Sq4Rows rows, std::span<const std::uint32_t> picked, std::span<const std::int8_t> query, float step,
+                  float centring, float* out) {
   constexpr std::size_t kAhead = 16;
   const std::size_t width = query.size() / 2;
   const std::size_t last = picked.size() - 1;
   for (std::size_t i = 0; i < std::min(kAhead, picked.size()); ++i)
-    prefetch(std::span(rows.nibbles + picked[i] * width, width));
+    prefetch(std::span(rows.sq4 + picked[i] * width, width));
   for (std::size_t first = 0; first < picked.size(); first += 4) {
     const std::uint8_t* row[4];
     const std::uint8_t* later[4];
@@ -84,9 +84,9 @@ void score_kernel(NibbleRows rows, std::span<const std::uint32_t> picked, std::s
     for (std::size_t r = 0; r < 4; ++r) {
       const std::size_t now = picked[std::min(first + r, last)];
       const std::size_t ahead = picked[std::min(first + r + kAhead, last)];
-      row[r] = rows.nibbles + now * width;
+      row[r] = rows.sq4 + now * width;
       factors[r] = &rows.factors[now].step;
-      later[r] = rows.nibbles + ahead * width;
+      later[r] = rows.sq4 + ahead * width;
       __builtin_prefetch(rows.factors + ahead);
       low[r] = high[r] = hn::Zero(kInts);
     }
@@ -109,13 +109,13 @@ void score_kernel(NibbleRows rows, std::span<const std::uint32_t> picked, std::s
 void quantise_kernel(std::span<const float> x, float inverse_step, std::uint8_t* out) {
   const hn::RebindToFloat<decltype(kInts)> floats;
   const hn::Rebind<std::uint8_t, decltype(kInts)> bytes;
-  const auto nibbles = [&](std::size_t i) HWY_ATTR {
+  const auto sq4 = [&](std::size_t i) HWY_ATTR {
     const auto steps = hn::MulAdd(hn::LoadU(floats, &x[i]), hn::Set(floats, inverse_step), hn::Set(floats, 7.5F));
     return hn::Clamp(hn::NearestInt(steps), hn::Zero(kInts), hn::Set(kInts, 15));
   };
   for (std::size_t i = 0; i < x.size() / 2; i += hn::MaxLanes(kInts)) {
     const std::size_t low = i / 64 * 128 + i % 64;
-    hn::StoreU(hn::DemoteTo(bytes, hn::Or(nibbles(low), hn::ShiftLeft<4>(nibbles(low + 64)))), bytes, out + i);
+    hn::StoreU(hn::DemoteTo(bytes, hn::Or(sq4(low), hn::ShiftLeft<4>(sq4(low + 64)))), bytes, out + i);
   }
 }
 
@@ -129,27 +129,27 @@ namespace whyvec::compute {
 HWY_EXPORT(score_kernel);
 HWY_EXPORT(quantise_kernel);
 
-float quantise_nibbles(std::span<const float> x, std::uint8_t* out) {
-  const float step = kNibbleStep * std::sqrt(dot(x, x) / static_cast<float>(x.size()));
+float encode_sq4(std::span<const float> x, std::uint8_t* out) {
+  const float step = kSq4Step * std::sqrt(dot(x, x) / static_cast<float>(x.size()));
   HWY_DYNAMIC_DISPATCH(quantise_kernel)(x, step > 0 ? 1 / step : 0, out);
   return step;
 }
 
-void restore_nibbles(const std::uint8_t* nibbles, float step, std::span<float> out) {
-  for (std::size_t first = 0; first < out.size(); first += 128, nibbles += 64) {
+void decode_sq4(const std::uint8_t* sq4, float step, std::span<float> out) {
+  for (std::size_t first = 0; first < out.size(); first += 128, sq4 += 64) {
     for (std::size_t i = 0; i < 64; ++i) {
-      out[first + i] = (static_cast<float>(nibbles[i] & 15U) - 7.5F) * step;
-      out[first + 64 + i] = (static_cast<float>(nibbles[i] >> 4U) - 7.5F) * step;
+      out[first + i] = (static_cast<float>(sq4[i] & 15U) - 7.5F) * step;
+      out[first + 64 + i] = (static_cast<float>(sq4[i] >> 4U) - 7.5F) * step;
     }
   }
 }
 
-NibbleQuery::NibbleQuery(std::span<const float> query)
+Sq4Query::Sq4Query(std::span<const float> query)
     : bytes_(query.size()),
       step_(quantise_bytes(query, bytes_.data())),
       centring_(7.5F * static_cast<float>(std::accumulate(bytes_.begin(), bytes_.end(), 0))) {}
 
-void NibbleQuery::score(NibbleRows rows, std::span<const std::uint32_t> picked, float* out) const {
+void Sq4Query::score(Sq4Rows rows, std::span<const std::uint32_t> picked, float* out) const {
   HWY_DYNAMIC_DISPATCH(score_kernel)(rows, picked, bytes_, step_, centring_, out);
 }
 

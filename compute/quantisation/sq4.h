@@ -13,33 +13,33 @@
 namespace whyvec::compute {
 
 // For bell-shaped values: the step with the least error, over their root mean square; and that error, in steps.
-inline constexpr float kNibbleStep = 0.3352F;
-inline constexpr float kNibbleNoise = 0.33F;
+inline constexpr float kSq4Step = 0.3352F;
+inline constexpr float kSq4Noise = 0.33F;
 
 // Writes x.size() / 2 bytes, and returns the step.
-float quantise_nibbles(std::span<const float> x, std::uint8_t* out);
-void restore_nibbles(const std::uint8_t* nibbles, float step, std::span<float> out);
+float encode_sq4(std::span<const float> x, std::uint8_t* out);
+void decode_sq4(const std::uint8_t* sq4, float step, std::span<float> out);
 
 struct RowFactors {
   float step = 0;
   float bias = 0;
 };
 
-struct NibbleRows {
-  const std::uint8_t* nibbles = nullptr;  // Aligned to a cache line.
+struct Sq4Rows {
+  const std::uint8_t* sq4 = nullptr;  // Aligned to a cache line.
   const RowFactors* factors = nullptr;
 };
 
-class NibbleQuery {
+class Sq4Query {
  public:
-  explicit NibbleQuery(std::span<const float> query);
+  explicit Sq4Query(std::span<const float> query);
 
   std::span<const std::int8_t> bytes() const { return bytes_; }
   float step() const { return step_; }
   float centring() const { return centring_; }
 
   // out[i] is about query . rows[picked[i]], plus that row's bias.
-  void score(NibbleRows rows, std::span<const std::uint32_t> picked, float* out) const;
+  void score(Sq4Rows rows, std::span<const std::uint32_t> picked, float* out) const;
 
  private:
   AlignedVector<std::int8_t> bytes_;

@@ -12,15 +12,15 @@ Backprop::Backprop(std::size_t rows, std::size_t dimensions, std::size_t concept
       centred_(rows, dimensions),
       codes_(2 * rows),
       errors_(2 * rows, dimensions),
-      slopes_(2 * rows),
+      gradients_(2 * rows),
       starts_(concepts + 1) {}
 
 void Backprop::decode(std::size_t row, compute::MatrixView directions) {
   const auto pass = [&](std::size_t i, float weight) {
     compute::add_rows(directions, codes_[i].numbers, codes_[i].values.data(), errors_[i]);
     if (weight != 1) compute::scale(errors_[i], weight);
-    slopes_[i].resize(codes_[i].size());
-    compute::dot_rows(directions, codes_[i].numbers, errors_[i], slopes_[i].data());
+    gradients_[i].resize(codes_[i].size());
+    compute::dot_rows(directions, codes_[i].numbers, errors_[i], gradients_[i].data());
   };
   compute::combine(-1, centred_[row], 0, centred_[row], errors_[row]);
   pass(row, 1);
@@ -38,7 +38,7 @@ void Backprop::group_by_concept() {
   entry_codes_.resize(starts_.back());
   entry_rows_.resize(starts_.back());
   entry_activations_.resize(starts_.back());
-  entry_slopes_.resize(starts_.back());
+  entry_gradients_.resize(starts_.back());
   std::vector<std::uint32_t> next = starts_;
   for (std::size_t i = 0; i < codes_.size(); ++i) {
     for (std::size_t j = 0; j < codes_[i].size(); ++j) {
@@ -46,7 +46,7 @@ void Backprop::group_by_concept() {
       entry_codes_[entry] = static_cast<std::uint16_t>(i);
       entry_rows_[entry] = static_cast<std::uint16_t>(i < rows_ ? i : i - rows_);
       entry_activations_[entry] = codes_[i].values[j];
-      entry_slopes_[entry] = slopes_[i][j];
+      entry_gradients_[entry] = gradients_[i][j];
     }
   }
 }
@@ -54,13 +54,13 @@ void Backprop::group_by_concept() {
 float Backprop::concept_gradients(std::size_t number, std::span<float> encoder, std::span<float> direction) const {
   const std::size_t first = starts_[number];
   const std::size_t count = starts_[number + 1] - first;
-  const auto slopes = std::span(entry_slopes_).subspan(first, count);
+  const auto gradients = std::span(entry_gradients_).subspan(first, count);
   std::ranges::fill(encoder, 0.0F);
   std::ranges::fill(direction, 0.0F);
-  compute::add_rows(centred_.view(), std::span(entry_rows_).subspan(first, count), slopes.data(), encoder);
+  compute::add_rows(centred_.view(), std::span(entry_rows_).subspan(first, count), gradients.data(), encoder);
   compute::add_rows(errors_.view(), std::span(entry_codes_).subspan(first, count), entry_activations_.data() + first,
                     direction);
-  return std::accumulate(slopes.begin(), slopes.end(), 0.0F);
+  return std::accumulate(gradients.begin(), gradients.end(), 0.0F);
 }
 
 bool Backprop::fired(std::size_t number) const {

@@ -47,15 +47,15 @@ class Backprop {
 
   // The main codes come first and the auxiliary ones after, in these three.
   std::vector<compute::SparseVector> codes_;
-  compute::Matrix errors_;                  // The loss's gradient by the reconstruction.
-  std::vector<std::vector<float>> slopes_;  // The loss's gradient by each activation.
+  compute::Matrix errors_;                     // The loss's gradient by the reconstruction.
+  std::vector<std::vector<float>> gradients_;  // The loss's gradient by each activation.
 
   // The same entries by concept.
   std::vector<std::uint32_t> starts_;
   std::vector<std::uint16_t> entry_codes_;
   std::vector<std::uint16_t> entry_rows_;
   std::vector<float> entry_activations_;
-  std::vector<float> entry_slopes_;
+  std::vector<float> entry_gradients_;
 };
 
 }  // namespace whyvec::concepts

@@ -34,7 +34,7 @@ class GpuSteps final : public TrainingSteps {
           .errors = floats(2 * rows * d),
           .numbers = numbers(entries),
           .activations = floats(entries),
-          .slopes = floats(entries),
+          .gradients = floats(entries),
           .sorted_numbers = numbers(entries),
           .sorted_entries = numbers(entries),
           .starts = numbers(m + 1),
@@ -98,7 +98,7 @@ class GpuSteps final : public TrainingSteps {
     gpu_.download(to.values().data(), from.weights, to.values().size_bytes());
   }
 
-  // Row numbers if the card holds all the embeddings, and else the rows themselves.
+  // Row numbers if the GPU holds all the embeddings, and else the rows themselves.
   void send(std::span<const std::uint32_t> batch) {
     if (batch_.size() > 0) return batch_.upload(batch);
     job_.parallel_for(batch.size(), 64, [&](std::size_t first, std::size_t end) {

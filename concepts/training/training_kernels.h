@@ -14,7 +14,7 @@
 
 namespace whyvec::concepts {
 
-// A Parameter on the card.
+// A Parameter on the GPU.
 struct GpuParameter {
   float* weights;
   float* mean;
@@ -52,7 +52,7 @@ struct TrainingState {
 
   std::uint32_t* numbers;  // For each entry, as are the next two. `concepts` in an empty slot.
   float* activations;
-  float* slopes;  // The loss's gradient by the activation.
+  float* gradients;  // The loss's gradient by the activation.
 
   std::uint32_t* sorted_numbers;
   std::uint32_t* sorted_entries;
@@ -75,7 +75,7 @@ struct TrainingState {
   }
 };
 
-// An item is a row. Picks its two codes, and finds their errors and slopes.
+// An item is a row. Picks its two codes, and finds their errors and gradients.
 struct DecodeKernel : TrainingState {
   static constexpr std::string_view kName = "decode";
 
@@ -115,8 +115,8 @@ struct DecodeKernel : TrainingState {
       error[i] = auxiliary ? kAuxiliaryWeight * sum : sum;
     });
     for (std::uint32_t j = 0; j < count; ++j) {
-      const float slope = warp.dot(direction(j), error, dimensions);
-      if (warp.is_first()) slopes[first + j] = slope;
+      const float derivative = warp.dot(direction(j), error, dimensions);
+      if (warp.is_first()) gradients[first + j] = derivative;
     }
   }
 };
@@ -148,9 +148,9 @@ struct GradientKernel : TrainingState {
       for (std::uint32_t place = first; place < end; ++place) {
         const std::uint32_t entry = sorted_entries[place];
         const std::size_t code = entry / active;
-        of_encoder += slopes[entry] * centred[(code < rows ? code : code - rows) * dimensions + i];
+        of_encoder += gradients[entry] * centred[(code < rows ? code : code - rows) * dimensions + i];
         of_direction += activations[entry] * errors[code * dimensions + i];
-        of_bias += slopes[entry];
+        of_bias += gradients[entry];
       }
       encoder_gradient[k * dimensions + i] = of_encoder;
       direction_gradient[k * dimensions + i] = of_direction;

@@ -40,8 +40,8 @@ Info build(const storage::StoreFolder& target, const Recipe& recipe) {
   check_options(recipe.options);
   const auto has_directions = [](const auto& space) { return space->concepts().has_directions(); };
   if (recipe.like && std::ranges::count_if(recipe.like->spaces.all(), has_directions) > 1 &&
-      (recipe.options.metric.value_or(recipe.like->settings.metric) == Metric::kCosine) !=
-          (recipe.like->settings.metric == Metric::kCosine))
+      (recipe.options.metric.value_or(recipe.like->manifest.metric) == Metric::kCosine) !=
+          (recipe.like->manifest.metric == Metric::kCosine))
     throw Error(ErrorCode::kInvalidArgument,
                 "own concepts and words do not carry over to or from cosine: keep the metric, or remove them first");
   const storage::Staging staging(target, recipe.options.overwrite);

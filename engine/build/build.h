@@ -16,7 +16,7 @@ struct Recipe {
   ItemSource& items;
   const BuildOptions& options;
   std::size_t dimensions = 0;   // Given only to allow a store without items.
-  SharedSnapshot like;          // Its settings, names and users' pairs are kept.
+  SharedSnapshot like;          // Its manifest, names and users' pairs are kept.
   bool own_items = false;       // The items are those of `like`.
   bool keep_dictionary = true;  // That of `like`.
   SharedSnapshot replaced;      // The target as it was at the start, unless it is absent or unreadable.

@@ -24,16 +24,17 @@ constexpr float kSameDirection = 0.7F;  // The least cosine.
 struct Match {
   ConceptName name;
   ConceptNumber old = 0;
-  ConceptNumber heir = 0;
+  ConceptNumber successor = 0;
   float cosine = 0;
 };
 
-void find_nearest(const concepts::Autoencoder& old, const concepts::Autoencoder& heir, Match& match) {
-  for (std::size_t k = 0; k < heir.size(); ++k) {
-    const float lengths = std::sqrt(old.squared_length(match.old) * heir.squared_length(k));
-    const float cosine = lengths > 0 ? compute::dot(old.directions()[match.old], heir.directions()[k]) / lengths : 0;
+void find_nearest(const concepts::Autoencoder& old, const concepts::Autoencoder& successor, Match& match) {
+  for (std::size_t k = 0; k < successor.size(); ++k) {
+    const float lengths = std::sqrt(old.squared_length(match.old) * successor.squared_length(k));
+    const float cosine =
+        lengths > 0 ? compute::dot(old.directions()[match.old], successor.directions()[k]) / lengths : 0;
     if (cosine <= match.cosine) continue;
-    match.heir = static_cast<ConceptNumber>(k);
+    match.successor = static_cast<ConceptNumber>(k);
     match.cosine = cosine;
   }
 }
@@ -76,53 +77,56 @@ Batch::Update update_for(const storage::ItemChange& change, Item item, std::stri
 
 std::vector<storage::ItemChange> changes_between(const Snapshot& before, const Snapshot& after) {
   std::vector<storage::ItemChange> changes;
-  if (after.settings.next_serial == before.settings.next_serial) return changes;
+  if (after.manifest.next_sequence == before.manifest.next_sequence) return changes;
   for (Row row = 0; row < before.rows(); ++row) {
-    if (before.is_live(row) && !after.find(before.serial(row))) changes.push_back({std::string(before.id(row)), true});
+    if (before.is_live(row) && !after.find(before.sequence(row)))
+      changes.push_back({std::string(before.id(row)), true});
   }
   for (Row row = 0; row < after.rows(); ++row) {
-    if (after.is_live(row) && after.serial(row) >= before.settings.next_serial)
+    if (after.is_live(row) && after.sequence(row) >= before.manifest.next_sequence)
       changes.push_back({std::string(after.id(row)), true});
   }
   return changes;
 }
 
-void carry_items(std::span<const storage::ItemChange> changes, const Snapshot& latest, const Snapshot& heir,
+void carry_items(std::span<const storage::ItemChange> changes, const Snapshot& latest, const Snapshot& successor,
                  Batch& batch) {
   for (const auto& [id, change] : by_id(changes)) {
     const std::optional<Row> row = latest.find(id);
     if (!row) {
-      if (heir.find(id)) batch.remove(id);
-    } else if (change.whole || !heir.find(id)) {
+      if (successor.find(id)) batch.remove(id);
+    } else if (change.whole || !successor.find(id)) {
       batch.put(item_at(latest, *row));
     } else {
-      batch.changes().emplace_back(update_for(change, item_at(latest, *row), heir.background->model.text_field));
+      batch.changes().emplace_back(update_for(change, item_at(latest, *row), successor.background->model.text_field));
     }
   }
 }
 
-void carry_pairs(const Snapshot& old, const Snapshot& heir, Batch& batch) {
+void carry_pairs(const Snapshot& old, const Snapshot& successor, Batch& batch) {
   for (const auto& [a, b] : pairs_of(old, true)) {
-    if (heir.find(a) && heir.find(b)) batch.pair(a, b);
+    if (successor.find(a) && successor.find(b)) batch.pair(a, b);
   }
 }
 
-std::vector<ConceptName> carry_names(const Snapshot& old, const Snapshot& heir, const compute::Job& job) {
-  if (old.spaces.empty() || heir.spaces.empty() || old.settings.dimensions != heir.settings.dimensions) return {};
-  if (old.settings.dictionary == heir.settings.dictionary) return old.sae().names();
+std::vector<ConceptName> carry_names(const Snapshot& old, const Snapshot& successor, const compute::Job& job) {
+  if (old.spaces.empty() || successor.spaces.empty() || old.manifest.dimensions != successor.manifest.dimensions)
+    return {};
+  if (old.manifest.dictionary == successor.manifest.dictionary) return old.sae().names();
   std::vector<Match> matches;
   for (const ConceptName& name : old.sae().names()) {
     matches.push_back({name, static_cast<ConceptNumber>(name.number - old.sae().describe(0).number)});
   }
   job.parallel_for(matches.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
     Match& match = matches[i];
-    find_nearest(old.sae().autoencoder(), heir.sae().autoencoder(), match);
-    match.name.number = heir.sae().describe(match.heir).number;
+    find_nearest(old.sae().autoencoder(), successor.sae().autoencoder(), match);
+    match.name.number = successor.sae().describe(match.successor).number;
     if (match.cosine < kSameDirection || match.name.threshold == 0) return;
     const double wanted = share_above(old, match.old, match.name.threshold);
-    const double all = share_above(heir, match.heir, 0);
-    match.name.threshold =
-        wanted < all ? query::percentile_activation(heir, heir.spaces.sae(), match.heir, 100 * (1 - wanted / all)) : 0;
+    const double all = share_above(successor, match.successor, 0);
+    match.name.threshold = wanted < all ? query::percentile_activation(successor, successor.spaces.sae(),
+                                                                       match.successor, 100 * (1 - wanted / all))
+                                        : 0;
   });
   std::erase_if(matches, [](const Match& match) { return match.cosine < kSameDirection; });
   // Where two names come to one concept, the first is the user's, or else the nearer.

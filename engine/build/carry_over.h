@@ -14,16 +14,17 @@ namespace whyvec::engine {
 // What turned the items of `before` into those of `after`, two states of one generation, as changes to whole items.
 std::vector<storage::ItemChange> changes_between(const index::Snapshot& before, const index::Snapshot& after);
 
-// Adds to `batch` what gives `heir` these changes, with the values that `latest` has. An item that `heir` lacks comes
-// whole.
+// Adds to `batch` what gives `successor` these changes, with the values that `latest` has. An item that `successor`
+// lacks comes whole.
 void carry_items(std::span<const storage::ItemChange> changes, const index::Snapshot& latest,
-                 const index::Snapshot& heir, Batch& batch);
+                 const index::Snapshot& successor, Batch& batch);
 
-// Adds to `batch` the users' pairs of `old` whose items `heir` has.
-void carry_pairs(const index::Snapshot& old, const index::Snapshot& heir, Batch& batch);
+// Adds to `batch` the users' pairs of `old` whose items `successor` has.
+void carry_pairs(const index::Snapshot& old, const index::Snapshot& successor, Batch& batch);
 
-// The names of `old`, for `heir`'s concepts. Under another dictionary a name goes to the concept that points the same
-// way, if there is one, with a threshold that passes the same share of the items.
-std::vector<ConceptName> carry_names(const index::Snapshot& old, const index::Snapshot& heir, const compute::Job& job);
+// The names of `old`, for `successor`'s concepts. Under another dictionary a name goes to the concept that points the
+// same way, if there is one, with a threshold that passes the same share of the items.
+std::vector<ConceptName> carry_names(const index::Snapshot& old, const index::Snapshot& successor,
+                                     const compute::Job& job);
 
 }  // namespace whyvec::engine

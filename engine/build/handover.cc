@@ -36,7 +36,7 @@ std::vector<T> joined(std::vector<T> own, std::vector<T> inherited, std::string 
 }
 
 // Everything but the items. `like` may be null.
-void carry_concepts(const Recipe& recipe, const Snapshot* like, const Published& heir, Writer& writer) {
+void carry_concepts(const Recipe& recipe, const Snapshot* like, const Published& successor, Writer& writer) {
   const BuildOptions& options = recipe.options;
   std::vector<ConceptName> names = options.names;
   std::vector<OwnConcept> own = options.own_concepts;
@@ -45,11 +45,11 @@ void carry_concepts(const Recipe& recipe, const Snapshot* like, const Published&
     if (like->geo() && (!recipe.like->geo() || recipe.like->geo()->fingerprint() != like->geo()->fingerprint()))
       writer.set_geo_model(like->geo()->record(), options.progress);
     writer.remember(like->background->model);
-    if (recipe.own_items) writer.continue_numbering(like->settings);
+    if (recipe.own_items) writer.continue_numbering(like->manifest);
     Batch pairs;
-    carry_pairs(*like, *heir.get(), pairs);
+    carry_pairs(*like, *successor.get(), pairs);
     writer.write(pairs, options.progress);
-    if (names.empty()) names = carry_names(*like, *heir.get(), compute::Job(options.threads));
+    if (names.empty()) names = carry_names(*like, *successor.get(), compute::Job(options.threads));
     own = joined(std::move(own), like->own_concepts(), &OwnConcept::name);
     given = joined(std::move(given), like->given_spaces(), &GivenSpace::title);
   }
@@ -66,12 +66,14 @@ void carry_history(const storage::Background& old, Writer& writer) {
   });
 }
 
-// Retraining gives the items new serials, so an interrupted rebuild loses its journal: no journal starts at serial 0.
-void carry_pending_rebuild(const Snapshot& old, const Snapshot& heir) {
+// Retraining gives the items new sequence numbers, so an interrupted rebuild loses its journal: no journal starts at
+// sequence number 0.
+void carry_pending_rebuild(const Snapshot& old, const Snapshot& successor) {
   std::optional<storage::PendingRebuild> pending = old.generation.pending_rebuild();
   if (!pending) return;
-  pending->first_serial = pending->first_serial == old.settings.next_serial ? heir.settings.next_serial : 0;
-  heir.generation.set_pending_rebuild(pending);
+  pending->first_sequence =
+      pending->first_sequence == old.manifest.next_sequence ? successor.manifest.next_sequence : 0;
+  successor.generation.set_pending_rebuild(pending);
 }
 
 }  // namespace
@@ -84,7 +86,7 @@ Handover::Handover(const storage::StoreFolder& target, const Recipe& recipe) : t
   const std::string input = recipe.items.fingerprint();
   const auto earlier = now.snapshot->generation.pending_rebuild();
   const bool repeats = earlier && (earlier->input == input || earlier->input.empty() || input.empty());
-  journal_start_ = repeats ? earlier->first_serial : now.snapshot->settings.next_serial;
+  journal_start_ = repeats ? earlier->first_sequence : now.snapshot->manifest.next_sequence;
   now.snapshot->generation.set_pending_rebuild({{*journal_start_, input}});
   changes_up_to(now);
 }
@@ -99,17 +101,17 @@ void Handover::refuse(std::string_view reason) const {
 
 std::vector<storage::ItemChange> Handover::changes_up_to(const Reading& latest) const {
   const Snapshot& before = *recipe_.replaced;
-  const storage::Settings& now = latest.snapshot->settings;
+  const storage::Manifest& now = latest.snapshot->manifest;
   if (latest.snapshot->generation.id != before.generation.id) refuse("during the build, and even replaced");
   if (recipe_.own_items) return changes_between(before, *latest.snapshot);
   if (!journal_start_) {
-    if (now.next_serial != before.settings.next_serial || now.names_version != before.settings.names_version)
+    if (now.next_sequence != before.manifest.next_sequence || now.names_version != before.manifest.names_version)
       refuse("during the build, and the build is not `like` it");
     return {};
   }
-  auto changes = storage::read_journal(*latest.view, {*journal_start_, now.next_serial});
+  auto changes = storage::read_journal(*latest.view, {*journal_start_, now.next_sequence});
   if (!changes) refuse("after an earlier attempt at this build, and has since been compacted or retrained");
-  if (now.next_serial != *journal_start_ && before.settings.numbered && before.settings.next_number > 0)
+  if (now.next_sequence != *journal_start_ && before.manifest.numbered && before.manifest.next_number > 0)
     refuse("since the build began, and its ids are row numbers, which may mean other items now");
   return *std::move(changes);
 }
@@ -118,25 +120,25 @@ Info Handover::finish(const storage::StoreFolder& staged) const {
   if (acknowledged_ && acknowledged_by(target_) != acknowledged_)
     refuse("during the build, and its records are damaged");
   const Progress& progress = recipe_.options.progress;
-  Published heir;
-  Writer writer(staged, heir, recipe_.job);
+  Published successor;
+  Writer writer(staged, successor, recipe_.job);
   SharedSnapshot latest;
   if (recipe_.replaced) {
     const Reading reading = read_store(target_, compute::Job(recipe_.options.threads), recipe_.replaced.get(),
                                        IndexFrom::kCheckedFilesOrRecords);
     latest = reading.snapshot;
     Batch items;
-    carry_items(changes_up_to(reading), *latest, *heir.get(), items);
+    carry_items(changes_up_to(reading), *latest, *successor.get(), items);
     writer.write(items, progress);
   }
   const SharedSnapshot like = is_like_itself(recipe_) ? latest : recipe_.like;
-  carry_concepts(recipe_, like.get(), heir, writer);
+  carry_concepts(recipe_, like.get(), successor, writer);
   if (is_like_itself(recipe_) || recipe_.own_items) carry_history(*like->background, writer);
   // The new store's files still hold what the old one's compaction has purged meanwhile.
-  if (latest && latest->settings.compactions != recipe_.replaced->settings.compactions) writer.compact(progress);
+  if (latest && latest->manifest.compactions != recipe_.replaced->manifest.compactions) writer.compact(progress);
   writer.settle();
-  if (recipe_.own_items) carry_pending_rebuild(*like, *heir.get());
-  return info_of(*heir.get());
+  if (recipe_.own_items) carry_pending_rebuild(*like, *successor.get());
+  return info_of(*successor.get());
 }
 
 }  // namespace whyvec::engine

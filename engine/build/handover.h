@@ -26,7 +26,7 @@ class Handover {
 
   const storage::StoreFolder& target_;
   const Recipe& recipe_;
-  std::optional<storage::Serial> journal_start_;
+  std::optional<storage::SequenceNumber> journal_start_;
   std::optional<std::uint64_t> acknowledged_;  // By a target whose records cannot be read.
 };
 

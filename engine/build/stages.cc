@@ -28,7 +28,7 @@ namespace {
 using index::Snapshot;
 using storage::BuildStage;
 using storage::Database;
-using storage::Settings;
+using storage::Manifest;
 
 const Dictionary* ready_dictionary(const Recipe& recipe) {
   if (const auto& given = recipe.options.training.dictionary) return &*given;
@@ -38,8 +38,8 @@ const Dictionary* ready_dictionary(const Recipe& recipe) {
 
 std::optional<double> held_out_figure(const Recipe& recipe) {
   if (recipe.options.training.dictionary) return recipe.options.training.variance_explained;
-  if (!recipe.like || recipe.like->settings.variance == 0) return std::nullopt;
-  return variance_explained(recipe.like->settings.error, recipe.like->settings.variance);
+  if (!recipe.like || recipe.like->manifest.variance == 0) return std::nullopt;
+  return variance_explained(recipe.like->manifest.error, recipe.like->manifest.variance);
 }
 
 storage::Background background_of(const Recipe& recipe) {
@@ -68,27 +68,28 @@ std::string geo_record_of(const Recipe& recipe) {
   return std::string(recipe.like && recipe.like->geo() ? recipe.like->geo()->record() : "");
 }
 
-Settings first_settings(const Recipe& recipe) {
-  const Settings defaults = recipe.like ? recipe.like->settings : Settings{.pairs_per_item = 5};
+Manifest first_manifest(const Recipe& recipe) {
+  const Manifest defaults = recipe.like ? recipe.like->manifest : Manifest{.pairs_per_item = 5};
   const BuildOptions& options = recipe.options;
-  Settings settings{.metric = options.metric.value_or(defaults.metric),
+  Manifest manifest{.metric = options.metric.value_or(defaults.metric),
                     .dimensions = recipe.dimensions,
                     .pairs_per_item = options.pairs.value_or(defaults.pairs_per_item),
                     .distinct = options.distinct.value_or(defaults.distinct)};
-  settings.next_number = options.next_number;
+  manifest.next_number = options.next_number;
   // Ready pairs are not hashed, so a build that has them starts afresh.
   const std::string items = recipe.items.fingerprint();
-  if (items.empty() || !options.own_pairs.empty() || options.neighbour_pairs || options.guests > 0) return settings;
+  if (items.empty() || !options.own_pairs.empty() || options.neighbour_pairs || options.foreign_items > 0)
+    return manifest;
   const TrainingOptions& training = options.training;
   const Dictionary* dictionary = ready_dictionary(recipe);
   storage::Encoder identity;
-  identity(items, settings.metric, settings.pairs_per_item, settings.distinct, training.concepts, training.active,
+  identity(items, manifest.metric, manifest.pairs_per_item, manifest.distinct, training.concepts, training.active,
            training.rows, training.seed, dictionary != nullptr ? storage::fingerprint(*dictionary) : std::string());
   identity(options.model.photo_probe, options.model.text_probe, std::hash<std::string>()(geo_record_of(recipe)));
   if (recipe.replaced) identity(recipe.replaced->generation.id);
   identity(options.fields);
-  settings.recipe = identity.bytes();
-  return settings;
+  manifest.recipe = identity.bytes();
+  return manifest;
 }
 
 class Stages {
@@ -97,7 +98,7 @@ class Stages {
       : folder_(folder), recipe_(recipe), job_(recipe.job) {}
 
   void run() {
-    Settings& settings = snapshot_.settings;
+    Manifest& manifest = snapshot_.manifest;
     const bool resumed = resume();
     if (!resumed) start();
     sink_ = database_->bulk_load();
@@ -109,28 +110,28 @@ class Stages {
     }
     snapshot_.background = std::make_shared<storage::Background>(background);
     check_background();
-    index::add_rows(snapshot_, *sink_, settings.items, settings.next_file, job_);
+    index::add_rows(snapshot_, *sink_, manifest.items, manifest.next_file, job_);
     compute::insert_sorted(background.history, index::new_field_digests(snapshot_));
     storage::put_background(*sink_, *(snapshot_.background = std::make_shared<storage::Background>(background)));
-    if (settings.stage < BuildStage::kDictionary) make_dictionary();
-    if (settings.stage < BuildStage::kCodes) {
+    if (manifest.stage < BuildStage::kDictionary) make_dictionary();
+    if (manifest.stage < BuildStage::kCodes) {
       if (!snapshot_.spaces.empty()) indexing::put_codes(snapshot_, 0, *sink_, job_);
       put_geo_model();
       finish(BuildStage::kCodes);
     }
     index::add_codes(snapshot_, *sink_, job_);
     const indexing::Recall recall = indexing::calibrate(snapshot_, job_);
-    if (settings.stage < BuildStage::kPairs) make_pairs();
-    index::add_pairs(snapshot_, *sink_, settings.next_serial, job_);
+    if (manifest.stage < BuildStage::kPairs) make_pairs();
+    index::add_pairs(snapshot_, *sink_, manifest.next_sequence, job_);
     record_quality(recall);
     indexing::list_segments(snapshot_);
-    settings.recipe.clear();
+    manifest.recipe.clear();
     finish(BuildStage::kDone);
   }
 
  private:
   bool resume() {
-    const std::string wanted = first_settings(recipe_).recipe;
+    const std::string wanted = first_manifest(recipe_).recipe;
     if (wanted.empty() || !folder_.is_store()) return false;
     try {
       const storage::Generation generation = folder_.current();
@@ -139,64 +140,64 @@ class Stages {
     } catch (const Error&) {  // It was interrupted before its first stage ended.
       return false;
     }
-    if (snapshot_.settings.recipe != wanted) return false;
+    if (snapshot_.manifest.recipe != wanted) return false;
     job_.report("resuming an interrupted build", 1, 1);
     return true;
   }
 
   void start() {
     database_.reset();
-    snapshot_ = {.generation = folder_.new_generation(), .settings = first_settings(recipe_)};
+    snapshot_ = {.generation = folder_.new_generation(), .manifest = first_manifest(recipe_)};
     folder_.set_current(snapshot_.generation);
     database_ = std::make_unique<Database>(snapshot_.generation.records(), Database::Access::kCreate);
   }
 
   // A stage's records and the note that it has ended reach the database together.
   void finish(BuildStage stage) {
-    snapshot_.settings.stage = stage;
-    storage::put_settings(*sink_, snapshot_.settings);
+    snapshot_.manifest.stage = stage;
+    storage::put_manifest(*sink_, snapshot_.manifest);
     sink_->flush();
   }
 
   void load_items(storage::Background& background) {
-    Settings& settings = snapshot_.settings;
+    Manifest& manifest = snapshot_.manifest;
     const Dictionary* dictionary = ready_dictionary(recipe_);
     const Place place = [&] { return recipe_.items.place(); };
-    Admission admission(settings, {});
+    Admission admission(manifest, {});
     for (const std::string& field : background.declared_fields)
       admission.admit_field(field, [] { return "the declared fields"; });
     RepeatedIds repeated;
     const std::uint64_t total = recipe_.items.size();
     for (Item item; recipe_.items.next(item);) {
-      if (settings.dimensions == 0) check_dimensions(settings.dimensions = item.vector.size(), place);
+      if (manifest.dimensions == 0) check_dimensions(manifest.dimensions = item.vector.size(), place);
       if (dictionary != nullptr && dictionary->dimensions != item.vector.size()) {
         reject(place, std::format("the vector has {} dimensions, and the dictionary {}", item.vector.size(),
                                   dictionary->dimensions));
       }
-      if (settings.items == kMaxItems) reject(place, std::format("a store holds at most {} items", kMaxItems));
+      if (manifest.items == kMaxItems) reject(place, std::format("a store holds at most {} items", kMaxItems));
       const std::string id = admission.identify(item, place);
       repeated.check(id, place);
       storage::put_item(
-          *sink_, settings.items,
+          *sink_, manifest.items,
           admission.record({id, {}, std::exchange(item.meta, {}), item.codes, item.located_by_photo}, place),
           item.vector);
-      if (++settings.items % 16 == 0) job_.report("reading", settings.items, total);
+      if (++manifest.items % 16 == 0) job_.report("reading", manifest.items, total);
     }
-    if (settings.dimensions == 0) {
+    if (manifest.dimensions == 0) {
       throw Error(ErrorCode::kInvalidInput, "the input holds no vectors: `whyvec create` makes an empty store");
     }
-    job_.report("reading", settings.items, settings.items);
-    settings.next_serial = settings.items;
+    job_.report("reading", manifest.items, manifest.items);
+    manifest.next_sequence = manifest.items;
     if (std::string field = recipe_.items.text_field(); !field.empty()) background.model.text_field = std::move(field);
     storage::put_background(*sink_, background);
     finish(BuildStage::kItems);
   }
 
   void check_background() const {
-    const Settings& settings = snapshot_.settings;
+    const Manifest& manifest = snapshot_.manifest;
     for (const auto& query : snapshot_.background->queries)
-      check_vector(query, settings.dimensions, settings.metric, [] { return "the sample of queries"; });
-    check_model(snapshot_.background->model, settings.dimensions);
+      check_vector(query, manifest.dimensions, manifest.metric, [] { return "the sample of queries"; });
+    check_model(snapshot_.background->model, manifest.dimensions);
   }
 
   // A number that meant a concept of the store being replaced must not come to mean another.
@@ -221,26 +222,26 @@ class Stages {
   }
 
   void make_dictionary() {
-    Settings& settings = snapshot_.settings;
-    if (!settings.distinct.empty() && settings.items > 0 && !recipe_.own_items) {
-      settings.distinct = query::find_field(snapshot_, settings.distinct, ErrorCode::kInvalidArgument);
+    Manifest& manifest = snapshot_.manifest;
+    if (!manifest.distinct.empty() && manifest.items > 0 && !recipe_.own_items) {
+      manifest.distinct = query::find_field(snapshot_, manifest.distinct, ErrorCode::kInvalidArgument);
     }
     const Dictionary* ready = ready_dictionary(recipe_);
-    const bool trains = ready == nullptr && settings.items > 0 && !(recipe_.own_items && recipe_.keep_dictionary);
+    const bool trains = ready == nullptr && manifest.items > 0 && !(recipe_.own_items && recipe_.keep_dictionary);
     if (ready == nullptr && !trains) return;
     const TrainingOptions& training = recipe_.options.training;
-    const compute::MatrixView vectors = snapshot_.segments[0].rows->vectors(0, settings.items);
-    const std::vector<std::uint32_t> order = compute::Random(training.seed).permutation(settings.items);
+    const compute::MatrixView vectors = snapshot_.segments[0].rows->vectors(0, manifest.items);
+    const std::vector<std::uint32_t> order = compute::Random(training.seed).permutation(manifest.items);
     const std::size_t held_out = std::min<std::size_t>(trains ? order.size() / 10 : order.size(), 10'000);
-    Dictionary dictionary = trains ? concepts::train(vectors, std::span(order).subspan(held_out), settings.metric,
+    Dictionary dictionary = trains ? concepts::train(vectors, std::span(order).subspan(held_out), manifest.metric,
                                                      training, job_, old_directions().view())
                                    : *ready;
     if (trains || !recipe_.keep_dictionary) count_on(dictionary);
 
     const auto autoencoder = std::make_shared<concepts::Autoencoder>(std::move(dictionary));
-    if (autoencoder->dictionary().dimensions != settings.dimensions) {
+    if (autoencoder->dictionary().dimensions != manifest.dimensions) {
       throw Error(ErrorCode::kInvalidInput, std::format("the dictionary has {} dimensions, not {}",
-                                                        autoencoder->dictionary().dimensions, settings.dimensions));
+                                                        autoencoder->dictionary().dimensions, manifest.dimensions));
     }
     constexpr std::size_t kEnoughToJudge = 10;
     const auto fit = autoencoder->fit(vectors, held_out < 2 ? order : std::span(order).first(held_out));
@@ -252,16 +253,16 @@ class Stages {
                                                         "check that, or pass `accept_poor_fit`",
                                                         100 * explained));
     }
-    settings.error = fit.error;
-    settings.variance = fit.variance;
+    manifest.error = fit.error;
+    manifest.variance = fit.variance;
     if (const auto known = held_out_figure(recipe_); known && !trains) {
       // The dictionary may have been trained on these very items, so they say how it has drifted, and not how good it
       // is.
-      settings.error = (1 - *known) * fit.variance;
-      settings.new_error = fit.error;
-      settings.new_items = fit.error > settings.error ? held_out : 0;
+      manifest.error = (1 - *known) * fit.variance;
+      manifest.new_error = fit.error;
+      manifest.new_items = fit.error > manifest.error ? held_out : 0;
     }
-    settings.dictionary = storage::put_dictionary(*sink_, 0, autoencoder->dictionary());
+    manifest.dictionary = storage::put_dictionary(*sink_, 0, autoencoder->dictionary());
     snapshot_.spaces.set_sae(concepts::Space(autoencoder));
     finish(BuildStage::kDictionary);
   }
@@ -271,9 +272,9 @@ class Stages {
     if (record.empty()) return;
     snapshot_.sae();
     const std::size_t dimensions = concepts::geo::Subspace(geo_model_from(record)).dimensions();
-    if (dimensions != snapshot_.settings.dimensions) {
+    if (dimensions != snapshot_.manifest.dimensions) {
       throw Error(ErrorCode::kInvalidInput, std::format("the geographic model takes {} dimensions, not {}", dimensions,
-                                                        snapshot_.settings.dimensions));
+                                                        snapshot_.manifest.dimensions));
     }
     storage::put_geo_model(*sink_, record);
   }
@@ -289,21 +290,21 @@ class Stages {
     };
     add(options.own_pairs, true);
     if (options.neighbour_pairs) add(*options.neighbour_pairs, false);
-    indexing::put_pairs(snapshot_, given, options.neighbour_pairs ? snapshot_.settings.items : options.guests, *sink_,
-                        job_);
+    indexing::put_pairs(snapshot_, given, options.neighbour_pairs ? snapshot_.manifest.items : options.foreign_items,
+                        *sink_, job_);
     finish(BuildStage::kPairs);
   }
 
   void record_quality(const indexing::Recall& recall) {
-    Settings& settings = snapshot_.settings;
-    settings.recall = recall.unfiltered;
-    settings.filtered_recall = recall.filtered;
+    Manifest& manifest = snapshot_.manifest;
+    manifest.recall = recall.unfiltered;
+    manifest.filtered_recall = recall.filtered;
     if (snapshot_.spaces.empty()) return;
     std::size_t dead = 0;
     for (std::size_t k = 0; k < snapshot_.sae().size(); ++k) {
       if (snapshot_.segments[0].codes->count(static_cast<compute::ConceptNumber>(k)) == 0) ++dead;
     }
-    settings.dead_share = static_cast<double>(dead) / static_cast<double>(snapshot_.sae().size());
+    manifest.dead_share = static_cast<double>(dead) / static_cast<double>(snapshot_.sae().size());
   }
 
   const storage::StoreFolder& folder_;

@@ -21,7 +21,7 @@ constexpr std::size_t kDelegates = 2;
 constexpr float kHope = 0.3F;
 
 // The best places by their own probability are scored exactly, and may be the middle of a result.
-std::size_t hopefuls_for(std::size_t k) { return 96 + 16 * k; }
+std::size_t projected_candidates(std::size_t k) { return 96 + 16 * k; }
 
 Matrix points_of(const Subspace& subspace, std::span<const Location> places, const compute::Job& job,
                  const Gallery* earlier) {
@@ -85,7 +85,7 @@ void Gallery::sort_into_cells(const compute::Job& job, const Gallery* earlier) {
 
 void Gallery::quantise(const compute::Job& job) {
   const std::size_t width = rotation_.width();
-  nibbles_.resize(points_.rows() * width / 2);
+  sq4_.resize(points_.rows() * width / 2);
   factors_.resize(points_.rows());
   radii_.resize(cells());
   job.parallel_for(cells(), 1, [&](std::size_t cell, std::size_t /*end*/) {
@@ -94,7 +94,7 @@ void Gallery::quantise(const compute::Job& job) {
       compute::combine(1, points_[row], -1, centroids_[cell], residual);
       radii_[cell] = std::max(radii_[cell], std::sqrt(compute::dot(residual, residual)));
       rotation_.apply(residual);
-      factors_[row].step = compute::quantise_nibbles(residual, &nibbles_[row * width / 2]);
+      factors_[row].step = compute::encode_sq4(residual, &sq4_[row * width / 2]);
     }
   });
   cell_scores_ = compute::ByteMatrix(cells(), points_.columns());
@@ -144,7 +144,7 @@ Gallery::Scored Gallery::score_some(std::span<const float> point, std::size_t k,
     // A wide cell's best row lies further above its centroid.
     std::vector<float> hopes(cells());
     compute::combine(kHope * std::ranges::max(of_cell), radii_, 1, of_cell, hopes);
-    const std::size_t wanted = std::max<std::size_t>(points_.rows() / 40, 2000) + hopefuls_for(k);
+    const std::size_t wanted = std::max<std::size_t>(points_.rows() / 40, 2000) + projected_candidates(k);
     std::vector<std::uint32_t> order;
     compute::select_largest(hopes, 1 + 2 * wanted * cells() / points_.rows(), compute::kNoScore, 0, order);
     for (const std::uint32_t cell : order) {
@@ -162,7 +162,7 @@ Gallery::Scored Gallery::score_some(std::span<const float> point, std::size_t k,
   rotated.resize(rotation_.width());
   rotation_.apply(rotated);
   scored.scores.resize(scored.rows.size());
-  compute::NibbleQuery(rotated).score({nibbles_.data(), factors_.data()}, scored.rows, scored.scores.data());
+  compute::Sq4Query(rotated).score({sq4_.data(), factors_.data()}, scored.rows, scored.scores.data());
   compute::combine(1, scored.scores, 1, lifts, scored.scores);
   return scored;
 }
@@ -173,10 +173,11 @@ std::vector<Gallery::Found> Gallery::choose(std::span<const float> point, Scored
   std::vector<float> odds = scores;
   compute::exponentiate(odds, request.scale, shift);
   std::ranges::transform(masses, odds, masses.begin(), std::multiplies{});
-  std::vector<std::uint32_t> hopefuls;
-  compute::select_largest(std::span(masses).first(own), hopefuls_for(request.k), compute::kNoScore, 0, hopefuls);
-  for (const std::uint32_t i : hopefuls) compute::prefetch(points_[rows[i]]);
-  for (const std::uint32_t i : hopefuls) {
+  std::vector<std::uint32_t> candidates;
+  compute::select_largest(std::span(masses).first(own), projected_candidates(request.k), compute::kNoScore, 0,
+                          candidates);
+  for (const std::uint32_t i : candidates) compute::prefetch(points_[rows[i]]);
+  for (const std::uint32_t i : candidates) {
     scores[i] = compute::dot(point, points_[rows[i]]);
     masses[i] = spots_.counts[rows[i]] * std::exp(std::clamp(request.scale * scores[i] + shift, -60.0F, 60.0F));
   }
@@ -193,8 +194,8 @@ std::vector<Gallery::Found> Gallery::choose(std::span<const float> point, Scored
 
   // What one result has claimed is gone for the next, so sums only fall, and the best need be summed again.
   std::vector<std::pair<float, std::uint32_t>> heap;
-  heap.reserve(hopefuls.size());
-  for (const std::uint32_t i : hopefuls) heap.emplace_back(around(i, false), i);
+  heap.reserve(candidates.size());
+  for (const std::uint32_t i : candidates) heap.emplace_back(around(i, false), i);
   std::vector<float> alone = masses;
   const auto less = [&](const auto& a, const auto& b) {
     return std::tuple(a.first, alone[a.second], b.second) < std::tuple(b.first, alone[b.second], a.second);
@@ -221,7 +222,7 @@ std::vector<Gallery::Found> Gallery::choose(std::span<const float> point, Scored
 
 std::vector<std::vector<Gallery::Found>> Gallery::locate(MatrixView points, const Request& request,
                                                          const compute::Job& job) const {
-  const bool exact = request.exact || cells() == 0 || hopefuls_for(request.k) > compute::GpuIndex::kMostK;
+  const bool exact = request.exact || cells() == 0 || projected_candidates(request.k) > compute::GpuIndex::kMostK;
   std::vector<std::vector<compute::GpuIndex::Near>> best(points.rows);
   if (job.gpu() != nullptr && !exact) {
     const auto write = [&](std::size_t row, std::span<float> out) { std::ranges::copy(points_[row], out.begin()); };

@@ -68,12 +68,12 @@ class Gallery {
   Matrix points_;
   std::vector<std::array<float, 3>> on_sphere_;
 
-  // A small gallery has none of these. Nibbles hold a row less its centroid.
+  // A small gallery has none of these. SQ4 codes hold a row less its centroid.
   Matrix centroids_;
   std::vector<std::uint32_t> cell_starts_;
   std::vector<float> radii_;
   compute::Rotation rotation_;
-  compute::AlignedVector<std::uint8_t> nibbles_;
+  compute::AlignedVector<std::uint8_t> sq4_;
   std::vector<compute::RowFactors> factors_;
   compute::ByteMatrix cell_scores_{0, 1};
   struct Delegate {

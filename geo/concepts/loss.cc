@@ -13,67 +13,68 @@ namespace {
 using compute::product;
 using compute::transposed;
 
-// One side's points, and the loss's slopes at them.
+// One side's points, and the loss's gradients at them.
 struct Side {
   explicit Side(Matrix raw) : points(std::move(raw)), units(points), factors(normalise(units)) {}
 
-  // The slopes were at the unit vectors, and are then at the points.
+  // The gradients were at the unit vectors, and are then at the points.
   void undo_normalising() {
     for (std::size_t i = 0; i < units.rows(); ++i)
-      compute::combine(factors[i], slopes[i], -factors[i] * compute::dot(slopes[i], units[i]), units[i], slopes[i]);
+      compute::combine(factors[i], gradients[i], -factors[i] * compute::dot(gradients[i], units[i]), units[i],
+                       gradients[i]);
   }
 
   Matrix points;
   Matrix units;
   std::vector<float> factors;
-  Matrix slopes;
+  Matrix gradients;
 };
 
-double contrast(Side& items, Side& places, std::span<const std::uint8_t> same_spot, float scale, float& scale_slope,
-                const compute::Job& job) {
+double contrast(Side& items, Side& places, std::span<const std::uint8_t> same_spot, float scale,
+                float& scale_derivative, const compute::Job& job) {
   const std::size_t n = items.units.rows();
   const Matrix cosines = product({items.units.view()}, transposed(places.units.view()), job);
-  Matrix slopes = cosines;
+  Matrix gradients = cosines;
   double loss = 0;
-  scale_slope = 0;
+  scale_derivative = 0;
   for (std::size_t i = 0; i < n; ++i) {
-    const std::span<float> row = slopes[i];
+    const std::span<float> row = gradients[i];
     compute::exponentiate(row, scale, -scale * cosines[i][i]);
     for (std::size_t j = 0; j < n; ++j) row[j] = j != i && same_spot[i * n + j] != 0 ? 0 : row[j];
     const float total = std::reduce(row.begin(), row.end());
     loss += std::log(total);
     row[i] -= total;
     compute::scale(row, scale / total / static_cast<float>(n));
-    scale_slope += compute::dot(row, cosines[i]);
+    scale_derivative += compute::dot(row, cosines[i]);
   }
-  items.slopes = product({slopes.view()}, {places.units.view()}, job);
-  places.slopes = product(transposed(slopes.view()), {items.units.view()}, job);
+  items.gradients = product({gradients.view()}, {places.units.view()}, job);
+  places.gradients = product(transposed(gradients.view()), {items.units.view()}, job);
   return loss / static_cast<double>(n);
 }
 
 double divergence(Side& items, Side& places, float weight) {
   std::vector<float> gap = Moments(items.units.view()).mean;
   compute::combine(1, gap, -1, Moments(places.units.view()).mean, gap);
-  const float slope = 2 * weight / static_cast<float>(items.units.rows());
+  const float derivative = 2 * weight / static_cast<float>(items.units.rows());
   for (std::size_t i = 0; i < items.units.rows(); ++i) {
-    compute::combine(1, items.slopes[i], slope, gap, items.slopes[i]);
-    compute::combine(1, places.slopes[i], -slope, gap, places.slopes[i]);
+    compute::combine(1, items.gradients[i], derivative, gap, items.gradients[i]);
+    compute::combine(1, places.gradients[i], -derivative, gap, places.gradients[i]);
   }
   return weight * compute::dot(gap, gap);
 }
 
 // weight * |values - targets|², where the targets may be fewer.
-double pull(std::span<const float> values, std::span<const float> targets, float weight, std::span<float> slopes) {
+double pull(std::span<const float> values, std::span<const float> targets, float weight, std::span<float> gradients) {
   values = values.first(targets.size());
-  compute::combine(2 * weight, values, 1, slopes, slopes);
-  compute::combine(-2 * weight, targets, 1, slopes, slopes);
+  compute::combine(2 * weight, values, 1, gradients, gradients);
+  compute::combine(-2 * weight, targets, 1, gradients, gradients);
   return weight * compute::squared_distance(values, targets);
 }
 
 double tie(Side& side, MatrixView targets, float weight) {
   double loss = 0;
   for (std::size_t i = 0; i < targets.rows && targets.columns > 0; ++i)
-    loss += pull(side.points[i], targets[i], weight / static_cast<float>(targets.values().size()), side.slopes[i]);
+    loss += pull(side.points[i], targets[i], weight / static_cast<float>(targets.values().size()), side.gradients[i]);
   return loss;
 }
 
@@ -83,7 +84,7 @@ double restrain(Side& side, std::size_t named, float weight) {
   double loss = 0;
   for (std::size_t i = 0; i < side.points.rows() && !zeros.empty(); ++i) {
     loss += pull(side.points[i].subspan(named), zeros, weight / static_cast<float>(side.points.rows() * zeros.size()),
-                 side.slopes[i].subspan(named));
+                 side.gradients[i].subspan(named));
   }
   return loss;
 }
@@ -122,10 +123,10 @@ double loss_of(const Weights& weights, const Examples& examples, const Penalties
   loss += restrain(items, examples.targets.columns, penalties.free);
 
   for (std::size_t i = 0; i < branches.size(); ++i)
-    branches[i].backward(items.slopes.view(), gradient.projection[i].layers);
-  projecting.backward(places.slopes.view(), {&gradient.basis, 1});
+    branches[i].backward(items.gradients.view(), gradient.projection[i].layers);
+  projecting.backward(places.gradients.view(), {&gradient.basis, 1});
   if (!weights.encoder.layers.empty())
-    encoding.backward(product({places.slopes.view()}, {weights_of(weights.basis)}, job).view(),
+    encoding.backward(product({places.gradients.view()}, {weights_of(weights.basis)}, job).view(),
                       gradient.encoder.layers);
   if (penalties.origins.rows == 0) return loss;
   return loss + pull(weights.basis.weights, penalties.origins.values(),

@@ -22,8 +22,8 @@ compute::Point equal_earth(Location location) {
   const double theta = std::asin(sqrt3 / 2 * std::sin(location.lat * pi / 180));
   const double t2 = theta * theta;
   const double t6 = t2 * t2 * t2;
-  const double slope = kA[0] + 3 * kA[1] * t2 + t6 * (7 * kA[2] + 9 * kA[3] * t2);
-  return {kScale * 2 * sqrt3 * (location.lon * pi / 180) * std::cos(theta) / (3 * slope),
+  const double derivative = kA[0] + 3 * kA[1] * t2 + t6 * (7 * kA[2] + 9 * kA[3] * t2);
+  return {kScale * 2 * sqrt3 * (location.lon * pi / 180) * std::cos(theta) / (3 * derivative),
           kScale * theta * (kA[0] + kA[1] * t2 + t6 * (kA[2] + kA[3] * t2)), 0};
 }
 
@@ -73,18 +73,18 @@ Pass::Pass(std::span<const Layer> layers, MatrixView input, const compute::Job& 
   }
 }
 
-void Pass::backward(MatrixView slopes, std::span<Layer> gradient) const {
+void Pass::backward(MatrixView gradients, std::span<Layer> gradient) const {
   Matrix earlier;
-  for (std::size_t i = layers_.size(); i-- > 0; slopes = earlier.view()) {
+  for (std::size_t i = layers_.size(); i-- > 0; gradients = earlier.view()) {
     const MatrixView input = input_of(i);
-    std::ranges::copy(compute::product(transposed(slopes), {input}, job_).values(), gradient[i].weights.begin());
+    std::ranges::copy(compute::product(transposed(gradients), {input}, job_).values(), gradient[i].weights.begin());
     std::vector<float>& bias = gradient[i].bias;
     std::ranges::fill(bias, 0.0F);
-    for (std::size_t row = 0; row < slopes.rows; ++row) compute::combine(1, bias, 1, slopes[row], bias);
+    for (std::size_t row = 0; row < gradients.rows; ++row) compute::combine(1, bias, 1, gradients[row], bias);
     if (i == 0) break;
-    earlier = compute::product({slopes}, {weights_of(layers_[i])}, job_);
+    earlier = compute::product({gradients}, {weights_of(layers_[i])}, job_);
     std::ranges::transform(earlier.values(), input.values(), earlier.values().begin(),
-                           [](float slope, float value) { return value > 0 ? slope : 0; });
+                           [](float derivative, float value) { return value > 0 ? derivative : 0; });
   }
 }
 

@@ -35,8 +35,8 @@ class Pass {
 
   MatrixView output() const { return input_of(layers_.size()); }
 
-  // From the loss's slopes at the output, writes those of the layers.
-  void backward(MatrixView slopes, std::span<Layer> gradient) const;
+  // From the loss's gradients at the output, writes those of the layers.
+  void backward(MatrixView gradients, std::span<Layer> gradient) const;
 
  private:
   MatrixView input_of(std::size_t layer) const { return layer == 0 ? input_ : outputs_[layer - 1].view(); }

@@ -226,7 +226,7 @@ class Trainer {
     const Weights start = weights_;
     Weights gradient = weights_;
     const auto tensors = weights_.tensors();
-    const auto slopes = gradient.tensors();
+    const auto gradients = gradient.tensors();
     std::vector<Matrix> moments;
     moments.reserve(tensors.size());
     for (const auto tensor : tensors) moments.emplace_back(2, tensor.size());
@@ -239,7 +239,7 @@ class Trainer {
       const float left = 1 - static_cast<float>(step - 1) / static_cast<float>(recipe_.steps);
       const auto adam = adam_step(step, rate * std::min({1.0F, static_cast<float>(step) / kWarming, 2 * left}));
       for (std::size_t i = 0; i < tensors.size(); ++i)
-        compute::adam_update(adam, slopes[i], moments[i][0].data(), moments[i][1].data(), tensors[i].data());
+        compute::adam_update(adam, gradients[i], moments[i][0].data(), moments[i][1].data(), tensors[i].data());
       job_.report(recipe_.stage, step, recipe_.steps);
     }
   }

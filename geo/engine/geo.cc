@@ -31,12 +31,12 @@ std::vector<PlaceConcepts> Geo::at_batch(std::span<const Area> areas, std::size_
 bool Geo::knows(const Area& area) const { return query::knows(state_->snapshot->subspace(), area); }
 
 SearchResult Geo::search(const Area& area, const SearchOptions& options) const {
-  engine::check_dictionary(state_->snapshot->settings, options.dictionary);
+  engine::check_dictionary(state_->snapshot->manifest, options.dictionary);
   return std::move(query::search_like(*state_->snapshot, {&area, 1}, options, compute::Job())[0]);
 }
 
 std::vector<SearchResult> Geo::search_batch(std::span<const Area> areas, const SearchOptions& options) const {
-  engine::check_dictionary(state_->snapshot->settings, options.dictionary);
+  engine::check_dictionary(state_->snapshot->manifest, options.dictionary);
   return query::search_like(*state_->snapshot, areas, options, state_->job.reporting_to(options.progress));
 }
 
@@ -57,7 +57,7 @@ Gallery Geo::gallery(std::span<const Location> places, const Progress& progress)
 }
 
 Guesses Geo::locate(std::span<const float> vector, const LocateOptions& options) const {
-  engine::check_query(state_->snapshot->settings, vector, [] { return "the query"; });
+  engine::check_query(state_->snapshot->manifest, vector, [] { return "the query"; });
   return std::move(locate_batch(vector, options)[0]);
 }
 
@@ -67,7 +67,7 @@ Guesses Geo::locate_id(std::string_view id, const LocateOptions& options) const 
 
 std::vector<Guesses> Geo::locate_batch(std::span<const float> vectors, const LocateOptions& options) const {
   const index::Snapshot& snapshot = *state_->snapshot;
-  const compute::MatrixView rows = engine::check_queries(snapshot.settings, vectors);
+  const compute::MatrixView rows = engine::check_queries(snapshot.manifest, vectors);
   const Gallery::State* given = options.gallery.state_.get();
   if (given != nullptr && given->model != snapshot.geo()->fingerprint())
     throw Error(ErrorCode::kConflict, "the gallery belongs to another geographic model: make it again");
@@ -91,7 +91,7 @@ void Geo::locate_batch(ItemSource& queries, const LocateOptions& options,
     vectors.clear();
   };
   for (Item item; queries.next(item);) {
-    engine::check_query(state_->snapshot->settings, item.vector, [&] { return queries.place(); });
+    engine::check_query(state_->snapshot->manifest, item.vector, [&] { return queries.place(); });
     ids.push_back(item.id);
     vectors.insert(vectors.end(), item.vector.begin(), item.vector.end());
     if (ids.size() == kAtOnce) answer();

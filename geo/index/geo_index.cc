@@ -19,19 +19,19 @@ Address geo_address(Address address) {
   return address;
 }
 
-// Calls visit(serial, point) by rising serial.
+// Calls visit(sequence number, point) by rising sequence number.
 template <class Visit>
 void scan_points(const Rows& rows, compute::MatrixView points, const Visit& visit) {
-  for (const Row row : rows.by_serial().all()) visit(rows.serial(row), points[row]);
+  for (const Row row : rows.by_sequence().all()) visit(rows.sequence(row), points[row]);
 }
 
 std::shared_ptr<const Codes> geo_codes(const Subspace& subspace, const Rows& rows, compute::MatrixView points,
                                        const Address& address) {
   compute::SparseVector code;
   const auto scan = [&](const Codes::Visit& visit) {
-    scan_points(rows, points, [&](storage::Serial serial, std::span<const float> point) {
+    scan_points(rows, points, [&](storage::SequenceNumber sequence, std::span<const float> point) {
       subspace.encode(point, code);
-      visit(serial, code.view());
+      visit(sequence, code.view());
     });
   };
   return std::make_shared<Codes>(Codes::build(scan, subspace.axes(), rows, address, kGeoCodes));
@@ -70,8 +70,8 @@ void add_geo_segment(Snapshot& snapshot, const storage::View& view, const Addres
   segment.geo_codes = geo_codes(subspace, rows, points, address);
 
   const VectorScan scan = [&](const auto& visit) {
-    scan_points(rows, points, [&](storage::Serial serial, std::span<const float> point) {
-      visit(serial, {reinterpret_cast<const char*>(point.data()), point.size_bytes()});
+    scan_points(rows, points, [&](storage::SequenceNumber sequence, std::span<const float> point) {
+      visit(sequence, {reinterpret_cast<const char*>(point.data()), point.size_bytes()});
     });
   };
   const Address apart = geo_address(address);

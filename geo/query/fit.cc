@@ -27,11 +27,11 @@ using Vector = std::vector<float>;
 
 constexpr std::size_t kCommonest = 240;  // Of a field's values, or of unnamed concepts.
 
-float input_length_of(const Snapshot& snapshot) { return snapshot.settings.metric == Metric::kCosine ? 1 : 0; }
+float input_length_of(const Snapshot& snapshot) { return snapshot.manifest.metric == Metric::kCosine ? 1 : 0; }
 
 // In the order of their writing, which does not depend on the index.
-std::vector<Row> by_serial(const Snapshot& snapshot, std::vector<Row> rows) {
-  std::ranges::sort(rows, {}, [&](Row row) { return snapshot.serial(row); });
+std::vector<Row> by_sequence(const Snapshot& snapshot, std::vector<Row> rows) {
+  std::ranges::sort(rows, {}, [&](Row row) { return snapshot.sequence(row); });
   return rows;
 }
 
@@ -64,7 +64,7 @@ void add_values(const Snapshot& snapshot, const std::string& asked, std::span<co
   constexpr std::size_t kLeastItems = 10;
   const std::string field = find_field(snapshot, asked, ErrorCode::kInvalidArgument);
   const auto mean_of = [&](std::span<const Row> members) {
-    Vector mean(snapshot.settings.dimensions);
+    Vector mean(snapshot.manifest.dimensions);
     for (const Row row : members) {
       const float factor = concepts::input_scale(snapshot.vector(row), input_length_of(snapshot));
       compute::combine(1, mean, factor / static_cast<float>(members.size()), snapshot.vector(row), mean);
@@ -105,7 +105,7 @@ std::vector<Word> stores_concepts(const Snapshot& snapshot) {
     const std::string name = any_named ? one.name : std::format("sae {}", one.number);
     auto word = std::ranges::find(words, name, &Word::text);
     if (word == words.end() && words.size() == 2 * kCommonest) continue;
-    if (word == words.end()) word = words.insert(word, {name, Vector(snapshot.settings.dimensions)});
+    if (word == words.end()) word = words.insert(word, {name, Vector(snapshot.manifest.dimensions)});
     const concepts::Space& space = snapshot.spaces.find(one.space)->concepts();
     compute::combine(1, word->vector, static_cast<float>(one.frequency * one.mean_activation),
                      space.autoencoder().directions()[one.number - space.describe(0).number], word->vector);
@@ -159,7 +159,7 @@ concepts::geo::Fit fit_geo(const Snapshot& snapshot, const GeoOptions& options, 
   snapshot.for_each_located([&](Row row, Location location) {
     if (concepts::geo::is_real(location)) rows.push_back(row);
   });
-  rows = by_serial(snapshot, std::move(rows));
+  rows = by_sequence(snapshot, std::move(rows));
   concepts::geo::Material material{.groups = groups_of(snapshot, options.split_by, rows),
                                    .input_length = input_length_of(snapshot)};
   for (const Row row : rows) {
@@ -167,7 +167,7 @@ concepts::geo::Fit fit_geo(const Snapshot& snapshot, const GeoOptions& options, 
     material.located.vectors.push_back(snapshot.vector(row));
     material.located.places.push_back(segment.rows->places().by_row()[row - segment.first_row]);
   }
-  std::vector<Row> any = by_serial(snapshot, Selection(snapshot, Filter{}).rows());
+  std::vector<Row> any = by_sequence(snapshot, Selection(snapshot, Filter{}).rows());
   compute::Random(options.seed).shuffle(any);
   any.resize(std::min(any.size(), kMostTagged));
   material.sample =
@@ -175,7 +175,7 @@ concepts::geo::Fit fit_geo(const Snapshot& snapshot, const GeoOptions& options, 
 
   const std::vector<Word> given = options.vocabulary.empty() && options.values.empty()
                                       ? stores_concepts(snapshot)
-                                      : directions_of(options.vocabulary, snapshot.settings.dimensions);
+                                      : directions_of(options.vocabulary, snapshot.manifest.dimensions);
   material.origins = [&](std::span<const std::uint32_t> withheld) {
     index::Bits hidden(snapshot.rows());
     for (const std::uint32_t i : withheld) hidden.set(rows[i]);

@@ -49,7 +49,7 @@ class Batch {
     return add(Update{.id = std::move(id), .set = std::move(set), .vector = std::move(vector)});
   }
 
-  // Replaces all of an item's codes in given spaces.
+  // Replaces all of an item's codes in external spaces.
   Batch& recode(std::string id, std::vector<GivenCode> codes) {
     return add(Update{std::move(id), {}, {}, std::move(codes)});
   }

@@ -61,7 +61,7 @@ struct BuildOptions {
       queries;                    // A sample, if they are unlike the items. The recall target then holds for such.
   std::vector<IdPair> own_pairs;  // As Batch::pair() adds them.
   std::optional<std::vector<IdPair>> neighbour_pairs;  // Taken as they are, instead of searching for neighbours.
-  std::size_t guests = 0;         // So many items come first, and are paired only as the others' neighbours.
+  std::size_t foreign_items = 0;  // So many items come first, and are paired only as the others' neighbours.
   std::uint64_t next_number = 0;  // Ids below this are row numbers that an earlier store gave out.
   bool overwrite = false;         // Replace a store at the path. Nothing but a store is ever replaced.
   int threads = 0;                // 0: all cores.

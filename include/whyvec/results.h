@@ -111,8 +111,9 @@ struct Code {
 };
 
 struct StoredItem : Item {
-  std::vector<Activation> concepts;        // Strongest first.
-  std::vector<Activation> other_concepts;  // The named ones of given spaces whose filters it passes, as "space:name".
+  std::vector<Activation> concepts;  // Strongest first.
+  std::vector<Activation>
+      other_concepts;  // The named ones of external spaces whose filters it passes, as "space:name".
 };
 
 struct ConceptSummary : ConceptName {

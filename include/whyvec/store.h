@@ -19,7 +19,7 @@
 
 namespace whyvec {
 
-// The card's name, or "cpu". Throws kDevice, and says what to do, if the device cannot be used.
+// The GPU's name, or "cpu". Throws kDevice, and says what to do, if the device cannot be used.
 std::string device_name(Device device);
 
 // A folder of items, their concepts and their pairs.

@@ -142,7 +142,7 @@ class Csv final : public Table {
   bool headless_ = false;
   bool padded_ = false;  // The header has spaces around its names, and so spaces around cells mean nothing.
   std::uint64_t rows_ = 0;
-  mutable std::set<std::size_t> told_;  // Columns that a remark has called versions.
+  mutable std::set<std::size_t> told_;  // Columns that a warning has called versions.
 };
 
 }  // namespace

@@ -187,9 +187,9 @@ std::vector<PhotoFile> photos_in(const fs::path& input, const ReadOptions& optio
     return photos;
   }
   std::vector<fs::path> others;
-  std::vector<std::string> remarks;  // A folder of tables is listed again, and would make them twice.
+  std::vector<std::string> warnings;  // A folder of tables is listed again, and would make them twice.
   ReadOptions listing = options;
-  listing.notice = [&](const std::string& remark) { remarks.push_back(remark); };
+  listing.notice = [&](const std::string& warning) { warnings.push_back(warning); };
   for (const fs::path& file : files_under(input, listing)) {
     if (is_photo(file)) {
       photos.push_back({file, file.lexically_relative(input)});
@@ -199,7 +199,7 @@ std::vector<PhotoFile> photos_in(const fs::path& input, const ReadOptions& optio
   }
   // A plot may lie beside shards, as a table may beside photos.
   if (std::ssize(photos) <= std::ranges::count_if(others, is_binary_table)) return {};
-  for (const std::string& remark : remarks) notify(options, remark);
+  for (const std::string& warning : warnings) notify(options, warning);
   if (!others.empty()) {
     notify(options, std::format("only the photos of {} are read, and not {} other files such as {}", input.string(),
                                 others.size(), others[0].string()));

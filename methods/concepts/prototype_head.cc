@@ -60,11 +60,11 @@ std::vector<float> probabilities(MatrixView weights, std::span<const Pooled> poo
   return p;
 }
 
-// Each loss turns probabilities into its slopes by their logits.
+// Each loss turns probabilities into its gradients by their logits.
 using Loss = void (*)(std::span<float> p, std::size_t label);
 
 void asymmetric(std::span<float> p, std::size_t label) {
-  for (std::size_t c = 0; c < p.size(); ++c) p[c] = asymmetric_slope(p[c], c == label);
+  for (std::size_t c = 0; c < p.size(); ++c) p[c] = asymmetric_derivative(p[c], c == label);
 }
 
 // The true label is to pass one half, and its strongest rival is not: the cross-entropy of those two.
@@ -158,20 +158,20 @@ class Trainer {
     const std::vector<float> offsets = offsets_of(kernels_.view(), mean_);
     std::vector<std::vector<Pooled>> pooled(kBatch);
     Matrix z(kBatch, offsets.size());
-    Matrix slopes(kBatch, weights_.view().rows);
+    Matrix gradients(kBatch, weights_.view().rows);
     job_.parallel_for(kBatch, 1, [&](std::size_t i, std::size_t /*end*/) {
       compute::Random random(seed + i);
       pooled[i] = pool(kernels_.view(), offsets, batch[i]->features, &random);
       std::ranges::transform(pooled[i], z[i].begin(), &Pooled::z);
-      std::ranges::copy(probabilities(weights_.view(), pooled[i]), slopes[i].begin());
-      loss(slopes[i], batch[i]->label);
+      std::ranges::copy(probabilities(weights_.view(), pooled[i]), gradients[i].begin());
+      loss(gradients[i], batch[i]->label);
     });
     ++steps_;
-    const Matrix by_z = compute::product({slopes.view()}, {weights_.view()}, job_);
+    const Matrix by_z = compute::product({gradients.view()}, {weights_.view()}, job_);
     job_.parallel_for(offsets.size(), 8, [&](std::size_t first, std::size_t end) {
       for (std::size_t k = first; k < end; ++k) update_kernel(k, batch, pooled, by_z.view(), rate);
     });
-    update_weights(compute::product(compute::transposed(slopes.view()), {z.view()}, job_), rate);
+    update_weights(compute::product(compute::transposed(gradients.view()), {z.view()}, job_), rate);
   }
 
   // Only the two positions that a prototype pooled pass a gradient.
@@ -214,7 +214,7 @@ class Trainer {
 
 }  // namespace
 
-float asymmetric_slope(float p, bool is_true) {
+float asymmetric_derivative(float p, bool is_true) {
   if (is_true) return p - 1;
   const float q = std::max(p - 0.05F, 0.0F);
   return q * q * q * (q / (1 - q) - 4 * std::log(1 - q)) * p * (1 - p);

@@ -44,7 +44,7 @@ struct HeadSizes {
 PrototypeHead train_head(std::span<const Labelled> photos, const HeadSizes& sizes, std::uint64_t seed,
                          const compute::Job& job);
 
-// The slope by a logit of -[y log p + (1 - y) q^4 log(1 - q)], where q = max(p - 0.05, 0).
-float asymmetric_slope(float p, bool is_true);
+// The derivative by a logit of -[y log p + (1 - y) q^4 log(1 - q)], where q = max(p - 0.05, 0).
+float asymmetric_derivative(float p, bool is_true);
 
 }  // namespace whyvec::concepts

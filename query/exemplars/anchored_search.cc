@@ -63,7 +63,7 @@ class AnchoredSearch {
   std::vector<float> along_reasons(float length) const {
     const concepts::Autoencoder& autoencoder = snapshot_.sae().autoencoder();
     compute::SparseVector reasons = concepts::explanation_vector(asked_);
-    std::vector<float> sum(snapshot_.settings.dimensions);
+    std::vector<float> sum(snapshot_.manifest.dimensions);
     compute::add_rows(autoencoder.directions(), reasons.numbers, reasons.values.data(), sum);
     compute::scale(sum, concepts::input_scale(sum, length));
     return sum;

@@ -35,7 +35,7 @@ concepts::Breakdown leading_parts(const index::Snapshot& snapshot, const Candida
                                  strongest, std::greater{});
   const concepts::Encoded a = snapshot.encoded(pair.ends[0]);
   const concepts::Encoded b = snapshot.encoded(pair.ends[1]);
-  return concepts::break_down(snapshot.sae().autoencoder(), snapshot.settings.metric,
+  return concepts::break_down(snapshot.sae().autoencoder(), snapshot.manifest.metric,
                               {a.embedding, strong_part(a.code, pair.explanation, strongest.back()).view()},
                               {b.embedding, strong_part(b.code, pair.explanation, strongest.back()).view()});
 }
@@ -75,7 +75,7 @@ void exemplars(const index::Snapshot& snapshot, std::span<const IdPair> pairs, c
   });
   const Selection selection(snapshot, options.where);
   const Sameness sameness(snapshot, options.distinct.empty()
-                                        ? snapshot.settings.distinct
+                                        ? snapshot.manifest.distinct
                                         : find_field(snapshot, options.distinct, ErrorCode::kInvalidArgument));
   if (options.k == 0 || pairs.empty()) return;
 

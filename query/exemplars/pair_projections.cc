@@ -36,9 +36,9 @@ class Projection {
 
 }  // namespace
 
-bool ProposedPairs::cover(float bar) const {
-  const float noise = (1 - bar * bar) / std::sqrt(float{kWidth});  // Of a projected cosine.
-  return bar > 0 && rest + 2 * noise < bar;
+bool ProposedPairs::cover(float threshold) const {
+  const float noise = (1 - threshold * threshold) / std::sqrt(float{kWidth});  // Of a projected cosine.
+  return threshold > 0 && rest + 2 * noise < threshold;
 }
 
 std::vector<ProposedPairs> propose_pairs(const index::Snapshot& snapshot,

@@ -14,8 +14,8 @@ struct ProposedPairs {
   std::vector<std::vector<index::PairNumber>> by_segment;  // They may be dead.
   float rest = -1;                                         // No other pair's projection agrees by more.
 
-  // Whether any other pair is unlikely to agree by `bar`.
-  bool cover(float bar) const;
+  // Whether any other pair is unlikely to agree by `threshold`.
+  bool cover(float threshold) const;
 };
 
 // For each explanation vector, the pairs from which `k` exemplars can be chosen. FAISS finds them on the job's GPU,

@@ -23,7 +23,7 @@ constexpr std::size_t kFewPairs = 2000;
 constexpr std::size_t kFewItems = 2000;
 
 constexpr std::size_t kListOverhead = 100;  // The cost of starting on a list, in entries.
-constexpr std::size_t kChunk = 1024;        // Of entries, between two looks at the bar.
+constexpr std::size_t kChunk = 1024;        // Of entries, between two looks at the threshold.
 
 class PairSearch {
  public:
@@ -48,10 +48,10 @@ class PairSearch {
 
   bool compare(const ProposedPairs& proposed) {
     for (std::size_t s = 0; s < proposed.by_segment.size(); ++s) {
-      for (const PairNumber pair : proposed.by_segment[s]) hopefuls_.push_back({1, pair, &snapshot_.segments[s]});
+      for (const PairNumber pair : proposed.by_segment[s]) candidates_.push_back({1, pair, &snapshot_.segments[s]});
     }
-    compare_hopefuls();
-    return proposed.cover(shortlist_.bar());
+    compare_candidates();
+    return proposed.cover(shortlist_.threshold());
   }
 
   // Reads the lists of the query's concepts, those first that hold most of the query for their length. A pair that has
@@ -69,16 +69,16 @@ class PairSearch {
     }
     std::ranges::sort(by_worth, std::greater{});
     for (const auto& [worth, k] : by_worth) {
-      if (std::sqrt(rest) < shortlist_.bar()) break;
+      if (std::sqrt(rest) < shortlist_.threshold()) break;
       rest = std::max(0.0F, rest - query_[k] * query_[k]);
       for (const Segment& segment : snapshot_.segments) read_list(segment, k, std::sqrt(rest));
       read_[k] = 1;
     }
-    return shortlist_.bar() > 0.1F;
+    return shortlist_.threshold() > 0.1F;
   }
 
  private:
-  struct Hopeful {
+  struct ProjectedCandidate {
     float estimate;
     PairNumber pair;
     const Segment* segment;
@@ -131,49 +131,53 @@ class PairSearch {
     for (std::size_t first = 0; first < list.size(); first += kChunk) {
       const std::size_t count = std::min(kChunk, list.size() - first);
       const float w = std::clamp(best, weight_at(first + count - 1), weight_at(first));
-      if (q * w + rest * std::sqrt(1 - w * w) < shortlist_.bar()) {
+      if (q * w + rest * std::sqrt(1 - w * w) < shortlist_.threshold()) {
         if (w < best) return;
         continue;
       }
-      sift(segment, list.read(first, count));
-      compare_hopefuls();
+      prefilter(segment, list.read(first, count));
+      compare_candidates();
     }
   }
 
-  // Adds the sketches that may reach the bar to the hopefuls.
-  void sift(const Segment& segment, std::span<const Sketch> sketches) {
+  // Adds the sketches that may reach the threshold to the candidates.
+  void prefilter(const Segment& segment, std::span<const Sketch> sketches) {
     std::array<float, kChunk> estimates;
     compute::estimate_cosines(query_, sketches, estimates.data());
-    compute::select_above(std::span(estimates).first(sketches.size()), shortlist_.bar(), positions_);
+    compute::select_above(std::span(estimates).first(sketches.size()), shortlist_.threshold(), positions_);
     for (const std::uint32_t s : positions_) {
       const Sketch& sketch = sketches[s];
       int seen = 0;
       for (std::size_t i = 0; i < Sketch::kSize; ++i)
         seen |= read_[sketch.numbers[i]] &
                 static_cast<int>(query_[sketch.numbers[i]] * static_cast<float>(sketch.weights[i]) > 0);
-      if (seen == 0) hopefuls_.push_back({estimates[s], sketch.owner, &segment});
+      if (seen == 0) candidates_.push_back({estimates[s], sketch.owner, &segment});
     }
   }
 
-  // Best estimates first and in growing batches, so that the bar rises before the many weak ones are reached.
-  void compare_hopefuls() {
+  // Best estimates first and in growing batches, so that the threshold rises before the many weak ones are reached.
+  void compare_candidates() {
     if (selection_.filtered()) {
-      for (const Hopeful& h : hopefuls_) __builtin_prefetch(&h.segment->pairs->ends().unchecked()[h.pair]);
-      std::erase_if(hopefuls_, [&](const Hopeful& h) { return !is_selected(h.segment->pairs->ends()[h.pair]); });
+      for (const ProjectedCandidate& h : candidates_) __builtin_prefetch(&h.segment->pairs->ends().unchecked()[h.pair]);
+      std::erase_if(candidates_,
+                    [&](const ProjectedCandidate& h) { return !is_selected(h.segment->pairs->ends()[h.pair]); });
     }
-    for (std::size_t batch = shortlist_.full() ? 128 : 48; !hopefuls_.empty(); batch *= 2) {
-      const auto first = hopefuls_.end() - static_cast<std::ptrdiff_t>(std::min(batch, hopefuls_.size()));
-      if (first != hopefuls_.begin()) std::ranges::nth_element(hopefuls_, first, {}, &Hopeful::estimate);
-      const std::span best(first, hopefuls_.end());
-      for (const Hopeful& h : best) __builtin_prefetch(&h.segment->pairs->explanations().starts.unchecked()[h.pair]);
-      for (const Hopeful& h : best) {
+    for (std::size_t batch = shortlist_.full() ? 128 : 48; !candidates_.empty(); batch *= 2) {
+      const auto first = candidates_.end() - static_cast<std::ptrdiff_t>(std::min(batch, candidates_.size()));
+      if (first != candidates_.begin()) std::ranges::nth_element(candidates_, first, {}, &ProjectedCandidate::estimate);
+      const std::span best(first, candidates_.end());
+      for (const ProjectedCandidate& h : best)
+        __builtin_prefetch(&h.segment->pairs->explanations().starts.unchecked()[h.pair]);
+      for (const ProjectedCandidate& h : best) {
         compute::prefetch(h.segment->pairs->explanations()[h.pair]);
         __builtin_prefetch(&h.segment->pairs->ends().unchecked()[h.pair]);
       }
-      for (const Hopeful& h : best) offer(*h.segment, h.pair);
-      hopefuls_.erase(first, hopefuls_.end());
+      for (const ProjectedCandidate& h : best) offer(*h.segment, h.pair);
+      candidates_.erase(first, candidates_.end());
       shortlist_.choose();
-      std::erase_if(hopefuls_, [bar = shortlist_.bar()](const Hopeful& h) { return h.estimate < bar; });
+      std::erase_if(candidates_, [threshold = shortlist_.threshold()](const ProjectedCandidate& h) {
+        return h.estimate < threshold;
+      });
     }
   }
 
@@ -186,7 +190,7 @@ class PairSearch {
   std::optional<index::Bits> selected_;
   std::size_t tests_ = 0;
   std::vector<std::uint32_t> positions_;
-  std::vector<Hopeful> hopefuls_;
+  std::vector<ProjectedCandidate> candidates_;
 };
 
 }  // namespace

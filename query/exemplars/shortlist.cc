@@ -12,7 +12,7 @@ Shortlist::Shortlist(const Sameness& sameness, index::Pairs::Ends query, std::si
     : sameness_(sameness), query_(query), k_(k), first_end_(anchored ? 1 : 0), taken_(std::move(taken)) {}
 
 void Shortlist::offer(const Candidate& candidate) {
-  if (candidate.agreement >= bar()) {
+  if (candidate.agreement >= threshold()) {
     offered_.push_back({candidate});
     outdated_ = true;
   } else if (may_take(candidate.agreement)) {
@@ -65,7 +65,7 @@ void Shortlist::choose() {
     }
   }
   for (const Entry& entry : offered_) {
-    if (may_take(entry.agreement)) (entry.agreement < bar() ? spare_ : kept).push_back(entry);
+    if (may_take(entry.agreement)) (entry.agreement < threshold() ? spare_ : kept).push_back(entry);
   }
   offered_ = std::move(kept);
 }

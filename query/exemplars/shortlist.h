@@ -28,9 +28,9 @@ class Shortlist {
   // Under `anchored`, every candidate's first end is the query's, and only its second counts.
   Shortlist(const Sameness& sameness, index::Pairs::Ends query, std::size_t k, bool anchored, Taken taken = {});
 
-  // Once it is full, offers far below the bar are dropped. For an exact choice, offer all before choosing.
+  // Once it is full, offers far below the threshold are dropped. For an exact choice, offer all before choosing.
   void offer(const Candidate& candidate);
-  bool may_take(float agreement) const { return agreement >= bar() - kReach; }
+  bool may_take(float agreement) const { return agreement >= threshold() - kReach; }
 
   void clear();
 
@@ -41,10 +41,10 @@ class Shortlist {
   bool full() const { return chosen_.size() == k_; }
 
   // What a candidate must reach to change the choice.
-  float bar() const { return full() ? chosen_.back().agreement : -2; }
+  float threshold() const { return full() ? chosen_.back().agreement : -2; }
 
  private:
-  // A later offer can push two chosen pairs out and so lower the bar, but seldom by this much.
+  // A later offer can push two chosen pairs out and so lower the threshold, but seldom by this much.
   static constexpr float kReach = 0.03F;
 
   struct Entry : Candidate {
@@ -59,7 +59,7 @@ class Shortlist {
   std::size_t first_end_;
   Taken taken_;
   std::vector<Entry> offered_;
-  std::vector<Entry> spare_;  // Those below the bar.
+  std::vector<Entry> spare_;  // Those below the threshold.
   std::vector<Candidate> chosen_;
   bool outdated_ = false;
 };

@@ -37,7 +37,7 @@ std::vector<float> without(const Snapshot& snapshot, Row row, std::span<const Pa
 
 double score_without(const Snapshot& snapshot, Ends ends, std::span<const Part> parts) {
   const float score =
-      ExactScore(snapshot.settings.metric, without(snapshot, ends[0], parts))(without(snapshot, ends[1], parts));
+      ExactScore(snapshot.manifest.metric, without(snapshot, ends[0], parts))(without(snapshot, ends[1], parts));
   return std::isnan(score) ? 0 : score;
 }
 
@@ -64,7 +64,7 @@ Evaluation::Pairs judge(const Snapshot& snapshot, std::span<const Ends> pairs, c
     each[i].top_drop = drop();
   };
   concepts::break_down_each(
-      snapshot.sae().autoencoder(), snapshot.settings.metric, pairs.size(),
+      snapshot.sae().autoencoder(), snapshot.manifest.metric, pairs.size(),
       [&](std::size_t i) { return std::array{snapshot.encoded(pairs[i][0]), snapshot.encoded(pairs[i][1])}; }, take,
       job);
   job.report("evaluating", 0, 0);

@@ -13,7 +13,7 @@ using index::Row;
 
 concepts::Breakdown break_down(const index::Snapshot& snapshot, Row a, Row b) {
   const concepts::Autoencoder& autoencoder = snapshot.sae().autoencoder();
-  return concepts::break_down(autoencoder, snapshot.settings.metric, snapshot.encoded(a), snapshot.encoded(b));
+  return concepts::break_down(autoencoder, snapshot.manifest.metric, snapshot.encoded(a), snapshot.encoded(b));
 }
 
 std::vector<Explanation> explain_pairs(const index::Snapshot& snapshot, std::span<const IdPair> pairs,
@@ -26,7 +26,7 @@ std::vector<Explanation> explain_pairs(const index::Snapshot& snapshot, std::spa
   });
   std::vector<Explanation> results(pairs.size());
   concepts::break_down_each(
-      space.autoencoder(), snapshot.settings.metric, pairs.size(),
+      space.autoencoder(), snapshot.manifest.metric, pairs.size(),
       [&](std::size_t i) { return std::array{snapshot.encoded(rows[i][0]), snapshot.encoded(rows[i][1])}; },
       [&](std::size_t i, const concepts::Breakdown& breakdown) { results[i] = space.explanation(breakdown, reasons); },
       job);
@@ -47,7 +47,7 @@ Explanation explain_in_space(const index::Snapshot& snapshot, std::string_view t
     const index::Segment& segment = snapshot.segment_of(row);
     return space->code_of(segment, row - segment.first_row);
   };
-  return space->concepts().explanation(concepts::break_down(space->concepts().autoencoder(), snapshot.settings.metric,
+  return space->concepts().explanation(concepts::break_down(space->concepts().autoencoder(), snapshot.manifest.metric,
                                                             {snapshot.vector(rows[0]), code_of(rows[0]).view()},
                                                             {snapshot.vector(rows[1]), code_of(rows[1]).view()}),
                                        reasons);
@@ -77,7 +77,7 @@ GroupExplanation explain_group(const index::Snapshot& snapshot, std::string_view
     if (members.empty() || second.empty()) reject_group(members.empty() ? group : second_filter, true);
     if (members.size() == 1 && members == second) reject_group(group, false);
     const auto item_at = [&](Row row) { return snapshot.encoded(row); };
-    return concepts::break_down_groups(space.autoencoder(), snapshot.settings.metric, members, second, options.sample,
+    return concepts::break_down_groups(space.autoencoder(), snapshot.manifest.metric, members, second, options.sample,
                                        item_at, job);
   };
   concepts::GroupBreakdown breakdown = options.with.empty() ? across(members, group) : across(others, other);

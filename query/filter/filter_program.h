@@ -28,7 +28,7 @@ struct FilterStep {
   std::uint32_t first_word = 0;  // Among the program's.
   std::uint32_t word_count = 0;
 
-  // On the card, and resident.
+  // On the GPU, and resident.
   const std::uint64_t* bits = nullptr;
   const std::uint32_t* ranks = nullptr;
   const index::DirectoryWord* directory = nullptr;  // This and the rest are a concept's Postings.

@@ -50,7 +50,7 @@ class Matcher {
     std::int32_t if_false = FilterStep::kFail;
   };
 
-  // Adds steps that test for membership, and returns the first. What they read of the index stays on the card.
+  // Adds steps that test for membership, and returns the first. What they read of the index stays on the GPU.
   std::int32_t compile(compute::Gpu& gpu, const index::Rows& rows, Exits exits, FilterProgram& program) const;
 
  private:

@@ -128,7 +128,7 @@ class GpuScan {
         const auto vector = queries[i]->vector;
         const Selection& selection = *queries[i]->selection;
         const float squared_length = placed[i].emplace(index_, vector, point).squared_length();
-        const compute::NibbleQuery quantised(point);
+        const compute::Sq4Query quantised(point);
         std::ranges::copy(quantised.bytes(), &bytes[i * point.size()]);
         const Route route = route_for(selection, request_);
         const Programs::Place& place = programs.places.at(&selection);
@@ -147,19 +147,19 @@ class GpuScan {
 
     const auto [outcomes, found] = launch(asked, bytes, programs.all, products_of(queries));
     job_.parallel_for(count, 16, [&](std::size_t first, std::size_t end) {
-      std::vector<Scored> hopefuls;
+      std::vector<Scored> candidates;
       for (std::size_t i = first; i < end; ++i) {
         const ScanKernel::Outcome& outcome = outcomes[i];
         if (outcome.overflowed != 0) continue;
         const auto own = std::span(found).subspan(outcome.first_found, outcome.found);
-        hopefuls.assign(own.begin(), own.end());
+        candidates.assign(own.begin(), own.end());
         Plan plan{asked[i].strategy, queries[i]->selection->most()};
         if (exact_) {
-          for (Scored& row : hopefuls) row.score = std::numeric_limits<float>::infinity();
+          for (Scored& row : candidates) row.score = std::numeric_limits<float>::infinity();
         } else {
           plan = {plan.strategy, plan.most_matches, asked[i].cells, outcome.cells_visited, outcome.rows_scanned};
         }
-        queries[i]->rows = placed[i].value().rescore(hopefuls, request_.k, plan);  // NOLINT(*-optional-access)
+        queries[i]->rows = placed[i].value().rescore(candidates, request_.k, plan);  // NOLINT(*-optional-access)
         if (exact_) plan.rows_rescored = outcome.rows_scanned;
         follow_with(queries[i]->plan, plan);
       }
@@ -174,20 +174,20 @@ class GpuScan {
                                                                           const FilterProgram& program,
                                                                           const GpuArray<float>& products) {
     const std::size_t count = asked.size();
-    const GpuArray<ScanKernel::Query> card_queries(gpu_, asked);
-    const GpuArray<std::int8_t> card_bytes(gpu_, bytes);
+    const GpuArray<ScanKernel::Query> gpu_queries(gpu_, asked);
+    const GpuArray<std::int8_t> gpu_bytes(gpu_, bytes);
     const GpuArray<FilterStep> steps(gpu_, program.steps);
     const GpuArray<std::uint64_t> words(gpu_, program.words);
     const GpuArray<float> keys(gpu_, 2 * count * kernel_.cells);
     const GpuArray<std::uint16_t> waiting(gpu_, count * index::kBlockRows);
     const GpuArray<Scored> surest(gpu_, count * kernel_.k);
-    const GpuArray<Scored> hopefuls(gpu_, count * kernel_.room);
+    const GpuArray<Scored> candidates(gpu_, count * kernel_.room);
     const GpuArray<Scored> found(gpu_, count * kernel_.room);
     const GpuArray<ScanKernel::Outcome> outcomes(gpu_, count);
     const auto found_count = GpuArray<std::uint32_t>::zeros(gpu_, 1);
     ScanKernel kernel = kernel_;
-    kernel.queries = card_queries.data();
-    kernel.bytes = card_bytes.data();
+    kernel.queries = gpu_queries.data();
+    kernel.bytes = gpu_bytes.data();
     kernel.products = products.data();
     kernel.steps = steps.data();
     kernel.words = words.data();
@@ -195,7 +195,7 @@ class GpuScan {
     kernel.visited_keys = keys.data() + count * kernel_.cells;
     kernel.waiting = waiting.data();
     kernel.surest = surest.data();
-    kernel.hopefuls = hopefuls.data();
+    kernel.candidates = candidates.data();
     kernel.outcomes = outcomes.data();
     kernel.found = found.data();
     kernel.found_count = found_count.data();

@@ -20,7 +20,7 @@ struct GpuQuery {
   Plan plan;
 };
 
-// Enough queries to keep a card busy.
+// Enough queries to keep a GPU busy.
 inline constexpr std::size_t kGpuBatch = 8192;
 
 inline std::vector<GpuQuery*> pointers_to(std::span<GpuQuery> queries) {

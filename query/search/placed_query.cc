@@ -21,12 +21,12 @@ float PlacedQuery::closeness_of(float score) const {
   return squared_length_ / 2 - (metric == Metric::kCosine ? 1 - score : score * score / 2);
 }
 
-std::vector<Scored> PlacedQuery::rescore(std::span<Scored> hopefuls, std::size_t k, Plan& plan) const {
-  std::ranges::sort(hopefuls, Higher{});
+std::vector<Scored> PlacedQuery::rescore(std::span<Scored> candidates, std::size_t k, Plan& plan) const {
+  std::ranges::sort(candidates, Higher{});
   const auto prefetch = [&](std::size_t i) {
-    if (i >= hopefuls.size()) return;
-    const index::Segment& segment = index_.segment_of(hopefuls[i].row);
-    segment.rows->prefetch_vector(hopefuls[i].row - segment.first_row);
+    if (i >= candidates.size()) return;
+    const index::Segment& segment = index_.segment_of(candidates[i].row);
+    segment.rows->prefetch_vector(candidates[i].row - segment.first_row);
   };
   constexpr std::size_t kAhead = 3;
   for (std::size_t i = 0; i < kAhead; ++i) prefetch(i);
@@ -34,8 +34,8 @@ std::vector<Scored> PlacedQuery::rescore(std::span<Scored> hopefuls, std::size_t
   const float rounding = 1e-6F * (std::abs(along_centre_) + squared_length_);
   const ExactScore exact(index_.metric(), query_);
   BestRows best(k, {&index_});
-  for (std::size_t i = 0; i < hopefuls.size(); ++i, ++plan.rows_rescored) {
-    const Scored& row = hopefuls[i];
+  for (std::size_t i = 0; i < candidates.size(); ++i, ++plan.rows_rescored) {
+    const Scored& row = candidates[i];
     if (best.full() && row.score + rounding < closeness_of(best.last().score)) break;
     prefetch(i + kAhead);
     best.offer({exact(index_.vector(row.row)), row.row, row.visit});

@@ -20,8 +20,8 @@ class PlacedQuery {
   float squared_length() const { return squared_length_; }  // Of the point.
   float closeness_of(float score) const;
 
-  // The best k, scored in float32. Each of the `hopefuls` comes with the most that its closeness may be.
-  std::vector<Scored> rescore(std::span<Scored> hopefuls, std::size_t k, Plan& plan) const;
+  // The best k, scored in float32. Each of the `candidates` comes with the most that its closeness may be.
+  std::vector<Scored> rescore(std::span<Scored> candidates, std::size_t k, Plan& plan) const;
 
  private:
   const index::VectorIndex& index_;

@@ -58,7 +58,7 @@ std::vector<Scored> nearest(const Selection& selection, std::span<const float> q
 
 void nearest_on_gpu(std::span<GpuQuery* const> queries, const Request& request, const compute::Job& job) {
   if (queries.empty() || request.k == 0) return;
-  // A flat index reads every row, and takes four times the room of the nibbles.
+  // A flat index reads every row, and takes four times the room of the SQ4 codes.
   constexpr std::size_t kMostFlatRows = 2'000'000;
   const index::VectorIndex& index = queries[0]->selection->index();
   const bool flat = !is_exact(index, request) && request.most_rows == kAll &&

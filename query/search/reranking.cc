@@ -116,7 +116,7 @@ SearchResult rerank(const Snapshot& snapshot, std::span<const float> query, comp
     const float mean = mean_of(space, k);
     return std::isnan(mean) ? candidates.mean_activation(space, k) : mean;
   })(query);
-  const ExactScore score(snapshot.settings.metric, steered);
+  const ExactScore score(snapshot.manifest.metric, steered);
   std::vector<Scored> ranked;
   for (std::uint32_t i = 0; i < vectors.rows; ++i) {
     if (passes[i]) ranked.push_back({score(vectors[i]), i});
@@ -135,7 +135,7 @@ SearchResult rerank(const Snapshot& snapshot, std::span<const float> query, comp
     Hit& hit =
         result.hits.emplace_back(ids.empty() ? std::to_string(ranked[i].row) : ids[ranked[i].row], ranked[i].score);
     if (options.reasons == 0) continue;
-    const auto breakdown = concepts::break_down(autoencoder, snapshot.settings.metric, {steered, asked.view()},
+    const auto breakdown = concepts::break_down(autoencoder, snapshot.manifest.metric, {steered, asked.view()},
                                                 {kept[i], hits.codes(snapshot.spaces.sae())[i].view()});
     hit.reasons = snapshot.sae().explanation(breakdown, options.reasons).reasons;
   }

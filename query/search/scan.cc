@@ -15,13 +15,14 @@ using index::StopRule;
 // Rows are scored once this many wait, so that prefetching runs on across cells.
 constexpr std::size_t kEnoughWaiting = 1024;
 
-// A whole block's signs cost as much as the nibbles of one row in this many.
+// A whole block's binary codes cost as much as the SQ4 codes of one row in this many.
 constexpr std::size_t kDense = 5;
 
-// Signs are allowed a wider margin than nibbles, since their errors come on top.
-constexpr float kSignMargin = 1.25F;
+// Binary codes are allowed a wider margin than SQ4 codes, since their errors come on top.
+constexpr float kBinaryMargin = 1.25F;
 
-// Among so many cells, signs choose a pool of the nearest, and nibbles rank that. The pool is to stay well ahead.
+// Among so many cells, binary codes choose a pool of the nearest, and SQ4 codes rank that. The pool is to stay well
+// ahead.
 constexpr std::size_t kManyCells = 768;
 constexpr std::size_t pool_for(std::size_t cells) { return 2 * cells + 48; }
 
@@ -32,7 +33,7 @@ Scan::Scratch& Scan::cleared_scratch(std::size_t width) {
                                .estimates = std::vector<float>(kEnoughWaiting + index::kBlockRows)};
   scratch.point.resize(width);
   scratch.order.clear();
-  scratch.hopefuls.clear();
+  scratch.candidates.clear();
   return scratch;
 }
 
@@ -53,7 +54,9 @@ Scan::Scan(const Selection& selection, std::span<const float> query, const Optio
   plan_.cells = options.cells.empty() ? scratch_.cells.size() : cells_.size();
 }
 
-const compute::SignQuery& Scan::signs() { return signs_ ? *signs_ : signs_.emplace(scratch_.point); }
+const compute::BinaryQuery& Scan::binary_query() {
+  return binary_query_ ? *binary_query_ : binary_query_.emplace(scratch_.point);
+}
 
 bool Scan::pools_cells() const {
   return scratch_.cells.size() >= kManyCells && 3 * scratch_.cells.size() > cells_.size();
@@ -67,7 +70,7 @@ void Scan::estimate_keys() {
     return;
   }
   estimates.resize(compute::round_up(cells_.size(), compute::kTileRows));
-  signs().bound(cells_.signs(), 0, estimates.data());
+  binary_query().bound(cells_.binary_codes(), 0, estimates.data());
   if (scratch_.cells.size() < cells_.size()) {
     for (std::size_t i = 0; i < scratch_.cells.size(); ++i) scratch_.keys[i] = estimates[scratch_.cells[i]];
     estimates = scratch_.keys;
@@ -195,20 +198,21 @@ std::size_t Scan::list(std::size_t s, std::span<const Run> runs, Row* out) {
   const auto words = std::span(mask).first(compute::ceil_div(block.rows, 64));
   if (matches <= few) return compute::list_bits(words, block.first, out);
   const index::Rows& rows = *index_.segments[s].rows;
-  sift(rows, runs, mask);
+  prefilter(rows, runs, mask);
   const std::size_t found = compute::list_bits(words, block.first, out);
   for (const Row row : std::span(out, found)) rows.prefetch_quantised(row);
   return found;
 }
 
-// Keeps the rows of the first run whose signs leave them a chance.
-void Scan::sift(const index::Rows& rows, std::span<const Run> runs, index::Mask& mask) {
+// Keeps the rows of the first run whose binary codes leave them a chance.
+void Scan::prefilter(const index::Rows& rows, std::span<const Run> runs, index::Mask& mask) {
   const index::Block& block = runs[0].block;
   const CellTerms cell = terms_of(runs[0].cell);
-  const float from_signs = compute::kSignNoise * compute::kSignNoise * squared_distance_between(terms_, cell);
-  signs().bound(rows.signs(block).all(),
-                kSignMargin * terms_.margin * std::sqrt(from_signs + signs().noise() * signs().noise()),
-                scratch_.bounds.data(), rows.signs(runs[runs.size() > 1 ? 1 : 0].block).unchecked());
+  const float from_binary = compute::kBinaryNoise * compute::kBinaryNoise * squared_distance_between(terms_, cell);
+  binary_query().bound(
+      rows.binary_codes(block).all(),
+      kBinaryMargin * terms_.margin * std::sqrt(from_binary + binary_query().noise() * binary_query().noise()),
+      scratch_.bounds.data(), rows.binary_codes(runs[runs.size() > 1 ? 1 : 0].block).unchecked());
   const auto bounds =
       std::span(scratch_.bounds).subspan(block.first % compute::kTileRows, compute::round_up(block.rows, 64));
   compute::keep_at_least(bounds, surest_.last().score - cell.product() - Margin(terms_, cell).of_row(0), mask.data());
@@ -221,7 +225,7 @@ CellTerms Scan::terms_of(std::uint32_t position) const {
 
 void Scan::score_waiting(const index::Segment& segment, std::span<const Run> runs) {
   const std::size_t count = runs.back().end;
-  const compute::NibbleRows rows = segment.rows->quantised();
+  const compute::Sq4Rows rows = segment.rows->quantised();
   const Row* const waiting = scratch_.waiting.data();
   const float* const estimates = scratch_.estimates.data();
   quantised_.score(rows, {waiting, count}, scratch_.estimates.data());
@@ -238,7 +242,7 @@ void Scan::score_waiting(const index::Segment& segment, std::span<const Run> run
       const float estimate = estimates[i] + cell.product();
       if (estimate + error < floor) [[likely]]
         continue;
-      scratch_.hopefuls.push_back({estimate + error, segment.first_row + waiting[i], run.visit});
+      scratch_.candidates.push_back({estimate + error, segment.first_row + waiting[i], run.visit});
       if (estimate - error <= floor) continue;
       surest_.offer({estimate - error, segment.first_row, run.visit});
       if (has_k()) floor = surest_.last().score;
@@ -256,13 +260,13 @@ StopRule::Features Scan::features() const {
 std::size_t Scan::latest_find() const { return std::ranges::max(surest_.unsorted(), {}, &Scored::visit).visit; }
 
 std::vector<Scored> Scan::finish() {
-  auto& hopefuls = scratch_.hopefuls;
+  auto& candidates = scratch_.candidates;
   const float floor = has_k() ? surest_.last().score : compute::kNoScore;
   std::size_t kept = 0;
-  for (const Scored& row : hopefuls) kept += static_cast<std::size_t>((hopefuls[kept] = row).score >= floor);
-  hopefuls.resize(kept);
-  if (options_.most_rows != kAll) hopefuls.resize(std::min(hopefuls.size(), 32 * options_.k));
-  return placed_.rescore(hopefuls, options_.k, plan_);
+  for (const Scored& row : candidates) kept += static_cast<std::size_t>((candidates[kept] = row).score >= floor);
+  candidates.resize(kept);
+  if (options_.most_rows != kAll) candidates.resize(std::min(candidates.size(), 32 * options_.k));
+  return placed_.rescore(candidates, options_.k, plan_);
 }
 
 }  // namespace whyvec::query

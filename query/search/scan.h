@@ -70,11 +70,11 @@ class Scan {
     std::vector<Run> runs;
     std::array<float, index::kBlockRows + compute::kTileRows> bounds{};
     std::vector<float> estimates;
-    std::vector<Scored> hopefuls;  // With the most that each may score.
+    std::vector<Scored> candidates;  // With the most that each may score.
   };
 
   static Scratch& cleared_scratch(std::size_t width);
-  const compute::SignQuery& signs();
+  const compute::BinaryQuery& binary_query();
   bool pools_cells() const;
   void estimate_keys();
   void order_at_least(std::size_t count);
@@ -82,7 +82,7 @@ class Scan {
   void visit(std::span<const std::uint32_t> positions, std::size_t count, std::size_t first_segment = 0);
   void visit_blocks(std::size_t segment, std::size_t count);
   std::size_t list(std::size_t segment, std::span<const Run> runs, index::Row* out);
-  void sift(const index::Rows& rows, std::span<const Run> runs, index::Mask& mask);
+  void prefilter(const index::Rows& rows, std::span<const Run> runs, index::Mask& mask);
   void score_waiting(const index::Segment& segment, std::span<const Run> runs);
   CellTerms terms_of(std::uint32_t position) const;
 
@@ -92,8 +92,8 @@ class Scan {
   Options options_;
   Scratch& scratch_;
   PlacedQuery placed_;
-  compute::NibbleQuery quantised_;
-  std::optional<compute::SignQuery> signs_;  // Once needed.
+  compute::Sq4Query quantised_;
+  std::optional<compute::BinaryQuery> binary_query_;  // Once needed.
   QueryTerms terms_;
   TopK<Scored, Higher> surest_;  // By the least that each may score.
   Plan plan_;

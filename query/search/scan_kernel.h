@@ -26,7 +26,7 @@ struct ScanKernel {
     index::Row first_row;
     const std::uint32_t* cell_blocks;
     const index::Row* block_starts;
-    compute::NibbleRows quantised;
+    compute::Sq4Rows quantised;
     const std::uint64_t* dead;  // Or none.
     const float* lengths;       // Of the vectors, for exact searches.
   };
@@ -36,7 +36,7 @@ struct ScanKernel {
     bool filtered;
     index::StopRule::Test stop;
     QueryTerms terms;
-    float centring;  // As in NibbleQuery.
+    float centring;  // As in Sq4Query.
     float length;    // Of its vector.
     std::uint32_t cells;
     std::uint32_t most_matches;
@@ -49,7 +49,7 @@ struct ScanKernel {
     std::uint32_t found;
     std::uint32_t cells_visited;
     std::uint32_t rows_scanned;
-    std::uint32_t overflowed;  // If not 0 there were more hopefuls than `room`, and the rest means nothing.
+    std::uint32_t overflowed;  // If not 0 there were more candidates than `room`, and the rest means nothing.
   };
 
   Metric metric;
@@ -57,7 +57,7 @@ struct ScanKernel {
   std::uint32_t width;
   std::uint32_t cells;
   float radius;
-  compute::NibbleRows centroids;
+  compute::Sq4Rows centroids;
   const float* squared_lengths;  // Of the centroids.
   const Segment* segments;
   std::uint32_t segment_count;
@@ -77,7 +77,7 @@ struct ScanKernel {
   float* visited_keys;     // [cells]
   std::uint16_t* waiting;  // [kBlockRows]
   Scored* surest;          // [k]
-  Scored* hopefuls;        // [room]
+  Scored* candidates;      // [room]
 
   Outcome* outcomes;
   Scored* found;  // Has `room` for each query.
@@ -98,7 +98,7 @@ class WarpScan {
         keys_(kernel.keys + item * kernel.cells),
         waiting_(kernel.waiting + item * index::kBlockRows),
         surest_(kernel.surest + item * kernel.k),
-        hopefuls_(kernel.hopefuls + item * kernel.room) {}
+        candidates_(kernel.candidates + item * kernel.room) {}
 
   WHYVEC_ON_GPU void run() {
     warp_.for_each(all_.k, [&](std::uint32_t i) { surest_[i] = {kNone, 0, 0}; });
@@ -115,11 +115,11 @@ class WarpScan {
         if (keys_[cell] != kNone) visit(cell);
       }
     }
-    drop_hopeless();
-    std::uint32_t first = warp_.is_first() ? compute::Warp::fetch_add(all_.found_count, hopeful_count_) : 0;
+    prune_candidates();
+    std::uint32_t first = warp_.is_first() ? compute::Warp::fetch_add(all_.found_count, candidate_count_) : 0;
     first = warp_.read(first, 0);
-    warp_.for_each(hopeful_count_, [&](std::uint32_t i) { all_.found[first + i] = hopefuls_[i]; });
-    if (warp_.is_first()) all_.outcomes[item_] = {first, hopeful_count_, visited_, scanned_, overflowed_ ? 1U : 0U};
+    warp_.for_each(candidate_count_, [&](std::uint32_t i) { all_.found[first + i] = candidates_[i]; });
+    if (warp_.is_first()) all_.outcomes[item_] = {first, candidate_count_, visited_, scanned_, overflowed_ ? 1U : 0U};
   }
 
  private:
@@ -139,14 +139,14 @@ class WarpScan {
     return {keys_[cell], all_.centroids.factors[cell].bias, all_.squared_lengths[cell]};
   }
 
-  // As NibbleQuery::score().
-  WHYVEC_ON_GPU float estimate_of(const compute::NibbleRows& rows, std::size_t row) const {
-    const auto* nibbles = reinterpret_cast<const Sixteen*>(rows.nibbles + row * all_.width / 2);
+  // As Sq4Query::score().
+  WHYVEC_ON_GPU float estimate_of(const compute::Sq4Rows& rows, std::size_t row) const {
+    const auto* sq4 = reinterpret_cast<const Sixteen*>(rows.sq4 + row * all_.width / 2);
     const auto* bytes = reinterpret_cast<const Sixteen*>(all_.bytes + item_ * all_.width);
     int sum = 0;
     for (std::uint32_t line = 0; line < all_.width / 128; ++line) {
       for (std::uint32_t i = 0; i < 4; ++i) {
-        const Sixteen both = nibbles[4 * line + i];
+        const Sixteen both = sq4[4 * line + i];
         const Sixteen low = bytes[8 * line + i];
         const Sixteen high = bytes[8 * line + 4 + i];
         for (std::uint32_t w = 0; w < 4; ++w) {
@@ -248,7 +248,7 @@ class WarpScan {
                     margin.of_row(segment.quantised.factors[row].step)};
       }
       raise_floor(estimate.value - estimate.error, segment.first_row);
-      keep_if_hopeful(mine, {estimate.value + estimate.error, segment.first_row + row, visited_});
+      keep_if_candidate(mine, {estimate.value + estimate.error, segment.first_row + row, visited_});
     }
     scanned_ += count;
   }
@@ -262,27 +262,27 @@ class WarpScan {
     }
   }
 
-  WHYVEC_ON_GPU void keep_if_hopeful(bool mine, const Scored& row) {
-    if (!overflowed_ && hopeful_count_ + warp_.lanes() > all_.room) {
-      drop_hopeless();
-      overflowed_ = hopeful_count_ > all_.room / 4 * 3;
+  WHYVEC_ON_GPU void keep_if_candidate(bool mine, const Scored& row) {
+    if (!overflowed_ && candidate_count_ + warp_.lanes() > all_.room) {
+      prune_candidates();
+      overflowed_ = candidate_count_ > all_.room / 4 * 3;
     }
     const bool kept = mine && !overflowed_ && row.score >= floor_;
-    const std::uint32_t place = warp_.append(kept, hopeful_count_);
-    if (kept) hopefuls_[place] = row;
+    const std::uint32_t place = warp_.append(kept, candidate_count_);
+    if (kept) candidates_[place] = row;
   }
 
-  WHYVEC_ON_GPU void drop_hopeless() {
+  WHYVEC_ON_GPU void prune_candidates() {
     warp_.sync();
     std::uint32_t count = 0;
-    for (std::uint32_t first = 0; first < hopeful_count_; first += warp_.lanes()) {
-      const bool mine = first + warp_.lane() < hopeful_count_;
-      const Scored row = mine ? hopefuls_[first + warp_.lane()] : Scored{};
+    for (std::uint32_t first = 0; first < candidate_count_; first += warp_.lanes()) {
+      const bool mine = first + warp_.lane() < candidate_count_;
+      const Scored row = mine ? candidates_[first + warp_.lane()] : Scored{};
       const bool kept = mine && row.score >= floor_;
       const std::uint32_t place = warp_.append(kept, count);
-      if (kept) hopefuls_[place] = row;
+      if (kept) candidates_[place] = row;
     }
-    hopeful_count_ = count;
+    candidate_count_ = count;
     warp_.sync();
   }
 
@@ -294,10 +294,10 @@ class WarpScan {
   float* keys_;
   std::uint16_t* waiting_;
   Scored* surest_;
-  Scored* hopefuls_;
+  Scored* candidates_;
 
   float floor_ = kNone;  // The least that the kth row may score.
-  std::uint32_t hopeful_count_ = 0;
+  std::uint32_t candidate_count_ = 0;
   std::uint32_t visited_ = 0;
   std::uint32_t scanned_ = 0;
   bool overflowed_ = false;

@@ -58,15 +58,16 @@ WHYVEC_ON_BOTH inline float squared_distance_between(const QueryTerms& query, co
   return squared > 0 ? squared : 0;
 }
 
-// How far the estimate of a row of one cell may be off. Errors come from the row's nibbles and from the query's bytes.
+// How far the estimate of a row of one cell may be off. Errors come from the row's SQ4 codes and from the query's
+// bytes.
 class Margin {
  public:
   WHYVEC_ON_BOTH Margin(const QueryTerms& query, const CellTerms& cell) {
     const float query_noise = compute::kRoundingNoise * query.step;
     // A residual is about 3 sqrt(width) steps long.
-    const float residual_noise = query_noise * std::sqrt(query.width) / compute::kNibbleStep;
-    const float from_nibbles = compute::kNibbleNoise * compute::kNibbleNoise * squared_distance_between(query, cell);
-    per_step_ = query.margin * std::sqrt(from_nibbles + residual_noise * residual_noise);
+    const float residual_noise = query_noise * std::sqrt(query.width) / compute::kSq4Step;
+    const float from_sq4 = compute::kSq4Noise * compute::kSq4Noise * squared_distance_between(query, cell);
+    per_step_ = query.margin * std::sqrt(from_sq4 + residual_noise * residual_noise);
     fixed_ = query.margin * query_noise * std::sqrt(cell.squared_length);
   }
 

@@ -55,7 +55,7 @@ Selection Search::select(std::string_view filter, std::size_t query) const {
   }
 }
 
-bool Search::winnow(std::vector<Scored>& rows, std::size_t wanted, std::optional<Row> self) const {
+bool Search::deduplicate(std::vector<Scored>& rows, std::size_t wanted, std::optional<Row> self) const {
   const bool exhausted = rows.size() < wanted;
   std::set<std::string> seen;
   const auto is_repeat = [&](Row row) {
@@ -90,7 +90,7 @@ std::vector<Hit> Search::explained_hits(std::span<const Scored> rows, std::span<
   const concepts::Encoded asked = same ? snapshot_.encoded(*same) : concepts::Encoded{query, code.view()};
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const auto breakdown =
-        concepts::break_down(space.autoencoder(), snapshot_.settings.metric, asked, snapshot_.encoded(rows[i].row));
+        concepts::break_down(space.autoencoder(), snapshot_.manifest.metric, asked, snapshot_.encoded(rows[i].row));
     hits[i].reasons = space.explanation(breakdown, options_.reasons).reasons;
   }
   return hits;
@@ -106,7 +106,7 @@ SearchResult Search::run(const Selection& selection, std::span<const float> quer
   SearchResult result;
   for (std::size_t wanted = first_wanted() + (self ? 1 : 0);; wanted *= 4) {
     std::vector<Scored> rows = nearest(selection, query, request(wanted), result.plan);
-    if (!winnow(rows, wanted, self)) continue;
+    if (!deduplicate(rows, wanted, self)) continue;
     result.hits = explained_hits(rows, query, steers() ? std::nullopt : self);
     return result;
   }
@@ -129,7 +129,7 @@ void Search::run_on_gpu(compute::MatrixView queries, std::span<const std::string
     nearest_on_gpu(open, request(wanted), job);
     job.parallel_for(open.size(), 16, [&](std::size_t begin, std::size_t end) {
       for (GpuQuery*& query : std::span(open).subspan(begin, end - begin)) {
-        if (!winnow(query->rows, wanted, std::nullopt)) continue;
+        if (!deduplicate(query->rows, wanted, std::nullopt)) continue;
         results[static_cast<std::size_t>(query - asked.data())] = {hits_of(query->rows), query->plan};
         query = nullptr;
       }
@@ -152,7 +152,7 @@ void Search::run_on_gpu(compute::MatrixView queries, std::span<const std::string
   const auto take = [&](std::size_t hit, const concepts::Breakdown& breakdown) {
     results[hits[hit].first].hits[hits[hit].second].reasons = space.explanation(breakdown, options_.reasons).reasons;
   };
-  concepts::break_down_each(space.autoencoder(), snapshot_.settings.metric, hits.size(), pair_at, take, job);
+  concepts::break_down_each(space.autoencoder(), snapshot_.manifest.metric, hits.size(), pair_at, take, job);
 }
 
 std::vector<SearchResult> Search::run(compute::MatrixView queries, std::span<const std::string> filters,

@@ -42,7 +42,7 @@ class Search {
   Selection select(std::string_view filter, std::size_t query) const;
 
   // Drops `self` and repeats from the `wanted` nearest rows. Returns false if too few are left, and more may be had.
-  bool winnow(std::vector<Scored>& rows, std::size_t wanted, std::optional<index::Row> self) const;
+  bool deduplicate(std::vector<Scored>& rows, std::size_t wanted, std::optional<index::Row> self) const;
 
   SearchResult run(const Selection& selection, std::span<const float> query, std::optional<index::Row> self) const;
   void run_on_gpu(compute::MatrixView queries, std::span<const std::string> filters, std::size_t first,

@@ -57,7 +57,7 @@ std::vector<float> Steering::operator()(std::span<const float> query) const {
   const double length = std::sqrt(compute::dot(steered, steered));
   if (std::isnan(length) || length > kMaxVectorLength)
     throw Error(ErrorCode::kInvalidArgument, "the boosts make the query too long: lower them");
-  if (snapshot_.settings.metric == Metric::kCosine && length < kMinVectorLength) {
+  if (snapshot_.manifest.metric == Metric::kCosine && length < kMinVectorLength) {
     throw Error(ErrorCode::kInvalidArgument, "steering leaves nothing of the query: remove fewer concepts");
   }
   return steered;

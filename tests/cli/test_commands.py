@@ -46,7 +46,7 @@ def test_each_query_may_have_its_own_filter_and_pairs_come_in_batches(shop):
     assert shop.lines("exemplars", "s.wv", "--pairs", "p.csv") == expected
 
 
-def test_cuda_without_a_card_is_an_error_that_changes_nothing(shop, monkeypatch):
+def test_cuda_without_a_gpu_is_an_error_that_changes_nothing(shop, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     cause = "driver|no GPU" if os.environ["WHYVEC_CUDA"] == "ON" else "built without CUDA"
     before = shop("info", "s.wv")
@@ -201,7 +201,7 @@ def test_a_terminal_shows_bars_and_an_interrupted_build_resumes(whyvec):
     assert "█" in shown.decode(errors="ignore")
     assert not Path("s.wv").exists()
     assert whyvec("build", "s.wv", "v.npy")["items"] == 5000
-    assert whyvec.remarks == "whyvec: resuming an interrupted build\n"
+    assert whyvec.warnings == "whyvec: resuming an interrupted build\n"
 
 
 @pytest.mark.parametrize(

@@ -23,9 +23,9 @@ def stored(whyvec, *arguments, **options):
     """Builds a store, and reads it back through an export."""
     shutil.rmtree("out", ignore_errors=True)
     whyvec("build", "s.wv", *arguments, "--overwrite", "--training-rows", 100, **options)
-    remarks = whyvec.remarks
+    warnings = whyvec.warnings
     whyvec("export", "s.wv", "out")
-    whyvec.remarks = remarks
+    whyvec.warnings = warnings
     return pq.read_table("out/items.parquet").to_pydict()
 
 
@@ -198,8 +198,8 @@ def test_nothing_is_dropped_or_retyped_in_silence(whyvec):
     pq.write_table(table(pa.list_(pa.float32())).append_column("photo", pa.array([b"x"] * 12)), "v.parquet")
     Path("m.csv").write_text(f"id,price\n{IDS[2]},1\nstranger,2\n{IDS[0]},3\n{IDS[1]},ask\n")
     assert stored(whyvec, "v.parquet", "--meta", "m.csv")["price"][:4] == ["3", "ask", "1", None]
-    for remark in ("'photo' is left out", "no row for 9 of the vectors", "such as 'stranger'", "line 5 has 'ask'"):
-        assert remark in whyvec.remarks
+    for warning in ("'photo' is left out", "no row for 9 of the vectors", "such as 'stranger'", "line 5 has 'ask'"):
+        assert warning in whyvec.warnings
     Path("m.csv").write_text("id,price\n0,1\n")
     assert "none of its ids" in whyvec.fails("build", "t.wv", "v.parquet", "--meta", "m.csv")
 
@@ -275,7 +275,7 @@ def test_one_column_does_not_decide_how_another_is_read(whyvec):
     Path("m.csv").write_text("id,ip,weight,cost\na,192.168.100.200,1.250,$12.5\n")
     items = stored(whyvec, "v.npy", "--meta", "m.csv")
     assert (items["ip"], items["weight"]) == (["192.168.100.200"], [1.25])
-    assert "'cost' is read as text" in whyvec.remarks
+    assert "'cost' is read as text" in whyvec.warnings
     Path("m.csv").write_text('id,sizes,weight\na,"38,40",1.250\n')
     assert "--decimal" in whyvec.fails("build", "t.wv", "v.npy", "--meta", "m.csv")
 
@@ -291,7 +291,7 @@ def test_later_files_keep_to_the_types_that_fields_have(whyvec):
     for day in ("01/01/2027", "2026-1-1"):
         assert "holds dates" in whyvec.fails("search", "s.wv", "--where", f"day >= '{day}'", status=2)
     whyvec("update", "s.wv", "-", stdin=b"id,price\na,ask\n")
-    assert "'price' now holds values of several types" in whyvec.remarks
+    assert "'price' now holds values of several types" in whyvec.warnings
 
 
 @pytest.mark.parametrize(
@@ -335,7 +335,7 @@ def test_unsigned_integers_are_one_type_of_number(whyvec):
 
 
 @pytest.mark.parametrize(
-    ("cells", "expected", "remark"),
+    ("cells", "expected", "warning"),
     [
         ("12E45 10432 77310", ["12E45", "10432", "77310"], "12E45"),
         ("1e3 1.5E3 2E+3", [1000, 1500, 2000], ""),
@@ -346,11 +346,11 @@ def test_unsigned_integers_are_one_type_of_number(whyvec):
         ("12/31/55 1/2/99 1/3/26", ["12/31/55", "1/2/99", "1/3/26"], "12/31/55"),
     ],
 )
-def test_what_was_written_comes_back_or_a_remark_names_the_doubt(whyvec, cells, expected, remark):
+def test_what_was_written_comes_back_or_a_warning_names_the_doubt(whyvec, cells, expected, warning):
     np.save("v.npy", X[:3])
     Path("m.csv").write_text("part\n" + cells.replace(" ", "\n"))
     whyvec("build", "s.wv", "v.npy", "--meta", "m.csv")
-    assert remark in whyvec.remarks if remark else not whyvec.remarks
+    assert warning in whyvec.warnings if warning else not whyvec.warnings
     assert [whyvec("get", "s.wv", row)["meta"]["part"] for row in range(3)] == expected
 
 
@@ -359,7 +359,7 @@ def test_numbers_that_look_like_versions_stay_numbers_where_that_is_known(whyvec
     items = stored(whyvec, "x.csv", "--decimal", "point")
     assert items["price"] == [9.5, 12.5]
     whyvec("add", "s.wv", "x.csv")
-    assert (whyvec.remarks, whyvec("get", "s.wv", "b")["meta"]) == ("", {"price": 12.5})
+    assert (whyvec.warnings, whyvec("get", "s.wv", "b")["meta"]) == ("", {"price": 12.5})
     assert stored(whyvec, "x.csv")["vector"] == items["vector"]
 
 
@@ -370,7 +370,7 @@ def test_old_parquet_times_and_pandas_periods(whyvec):
     assert [time[:10] for time in stored(whyvec, "v.npy", "--meta", "m.parquet")["at"]] == ["1500-01-02", "9999-12-31"]
     pd.DataFrame({"month": pd.period_range("2026-01", periods=2, freq="M"), "n": [1, 2]}).to_parquet("m.parquet")
     assert stored(whyvec, "v.npy", "--meta", "m.parquet").keys() == {"id", "vector", "n"}
-    assert "'month' is left out" in whyvec.remarks
+    assert "'month' is left out" in whyvec.warnings
 
 
 @pytest.mark.parametrize(("ours", "theirs"), [("NFC", "NFD"), ("NFD", "NFC")])
@@ -399,7 +399,7 @@ def test_a_folder_that_cannot_be_read_is_counted(whyvec):
     if os.geteuid() == 0:
         whyvec.prefix = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
     assert whyvec("build", "s.wv", "all")["items"] == 12
-    assert "1 of the folders below all cannot be read" in whyvec.remarks
+    assert "1 of the folders below all cannot be read" in whyvec.warnings
 
 
 def test_a_table_in_a_text_file_is_not_embedded_whole(whyvec):

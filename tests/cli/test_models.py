@@ -253,8 +253,8 @@ def test_a_folder_that_has_lost_its_modules_is_refused(whyvec, sentences):
 def test_texts_that_are_cut_or_empty_are_counted(whyvec, sentences):
     Path("t.jsonl").write_text("".join(json.dumps({"text": t}) + "\n" for t in ("a " * 254, "a " * 255, "", " ")))
     whyvec.lines("embed", "m", "t.jsonl")
-    assert "1 of 4 texts are longer than the model's 256 tokens" in whyvec.remarks
-    assert "2 of 4 texts are empty" in whyvec.remarks
+    assert "1 of 4 texts are longer than the model's 256 tokens" in whyvec.warnings
+    assert "2 of 4 texts are empty" in whyvec.warnings
 
 
 def test_weights_in_a_file_of_their_own_are_fetched(whyvec, sentences):
@@ -305,7 +305,7 @@ def shop(whyvec, model):
 
 def test_a_store_of_photos_remembers_its_model(shop, model):
     for text in ("cut.png", "empty.jpg", "drawing.png", "3 of 163 photos"):
-        assert text in shop.remarks
+        assert text in shop.warnings
     assert shop("search", "s.wv", "--image", "photos/blue/6.png")["hits"][0]["id"] == "blue/6.png"
     assert shop("add", "s.wv", "photos/blue/6.png")["ids"] == ["6.png"]
     assert "embeds no text" in shop.fails("search", "s.wv", "--text", "red", status=2)
@@ -396,7 +396,7 @@ def test_a_store_of_text(whyvec, model):
     Path("t.txt").write_bytes(b"\xef\xbb\xbf" + "\r\n\r\n".join(texts).encode())
     folder = model("sentence-transformers/all-MiniLM-L6-v2")[0]
     assert whyvec("build", "s.wv", "t.txt", "--model", folder, "--concepts", 12, "--active", 2)["items"] == 240
-    assert "line 3 follows a blank line" in whyvec.remarks
+    assert "line 3 follows a blank line" in whyvec.warnings
     assert whyvec("search", "s.wv", "--text", "a puppy")["hits"][0]["meta"] == {"text": "a dog"}
 
     def precision(name):

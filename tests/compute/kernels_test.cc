@@ -92,7 +92,7 @@ TEST_P(Kernels, RotationKeepsProductsAndSpreadsASpike) {
   EXPECT_LT(std::ranges::max(spike), 0.25);
 }
 
-TEST_P(Kernels, SignsEstimateProductsWithinTheirStatedNoise) {
+TEST_P(Kernels, BinaryCodesEstimateProductsWithinTheirStatedNoise) {
   constexpr std::size_t kRows = 10 * kTileRows;
   for (const std::size_t width : {128U, 384U, 16'384U}) {
     const auto values = random_floats((kRows + 2) * width, 1);
@@ -100,15 +100,15 @@ TEST_P(Kernels, SignsEstimateProductsWithinTheirStatedNoise) {
     for (std::size_t row = 0; row < rows.rows(); ++row) Rotation(width).apply(rows[row]);
     const auto origin = rows[kRows];
     const auto query = rows[kRows + 1];
-    AlignedVector<std::uint8_t> tiles(sign_bytes(kRows, width));
+    AlignedVector<std::uint8_t> tiles(binary_code_bytes(kRows, width));
     for (std::size_t row = 0; row < kRows; ++row)
-      put_signs(rows[row], origin, static_cast<float>(row), row, tiles.data());
+      put_binary_code(rows[row], origin, static_cast<float>(row), row, tiles.data());
 
     for (const auto asked : {origin, query}) {
-      const SignQuery signs(asked);
+      const BinaryQuery signs(asked);
       Matrix found(2, kRows);
       signs.bound(tiles, 0, found[0].data());
-      signs.bound(tiles, std::hypot(kSignNoise * std::sqrt(squared_distance(asked, origin)), signs.noise()),
+      signs.bound(tiles, std::hypot(kBinaryNoise * std::sqrt(squared_distance(asked, origin)), signs.noise()),
                   found[1].data(), tiles);
       double squares = 0;
       for (std::size_t row = 0; row < kRows; ++row) {
@@ -218,26 +218,25 @@ TEST_P(Kernels, RoughSelectionHoldsTheLargestInOrder) {
   for (std::size_t i = 0; i < 128; ++i) EXPECT_EQ(bits[i / 64] >> (i % 64) & 1U, i > 0 && scores[i] >= scores[70]);
 }
 
-TEST_P(Kernels, NibbleScoresMatchTheRestoredRows) {
+TEST_P(Kernels, Sq4ScoresMatchTheRestoredRows) {
   constexpr std::size_t kWidth = 256;
   const auto values = random_floats(40 * kWidth, 1);
   const MatrixView rows{values.data(), 40, kWidth};
-  AlignedVector<std::uint8_t> nibbles(rows.rows * kWidth / 2);
+  AlignedVector<std::uint8_t> sq4(rows.rows * kWidth / 2);
   std::vector<RowFactors> factors;
   factors.reserve(rows.rows);
-  for (std::size_t r = 0; r < rows.rows; ++r)
-    factors.push_back({quantise_nibbles(rows[r], &nibbles[r * kWidth / 2]), 3});
+  for (std::size_t r = 0; r < rows.rows; ++r) factors.push_back({encode_sq4(rows[r], &sq4[r * kWidth / 2]), 3});
   const auto query = random_floats(kWidth, 2);
   std::vector<std::uint32_t> picked(23);
   for (std::uint32_t i = 0; i < picked.size(); ++i) picked[i] = i * 7 % 40;
   std::vector<float> scores(picked.size());
-  NibbleQuery(query).score({nibbles.data(), factors.data()}, picked, scores.data());
+  Sq4Query(query).score({sq4.data(), factors.data()}, picked, scores.data());
   std::vector<float> restored(kWidth);
   for (std::size_t i = 0; i < picked.size(); ++i) {
     const float step = factors[picked[i]].step;
-    restore_nibbles(&nibbles[picked[i] * kWidth / 2], step, restored);
+    decode_sq4(&sq4[picked[i] * kWidth / 2], step, restored);
     EXPECT_NEAR(scores[i], plain_dot(restored, query) + 3, 0.5);
-    EXPECT_NEAR(std::sqrt(squared_distance(restored, rows[picked[i]]) / kWidth) / step, kNibbleNoise, 0.12);
+    EXPECT_NEAR(std::sqrt(squared_distance(restored, rows[picked[i]]) / kWidth) / step, kSq4Noise, 0.12);
   }
 }
 

@@ -81,7 +81,7 @@ TEST(GeoLoss, GradientsMatchNumericalOnes) {
     const double loss = loss_of(weights, examples, penalties, gradient, compute::Job());
     EXPECT_NEAR(loss, plain_loss(weights, examples, penalties), 1e-5 * loss);
     const auto tensors = weights.tensors();
-    const auto slopes = gradient.tensors();
+    const auto gradients = gradient.tensors();
     for (std::size_t t = 0; t < tensors.size(); ++t) {
       for (std::size_t i = 0; i < tensors[t].size(); ++i) {
         float& weight = tensors[t][i];
@@ -91,7 +91,7 @@ TEST(GeoLoss, GradientsMatchNumericalOnes) {
         const double down = weight = before - 1e-4F;
         const double numerical = (above - plain_loss(weights, examples, penalties)) / (up - down);
         weight = before;
-        EXPECT_NEAR(slopes[t][i], numerical, 1e-5 + 1e-3 * std::abs(numerical)) << "tensor " << t << ", " << i;
+        EXPECT_NEAR(gradients[t][i], numerical, 1e-5 + 1e-3 * std::abs(numerical)) << "tensor " << t << ", " << i;
       }
     }
   }

@@ -84,14 +84,14 @@ TEST(Anchoring, MapsAreTheNonNegativeLeastSquares) {
     std::vector<float> residual(planted.features[0][p].begin(), planted.features[0][p].end());
     for (std::size_t k = 0; k < 6; ++k) compute::combine(1, residual, -maps[k][p], planted.directions[k], residual);
     for (std::size_t k = 0; k < 6; ++k) {
-      const float slope = compute::dot(residual, planted.directions[k]);
+      const float derivative = compute::dot(residual, planted.directions[k]);
       EXPECT_GE(maps[k][p], 0);
-      EXPECT_LT(maps[k][p] > 0 ? std::abs(slope) : slope, 0.06);
+      EXPECT_LT(maps[k][p] > 0 ? std::abs(derivative) : derivative, 0.06);
     }
   }
 }
 
-TEST(PrototypeHead, TheSlopeIsTheAsymmetricLosss) {
+TEST(PrototypeHead, TheDerivativeIsTheAsymmetricLosss) {
   const auto sigmoid = [](double logit) { return 1 / (1 + std::exp(-logit)); };
   for (const bool is_true : {false, true}) {
     const auto loss = [&](double logit) {
@@ -99,7 +99,7 @@ TEST(PrototypeHead, TheSlopeIsTheAsymmetricLosss) {
       return is_true ? -std::log(sigmoid(logit)) : -std::pow(q, 4) * std::log(1 - q);
     };
     for (const double logit : {-5.0, -1.0, 0.3, 4.0})
-      EXPECT_NEAR(concepts::asymmetric_slope(static_cast<float>(sigmoid(logit)), is_true),
+      EXPECT_NEAR(concepts::asymmetric_derivative(static_cast<float>(sigmoid(logit)), is_true),
                   (loss(logit + 1e-5) - loss(logit - 1e-5)) / 2e-5, 1e-5);
   }
 }

@@ -60,7 +60,7 @@ struct PlainLoss {
     return sum;
   }
 
-  double slope(Vector PlainLoss::* weights, std::size_t i) const {
+  double derivative(Vector PlainLoss::* weights, std::size_t i) const {
     PlainLoss above = *this;
     PlainLoss below = *this;
     (above.*weights)[i] += 1e-5;
@@ -90,15 +90,15 @@ TEST(Backprop, GradientsMatchNumericalOnes) {
   backprop.sum_errors(gradient[2]);
   for (std::size_t k = 0; k < PlainLoss::kConcepts; ++k) {
     const float of_bias = backprop.concept_gradients(k, gradient[0], gradient[1]);
-    EXPECT_NEAR(of_bias, plain.slope(&PlainLoss::encoder_bias, k), 1e-3);
+    EXPECT_NEAR(of_bias, plain.derivative(&PlainLoss::encoder_bias, k), 1e-3);
     EXPECT_EQ(backprop.fired(k), k < 6);
     for (std::size_t i = 0; i < kWidth; ++i) {
-      EXPECT_NEAR(gradient[0][i], plain.slope(&PlainLoss::encoder, k * kWidth + i), 1e-3);
-      EXPECT_NEAR(gradient[1][i], plain.slope(&PlainLoss::directions, k * kWidth + i), 1e-3);
+      EXPECT_NEAR(gradient[0][i], plain.derivative(&PlainLoss::encoder, k * kWidth + i), 1e-3);
+      EXPECT_NEAR(gradient[1][i], plain.derivative(&PlainLoss::directions, k * kWidth + i), 1e-3);
       gradient[2][i] -= of_bias * static_cast<float>(plain.encoder[k * kWidth + i]);
     }
   }
-  for (std::size_t i = 0; i < kWidth; ++i) EXPECT_NEAR(gradient[2][i], plain.slope(&PlainLoss::bias, i), 1e-3);
+  for (std::size_t i = 0; i < kWidth; ++i) EXPECT_NEAR(gradient[2][i], plain.derivative(&PlainLoss::bias, i), 1e-3);
 }
 
 compute::Matrix matrix_of(const std::vector<Item>& items, float factor = 1) {

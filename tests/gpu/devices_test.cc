@@ -1,4 +1,4 @@
-// One suite for every device. whyvec_device_tests runs it on the CPU and on a card, whyvec_emulated_tests on the
+// One suite for every device. whyvec_device_tests runs it on the CPU and on a GPU, whyvec_emulated_tests on the
 // emulator.
 
 #include "engine/devices.h"

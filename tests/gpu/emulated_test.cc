@@ -1,4 +1,4 @@
-// What only the emulator can show: the kernels lane by lane, small cards, and what stays resident.
+// What only the emulator can show: the kernels lane by lane, small GPUs, and what stays resident.
 
 #include "compute/random.h"
 #include "concepts/training/training.h"
@@ -14,7 +14,7 @@ namespace {
 class Emulated : public ::testing::Test {
  protected:
   void TearDown() override {
-    EXPECT_EQ(emulation().used, 0) << "memory on the card has leaked";
+    EXPECT_EQ(emulation().used, 0) << "memory on the GPU has leaked";
     emulation().lanes = Emulation().lanes;
     emulation().memory = Emulation().memory;
   }
@@ -96,7 +96,7 @@ TEST_F(Emulated, TheIndexStaysResidentUntilItsStoreCloses) {
   EXPECT_LT(uploads(), first / 50);
 }
 
-TEST_F(Emulated, ABuildStreamsItemsThatOutgrowTheCard) {
+TEST_F(Emulated, ABuildStreamsItemsThatOutgrowTheGpu) {
   const TempFolder folder;
   const auto items = planted_items(5000, 128);
   BuildOptions options = quick_options();

@@ -46,15 +46,15 @@ void run_items(const Launch& launch) {
 }
 
 // The process that runs kernels, and its memory. It is forked before the host has anything worth reading.
-class Card {
+class EmulatedMemory {
  public:
-  Card() {
+  EmulatedMemory() {
     const int file = memfd_create("card", 0);
-    require(ftruncate(file, kSpace) == 0, "cannot make the card's memory");
+    require(ftruncate(file, kSpace) == 0, "cannot make the GPU's memory");
     const auto map = [&] { return static_cast<std::byte*>(mmap(nullptr, kSpace, 3, MAP_SHARED, file, 0)); };
     start_ = map();
     std::array<int, 2> ends{};
-    require(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) == 0, "cannot reach the card");
+    require(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) == 0, "cannot reach the GPU");
     const bool is_card = fork() == 0;
     socket_ = ends[is_card ? 1 : 0];
     close(ends[is_card ? 0 : 1]);
@@ -90,7 +90,7 @@ class Card {
     const auto* first = reinterpret_cast<const std::byte*>(values);
     const auto after = sizes_.upper_bound(first);
     require(after != sizes_.begin() && first + bytes <= std::prev(after)->first + std::prev(after)->second,
-            "that is not within an array on the card");
+            "that is not within an array on the GPU");
     return reinterpret_cast<T*>(window_ + (first - start_));
   }
 
@@ -122,7 +122,7 @@ class Card {
   std::map<const std::byte*, std::size_t> sizes_;
 };
 
-Card card;  // NOLINT(bugprone-throwing-static-initialization): no test can run without it.
+EmulatedMemory card;  // NOLINT(bugprone-throwing-static-initialization): no test can run without it.
 
 // Keeps the ten bits of float16's and TF32's mantissa.
 compute::Matrix rounded(MatrixView values) {

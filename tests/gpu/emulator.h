@@ -1,7 +1,7 @@
 // A GPU made of the host, which takes CUDA's place in the program that links it.
 //
 // The kernels run as they are, in another process. So a kernel that follows a pointer to the host's memory fails, and
-// so does the host if it follows one to the card's. Fresh memory holds rubbish, and writes past an array are caught.
+// so does the host if it follows one to the GPU's. Fresh memory holds rubbish, and writes past an array are caught.
 // FAISS's CPU indexes stand in for those of the GPU, with their limits and their float16.
 #pragma once
 

@@ -25,7 +25,7 @@ def test_a_faiss_index_gives_its_vectors_ids_and_metric(whyvec, kind, error):
     ids = np.arange(400)[::-1] * 10**12 if own_ids else np.arange(400)
     faiss_files.write("i.index", kind, VECTORS, by_product, ids if own_ids else None)
     assert whyvec("build", "s.wv", "i.index", "--training-rows", 500)["metric"] == ("dot" if by_product else "l2")
-    assert ("lossy" in whyvec.remarks) == (error > 0)
+    assert ("lossy" in whyvec.warnings) == (error > 0)
     store = wv.Store.open("s.wv")
     assert np.abs([store.get(id).vector for id in ids] - VECTORS).mean() <= error
     Path("cut.index").write_bytes(Path("i.index").read_bytes()[:999])

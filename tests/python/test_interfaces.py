@@ -52,7 +52,7 @@ def by_command(whyvec, request, operands, options):
     try:
         return whyvec(*line)
     except AssertionError:
-        return whyvec.remarks.removeprefix("whyvec: ").strip()
+        return whyvec.warnings.removeprefix("whyvec: ").strip()
 
 
 def by_python(store, request, operands, options):

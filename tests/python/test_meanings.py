@@ -84,7 +84,7 @@ def test_a_key_that_would_do_nothing_is_an_error(whyvec):
         assert api.request("GET", "/api/geo/at?box=1,2,3,4&radius=5")[0] == 400
     assert "no use for 'where'" in whyvec.fails("update", "s.wv", "-", stdin=json.dumps(changes[0]).encode())
     whyvec("search", "s.wv", "--id", "i1", "--model", "nowhere")
-    assert "--model was not used" in whyvec.remarks
+    assert "--model was not used" in whyvec.warnings
     np.save("q.npy", VECTORS[:2])
     assert "at most 100000" in whyvec.fails("search", "s.wv", "--vectors", "q.npy", "-k", 2**64 - 1, status=2)
 

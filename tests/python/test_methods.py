@@ -244,5 +244,5 @@ def test_bad_anchors_are_named_and_change_nothing(shop):
     }.items():
         Path("anchors.csv").write_text(text)
         shop.run("vocabulary", "fit", "s.wv", "--anchors", "anchors.csv", status=1)
-        assert message in shop.remarks
+        assert message in shop.warnings
     assert matching(shop, "concept('word:red')") == before

@@ -104,7 +104,7 @@ def test_other_sites_and_strangers_are_kept_out(serve, whyvec):
         assert refusal(api.request("GET", "/api/info", **headers)) == (403, "forbidden")
     assert "WHYVEC_TOKEN" in whyvec.fails("serve", "s.wv", "--host", "0.0.0.0", status=2)
     whyvec.run("serve", "s.wv", "--port", api.port, status=1)
-    assert "--port" in whyvec.remarks
+    assert "--port" in whyvec.warnings
 
     api = serve("--host-name", "shop.example", WHYVEC_TOKEN=TOKEN)
     for path in ("/api/info", "/metrics", "/api/photo?id=3.png"):

@@ -10,7 +10,7 @@
 namespace whyvec::ingest {
 namespace {
 
-// E5 was trained with prompts, but only its model card says so.
+// E5 was trained with prompts, but only its model GPU says so.
 bool is_e5(const std::filesystem::path& folder) {
   const std::filesystem::path own = folder.has_filename() ? folder : folder.parent_path();
   const bool in_hub_cache = own.parent_path().filename() == "snapshots";
