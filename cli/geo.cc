@@ -111,7 +111,7 @@ void geo_locate(const Arguments& args, Console& console) {
   };
   if (args.id) return show(geo.locate_id(*args.id, options));
   const Encoder encoder = encoder_for(args, store);
-  if (args.text) return show(geo.locate(encoder.embed_text(*args.text), options));
+  if (args.text) return show(geo.locate(encoder.embed_text(*args.text, console.with_warnings({}).notice), options));
   if (!args.image.empty()) return show(geo.locate(encoder.embed_photo(args.image), options));
   geo.locate_batch(*read_items({args.file}, for_queries(console.with_warnings(args.reading)), encoder), options, show);
 }

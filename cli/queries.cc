@@ -100,7 +100,7 @@ void search(const Arguments& args, Console& console) {
   };
   if (args.id) return show(store.search_id(*args.id, options));
   const Encoder encoder = encoder_for(args, store);
-  if (args.text) return show(store.search(encoder.embed_text(*args.text), options));
+  if (args.text) return show(store.search(encoder.embed_text(*args.text, console.with_warnings({}).notice), options));
   if (!args.image.empty()) return show(store.search(encoder.embed_photo(args.image), options));
   store.search_batch(*read_items({args.file}, for_queries(console.with_warnings(args.reading)), encoder), options, show,
                      args.where_column);

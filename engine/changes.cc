@@ -132,8 +132,8 @@ class Resolver {
     const std::string& field = snapshot_.background->model.text_field;
     const auto text = query::value_in(after, field);
     if (!text || text == query::value_in(before, field) || after.contains(kPhotoField)) return;
-    reject(place, std::format("its vector is made of its '{}', so a new text needs a new vector: give one, or pass the "
-                              "batch through with_embeddings()",
+    reject(place, std::format("its vector is made of its '{}', so a new text needs a new vector: give one, or the "
+                              "store's model",
                               field));
   }
 

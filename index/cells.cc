@@ -36,19 +36,39 @@ Matrix draw_sample(const VectorScan& scan, Metric metric, std::size_t items, std
   return sample;
 }
 
-std::vector<float> mean_of(compute::MatrixView rows, std::size_t dimensions) {
-  std::vector<double> mean(dimensions);
-  for (std::size_t row = 0; row < rows.rows; ++row) {
-    for (std::size_t i = 0; i < dimensions; ++i) mean[i] += rows[row][i];
+// The value that nine in ten do not exceed.
+float ninth_decile(std::vector<float> values) {
+  if (values.empty()) return 0;
+  const auto place = values.begin() + std::ssize(values) * 9 / 10;
+  std::ranges::nth_element(values, place);
+  return *place;
+}
+
+// Leaves out rows that are ten times as long as most. A few such outliers would dominate every mean.
+std::vector<std::span<float>> ordinary_rows(Matrix& sample) {
+  std::vector<float> squared_lengths;
+  for (std::size_t i = 0; i < sample.rows(); ++i) squared_lengths.push_back(compute::dot(sample[i], sample[i]));
+  const float most = 100 * ninth_decile(squared_lengths);
+  std::vector<std::span<float>> rows;
+  for (std::size_t i = 0; i < sample.rows(); ++i) {
+    if (most == 0 || squared_lengths[i] <= most) rows.push_back(sample[i]);
   }
-  for (double& value : mean) value /= static_cast<double>(std::max<std::size_t>(1, rows.rows));
+  return rows;
+}
+
+std::vector<float> mean_of(std::span<const std::span<float>> rows, std::size_t dimensions) {
+  std::vector<double> mean(dimensions);
+  for (const auto row : rows) {
+    for (std::size_t i = 0; i < dimensions; ++i) mean[i] += row[i];
+  }
+  for (double& value : mean) value /= static_cast<double>(std::max<std::size_t>(1, rows.size()));
   return {mean.begin(), mean.end()};
 }
 
-float mean_square(compute::MatrixView rows) {
+float mean_square(std::span<const std::span<float>> rows) {
   double sum = 0;
-  for (std::size_t row = 0; row < rows.rows; ++row) sum += compute::dot(rows[row], rows[row]);
-  return static_cast<float>(sum / static_cast<double>(std::max<std::size_t>(1, rows.rows)));
+  for (const auto row : rows) sum += compute::dot(row, row);
+  return static_cast<float>(sum / static_cast<double>(std::max<std::size_t>(1, rows.size())));
 }
 
 // The mean squared distance of each centroid's points from it.
@@ -98,11 +118,12 @@ IndexFile Cells::build(const VectorScan& scan, std::size_t items, std::size_t di
                        const Address& address, const compute::Job& job) {
   const std::size_t width = compute::Rotation(dimensions).width();
   Matrix points = draw_sample(scan, metric, items, width);
-  const std::vector<float> centre = mean_of(points.view(), dimensions);
-  Measures measures{.typical_length = std::sqrt(mean_square(points.view()))};
+  const auto ordinary = ordinary_rows(points);
+  const std::vector<float> centre = mean_of(ordinary, dimensions);
+  Measures measures{.typical_length = std::sqrt(mean_square(ordinary))};
   const Geometry geometry(metric, centre, measures.typical_length);
   for (std::size_t i = 0; i < points.rows(); ++i) geometry.place(points[i], 1, points[i]);
-  measures.variance = mean_square(points.view());
+  measures.variance = mean_square(ordinary);
 
   const std::size_t count = cell_count(items);
   Matrix centroids = count > 1 ? compute::kmeans(points.view(), count, job) : Matrix(1, width);
@@ -152,10 +173,11 @@ IndexFile Cells::write(const Geometry& geometry, Matrix centroids, compute::Matr
     squared_lengths[cell] = compute::dot(centroids[cell], centroids[cell]);
   }
   const std::vector<float> spreads = spreads_of(sample, centroids.view(), job);
+  const float widest = 10 * ninth_decile(spreads);  // Cells that hold an outlier say nothing about the others.
   const float centre_length = compute::dot(centre, centre);
   for (std::size_t cell = 0; cell < count; ++cell) {
     factors[cell].bias = geometry.offset(centroids[cell]);
-    measures.radius += spreads[cell] / static_cast<float>(count);
+    measures.radius += (widest > 0 ? std::min(spreads[cell], widest) : spreads[cell]) / static_cast<float>(count);
     if (!lifts_wide_cells) continue;
     // A wide cell's best row lies further above its mean. For items of one length this is the order that l2 gives.
     const float length = std::sqrt(centre_length + 2 * factors[cell].bias + squared_lengths[cell] + spreads[cell]);

@@ -22,7 +22,7 @@ std::size_t StopRule::watched(std::size_t k) {
 bool StopRule::Test::may_stop() const { return std::ranges::max(limits) > compute::kNoScore; }
 
 StopRule::Test StopRule::Model::test(std::size_t k, double recall) const {
-  Test test{weights, {compute::kNoScore, compute::kNoScore}, far};
+  Test test{weights, {compute::kNoScore, compute::kNoScore}, far, farthest};
   const auto target = static_cast<std::size_t>(std::ranges::lower_bound(kTargets, recall) - kTargets.begin());
   const std::size_t depth = depth_of(k);
   if (target == kTargets.size() || depth == kDepths.size()) return test;

@@ -33,6 +33,7 @@ struct StopRule {
     std::array<Features, 2> weights{};
     std::array<float, 2> limits{};
     float far = 0;
+    float farthest = 0;
 
     WHYVEC_ON_BOTH std::size_t case_of(const Features& features) const { return features[kRemoteness] > far ? 1 : 0; }
 
@@ -40,7 +41,7 @@ struct StopRule {
       const std::size_t which = case_of(features);
       float sum = 0;
       for (std::size_t i = 0; i < kFeatures; ++i) sum += weights[which][i] * features[i];
-      return sum <= limits[which];
+      return sum <= limits[which] && features[kRemoteness] <= farthest;
     }
 
     bool may_stop() const;
@@ -55,6 +56,7 @@ struct StopRule {
     std::array<Features, 2> weights{};
     std::array<std::array<Limits, kTargets.size()>, kDepths.size()> limits{};
     float far = 0;
+    float farthest = 0;  // A query that is more remote is unlike all calibration queries, and visits every cell.
   };
 
   Model unfiltered;

@@ -22,12 +22,12 @@ using index::Snapshot;
 using index::StopRule;
 
 constexpr std::array kUnfiltered = {Workload::kItem,    Workload::kHeldOut,   Workload::kBlend,
-                                    Workload::kSteered, Workload::kDisplaced, Workload::kForeign};
+                                    Workload::kSteered, Workload::kDisplaced, Workload::kForeign, Workload::kInward};
 constexpr std::array kFiltered = {Workload::kOwnConcept,     Workload::kOtherConcept,  Workload::kCommonConcept,
                                   Workload::kStrongConcept,  Workload::kTwoConcepts,   Workload::kWithoutStrongest,
                                   Workload::kOtherValue,     Workload::kOtherArea,     Workload::kLaterIds,
                                   Workload::kAnyId,          Workload::kWithoutCommon, Workload::kFilteredDisplaced,
-                                  Workload::kFilteredForeign};
+                                  Workload::kFilteredForeign, Workload::kFilteredInward};
 constexpr std::array<std::size_t, 6> kQueriesAtDepth = {0,  768, 128,
                                                         48, 32,  24};  // For each depth. The first shares the second's.
 
@@ -143,11 +143,9 @@ std::vector<Group> trace_workloads(const Subject& subject, std::span<const Workl
     if (workload == Workload::kOtherArea && snapshot.segments[0].rows->places().count() == 0) continue;
     if (workload == Workload::kOtherValue && snapshot.fields().empty()) continue;
     Group& traces = groups[group];
-    // Foreign queries take long scans. Fewer of them leave more headroom, which suits a guess at what such queries are
-    // like.
+    // Out-of-distribution queries take long scans. A smaller sample also leaves more headroom, which suits a guess.
     const std::size_t usual = kQueriesAtDepth[group % kDepths];
-    const bool foreign = workload == Workload::kForeign || workload == Workload::kFilteredForeign;
-    const std::size_t count = foreign ? std::min(usual, 24 + usual / 4) : usual;
+    const std::size_t count = is_out_of_distribution(workload) ? std::min(usual, 24 + usual / 4) : usual;
     traces.resize(std::min(count, group < made_up ? kAll : sample.size()));  // No given query counts twice.
     job.parallel_for(traces.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
       const std::size_t seed = group * 1000 + i;
@@ -175,6 +173,9 @@ float far_from(std::span<const Group> unfiltered) {
 
 StopRule::Model fit_model(std::span<const Group> groups, float far, const compute::Job& job) {
   StopRule::Model model{.far = far};
+  constexpr float kReach = 0.3F;  // The rule is trusted to about a third beyond the distances that it has seen.
+  for (const Trace& trace : groups | std::views::join)
+    model.farthest = std::max(model.farthest, trace[0].features[StopRule::kRemoteness] + kReach);
   if (!fit_weights(model, 0, groups) || !fit_weights(model, 1, groups)) {
     model.far = std::numeric_limits<float>::infinity();  // One regression then serves all.
     if (!fit_weights(model, 0, groups)) return {};
@@ -185,7 +186,7 @@ StopRule::Model fit_model(std::span<const Group> groups, float far, const comput
     for (std::size_t group = std::max<std::size_t>(depth, 1); group < groups.size(); group += kDepths)
       at_depth.push_back(&groups[group]);
     model.limits[depth][i / kDepths] =
-        limits_for(StopRule::kTargets[i / kDepths], {.weights = model.weights, .far = model.far}, at_depth,
+        limits_for(StopRule::kTargets[i / kDepths], {model.weights, {}, model.far, model.farthest}, at_depth,
                    depth == 0 ? &Checkpoint::missed_best : &Checkpoint::missed);
   });
   return model;

@@ -120,10 +120,20 @@ void displace(const Snapshot& snapshot, float times, compute::Random& random, st
   for (float& value : query) value += size * random.bell();
 }
 
+void move_inward(const Snapshot& snapshot, compute::Random& random, std::span<float> query) {
+  const index::Geometry& geometry = snapshot.cells->geometry();
+  const float kept = 0.65F * random.symmetric() - 0.35F;  // From -1 to 0.3 of its distance from the mean.
+  compute::combine(kept * geometry.query_factor(query), query, 1 - kept, geometry.centre(), query);
+}
+
 }  // namespace
 
+bool is_out_of_distribution(Workload workload) {
+  return workload == Workload::kForeign || workload == Workload::kInward || workload >= Workload::kFilteredForeign;
+}
+
 bool moves_query(Workload workload) {
-  return (workload >= Workload::kSteered && workload <= Workload::kForeign) || workload >= Workload::kFilteredDisplaced;
+  return (workload >= Workload::kSteered && workload <= Workload::kInward) || workload >= Workload::kFilteredDisplaced;
 }
 
 CalibrationQuery make_calibration_query(const Snapshot& snapshot, Workload workload, std::uint64_t seed) {
@@ -131,6 +141,7 @@ CalibrationQuery make_calibration_query(const Snapshot& snapshot, Workload workl
   const auto row = static_cast<Row>(random.below(snapshot.rows()));
   const auto other = static_cast<Row>(random.below(snapshot.rows()));
   const bool foreign = workload == Workload::kForeign || workload == Workload::kFilteredForeign;
+  const bool inward = workload == Workload::kInward || workload == Workload::kFilteredInward;
   const bool displaced = workload == Workload::kDisplaced || workload == Workload::kFilteredDisplaced;
   if (workload >= Workload::kFilteredDisplaced) {
     constexpr std::array kFilters = {Workload::kOtherConcept, Workload::kCommonConcept, Workload::kOtherValue,
@@ -143,6 +154,7 @@ CalibrationQuery make_calibration_query(const Snapshot& snapshot, Workload workl
   if (workload == Workload::kBlend) compute::combine(0.7F, asked.query, 0.3F, snapshot.vector(other), asked.query);
   if (workload == Workload::kSteered) steer(snapshot, row, other, random, asked.query);
   if (foreign || displaced) displace(snapshot, foreign ? 8 : 1.5F, random, asked.query);
+  if (inward) move_inward(snapshot, random, asked.query);
   const bool held_out = workload != Workload::kItem && workload != Workload::kBlend && workload != Workload::kSteered;
   asked.selection.leave_out(held_out ? relatives(snapshot, row) : std::vector{row, other});
   return asked;

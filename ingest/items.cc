@@ -103,6 +103,8 @@ ReadOptions reading_into(const Store& store, ReadOptions options) {
     if (!std::ranges::contains(info.text_fields, field) && !std::ranges::contains(info.declared_fields, field))
       options.number_columns.push_back(field);
   }
+  options.fields = info.fields;
+  options.dimensions = info.dimensions;
   options.embedded_field = store.model().text_field;
   return options;
 }

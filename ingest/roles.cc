@@ -93,6 +93,34 @@ Positions find_vector_columns(const Table& table, const ReadOptions& options, st
                                     lists.empty() && runs.empty() ? "none" : "more than one", table.column_names()));
 }
 
+Positions find_changed_vector(const Table& table, const ReadOptions& options) {
+  const auto only = [](std::optional<std::size_t> column) { return column ? Positions{*column} : Positions{}; };
+  if (!options.vector_column.empty()) {
+    const auto column = table.find(options.vector_column);
+    return column ? only(column) : numbered_runs(table)[lower_case(options.vector_column)];
+  }
+  const auto vector = table.find("vector");
+  if (vector && table.mentions(*vector)) return only(vector);
+  // An "embedding" that is no list of numbers, such as "clip", is a field.
+  const auto embedding = table.find("embedding");
+  if (embedding && table.columns()[*embedding].kind >= Kind::kIntegers) return only(embedding);
+  if (options.dimensions == 0) return only(vector);
+
+  const auto is_new = [&](std::size_t i) {
+    return !std::ranges::contains(options.fields, lower_case(table.columns()[i].name), lower_case);
+  };
+  for (const std::size_t i : columns_where(table, [](const Column& column) { return column.kind == Kind::kReals; })) {
+    std::vector<float> numbers;
+    if (is_new(i) && table.value(i)) table.append_floats(i, numbers);
+    if (numbers.size() == options.dimensions) return {i};
+  }
+  if (table.columns().size() <= options.dimensions) return only(vector);
+  for (const auto& [stem, run] : numbered_runs(table)) {
+    if (run.size() == options.dimensions && is_new(run[0])) return run;
+  }
+  return only(vector);
+}
+
 void Roles::reserve(std::size_t column) {
   reserved_.resize(std::max(reserved_.size(), column + 1));
   reserved_[column] = true;

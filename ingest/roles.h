@@ -19,6 +19,9 @@ std::optional<std::size_t> find_id_column(const Table& table, const ReadOptions&
 std::vector<std::size_t> find_vector_columns(const Table& table, const ReadOptions& options,
                                              std::optional<std::size_t> id);
 
+// The columns of the current row of a table of changes that hold a new vector. None if the row changes fields only.
+std::vector<std::size_t> find_changed_vector(const Table& table, const ReadOptions& options);
+
 // The columns that have a role of their own. All others are metadata.
 class Roles {
  public:

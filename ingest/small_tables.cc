@@ -38,15 +38,6 @@ void check_only(const Table& table, std::string_view op, std::initializer_list<s
   }
 }
 
-// An "embedding" that is no list of numbers, such as "clip", is a field.
-std::optional<std::size_t> vector_column_of(const Table& table, const ReadOptions& options) {
-  if (!options.vector_column.empty()) return table.find(options.vector_column);
-  const auto embedding = table.find("embedding");
-  const bool holds_lists = embedding && table.columns()[*embedding].kind >= Column::Kind::kIntegers;
-  const auto vector = table.find("vector");
-  return holds_lists && !(vector && table.mentions(*vector)) ? embedding : vector;
-}
-
 void add_change(const Table& table, const ReadOptions& options, Batch& batch) {
   const auto op_column = table.find("op");
   const std::string op = op_column ? lower_case(trim(require_text(table, *op_column))) : "update";
@@ -64,16 +55,15 @@ void add_change(const Table& table, const ReadOptions& options, Batch& batch) {
     batch.remove(require_text(table, id));
     return;
   }
-  const auto vector = vector_column_of(table, options);
+  const std::vector<std::size_t> vector = find_changed_vector(table, options);
   Roles roles;
-  for (const auto column : {std::optional(id), op_column, vector}) {
-    if (column) roles.reserve(*column);
-  }
+  roles.reserve(id);
+  if (op_column) roles.reserve(*op_column);
+  for (const std::size_t column : vector) roles.reserve(column);
   if (op == "put") {
+    if (vector.empty()) table.require(options.vector_column.empty() ? "vector" : options.vector_column);
     Item item{require_text(table, id), {}, roles.metadata(table)};
-    table.append_floats(
-        vector ? *vector : table.require(options.vector_column.empty() ? "vector" : options.vector_column),
-        item.vector);
+    for (const std::size_t column : vector) table.append_floats(column, item.vector);
     batch.put(std::move(item), table.place());
     return;
   }
@@ -81,8 +71,8 @@ void add_change(const Table& table, const ReadOptions& options, Batch& batch) {
   for (std::size_t i = 0; i < table.columns().size(); ++i) {
     if (roles.is_metadata(i) && table.mentions(i) && !table.value(i)) update.unset.push_back(table.columns()[i].name);
   }
-  if (vector && table.value(*vector)) {
-    table.append_floats(*vector, update.vector);
+  if (std::ranges::any_of(vector, [&](std::size_t column) { return table.value(column).has_value(); })) {
+    for (const std::size_t column : vector) table.append_floats(column, update.vector);
     if (update.vector.empty()) reject(table.place(), "the vector is empty");
   }
   batch.changes().emplace_back(std::move(update));

@@ -96,7 +96,7 @@ void add_media(nb::module_& module) {
       +[](const Encoder& self, const Path& file) { return self.embed_photo(file); });
   define(
       type, "embed_text", {"self", "text"}, "A query's vector.",
-      +[](const Encoder& self, const string& text) { return self.embed_text(text); });
+      +[](const Encoder& self, const string& text) { return self.embed_text(text, with_warnings(ReadOptions()).notice); });
   define(type, "embed_texts", {"self", "texts"}, MEMBERS(Reporting, progress), "Many items' vectors, on all threads.",
          +embed_texts<&Encoder::embed_texts>);
   define(type, "embed_queries", {"self", "texts"}, MEMBERS(Reporting, progress), "Many queries' vectors.",

@@ -98,7 +98,7 @@ void set_up(httplib::Server& server, Service& service) {
 }  // namespace
 
 void serve(const Options& options, const std::function<void(const std::string&)>& ready,
-           const std::function<void(const std::string&)>& warning) {
+           const std::function<void(const std::string&)>& warn) {
   check_options(options);
   sigset_t stops;
   sigemptyset(&stops);

@@ -65,6 +65,7 @@ Parameters::Parameters(const Request& request, std::span<const Parameter> taken,
 
 const Parameter& Parameters::known(std::string_view name) const {
   if (const auto found = std::ranges::find(taken_, name, &Parameter::name); found != taken_.end()) return *found;
+  if (taken_.empty()) misuse(std::format("this path takes no parameters, and was given '{:.40}'", name));
   misuse(std::format("there is no parameter '{:.40}' here, only: {}", name,
                      compute::join(taken_ | std::views::transform(&Parameter::name), ", ")));
 }

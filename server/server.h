@@ -23,6 +23,6 @@ struct Options {
 
 // Serves until SIGINT or SIGTERM, and then finishes what it has begun. Call it before any other thread is started.
 void serve(const Options& options, const std::function<void(const std::string& url)>& ready,
-           const std::function<void(const std::string& message)>& warning);
+           const std::function<void(const std::string& message)>& warn);
 
 }  // namespace whyvec::server

@@ -87,18 +87,17 @@ void Generation::acknowledge(std::uint64_t writes) const {
   File(folder / kCount, File::Mode::kWrite).write_at(0, {reinterpret_cast<const char*>(words.data()), sizeof words});
 }
 
-std::optional<PendingRebuild> Generation::pending_rebuild() const {
-  const auto text = contents_of(folder / kRebuild);
-  if (!text) return std::nullopt;
-  PendingRebuild rebuild;
-  std::from_chars(text->data(), text->data() + text->size(), rebuild.first_sequence);
-  rebuild.input = text->substr(text->find('\n') + 1);
-  return rebuild;
+std::optional<std::uint64_t> Generation::pending_rebuild() const {
+  return contents_of(folder / kRebuild).transform([](const std::string& text) {
+    std::uint64_t first_sequence = 0;
+    std::from_chars(text.data(), text.data() + text.size(), first_sequence);
+    return first_sequence;
+  });
 }
 
-void Generation::set_pending_rebuild(const std::optional<PendingRebuild>& rebuild) const {
-  if (!rebuild) return discard(folder / kRebuild);
-  replace_file(folder / kRebuild, std::format("{}\n{}", rebuild->first_sequence, rebuild->input));
+void Generation::set_pending_rebuild(std::optional<std::uint64_t> first_sequence) const {
+  if (!first_sequence) return discard(folder / kRebuild);
+  replace_file(folder / kRebuild, std::format("{}\n", *first_sequence));
 }
 
 std::string Generation::merge_failure() const {

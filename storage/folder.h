@@ -11,12 +11,6 @@ namespace whyvec::storage {
 
 inline constexpr unsigned kFormatVersion = 2;
 
-// A rebuild that has started, and has not replaced the generation yet. It may have been interrupted.
-struct PendingRebuild {
-  std::uint64_t first_sequence = 0;  // Of the writes that it must carry over.
-  std::string input;                 // Its items' fingerprint, or empty.
-};
-
 // One build of a store, with the writes made to it since.
 struct Generation {
   std::uint64_t id = 0;
@@ -31,9 +25,10 @@ struct Generation {
   std::optional<std::uint64_t> acknowledged() const;
   void acknowledge(std::uint64_t writes) const;
 
-  // While there is one, the writer keeps a journal. Set it with the generation held.
-  std::optional<PendingRebuild> pending_rebuild() const;
-  void set_pending_rebuild(const std::optional<PendingRebuild>& rebuild) const;
+  // If a rebuild has started and not yet replaced this generation, the sequence number of the first write that it must
+  // carry over. The writer keeps a journal meanwhile. Hold the generation to set it.
+  std::optional<std::uint64_t> pending_rebuild() const;
+  void set_pending_rebuild(std::optional<std::uint64_t> first_sequence) const;
 
   // Why the last background merge failed, for other processes to see. Empty if it did not.
   std::string merge_failure() const;

@@ -69,11 +69,8 @@ void carry_history(const storage::Background& old, Writer& writer) {
 // Retraining gives the items new sequence numbers, so an interrupted rebuild loses its journal: no journal starts at
 // sequence number 0.
 void carry_pending_rebuild(const Snapshot& old, const Snapshot& successor) {
-  std::optional<storage::PendingRebuild> pending = old.generation.pending_rebuild();
-  if (!pending) return;
-  pending->first_sequence =
-      pending->first_sequence == old.manifest.next_sequence ? successor.manifest.next_sequence : 0;
-  successor.generation.set_pending_rebuild(pending);
+  if (const auto first = old.generation.pending_rebuild())
+    successor.generation.set_pending_rebuild(*first == old.manifest.next_sequence ? successor.manifest.next_sequence : 0);
 }
 
 }  // namespace
@@ -83,11 +80,9 @@ Handover::Handover(const storage::StoreFolder& target, const Recipe& recipe) : t
   if (!is_like_itself(recipe) || recipe.own_items) return;
   const storage::FileLock hold = target.hold_generation();
   const Reading now = read_store(target, compute::Job(), recipe.replaced.get(), IndexFrom::kNowhere);
-  const std::string input = recipe.items.fingerprint();
-  const auto earlier = now.snapshot->generation.pending_rebuild();
-  const bool repeats = earlier && (earlier->input == input || earlier->input.empty() || input.empty());
-  journal_start_ = repeats ? earlier->first_sequence : now.snapshot->manifest.next_sequence;
-  now.snapshot->generation.set_pending_rebuild({{*journal_start_, input}});
+  // After an interrupted attempt, the input may be as old as that attempt, even if its files have been saved again.
+  journal_start_ = now.snapshot->generation.pending_rebuild().value_or(now.snapshot->manifest.next_sequence);
+  now.snapshot->generation.set_pending_rebuild(journal_start_);
   changes_up_to(now);
 }
 

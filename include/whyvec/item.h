@@ -37,7 +37,7 @@ struct Item {
   std::vector<float> vector;
   Metadata meta;
   std::vector<GivenCode> codes;
-  bool located_by_photo = false;  // Its location is from its photo's GPS tags, and follows them.
+  bool located_by_photo = false;  // Its location follows its photo's GPS tags. Setting or removing one ends that.
 };
 
 using IdPair = std::pair<std::string, std::string>;

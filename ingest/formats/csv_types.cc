@@ -61,6 +61,7 @@ void CsvType::observe_version(std::string_view cell, const CsvRecords& records) 
   const std::size_t decimals = cell.size() - point - 1;
   may_be_versions_ = point > 0 && point <= 4 && decimals > 0 && decimals <= 2 && !cell.starts_with('-');
   has_one_decimal_ = has_one_decimal_ || decimals == 1;
+  has_cents_ = has_cents_ || (decimals == 2 && (cell[point + 1] == '0' || cell[point + 1] >= '4'));
   if (version_.empty() && decimals == 2 && cell.ends_with('0'))
     version_ = std::format("{} has '{}'", records.place(), cell);
 }
@@ -122,7 +123,7 @@ void CsvType::finish(std::string_view name, const ReadOptions& options) {
   const std::string lower = lower_case(name);
   const bool is_number = options.decimal != ReadOptions::Decimal::kUnknown || is_coordinate(name) ||
                          std::ranges::contains(options.number_columns, lower, lower_case);
-  if (type_ != Type::kNumber || is_number || !may_be_versions_ || !(has_one_decimal_ || lower.contains("version")))
+  if (type_ != Type::kNumber || is_number || !may_be_versions_ || !((has_one_decimal_ && !has_cents_) || lower.contains("version")))
     version_.clear();
   if (type_ == Type::kDate && !short_year_.empty())
     notify(options, std::format("'{}' has years of two digits, which leave the century open: {}", name, short_year_));

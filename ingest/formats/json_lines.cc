@@ -12,22 +12,22 @@ namespace whyvec::ingest {
 namespace {
 
 using Json = simdjson::dom::element;
-using Type = simdjson::dom::element_type;
+using JsonType = simdjson::dom::element_type;
 
 // What lies deeper than a list of scalars is kept as JSON text.
 std::optional<Value> value_of(Json json, bool in_list = false) {
   switch (json.type()) {
-    case Type::NULL_VALUE:
+    case JsonType::NULL_VALUE:
       return std::nullopt;
-    case Type::BOOL:
+    case JsonType::BOOL:
       return json.get_bool().value();
-    case Type::INT64:
+    case JsonType::INT64:
       return json.get_int64().value();
-    case Type::UINT64:
+    case JsonType::UINT64:
       return unsigned_value(json.get_uint64().value());
-    case Type::DOUBLE:
+    case JsonType::DOUBLE:
       return json.get_double().value();
-    case Type::STRING:
+    case JsonType::STRING:
       return std::string(json.get_string().value());
     default:
       if (in_list || !json.is_array()) return simdjson::minify(json);
@@ -44,7 +44,7 @@ Column::Kind kind_of(Json json) {
   auto kind = Column::Kind::kOther;
   for (const Json element : simdjson::dom::array(json)) {
     if (!element.is_number() && !element.is_null()) return Column::Kind::kOther;
-    kind = std::max(kind, element.type() == Type::DOUBLE ? Column::Kind::kReals : Column::Kind::kIntegers);
+    kind = std::max(kind, element.type() == JsonType::DOUBLE ? Column::Kind::kReals : Column::Kind::kIntegers);
   }
   return kind;
 }

@@ -31,9 +31,11 @@ struct PhotoFile {
 };
 
 // Cameras give many photos one name, and one of them must not take another's place.
-Metadata stored_meta(const Store& store, const PhotoFile& file) {
-  Item stored = store.get(file.id).value_or(StoredItem{});
-  Metadata meta = std::move(stored.meta);
+Item stored_item(const Store& store, const PhotoFile& file) {
+  const auto found = store.get(file.id);
+  if (!found) return {.located_by_photo = true};
+  Item stored{.meta = found->meta, .located_by_photo = found->located_by_photo};
+  Metadata& meta = stored.meta;
   if (stored.located_by_photo) std::erase_if(meta, [](const auto& field) { return is_coordinate(field.first); });
   const fs::path path = photo_file(meta);
   std::error_code ignored;
@@ -42,15 +44,15 @@ Metadata stored_meta(const Store& store, const PhotoFile& file) {
                 std::format("{} would take the id '{}' from {}: add the folder above it, or remove that item first",
                             file.path.string(), file.id, path.string()));
   }
-  return meta;
+  return stored;
 }
 
 class Photos final : public Embedding {
  public:
   // `store` is the one that they are added to, or null.
   Photos(std::vector<PhotoFile> files, ReadOptions options, Encoder encoder, const Store* store)
-      : files_(std::move(files)), options_(std::move(options)), encoder_(std::move(encoder)), meta_(files_.size()) {
-    for (std::size_t i = 0; store != nullptr && i < files_.size(); ++i) meta_[i] = stored_meta(*store, files_[i]);
+      : files_(std::move(files)), options_(std::move(options)), encoder_(std::move(encoder)) {
+    for (const PhotoFile& file : files_) items_.push_back(store != nullptr ? stored_item(*store, file) : Item{.located_by_photo = true});
     if (!options_.vector_column.empty() || !options_.text_column.empty())
       notify(options_, "`vector_column` and `text_column` are not used, since the input is photos");
     if (!Join::is_wanted(options_)) return;
@@ -61,7 +63,7 @@ class Photos final : public Embedding {
       Item item{files_[i].id};
       join.complete(item, [&] { return files_[i].path.string(); });
       names_photos = names_photos || item.meta.contains(kPhotoField);
-      if (!item.meta.empty()) meta_[i] = std::move(item.meta);
+      if (!item.meta.empty()) items_[i].meta = std::move(item.meta);
     }
     if (names_photos) notify(options_, std::format("the column {} gives way to each photo's own path", kPhotoField));
     join.finish();
@@ -81,8 +83,9 @@ class Photos final : public Embedding {
     for (std::size_t i = 0; i < paths.size(); ++i) paths[i] = files_[done_ + i].path;
     for (Encoder::Outcome& outcome : encoder_.embed_photos(paths)) {
       const auto& [path, id] = files_[done_];
-      Item item{id, std::move(outcome.vector), std::move(meta_[done_])};
-      ++done_;
+      Item item = std::move(items_[done_++]);
+      item.id = id;
+      item.vector = std::move(outcome.vector);
       const std::string absolute = fs::absolute(path).lexically_normal();
       if (!compute::is_utf8(absolute)) outcome.failure = path.string() + ": its path is not UTF-8";
       if (!outcome.failure.empty()) {
@@ -91,10 +94,9 @@ class Photos final : public Embedding {
         continue;
       }
       item.meta.insert_or_assign(std::string(kPhotoField), absolute);
-      if (outcome.location && std::ranges::none_of(item.meta, [](const auto& f) { return is_coordinate(f.first); })) {
+      if (std::ranges::any_of(item.meta | std::views::keys, is_coordinate)) item.located_by_photo = false;
+      if (outcome.location && item.located_by_photo)
         item.meta.insert({{"lat", outcome.location->lat}, {"lon", outcome.location->lon}});
-        item.located_by_photo = true;
-      }
       ready_.emplace_back(std::move(item), path.string());
     }
     if (done_ < files_.size()) return true;
@@ -106,7 +108,7 @@ class Photos final : public Embedding {
   std::vector<PhotoFile> files_;
   ReadOptions options_;
   Encoder encoder_;
-  std::vector<Metadata> meta_;  // For each file.
+  std::vector<Item> items_;  // For each file, without id and vector.
   std::size_t done_ = 0;
   std::size_t failures_ = 0;
 };

@@ -67,10 +67,11 @@ std::optional<VImage> as_picture(VImage image, const ingest::TiffTags& tags) {
   const bool is_plain = image.format() == VIPS_FORMAT_UCHAR || image.format() == VIPS_FORMAT_USHORT;
   if (is_plain && bands == image.bands() && image.has_alpha() == (bands > colours)) return std::nullopt;
   image = image.extract_band(0, VImage::option()->set("n", bands));
-  // Nothing in the file says what white is. Resampling leaves values a little past it.
-  const double most = is_plain ? vips_image_get_format_max(image.format()) : image.max();
-  const auto* white = std::ranges::find_if(kWhites, [&](double usual) { return most <= 1.25 * usual; });
-  const double scale = 255 / (white == kWhites.end() ? most : *white);
+  // The file does not say what white is. Resampling leaves values a little past it, and one in a hundred may be a glint.
+  const auto* usual = std::ranges::find_if(kWhites, [&](double white) {
+    return is_plain ? vips_image_get_format_max(image.format()) <= white : (image > 1.25 * white).avg() <= 0.01 * 255;
+  });
+  const double scale = 255 / (usual != kWhites.end() ? *usual : (image < INFINITY).ifthenelse(image, 0).max());
   return image.linear(scale, 0.5)
       .cast(VIPS_FORMAT_UCHAR)
       .copy(VImage::option()->set("interpretation", colours == 3 ? VIPS_INTERPRETATION_sRGB : VIPS_INTERPRETATION_B_W));

@@ -118,7 +118,7 @@ WHYVEC_ON_BOTH inline index::StopRule::Features features_of(const ScanState& s) 
   // A filter that rules out the query's surroundings leaves fewer matches in the nearest cells than in others.
   const float depletion = log_of(s.most_matches) - log_of(s.cells) - log_of(s.rows_scanned) + log_of(s.cells_visited);
   return {1,
-          within(std::log(std::sqrt(squared_distance_between(s.query, s.first)) / radius + 0.01F), -2, 2),
+          within(std::log(std::sqrt(squared_distance_between(s.query, s.first)) / radius + 0.01F), -2, 20),
           std::fmin(to_border, 1.0F),
           within(depletion, 0, 3),
           lead,

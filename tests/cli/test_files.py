@@ -340,6 +340,7 @@ def test_unsigned_integers_are_one_type_of_number(whyvec):
         ("12E45 10432 77310", ["12E45", "10432", "77310"], "12E45"),
         ("1e3 1.5E3 2E+3", [1000, 1500, 2000], ""),
         ("1.9 1.10 2.0", ["1.9", "1.10", "2.0"], "versions"),
+        ("9.5 12.50 3.99", [9.5, 12.5, 3.99], ""),
         ("1.90 1.10 2.00", [1.9, 1.1, 2], ""),
         ("9.5 12.50 3", [9.5, 12.5, 3], ""),
         ("12/31/26 1/2/99 1/3/26", ["2026-12-31", "1999-01-02", "2026-01-03"], "century"),
@@ -355,11 +356,11 @@ def test_what_was_written_comes_back_or_a_warning_names_the_doubt(whyvec, cells,
 
 
 def test_numbers_that_look_like_versions_stay_numbers_where_that_is_known(whyvec):
-    Path("x.csv").write_text("id,d0,d1,price\na,0.5,1.10,9.5\nb,0.10,2.5,12.50\n")
+    Path("x.csv").write_text("id,d0,d1,price\na,0.5,1.10,9.5\nb,0.10,2.5,12.20\n")
     items = stored(whyvec, "x.csv", "--decimal", "point")
-    assert items["price"] == [9.5, 12.5]
+    assert items["price"] == [9.5, 12.2]
     whyvec("add", "s.wv", "x.csv")
-    assert (whyvec.warnings, whyvec("get", "s.wv", "b")["meta"]) == ("", {"price": 12.5})
+    assert (whyvec.warnings, whyvec("get", "s.wv", "b")["meta"]) == ("", {"price": 12.2})
     assert stored(whyvec, "x.csv")["vector"] == items["vector"]
 
 

@@ -179,7 +179,10 @@ def test_tiff_of_any_depth_and_bands_gives_the_picture_of_a_png(whyvec, model):
     photo.save("p/plain.png")
     rgb = np.asarray(photo)
     infrared = np.dstack([rgb, rgb[::-1, :, 0]])
+    specked = np.float32(rgb / 255)
+    specked[0, :3] = [[900], [np.inf], [np.nan]]
     for name, pixels, options in [
+        ("specked", specked, {}),
         ("unit", np.float32(rgb / 255), {}),
         ("bytes", np.float64(rgb), {}),
         ("wide", np.uint32(rgb) * 257, {}),
@@ -190,7 +193,7 @@ def test_tiff_of_any_depth_and_bands_gives_the_picture_of_a_png(whyvec, model):
     ]:
         tifffile.imwrite(f"p/{name}.tif", pixels, **{"photometric": "rgb", **options})
     found = vectors(whyvec, model("facebook/dinov2-small")[0], "p")
-    assert len(found) == 8
+    assert len(found) == 9
     for name, vector in found.items():
         assert cosine(vector, found["plain.png"]) > 0.999, name
 
@@ -398,6 +401,9 @@ def test_a_store_of_text(whyvec, model):
     assert whyvec("build", "s.wv", "t.txt", "--model", folder, "--concepts", 12, "--active", 2)["items"] == 240
     assert "line 3 follows a blank line" in whyvec.warnings
     assert whyvec("search", "s.wv", "--text", "a puppy")["hits"][0]["meta"] == {"text": "a dog"}
+    for text, warning in ("dog " * 600, "was cut"), (" ", "is empty"):
+        whyvec("search", "s.wv", "--text", text)
+        assert warning in whyvec.warnings
 
     def precision(name):
         items = whyvec("search", "s.wv", "--where", f"concept('{name}')", "-k", 999)["items"]
@@ -509,6 +515,9 @@ def test_a_corrected_gps_tag_is_taken_unless_the_user_has_set_a_place(whyvec, mo
     whyvec("add", "s.wv", "photos")
     a, b = (whyvec("get", "s.wv", f"{name}.{kind}")["meta"] for name in "ab")
     assert (a["lat"], a["note"], b["lat"]) == (-20.5, "kept", 5)
+    whyvec("update", "s.wv", "-", stdin=f"id,lat,lon\na.{kind},,\n".encode())
+    whyvec("add", "s.wv", "photos")
+    assert "lat" not in whyvec("get", "s.wv", f"a.{kind}")["meta"]
 
 
 def test_a_text_model_brings_geographic_words(whyvec, model):

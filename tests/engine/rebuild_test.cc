@@ -125,6 +125,29 @@ TEST_F(Rebuild, IsRefusedWhenRepeatedAfterCompactionHasErasedItsJournal) {
   EXPECT_FALSE(Store::open(path_).get("item-9"));
 }
 
+TEST_F(Rebuild, CarriesWritesFromAnInterruptedAttemptWithAnotherInput) {
+  const auto build = [&](const std::string& fingerprint, const Progress& progress) {
+    struct Saved final : ItemSource {
+      Saved(std::span<const Item> all, std::string name) : rest(all), print(std::move(name)) {}
+      bool next(Item& item) override {
+        if (rest.empty()) return false;
+        item = rest.front();
+        rest = rest.subspan(1);
+        return true;
+      }
+      std::string place() const override { return print; }
+      std::string fingerprint() const override { return print; }
+      std::span<const Item> rest;
+      std::string print;
+    } items(tonight_, fingerprint);
+    Store::build(path_, items, {.like = path_, .overwrite = true, .progress = progress});
+  };
+  EXPECT_FAILS(build("saved", at_stage("encoding", [] { return false; })), kCancelled, "encoding");
+  backend_.write(Batch().remove("item-9"));
+  build("saved again", {});
+  EXPECT_FALSE(Store::open(path_).get("item-9"));
+}
+
 // Each night's input is the store's items with a new "edition". A writer changes the store before, during and between
 // the attempts to build it, and the index is sometimes wiped.
 class NightlyRebuilds : public ::testing::TestWithParam<unsigned> {

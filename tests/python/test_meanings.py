@@ -56,6 +56,15 @@ def test_an_update_replaces_the_vector_and_keeps_the_rest(update, key):
     assert wv.Store.open("s.wv").search_id("i4", k=1).ids == ["i3"]
 
 
+def test_an_update_finds_the_vector_where_a_build_would(whyvec):
+    build(lambda i: {"colour": VECTORS[0].tolist()})
+    numbered = {f"d{i}": float(x) for i, x in enumerate(VECTORS[5])}
+    for change, row in ({"emb": VECTORS[4].tolist()}, 4), (numbered, 5), ({"colour": VECTORS[6].tolist()}, 5):
+        whyvec("update", "s.wv", "-", stdin=json.dumps({"id": "i3", **change}).encode())
+        item = wv.Store.open("s.wv").at("i3")
+        assert (item.vector.tolist(), list(item.meta)) == (VECTORS[row].tolist(), ["colour"])
+
+
 def test_an_update_sets_and_unsets_nested_fields(update):
     build(lambda i: {"maker": {"name": "acme", "city": "Lyon"}, "makers": 2})
     assert update("i3", {"maker": {"city": "Nice"}}).meta == {"maker.name": "acme", "maker.city": "Nice", "makers": 2}
@@ -98,13 +107,14 @@ def test_times_are_instants_whatever_their_spelling(whyvec):
         "2026-03-01T10:00",
         "2026:03:01 10:00:00",
         "Sun, 01 Mar 2026 11:00:00 +0100",
+        "Sun, 01 Mar 2026 02:00:00 -0800 (PST)",
     ]
     times = [*ten, "2026-03-01T11:00:00+02:00", "2026-03-01T09:30:00-01:00"]
     build(lambda i: {"at": times[i]} if i < len(times) else {})
     whyvec("update", "s.wv", "-", stdin=b"id,at\ni20,31/03/2026 12:00 +02:00\n")
     for spelling in ten:
         assert matches(f"at = '{spelling}'") == {f"i{i}" for i in range(len(ten))}
-        assert (matches(f"at < '{spelling}'"), matches(f"at > '{spelling}'")) == ({"i7"}, {"i8", "i20"})
+        assert (matches(f"at < '{spelling}'"), matches(f"at > '{spelling}'")) == ({"i8"}, {"i9", "i20"})
     assert matches("at = '2026-03-31T10:00Z'") == {"i20"}
     assert wv.Store.open("s.wv").at("i2").meta == {"at": ten[2]}
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <format>
 #include <random>
+#include <ranges>
 
 #include "tests/fixtures.h"
 
@@ -122,6 +123,26 @@ TEST_F(RecallTarget, HoldsForQueriesUnlikeTheItems) {
       return SearchOptions{.boost = {{strongest(weight < 0 ? query : queries[random_() % kQueries]), weight}}};
     });
   }
+}
+
+TEST_F(RecallTarget, HoldsForShortenedAndNegatedQueries) {
+  const auto times = [](Vectors vectors, float factor) {
+    for (float& value : vectors | std::views::join) value *= factor;
+    return vectors;
+  };
+  const Vectors centres = directions(100, 2);
+  const Vectors details = directions(300, 0.3F);
+  Vectors items = mixtures(30'000, centres, details);
+  Vectors queries = mixtures(kQueries, centres, details);
+  for (float& value : items | std::views::take(30) | std::views::join) value *= 1e4F;  // Outliers.
+  {
+    const Store store = build(items, Metric::kL2);
+    for (const float factor : {1.0F, 0.1F, 0.01F, -1.0F}) expect_target(store, times(queries, factor));
+  }
+  for (Vectors* all : {&items, &queries}) {  // All now point nearly the same way.
+    for (float& value : *all | std::views::join) value += 10;
+  }
+  expect_target(build(items), times(queries, -1));
 }
 
 TEST_F(RecallTarget, HoldsWithoutTheQuerysOwnCommonConcept) {
