@@ -84,8 +84,8 @@ else()
 endif()
 target_link_libraries(whyvec_device PRIVATE ${device_libraries})
 
-sources_in(core compute compute/gpu compute/quantisation concepts concepts/training storage index query query/filter
-  query/search query/explain query/exemplars indexing engine engine/build shards geo/* methods/concepts)
+sources_in(core compute compute/gpu compute/quantisation concepts concepts/training storage index index/* query query/*
+  indexing engine engine/build shards geo/* methods/concepts)
 list(REMOVE_ITEM core ${on_faiss})
 add_library(whyvec STATIC ${core} $<TARGET_OBJECTS:whyvec_device>)
 list(TRANSFORM device_libraries REPLACE "(.+)" "$<LINK_ONLY:\\1>" OUTPUT_VARIABLE to_link)

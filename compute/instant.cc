@@ -107,7 +107,8 @@ std::optional<std::string> from_message_date(const std::string& text) {
   if (zone == nullptr) return std::nullopt;
   const std::string_view offset = zone;  // A comment such as " (PST)" may follow it.
   return from_digits(std::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}{}", time.tm_year + 1900, time.tm_mon + 1,
-                                 time.tm_mday, time.tm_hour, time.tm_min, time.tm_sec, offset.substr(0, offset.find(" ("))));
+                                 time.tm_mday, time.tm_hour, time.tm_min, time.tm_sec,
+                                 offset.substr(0, offset.find(" ("))));
 }
 
 }  // namespace

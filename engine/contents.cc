@@ -4,7 +4,7 @@
 #include <format>
 #include <utility>
 
-#include "index/external_space.h"
+#include "index/spaces/external_space.h"
 #include "storage/coding.h"
 
 namespace whyvec::engine {

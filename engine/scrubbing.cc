@@ -11,7 +11,7 @@
 #include "concepts/naming.h"
 #include "engine/loading.h"
 #include "index/history.h"
-#include "index/own_space.h"
+#include "index/spaces/own_space.h"
 #include "query/defining.h"
 
 namespace whyvec::engine {

@@ -3,8 +3,8 @@
 #include <ranges>
 #include <set>
 
-#include "index/external_space.h"
-#include "index/own_space.h"
+#include "index/spaces/external_space.h"
+#include "index/spaces/own_space.h"
 
 namespace whyvec::index {
 

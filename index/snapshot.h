@@ -12,7 +12,7 @@
 #include "compute/fork.h"
 #include "geo/index/geo_space.h"
 #include "index/lazy.h"
-#include "index/space_catalog.h"
+#include "index/spaces/space_catalog.h"
 #include "index/vector_index.h"
 #include "storage/folder.h"
 #include "storage/records.h"

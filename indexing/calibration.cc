@@ -21,12 +21,12 @@ namespace {
 using index::Snapshot;
 using index::StopRule;
 
-constexpr std::array kUnfiltered = {Workload::kItem,    Workload::kHeldOut,   Workload::kBlend,
-                                    Workload::kSteered, Workload::kDisplaced, Workload::kForeign, Workload::kInward};
-constexpr std::array kFiltered = {Workload::kOwnConcept,     Workload::kOtherConcept,  Workload::kCommonConcept,
-                                  Workload::kStrongConcept,  Workload::kTwoConcepts,   Workload::kWithoutStrongest,
-                                  Workload::kOtherValue,     Workload::kOtherArea,     Workload::kLaterIds,
-                                  Workload::kAnyId,          Workload::kWithoutCommon, Workload::kFilteredDisplaced,
+constexpr std::array kUnfiltered = {Workload::kItem,      Workload::kHeldOut, Workload::kBlend, Workload::kSteered,
+                                    Workload::kDisplaced, Workload::kForeign, Workload::kInward};
+constexpr std::array kFiltered = {Workload::kOwnConcept,      Workload::kOtherConcept,  Workload::kCommonConcept,
+                                  Workload::kStrongConcept,   Workload::kTwoConcepts,   Workload::kWithoutStrongest,
+                                  Workload::kOtherValue,      Workload::kOtherArea,     Workload::kLaterIds,
+                                  Workload::kAnyId,           Workload::kWithoutCommon, Workload::kFilteredDisplaced,
                                   Workload::kFilteredForeign, Workload::kFilteredInward};
 constexpr std::array<std::size_t, 6> kQueriesAtDepth = {0,  768, 128,
                                                         48, 32,  24};  // For each depth. The first shares the second's.

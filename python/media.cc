@@ -95,8 +95,9 @@ void add_media(nb::module_& module) {
       type, "embed_photo", {"self", "file"}, "One photo's vector. read_items() takes many.",
       +[](const Encoder& self, const Path& file) { return self.embed_photo(file); });
   define(
-      type, "embed_text", {"self", "text"}, "A query's vector.",
-      +[](const Encoder& self, const string& text) { return self.embed_text(text, with_warnings(ReadOptions()).notice); });
+      type, "embed_text", {"self", "text"}, "A query's vector.", +[](const Encoder& self, const string& text) {
+        return self.embed_text(text, with_warnings(ReadOptions()).notice);
+      });
   define(type, "embed_texts", {"self", "texts"}, MEMBERS(Reporting, progress), "Many items' vectors, on all threads.",
          +embed_texts<&Encoder::embed_texts>);
   define(type, "embed_queries", {"self", "texts"}, MEMBERS(Reporting, progress), "Many queries' vectors.",

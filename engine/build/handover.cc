@@ -70,7 +70,8 @@ void carry_history(const storage::Background& old, Writer& writer) {
 // sequence number 0.
 void carry_pending_rebuild(const Snapshot& old, const Snapshot& successor) {
   if (const auto first = old.generation.pending_rebuild())
-    successor.generation.set_pending_rebuild(*first == old.manifest.next_sequence ? successor.manifest.next_sequence : 0);
+    successor.generation.set_pending_rebuild(*first == old.manifest.next_sequence ? successor.manifest.next_sequence
+                                                                                  : 0);
 }
 
 }  // namespace

@@ -9,9 +9,9 @@
 #include "compute/fork.h"
 #include "geo/concepts/gallery.h"
 #include "geo/concepts/subspace.h"
-#include "index/concept_space.h"
 #include "index/file.h"
 #include "index/lazy.h"
+#include "index/spaces/concept_space.h"
 #include "storage/database.h"
 
 namespace whyvec::index {

@@ -89,7 +89,8 @@ class Encoder {
 
   // Some models put one prompt before queries, and another before items.
   // embed_text() takes a query, and tells `notice` if it is blank, or is cut to the model's length.
-  std::vector<float> embed_text(std::string_view text, const std::function<void(const std::string&)>& notice = {}) const;
+  std::vector<float> embed_text(std::string_view text,
+                                const std::function<void(const std::string&)>& notice = {}) const;
   std::vector<std::vector<float>> embed_queries(std::span<const std::string> texts) const;
   std::vector<std::vector<float>> embed_texts(std::span<const std::string> texts) const;  // Items.
 

@@ -43,8 +43,8 @@ struct ReadOptions {
   std::vector<std::string> text_columns;    // Of a CSV file: they stay text even if they look like numbers.
   std::vector<std::string> number_columns;  // Of a CSV file: they are numbers even if they look like versions.
   std::string embedded_field;               // Without `text_column`, it is embedded rather than "text".
-  std::vector<std::string> fields;  // The store's. In a table of changes, none of them is taken for the vector.
-  std::size_t dimensions = 0;  // In a table of changes, any other list of this many numbers is the vector.
+  std::vector<std::string> fields;          // The store's. In a table of changes, none of them is taken for the vector.
+  std::size_t dimensions = 0;               // In a table of changes, any other list of this many numbers is the vector.
 
   // Told of what is odd but no error, such as metadata that belongs to no vector.
   std::function<void(const std::string& message)> notice;

@@ -30,6 +30,8 @@ std::string device_name(Device device);
 // In a child of fork(), a Store is a reader that holds no lock, even if it is its parent's writer.
 class Store {
  public:
+  // ---- The calls that most programs need
+
   // The store appears at `path` whole, or not at all. One that it replaces may be in use: writes made meanwhile are
   // carried over, or the build throws kConflict.
   static Info build(const std::filesystem::path& path, ItemSource& items, const BuildOptions& options = {});
@@ -45,9 +47,47 @@ class Store {
   Store& operator=(Store&&) noexcept;
   ~Store();  // A writer finishes its merges first.
 
+  // Returns min(k, matches) hits.
+  SearchResult search(std::span<const float> query, const SearchOptions& options = {}) const;
+
+  // Searches with a stored item's vector, and leaves that item out.
+  SearchResult search_id(std::string_view id, const SearchOptions& options = {}) const;
+
+  // Counts the items that pass a filter, and returns a page of them.
+  Listing list(const ListOptions& options = {}) const;
+
+  // For an absent id get() returns nothing, and at() throws.
+  std::optional<StoredItem> get(std::string_view id) const;
+  StoredItem at(std::string_view id) const;
+
+  // Splits the similarity of two items into the contributions of their concepts, largest first. `space` is "sae", or
+  // the title of an external space that has directions.
+  Explanation explain(std::string_view a, std::string_view b, std::size_t reasons = kAll,
+                      std::string_view space = "sae") const;
+
+  // Pairs that are alike for the same reasons as A and B, best first. No item appears twice, and neither do A, B
+  // or their near-duplicates (but for A, under `anchor`).
+  std::vector<Exemplar> exemplars(std::string_view a, std::string_view b, const ExemplarOptions& options = {}) const;
+
+  // Every concept, by number; then the user's own, and the named ones of other spaces.
+  std::vector<ConceptSummary> concepts() const;
+
+  // Applies a batch. Like every write, it needs OpenOptions::write, is atomic, returns once it is synced to disk, and
+  // is seen at once by every query on this Store.
+  WriteResult write(const Batch& batch, const Progress& progress = {});
+
+  // One batch that puts these items. An id may not come twice.
+  WriteResult add(ItemSource& items, const Progress& progress = {});
+  WriteResult add(std::span<const Item> items, const Progress& progress = {});
+
+  // One batch that removes these items.
+  void remove(std::span<const std::string> ids);
+
   // Catches up with other processes' writes and rebuilds, and returns whether there were any. It costs microseconds
   // when there were none. Queries go on meanwhile, and keep their state if it throws.
   bool refresh();
+
+  // ---- More queries
 
   // Reads and checks the whole index now, so that no query waits for the disk while it fits in memory.
   void preload(const Progress& progress = {}) const;
@@ -55,30 +95,17 @@ class Store {
   // An unchanging, read-only Store in this one's present state, for calls that must agree with each other.
   Store snapshot() const;
 
-  // ---- Queries
-
-  // Returns min(k, matches) hits.
-  SearchResult search(std::span<const float> query, const SearchOptions& options = {}) const;
-
-  // Searches with a stored item's vector, and leaves that item out.
-  SearchResult search_id(std::string_view id, const SearchOptions& options = {}) const;
-
   // `queries` is [n, dimensions]. Uses the store's threads and device. `filters` is empty, or has one for each query,
   // which holds beside options.where.
   std::vector<SearchResult> search_batch(std::span<const float> queries, const SearchOptions& options = {},
                                          std::span<const std::string> filters = {}) const;
 
-  // The same for a stream of queries. With `filter_field`, that field of each is its filter. Results come in order, on
+  // Searches for a stream of queries. With `filter_field`, that field of each is its filter. Results come in order, on
   // this thread.
   void search_batch(ItemSource& queries, const SearchOptions& options, const std::function<void(SearchResult)>& take,
                     std::string_view filter_field = {}) const;
 
-  // Counts the items that pass a filter, and returns a page of them.
-  Listing list(const ListOptions& options = {}) const;
-
-  // In the concepts of `space`: "sae", or a given one that has directions.
-  Explanation explain(std::string_view a, std::string_view b, std::size_t reasons = kAll,
-                      std::string_view space = "sae") const;
+  // explain() for many pairs, on the store's threads and device.
   std::vector<Explanation> explain_batch(std::span<const IdPair> pairs, std::size_t reasons = kAll) const;
 
   // The mean explanation over all pairs of different items that pass `group`.
@@ -87,9 +114,7 @@ class Store {
   // Up to `k` items of a group, and of another if one is given, along their two principal components.
   std::vector<Point> layout(std::string_view group, std::string_view other = {}, std::size_t k = 300) const;
 
-  // Pairs that are alike for the same reasons as A and B, best first. No item appears twice, and neither do A, B
-  // or their near-duplicates (but for A, under `anchor`).
-  std::vector<Exemplar> exemplars(std::string_view a, std::string_view b, const ExemplarOptions& options = {}) const;
+  // exemplars() for many pairs, on the store's threads and device.
   std::vector<std::vector<Exemplar>> exemplars_batch(std::span<const IdPair> pairs,
                                                      const ExemplarOptions& options = {}) const;
 
@@ -99,16 +124,9 @@ class Store {
   // The geographic queries. Throws kInvalidArgument until fit_geo().
   Geo geo() const;
 
-  // Every concept, by number; then the user's own, and the named ones of other spaces.
-  std::vector<ConceptSummary> concepts() const;
-
   // The concepts that a name or a number stands for, each with its `k` strongest items and companions. An unknown one
   // is an error, with a suggestion.
   std::vector<ConceptDetail> inspect(std::string_view name, std::size_t k = 10) const;
-
-  // For an absent id get() returns nothing, and at() throws.
-  std::optional<StoredItem> get(std::string_view id) const;
-  StoredItem at(std::string_view id) const;
 
   // Every item, oldest write first. The source may outlive the store.
   std::unique_ptr<ItemSource> items() const;
@@ -135,18 +153,9 @@ class Store {
   // Throws kConflict unless `fingerprint` is empty or the dictionary's. Call it on a snapshot() to pin any query.
   void require_dictionary(std::string_view fingerprint) const;
 
-  // ---- Writes. They need OpenOptions::write. Each is atomic, returns once it is synced, and is seen at once by
-  // every query on this Store.
+  // ---- More writes
 
-  WriteResult write(const Batch& batch, const Progress& progress = {});
-
-  // One batch that puts these items. An id may not come twice.
-  WriteResult add(ItemSource& items, const Progress& progress = {});
-  WriteResult add(std::span<const Item> items, const Progress& progress = {});
-
-  // One batch that removes these items.
-  void remove(std::span<const std::string> ids);
-
+  // Sets the names of these concepts.
   void name(std::span<const ConceptName> names);
 
   // Gives `name` to all that these numbers and names stand for, and returns them. Without a threshold each keeps its

@@ -57,7 +57,7 @@ std::string_view npy_entry(const Input& input, std::string_view header, std::str
 Element npy_element(const Input& input, std::string_view entry) {
   const std::string_view type = entry.starts_with('\'') ? entry.substr(1, entry.find('\'', 1) - 1) : "";
   static const std::map<char, Kind> kElementKinds = {{'f', Kind::kReal}, {'i', Kind::kSigned}, {'u', Kind::kUnsigned},
-                                              {'b', Kind::kBool}, {'U', Kind::kUtf32},  {'S', Kind::kBytes}};
+                                                     {'b', Kind::kBool}, {'U', Kind::kUtf32},  {'S', Kind::kBytes}};
   std::uint32_t size = 0;
   if (type.size() > 2 && kElementKinds.contains(type[1]) &&
       std::from_chars(type.begin() + 2, type.end(), size).ptr == type.end() && size > 0) {

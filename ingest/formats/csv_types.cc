@@ -123,7 +123,8 @@ void CsvType::finish(std::string_view name, const ReadOptions& options) {
   const std::string lower = lower_case(name);
   const bool is_number = options.decimal != ReadOptions::Decimal::kUnknown || is_coordinate(name) ||
                          std::ranges::contains(options.number_columns, lower, lower_case);
-  if (type_ != Type::kNumber || is_number || !may_be_versions_ || !((has_one_decimal_ && !has_cents_) || lower.contains("version")))
+  if (type_ != Type::kNumber || is_number || !may_be_versions_ ||
+      !((has_one_decimal_ && !has_cents_) || lower.contains("version")))
     version_.clear();
   if (type_ == Type::kDate && !short_year_.empty())
     notify(options, std::format("'{}' has years of two digits, which leave the century open: {}", name, short_year_));

@@ -63,7 +63,7 @@ class CsvType {
   std::string short_year_;  // The first date with a year of two digits, its place and its reading.
   std::string version_;
   bool may_be_versions_ = true;  // All cells are like 1.9 or 1.10.
-  bool has_cents_ = false;  // Decimals such as .05 or .99, which a version seldom has.
+  bool has_cents_ = false;       // Decimals such as .05 or .99, which a version seldom has.
   bool has_one_decimal_ = false;
 
   Type type_ = Type::kText;

@@ -52,7 +52,8 @@ class Photos final : public Embedding {
   // `store` is the one that they are added to, or null.
   Photos(std::vector<PhotoFile> files, ReadOptions options, Encoder encoder, const Store* store)
       : files_(std::move(files)), options_(std::move(options)), encoder_(std::move(encoder)) {
-    for (const PhotoFile& file : files_) items_.push_back(store != nullptr ? stored_item(*store, file) : Item{.located_by_photo = true});
+    for (const PhotoFile& file : files_)
+      items_.push_back(store != nullptr ? stored_item(*store, file) : Item{.located_by_photo = true});
     if (!options_.vector_column.empty() || !options_.text_column.empty())
       notify(options_, "`vector_column` and `text_column` are not used, since the input is photos");
     if (!Join::is_wanted(options_)) return;

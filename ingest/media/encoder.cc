@@ -140,10 +140,12 @@ std::vector<Encoder::Outcome> Encoder::embed_photos(std::span<const fs::path> fi
   return outcomes;
 }
 
-std::vector<float> Encoder::embed_text(std::string_view text, const std::function<void(const std::string&)>& notice) const {
+std::vector<float> Encoder::embed_text(std::string_view text,
+                                       const std::function<void(const std::string&)>& notice) const {
   const auto& tower = state_->tower<TextTower>(false);
   auto [vectors, cut] = tower.embed(std::array{std::string(text)}, TextTower::Role::kQuery, compute::Job());
-  if (notice && cut > 0) notice(std::format("the query is longer than the model's {} tokens, and was cut", tower.most_tokens()));
+  if (notice && cut > 0)
+    notice(std::format("the query is longer than the model's {} tokens, and was cut", tower.most_tokens()));
   if (notice && text.find_first_not_of(" \t\r\n") == std::string_view::npos) notice("the query is empty");
   return std::move(vectors[0]);
 }

@@ -67,7 +67,8 @@ std::optional<VImage> as_picture(VImage image, const ingest::TiffTags& tags) {
   const bool is_plain = image.format() == VIPS_FORMAT_UCHAR || image.format() == VIPS_FORMAT_USHORT;
   if (is_plain && bands == image.bands() && image.has_alpha() == (bands > colours)) return std::nullopt;
   image = image.extract_band(0, VImage::option()->set("n", bands));
-  // The file does not say what white is. Resampling leaves values a little past it, and one in a hundred may be a glint.
+  // The file does not say what white is. Resampling leaves values a little past it, and one in a hundred may be a
+  // glint.
   const auto* usual = std::ranges::find_if(kWhites, [&](double white) {
     return is_plain ? vips_image_get_format_max(image.format()) <= white : (image > 1.25 * white).avg() <= 0.01 * 255;
   });

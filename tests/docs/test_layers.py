@@ -1,29 +1,45 @@
-"""Holds the includes to the table in docs/architecture.md."""
+"""Holds the source tree to the rules in docs/architecture.md."""
 
 import re
+from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 TABLE = re.findall(r"^\| (\d) \| (.*?) \|", (ROOT / "docs/architecture.md").read_text(), re.M)
-ROWS = {folder: int(row) for row, cell in TABLE for folder in re.findall(r"`(\w+)/`", cell)} | {"include": -1}
+LAYERS = {folder: int(layer) for layer, cell in TABLE for folder in re.findall(r"`(\w+)/`", cell)} | {"include": -1}
+FEATURES = ("geo", "methods")
+SOURCES = [
+    file.relative_to(ROOT)
+    for folder in (*LAYERS, *FEATURES, "shards")
+    for file in (ROOT / folder).rglob("*")
+    if file.suffix in (".cc", ".cu", ".h")
+]
 
 
-def may_include(folder, header):
-    other = header.split("/")[0]
-    if other == folder or other not in ROWS:
+def folder_of(path):
+    first, second = (*Path(path).parts, "")[:2]
+    return second if first in FEATURES else "engine" if first == "shards" else first
+
+
+def may_include(file, header):
+    folder, other = folder_of(file), folder_of(header)
+    if other == folder or other not in LAYERS:
         return True
     knows_no_store = header in ("storage/coding.h", "storage/files.h")
-    reaches_a_store = other in ("engine", "query", "index", "storage") and not knows_no_store
-    return ROWS[other] < ROWS[folder] and not (ROWS[folder] > ROWS["engine"] and reaches_a_store)
+    reaches_a_store = other in ("engine", "indexing", "query", "index", "storage") and not knows_no_store
+    return LAYERS[other] < LAYERS[folder] and not (LAYERS[folder] > LAYERS["engine"] and reaches_a_store)
 
 
 def test_no_include_runs_up_a_layer():
     includes = [
-        (folder, str(file), header)
-        for folder in ROWS
-        for file in (ROOT / folder).rglob("*")
-        if file.suffix in (".cc", ".cu", ".h")
-        for header in re.findall(r'#include "(.*)"', file.read_text())
+        (file, header) for file in SOURCES for header in re.findall(r'#include "(.*)"', (ROOT / file).read_text())
     ]
-    assert {folder for folder, _, _ in includes} == set(ROWS) > {"compute", "server", "cli"}
-    assert [(file, header) for folder, file, header in includes if not may_include(folder, header)] == []
+    assert {folder_of(file) for file, _ in includes} == set(LAYERS) > {"compute", "server", "cli"}
+    assert [include for include in includes if not may_include(*include)] == []
+
+
+def test_no_folder_holds_more_than_twenty_modules():
+    modules = defaultdict(set)
+    for file in SOURCES:
+        modules[file.parent].add(file.stem)
+    assert [folder for folder, names in modules.items() if len(names) > 20] == []

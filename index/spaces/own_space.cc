@@ -1,4 +1,4 @@
-#include "index/own_space.h"
+#include "index/spaces/own_space.h"
 
 #include <utility>
 

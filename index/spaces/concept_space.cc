@@ -1,4 +1,4 @@
-#include "index/concept_space.h"
+#include "index/spaces/concept_space.h"
 
 #include <mutex>
 #include <vector>

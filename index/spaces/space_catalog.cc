@@ -1,4 +1,4 @@
-#include "index/space_catalog.h"
+#include "index/spaces/space_catalog.h"
 
 #include <algorithm>
 #include <format>

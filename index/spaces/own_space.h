@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "index/concept_space.h"
+#include "index/spaces/concept_space.h"
 #include "whyvec/dictionary.h"
 
 namespace whyvec::index {

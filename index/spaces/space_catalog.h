@@ -6,7 +6,7 @@
 #include <typeinfo>
 #include <vector>
 
-#include "index/concept_space.h"
+#include "index/spaces/concept_space.h"
 
 namespace whyvec::index {
 

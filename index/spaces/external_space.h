@@ -1,6 +1,6 @@
 #pragma once
 
-#include "index/concept_space.h"
+#include "index/spaces/concept_space.h"
 #include "whyvec/given_space.h"
 
 namespace whyvec::index {

@@ -1,4 +1,4 @@
-#include "index/external_space.h"
+#include "index/spaces/external_space.h"
 
 #include <utility>
 
