@@ -23,7 +23,7 @@ constexpr std::size_t kGigabyte = std::size_t{1} << 30U;
 
 void check(cudaError_t status, std::string_view doing) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // FAISS aborts on an error that is left standing.
+  cudaGetLastError();  // Clears the error, since FAISS aborts on a pending one.
   fail(std::format("CUDA failed while {}: {}", doing, cudaGetErrorString(status)));
 }
 
@@ -33,7 +33,7 @@ void check(cublasStatus_t status) {
   fail(std::format("cuBLAS failed with status {}: the GPU may have too little memory", static_cast<int>(status)));
 }
 
-// Makes our GPU the thread's current one while it lives.
+// Makes our GPU the thread's current device for the lifetime of this object.
 class GpuScope {
  public:
   GpuScope() {
@@ -93,7 +93,7 @@ class Cuda final : public Gpu {
   ~Cuda() override {
     try {
       with_faiss_lock([&] { faiss_.reset(); });
-    } catch (const Error&) {  // On a GPU that has failed, or as the process ends, FAISS would abort.
+    } catch (const Error&) {  // FAISS would abort if the GPU has failed or the process is exiting.
       [[maybe_unused]] const auto* const abandoned = faiss_.release();
     }
     if (blas_ != nullptr) cublasDestroy(blas_);
@@ -204,7 +204,7 @@ class Cuda final : public Gpu {
   // cuBLAS reads matrices by column, so it computes the transpose: b a^T.
   void run_product(MatrixView a, MatrixView b, float* out, std::size_t stride, Precision precision) override {
     const GpuScope scope;
-    // Threads share the handle, and their products overlap. So each has a workspace of its own.
+    // Threads share the handle and their products may overlap, so each needs its own workspace.
     const GpuArray<std::byte> workspace(*this, kGigabyte / 32);
     const std::scoped_lock lock(blas_mutex_);
     if (blas_ == nullptr) check(cublasCreate(&blas_));

@@ -11,12 +11,12 @@
 
 namespace whyvec::compute {
 
-// By kernel name: a __global__ function that takes the kernel and the number of items.
+// Maps each kernel's name to a __global__ function that takes the kernel and the number of items.
 using CudaKernels = std::map<std::string_view, const void*>;
 
 inline constexpr unsigned kWarpsABlock = 4;
 
-// The first GPU that CUDA shows. Throws kDevice, and says what to do, if it cannot be used.
+// Opens the first visible GPU. Throws kDevice, with advice, if it cannot be used.
 std::shared_ptr<Gpu> open_cuda(CudaKernels kernels);
 
 // CUB's sort. Without `scratch`, it only sets `scratch_bytes`.

@@ -11,20 +11,20 @@
 
 namespace whyvec {
 
-// Changes that Store::write() makes in order, all of them or none: an update, a removal or a pair that names an absent
-// id fails them all. One thread at a time may add to it.
+// A list of changes that Store::write() applies in order and atomically. An update, a removal or a pair that names an
+// absent id fails the whole batch. Only one thread at a time may add to a batch.
 class Batch {
  public:
   struct Put {
     Item item;
-    std::string place;  // Names the item in error messages. Empty: its position in the batch does.
+    std::string place;  // Identifies the item in error messages. Default: its position in the batch.
   };
   struct Update {
     std::string id;
     Metadata set;
     std::vector<std::string> unset;
     std::optional<std::vector<GivenCode>> codes;
-    std::vector<float> vector;  // Empty: it stays.
+    std::vector<float> vector;  // Empty: the vector is unchanged.
   };
   struct Remove {
     std::string id;
@@ -35,16 +35,16 @@ class Batch {
   };
   using Change = std::variant<Put, Update, Remove, Pair>;
 
-  // Inserts an item or replaces the one with its id, and pairs it with its neighbours. Users' pairs stay.
+  // Inserts an item or replaces the one with its id, and pairs it with its neighbours. User-added pairs are kept.
   Batch& put(Item item, std::string place = {}) { return add(Put{std::move(item), std::move(place)}); }
 
-  // Sets and unsets metadata fields, and with "maker" unsets "maker.name" too. The other fields, the vector and the
-  // pairs stay. A new text for the field that was embedded needs a new vector: see with_embeddings().
+  // Sets and unsets metadata fields; unsetting "maker" also unsets "maker.name". Other fields, the vector and the pairs
+  // are kept. Changing the text that was embedded requires a new vector: see with_embeddings().
   Batch& update(std::string id, Metadata set, std::vector<std::string> unset = {}) {
     return add(Update{std::move(id), std::move(set), std::move(unset)});
   }
 
-  // Replaces an item's vector, and pairs it with its new neighbours. The other fields and users' pairs stay.
+  // Replaces an item's vector, and pairs it with its new neighbours. Other fields and user-added pairs are kept.
   Batch& update_vector(std::string id, std::vector<float> vector, Metadata set = {}) {
     return add(Update{.id = std::move(id), .set = std::move(set), .vector = std::move(vector)});
   }
@@ -57,10 +57,10 @@ class Batch {
   // Removes an item with all its pairs.
   Batch& remove(std::string id) { return add(Remove{std::move(id)}); }
 
-  // Adds a pair of your own, such as a click or a match, as an exemplar. Rebuilds and replacements keep it.
+  // Adds a pair of your own, such as a click or a match, as an exemplar. It survives rebuilds and item replacement.
   Batch& pair(std::string a, std::string b) { return add(Pair{{std::move(a), std::move(b)}}); }
 
-  // Removes a pair, whoever made it, if there is one.
+  // Removes a pair if it exists, whether a user or the store added it.
   Batch& unpair(std::string a, std::string b) { return add(Pair{{std::move(a), std::move(b)}, false}); }
 
   const std::vector<Change>& changes() const { return changes_; }

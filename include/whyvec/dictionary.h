@@ -18,10 +18,10 @@ namespace whyvec {
 struct Dictionary {
   std::size_t dimensions = 0;
   std::size_t active = 0;  // 0: no limit.
-  bool grouped = false;    // Instead, the concepts form `active` equal runs, and the largest of each run may fire.
+  bool grouped = false;    // If set, the concepts form `active` equal groups, and only each group's largest may fire.
   float input_length = 0;  // x is the embedding scaled to this length. 0: the embedding as given.
 
-  // Users know concept k as first_number + k. Retraining counts on, so that no number ever changes its meaning.
+  // Concept k is shown as first_number + k. Retraining continues the numbering, so numbers are never reused.
   std::uint32_t first_number = 0;
 
   std::vector<float> encoder;       // [m, d]
@@ -37,16 +37,16 @@ struct Dictionary {
 
 enum class NameOrigin : std::uint8_t { kUser, kValues, kWords, kVocabulary };
 
-// By NameOrigin.
+// Indexed by NameOrigin.
 inline constexpr std::array<std::string_view, 4> kOriginNames = {"user", "values", "words", "vocabulary"};
 
-// A name may cover several concepts, and a concept may have several names. Its first is the one that is shown.
+// A name may cover several concepts, and a concept may have several names. Results show a concept's first name.
 struct ConceptName {
   std::uint32_t number = 0;
-  std::string name;     // Empty takes the name away.
+  std::string name;     // An empty name removes the concept's name.
   float threshold = 0;  // concept('name') passes activations above this.
   NameOrigin origin = NameOrigin::kUser;
-  float strength = 1;  // Of a learned name: the share of the concept's strongest items that bear it.
+  float strength = 1;  // For a learned name: the share of the concept's strongest items that have the term.
 };
 
 // A concept that the user has defined. For an embedding x, at unit length under cosine, its activation is
@@ -58,11 +58,11 @@ struct OwnConcept {
   float bias = 0;
   float threshold = 0;
 
-  // What it was made of. Compaction makes it anew without those that have been removed.
-  std::vector<std::string> examples;  // Ids, sorted: at most 4,000 of each.
+  // The inputs of the definition. Compaction refits the concept without the examples that have been removed.
+  std::vector<std::string> examples;  // Sorted ids. Each list has at most 4,000.
   std::vector<std::string> counter_examples;
-  double odds = 1;   // Examples for each counter-example, before either was sampled.
-  double share = 0;  // As in Definition, or 0.
+  double odds = 1;   // The ratio of examples to counter-examples, before sampling.
+  double share = 0;  // Definition::share, or 0 if that was not set.
 };
 
 }  // namespace whyvec

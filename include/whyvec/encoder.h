@@ -1,5 +1,4 @@
-// Photos and text become vectors. Link whyvec::media, which brings in libvips and ONNX Runtime. docs/models.md has
-// more.
+// Embeds photos and text. Link whyvec::media, which depends on libvips and ONNX Runtime. See docs/models.md.
 #pragma once
 
 #include <cstddef>
@@ -17,13 +16,13 @@
 
 namespace whyvec {
 
-// Empty if the item names none.
+// Returns the path of an item's photo, or an empty path if it has none.
 std::filesystem::path photo_file(const Metadata& meta);
 
-// Throws kInvalidArgument unless the item names one.
+// Returns the path of a stored item's photo. Throws kInvalidArgument if it has none.
 std::filesystem::path photo_of(const Store& store, std::string_view id);
 
-// A part of a photo, in shares of its width and height.
+// A rectangle within a photo, in fractions of its width and height.
 struct Region {
   double left = 0;
   double top = 0;
@@ -38,19 +37,19 @@ struct Photo {
   std::optional<Location> location;  // From EXIF.
 };
 
-// Starts libvips once, with its cache and its warnings off. Whatever reads or draws a picture calls it.
+// Initialises libvips once, with its cache and warnings off. Every function that reads or draws a picture calls this.
 void start_libvips();
 
-// JPEG, PNG, WebP, TIFF or HEIF. A larger photo is shrunk until its short side is `side`.
+// Reads JPEG, PNG, WebP, TIFF or HEIF. A larger photo is scaled down until its short side is `side` pixels.
 Photo read_photo(const std::filesystem::path& file, std::size_t side = kAll);
 
-// The same from a file's bytes.
+// Like read_photo(), for a file's contents in memory.
 Photo decode_photo(std::string_view bytes, std::size_t side = kAll);
 
 std::string to_jpeg(const Photo& photo);
 std::string to_png(const Photo& photo);
 
-// Replaces only a picture that whyvec made. Any other file may be a photo, so it throws kAlreadyExists.
+// Overwrites only pictures that whyvec made. Throws kAlreadyExists for any other file, since it may be a user's photo.
 void write_png(const Photo& photo, const std::filesystem::path& file);
 
 // How a concept is found within a photo.
@@ -60,48 +59,48 @@ enum class Locating : std::uint8_t {
   kOcclusion,  // By greying out each part in turn.
 };
 
-// The square parts of what a model sees of a photo. A concept lies where its direction has the largest products.
+// Features for a grid over the model's view of a photo. A concept lies where they best match its direction.
 struct Regions {
   Photo view;
   std::size_t rows = 0;
   std::size_t columns = 0;
-  std::vector<float> features;  // [rows, columns, dimensions]
+  std::vector<float> features;  // The photo as the model sees it.
   Region crop;                  // The part of the photo that the view shows.
 };
 
-// A model in a Hugging Face style folder. Each part is loaded when it is first used. Cheap to copy, and safe to share
-// between threads.
+// An embedding model in a Hugging Face style folder. Each part of it is loaded on first use. Cheap to copy, and safe to
+// share between threads.
 class Encoder {
  public:
   // 0 threads means all cores.
   explicit Encoder(const std::filesystem::path& folder, int threads = 0);
 
-  // The model that a store remembers, from `folder` if it has moved. If it embeds otherwise than the store's did, its
-  // calls throw kConflict.
+  // Returns the model that the store recorded. Pass `folder` if the model has moved. If its embeddings differ from
+  // those of the recorded model, its calls throw kConflict.
   static Encoder of(const Store& store, const std::filesystem::path& folder = {}, int threads = 0);
 
-  // What a store remembers of it. Give this to BuildOptions::model.
+  // Returns the record that identifies this model, for BuildOptions::model.
   ModelRecord record() const;
 
   std::vector<float> embed_photo(const std::filesystem::path& file) const;
   std::vector<float> embed_photo(const Photo& photo) const;
-  std::vector<float> embed_encoded_photo(std::string_view bytes) const;  // Those of a file.
+  std::vector<float> embed_encoded_photo(std::string_view bytes) const;  // Takes a file's contents.
 
-  // Some models put one prompt before queries, and another before items.
-  // embed_text() takes a query, and tells `notice` if it is blank, or is cut to the model's length.
+  // Some models use different prompts for queries and for items. embed_text() embeds a query, and calls `notice` if the
+  // text is blank or is truncated to the model's length.
   std::vector<float> embed_text(std::string_view text,
                                 const std::function<void(const std::string&)>& notice = {}) const;
   std::vector<std::vector<float>> embed_queries(std::span<const std::string> texts) const;
-  std::vector<std::vector<float>> embed_texts(std::span<const std::string> texts) const;  // Items.
+  std::vector<std::vector<float>> embed_texts(std::span<const std::string> texts) const;  // For items.
 
   struct Outcome {
     std::vector<float> vector;
-    std::string failure;  // Why there is no vector.
+    std::string failure;  // The error message, if there is no vector.
     std::optional<Location> location;
   };
   std::vector<Outcome> embed_photos(std::span<const std::filesystem::path> files) const;
 
-  // The way from texts at large to this phrase, for Definition::direction.
+  // Returns the direction from generic text to this phrase, for Definition::direction.
   std::vector<float> direction_of(std::string_view phrase) const;
 
   Regions regions(const std::filesystem::path& file, Locating how = Locating::kByModel) const;
@@ -116,25 +115,25 @@ class Encoder {
   std::shared_ptr<State> state_;
 };
 
-// As read_items(), and also reads photos, folders of them, .txt files and tables of text. Only those need the model.
-// A photo that cannot be read is left out, and options.notice is told.
+// Extends read_items() to photos, folders of photos, .txt files and tables of text. The model is used only for those. A
+// photo that cannot be read is skipped, and reported to options.notice.
 std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>& inputs, const ReadOptions& options,
                                        const Encoder& encoder);
 std::unique_ptr<ItemSource> read_items(ArrowArrayStream& table, const ReadOptions& options, const Encoder& encoder);
 
-// The same, for Store::add(). A photo that is stored keeps its metadata unless options.meta has some for it. One whose
-// id belongs to another file throws kConflict. Items get their codes in the spaces of <whyvec/methods.h>.
+// Like read_items(), for Store::add(). A photo that is already stored keeps its metadata, unless options.meta has some
+// for it. Throws kConflict if its id belongs to another file. Also computes codes for the spaces of <whyvec/methods.h>.
 std::unique_ptr<ItemSource> read_additions(const Store& store, const std::vector<std::filesystem::path>& inputs,
                                            const ReadOptions& options, const Encoder& encoder);
 
-// Gives a new vector to each update that changes the text which its item's vector was made of.
+// Adds a new vector to each update that changes the embedded text of its item.
 Batch with_embeddings(Batch batch, const Store& store, const Encoder& encoder, const ReadOptions& options = {});
 
 // Embeds the lines of a text file, or a table's column `text`, for NamingOptions::vocabulary.
 std::vector<Word> read_vocabulary(const std::filesystem::path& file, const ReadOptions& options,
                                   const Encoder& encoder);
 
-// Embeds about 300 words for landscapes, buildings and life in them, for GeoOptions::vocabulary.
+// Embeds about 300 built-in words for landscapes, buildings and life in them, for GeoOptions::vocabulary.
 std::vector<Word> geographic_words(const Encoder& encoder);
 
 }  // namespace whyvec

@@ -1,4 +1,4 @@
-// Concepts of places. docs/geo.md explains them.
+// Geographic concepts and queries. See docs/geo.md.
 #pragma once
 
 #include <array>
@@ -18,18 +18,18 @@
 
 namespace whyvec {
 
-// With neither `vocabulary` nor `values`, the concepts are the store's named ones, or else its commonest.
+// Without `vocabulary` or `values`, the fit uses the store's named concepts, or else its most common ones.
 struct GeoOptions {
   std::vector<Word> vocabulary;
-  std::vector<std::string> values;  // Fields. Each common value is a concept: what its items have over the others.
-  bool concepts = true;             // False leaves all axes unnamed and free, to see what the concepts cost.
+  std::vector<std::string> values;  // Fields. Each common value is a concept: how its items differ from the rest.
+  bool concepts = true;             // False leaves all axes unnamed and unconstrained, to measure the concepts' cost.
 
-  // Its location encoder is kept, and none is trained. If it has a projection that suits the items, that is the start.
+  // A model to start from. Its location encoder is kept, and its projection is the initial one if it suits the items.
   GeoModel start;
 
   std::string split_by;  // Items that share a value of this field are held out together.
   double held_out = 0.2;
-  std::optional<std::size_t> steps;  // Of 256 items. Default: by the data's size.
+  std::optional<std::size_t> steps;  // Training steps of 256 items. Default: chosen by the data's size.
   std::uint64_t seed = 0;
   Progress progress;
 };
@@ -37,38 +37,38 @@ struct GeoOptions {
 inline constexpr std::array<double, 5> kAccuracyDistances = {1, 25, 200, 750, 2500};
 
 struct GeoReport {
-  using Accuracy = std::array<double, kAccuracyDistances.size()>;  // The share located within each.
+  using Accuracy = std::array<double, kAccuracyDistances.size()>;  // The share of items located within each distance.
 
   struct Concept {
     std::uint32_t number = 0;
     std::string name;
-    double cosine = 1;       // Between its axis and the direction that it started from.
+    double cosine = 1;       // Between the concept's axis and its initial direction.
     double correlation = 1;  // Between the items' values on that axis and along that direction.
-    bool nearest = true;     // The axis is nearer that direction than any other concept's.
-    bool kept = true;        // False: it has drifted, and its name is withheld.
+    bool nearest = true;     // The axis is nearer to that direction than to any other concept's.
+    bool kept = true;        // False if the axis has drifted, in which case it is left unnamed.
   };
 
-  std::size_t items = 0;     // With a location.
-  std::size_t held_out = 0;  // On which the figures below were measured.
+  std::size_t items = 0;     // Items that have a location.
+  std::size_t held_out = 0;  // Items on which the figures below were measured.
   std::size_t axes = 0;
   std::string projection;  // "trained", "fine-tuned" or "as published".
   Accuracy model{};
   Accuracy nearest_neighbour{};
   Accuracy commonest_place{};
   double within = 0;
-  double claimed = 0;  // The mean probability of the first place,
-  double found = 0;    // and the share of items that lay within its radius.
+  double claimed = 0;  // The mean predicted probability of the top place.
+  double found = 0;    // The share of items that actually lay within its radius.
   std::vector<Concept> concepts;
 };
 
 struct PlaceConcepts {
   Area area;
-  bool known = false;                // False: it lies far from all training data, and the rest is a guess.
-  std::vector<Activation> concepts;  // The named ones, strongest first, in standard deviations among places.
+  bool known = false;                // False if the area is far from all training data: the rest is then a guess.
+  std::vector<Activation> concepts;  // Named concepts, strongest first, in standard deviations over places.
   std::vector<float> embedding;      // From the location encoder.
 };
 
-// Places to choose among, encoded once. Immutable, cheap to copy, and safe to share between threads.
+// Candidate places for locate(), encoded once. Immutable, cheap to copy, and safe to share between threads.
 class Gallery {
  private:
   friend class Geo;
@@ -79,14 +79,14 @@ class Gallery {
 struct LocateOptions {
   std::size_t k = 5;
   std::size_t reasons = 0;
-  std::optional<double> within;  // A place stands for all within this many km. Default: by the model's accuracy.
+  std::optional<double> within;  // The radius in km that a place covers. Default: chosen by the model's accuracy.
   bool exact = false;            // Score every place.
   Gallery gallery;               // Default: the places of the store's items.
 };
 
 struct Guess {
   Location location;
-  double probability = 0;  // That the item lies within the radius.
+  double probability = 0;  // The probability that the item lies within the radius.
   double score = 0;
   std::vector<Reason> reasons;
   bool known = true;  // As in PlaceConcepts.
@@ -95,7 +95,7 @@ struct Guess {
 struct Guesses {
   std::vector<Guess> places;  // The likeliest first.
   double within = 0;
-  std::string query_id;  // In a stream of queries, if they have ids.
+  std::string query_id;  // Set for a stream of queries that have ids.
 };
 
 struct MapOptions {
@@ -117,8 +117,8 @@ struct ConceptMap {
   std::vector<Sheet> concepts;
 };
 
-// The geographic queries on one state of a store. Cheap to copy, and safe to share between threads. Batches use the
-// store's threads and device. A concept may be named with "geo:" or without.
+// Geographic queries on one state of a store. Cheap to copy, and safe to share between threads. Batches use the store's
+// threads and device. The prefix "geo:" of a concept's name is optional.
 class Geo {
  public:
   const GeoModel& model() const;
@@ -126,14 +126,14 @@ class Geo {
   PlaceConcepts at(const Area& area, std::size_t k = 10) const;
   std::vector<PlaceConcepts> at_batch(std::span<const Area> areas, std::size_t k = 10) const;
 
-  // Whether training data lay near.
+  // Returns whether there was training data near the area.
   bool knows(const Area& area) const;
 
-  // Items that look like the place, wherever they are from. Reasons and steering are in the space `geo`.
+  // Finds items that look like the place, wherever they are from. Reasons and steering use the space `geo`.
   SearchResult search(const Area& area, const SearchOptions& options = {}) const;
   std::vector<SearchResult> search_batch(std::span<const Area> areas, const SearchOptions& options = {}) const;
 
-  // It serves any state of the store until the next fit. A place that comes twice counts twice.
+  // The gallery is valid for any state of the store until the next fit. A place that is listed twice counts twice.
   Gallery gallery(std::span<const Location> places, const Progress& progress = {}) const;
 
   Guesses locate(std::span<const float> vector, const LocateOptions& options = {}) const;

@@ -9,7 +9,7 @@
 
 namespace whyvec {
 
-// weights x + bias
+// An affine layer: weights x + bias.
 struct Layer {
   std::vector<float> weights;  // [outputs, inputs]
   std::vector<float> bias;
@@ -18,16 +18,16 @@ struct Layer {
   std::size_t inputs() const { return bias.empty() ? 0 : weights.size() / bias.size(); }
 };
 
-// Layers with ReLU between them. If it has frequencies b, their input is [cos 2π b v, sin 2π b v] of a location v.
+// An MLP with ReLU. If it has frequencies b, its input is the Fourier features [cos 2π b v, sin 2π b v] of location v.
 struct Branch {
   std::vector<float> frequencies;  // [n, 3] for points on the sphere, or [n, 2] for the Equal Earth projection.
   std::vector<Layer> layers;
 };
 
-// The sum of its branches.
+// A network's output is the sum of its branches' outputs.
 using Network = std::vector<Branch>;
 
-// Embeds any location: by its network, or else between the nearest four of a table.
+// Embeds a location with the network, or else by interpolating between the four nearest places of a table.
 struct LocationEncoder {
   Network network;
   std::vector<Location> places;
@@ -39,30 +39,30 @@ struct LocationEncoder {
   }
 };
 
-// Items and locations meet in one subspace, each at unit length. Its axes are the concepts of the space `geo`.
+// Projects items and locations to unit vectors in a shared subspace, whose axes are the concepts of the space `geo`.
 struct GeoModel {
-  Network projection;      // Of items.
-  float input_length = 0;  // They are scaled to this first. 0: as given.
+  Network projection;      // Maps item embeddings to the subspace.
+  float input_length = 0;  // Item embeddings are first scaled to this length. 0: not scaled.
   LocationEncoder encoder;
-  Layer basis;               // Projects its embeddings.
-  bool unit_places = false;  // A place's concepts are read at unit length, since its length means nothing.
+  Layer basis;               // Maps location embeddings to the subspace.
+  bool unit_places = false;  // Normalise a place before reading its concepts, since its length means nothing.
 
-  // For each axis.
-  std::vector<std::string> names;  // Empty where it has none.
+  // These five have one entry for each axis.
+  std::vector<std::string> names;  // Empty for an unnamed axis.
   std::vector<float> item_mean;
   std::vector<float> item_deviation;
   std::vector<float> place_mean;
   std::vector<float> place_deviation;
 
-  float scale = 1;    // A place's probability goes with exp(scale * score),
-  float trust = 1;    // and among a store's own places its odds are then multiplied by this.
+  float scale = 1;    // A place's probability is proportional to exp(scale * score).
+  float trust = 1;    // Multiplies a place's odds, when the gallery is the store's own places.
   double within = 0;  // The default of LocateOptions::within.
 
-  std::vector<Location> coverage;  // Roughly where the training data lay.
-  double reach = 0;                // Further than this many km from those, a place is unknown.
+  std::vector<Location> coverage;  // The approximate locations of the training data.
+  double reach = 0;                // A place further than this many km from `coverage` is unknown.
 };
 
-// As a store and an export keep it. docs/format.md specifies the bytes.
+// Serialises the model as stores and exports do. docs/format.md specifies the bytes.
 std::string to_bytes(const GeoModel& model);
 GeoModel geo_model_from(std::string_view bytes);
 

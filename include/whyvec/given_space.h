@@ -1,5 +1,5 @@
-// Concepts that do not follow from the embedding, and whose codes therefore come with the items. docs/methods.md has
-// three methods that make such spaces.
+// An external space: concepts that cannot be computed from the embedding, so the caller supplies each item's code.
+// docs/methods.md describes three methods that create such spaces.
 #pragma once
 
 #include <cstddef>
@@ -16,22 +16,22 @@ namespace whyvec {
 
 struct GivenSpace {
   std::string title;          // Lower-case letters. Filters say concept('title:name').
-  std::uint64_t version = 0;  // A code of another version counts as none.
+  std::uint64_t version = 0;  // Codes of any other version are ignored.
   std::size_t size = 0;
   std::vector<ConceptName> names;
 
-  // If it has these, it gives reasons and boosts: an embedding, at unit length under cosine, is about bias + the sum
-  // of activation * directions[k].
+  // Optional. With these, the space supports reasons and boosts. An embedding (at unit length under cosine) is
+  // approximately bias + the sum of activation * directions[k].
   std::vector<float> directions;  // [size, dimensions]
   std::vector<float> bias;
 
-  std::string model;  // Whatever makes its codes. The store only keeps it.
+  std::string model;  // Describes what produces the codes. Opaque to the store.
 };
 
 struct GivenCode {
   std::string space;
   std::uint64_t version = 0;
-  std::vector<std::uint32_t> concepts;  // Rising.
+  std::vector<std::uint32_t> concepts;  // In ascending order.
   std::vector<float> activations;       // Above 0.
 
   bool operator==(const GivenCode&) const = default;
@@ -40,7 +40,7 @@ struct GivenCode {
 
 using CodesById = std::map<std::string, std::vector<GivenCode>, std::less<>>;
 
-// Null if there is none.
+// Returns the code that belongs to `space`, or null.
 inline const GivenCode* code_of(const GivenSpace& space, std::span<const GivenCode> codes) {
   for (const GivenCode& code : codes) {
     if (code.is_of(space)) return &code;
@@ -48,7 +48,7 @@ inline const GivenCode* code_of(const GivenSpace& space, std::span<const GivenCo
   return nullptr;
 }
 
-// As an export keeps them. docs/format.md specifies the bytes.
+// External spaces and their codes, as an export stores them. docs/format.md specifies the bytes.
 struct GivenSpacesFile {
   std::vector<GivenSpace> spaces;
   CodesById codes;

@@ -1,4 +1,4 @@
-// Results as the JSON that docs/cli.md specifies, each on one line. Link whyvec::files.
+// Formats results as single-line JSON, as docs/cli.md specifies. Link whyvec::files.
 #pragma once
 
 #include <cstddef>
@@ -19,7 +19,7 @@ std::string to_json(const Point& point);
 std::string to_json(const Explanation& explanation);
 std::string to_json(const GroupExplanation& explanation);
 std::string to_json(std::span<const Exemplar> exemplars);
-std::string to_json(const Item& item);  // As a line of input: its fields stand beside "id" and "vector".
+std::string to_json(const Item& item);  // In the input format: metadata fields are next to "id" and "vector".
 std::string to_json(const StoredItem& item);
 std::string to_json(const Evaluation& evaluation);
 std::string to_json(const ConceptName& name);

@@ -20,16 +20,16 @@ inline constexpr std::size_t kMaxFilterConditions = 1'024;
 
 inline constexpr std::size_t kMaxOwnConcepts = 1'024;
 inline constexpr std::size_t kMaxGivenSpaces = 64;
-inline constexpr std::size_t kMaxWords = 500;     // Of a vocabulary that is anchored.
-inline constexpr std::size_t kMaxLabels = 1'000;  // Of a head of prototypes.
+inline constexpr std::size_t kMaxWords = 500;     // In an anchored vocabulary.
+inline constexpr std::size_t kMaxLabels = 1'000;  // In a prototype classifier.
 inline constexpr std::size_t kMaxGeoConcepts = 1'024;
 inline constexpr std::size_t kMaxPlaces = 1'000'000;            // Of a gallery, or a table of location embeddings.
-inline constexpr std::size_t kMaxLocationValues = 250'000'000;  // Of such a table, in all.
+inline constexpr std::size_t kMaxLocationValues = 250'000'000;  // Total values in such a table.
 inline constexpr std::size_t kMaxMapValues = 20'000'000;        // Cells times concepts.
 inline constexpr std::size_t kMaxEvaluatedPairs = 1'000'000;
 inline constexpr std::size_t kMaxPhotoPixels = 300'000'000;
 
-// Lengths whose squares float32 still holds. The least applies under cosine only.
+// These limits keep squared lengths within float32. The minimum applies under cosine only.
 inline constexpr double kMaxVectorLength = 1e15;
 inline constexpr double kMinVectorLength = 1e-15;
 

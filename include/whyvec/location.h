@@ -15,7 +15,7 @@ struct Location {
   auto operator<=>(const Location&) const = default;
 };
 
-// With `west` above `east`, it runs across 180°.
+// A bounding box. If `west` is greater than `east`, it crosses the 180° meridian.
 struct Bounds {
   double south = -90;
   double west = -180;
@@ -23,21 +23,21 @@ struct Bounds {
   double east = 180;
 };
 
-// A point, all within `radius` km of it, or else a box.
+// The circle of `radius` km around `centre`, or `box` if that is set.
 struct Area {
   Location centre;
   double radius = 0;
   std::optional<Bounds> box;
 };
 
-// From the fields lat and lon, in any of the spellings that docs/geo.md lists. Throws kInvalidInput if they hold
-// something else than coordinates.
+// Reads a location from the fields lat and lon, in any spelling that docs/geo.md lists. Throws kInvalidInput if they do
+// not hold coordinates.
 std::optional<Location> location_of(const Metadata& meta);
 
-// Whether a field has one of those spellings.
+// Returns whether a field's name is one of those spellings.
 bool is_coordinate(std::string_view field);
 
-// Along the shortest way over the ellipsoid, in km.
+// Returns the geodesic distance on the ellipsoid, in km.
 double distance_between(Location a, Location b);
 
 }  // namespace whyvec

@@ -1,8 +1,8 @@
-// Three kinds of concept that come from within a photo model: words, prototypes and circuits. Link whyvec::media.
-// docs/methods.md explains them.
+// Three kinds of concept that are computed from a photo model's internals: words, prototypes and circuits. Link
+// whyvec::media. See docs/methods.md.
 //
-// They work on the items that name a photo in kPhotoField, and `encoder` is Encoder::of(store). Each fit replaces the
-// last of its kind in one write.
+// These functions use the items that have a photo in kPhotoField. `encoder` must be Encoder::of(store). Each fit
+// replaces the previous one of its kind in a single write.
 #pragma once
 
 #include <cstddef>
@@ -19,22 +19,22 @@
 
 namespace whyvec {
 
-// Which photos a fit learns from. All get codes.
+// Selects the photos that a fit trains on. All photos get codes afterwards.
 struct StudyOptions {
   std::string where;
-  std::optional<std::size_t> sample;  // At most so many. Default: what fits in 1.6 GB, or 100 under red circles.
+  std::optional<std::size_t> sample;  // Maximum photos. Default: what fits in 1.6 GB, or 100 with red circles.
   std::uint64_t seed = 0;
   Progress progress;
-  std::function<void(const std::string& message)> notice;  // Told of photos that cannot be read.
+  std::function<void(const std::string& message)> notice;  // Is warned of photos that cannot be read.
 };
 
-// Gives the items that name a photo their codes in the spaces of `store`, where they lack them. read_additions() does
-// this itself; use it for a build that is like that store.
+// Computes the missing codes, in the external spaces of `store`, for items that have a photo. read_additions() already
+// does this; call it for a build whose BuildOptions::like is that store.
 std::unique_ptr<ItemSource> with_codes(std::unique_ptr<ItemSource> items, const Store& store, const Encoder& encoder,
                                        const ReadOptions& options = {});
 
-// The same for a batch's puts, and for its updates that name another photo. Store::write() alone keeps the codes of an
-// item whose vector and photo stay, and makes none.
+// The same for a batch's puts, and for updates that change the photo. Store::write() itself computes no such codes. It
+// only keeps those of an item whose vector and photo are unchanged.
 Batch with_codes(Batch batch, const Store& store, const Encoder& encoder, const ReadOptions& options = {});
 
 // A part of a stored item's photo.
@@ -45,22 +45,22 @@ struct Patch {
 
 // ---- Words: the space `word`
 
-// Where a word lies in a photo. With none of the last three, that is all of it. An empty word lists a photo
-// that has none of the words.
+// Marks where a word appears in a photo. Without a box, a mask or a map, it covers the whole photo. An empty word marks
+// a photo that shows none of the words.
 struct Anchor {
   std::string id;
   std::string word;
   std::optional<Region> box;
-  std::filesystem::path mask;  // A picture that is bright there.
+  std::filesystem::path mask;  // An image that is bright where the word appears.
   std::vector<float> map;      // A square grid over the photo, row by row, from 0 to 1.
 };
 
 struct Term {
   std::string word;
-  std::string label;  // If given, it is anchored only in the photos that have this value in WordOptions::by.
+  std::string label;  // If set, the word is anchored only in photos whose field WordOptions::by has this value.
 };
 
-// Give anchors, or a vocabulary and CLIP.
+// Set either `anchors`, or `vocabulary` and `clip`.
 struct WordOptions : StudyOptions {
   std::vector<Anchor> anchors;
   std::vector<Term> vocabulary;
@@ -80,10 +80,10 @@ struct WordReport {
   std::vector<Entry> words;
 };
 
-// A table with the columns `id` and `word`, and perhaps `mask`, `map`, or `left`, `top`, `right` and `bottom`.
+// Reads a table with the columns `id` and `word`, and optionally `mask`, `map`, or `left`, `top`, `right` and `bottom`.
 std::vector<Anchor> read_anchors(const std::filesystem::path& file, const ReadOptions& options = {});
 
-// The lines of a .txt file, or a table with the column `word`, and perhaps `label`.
+// Reads the lines of a .txt file, or a table with the column `word` and optionally `label`.
 std::vector<Term> read_terms(const std::filesystem::path& file, const ReadOptions& options = {});
 
 WordReport fit_words(Store& store, const Encoder& encoder, const WordOptions& options);
@@ -92,7 +92,7 @@ struct Description {
   struct Entry {
     std::string word;
     float activation = 0;    // The mean of its map.
-    bool present = false;    // concept('word:...') would pass it.
+    bool present = false;    // Whether the photo would pass concept('word:...').
     std::vector<float> map;  // [rows, columns], over `view`.
   };
 
@@ -108,7 +108,7 @@ Description describe(const Store& store, const Encoder& encoder, const std::file
 
 struct PrototypeOptions : StudyOptions {
   std::size_t per_label = 8;
-  std::size_t prototypes = 0;  // Before pruning. 0: 16 a label, and at least 256.
+  std::size_t prototypes = 0;  // Before pruning. 0: 16 per label, and at least 256.
   double held_out = 0.1;
 };
 
@@ -116,10 +116,10 @@ struct PrototypeReport {
   std::size_t photos = 0;
   std::size_t labels = 0;
   std::size_t prototypes = 0;
-  std::size_t held_out = 0;  // On which the figures below were measured.
+  std::size_t held_out = 0;  // Photos on which the figures below were measured.
   double accuracy = 0;
-  double ocla = 0;            // The share for which the true label, and no other, passes one half.
-  double per_prediction = 0;  // The prototypes that the predicted label weighs.
+  double ocla = 0;            // The share of photos for which only the true label has a probability above 0.5.
+  double per_prediction = 0;  // The number of prototypes that the predicted label uses.
 };
 
 PrototypeReport fit_prototypes(Store& store, const Encoder& encoder, std::string_view field,
@@ -128,13 +128,13 @@ PrototypeReport fit_prototypes(Store& store, const Encoder& encoder, std::string
 struct Prediction {
   struct Label {
     std::string label;
-    double probability = 0;  // Of its own: they need not add up to 1.
+    double probability = 0;  // Independent for each label, so they need not add up to 1.
   };
   struct Evidence {
     std::string prototype;
     double contribution = 0;  // These add up to the first label's logit.
     Region region;
-    std::vector<Patch> resembles;  // Empty where it speaks against the label.
+    std::vector<Patch> resembles;  // Empty if the prototype counts against the label.
   };
 
   std::vector<Label> labels;  // The likeliest first.
@@ -152,8 +152,8 @@ struct Dispute {
   double stored_probability = 0;
 };
 
-// The items whose stored label is not the likeliest, the clearest cases first. One that the head learned from is judged
-// by another, which did not.
+// Returns the items whose stored label differs from the predicted one, clearest cases first. An item that the
+// classifier was trained on is judged by another classifier, which was trained without it.
 std::vector<Dispute> disputes(const Store& store);
 
 // ---- Circuits: the spaces `node` and `circuit`. They need the model's layers.
@@ -172,13 +172,13 @@ struct Circuit {
     std::size_t layer = 0;
     std::size_t unit = 0;
     float score = 0;
-    Region region;  // Where it fires most in the first query.
+    Region region;  // Where it fires most in the first query photo.
     std::vector<Patch> examples;
   };
   struct Edge {
     std::uint32_t source = 0;
     std::uint32_t target = 0;
-    float sensitivity = 0;  // The target's share of all that its layer loses without the source.
+    float sensitivity = 0;  // The target's share of its layer's total loss when the source is removed.
     float flow = 0;         // The share of the source's top photos that are among the target's.
   };
 
@@ -190,22 +190,22 @@ struct Circuit {
 
 struct TraceOptions {
   std::size_t k = kAll;
-  std::size_t examples = 0;  // For each node. Each photo among them takes a pass of the model.
+  std::size_t examples = 0;  // For each node. Each example photo costs one forward pass.
   Progress progress;
 };
 
-// The circuits of one photo, or those that several have in common. The largest come first.
+// Returns the circuits of one photo, or those that several photos share, largest first.
 std::vector<Circuit> trace(const Store& store, const Encoder& encoder, std::span<const std::filesystem::path> photos,
                            const TraceOptions& options = {});
 
-// Makes these nodes a concept, or replaces the one of that name. With no nodes, removes it.
+// Saves these nodes as a concept, replacing any of that name. An empty list of nodes removes the concept.
 void save_circuit(Store& store, std::string_view name, std::span<const std::uint32_t> nodes);
 std::vector<std::uint32_t> saved_circuit(const Store& store, std::string_view name);
 
 struct Effect {
   struct Side {
     std::string label;  // The likeliest class of the model's own classifier, if it has one.
-    float logit = 0;    // Of the class that is likeliest before.
+    float logit = 0;    // For the class that was likeliest before the change.
     SearchResult neighbours;
   };
 

@@ -1,5 +1,4 @@
-// Explanations as pictures, for items that name their photos in kPhotoField. Link whyvec::media. write_png() saves
-// them.
+// Draws explanations for items that have a photo in kPhotoField. Link whyvec::media. Save pictures with write_png().
 #pragma once
 
 #include <cstddef>
@@ -16,15 +15,15 @@
 
 namespace whyvec {
 
-// Where a reason lies in one photo.
+// A heatmap of one reason over one photo.
 struct Heat {
-  float activation = 0;  // Of the item. At 0 it lacks the concept, and nothing is lit.
+  float activation = 0;  // The item's activation. If it is 0, nothing is highlighted.
   std::size_t rows = 0;
   std::size_t columns = 0;
   std::vector<float> values;  // [rows, columns], from 0 to 1.
 };
 
-// Reasons that share a name are added up.
+// A reason's heatmaps for both photos. Reasons that share a name are summed.
 struct Heatmap {
   std::string name;
   std::vector<std::uint32_t> concepts;
@@ -41,39 +40,39 @@ struct PairPicture {
 struct PictureOptions {
   std::size_t reasons = 5;
   Locating locating = Locating::kByModel;
-  std::filesystem::path photos;  // If given, an item's photo is the file of its id below this folder.
-  std::string space = "sae";     // Of a pair's reasons. It may also be "word".
+  std::filesystem::path photos;  // If set, an item's photo is the file in this folder whose path is its id.
+  std::string space = "sae";     // The space of a pair's reasons: "sae" or "word".
 };
 
-// Both photos, and where each of their strongest reasons lies in each.
+// Draws both photos, with heatmaps of their strongest reasons.
 PairPicture draw_pair(const Store& store, const Encoder& encoder, std::string_view a, std::string_view b,
                       const PictureOptions& options = {});
 
-// A contact sheet of each concept's strongest items.
+// Draws a contact sheet of each concept's strongest items.
 Photo draw_concepts(const Store& store, std::span<const ConceptDetail> concepts, const PictureOptions& options = {});
 
-// The query pair, and then each exemplar with its reasons.
+// Draws the query pair, and then each exemplar with its reasons.
 Photo draw_exemplars(const Store& store, const IdPair& query, std::span<const Exemplar> exemplars,
                      const PictureOptions& options = {});
 
-// The reasons that join a group most, each beside the group's items that have most of it.
+// Draws a group's strongest shared reasons, each beside the group's items that have it most strongly.
 Photo draw_group(const Store& store, std::string_view group, const GroupExplanation& explanation,
                  const PictureOptions& options = {});
 
-// The photo, and where each of its first `k` words lies.
+// Draws the photo, with heatmaps of its first `k` words.
 Photo draw_description(const Description& description, std::size_t k = 5);
 
-// Each prototype's region of the photo, beside the stored patches that it resembles.
+// Draws each prototype's region of the photo, beside the stored patches that it resembles.
 Photo draw_prediction(const Store& store, const std::filesystem::path& photo, const Prediction& prediction);
 
-// Graphs with crops, as SVG. `photo` is the first that was traced, and the circuits are numbered from `first`.
+// Draws circuits as SVG graphs with crops. `photo` is the first traced photo, and numbering starts at `first`.
 std::string draw_circuits(const Store& store, const std::filesystem::path& photo, std::span<const Circuit> circuits,
                           std::size_t first = 0);
 
-// Each concept's map, one below another.
+// Draws each concept's map, one below another.
 Photo draw_map(const ConceptMap& map);
 
-// The explanation's JSON, with "heatmaps".
+// Returns the explanation's JSON, with an added "heatmaps" member.
 std::string to_json(const Explanation& explanation, std::span<const Heatmap> heatmaps);
 
 }  // namespace whyvec
