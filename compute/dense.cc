@@ -7,7 +7,7 @@
 #define HWY_TARGET_INCLUDE "compute/dense.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
-// After the two above.
+// These must follow the two lines above.
 #include <hwy/contrib/math/math-inl.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -38,7 +38,7 @@ HWY_INLINE void for_vectors(std::size_t first, std::size_t end, const Body& body
   if (first < end) body(first, Partial{end - first});
 }
 
-// Sums term(a, b, sum) over two arrays, in four chains.
+// Sums term(a, b, sum) over two arrays, with four independent accumulators.
 template <class Term>
 HWY_INLINE float sum_terms(std::span<const float> a, std::span<const float> b, const Term& term) {
   Vec sums[4] = {hn::Zero(kTag), hn::Zero(kTag), hn::Zero(kTag), hn::Zero(kTag)};

@@ -22,7 +22,7 @@ inline void scale(std::span<float> x, float factor) { combine(factor, x, 0, x, x
 // x = exp(factor * x + shift)
 void exponentiate(std::span<float> x, float factor, float shift);
 
-// The sum of the masses whose points are at most so far from the centre. `points` is [3, n]. `take` sets them to 0.
+// Sums the masses of the `points`, [3, n], that lie within the radius of the centre. `take` also sets those to 0.
 float sum_within(MatrixView points, std::span<const float, 3> centre, float squared_radius, std::span<float> masses,
                  bool take);
 

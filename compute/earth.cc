@@ -21,7 +21,7 @@ namespace {
 using std::numbers::pi;
 constexpr double kDegree = pi / 180;
 
-// The ellipsoid's radii of curvature lie within this share of the mean radius, and so its distances of the sphere's.
+// The ellipsoid's radii of curvature, and so its distances, differ from the mean sphere's by at most this fraction.
 constexpr double kFlattening = 0.006;
 
 Bounds bounds_around(Location centre, double km) {
@@ -107,7 +107,7 @@ bool Region::in_circle(Location location) const {
 
 void Region::mark(std::span<const Location> locations, std::span<std::uint64_t> bits) const {
   for (std::size_t first = 0; first < locations.size(); first += 64) {
-    std::uint64_t word = 0;  // Most fail on their latitude, and that takes no branch.
+    std::uint64_t word = 0;  // A branch-free test of the latitude rejects most locations.
     for (std::size_t i = std::min<std::size_t>(64, locations.size() - first); i-- > 0;) {
       const double lat = locations[first + i].lat;
       word = word << 1U | (std::uint64_t{lat >= bounds_.south} & std::uint64_t{lat <= bounds_.north});

@@ -17,29 +17,29 @@ inline constexpr double kEarthRadius = 6371.0088;  // The mean, in km.
 using Point = std::array<double, 3>;
 
 Point point_of(Location location);
-Location location_at(const Point& point);  // Of any length.
+Location location_at(const Point& point);  // The point need not have unit length.
 double squared_chord(const Point& a, const Point& b);
 
-// Between km along the mean sphere, and the square of the unit sphere's chord.
+// These convert between km along the mean sphere and the squared chord on the unit sphere.
 double squared_chord_of(double km);
 double km_of(double squared_chord);
 
-// What is wrong, or nothing.
+// These return why the argument is invalid, or an empty string if it is valid.
 std::string flaw_in(Location location);
 std::string flaw_in(const Area& area);
 
-// In degrees, eastwards.
+// The box's width from west to east, in degrees.
 double width_of(const Bounds& box);
 
-// Into [-180, 180].
+// Wraps a longitude into [-180, 180].
 double wrapped(double lon);
 
-// An area that has no flaw.
+// An Area, prepared for containment tests. The area must be valid: see flaw_in().
 class Region {
  public:
   explicit Region(const Area& area);
 
-  // Holds all of it.
+  // The region's bounding box.
   const Bounds& bounds() const { return bounds_; }
 
   // False for NaN.
@@ -48,7 +48,7 @@ class Region {
   // Sets bit i if it contains location i.
   void mark(std::span<const Location> locations, std::span<std::uint64_t> bits) const;
 
-  // Spread evenly over it. A point gives itself.
+  // Returns `count` locations spread evenly over the region, or only the centre if the radius is 0.
   std::vector<Location> sample(std::size_t count) const;
 
  private:
@@ -59,7 +59,7 @@ class Region {
   bool is_box_;
   Bounds bounds_;
   Point centre_;
-  double surely_in_;  // Squared chords.
+  double surely_in_;  // Squared chords. Only between these two is the exact distance needed.
   double surely_out_;
 };
 

@@ -25,7 +25,7 @@
 namespace whyvec::compute {
 namespace {
 
-// All kinds start with four letters, then dimensions i32, size i64, two i64 of this value, a flag and the metric i32.
+// A file starts with four letters, dimensions (i32), size (i64), this value twice (i64), a flag and a metric (i32).
 constexpr std::int64_t kFiller = 1 << 20;
 constexpr std::size_t kFillerAt = 16;
 constexpr std::size_t kMetricAt = 33;
@@ -64,7 +64,7 @@ void call_faiss(const std::string& name, const Work& work) {
 
 struct FaissFile::Parts {
   std::unique_ptr<faiss::Index> whole;
-  const faiss::Index* holder = nullptr;                     // Of the vectors.
+  const faiss::Index* holder = nullptr;                     // The inner index that holds the vectors.
   std::vector<const faiss::IndexPreTransform*> transforms;  // The innermost first.
   std::vector<std::array<std::int64_t, 3>> entries;         // Of an inverted file, by id: the id, list and offset.
 };
@@ -118,7 +118,7 @@ FaissFile::FaissFile(std::string_view bytes, std::string name)
     std::ranges::copy(std::views::iota(std::int64_t{0}, index->ntotal), std::back_inserter(ids_));
   }
   call_faiss(name_, [&] {
-    // FAISS reads such an index without what decodes it.
+    // FAISS loads this kind of index without the state that is needed to decode its vectors.
     if (dynamic_cast<const faiss::IndexIVFFastScan*>(index) != nullptr) throw std::invalid_argument(": IVF fast-scan");
     if (ids_.size() != size()) throw std::invalid_argument(": its counts disagree");
     for (std::int64_t& id : ids_) id = map != nullptr ? map->id_map.at(static_cast<std::size_t>(id)) : id;

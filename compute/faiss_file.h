@@ -13,10 +13,10 @@
 
 namespace whyvec::compute {
 
-// The vectors of an index that FAISS has written.
+// Reads the vectors out of a FAISS index file.
 class FaissFile {
  public:
-  // From a file's first bytes: whether it is such an index, and its metric if whyvec has that.
+  // These inspect a file's first bytes: whether it is a FAISS index, and its metric if whyvec supports that.
   static bool starts(std::string_view bytes);
   static std::optional<Metric> metric_in(std::string_view bytes);
 
@@ -26,7 +26,7 @@ class FaissFile {
   std::size_t size() const;
   std::size_t dimensions() const;
 
-  // It keeps only approximations of the vectors that it was given.
+  // Whether the index holds only approximations of the original vectors.
   bool lossy() const { return lossy_; }
 
   // Empty where the ids are just the positions.

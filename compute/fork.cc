@@ -8,7 +8,7 @@ namespace {
 
 std::atomic<std::uint32_t> depth = 1;
 
-// A child would wait for ever for the forking thread's OpenMP workers. Both sides start new ones when they need them.
+// Stops OpenMP's workers before fork(), or the child would wait for them for ever. Both sides restart them on demand.
 void end_openmp_workers() { omp_pause_resource_all(omp_pause_soft); }
 
 [[maybe_unused]] const int kForkHandlers = ::pthread_atfork(end_openmp_workers, nullptr, [] { ++depth; });

@@ -1,5 +1,5 @@
-// A child of fork() has a copy of its parent's memory, but only the thread that forked. These types keep it from
-// waiting for the others.
+// A child of fork() has a copy of its parent's memory, but only the thread that forked. These types keep the child from
+// waiting for threads that it does not have.
 #pragma once
 
 #include <atomic>
@@ -29,8 +29,8 @@ class ForkSafeMutex {
   std::atomic<std::uint32_t> holder_ = 0;  // The fork_depth() of the process that locked it.
 };
 
-// Owns an object that has threads or unfinished writes. A child of fork() finds this empty, and never destroys the
-// parent's object.
+// Owns an object that has threads or unfinished writes. In a child of fork() it appears empty, and the parent's object
+// is never destroyed.
 template <class T>
 class ProcessLocal {
  public:

@@ -10,7 +10,7 @@
 namespace whyvec::compute {
 namespace {
 
-// Takes pieces off the start of a text.
+// A cursor for parsing a text from left to right.
 class Cursor {
  public:
   explicit Cursor(std::string_view text) : rest_(text) {}
@@ -18,7 +18,7 @@ class Cursor {
   bool failed() const { return failed_; }
   std::string_view rest() const { return rest_; }
 
-  // One of these characters, or else NUL.
+  // Consumes and returns the next character if it is one of these. Otherwise returns NUL.
   char any_of(std::string_view characters) {
     if (rest_.empty() || characters.find(rest_[0]) == std::string_view::npos) return '\0';
     return take(1)[0];
@@ -48,7 +48,7 @@ class Cursor {
   bool failed_ = false;
 };
 
-// In minutes east of Greenwich.
+// Parses a time zone offset, in minutes east of Greenwich.
 std::optional<int> offset_in(std::string_view text) {
   if (text.starts_with(' ')) text.remove_prefix(1);
   for (const std::string_view utc : {"Z", "UTC", "GMT"}) {
@@ -74,7 +74,7 @@ std::optional<std::string> from_digits(std::string_view text) {
   int minute = 0;
   int second = 0;
   std::string_view fraction;
-  // Without its marks and a time, a date is only a number.
+  // Without separators, a date needs a time to tell it from a plain number.
   if (!in.rest().empty() || mark == '\0') {
     if (in.any_of(mark == '\0' ? "T" : "Tt ") == '\0') return std::nullopt;
     minute = 60 * in.number(2, 23);

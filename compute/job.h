@@ -38,7 +38,7 @@ class Job {
   std::shared_ptr<Gpu> gpu_;
 };
 
-// Holds FAISS's and OpenBLAS's own loops to a number of threads while it lives. OpenMP keeps that for each thread.
+// Limits FAISS and OpenBLAS to a number of threads within a scope. The limit applies to the calling thread only.
 class ThreadBudget {
  public:
   explicit ThreadBudget(int threads);

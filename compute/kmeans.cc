@@ -18,7 +18,7 @@ namespace {
 
 constexpr int kIterations = 10;
 
-// FAISS's k-means spends its time in the index that assigns points.
+// A faiss::Index that assigns points with NearestCentroid. That step takes most of the time of FAISS's k-means.
 class Assigner final : public faiss::Index {
  public:
   Assigner(std::size_t dimensions, const Job& job) : faiss::Index(static_cast<faiss::idx_t>(dimensions)), job_(job) {}

@@ -18,7 +18,7 @@ class NearestCentroid {
 
   void assign(MatrixView points, std::span<std::uint32_t> nearest, const Job& job) const;
 
-  // Writes each point's `count` nearest, in order, on this thread. There must be as many centroids.
+  // Writes each point's `count` nearest centroids in order, on this thread. There must be at least `count` centroids.
   void rank(MatrixView points, std::size_t count, std::span<std::uint32_t> nearest) const;
 
  private:
@@ -27,7 +27,7 @@ class NearestCentroid {
   Resident resident_;
 };
 
-// Returns `count` centroids. There must be as many points.
+// Returns `count` centroids. There must be at least `count` points.
 Matrix kmeans(MatrixView points, std::size_t count, const Job& job);
 
 }  // namespace whyvec::compute

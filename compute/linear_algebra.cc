@@ -52,7 +52,7 @@ Matrix product(Factor a, Factor b, const Job& job) {
 }
 
 Matrix nearest_rotation(MatrixView rows) {
-  // To LAPACK the rows are columns. Of their decomposition U S V', the answer is V U', and then the rest of U'.
+  // LAPACK is column-major, so it decomposes the transpose into U S V'. The result is V U', followed by the rest of U'.
   const ThreadBudget budget(1);
   const auto m = static_cast<int>(rows.columns);
   const auto n = static_cast<int>(rows.rows);
@@ -81,7 +81,7 @@ Matrix inverse(Matrix matrix) {
   return result;
 }
 
-// By power iteration. Each component is taken out of the rows before the next is sought.
+// Uses power iteration with deflation.
 Matrix principal_components(Matrix rows, std::size_t count) {
   std::vector<float> way(rows.columns());
   for (std::size_t i = 0; i < rows.rows(); ++i) combine(1, way, 1 / static_cast<float>(rows.rows()), rows[i], way);

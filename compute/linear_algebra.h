@@ -20,13 +20,13 @@ struct Factor {
 
 inline Factor transposed(MatrixView matrix) { return {matrix, true}; }
 
-// On the job's threads. The result does not depend on their number.
+// Returns a b, computed on the job's threads. The result does not depend on their number.
 Matrix product(Factor a, Factor b, const Job& job);
 
-// The orthonormal rows nearest to these, followed by others that complete them to a square.
+// Returns a square orthonormal matrix whose first rows are as near as possible to `rows`.
 Matrix nearest_rotation(MatrixView rows);
 
-// Of a matrix that is symmetric and positive definite.
+// The matrix must be symmetric and positive definite.
 Matrix inverse(Matrix matrix);
 
 // Row i of the result has each row's coordinate along their i-th principal component.

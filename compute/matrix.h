@@ -29,7 +29,7 @@ struct CacheLineAllocator {
 template <class T>
 using AlignedVector = std::vector<T, CacheLineAllocator<T>>;
 
-// Row-major floats that someone else owns.
+// A non-owning view of a row-major matrix.
 struct MatrixView {
   const float* data = nullptr;
   std::size_t rows = 0;
@@ -40,7 +40,7 @@ struct MatrixView {
   MatrixView slice(std::size_t first, std::size_t end) const { return {data + first * columns, end - first, columns}; }
 };
 
-// Row-major floats, zero at first.
+// A row-major matrix, initialised to zero.
 class Matrix {
  public:
   Matrix() = default;
@@ -69,7 +69,7 @@ Matrix gather(std::size_t rows, const RowAt& row_at) {
   return matrix;
 }
 
-// Asks for every cache line of `values`.
+// Prefetches every cache line of `values`.
 template <class T>
 void prefetch(std::span<const T> values) {
   const auto* bytes = reinterpret_cast<const char*>(values.data());

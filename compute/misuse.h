@@ -1,4 +1,4 @@
-// Calls that do not fit the store, or whose options are out of range. Both throw kInvalidArgument.
+// These throw kInvalidArgument, for calls that do not fit the store or whose options are out of range.
 #pragma once
 
 #include <string>

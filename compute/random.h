@@ -9,7 +9,7 @@
 
 namespace whyvec::compute {
 
-// Draws that are the same with every standard library, which <random>'s distributions are not.
+// Random numbers that are identical with every standard library, unlike those of <random>'s distributions.
 class Random {
  public:
   explicit Random(std::uint64_t seed) : engine_(seed) {}
@@ -19,7 +19,7 @@ class Random {
   // In [-1, 1).
   float symmetric() { return static_cast<float>(engine_() >> 40U) * 0x1p-23F - 1; }
 
-  // Roughly bell-shaped, with a standard deviation of 1.
+  // Approximately Gaussian, with a standard deviation of 1.
   float bell() { return symmetric() + symmetric() + symmetric(); }
 
   template <class T>

@@ -22,7 +22,7 @@ constexpr hn::CappedTag<float, 16> kFloats;
 constexpr hn::CappedTag<std::uint32_t, 16> kInts;
 constexpr std::size_t kLanes = hn::MaxLanes(kFloats);
 
-// `out` needs room for a vector more than is selected.
+// `out` needs room for one SIMD vector beyond the selected positions.
 std::size_t select_above_kernel(std::span<const float> scores, float floor, std::uint32_t* out) {
   const auto limit = hn::Set(kFloats, floor);
   auto positions = hn::Iota(kInts, 0);
@@ -44,7 +44,7 @@ std::size_t list_bits_kernel(std::span<const std::uint64_t> bits, std::uint32_t 
   std::uint32_t* next = out;
   for (std::uint64_t word : bits) {
     const std::size_t count = hwy::PopCount(word);
-    if (count <= 4) {  // Four stores cost less than a branch that is guessed wrong.
+    if (count <= 4) {  // Four unconditional stores cost less than a mispredicted branch.
       for (std::size_t i = 0; i < 4; ++i, word &= word - 1)
         next[i] = first + static_cast<std::uint32_t>(std::countr_zero(word | std::uint64_t{1} << 63U));
     } else {
@@ -97,7 +97,7 @@ void keep_at_least_kernel(std::span<const float> scores, float floor, std::uint6
   }
 }
 
-// Halves the range of the scores until from `count` to a quarter more lie above the cut.
+// Bisects for a cut that leaves between `count` and 1.25 `count` scores above it.
 float cut_kernel(std::span<const float> scores, std::size_t count) {
   const auto none = hn::Set(kFloats, kNoScore);
   const std::size_t whole = scores.size() / kLanes * kLanes;
@@ -154,7 +154,7 @@ std::span<const std::uint32_t> above(std::span<const float> scores, float floor)
   return {room.data(), HWY_DYNAMIC_DISPATCH(select_above_kernel)(scores, floor, room.data())};
 }
 
-// A score that at least `count` others reach: the count-th largest among the maxima of disjoint groups.
+// Returns a lower bound on the count-th largest score: the count-th largest among the maxima of disjoint groups.
 float reached_by(std::span<const float> scores, std::size_t count) {
   const std::size_t groups = round_up(2 * count, 64);
   if (2 * groups > scores.size()) return kNoScore;

@@ -9,7 +9,7 @@
 
 namespace whyvec::compute {
 
-// A score that no selection takes.
+// A sentinel score that is never selected.
 inline constexpr float kNoScore = -std::numeric_limits<float>::infinity();
 
 // Sets `positions` to those of the scores above `floor`, in rising order.

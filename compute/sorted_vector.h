@@ -5,7 +5,7 @@
 
 namespace whyvec::compute {
 
-// Leaves the values sorted and distinct.
+// Adds `more` to `values`, sorts them and removes duplicates.
 template <class T, class Range>
 void insert_sorted(std::vector<T>& values, const Range& more) {
   values.insert(values.end(), std::ranges::begin(more), std::ranges::end(more));

@@ -9,7 +9,7 @@ namespace whyvec::compute {
 
 using ConceptNumber = std::uint16_t;
 
-// A value for each of a few concepts, by rising number: an item's code, or a pair's explanation vector.
+// A value for each of a few concepts, sorted by number: an item's code, or a pair's explanation vector.
 struct SparseView {
   std::span<const ConceptNumber> numbers;
   std::span<const float> values;

@@ -16,17 +16,17 @@ namespace whyvec::compute {
 bool is_ascii(std::string_view text);
 bool is_utf8(std::string_view text);
 
-// Removes the first character of a text that is not empty. Where that is not UTF-8, removes nothing.
+// Consumes and returns the first code point of a non-empty text. Consumes and returns nothing if it is not UTF-8.
 std::optional<char32_t> take_character(std::string_view& text);
 
-// These two know ASCII letters only.
+// These two fold the case of ASCII letters only.
 std::string lower_case(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 
 // The value of a field, in any letter case. Null if it is absent.
 const Value* find_value(const Metadata& meta, std::string_view field);
 
-// Of a Value or a Scalar. Nothing if it is no number.
+// Converts a numeric Value or Scalar to double. Returns nothing for other types.
 template <class Variant>
 std::optional<double> as_real(const Variant& value) {
   if (const auto* whole = std::get_if<std::int64_t>(&value)) return static_cast<double>(*whole);
@@ -35,7 +35,7 @@ std::optional<double> as_real(const Variant& value) {
   return std::nullopt;
 }
 
-// Calls visit() with what a value holds, or with what each element of its list does.
+// Calls visit() with a scalar value, or with each element of a list.
 template <class Visit>
 void for_each_scalar(const Value& value, const Visit& visit) {
   const auto visit_held = [&]<class T>(const T& held) {

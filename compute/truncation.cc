@@ -9,7 +9,7 @@
 
 namespace whyvec::compute {
 
-// The handler may take no lock, so slots form a list that only grows, and are reused.
+// The signal handler cannot take a lock, so slots form an append-only list and are reused.
 struct TruncationGuard::Slot {
   std::atomic<bool> taken = true;
   std::atomic<const std::byte*> start = nullptr;

@@ -1,4 +1,6 @@
-// Reading a mapped file past its end raises SIGBUS, which would end the host program.
+// Reading a mapped file past its end raises SIGBUS, which would kill the host program. While a guard exists, a mapping
+// whose file was truncated reads as zeros instead. The first guard installs a SIGBUS handler, which forwards all other
+// faults to the previous handler.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +18,7 @@ class TruncationGuard {
   TruncationGuard& operator=(const TruncationGuard&) = delete;
   ~TruncationGuard();
 
-  // Whether the file's last bytes are still there, and unchanged. It costs a read of memory.
+  // Whether the file's last bytes are still present and unchanged. Costs one memory read.
   bool is_whole() const;
 
   struct Slot;

@@ -16,7 +16,7 @@
 
 namespace whyvec::concepts {
 
-// A dictionary at work. Immutable, and safe to share between threads.
+// Encodes vectors with a Dictionary. Immutable, and safe to share between threads.
 class Autoencoder {
  public:
   // Throws kInvalidInput unless the shapes agree and every weight is finite.
@@ -32,14 +32,14 @@ class Autoencoder {
   // As in formulas.h.
   double output_scale(double embedding_squared_length) const;
 
-  // An 8-bit product finds the concepts that may fire, and float32 decides.
+  // An 8-bit matrix product finds candidate concepts, which are then evaluated in float32.
   void encode(compute::MatrixView embeddings, std::span<compute::SparseVector> codes) const;
   compute::SparseVector encode(std::span<const float> embedding) const;
 
-  // What the code misses of the embedding, in the dictionary's input space.
+  // The squared reconstruction error of `code`, in the dictionary's input space.
   float squared_error(std::span<const float> embedding, compute::SparseView code) const;
 
-  // Means over the rows given, in the dictionary's input space.
+  // The mean squared error and the variance over the given rows, in the dictionary's input space.
   struct Fit {
     double error = 0;
     double variance = 0;
@@ -55,7 +55,7 @@ class Autoencoder {
 
   Dictionary dictionary_;
   std::vector<float> squared_lengths_;
-  mutable std::once_flag quantise_once_;  // Searches by id never encode.
+  mutable std::once_flag quantise_once_;  // Quantised on first use, since searches by id never encode.
   mutable std::unique_ptr<compute::ByteMatrix> quantised_;
   compute::Resident resident_;
 };

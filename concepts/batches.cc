@@ -19,7 +19,7 @@ void break_down_each(const Autoencoder& autoencoder, Metric metric, std::size_t 
   if (job.gpu() != nullptr) return break_down_on_gpu(autoencoder, metric, count, pair_at, take, job);
   constexpr std::size_t kGrain = 64;
   job.parallel_for(count, kGrain, [&](std::size_t first, std::size_t end) {
-    std::array<std::array<Encoded, 2>, kGrain> pairs;  // In a pass of their own, the lookups' cache misses overlap.
+    std::array<std::array<Encoded, 2>, kGrain> pairs;  // Fetched in a separate pass, so that cache misses overlap.
     for (std::size_t i = first; i < end; ++i) pairs[i - first] = pair_at(i);
     for (std::size_t i = 0; i < end - first; ++i) {
       if (first + i + 1 < end) std::ranges::for_each(pairs[i + 1], &Encoded::prefetch);

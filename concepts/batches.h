@@ -1,4 +1,4 @@
-// Encoding and explaining many at a time, on the job's threads or its GPU.
+// Encodes and explains in batches, on the job's threads or its GPU. Callbacks may run on any of the job's threads.
 #pragma once
 
 #include <array>
@@ -25,7 +25,7 @@ using TakeBreakdown = std::function<void(std::size_t i, const Breakdown& breakdo
 void break_down_each(const Autoencoder& autoencoder, Metric metric, std::size_t count, const PairAt& pair_at,
                      const TakeBreakdown& take, const compute::Job& job);
 
-// Their halves for a job with a GPU. Input is streamed, so any amount fits.
+// The GPU implementations of those two. They stream their input, so its size is not limited by GPU memory.
 void encode_on_gpu(const Autoencoder& autoencoder, const EmbeddingAt& embedding_at,
                    std::span<compute::SparseVector> codes, const compute::Job& job);
 void break_down_on_gpu(const Autoencoder& autoencoder, Metric metric, std::size_t count, const PairAt& pair_at,

@@ -31,7 +31,7 @@ Vector difference(std::span<const float> a, std::span<const float> b) {
   return result;
 }
 
-// Divides by the items' covariance, shrunk halfway to a sphere. A way that few items take then counts for more.
+// Applies the inverse of the items' covariance, shrunk halfway to a sphere, so that rare directions count for more.
 class Whitening {
  public:
   Whitening(MatrixView items, std::span<const float> mean) : centred_(items.rows, items.columns) {
@@ -60,13 +60,13 @@ Vector scores_of(MatrixView rows, const OwnConcept& own) {
   return scores;
 }
 
-// A threshold that the i-th of the falling scores just misses. It lies on no score, where rounding would decide.
+// Returns a threshold just above scores[i], of descending scores. It equals no score, so rounding cannot decide.
 float just_above(const Vector& scores, std::size_t i) {
   const auto tied = std::ranges::find(scores, scores[i]);
   return tied == scores.begin() ? scores[i] + 1e-3F * std::abs(scores[i]) : std::midpoint(tied[-1], scores[i]);
 }
 
-// The scores that further examples would get, taken as bell-shaped.
+// A Gaussian model of the scores that unseen examples would get.
 struct Bell {
   double mean = 0;
   double deviation = 0;
@@ -76,8 +76,8 @@ struct Bell {
   }
 };
 
-// With counter-examples, the best F1. Without, other items may be examples too, and recall^2 over the share that
-// passes stands in for it.
+// Maximises F1 if there are counter-examples. Without them, the other items may be unlabelled examples, so it maximises
+// recall^2 over the share of items that pass.
 float best_threshold(const Bell& examples, const Vector& others, std::optional<double> odds) {
   const auto count = static_cast<double>(others.size());
   std::size_t best = 0;
@@ -110,8 +110,7 @@ OwnConcept define(const Evidence& evidence) {
 
   const Whitening whiten(evidence.items, centre);
   own.encoder = examples.rows > 0 ? whiten(own.direction) : own.direction;
-  const float gain =
-      1 / compute::dot(own.encoder, own.direction);  // Then an activation is a length along the direction.
+  const float gain = 1 / compute::dot(own.encoder, own.direction);  // So an activation is a length along the direction.
   compute::scale(own.encoder, gain);
   own.bias = -compute::dot(own.encoder, origin);
 
@@ -120,7 +119,7 @@ OwnConcept define(const Evidence& evidence) {
     const double passing = evidence.share.value_or(kUsualShare) * static_cast<double>(scores.size());
     own.threshold = just_above(scores, std::min(static_cast<std::size_t>(std::ceil(passing)), scores.size() - 1));
   } else {
-    // Each example drew the encoder towards itself, which a further one would not have done.
+    // Correct for overfitting: each example pulled the encoder towards itself, which an unseen one would not have done.
     const auto n = static_cast<double>(examples.rows);
     const std::size_t tried = std::min<std::size_t>(examples.rows, 8);
     double pull = 0;

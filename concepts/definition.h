@@ -1,4 +1,4 @@
-// Makes a concept of examples, or of a direction. All rows are as the metric sees them: at unit length, under cosine.
+// The inputs for defining a concept from examples or from a direction. Under cosine, all rows have unit length.
 #pragma once
 
 #include <cstddef>
@@ -11,18 +11,18 @@
 namespace whyvec::concepts {
 
 struct Evidence {
-  compute::MatrixView items;     // A sample of all.
-  compute::MatrixView examples;  // Or none, where there is a direction.
+  compute::MatrixView items;     // A sample of all items.
+  compute::MatrixView examples;  // Empty if `direction` is given.
   std::span<const float> direction;
-  compute::MatrixView counter_examples;  // Or none.
-  double odds = 1;                       // Examples for each counter-example, before either was sampled.
-  std::optional<double> share;           // Of the items that are to pass.
+  compute::MatrixView counter_examples;  // May be empty.
+  double odds = 1;                       // The ratio of examples to counter-examples, before sampling.
+  std::optional<double> share;           // The share of the items that should get the concept.
 };
 
 // Leaves the name empty.
 OwnConcept define(const Evidence& evidence);
 
-// The concepts as a dictionary without a limit on active ones. There must be one.
+// Converts own concepts to a dictionary with no limit on active concepts. `own` must not be empty.
 Dictionary dictionary_of(std::span<const OwnConcept> own, bool unit_length);
 
 }  // namespace whyvec::concepts

@@ -11,17 +11,17 @@
 
 namespace whyvec::concepts {
 
-// An item is a row of `centred`, which becomes (its embedding in the input space - mean) * factor - bias.
+// One warp per row. Writes (the embedding in the input space - mean) * factor - bias to `centred`.
 struct CentreKernel {
   static constexpr std::string_view kName = "centre";
 
   const float* embeddings;
-  const std::uint32_t* rows;  // Of the embeddings. Null: they are in order.
+  const std::uint32_t* rows;  // Indices into `embeddings`. Null: all rows in order.
   std::uint32_t dimensions;
   float input_length;
   const float* mean;
   float factor = 1;
-  const float* bias = nullptr;  // Or none.
+  const float* bias = nullptr;  // May be null.
   float* centred;
 
   WHYVEC_ON_GPU void operator()(const compute::Warp& warp, std::size_t item) const {
@@ -33,7 +33,7 @@ struct CentreKernel {
   }
 };
 
-// An item is a row of `products`. Its concepts come in no order, and those past `room` are only counted.
+// One warp per row of `products`. Writes the row's concepts in no order. Those beyond `room` are only counted.
 struct CodeKernel {
   static constexpr std::string_view kName = "code";
 

@@ -1,5 +1,5 @@
-// Activation, importance and contribution in closed form, for the CPU and the GPU alike. The functions of a pair give
-// a's half; swap the sides for b's.
+// Activation, importance and contribution in closed form, shared by the CPU and the GPU. The pair functions return side
+// a's half of the result; swap the sides to get b's.
 #pragma once
 
 #include <cmath>
@@ -21,7 +21,7 @@ WHYVEC_ON_BOTH inline double output_scale(double squared_length, float input_len
   return input_length == 0 ? 1 : std::sqrt(squared_length) / input_length;
 }
 
-// A Dictionary's arrays of those names. Null where it has none.
+// Points to a Dictionary's arrays of these names. Null for an empty array.
 struct Gates {
   const float* threshold = nullptr;
   const float* gain = nullptr;
@@ -68,7 +68,7 @@ WHYVEC_ON_BOTH inline double length_after(Metric metric, const PairTerms& t, con
   return left > 0 ? left : 0;
 }
 
-// What is left of a vector counts as zero below this share of its squared length: float32 holds no more.
+// A vector counts as zero below this fraction of its original squared length, which is the limit of float32.
 inline constexpr double kVanished = 1e-12;
 
 WHYVEC_ON_BOTH inline double half_importance(Metric metric, const PairTerms& t, const ConceptTerms& c) {
@@ -84,7 +84,7 @@ WHYVEC_ON_BOTH inline double half_contribution(Metric metric, const PairTerms& t
   return t.distance > 0 ? -c.u * c.p / std::sqrt(t.distance) : 0;
 }
 
-// The vectors behind the terms.
+// The vectors from which the terms were computed.
 struct PairVectors {
   const float* a;
   const float* b;
@@ -92,7 +92,7 @@ struct PairVectors {
   std::size_t dimensions;
 };
 
-// half_importance(), or by removal in float64 where so little is left that float32 dot products no longer carry it.
+// Like half_importance(), but recomputes in float64 if the removal leaves too little for float32 dot products.
 WHYVEC_ON_BOTH inline double safe_half_importance(Metric metric, const PairTerms& t, const ConceptTerms& c,
                                                   const PairVectors& v) {
   if (metric == Metric::kDot || length_after(metric, t, c) >= 0.01 * length_before(metric, t)) [[likely]]

@@ -11,7 +11,7 @@ namespace {
 using compute::GpuArray;
 using Pair = std::array<Encoded, 2>;
 
-// Takes pairs [first, first + pairs.size()).
+// Processes pairs [first, first + pairs.size()).
 void break_down_piece(ImportanceKernel kernel, std::span<const Pair> pairs, std::size_t first,
                       const TakeBreakdown& take, const compute::Job& job) {
   compute::Gpu& gpu = *job.gpu();

@@ -68,7 +68,7 @@ struct Totals {
   }
 };
 
-// Runs body(i, total) over [0, count) on copies of `zero`, and returns those in an order that no timing affects.
+// Runs body(i, total) over [0, count) on copies of `zero`, and returns the partial totals in a deterministic order.
 template <class Total, class Body>
 std::vector<Total> partial_totals(std::size_t count, const Total& zero, const compute::Job& job, const Body& body) {
   const std::size_t grain = std::max<std::size_t>(1024, compute::ceil_div(count, 64));
@@ -79,10 +79,10 @@ std::vector<Total> partial_totals(std::size_t count, const Total& zero, const co
   return totals;
 }
 
-// What an item adds to a sum of others, over its embedding.
+// The factor by which an embedding is scaled when it is added to a sum.
 double weight_of(Metric metric, std::span<const float> x) { return metric == Metric::kCosine ? input_scale(x, 1) : 1; }
 
-// The halves that `group` brings to its pairs with `others`: each item meets the sum of the others.
+// Sums `group`'s halves over its pairs with `others`. By linearity, each item is paired once with the others' sum.
 Totals halves(const Autoencoder& autoencoder, Metric metric, Group group, const Others& others, const ItemAt& item_at,
               const compute::Job& job) {
   const std::vector<float> everyone(others.sum.begin(), others.sum.end());

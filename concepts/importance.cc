@@ -16,7 +16,7 @@ void MergedCodes::assign(compute::SparseView a, compute::SparseView b) {
   std::uint32_t count = 0;
   std::size_t i = 0;
   std::size_t j = 0;
-  while (i < a.size() && j < b.size()) {  // Without branches, which would be guessed wrong half the time.
+  while (i < a.size() && j < b.size()) {  // Branch-free, since half of the branches would be mispredicted.
     const compute::ConceptNumber next_a = a.numbers[i];
     const compute::ConceptNumber next_b = b.numbers[j];
     of_a[i] = of_b[j] = count;

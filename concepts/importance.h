@@ -27,14 +27,14 @@ struct Part {
   double contribution = 0;
 };
 
-// A score, taken apart by concept.
+// A score, split by concept.
 struct Breakdown {
   double score = 0;
   double baseline = 0;
   std::vector<Part> parts;  // By rising number.
 };
 
-// The concepts of either code, by rising number, and where each side's own are among them.
+// The sorted union of two codes' concepts, and the position in it of each entry of either code.
 struct MergedCodes {
   std::vector<compute::ConceptNumber> numbers;
   std::vector<std::uint32_t> of_a;

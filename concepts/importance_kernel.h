@@ -9,7 +9,7 @@
 
 namespace whyvec::concepts {
 
-// An item is one side of a pair: sides 2i and 2i + 1 belong together. It gives that side's half of each figure.
+// One warp per side of a pair, where sides 2i and 2i + 1 form pair i. Computes that side's half of each result.
 struct ImportanceKernel {
   static constexpr std::string_view kName = "importance";
 
@@ -29,7 +29,7 @@ struct ImportanceKernel {
   const float* squared_lengths;
   const float* bias;
 
-  const float* embeddings;      // [sides, dimensions]
+  const float* embeddings;      // Each side's offset in the next two arrays, and then the end.
   const std::uint32_t* starts;  // Of each side's code in the next two, and then their end.
   const std::uint16_t* numbers;
   const float* activations;

@@ -13,8 +13,8 @@
 namespace whyvec::concepts {
 namespace {
 
-constexpr double kLeastShare = 0.4;    // Of the strongest items must bear the term.
-constexpr double kLeastEvidence = 12;  // In nats, against bearing it by chance.
+constexpr double kLeastShare = 0.4;    // The minimum share of the strongest items that must have the term.
+constexpr double kLeastEvidence = 12;  // The minimum log-likelihood ratio against chance, in nats.
 
 bool is_function_word(const std::string& word) {
   constexpr std::string_view kWords =
@@ -42,7 +42,7 @@ void split_into_words(std::string_view text, const VisitTerm& visit) {
   }
 }
 
-// How far a share lies from the share that chance gives.
+// The KL divergence between Bernoulli distributions with these two probabilities.
 double divergence(double share, double chance) {
   return share * std::log(share / chance) + (share < 1 ? (1 - share) * std::log((1 - share) / (1 - chance)) : 0);
 }
@@ -114,11 +114,11 @@ std::optional<ConceptName> Terms::name_for(const Members& members, std::string_v
       .name = terms_[*best].text, .origin = terms_[*best].origin, .strength = static_cast<float>(best_share)};
 }
 
-// Each concept in turn is cut where the items that it alone brings in no longer bear the term often enough.
+// Coordinate descent: cuts each concept where the items that only it adds stop having the term often enough.
 void Terms::set_thresholds(std::span<ConceptName* const> names, std::span<const Members> members) const {
   const std::uint32_t term = numbers_.at(names[0]->name);
   const double chance = static_cast<double>(terms_[term].items) / static_cast<double>(starts_.size() - 1);
-  std::vector<std::uint32_t> passes(starts_.size());  // For each item: through how many concepts.
+  std::vector<std::uint32_t> passes(starts_.size());  // For each item, the number of concepts that it passes.
   std::vector<std::size_t> kept(names.size());
   for (std::size_t turn = 0; turn < 3 * names.size(); ++turn) {
     const std::size_t c = turn % names.size();

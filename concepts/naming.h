@@ -21,13 +21,13 @@ using VisitTerm = std::function<void(const std::string& term)>;
 // Visits the words of a field's text in lower case, less English function words.
 void for_each_word(const Value& value, const VisitTerm& visit);
 
-// Visits a value, or a list's. Text stands for itself. A number or TRUE means nothing without its field: "size 4".
+// Visits a value, or each element of a list. Numbers and booleans are prefixed with their field: "size 4".
 void for_each_value(std::string_view field, const Value& value, const VisitTerm& visit);
 
-// The values and words that each item bears. Items are numbered in the order in which they are finished.
+// The values and words that each item has. Items are numbered in the order of the calls to finish_item().
 class Terms {
  public:
-  // Passes over what cannot be a name.
+  // Adds a term to the current item. Skips terms that are not valid names.
   void add(const std::string& text, NameOrigin origin);
   void finish_item();
 
@@ -38,11 +38,11 @@ class Terms {
 
   using Members = std::vector<Member>;  // A concept's items, strongest first.
 
-  // The best name for a concept, or none if no term stands out. With `only`, no other term may be it.
-  // Leaves `number` and `threshold` unset.
+  // Returns the best name for a concept, or nothing if no term stands out. If `only` is set, no other term is
+  // considered. Leaves `number` and `threshold` unset.
   std::optional<ConceptName> name_for(const Members& members, std::string_view only = {}) const;
 
-  // Sets the thresholds of the concepts that got one name, so that their union best picks out its bearers.
+  // Sets the thresholds of concepts that share a name, so that their union best matches the items with that term.
   void set_thresholds(std::span<ConceptName* const> names, std::span<const Members> members) const;
 
  private:

@@ -17,8 +17,8 @@ double mean_of(std::span<const float> values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
-// Each weight is one that all concepts share plus one of its own, and only the latter is held back. So a concept that
-// the pairs hardly show is taken to be like the others. The last two weights are the shared one and the intercept.
+// Ridge regression in which each concept's weight is a shared weight plus its own, and only the latter is penalised. So
+// rare concepts are treated like the others. The last two weights are the shared one and the intercept.
 class Ridge {
  public:
   Ridge(std::span<const SparseVector> explanations, std::span<const float> scores, std::size_t concepts)

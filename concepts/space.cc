@@ -96,7 +96,7 @@ std::vector<Space::Member> Space::find(std::string_view name, ErrorCode code,
 Explanation Space::explanation(const Breakdown& breakdown, std::size_t reasons) const {
   Explanation result{.score = breakdown.score, .remainder = breakdown.score, .baseline = breakdown.baseline};
   const std::vector<Part>& parts = breakdown.parts;
-  // The bits of a magnitude sort as it does. Its last 16 give way to the part's position, which breaks ties.
+  // Non-negative doubles sort like their bits. The low 16 bits are replaced by the part's position, to break ties.
   constexpr std::uint64_t kPosition = 0xFFFF;
   thread_local std::vector<std::uint64_t> keys;
   keys.resize(parts.size());

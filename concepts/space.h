@@ -25,12 +25,12 @@ class Space {
  public:
   explicit Space(std::shared_ptr<const Autoencoder> autoencoder, std::string_view title = kDefaultSpace);
 
-  // Of concepts that are no directions among the embeddings, and so have no autoencoder.
+  // For concepts that are not directions in the embedding space, and so have no autoencoder.
   Space(std::string_view title, std::size_t size, std::uint32_t first_number = 0);
 
-  // A copy in which each concept that `changes` lists has the names listed there, in that order, and no others. Throws
-  // kInvalidArgument for a bad number or name.
-  // With `numerals` a name may be all digits, and then comes before the concept of that number.
+  // Returns a copy in which each concept in `changes` has exactly the names listed there, in that order. Throws
+  // kInvalidArgument for a bad number or name. With `numerals`, a name may be all digits, and then takes precedence
+  // over the concept of that number.
   Space with_names(std::span<const ConceptName> changes, bool numerals = false) const;
 
   const std::string& title() const { return title_; }
@@ -38,12 +38,12 @@ class Space {
   bool has_directions() const { return autoencoder_ != nullptr; }
   const Autoencoder& autoencoder() const { return *autoencoder_; }
 
-  // The concept's number for users, and its first name if it has one.
+  // Returns the concept's public number, and its first name if it has one.
   const ConceptName& describe(compute::ConceptNumber k) const { return names_[k]; }
   std::vector<ConceptName> names_of(compute::ConceptNumber k) const;
   std::vector<ConceptName> names() const;  // Of all concepts, by number.
 
-  // Of the concept with this number for users. Throws `code` if there is none.
+  // Converts a public number to a position in this space. Throws `code` if there is no such concept.
   compute::ConceptNumber position_of(std::uint64_t number, ErrorCode code) const;
 
   struct Member {

@@ -11,16 +11,16 @@
 
 namespace whyvec::concepts {
 
-// Words in the items' space. Each side is taken from its own mean, since photos and text lie apart there.
+// Words in the items' embedding space. Words and items are each centred on their own mean, to close the modality gap.
 class Vocabulary {
  public:
   // Throws kInvalidArgument unless there are two words or more, all of these dimensions.
   Vocabulary(std::span<const Word> words, std::size_t dimensions);
 
-  // How many words an item bears: one in a small vocabulary, and up to five in a large one, which has synonyms.
+  // The number of words assigned to each item: one in a small vocabulary, up to five in a large one with synonyms.
   std::size_t borne() const { return borne_; }
 
-  // For each way from the items' mean, the positions of the `count` words that point most that way, best first.
+  // For each direction from the items' mean, returns the positions of the `count` best-aligned words, best first.
   std::vector<std::uint32_t> nearest(compute::MatrixView ways, std::size_t count) const;
 
  private:

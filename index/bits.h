@@ -32,7 +32,7 @@ inline bool test_bit(std::span<const std::uint64_t> words, std::size_t i) {
   return (words[i / 64] >> (i % 64) & 1U) != 0;
 }
 
-// The bits from `first` on, where `word` holds that one.
+// Returns a Mask of the bits from `first` on. `word` points to the word that holds bit `first`.
 inline Mask mask_at(const std::uint64_t* word, std::size_t first) {
   const unsigned shift = first % 64;
   Mask mask;

@@ -21,7 +21,7 @@ std::size_t cell_count(std::size_t items) {
   return std::max<std::size_t>(1, std::min(by_root, items / kSamplesPerCell));
 }
 
-// A uniform sample of vectors as the metric sees them, in rows of `width`.
+// Draws a uniform sample of the vectors, normalised under cosine and padded to `width`.
 Matrix draw_sample(const VectorScan& scan, Metric metric, std::size_t items, std::size_t width) {
   Matrix sample(std::min(items, cell_count(items) * kSamplesPerCell), width);
   compute::Random random(0);
@@ -36,7 +36,6 @@ Matrix draw_sample(const VectorScan& scan, Metric metric, std::size_t items, std
   return sample;
 }
 
-// The value that nine in ten do not exceed.
 float ninth_decile(std::vector<float> values) {
   if (values.empty()) return 0;
   const auto place = values.begin() + std::ssize(values) * 9 / 10;
@@ -44,7 +43,7 @@ float ninth_decile(std::vector<float> values) {
   return *place;
 }
 
-// Leaves out rows that are ten times as long as most. A few such outliers would dominate every mean.
+// Drops rows that are over ten times as long as most. A few such outliers would dominate every mean.
 std::vector<std::span<float>> ordinary_rows(Matrix& sample) {
   std::vector<float> squared_lengths;
   for (std::size_t i = 0; i < sample.rows(); ++i) squared_lengths.push_back(compute::dot(sample[i], sample[i]));
@@ -173,13 +172,13 @@ IndexFile Cells::write(const Geometry& geometry, Matrix centroids, compute::Matr
     squared_lengths[cell] = compute::dot(centroids[cell], centroids[cell]);
   }
   const std::vector<float> spreads = spreads_of(sample, centroids.view(), job);
-  const float widest = 10 * ninth_decile(spreads);  // Cells that hold an outlier say nothing about the others.
+  const float widest = 10 * ninth_decile(spreads);  // Clipped, so that cells with outliers do not skew the mean.
   const float centre_length = compute::dot(centre, centre);
   for (std::size_t cell = 0; cell < count; ++cell) {
     factors[cell].bias = geometry.offset(centroids[cell]);
     measures.radius += (widest > 0 ? std::min(spreads[cell], widest) : spreads[cell]) / static_cast<float>(count);
     if (!lifts_wide_cells) continue;
-    // A wide cell's best row lies further above its mean. For items of one length this is the order that l2 gives.
+    // Favour wide cells, whose best rows lie further above their mean. For items of equal length this gives l2's order.
     const float length = std::sqrt(centre_length + 2 * factors[cell].bias + squared_lengths[cell] + spreads[cell]);
     if (length > 0) factors[cell].bias += spreads[cell] / 2 * (measures.typical_length / length);
   }

@@ -5,7 +5,7 @@
 //
 //   z . y + offset(y)      where offset is -|y|^2 / 2 under cosine and l2, and centre . (x - centre) under dot.
 //
-// A row keeps y less its cell's centroid, in four bits a dimension. Centroids are four-bit rows themselves, exactly.
+// A row stores the residual of y from its cell's centroid as an SQ4 code. Centroids are exact SQ4 codes themselves.
 #pragma once
 
 #include <cstddef>
@@ -26,8 +26,7 @@
 
 namespace whyvec::index {
 
-// Calls visit(sequence number, bytes) with each item's vector, by rising sequence number. The bytes are floats, with no
-// alignment.
+// Calls visit(sequence number, bytes) for each item's vector, in sequence order. The bytes are unaligned floats.
 using VectorScan =
     std::function<void(const std::function<void(storage::SequenceNumber, std::string_view bytes)>& visit)>;
 
@@ -62,8 +61,8 @@ class Cells {
   static IndexFile build(const VectorScan& scan, std::size_t items, std::size_t dimensions, Metric metric,
                          const Address& address, const compute::Job& job);
 
-  // For unit vectors under dot, and queries like these, which are unlike the items. An item is then a hit only if it
-  // reaches far along some query, so the centroids lie in tiers along a few of them.
+  // Builds cells for unit vectors under dot, when queries resemble `queries` and not the items. A hit must then extend
+  // far in the query's direction, so centroids are placed at several distances along a few such directions.
   static IndexFile build_along(compute::MatrixView queries, const VectorScan& scan, std::size_t items,
                                const Address& address, const compute::Job& job);
 
@@ -73,7 +72,7 @@ class Cells {
   const Geometry& geometry() const { return geometry_; }
   std::size_t size() const { return squared_lengths_.size(); }
 
-  // A centroid's bias lifts z . centroid to the key that cells are visited by.
+  // Cells are visited in descending order of z . centroid + bias. lift() returns that bias.
   compute::Sq4Rows centroids() const { return {sq4_.data(), factors_.data()}; }
   std::span<const std::uint8_t> binary_codes() const { return binary_codes_; }
   float lift(std::size_t cell) const { return factors_[cell].bias; }
@@ -81,7 +80,7 @@ class Cells {
   void centroid(std::size_t cell, std::span<float> out) const;
   compute::Matrix all_centroids() const;
 
-  float radius() const { return measures_.radius; }      // Root mean square, of points about their centroids.
+  float radius() const { return measures_.radius; }      // The RMS distance of points from their centroids.
   float variance() const { return measures_.variance; }  // The mean of |y|^2.
 
   const compute::NearestCentroid& nearest() const;

@@ -10,7 +10,7 @@ namespace {
 using compute::ConceptNumber;
 using storage::SequenceNumber;
 
-// A concept in this share of the rows gets a flat set of bits.
+// A concept that occurs in more than one in this many rows also gets a bitmap.
 constexpr std::size_t kCommon = 32;
 
 struct CodesByRow {
@@ -133,7 +133,7 @@ void Postings::for_each_slot(Entries entries, float threshold, const Visit& visi
 Mask Postings::above(const Block& block, float threshold) const {
   if (reads_flat(threshold)) return mask_at(&flat[block.first / 64], block.first);
   Mask mask{};
-  // Slots rise, so a word's bits gather in a register, and no store waits for the one before.
+  // Slots ascend, so each word's bits can accumulate in a register, and no store depends on the previous one.
   std::uint64_t bits = 0;
   unsigned word = 0;
   for_each_slot(entries_of(block), threshold, [&](unsigned slot, bool is_above) {

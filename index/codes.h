@@ -14,18 +14,18 @@
 
 namespace whyvec::index {
 
-// In place of a count. A std::optional would stall the scan: it returns through memory.
+// A sentinel count. A std::optional would stall the scan, because it is returned through memory.
 inline constexpr std::size_t kUnlisted = ~std::size_t{0};
 
-// The rows of one segment that have one concept, block by block.
+// The posting list of one concept in one segment, organised by block.
 struct Postings {
   std::size_t count = 0;
   std::span<const DirectoryWord> directory;
-  std::span<const std::uint32_t> starts;  // Of each listed block's entries, and then their end.
-  Array<std::uint16_t> slots;             // Rows, counted from their block's first.
+  std::span<const std::uint32_t> starts;  // The offset of each listed block's entries, and then the end.
+  Array<std::uint16_t> slots;             // Row offsets within their blocks.
   Array<float> activations;
-  std::span<const std::uint64_t> flat;  // The same rows as one set of bits, for a common concept.
-  const compute::Resident* resident;    // Keeps a GPU's copies of all these.
+  std::span<const std::uint64_t> flat;  // The same rows as a bitmap. Only for common concepts.
+  const compute::Resident* resident;    // Caches the GPU's copies of these arrays.
 
   // The block's rows with an activation above `threshold`, which is 0 or more. Bits past its rows mean nothing.
   Mask above(const Block& block, float threshold) const;
@@ -36,7 +36,7 @@ struct Postings {
   // Whether above() reads the flat bits, and not the block's entries.
   bool reads_flat(float threshold) const { return threshold == 0 && !flat.empty(); }
 
-  // Asks for the memory that above() will read.
+  // Prefetches the memory that above() will read.
   void prefetch(const Block& block, float threshold) const;
 
   // Calls visit(row, activation), by rising row.

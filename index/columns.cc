@@ -15,7 +15,7 @@ namespace {
 
 std::string start_key(Kind kind) { return {static_cast<char>(kind)}; }
 
-// The nearest double, then what an integer differs from it by: integers and doubles compare exactly.
+// A key is the nearest double, then an integer's difference from it, so that integers and doubles compare exactly.
 std::string number_key(double nearest, int excess) {
   const auto bits = std::bit_cast<std::uint64_t>(nearest + 0.0);
   const std::uint64_t ordered = __builtin_bswap64(nearest < 0 ? ~bits : bits | std::uint64_t{1} << 63U);
@@ -82,7 +82,7 @@ bool Column::has_key_starting(std::string_view prefix) const {
 
 bool Column::holds(std::string_view trait) const {
   if (trait != kTimes && trait != kOtherText) return has_key_starting(trait);
-  // An instant's key is cut short where its minutes are 0.
+  // The key of an instant omits the minutes if they are 0.
   const auto is_time = [&](std::uint32_t rank) {
     const std::string_view text = as_text(keys_[rank]).substr(1);
     return compute::plain_instant(text.size() == 13 ? std::string(text) + ":00" : std::string(text)).has_value();

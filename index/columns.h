@@ -1,4 +1,4 @@
-// Ids and metadata, as filters read them. Each field's distinct values are sorted, so a comparison is a range of ranks.
+// A column index over ids and metadata. Each field's distinct values are sorted, so a comparison is a range of ranks.
 #pragma once
 
 #include <array>
@@ -19,11 +19,11 @@
 
 namespace whyvec::index {
 
-// A key is a kind, then bytes that sort as the values do. A list has the one key kList, and its elements have keys of
-// their own with kElement in front.
+// A key is a Kind, followed by bytes that sort like the values. Every list has the same key, kList, and each of its
+// elements also has a key that starts with kElement.
 enum class Kind : std::uint8_t { kBool = 'b', kList = 'l', kNumber = 'n', kText = 't', kElement = 'z' };
 
-// Spellings of one instant share a key, except as ids.
+// Different spellings of one instant have the same key, except in ids.
 std::string key_of(const Scalar& value);
 std::string id_key_of(std::string_view id);
 std::string element_key_of(const Scalar& value);
@@ -31,9 +31,9 @@ std::string element_key_of(const Scalar& value);
 // Equal for two values if filters call them equal, element by element.
 std::string equality_key_of(const Value& value);
 
-// A trait is something that a field may hold: the start of a key, or one of these two.
-inline constexpr std::string_view kTimes = "D";      // Text that runs from one instant to another.
-inline constexpr std::string_view kOtherText = "T";  // Text that does not.
+// A trait describes values that a field may hold. It is a key prefix, or one of these two.
+inline constexpr std::string_view kTimes = "D";      // Text whose smallest and largest values are both times.
+inline constexpr std::string_view kOtherText = "T";  // Any other text.
 inline constexpr auto kTraits =
     std::to_array<std::string_view>({"", "b", "l", "n", "t", "zb", "zn", "zt", kTimes, kOtherText});
 

@@ -18,7 +18,7 @@ using storage::File;
 constexpr std::uint32_t kLayoutVersion = 7;
 constexpr std::size_t kPage = Checksums::kBlock;  // A multiple of every page size.
 constexpr std::size_t kHugePage = 2U << 20U;
-constexpr std::size_t kTrailerBytes = 12;  // Where the table starts, and its checksum.
+constexpr std::size_t kTrailerBytes = 12;  // The table's offset and its checksum.
 
 std::uint32_t checksum(std::span<const std::byte> bytes) {
   return crc32c::Crc32c(reinterpret_cast<const char*>(bytes.data()), bytes.size());

@@ -20,19 +20,19 @@
 
 namespace whyvec::index {
 
-// Damage that rebuilding the index mends.
+// Index corruption, which rebuilding the index repairs.
 class Damage : public Error {
  public:
   Damage(const storage::Path& file, std::string_view what);
 };
 
-// A sound file that another version of whyvec laid out.
+// An intact file in the layout of another version of whyvec.
 class Outdated : public Damage {
  public:
   explicit Outdated(const storage::Path& file) : Damage(file, "was written by another version of whyvec") {}
 };
 
-// Ties a file to its place in one store's history.
+// Identifies the generation and the segment that a file belongs to.
 struct Stamp {
   std::uint64_t generation = 0;
   std::uint64_t file = 0;
@@ -45,7 +45,7 @@ struct Stamp {
 struct Address {
   storage::Path folder;
   Stamp stamp;
-  std::string_view prefix;  // Of each kind.
+  std::string_view prefix;  // Precedes the kind in each file's name.
 
   storage::Path path(std::string_view kind) const;
 };
@@ -56,7 +56,7 @@ class Checksums {
 
   Checksums(storage::Path path, std::span<const std::byte> bytes, std::vector<std::uint32_t> sums);
 
-  // Throws Damage unless these bytes of the file are as they were written.
+  // Throws Damage unless the blocks that hold these bytes match their checksums.
   void check(const void* start, std::size_t size) const {
     const auto first = static_cast<std::size_t>(static_cast<const std::byte*>(start) - bytes_.data());
     for (std::size_t block = first / kBlock; block * kBlock < first + size; ++block) {
@@ -94,12 +94,12 @@ class Array {
 
   Array part(std::size_t first, std::size_t count) const { return {values_.subspan(first, count), checksums_}; }
 
-  // The GPU's copy, which `resident` keeps. That must not outlive the file.
+  // Returns the GPU's copy, which is cached in `resident`. `resident` must not outlive the file.
   const T* on(compute::Gpu& gpu, const compute::Resident& resident) const {
     return resident.copy_of(gpu, values_, [this] { return all(); });
   }
 
-  // For prefetching, and for what read() has covered.
+  // Skips the checksums. Use it only for prefetching, and for ranges that read() has already checked.
   std::span<const T> unchecked() const { return values_; }
 
  private:
@@ -127,7 +127,7 @@ inline std::string_view as_text(std::span<const char> bytes) { return {bytes.dat
 
 class IndexFile {
  public:
-  // Throws Damage if the file is absent, malformed or from elsewhere.
+  // Throws Damage if the file is missing or malformed, or has the wrong stamp.
   IndexFile(const Address& address, std::string_view kind);
 
   template <class T>
@@ -143,7 +143,7 @@ class IndexFile {
 
   void check_all() const;
 
-  // Throws Damage if the file has been cut short or overwritten since it was mapped. It costs a read of memory.
+  // Throws Damage if the file has been truncated or overwritten since it was mapped. Costs one memory read.
   void check_whole() const {
     if (last_page_ && !last_page_->is_whole()) throw Damage(path_, "was cut short or overwritten while in use");
   }
@@ -156,8 +156,8 @@ class IndexFile {
   storage::Path path_;
   std::vector<storage::Mapping> memory_;
   std::map<std::string, std::span<const std::byte>, std::less<>> arrays_;
-  std::shared_ptr<const Checksums> checksums_;  // None in memory.
-  // Guards a mapping of its own, so that no array ever reads as zeros.
+  std::shared_ptr<const Checksums> checksums_;  // Null for a file in memory.
+  // Guards a separate mapping of the last page, so that truncation never makes an array read as zeros.
   std::shared_ptr<const compute::TruncationGuard> last_page_;
 };
 

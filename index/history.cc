@@ -10,7 +10,7 @@
 namespace whyvec::index {
 namespace {
 
-// No field has an empty name, so that stands for the store itself.
+// No field has an empty name, so the empty name is used for properties of the store itself.
 std::uint32_t digest_of(std::string_view field, std::string_view trait) {
   return crc32c::Crc32c((compute::lower_case(field) + '\0').append(trait));
 }

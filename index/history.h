@@ -1,4 +1,4 @@
-// What a store has held. A filter that was valid stays valid after the last item or name that it refers to has gone.
+// Remembers the fields and names that a store has had, so that a filter stays valid after its last match is removed.
 #pragma once
 
 #include <cstdint>

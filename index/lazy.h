@@ -7,7 +7,7 @@
 
 namespace whyvec::index {
 
-// A value that is made when it is first asked for. Safe to share between threads. A copy starts empty.
+// A value that is computed on first use. Safe to share between threads. A copy starts empty.
 template <class T>
 class Lazy {
  public:

@@ -20,7 +20,7 @@ namespace {
 
 using GeographicLib::DMS;
 
-// "GPS Latitude", "decimalLongitude", "location.lng" and "lat_deg" all count.
+// Returns the axis that a field's name denotes. Accepts "GPS Latitude", "decimalLongitude", "location.lng", "lat_deg".
 DMS::flag axis_of(std::string_view field, std::string_view ending = {}) {
   std::array<char, 32> letters{};
   std::size_t count = 0;
@@ -44,7 +44,7 @@ DMS::flag axis_of(std::string_view field, std::string_view ending = {}) {
              : DMS::NONE;
 }
 
-// Nothing if it is no angle, or names the other axis' hemisphere.
+// Returns nothing if the text is not an angle, or names a hemisphere of the other axis.
 std::optional<double> parse_angle(std::string text, DMS::flag axis) {
   std::ranges::replace(text, ',', '.');
   double plain = 0;
@@ -63,7 +63,7 @@ std::optional<double> parse_angle(std::string text, DMS::flag axis) {
     DMS::flag named = DMS::NONE;
     const double angle = DMS::Decode(text, named);
     if (named == DMS::NONE) return angle;
-    // To the library, -33 S is north.
+    // GeographicLib reads "-33 S" as north.
     const bool signed_too = text.starts_with('-') || text.starts_with("−");
     if (named == axis && (!signed_too || angle >= 0)) return signed_too ? -angle : angle;
   } catch (const GeographicLib::GeographicErr&) {  // NOLINT(bugprone-empty-catch): the caller names the field.
@@ -101,7 +101,7 @@ double coordinate(const Metadata& meta, DMS::flag axis) {
     first = &field;
     angle = here;
   }
-  // EXIF keeps the hemisphere apart.
+  // EXIF stores the hemisphere in a separate field.
   for (const auto& [field, value] : meta) {
     const auto* side = std::get_if<std::string>(&value);
     if (side != nullptr && axis_of(field, "ref") == axis && side->find_first_of("SsWw") == 0) return -std::abs(angle);

@@ -23,7 +23,7 @@ using PairNumber = std::uint32_t;
 // The pairs of a range of sequence numbers, with their explanation vectors at unit length.
 class Pairs {
  public:
-  // Rows of the whole snapshot, in this segment or an earlier one.
+  // Snapshot-wide row numbers, in this segment or an earlier one.
   using Ends = std::array<Row, 2>;
 
   using Component = compute::Component;
@@ -44,10 +44,10 @@ class Pairs {
   storage::SequenceNumber sequence(PairNumber pair) const { return sequences_[pair]; }
   std::optional<PairNumber> find(storage::SequenceNumber sequence) const;
 
-  // Those that users added, in rising order.
+  // The pairs that users added, in ascending order.
   std::span<const PairNumber> own() const { return own_.all(); }
 
-  // By falling strength of concept k.
+  // The posting list of concept k with this sign, by descending strength.
   Array<Sketch> list(compute::ConceptNumber k, bool negative) const;
 
   // The pairs that have `row` at either end.
@@ -66,7 +66,7 @@ class Pairs {
   compute::Resident resident_;
 };
 
-// Scales to unit length, where there is any length.
+// Scales the vector to unit length, unless it is zero, and quantises it to 16 bits.
 std::vector<Pairs::Component> quantise_explanation(compute::SparseView explanation);
 
 }  // namespace whyvec::index

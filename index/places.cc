@@ -30,7 +30,7 @@ void Places::write(std::span<const Location> by_row, IndexWriter& out) {
 Places::Places(const IndexFile& file) : by_row_(file.array<Location>("places")), bands_(file.runs<Entry>("bands")) {}
 
 std::vector<std::span<const Places::Entry>> Places::candidates(const Bounds& bounds) const {
-  // Rounding keeps the order. An edge on 180° is taken as just across it.
+  // Rounding to float preserves order. An edge on the 180° meridian is treated as just across it.
   const float west = bounds.west == -180 ? 180 : static_cast<float>(bounds.west);
   const float east = bounds.east == 180 ? -180 : static_cast<float>(bounds.east);
   const bool wraps = bounds.west > bounds.east || bounds.west == -180 || bounds.east == 180;

@@ -29,7 +29,7 @@ class Places {
   const Array<Location>& by_row() const { return by_row_; }
   std::size_t count() const { return bands_.values.size(); }
 
-  // Every row within the bounds once, and some others nearby.
+  // Returns a superset of the rows within the bounds, without repeats.
   std::vector<std::span<const Entry>> candidates(const Bounds& bounds) const;
 
  private:

@@ -25,7 +25,7 @@ std::size_t hash_of(std::string_view id) {
   return crc32c::Crc32c(id.data(), id.size()) * 0x9E37'79B9'7F4A'7C15U >> 32U;
 }
 
-// Vectors named `in_order` follow the records: by rising sequence number.
+// Members whose names end in `in_order` are in the order of the records: by sequence number.
 class RowsBuilder {
  public:
   RowsBuilder(const storage::View& view, const VectorScan& vectors, storage::Range range, const Cells& cells,
@@ -138,9 +138,9 @@ class RowsBuilder {
           compute::put_binary_code(residual, centroid, offset, row, binary_codes.data());
           float step = compute::encode_sq4(residual, &sq4[row * width / 2]);
           compute::decode_sq4(&sq4[row * width / 2], 1, restored);
-          // This step leaves the error at right angles to the residual, so that a near query's estimate has no bias.
+          // This step makes the error orthogonal to the residual, so that estimates for near queries are unbiased.
           if (step > 0) step = compute::dot(residual, residual) / compute::dot(residual, restored);
-          // With the centroid's product with the error known, only the query's way from the centroid meets it.
+          // The bias includes centroid . error, so only the query's offset from the centroid multiplies the error.
           factors[row] = {step, offset + compute::dot(centroid, residual) - step * compute::dot(centroid, restored)};
         }
       }
@@ -219,8 +219,8 @@ Rows::OnGpu Rows::on(compute::Gpu& gpu) const {
 
 std::optional<Row> Rows::find(SequenceNumber sequence) const {
   if (size() == 0) return std::nullopt;
-  // Sequence numbers are distinct, so an item is no further along than its sequence number is from the first. In a
-  // fresh build it is there.
+  // Sequence numbers are distinct, so an item's position is at most its distance from the first sequence number. After
+  // a fresh build, it is exactly that.
   const std::size_t furthest = std::min<SequenceNumber>(sequence - sequences_[by_sequence_[0]], size() - 1);
   if (sequences_[by_sequence_[furthest]] == sequence) return by_sequence_[furthest];
   const auto positions = std::views::iota(std::size_t{0}, furthest);

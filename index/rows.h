@@ -20,8 +20,7 @@
 
 namespace whyvec::index {
 
-// The items of a range of sequence numbers, in cell order: their vectors, exact and quantised, their ids and their
-// metadata.
+// The items in a range of sequence numbers, in cell order: their exact and quantised vectors, ids and metadata.
 class Rows {
  public:
   static IndexFile build(const storage::View& view, const VectorScan& vectors, storage::Range range, const Cells& cells,
@@ -50,7 +49,7 @@ class Rows {
     compute::prefetch(vectors_.unchecked().subspan(row * dimensions_, dimensions_));
   }
 
-  // Only rows of blocks that check_quantised() has seen may be scored.
+  // Call check_quantised() on a block before scoring its rows.
   compute::Sq4Rows quantised() const { return {sq4_.unchecked().data(), factors_.unchecked().data()}; }
   void check_quantised(const Block& block) const {
     if (checked_[block.number].load(std::memory_order_relaxed)) return;
@@ -85,7 +84,7 @@ class Rows {
 
   const Places& places() const { return places_; }
 
-  // What this range removed from earlier ones.
+  // The items and pairs of earlier segments that this segment's tombstones remove.
   std::span<const storage::SequenceNumber> removed() const {
     return file_.array<storage::SequenceNumber>("removed").all();
   }
@@ -99,7 +98,7 @@ class Rows {
   OnGpu on(compute::Gpu& gpu) const;
   const float* vectors_on(compute::Gpu& gpu) const { return vectors_.on(gpu, resident_); }
 
-  // For whatever else is made of the rows or their columns.
+  // Caches other GPU data that is derived from the rows or their columns.
   const compute::Resident& resident() const { return resident_; }
 
  private:

@@ -19,7 +19,7 @@ Address address_of(const Snapshot& snapshot, const storage::SegmentRecord& recor
   return {snapshot.generation.index(), {snapshot.generation.id, record.file, record.range.first}};
 }
 
-// Other snapshots share a segment's marks, so they are copied before the first change.
+// Copy on write: other snapshots share the segment's bitmaps, so they are copied before the first change.
 void mark_removed(Segment& segment, std::span<const SequenceNumber> removed) {
   std::shared_ptr<Bits> rows;
   std::shared_ptr<Bits> pairs;

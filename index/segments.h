@@ -12,8 +12,8 @@ namespace whyvec::index {
 
 // A new segment is made in three steps, since a write derives codes from its rows, and pairs from its codes.
 
-// Starts a segment with the items from the snapshot's end to `end`, and applies the tombstones there. A first segment
-// brings new cells. File number 0 keeps the segment in memory.
+// Starts a segment with the items from the snapshot's end to `end`, and applies the tombstones in that range. The first
+// segment also builds new cells. File number 0 keeps the segment in memory.
 void add_rows(Snapshot& snapshot, const storage::View& view, storage::SequenceNumber end, std::uint64_t file,
               const compute::Job& job);
 
@@ -40,7 +40,7 @@ void load_segment(Snapshot& snapshot, const storage::SegmentRecord& record);
 // Reads every byte of the snapshot's files. Throws Damage.
 void check_files(const Snapshot& snapshot, const compute::Job& job);
 
-// Throws Damage if a file has been cut short, which reading it would turn into SIGBUS. It takes nanoseconds.
+// Throws Damage if a file has been truncated, since reading it would raise SIGBUS. Takes nanoseconds.
 void check_files_whole(const Snapshot& snapshot);
 
 // Discards the index files that are not the snapshot's.

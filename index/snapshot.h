@@ -61,10 +61,10 @@ struct Snapshot : VectorIndex {
   std::vector<GivenSpace> given_spaces() const;
   void set_given_spaces(std::vector<GivenSpace> list);
 
-  // Takes the other's cells, and what was built with them: the stop rules and the geographic space.
+  // Shares the other snapshot's cells, and what was built with them: the stop rules and the geographic space.
   void share_cells(const Snapshot& other);
 
-  // Takes the other's background and its other spaces, whose changes Manifest::names_version counts.
+  // Shares the other snapshot's background and non-geographic spaces, whose changes Manifest::names_version counts.
   void share_concepts(const Snapshot& other);
 
   storage::SequenceNumber end_sequence() const { return segments.empty() ? 0 : segments.back().record.range.end; }

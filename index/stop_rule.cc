@@ -7,7 +7,7 @@
 namespace whyvec::index {
 namespace {
 
-// One more than a depth still counts as it: a search by id finds the item itself too.
+// k may exceed a depth by one, because a search by id also finds the item itself.
 std::size_t depth_of(std::size_t k) {
   const auto& depths = StopRule::kDepths;
   return static_cast<std::size_t>(std::lower_bound(depths.begin() + 1, depths.end(), k - 1) - depths.begin());

@@ -1,8 +1,8 @@
 // Decides when a search has visited enough cells.
 //
-// A Poisson regression predicts, from the state of a search, the log of the share of true hits that it has yet to
-// find. The search stops once that falls to a limit, which calibration sets for each recall target. Queries that lie
-// far from every centroid behave otherwise than those near one, so they have a regression and limits of their own.
+// A Poisson regression predicts, from the state of a search, the log of the share of true hits not yet found. The
+// search stops when that falls to a limit, which calibration sets for each recall target. Queries that lie far from
+// every centroid behave differently, so they have their own regression and limits.
 #pragma once
 
 #include <array>
@@ -24,8 +24,8 @@ struct StopRule {
   static constexpr std::array<std::size_t, 6> kDepths = {1, 10, 30, 100, 300, 1000};
   static constexpr std::array<double, 7> kTargets = {0.5, 0.8, 0.9, 0.95, 0.97, 0.98, 0.99};
 
-  // The rule holds only at its own depths, so a search watches the best rows down to the next one. Fewer than ten
-  // tell too little.
+  // Returns how many best rows a search for k must track: k rounded up to a calibrated depth, since the rule holds only
+  // at those. The minimum is ten, as fewer rows tell too little.
   static std::size_t watched(std::size_t k);
 
   // The rule for one k and one target. The arrays hold the near case, and then the far one.
@@ -50,7 +50,7 @@ struct StopRule {
   struct Model {
     using Limits = std::array<float, 2>;  // 0: not calibrated.
 
-    // Its limits are minus infinity where no search may stop early.
+    // The result's limits are minus infinity if the search must not stop early.
     Test test(std::size_t k, double recall) const;
 
     std::array<Features, 2> weights{};

@@ -29,13 +29,13 @@ constexpr std::array kFiltered = {Workload::kOwnConcept,      Workload::kOtherCo
                                   Workload::kAnyId,           Workload::kWithoutCommon, Workload::kFilteredDisplaced,
                                   Workload::kFilteredForeign, Workload::kFilteredInward};
 constexpr std::array<std::size_t, 6> kQueriesAtDepth = {0,  768, 128,
-                                                        48, 32,  24};  // For each depth. The first shares the second's.
+                                                        48, 32,  24};  // For each depth. The first reuses the second's.
 
 // A point at which a search could have stopped.
 struct Checkpoint {
   StopRule::Features features;
   std::size_t visited = 0;
-  float missed = 0;       // The share of the true hits that lay in later cells.
+  float missed = 0;       // 1 if the best hit did.
   float missed_best = 0;  // 1 if the best one did.
 };
 
@@ -64,7 +64,7 @@ Trace trace_of(const CalibrationQuery& asked, std::size_t k) {
 using Group = std::vector<Trace>;
 using Share = float Checkpoint::*;
 
-// The mean share missed under a test, with headroom for having measured it on a sample.
+// The mean share of hits missed under a test, plus two standard errors.
 double missed_under(const StopRule::Test& test, std::span<const Trace* const> traces, Share share) {
   double sum = 0;
   double squares = 0;
@@ -78,8 +78,8 @@ double missed_under(const StopRule::Test& test, std::span<const Trace* const> tr
   return (sum + 2 * std::sqrt(std::max(0.0, squares - sum * sum / count))) / count;
 }
 
-// The highest limits under which each group reaches the target. A group counts for a case that a third of it falls in.
-// The far limit comes first, and the near one then has to make up for it.
+// Returns the highest limits under which every group reaches the target. A group constrains the near or the far limit
+// only if a third of its queries are of that case. The far limit is set first, and the near one then compensates.
 StopRule::Model::Limits limits_for(double target, StopRule::Test test, std::span<const Group* const> groups,
                                    Share share) {
   constexpr std::size_t kLeastTraces = 12;
@@ -124,14 +124,14 @@ bool fit_weights(StopRule::Model& model, std::size_t which, std::span<const Grou
 
 constexpr std::size_t kDepths = StopRule::kDepths.size();
 
-// What is being calibrated. The geographic index is calibrated on its sample alone.
+// The index to calibrate, and its sample queries. The geographic index is calibrated on the sample alone.
 struct Subject {
   const Snapshot& snapshot;
   const index::VectorIndex& index;
   std::span<const std::vector<float>> sample;
 };
 
-// A group for each workload and depth. With a sample of queries, most workloads come a second time, for those.
+// Returns a group for each workload and depth. With sample queries, most workloads are repeated for those.
 std::vector<Group> trace_workloads(const Subject& subject, std::span<const Workload> workloads,
                                    const compute::Job& job) {
   const auto& [snapshot, index, sample] = subject;
@@ -143,10 +143,10 @@ std::vector<Group> trace_workloads(const Subject& subject, std::span<const Workl
     if (workload == Workload::kOtherArea && snapshot.segments[0].rows->places().count() == 0) continue;
     if (workload == Workload::kOtherValue && snapshot.fields().empty()) continue;
     Group& traces = groups[group];
-    // Out-of-distribution queries take long scans. A smaller sample also leaves more headroom, which suits a guess.
+    // Out-of-distribution queries are slow, so use fewer. That also widens the margin, which suits synthetic queries.
     const std::size_t usual = kQueriesAtDepth[group % kDepths];
     const std::size_t count = is_out_of_distribution(workload) ? std::min(usual, 24 + usual / 4) : usual;
-    traces.resize(std::min(count, group < made_up ? kAll : sample.size()));  // No given query counts twice.
+    traces.resize(std::min(count, group < made_up ? kAll : sample.size()));  // Use each sample query only once.
     job.parallel_for(traces.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
       const std::size_t seed = group * 1000 + i;
       traces[i] = trace_of(group < made_up ? make_calibration_query(snapshot, workload, seed)
@@ -194,7 +194,7 @@ StopRule::Model fit_model(std::span<const Group> groups, float far, const comput
 
 StopRule rule_for(const Subject& subject, const compute::Job& job) {
   if (subject.snapshot.spaces.empty()) return {.exact = 1};
-  // A few thousand rows are scanned in microseconds.
+  // A few thousand rows are scanned in microseconds, so they need no stop rule.
   if (subject.index.rows() <= 2 * query::kFewMatches) return {};
   const std::vector<Group> unfiltered = trace_workloads(subject, kUnfiltered, job);
   const float far = far_from(unfiltered);
@@ -212,7 +212,7 @@ void lower_limits(StopRule::Model& model, float by) {
   for (float& limit : model.limits | std::views::join | std::views::join) limit -= limit == 0 ? 0 : by;
 }
 
-// Calibration takes a long scan for the truth, and trusts the margins of quantisation. Some data defeats both.
+// Checks against exact searches, since calibration trusts long scans and quantisation margins, which some data defeats.
 Recall tighten_until_true(Snapshot& snapshot, const compute::Job& job) {
   const double target = query::Request().recall;
   const RecallCheck check(snapshot, job);
@@ -223,7 +223,7 @@ Recall tighten_until_true(Snapshot& snapshot, const compute::Job& job) {
     if (recall.unfiltered < target) lower_limits(rule.unfiltered, step);
     if (recall.filtered < target) lower_limits(rule.filtered, step);
   }
-  // A scan of every cell must do better than this, or higher targets would be out of reach.
+  // If even a scan of all cells stays below 0.99, higher targets are out of reach, so fall back to exact search.
   const Recall recall = check.measure();
   if (std::min(recall.unfiltered, recall.filtered) >= 0.99) return recall;
   rule.exact = 1;

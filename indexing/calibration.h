@@ -6,9 +6,9 @@
 
 namespace whyvec::indexing {
 
-// Fits the stop rule to searches that go on far past their last hit, and sets its limits so that the hardest of several
-// workloads still reaches each recall target. Then checks it against exact searches, and tightens it until they agree.
-// Saves it, and that of the geographic index, with the first segment, and returns what the check measured last.
+// Fits the stop rule to searches that continue far past their last hit, and sets its limits so that the hardest
+// workload still reaches each recall target. Then tightens it until it reaches the target against exact searches. Saves
+// this rule and the geographic index's with the first segment, and returns the last measured recall.
 Recall calibrate(index::Snapshot& snapshot, const compute::Job& job);
 
 }  // namespace whyvec::indexing

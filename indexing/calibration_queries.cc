@@ -81,8 +81,8 @@ query::Filter filter_for(const Snapshot& snapshot, Workload workload, compute::S
   return all;
 }
 
-// Collections hold runs of related items: patches of a photo, passages of a page, sizes of a product. They are
-// written together, and lie close together.
+// Returns an item's near neighbours and the items written around it. Collections hold runs of related items (patches of
+// a photo, passages of a page, sizes of a product), which a real query would not have in the store.
 std::vector<Row> relatives(const Snapshot& snapshot, Row row) {
   const std::size_t count = std::min<std::size_t>(20, snapshot.rows() / 100);
   Plan plan;

@@ -1,4 +1,4 @@
-// Made-up searches that stand in for users' own.
+// The kinds of synthetic query that calibration uses in place of real ones.
 #pragma once
 
 #include <cstdint>
@@ -37,7 +37,7 @@ enum class Workload : std::uint8_t {
   kFilteredInward,
 };
 
-// Whether the workload moves its item, and so has no use for a given query.
+// Whether the workload moves its item to make the query. Such workloads are not repeated for sample queries.
 bool moves_query(Workload workload);
 
 bool is_out_of_distribution(Workload workload);
@@ -50,7 +50,7 @@ struct CalibrationQuery {
 // The snapshot must have items and a dictionary, and no dead rows.
 CalibrationQuery make_calibration_query(const index::Snapshot& snapshot, Workload workload, std::uint64_t seed);
 
-// The workload's filter, for a query of `index` that is no stored item. Nothing is hidden from it.
+// Applies the workload's filter to a query of `index` that is not a stored item. No rows are hidden.
 CalibrationQuery make_calibration_query(const index::Snapshot& snapshot, const index::VectorIndex& index,
                                         Workload workload, std::uint64_t seed, std::span<const float> query);
 

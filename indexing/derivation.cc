@@ -35,7 +35,7 @@ class Neighbours {
       std::copy_n(&found[i * width_], width_, &rows_[(fresh[i] - segment_.first_row) * width_]);
   }
 
-  // Calls visit(a, b) once for each pair, even if each item is the other's neighbour.
+  // Calls visit(a, b) once for each pair, even for mutual neighbours.
   template <class Visit>
   void for_each(const Visit& visit) const {
     for (std::size_t i = 0; i < rows_.size(); ++i) {

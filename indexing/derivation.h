@@ -1,4 +1,4 @@
-// The records that follow from new items: their codes and their pairs. Builds and writes share this.
+// Derives the records of new items: their codes and their pairs. Builds and writes share this.
 #pragma once
 
 #include <span>
@@ -20,7 +20,7 @@ struct GivenPair {
 };
 
 // Writes the given pairs, and pairs the last segment's items from sequence number `first` on with their neighbours.
-// Takes sequence numbers from the snapshot's manifest. A pair is written once, as it first comes.
+// Takes sequence numbers from the snapshot's manifest. If a pair is repeated, only its first occurrence is written.
 void put_pairs(index::Snapshot& snapshot, std::span<const GivenPair> given, storage::SequenceNumber first,
                storage::Sink& sink, const compute::Job& job);
 

@@ -11,7 +11,7 @@ namespace {
 using index::Segment;
 using index::Snapshot;
 
-// Each reader indexes what is in memory for itself, at every opening.
+// Limits the changes that are not in files, since every reader must index them each time it opens the store.
 constexpr std::size_t kMostInMemory = 2000;
 
 // Roughly the work of indexing a segment, in items.
@@ -25,7 +25,7 @@ std::size_t weight_from(const Snapshot& snapshot, std::size_t first) {
   return weight;
 }
 
-// Takes in earlier segments, back to `least`, while they are not much heavier than those after them together.
+// Extends a merge backwards, down to `least`, while the previous segment weighs at most twice the merged ones.
 std::size_t widen(const Snapshot& snapshot, std::size_t first, std::size_t least) {
   while (first > least && weight_of(snapshot.segments[first - 1]) <= 2 * weight_from(snapshot, first)) --first;
   return first;

@@ -1,5 +1,4 @@
-// Every write adds a segment in memory. Merges keep their number small: a merge indexes the last few ranges anew, as
-// one.
+// Every write adds a segment in memory. Merges keep their number small by reindexing the last few as one.
 #pragma once
 
 #include <cstddef>
@@ -12,10 +11,10 @@
 
 namespace whyvec::indexing {
 
-// Merges the last segments in memory, if enough of one size have gathered.
+// Merges the last in-memory segments, if there are enough of similar size.
 void merge_in_memory(index::Snapshot& snapshot, const storage::View& view, const compute::Job& job);
 
-// The first of the segments that are due to be merged into files. From 0, the merge makes new cells.
+// Returns the first of the segments that are due to be merged into files. A merge from 0 also builds new cells.
 std::optional<std::size_t> due_merge(const index::Snapshot& snapshot);
 
 // Replaces the segments from `first` on with one in files of this number, or in memory for 0.

@@ -30,10 +30,10 @@ class NeighbourSearch {
     std::iota(open_.begin(), open_.end(), 0U);
   }
 
-  // Copies take up candidates, so each round asks for more of them for the rows that are still short.
+  // Duplicates use up candidates, so each round asks for more for the rows that still lack neighbours.
   std::vector<Row> run() && {
     constexpr std::size_t kMostCandidates = 1000;
-    // A build's rows may not fit on the GPU. FAISS streams them, and the CPU finishes those amid copies.
+    // A build's rows may not fit on the GPU, so FAISS streams them. The CPU finishes the rows with many duplicates.
     const bool builds = snapshot_.segments.size() == 1 && rows_.size() == snapshot_.rows();
     std::size_t k = wanted_ + 3;
     if (job_.gpu() != nullptr && builds) ask_faiss(2 * k);
@@ -46,7 +46,7 @@ class NeighbourSearch {
   }
 
  private:
-  // Returns whether the row has all that it wants.
+  // Returns whether the row now has enough neighbours.
   template <class Candidates>
   bool choose(std::size_t i, const Candidates& candidates) {
     const auto own = std::span(chosen_).subspan(i * wanted_, wanted_);
@@ -64,7 +64,7 @@ class NeighbourSearch {
     settled_[i] = choose(i, found | std::views::transform(&query::Scored::row)) || found.size() < k ? 1 : 0;
   }
 
-  // Ranking many cells is half of a search, and much cheaper for a tile of rows. Under dot, they rank otherwise.
+  // Ranking cells is half of a search's cost, and is much cheaper in batches. Not for dot, which ranks differently.
   std::vector<std::uint32_t> nearest_cells(std::span<const std::uint32_t> piece) const {
     const index::Cells& cells = *snapshot_.cells;
     if (cells.size() < 16 * kNearestCells || snapshot_.manifest.metric == Metric::kDot) return {};
@@ -117,8 +117,8 @@ class NeighbourSearch {
   query::Selection everything_;
   query::Sameness sameness_;
   std::vector<Row> chosen_;
-  std::vector<std::uint8_t> settled_;  // For each of the rows.
-  std::vector<std::uint32_t> open_;    // Positions among the rows.
+  std::vector<std::uint8_t> settled_;  // For each row, whether its search is finished.
+  std::vector<std::uint32_t> open_;    // The positions of the unfinished rows.
 };
 
 }  // namespace

@@ -8,8 +8,8 @@
 
 namespace whyvec::indexing {
 
-// The items that each of `rows`, which rise, is to be paired with, nearest first: [rows, pairs an item], padded with
-// kNoRow. None is the same as it, or as another, by Sameness. An item amid thousands of copies may get fewer.
+// Returns the neighbours to pair each of the sorted `rows` with, nearest first: [rows, pairs per item], padded with
+// kNoRow. Sameness excludes duplicates of the row and of each other, so a row with thousands of them may get fewer.
 std::vector<index::Row> neighbours(const index::Snapshot& snapshot, std::span<const index::Row> rows,
                                    const compute::Job& job);
 

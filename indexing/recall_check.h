@@ -14,13 +14,13 @@ struct Recall {
   double filtered = 1;
 };
 
-// Holds default searches against exact ones, on other queries than calibration's. The snapshot must outlive it.
+// Measures default searches against exact ones, on queries that calibration did not use. The snapshot must outlive it.
 class RecallCheck {
  public:
   // Runs the exact searches.
   RecallCheck(const index::Snapshot& snapshot, const compute::Job& job);
 
-  // Under the snapshot's stop rule as it is now.
+  // Measures recall under the snapshot's current stop rule.
   Recall measure() const;
 
  private:

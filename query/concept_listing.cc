@@ -15,7 +15,7 @@ using compute::ConceptNumber;
 using index::Row;
 using index::Snapshot;
 
-// Under the name that it was `asked` for by, if it has that.
+// If `asked` is one of the concept's names, the summary shows it as the main name.
 ConceptSummary summarise(const Snapshot& snapshot, const ConceptSpace& space, ConceptNumber k, Tally tally,
                          std::string_view asked = {}) {
   std::vector<ConceptName> names = space.concepts().names_of(k);

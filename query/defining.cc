@@ -97,7 +97,7 @@ std::optional<OwnConcept> redefine(const index::Snapshot& snapshot, const OwnCon
   if (examples.empty()) return std::nullopt;
   try {
     return fit(snapshot, own, examples, rows_left(snapshot, own.counter_examples), {});
-  } catch (const Error& error) {  // The examples are all the items that are left.
+  } catch (const Error& error) {  // The examples no longer differ from the remaining items.
     if (error.code() != ErrorCode::kInvalidArgument) throw;
     return std::nullopt;
   }

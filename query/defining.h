@@ -10,7 +10,7 @@ namespace whyvec::query {
 
 OwnConcept define(const index::Snapshot& snapshot, const Definition& definition);
 
-// Makes it anew from those of its examples that the store still has. Nothing if they make no concept.
+// Refits a concept to those of its examples that are still in the store. Returns nothing if they no longer define one.
 std::optional<OwnConcept> redefine(const index::Snapshot& snapshot, const OwnConcept& own);
 
 }  // namespace whyvec::query

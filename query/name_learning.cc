@@ -17,7 +17,7 @@ using compute::ConceptNumber;
 using index::Row;
 using index::Snapshot;
 
-// One item for each row, dead or alive.
+// Collects the terms in each row's metadata. Dead rows get an empty entry, to keep the numbering.
 concepts::Terms terms_of(const Snapshot& snapshot, const NamingOptions& options, const compute::Job& job) {
   std::vector<std::pair<std::string, bool>> fields;
   fields.reserve(options.values.size() + options.words.size());
@@ -44,7 +44,7 @@ concepts::Terms terms_of(const Snapshot& snapshot, const NamingOptions& options,
   return terms;
 }
 
-// Each item bears the words nearest to it.
+// Assigns each item its nearest words of the vocabulary as terms.
 concepts::Terms terms_of(const Snapshot& snapshot, std::span<const Word> words, const concepts::Vocabulary& vocabulary,
                          const compute::Job& job) {
   const std::size_t count = vocabulary.borne();
@@ -79,7 +79,7 @@ std::vector<ConceptName> suggest_names(const Snapshot& snapshot, const NamingOpt
   if (!options.vocabulary.empty()) vocabulary.emplace(options.vocabulary, snapshot.manifest.dimensions);
   const concepts::Terms terms =
       vocabulary ? terms_of(snapshot, options.vocabulary, *vocabulary, job) : terms_of(snapshot, options, job);
-  // The word nearest to a concept's direction is its name only if its strongest items bear that word too.
+  // The word nearest to a concept's direction becomes its name only if its strongest items have that word too.
   const auto word_for = [&](std::size_t k) -> std::string_view {
     if (!vocabulary) return {};
     return options.vocabulary[vocabulary->nearest(space.autoencoder().directions().slice(k, k + 1), 1)[0]].text;

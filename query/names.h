@@ -1,4 +1,4 @@
-// What the names in a query stand for.
+// Resolves the names of concepts and fields in a query.
 #pragma once
 
 #include <cstddef>
@@ -15,15 +15,15 @@ namespace whyvec::query {
 using index::ConceptSpace;
 using index::NamedConcepts;
 
-// Those of a condition on a concept, each with the activation that passes when it is exceeded. A name that
-// compaction has dropped stands for none.
+// Returns the concepts in a filter condition, each with the threshold that an activation must exceed. A name that
+// compaction has dropped gives no concepts.
 NamedConcepts concepts_of(const index::Snapshot& snapshot, const Filter& filter);
 
-// Whether the store cannot tell a field from a typing error: it is one shard of several, or has never had an item.
+// Whether unknown fields must be accepted, because the store is one shard of several or has never had an item.
 bool takes_any_field(const index::Snapshot& snapshot);
 
-// The field as the store spells it, whatever the letter case. "id" gives the empty name of the ids, unless there is a
-// field of that very spelling. Throws `code` with a suggestion, unless the store has had the field.
+// Returns the store's spelling of a field, ignoring case. "id" gives the empty name, which denotes the ids, unless a
+// field has exactly that spelling. Throws `code` with a suggestion if the store has never had the field.
 std::string find_field(const index::Snapshot& snapshot, std::string_view name, ErrorCode code);
 std::string find_field(std::vector<std::string> fields, std::string_view name, ErrorCode code);
 
@@ -35,7 +35,7 @@ struct Tally {
   double mean() const { return items > 0 ? sum / static_cast<double>(items) : 0; }
 };
 
-// For each concept of a space. It reads the codes of removed rows, and no others.
+// Returns a tally for each concept of a space. Uses stored totals, so it reads only the codes of removed rows.
 std::vector<Tally> tallies(const index::Snapshot& snapshot, const ConceptSpace& space);
 
 // Over the items that have the concept, or 0 if none has. Percentiles are interpolated linearly.

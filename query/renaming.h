@@ -1,4 +1,4 @@
-// Changes of names, as Space::with_names() takes them: with all the names of each concept that changes.
+// These build arguments for Space::with_names(), which needs all the names of each concept that changes.
 #pragma once
 
 #include <optional>
@@ -11,10 +11,10 @@
 
 namespace whyvec::query {
 
-// Each of `names` takes the place of its concept's first name. An empty one takes all the concept's names away.
+// Each of `names` replaces its concept's first name. An empty name removes all of the concept's names.
 std::vector<ConceptName> replacing_first(const concepts::Space& space, std::span<const ConceptName> names);
 
-// Each of `names` comes after its concept's others.
+// Each of `names` is appended to its concept's names.
 std::vector<ConceptName> adding(const concepts::Space& space, std::span<const ConceptName> names);
 
 struct Renaming {
@@ -22,8 +22,8 @@ struct Renaming {
   std::vector<ConceptName> changes;
 };
 
-// Gives `name` to all that these numbers and names stand for, in place of the name that stood for them, or of their
-// first. Without a threshold each keeps that name's.
+// Gives `name` to all concepts that these numbers and names refer to. It replaces the name that matched, or the first
+// name for a number. Without `threshold`, each concept keeps the replaced name's threshold.
 Renaming rename(const index::Snapshot& snapshot, std::span<const std::string> concepts, std::string_view name,
                 std::optional<float> threshold);
 

@@ -16,16 +16,16 @@ inline std::optional<Value> value_in(const Metadata& meta, std::string_view fiel
   return value != nullptr ? std::optional(*value) : std::nullopt;
 }
 
-// Equal for two items if a filter would call their values of the field equal. Nothing if the item lacks it.
+// Returns a key that is equal for two items if a filter finds their values equal. Nothing if the item lacks the field.
 inline std::optional<std::string> distinct_key(const Metadata& meta, std::string_view field) {
   const Value* value = compute::find_value(meta, field);
   return value != nullptr ? std::optional(index::equality_key_of(*value)) : std::nullopt;
 }
 
-// Says which items count as one: near-duplicates, and those that share a value of a field.
+// Decides which items count as duplicates: those with nearly equal vectors, and those that share a value of a field.
 class Sameness {
  public:
-  // No field, if `field` is empty.
+  // If `field` is empty, only vectors are compared.
   Sameness(const index::VectorIndex& index, std::string field) : index_(index), field_(std::move(field)) {}
 
   const index::VectorIndex& index() const { return index_; }

@@ -83,7 +83,7 @@ std::uint64_t Decoder::varint() {
   malformed();
 }
 
-// Every element takes a byte at least, so a damaged count allocates nothing.
+// Reads a count. Every element takes at least a byte, so a damaged count is caught before it is allocated.
 std::size_t Decoder::length() {
   const std::uint64_t value = varint();
   if (value > rest_.size()) malformed();
@@ -150,7 +150,7 @@ std::string encode_item(const Item& item) {
     const std::vector<compute::ConceptNumber> numbers(code.concepts.begin(), code.concepts.end());
     out(code.space, code.version, compute::SparseView{numbers, code.activations});
   }
-  if (item.located_by_photo) out(std::string_view());  // No space has an empty title.
+  if (item.located_by_photo) out(std::string_view());  // An empty title marks this flag.
   return out.bytes();
 }
 

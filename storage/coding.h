@@ -30,13 +30,13 @@ class Encoder {
     (put(fields), ...);
   }
 
-  // The number of elements, which the caller goes on to list.
+  // Writes the number of elements. The caller then writes the elements.
   template <class T>
   void count(const std::vector<T>& elements) {
     varint(elements.size());
   }
 
-  // Whether the fields that a later format added to the end of a record are there.
+  // Whether the record continues with fields that a later format added. Always true when writing.
   static bool has_more() { return true; }
 
   void varint(std::uint64_t value);
@@ -88,14 +88,14 @@ class Decoder {
   std::string_view rest_;
 };
 
-// All of an item but its vector. The index keeps these bytes as they are.
+// Encodes everything in an item except its vector. The index stores these bytes unchanged.
 std::string encode_item(const Item& item);
 Item decode_item(std::string_view record);
 std::string_view decode_id(std::string_view record);
 Metadata decode_metadata(std::string_view record);
 std::vector<GivenCode> decode_codes(std::string_view record);
 
-// A body behind its signature and its checksum. `what` names it in errors.
+// sealed() prefixes a signature and a checksum, and unsealed() verifies them. `what` names the data in errors.
 std::string sealed(std::string_view signature, std::string_view body);
 std::string_view unsealed(std::string_view signature, std::string_view bytes, const std::string& what);
 

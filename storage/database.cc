@@ -45,8 +45,7 @@ class Silence final : public rocksdb::Logger {
   void Logv(const char* /*format*/, va_list /*arguments*/) override {}
 };
 
-// After a failed write, whyvec opens the database anew. RocksDB's own retries would keep it from closing on a full
-// disk.
+// Disables RocksDB's error recovery, which would keep it from closing on a full disk. whyvec reopens it instead.
 class NoRecovery final : public rocksdb::EventListener {
  public:
   void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status /*error*/,
@@ -55,9 +54,8 @@ class NoRecovery final : public rocksdb::EventListener {
   }
 };
 
-// RocksDB's own thread pools and its list of locks belong to the process, so a child of fork() would wait for threads
-// that it lacks and find its parent's locks taken. Here each job has a thread, and the store's lock stands for
-// RocksDB's.
+// RocksDB's thread pools and lock table are process-wide, so a child of fork() would wait for missing threads and find
+// its parent's locks taken. This Env runs each job on its own thread, and relies on the store's lock instead.
 class PrivateEnv final : public rocksdb::EnvWrapper {
  public:
   PrivateEnv() : EnvWrapper(Default()) {}
@@ -94,7 +92,7 @@ rocksdb::Options options_for(Database::Access access, rocksdb::Env& env) {
   options.env = &env;
   options.create_if_missing = access == Database::Access::kCreate;
   options.info_log = std::make_shared<Silence>();
-  // The default stops at a damaged byte without a word.
+  // The default mode silently stops at a damaged byte.
   options.wal_recovery_mode = access == Database::Access::kSalvage
                                   ? rocksdb::WALRecoveryMode::kPointInTimeRecovery
                                   : rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
@@ -222,7 +220,7 @@ class BulkLoad final : public Sink {
   std::size_t files_made_ = 0;
 };
 
-// Changes whenever the writer flushes or compacts.
+// Returns a description of RocksDB's manifest files, which changes whenever the writer flushes or compacts.
 std::string manifest_state(const Path& folder) {
   std::string state;
   for (const std::string& name : list_folder(folder)) {
@@ -233,7 +231,7 @@ std::string manifest_state(const Path& folder) {
   return state;
 }
 
-// A reader takes the manifest first and the logs after. If the writer flushed in between, it would miss a log.
+// RocksDB reads its manifest first and its logs after, and would miss a log if the writer flushed in between. So retry.
 Shared open_beside_writer(const Path& folder) {
   for (int attempt = 0; attempt < 100; ++attempt) {
     const std::string before = manifest_state(folder);

@@ -1,4 +1,4 @@
-// RocksDB, as ordered bytes. records.h gives the bytes their meaning.
+// RocksDB as an ordered map of bytes. records.h defines the keys and values.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +15,7 @@ class DB;
 
 namespace whyvec::storage {
 
-// One state of the database. It keeps the database open. Not for several threads at once.
+// A consistent view of the database, which it keeps open. Not thread-safe.
 class View {
  public:
   using Visit = std::function<void(std::string_view key, std::string_view value)>;
@@ -35,12 +35,12 @@ class Sink : public View {
   virtual void flush() = 0;
 };
 
-// Changes that scan() sees at once, and others after commit().
+// Changes that its own scan() sees at once, and that other views see after commit().
 class Transaction : public Sink {
  public:
   virtual void erase(std::string_view key) = 0;
 
-  // Atomic, and synced when it returns. After a failure the changes may or may not be there: open the database anew.
+  // Atomic, and synced when it returns. After a failure the outcome is unknown, so reopen the database.
   virtual void commit() = 0;
 };
 
@@ -58,11 +58,11 @@ class Database {
   std::unique_ptr<View> view() const;
   std::unique_ptr<Transaction> transaction() const;
 
-  // Writes SST files, which each flush() adds to the database atomically and for good. Between flushes, the keys that
-  // share their first byte must rise.
+  // Returns a sink that writes SST files, which each flush() ingests atomically and durably. Between flushes, keys with
+  // the same first byte must be put in ascending order.
   std::unique_ptr<Sink> bulk_load() const;
 
-  // Rewrites every file without what was erased. No View may be older than the erasure.
+  // Rewrites every file to drop erased records. No View from before the erasure may still exist.
   void purge() const;
 
  private:

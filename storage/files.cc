@@ -30,11 +30,11 @@ int flags_of(File::Mode mode) {
 }
 
 Mapping own(void* address, std::size_t size) {
-  ::madvise(address, size, MADV_HUGEPAGE);  // Only a wish. Searches touch many pages, and TLB misses are dear.
+  ::madvise(address, size, MADV_HUGEPAGE);  // Only a hint. Searches touch many pages, and TLB misses are costly.
   return {static_cast<std::byte*>(address), [size](std::byte* start) { ::munmap(start, size); }};
 }
 
-// A lock belongs to an open file, which fork() shares with the child. So the child closes its share at once.
+// A lock belongs to an open file, which fork() shares with the child. So the child closes these descriptors at once.
 struct LockedFiles {
   std::mutex mutex;
   std::set<int*> descriptors;
@@ -60,7 +60,7 @@ struct stat status_of(const Path& path) {
   return status;
 }
 
-// The permissions of a folder, less those that the folders above it make void.
+// Returns a folder's permissions, minus those that its parent folders make ineffective.
 mode_t effective_mode(const Path& folder) {
   const struct stat own = status_of(folder);
   mode_t mode = own.st_mode | S_IRWXU;
@@ -144,7 +144,7 @@ FileLock::FileLock(const Path& path, File::Mode mode) {
 
 void FileLock::Release::operator()(File* file) const {
   const std::scoped_lock lock(locked_files().mutex);
-  // Closing is not enough while a child that has only just been made still shares the file.
+  // Unlock explicitly, since a child that was just forked may still share the file.
   if (locked_files().descriptors.erase(&file->descriptor_) > 0) ::flock(file->descriptor_, LOCK_UN);
   delete file;
 }
@@ -167,7 +167,7 @@ void make_folder(const Path& path) { make_folder_with(path, ACCESSPERMS); }
 void make_folder_like(const Path& path, const Path& original) {
   mode_t mode = effective_mode(original);
   make_folder_with(path, mode);
-  // Another group's members were others to the original.
+  // If the group differs, its members may have only the access that the original gives to others.
   const struct stat made = status_of(path);
   if (made.st_gid != status_of(original).st_gid) mode &= S_IRWXU | S_IRWXO | (mode & S_IRWXO) << 3U;
   if ((made.st_mode & ACCESSPERMS & ~mode) != 0 && ::chmod(path.c_str(), made.st_mode & (mode | S_ISGID)) != 0)

@@ -70,7 +70,7 @@ class FileLock {
 // Does nothing if the folder exists.
 void make_folder(const Path& path);
 
-// The same, for a folder that will hold a copy of what `original` holds: nobody can enter it who cannot enter that.
+// Like make_folder(), for a copy of `original`: only those who can enter `original` can enter the new folder.
 void make_folder_like(const Path& path, const Path& original);
 
 // The names in a folder, sorted. None if there is no such folder.
@@ -79,10 +79,10 @@ std::vector<std::string> list_folder(const Path& path);
 // Renames, and syncs the folder that `to` is in.
 void move_into_place(const Path& from, const Path& to);
 
-// Readers see the old contents or the new, even after a crash.
+// Replaces a file atomically: readers see the old contents or the new, even after a crash.
 void replace_file(const Path& path, std::string_view contents);
 
-// Removes a file or a whole folder as far as it can. For things that nothing refers to any more.
+// Removes a file or a whole folder, and ignores errors. Use it for files that nothing refers to any more.
 void discard(const Path& path) noexcept;
 
 }  // namespace whyvec::storage

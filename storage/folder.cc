@@ -42,7 +42,7 @@ std::optional<std::string> contents_of(const Path& path) {
   return std::nullopt;
 }
 
-// Whether there is a store to replace.
+// Returns whether there is a store to replace. Throws if the target is taken and may not be replaced.
 bool check_target(const StoreFolder& target, bool overwrite) {
   const std::string name = target.path().string();
   if (target.is_store()) {

@@ -20,13 +20,13 @@ struct Generation {
   Path records() const { return folder / "records"; }
   Path index() const { return folder / "index"; }
 
-  // The number of writes acknowledged, kept beside the log so that a log cut short is noticed. It is not synced, so
-  // after a power cut it may lag or be unreadable; it never leads.
+  // The number of acknowledged writes, stored beside the log to detect a truncated log. It is not synced, so after a
+  // power cut it may be too low or unreadable, but never too high.
   std::optional<std::uint64_t> acknowledged() const;
   void acknowledge(std::uint64_t writes) const;
 
-  // If a rebuild has started and not yet replaced this generation, the sequence number of the first write that it must
-  // carry over. The writer keeps a journal meanwhile. Hold the generation to set it.
+  // While a rebuild is pending, the sequence number of the first write that it must carry over. The writer keeps a
+  // journal during that time. Setting it requires StoreFolder::hold_generation().
   std::optional<std::uint64_t> pending_rebuild() const;
   void set_pending_rebuild(std::optional<std::uint64_t> first_sequence) const;
 
@@ -49,17 +49,16 @@ class StoreFolder {
   // Makes the folders of a generation that is not current yet.
   Generation new_generation() const;
 
-  // Makes a generation of this folder the current one, and discards any others. The store then has this
-  // version's format.
+  // Makes a generation of this folder current, discards all others, and sets the store's format to this version's.
   void set_current(const Generation& generation) const;
 
-  // Discards what interrupted builds left. Returns false if a build is running, which keeps its files.
+  // Discards the files of interrupted builds. Returns false if a build is running, whose files are kept.
   bool discard_leftovers() const;
 
-  // Held for a writer's life. Throws kBusy if another has it.
+  // Takes the write lock, which a writer holds for its lifetime. Throws kBusy if it is taken.
   FileLock claim_writing() const;
 
-  // Held during a commit or a change of generation, which so exclude each other across processes. Waits.
+  // Waits for the lock that is held during a commit or a change of generation, and serialises them across processes.
   FileLock hold_generation() const;
 
  private:
@@ -68,7 +67,7 @@ class StoreFolder {
   Path path_;
 };
 
-// Where a new generation is made for a store, or for a path that will be one. Only one exists at a time.
+// The folder in which a new generation is built, for an existing or a new store. A target has only one at a time.
 class Staging {
  public:
   // Throws kAlreadyExists if something is at the target, unless it is a store and `overwrite` is set. A new store
@@ -80,7 +79,7 @@ class Staging {
   // May hold what an interrupted build left.
   const StoreFolder& folder() const { return folder_; }
 
-  // Makes the folder's current generation the target's. If replaces(), hold the target's generation meanwhile.
+  // Makes the staged generation the target's current one. If replaces(), call it under the target's hold_generation().
   void publish() const;
 
   void abandon() const noexcept;

@@ -27,7 +27,7 @@ std::optional<std::size_t> first_damage(std::string_view log) {
     std::uint32_t sum = 0;
     std::uint16_t length = 0;
     Decoder(log.substr(at))(sum, length);
-    // A power cut can leave a file longer than what reached it.
+    // A power cut can leave zeros at the end of a file.
     if (log.find_first_not_of('\0', at) == std::string_view::npos) break;
     if (kHeader + length > room) return at;
     if (at + kHeader + length > log.size()) break;
@@ -45,7 +45,7 @@ void check_logs(const Path& folder) {
     std::string log;
     try {
       log = File(folder / name, File::Mode::kRead).read_all();
-    } catch (const Error& error) {  // The writer may have finished with it.
+    } catch (const Error& error) {  // The writer may have deleted the file.
       if (error.code() != ErrorCode::kNotFound) throw;
     }
     if (const auto at = first_damage(log)) {

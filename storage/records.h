@@ -38,7 +38,7 @@ struct SegmentRecord {
 
 enum class BuildStage : std::uint8_t { kItems, kDictionary, kCodes, kPairs, kDone };
 
-// The one record that every write replaces.
+// The store's settings and its list of segments. Every write replaces this record.
 struct Manifest {
   Metric metric = Metric::kCosine;
   std::uint64_t dimensions = 0;
@@ -62,9 +62,9 @@ struct Manifest {
   double new_error = 0;  // A moving mean over the items written since.
 
   std::uint64_t next_file = 1;
-  std::vector<SegmentRecord> segments;  // They adjoin. Later sequence numbers are indexed in memory.
+  std::vector<SegmentRecord> segments;  // Contiguous. Later sequence numbers are indexed in memory.
 
-  BuildStage stage = BuildStage::kItems;  // The last that the build finished.
+  BuildStage stage = BuildStage::kItems;  // The last stage that the build finished.
   std::string recipe;                     // Identifies an unfinished build's input and options.
 
   std::uint64_t compactions = 0;
@@ -81,17 +81,17 @@ std::string fingerprint(const Dictionary& dictionary);
 void put_names(Sink& sink, std::uint8_t space, const std::vector<ConceptName>& names);
 std::vector<ConceptName> read_names(const View& view, std::uint8_t space);
 
-// What a store knows beside its items and concepts. It seldom changes.
+// Rarely changing information about a store, other than its items and concepts.
 struct Background {
   ModelRecord model;
   std::vector<std::vector<float>> queries;
   std::vector<std::string> declared_fields;
 
-  // Digests of the fields, kinds of value and names that the store has had, sorted. Filters go on taking them, and
-  // compaction leaves no text of theirs.
+  // Sorted digests of the fields, value types and names that the store has had. Filters still accept those, while
+  // compaction can erase their text.
   std::vector<std::uint32_t> history;
 
-  // Learned names and own concepts that may hold something of a removed item, sorted. Compaction reviews them.
+  // Learned names and own concepts that may derive from a removed item, sorted. Compaction reviews them.
   std::vector<std::string> names_to_review;
   std::vector<std::string> concepts_to_review;
 
@@ -107,7 +107,7 @@ std::vector<OwnConcept> read_own_concepts(const View& view);
 void put_given_spaces(Sink& sink, std::vector<GivenSpace> spaces);
 std::vector<GivenSpace> read_given_spaces(const View& view);
 
-// As to_bytes() makes it. Empty: there is none.
+// The bytes are from to_bytes(), or empty if there is no model.
 void put_geo_model(Sink& sink, std::string_view bytes);
 std::string read_geo_model(const View& view);
 
@@ -145,17 +145,16 @@ void erase_tombstones(Transaction& transaction, Range range);
 // What a write did to an item.
 struct ItemChange {
   std::string id;
-  bool whole = false;  // It was put or removed, and the rest says nothing.
+  bool whole = false;  // The item was put or removed, so the other members are unused.
   bool vector = false;
   bool codes = false;
   std::vector<std::string> fields;  // Set or unset.
 };
 
-// The journal tells a pending rebuild what to carry over. An entry is of the write that took a range of sequence
-// numbers.
+// The journal tells a pending rebuild what to carry over. Each entry describes the write that used `range`.
 void put_journal_entry(Sink& sink, Range range, const std::vector<ItemChange>& changes);
 
-// Nothing unless the journal has every write of the range.
+// Returns nothing if the journal lacks any write in the range.
 std::optional<std::vector<ItemChange>> read_journal(const View& view, Range range);
 void erase_journal(Transaction& transaction);
 bool is_journal_key(std::string_view key);

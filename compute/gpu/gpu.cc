@@ -43,7 +43,7 @@ const void* Resident::find(Gpu& gpu, const void* key, const std::function<std::s
   const std::scoped_lock lock(mutex_);
   if (const auto known = kept_.find(key); known != kept_.end()) return known->second.get();
   std::shared_ptr<const void> made = make();
-  gpu.wait();  // Other threads' work does not wait for this one's.
+  gpu.wait();  // Other threads have their own streams, which do not wait for this one.
   return (kept_[key] = std::move(made)).get();
 }
 

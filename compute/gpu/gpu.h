@@ -1,4 +1,4 @@
-// The device seam: all that whyvec asks of a GPU. compute/cuda.cc answers with CUDA, and the tests with an emulator.
+// The interface to a GPU. compute/cuda/runtime.cc implements it with CUDA, and the tests with an emulator.
 #pragma once
 
 #include <cstddef>
@@ -22,7 +22,7 @@ struct Index;
 
 namespace whyvec::compute {
 
-// Safe to share between threads. Each thread's work runs in the order of its calls, which may return before it ends.
+// Safe to share between threads. Calls may be asynchronous, but each thread's work runs in the order of its calls.
 // Failures throw kDevice.
 class Gpu : public std::enable_shared_from_this<Gpu> {
  public:
@@ -38,11 +38,11 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
   virtual void release(void* memory) noexcept = 0;
   virtual void clear(void* memory, std::size_t bytes) = 0;
 
-  // The host's memory is free for other use when these return.
+  // The host buffer can be reused as soon as these return.
   virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
 
-  // Until this thread's work has ended.
+  // Blocks until this thread's work has finished.
   virtual void wait() = 0;
 
   // engine/kernels.h lists the kernels.
@@ -55,7 +55,7 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
   // out[i * stride + j] = a[i] . b[j], all on the GPU.
   void multiply(MatrixView a, MatrixView b, float* out, std::size_t stride, Precision precision);
 
-  // Orders keys below `limit`, keeping ties in place. Writes them to `sorted`, and their `values` to `sorted_values`.
+  // A stable sort of keys below `limit`. Writes the keys to `sorted`, and their `values` to `sorted_values`.
   struct Sorting {
     const std::uint32_t* keys;
     const std::uint32_t* values;
@@ -66,14 +66,14 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
   };
   void sort(const Sorting& sorting);
 
-  // FAISS's indexes on a GPU are not safe even for reading at once, so they are made, used and freed within `work`.
+  // FAISS's GPU indexes are not thread-safe even for reads, so they must be created, used and freed within `work`.
   virtual void with_faiss(const std::function<void()>& work) = 0;
   virtual std::unique_ptr<faiss::Index> copy_index(const faiss::Index& index, bool half_precision) = 0;
 
-  // How much a call may take for its own work.
+  // The GPU memory that one call may use for temporary arrays.
   std::size_t workspace_bytes();
 
-  // For benchmarks: waits for each kernel, and reports its time. Set it while nothing runs.
+  // For benchmarks: waits for each kernel, and reports its time. Set it only while no work is running.
   using Observer = std::function<void(std::string_view kernel, double seconds)>;
   void observe(Observer observer) { observer_ = std::move(observer); }
 
@@ -114,7 +114,7 @@ class GpuArray {
   T* data() const { return memory_.get(); }
   std::size_t size() const { return size_; }
 
-  // These two start at the array's start.
+  // These two copy to or from the start of the array.
   void upload(std::span<const T> values) const {
     if (!values.empty()) gpu_->upload(data(), values.data(), values.size_bytes());
   }
@@ -134,16 +134,16 @@ class GpuArray {
   std::size_t size_ = 0;
 };
 
-// What an immutable object keeps on the GPU: made at first use, and freed with the object. Safe to share.
+// Caches an immutable object's data on the GPU: created on first use, and freed with the object. Thread-safe.
 class Resident {
  public:
-  // The T that `make` returned when `key` was first asked for.
+  // Returns the T cached under `key`, and calls `make` to create it the first time.
   template <class T, class Make>
   const T& get(Gpu& gpu, const void* key, const Make& make) const {
     return *static_cast<const T*>(find(gpu, key, [&] { return std::shared_ptr<const void>(new T(make())); }));
   }
 
-  // The GPU's copy of an array that the object owns. read() returns the array, and is called once.
+  // Returns the GPU's copy of an array that the object owns. The first call gets the array from read().
   template <class T, class Read>
   const T* copy_of(Gpu& gpu, std::span<const T> values, const Read& read) const {
     if (values.empty()) return nullptr;

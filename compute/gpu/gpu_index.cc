@@ -29,7 +29,7 @@ std::unique_ptr<faiss::Index> empty_index(Gpu& gpu, const GpuIndex::Options& opt
   faiss::IndexFlat flat(static_cast<idx_t>(options.width), metric);
   if (options.centroids.rows == 0) return gpu.copy_index(flat, options.half_precision);
   flat.add(static_cast<idx_t>(options.centroids.rows), options.centroids.data);
-  // Float16 has no ranges to train.
+  // Float16 quantisation needs no training.
   faiss::IndexIVFScalarQuantizer cells(&flat, options.width, options.centroids.rows, faiss::ScalarQuantizer::QT_fp16,
                                        metric, false);
   cells.is_trained = true;
@@ -39,7 +39,7 @@ std::unique_ptr<faiss::Index> empty_index(Gpu& gpu, const GpuIndex::Options& opt
 }  // namespace
 
 std::size_t GpuIndex::bytes_a_row(const Options& options) {
-  // A growing array is there twice while it moves.
+  // A growing array takes twice its size while it is reallocated.
   return 2 * (options.width * (options.half_precision ? 2 : 4) + sizeof(idx_t));
 }
 

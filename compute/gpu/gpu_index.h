@@ -21,20 +21,20 @@ class GpuIndex {
   struct Options {
     std::size_t width = 0;
     bool by_product = false;      // Rank by the inner product, and not by the distance.
-    bool half_precision = false;  // For points and queries of about unit length.
+    bool half_precision = false;  // If given, the index is an IVF, and a search reads the nearest `probes` cells.
     MatrixView centroids;         // If there are any, a search reads only the cells of the nearest `probes`.
     std::size_t probes = 0;
   };
 
   using WritePoint = std::function<void(std::size_t row, std::span<float> point)>;
 
-  // Asks for the points a piece at a time, on the job's threads.
+  // Calls `write_point` for each row, in batches, on the job's threads.
   GpuIndex(const Options& options, std::size_t rows, const WritePoint& write_point, const Job& job);
 
-  // The GPU's memory that each point takes, while the index is made.
+  // The peak GPU memory per point while the index is built.
   static std::size_t bytes_a_row(const Options& options);
 
-  // FAISS keeps a copy of each query, and k candidates, for each cell that it probes.
+  // The batch size that fits in memory. FAISS keeps a copy of each query, and k candidates, for each probed cell.
   static std::size_t queries_at_once(Gpu& gpu, std::size_t width, std::size_t k, std::size_t probes);
 
   struct Near {

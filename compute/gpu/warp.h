@@ -1,4 +1,4 @@
-// What kernels are written in. A kernel is a plain struct with a name, whose call operator one warp runs for each item:
+// Building blocks for kernels. A kernel is a plain struct with a name. One warp runs its call operator for each item:
 //
 //   static constexpr std::string_view kName;
 //   WHYVEC_ON_GPU void operator()(const Warp& warp, std::size_t item) const;
@@ -20,8 +20,8 @@
 
 namespace whyvec::compute {
 
-// Lanes that work on one item. All must make the same calls of sync(), read() and ballot() in the same order. Each of
-// those is a barrier: what any lane wrote before it, all see after it.
+// The lanes that work on one item. All lanes must make the same calls of sync(), read() and ballot() in the same order.
+// Each of those is a barrier: writes before it are visible to all lanes after it.
 class Warp {
  public:
 #ifdef __CUDACC__
@@ -79,7 +79,7 @@ class Warp {
     return sum(part);
   }
 
-  // Gives each lane that wants one the next place in a list of `count`, which grows. All lanes hold the same count.
+  // Reserves a list position for each lane that passes `wanted`, and advances `count`, which all lanes hold alike.
   WHYVEC_ON_GPU std::uint32_t append(bool wanted, std::uint32_t& count) const {
     const std::uint32_t votes = ballot(wanted);
     const std::uint32_t place = count + count_bits(votes & ((1U << lane()) - 1));
@@ -129,8 +129,8 @@ WHYVEC_ON_BOTH std::uint32_t count_below(const T* sorted, std::uint32_t count, s
   return first;
 }
 
-// Yields the positions of the values above a floor: largest first, and ties by position. Each lane watches the best of
-// its own share, so a step reads only the share that the last one came from.
+// Yields the positions of the values above a floor, largest first, with ties by position. Each lane caches the best of
+// its own values, so a step rescans only the lane that held the previous result.
 template <class ValueAt>
 class Descending {
  public:

@@ -132,7 +132,7 @@ void put_binary_code(std::span<const float> x, std::span<const float> origin, fl
                      std::uint8_t* tiles) {
   std::uint8_t* tile = tiles + row / kTileRows * tile_bytes(x.size());
   const std::size_t slot = row % kTileRows;
-  // The first eight rows have the even bytes, so that sums of 16 bits come out in order.
+  // The first eight rows take the even bytes, so that the 16-bit sums come out in row order.
   const auto [with_x, with_origin] =
       HWY_DYNAMIC_DISPATCH(pack_kernel)(x, origin.data(), tile + slot % 8 * 2 + slot / 8);
   auto* factors = reinterpret_cast<float*>(tile + 2 * x.size());

@@ -22,8 +22,8 @@ constexpr hn::RebindToSigned<decltype(kFloats)> kInts;
 constexpr std::size_t kLanes = hn::MaxLanes(kFloats);
 constexpr std::size_t kPanel = ByteMatrix::kPanel;
 
-// Without VNNI, a run's products add up in 16 bits, which halves the work. No run of an input or of an output's weights
-// is longer than kLongestRun steps, so the sum fits, whatever wraps on the way.
+// Without VNNI, the products of each run of kRun dimensions are summed in 16 bits, which halves the work. Inputs and
+// weights are scaled so that no run's norm exceeds kLongestRun steps, so the sum fits even if partial sums wrap.
 constexpr bool kNarrow = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL;
 constexpr std::size_t kRun = 64;
 constexpr float kLongestRun = 177;  // Rounding adds 4 at most, and 181 squared is below 2^15.
@@ -39,7 +39,7 @@ float largest_kernel(std::span<const float> x) {
   return hn::ReduceMax(kFloats, largest);
 }
 
-// The least step at which no value exceeds `levels` and no run kLongestRun, and the largest value is not rounded.
+// The smallest step that keeps values within `levels` and runs within kLongestRun, and is exact for the maximum.
 float step_kernel(std::span<const float> x, float levels) {
   const float step = largest_kernel(x) / levels;
   float longest = kLongestRun * kLongestRun;
@@ -76,7 +76,7 @@ struct Product {
   const std::int32_t* starts = nullptr;  // [rows, runs]
 };
 
-// What a run's sum starts from, to cancel the 128 that makes weights unsigned. A narrow sum has two halves.
+// A run's initial sum, which cancels the 128 that was added to make weights unsigned. A narrow sum has two halves.
 std::int32_t start_of(std::span<const std::int32_t> quads) {
   const auto* bytes = reinterpret_cast<const std::int8_t*>(quads.data());
   int low = 0;
@@ -95,7 +95,7 @@ HWY_INLINE Sums add_products(const std::uint8_t* weights, std::int32_t quad, Sum
   return hn::BitCast(kInts, hn::Add(hn::BitCast(kShorts, sums), hn::SatWidenMulPairwiseAdd(kShorts, w, x)));
 }
 
-// As many sums as the registers hold.
+// Tile sizes are chosen so that all sums stay in registers.
 constexpr std::size_t kTileVectors = kLanes == 16 ? 4 : 2;
 constexpr std::size_t kRowVectors = kLanes == 16 ? 4 : 8;
 constexpr std::size_t kMostRows = 6;

@@ -35,7 +35,7 @@ class ByteMatrix {
   // `out` is [inputs.rows, stride()].
   void multiply(MatrixView inputs, float* out) const;
 
-  // The standard deviation of the rounding error in an output for `input`, at most.
+  // An upper bound on the standard deviation of any output's rounding error for `input`.
   float noise(std::span<const float> input) const;
 
  private:

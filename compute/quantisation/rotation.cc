@@ -17,7 +17,7 @@ Rotation::Rotation(std::size_t dimensions)
 
 void Rotation::apply(std::span<float> x) const {
   hadamard(first_signs_, x);
-  // Deal each run's values out over all the runs, and transform again.
+  // Interleave the runs to mix their values, and transform again.
   thread_local std::vector<float> scratch;
   scratch.assign(x.begin(), x.end());
   const float* value = scratch.data();

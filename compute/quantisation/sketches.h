@@ -1,4 +1,4 @@
-// Sparse unit vectors in few bits, and their products with a dense one.
+// Compact encodings of sparse unit vectors, and their dot products with a dense vector.
 #pragma once
 
 #include <algorithm>
@@ -30,7 +30,7 @@ struct Sketch {
   std::array<ConceptNumber, kSize> numbers{};
   std::array<std::int8_t, kSize> weights{};
 
-  // The magnitude of one of them.
+  // The absolute weight of concept k, which must be in the sketch.
   int strength(ConceptNumber k) const {
     return std::abs(weights[static_cast<std::size_t>(std::ranges::find(numbers, k) - numbers.begin())]);
   }
@@ -38,12 +38,12 @@ struct Sketch {
 
 float sparse_dot(std::span<const float> dense, std::span<const Component> sparse);
 
-// What a sketch leaves out of two unit vectors could add the product of those lengths to their cosine. It seldom adds
-// more than the greater of these shares of that product.
+// The components that a sketch omits can add at most the product of the two tails' lengths to a cosine. They seldom add
+// more than the larger of these two fractions of that product.
 inline constexpr float kTailShare = 0.35F;
 inline constexpr float kTailShareOverCosine = 0.7F;
 
-// Writes the most that each sketched vector's cosine with `unit` is likely to be.
+// Writes a probable upper bound on each sketched vector's cosine with `unit`.
 void estimate_cosines(std::span<const float> unit, std::span<const Sketch> sketches, float* out);
 
 }  // namespace whyvec::compute

@@ -1,7 +1,7 @@
-// Rows at four bits a dimension, and their dot products with an 8-bit query.
+// SQ4 codes: scalar quantisation at four bits per dimension, and dot products with an 8-bit query.
 //
-// A row's width is a multiple of 128. Byte i of each 64 holds dimension i in its low half and i + 64 in its high half.
-// A nibble n stands for (n - 7.5) steps.
+// A row's width is a multiple of 128. In each 64 bytes, byte i holds dimension i in its low half and i + 64 in its high
+// half. A code n stands for (n - 7.5) steps.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +12,7 @@
 
 namespace whyvec::compute {
 
-// For bell-shaped values: the step with the least error, over their root mean square; and that error, in steps.
+// For Gaussian values: the optimal step as a multiple of their RMS, and the resulting error in steps.
 inline constexpr float kSq4Step = 0.3352F;
 inline constexpr float kSq4Noise = 0.33F;
 

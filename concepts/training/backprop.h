@@ -47,8 +47,8 @@ class Backprop {
 
   // The main codes come first and the auxiliary ones after, in these three.
   std::vector<compute::SparseVector> codes_;
-  compute::Matrix errors_;                     // The loss's gradient by the reconstruction.
-  std::vector<std::vector<float>> gradients_;  // The loss's gradient by each activation.
+  compute::Matrix errors_;                     // The gradient with respect to the reconstruction.
+  std::vector<std::vector<float>> gradients_;  // The gradient with respect to each activation.
 
   // The same entries by concept.
   std::vector<std::uint32_t> starts_;

@@ -72,7 +72,7 @@ class CpuSteps final : public TrainingSteps {
         encoder_bias_gradient[k] = backprop_.concept_gradients(k, gradient[0], gradient[1]);
         compute::combine(encoder_bias_gradient[k], t_.encoder[k], 1, share, share);
         t_.encoder.update(k, gradient[0], step);
-        // A direction keeps length 1, so the gradient's part along it would only mislead Adam.
+        // Directions have unit length, so remove the gradient's radial part, which would only mislead Adam.
         compute::combine(-compute::dot(gradient[1], direction), direction, 1, gradient[1], gradient[1]);
         t_.directions.update(k, gradient[1], step);
         normalise(direction);
@@ -90,9 +90,9 @@ class CpuSteps final : public TrainingSteps {
 
   Trainee& t_;
   const compute::Job& job_;
-  ByteMatrix quantised_;  // The encoder, as the forward pass sees it.
+  ByteMatrix quantised_;  // The encoder in 8 bits, for the forward pass.
   Backprop backprop_;
-  std::vector<std::size_t> idle_rows_;  // Since each concept last fired.
+  std::vector<std::size_t> idle_rows_;  // Rows seen since each concept last fired.
   std::vector<ConceptNumber> dead_;
 };
 

@@ -98,7 +98,7 @@ class GpuSteps final : public TrainingSteps {
     gpu_.download(to.values().data(), from.weights, to.values().size_bytes());
   }
 
-  // Row numbers if the GPU holds all the embeddings, and else the rows themselves.
+  // Uploads row numbers if the GPU holds all the embeddings, and otherwise the rows themselves.
   void send(std::span<const std::uint32_t> batch) {
     if (batch_.size() > 0) return batch_.upload(batch);
     job_.parallel_for(batch.size(), 64, [&](std::size_t first, std::size_t end) {

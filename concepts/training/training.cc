@@ -59,8 +59,8 @@ void measure_data(Trainee& trainee, std::span<const std::uint32_t> sample) {
   if (squares > 0) trainee.spread = static_cast<float>(std::sqrt(squares / count));
 }
 
-// A direction starts as given, or between a data row and noise, and the encoder along it: short, since the active
-// concepts overlap.
+// Initialises each direction from `start`, or from a data row plus noise. Its encoder row starts as a short copy of it,
+// since the active concepts overlap.
 void start_concepts(Trainee& trainee, std::span<const std::uint32_t> order, compute::MatrixView start,
                     compute::Random& random) {
   const float noise = std::sqrt(3 / static_cast<float>(trainee.embeddings.columns));

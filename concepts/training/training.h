@@ -11,9 +11,8 @@
 
 namespace whyvec::concepts {
 
-// Trains a TopK sparse autoencoder on some of the embeddings' rows. The result depends on the device, and not on
-// the thread count.
-// Under cosine the dictionary sees embeddings scaled to length 1. The first concepts start from the rows of `start`.
+// Trains a TopK sparse autoencoder on the given rows. The result depends on the device, but not on the thread count.
+// Under cosine, embeddings are scaled to length 1. The first concepts are initialised from the rows of `start`.
 Dictionary train(compute::MatrixView embeddings, std::span<const std::uint32_t> rows, Metric metric,
                  const TrainingOptions& asked, const compute::Job& job, compute::MatrixView start = {});
 

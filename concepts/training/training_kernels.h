@@ -47,12 +47,12 @@ struct TrainingState {
   std::uint32_t* idle_rows;  // For each concept.
 
   float* centred;   // [rows, dimensions]
-  float* products;  // [rows, concepts]
+  float* products;  // [2 rows, dimensions]: the gradient with respect to the reconstruction.
   float* errors;    // [2 rows, dimensions]: the loss's gradient by the reconstruction.
 
-  std::uint32_t* numbers;  // For each entry, as are the next two. `concepts` in an empty slot.
+  std::uint32_t* numbers;  // The gradient with respect to the activation.
   float* activations;
-  float* gradients;  // The loss's gradient by the activation.
+  float* gradients;  // Each concept's offset in those two, and then the end.
 
   std::uint32_t* sorted_numbers;
   std::uint32_t* sorted_entries;
@@ -75,7 +75,7 @@ struct TrainingState {
   }
 };
 
-// An item is a row. Picks its two codes, and finds their errors and gradients.
+// One warp per row. Selects the row's two codes, and computes their errors and gradients.
 struct DecodeKernel : TrainingState {
   static constexpr std::string_view kName = "decode";
 
@@ -121,7 +121,7 @@ struct DecodeKernel : TrainingState {
   }
 };
 
-// An item is kSlice values of `starts`.
+// One warp per kSlice values of `starts`.
 struct StartsKernel : TrainingState {
   static constexpr std::string_view kName = "starts";
 
@@ -133,7 +133,7 @@ struct StartsKernel : TrainingState {
   }
 };
 
-// An item is a slice of one concept, so that a common concept does not hold up the step.
+// One warp per slice of a concept, so that a common concept does not hold up the step.
 struct GradientKernel : TrainingState {
   static constexpr std::string_view kName = "gradient";
 
@@ -159,7 +159,7 @@ struct GradientKernel : TrainingState {
   }
 };
 
-// An item is a slice of one part. The bias's gradient is the rows' errors, less what flows back through the encoder.
+// One warp per slice of a part. The bias's gradient is the rows' errors, minus what flows back through the encoder.
 struct BiasSumKernel : TrainingState {
   static constexpr std::string_view kName = "bias sum";
 
@@ -176,7 +176,7 @@ struct BiasSumKernel : TrainingState {
   }
 };
 
-// An item is a concept.
+// One warp per concept.
 struct UpdateKernel : TrainingState {
   static constexpr std::string_view kName = "update";
 
@@ -197,7 +197,7 @@ struct UpdateKernel : TrainingState {
   }
 };
 
-// An item is a slice.
+// One warp per slice.
 struct BiasUpdateKernel : TrainingState {
   static constexpr std::string_view kName = "bias update";
 

@@ -1,4 +1,4 @@
-// What training does for each batch, on either device. training.cc has the rest.
+// The per-batch work of training, for either device. training.cc has the rest.
 #pragma once
 
 #include <cstddef>
@@ -14,7 +14,7 @@
 
 namespace whyvec::concepts {
 
-// It works on inputs that are centred and scaled to a mean squared length of 1, whatever the data's own units.
+// The model in training. Its inputs are centred and scaled to a mean squared length of 1, whatever the data's units.
 struct Trainee {
   compute::MatrixView embeddings;
   float input_length = 0;
@@ -31,7 +31,7 @@ struct Trainee {
   Parameter encoder_bias{1, concepts};
   Parameter bias{1, embeddings.columns};
 
-  // The row's input, less the bias.
+  // Writes the row's normalised input, minus the bias.
   void load(std::uint32_t row, std::span<float> out) const {
     compute::combine(input_scale(embeddings[row], input_length), embeddings[row], -1, mean, out);
     compute::combine(1 / spread, out, -1, bias[0], out);

@@ -121,8 +121,8 @@ std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>&
                                        const Encoder& encoder);
 std::unique_ptr<ItemSource> read_items(ArrowArrayStream& table, const ReadOptions& options, const Encoder& encoder);
 
-// Like read_items(), for Store::add(). A photo that is already stored keeps its metadata, unless options.meta has some
-// for it. Throws kConflict if its id belongs to another file. Also computes codes for the spaces of <whyvec/methods.h>.
+// Like read_items(), for Store::add(). A stored photo keeps its metadata, unless options.meta has some for it. Throws
+// kConflict if its id belongs to another file. Also computes codes for the spaces of <whyvec/methods.h>.
 std::unique_ptr<ItemSource> read_additions(const Store& store, const std::vector<std::filesystem::path>& inputs,
                                            const ReadOptions& options, const Encoder& encoder);
 

@@ -7,7 +7,7 @@
 namespace whyvec::index {
 namespace {
 
-// Its dictionary only decodes.
+// The space's dictionary is used only for decoding, so its encoder is all zeros.
 concepts::Space space_of(const GivenSpace& given, Metric metric) {
   if (given.directions.empty()) return concepts::Space(given.title, given.size).with_names(given.names, true);
   const auto autoencoder =

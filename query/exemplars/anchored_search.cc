@@ -37,8 +37,8 @@ class AnchoredSearch {
     shortlist_.choose();
   }
 
-  // Agreement changes smoothly with the item. So start near B, near A, and between B and where the reasons point,
-  // and then search around each of the best until that finds no better.
+  // Hill climbing: agreement changes smoothly with the item. Starts near B, near A, and between B and the direction of
+  // the reasons, and then searches around each of the best items until nothing improves.
   void climb(Row other) {
     const auto b = snapshot_.vector(other);
     compare_near(b, 1000);

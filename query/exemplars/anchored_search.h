@@ -7,7 +7,7 @@
 
 namespace whyvec::query {
 
-// Fills the shortlist with the pairs of query[0] and a selected item that agree best with `asked`, the query's own.
+// Fills the shortlist with the pairs (query[0], selected item) that agree best with the query pair's breakdown `asked`.
 void search_anchored(const Selection& selection, index::Pairs::Ends query, const concepts::Breakdown& asked, bool exact,
                      const compute::Job& job, Shortlist& shortlist);
 

@@ -27,7 +27,7 @@ compute::SparseVector strong_part(compute::SparseView code, std::span<const inde
   return part;
 }
 
-// Has at least the `reasons` most important parts. A stored explanation tells which those are.
+// Returns a breakdown with at least the `reasons` most important parts. A stored explanation tells which those are.
 concepts::Breakdown leading_parts(const index::Snapshot& snapshot, const Candidate& pair, std::size_t reasons) {
   if (reasons >= pair.explanation.size()) return break_down(snapshot, pair.ends[0], pair.ends[1]);
   std::vector<int> strongest(std::max<std::size_t>(reasons, 1));

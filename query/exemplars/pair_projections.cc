@@ -15,7 +15,7 @@ using compute::GpuIndex;
 
 constexpr std::size_t kWidth = 128;
 
-// Gives each concept a fixed row of random signs.
+// A random projection: each concept has a fixed row of random signs.
 class Projection {
  public:
   explicit Projection(std::size_t concepts) : signs_(concepts, kWidth) {
@@ -44,7 +44,7 @@ bool ProposedPairs::cover(float threshold) const {
 std::vector<ProposedPairs> propose_pairs(const index::Snapshot& snapshot,
                                          std::span<const compute::SparseVector> explanations, std::size_t k,
                                          const compute::Job& job) {
-  // Most near pairs share an item with the query or with each other, and are passed over.
+  // Ask for many, since most near pairs share an item with the query or with each other, and are skipped.
   const std::size_t candidates = 500 + 30 * k;
   std::vector<ProposedPairs> proposed(explanations.size());
   if (candidates > GpuIndex::kMostK) return proposed;

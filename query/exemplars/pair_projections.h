@@ -11,15 +11,15 @@
 namespace whyvec::query {
 
 struct ProposedPairs {
-  std::vector<std::vector<index::PairNumber>> by_segment;  // They may be dead.
-  float rest = -1;                                         // No other pair's projection agrees by more.
+  std::vector<std::vector<index::PairNumber>> by_segment;  // May include removed pairs.
+  float rest = -1;                                         // An upper bound on other pairs' projected agreement.
 
-  // Whether any other pair is unlikely to agree by `threshold`.
+  // Whether the pairs that were not proposed are all unlikely to reach an agreement of `threshold`.
   bool cover(float threshold) const;
 };
 
-// For each explanation vector, the pairs from which `k` exemplars can be chosen. FAISS finds them on the job's GPU,
-// among random projections of the stored vectors. Empty where k is too large for that.
+// Returns candidate pairs for `k` exemplars of each explanation vector. FAISS finds them on the job's GPU, among random
+// projections of the stored vectors. The lists are empty if k is too large for FAISS.
 std::vector<ProposedPairs> propose_pairs(const index::Snapshot& snapshot,
                                          std::span<const compute::SparseVector> explanations, std::size_t k,
                                          const compute::Job& job);

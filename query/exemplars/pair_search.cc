@@ -23,7 +23,7 @@ constexpr std::size_t kFewPairs = 2000;
 constexpr std::size_t kFewItems = 2000;
 
 constexpr std::size_t kListOverhead = 100;  // The cost of starting on a list, in entries.
-constexpr std::size_t kChunk = 1024;        // Of entries, between two looks at the threshold.
+constexpr std::size_t kChunk = 1024;        // Entries read between two checks of the threshold.
 
 class PairSearch {
  public:
@@ -54,9 +54,9 @@ class PairSearch {
     return proposed.cover(shortlist_.threshold());
   }
 
-  // Reads the lists of the query's concepts, those first that hold most of the query for their length. A pair that has
-  // not turned up has little of the concepts read, so it agrees by about the length of the query's rest at most.
-  // Returns false if the lists hold too few pairs that agree at all.
+  // Reads the posting lists of the query's concepts, starting with those that cover most of the query per entry. An
+  // unseen pair has little weight on the concepts read, so its agreement is at most about the norm of the unread rest.
+  // Returns false if the lists hold too few pairs with any real agreement.
   bool follow_lists() {
     std::vector<std::pair<float, ConceptNumber>> by_worth;
     float rest = 0;
@@ -124,7 +124,7 @@ class PairSearch {
 
   void read_list(const Segment& segment, ConceptNumber k, float rest) {
     const index::Array<Sketch> list = segment.pairs->list(k, query_[k] < 0);
-    // With weight w here, a pair agrees by q w + rest sqrt(1 - w^2) at most. That is greatest at one w.
+    // A pair with weight w in this list has an agreement of at most q w + rest sqrt(1 - w^2), which peaks at `best`.
     const float q = std::abs(query_[k]);
     const float best = q / std::hypot(q, rest);
     const auto weight_at = [&](std::size_t i) { return static_cast<float>(list[i].strength(k)) / Sketch::kUnit; };
@@ -185,8 +185,8 @@ class PairSearch {
   const index::Snapshot& snapshot_;
   Shortlist& shortlist_;
   std::vector<Pairs::Component> components_;
-  std::vector<float> query_;        // The same, dense.
-  std::vector<std::uint8_t> read_;  // Whether a concept's list has been.
+  std::vector<float> query_;        // components_ as a dense vector.
+  std::vector<std::uint8_t> read_;  // For each concept, whether its list has been read.
   std::optional<index::Bits> selected_;
   std::size_t tests_ = 0;
   std::vector<std::uint32_t> positions_;

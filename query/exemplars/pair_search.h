@@ -7,8 +7,8 @@
 
 namespace whyvec::query {
 
-// Fills the shortlist with the stored pairs whose explanation vectors agree best with `explanation`, and whose ends
-// are both selected. It looks past the `proposed` ones unless they cover the shortlist.
+// Fills the shortlist with the stored pairs whose explanation vectors agree best with `explanation`, and whose ends are
+// both selected. Searches beyond the `proposed` pairs only if a better pair may lie outside them.
 void search_pairs(const Selection& selection, compute::SparseView explanation, bool exact,
                   const ProposedPairs& proposed, Shortlist& shortlist);
 

@@ -40,7 +40,7 @@ void Shortlist::choose() {
   };
   std::ranges::make_heap(offered_, worse);
   Taken taken = taken_;
-  std::vector<Entry> kept;  // A later offer may push a chosen pair out, and so let one of these in.
+  std::vector<Entry> kept;  // Includes skipped pairs, which become eligible if a later offer displaces a chosen one.
   chosen_.clear();
   while (!full() && !(offered_.empty() && spare_.empty())) {
     if (offered_.empty()) {

@@ -16,7 +16,7 @@ struct Candidate {
   std::span<const index::Pairs::Component> explanation;  // If the pair is stored.
 };
 
-// What chosen pairs have used up.
+// The items and field values that chosen pairs already use.
 struct Taken {
   std::set<index::Row> rows;
   std::set<std::string> values;  // Of the distinct field, as Sameness gives them.
@@ -40,7 +40,7 @@ class Shortlist {
   const std::vector<Candidate>& chosen() const { return chosen_; }
   bool full() const { return chosen_.size() == k_; }
 
-  // What a candidate must reach to change the choice.
+  // The agreement that a candidate must reach to change the choice.
   float threshold() const { return full() ? chosen_.back().agreement : -2; }
 
  private:

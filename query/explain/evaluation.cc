@@ -84,7 +84,7 @@ Evaluation::Pairs judge(const Snapshot& snapshot, std::span<const Ends> pairs, c
   return all;
 }
 
-// No pair comes twice, so none is both fitted and held out.
+// Draws pairs without repeats, so that no pair is both fitted and held out.
 template <class Draw>
 std::vector<Ends> distinct_pairs(std::size_t count, const Draw& draw) {
   std::set<std::pair<Row, Row>> seen;

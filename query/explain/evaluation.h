@@ -7,7 +7,7 @@
 
 namespace whyvec::query {
 
-// Leaves the variance unset.
+// Leaves Evaluation::variance_explained unset.
 Evaluation evaluate(const index::Snapshot& snapshot, const EvaluationOptions& options, const compute::Job& job);
 
 }  // namespace whyvec::query

@@ -18,10 +18,10 @@ std::vector<Explanation> explain_pairs(const index::Snapshot& snapshot, std::spa
 Explanation explain_in_space(const index::Snapshot& snapshot, std::string_view title, std::string_view a,
                              std::string_view b, std::size_t reasons);
 
-// The filter of `with` or `against`, or nothing. Throws if there are both.
+// Returns the filter in `with` or `against`, or an empty one. Throws if both are set.
 std::string_view other_group(const GroupOptions& options);
 
-// For a group of no item, or of one.
+// Throws kNotFound for a group that has no items, or only one.
 [[noreturn]] void reject_group(std::string_view filter, bool empty);
 
 GroupExplanation explain_group(const index::Snapshot& snapshot, std::string_view group, const GroupOptions& options,

@@ -35,7 +35,7 @@ Filter negation(Filter filter) {
   return filter;
 }
 
-// Recursive descent, straight from the text.
+// A recursive descent parser, without a separate tokeniser.
 class Parser {
  public:
   explicit Parser(std::string_view text) : text_(text) { skip_space(); }

@@ -15,8 +15,8 @@ namespace whyvec::query {
 // NOT is pushed down to the conditions, where SQL's rule is simple: NULL passes neither a comparison nor its negation.
 struct Filter {
   enum class Kind : std::uint8_t {
-    kAll,      // Of the children. With none, everything passes.
-    kAny,      // Of the children.
+    kAll,      // All children pass. With no children, everything passes.
+    kAny,      // Any child passes.
     kConcept,  // Above the name's own threshold.
     kAbove,    // A field or concept is above values[0]; negated, at or below it.
     kAtLeast,  // A field or concept is at or above values[0]; negated, below it.
@@ -31,8 +31,8 @@ struct Filter {
   std::vector<Filter> children;
 
   bool of_concept = false;
-  bool of_id = false;       // Whatever the fields are called.
-  bool percentile = false;  // values[0] is one.
+  bool of_id = false;       // The condition is on the item's id, even if a field has that name.
+  bool percentile = false;  // values[0] is a percentile.
   std::string name;         // Of the field or the concept.
   std::vector<Scalar> values;
   Area area;

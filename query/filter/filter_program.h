@@ -1,4 +1,4 @@
-// A filter as a GPU runs it: one row at a time, through tests that each say which comes next.
+// A filter compiled for the GPU: a branching program that tests one row at a time. Each step names its successors.
 #pragma once
 
 #include <cstdint>
@@ -16,25 +16,25 @@ struct FilterStep {
   static constexpr std::int32_t kFail = -2;
 
   enum class Test : std::uint8_t {
-    kBit,     // The row's bit is set in `bits`, or without those in the step's words.
-    kListed,  // The step's words are sorted rows, and hold this one.
-    kRank,    // Its rank lies in one of the ranges that the step's words are: first << 32 | end.
+    kBit,     // The row's bit is set in `bits`, or in the step's words if `bits` is null.
+    kListed,  // The row is among the step's words, which are sorted rows.
+    kRank,    // The row's rank is in one of the step's ranges. Each word is first << 32 | end.
     kPosting,
   };
 
   Test test = Test::kBit;
   std::int32_t if_true = kPass;
   std::int32_t if_false = kFail;
-  std::uint32_t first_word = 0;  // Among the program's.
+  std::uint32_t first_word = 0;  // An offset into FilterProgram::words.
   std::uint32_t word_count = 0;
 
-  // On the GPU, and resident.
+  // These point to data that is cached on the GPU.
   const std::uint64_t* bits = nullptr;
   const std::uint32_t* ranks = nullptr;
   const index::DirectoryWord* directory = nullptr;  // This and the rest are a concept's Postings.
   const std::uint32_t* starts = nullptr;
   const std::uint16_t* slots = nullptr;
-  const float* activations = nullptr;  // Null where any will do.
+  const float* activations = nullptr;  // Null if any activation passes.
   float threshold = 0;
 
   WHYVEC_ON_GPU bool holds(const std::uint64_t* program_words, const index::Block& block, std::uint32_t slot) const {
@@ -59,12 +59,11 @@ struct FilterStep {
   }
 };
 
-// One selection, on the host.
+// A compiled Selection, in host memory.
 struct FilterProgram {
   std::vector<FilterStep> steps;
 
-  // First a word for each segment, with its first step. Then a bit for each cell that may hold a match. Then the
-  // steps'.
+  // Each segment's first step, then a bitmap of the cells that may hold a match, then the steps' own words.
   std::vector<std::uint64_t> words;
 
   std::int32_t add(const FilterStep& step) {

@@ -14,11 +14,11 @@ namespace {
 using index::Mask;
 using index::Rows;
 
-// Listing a set's members costs time for each, but then tells which blocks hold any. It pays for one row in this many.
+// Listing a set's members takes time, but lets a search skip blocks. It pays if at most one row in this many matches.
 constexpr std::size_t kRare = 256;
 constexpr std::size_t kRareInRegion = 64;
 
-// Never empty, so that "no block" differs from "any block".
+// Returns a bitmap with no block set. It is never empty, since an empty one means "any block".
 std::vector<std::uint64_t> no_blocks(const Rows& rows) { return std::vector<std::uint64_t>(rows.blocks() / 64 + 1); }
 
 }  // namespace
@@ -26,7 +26,7 @@ std::vector<std::uint64_t> no_blocks(const Rows& rows) { return std::vector<std:
 Matcher::Matcher(Node node, std::size_t most, std::vector<std::uint64_t> blocks)
     : node_(std::move(node)), most_(most), blocks_(std::move(blocks)) {}
 
-// Two bounds on one field become one range, which may be rare though neither is.
+// Intersects ranges on the same field, since the result may be selective even if neither bound is.
 void Matcher::join_ranges(std::vector<Matcher>& parts, const Rows& rows) {
   for (auto part = parts.begin(); part != parts.end();) {
     const auto* ranks = std::get_if<Ranks>(&part->node_);
@@ -153,7 +153,7 @@ void Matcher::narrow(const index::Block& block, Mask& mask) const {
     }
     return;
   }
-  Mask rest = mask;  // In no part so far.
+  Mask rest = mask;  // The rows that no part has matched yet.
   for (const Matcher& part : node->parts) {
     Mask held = rest;
     part.narrow(block, held);
@@ -214,7 +214,7 @@ std::int32_t Matcher::compile(compute::Gpu& gpu, const Rows& rows, Exits exits, 
   if (const auto* node = std::get_if<Combination>(&node_)) {
     if (node->op == Combination::Operator::kNot)
       return node->parts[0].compile(gpu, rows, {exits.if_false, exits.if_true}, program);
-    // From the last part back, since each leads on to the next.
+    // Compile in reverse, since each part jumps to the next.
     std::int32_t& onward = node->op == Combination::Operator::kAll ? exits.if_true : exits.if_false;
     for (const Matcher& part : std::views::reverse(node->parts)) onward = part.compile(gpu, rows, exits, program);
     return onward;

@@ -34,23 +34,23 @@ class Matcher {
 
   void prefetch(const index::Block& block) const;
 
-  // Clears the bits of the block's rows that are no members.
+  // Clears the bits of the block's rows that are not in the set.
   void narrow(const index::Block& block, index::Mask& mask) const;
 
-  // As Postings::list(). Only a concept's members are listed.
+  // Like Postings::list(). Returns kUnlisted unless the set is a single concept without a usable bitmap.
   std::size_t list(const index::Block& block, std::size_t most, index::Row* out) const {
     const auto* node = std::get_if<Concept>(&node_);
     if (node == nullptr || node->postings.reads_flat(node->threshold)) return index::kUnlisted;
     return node->postings.list(block, node->threshold, most, out);
   }
 
-  // Where a program goes on, for a member and for any other row.
+  // The steps that the program jumps to for a member, and for any other row.
   struct Exits {
     std::int32_t if_true = FilterStep::kPass;
     std::int32_t if_false = FilterStep::kFail;
   };
 
-  // Adds steps that test for membership, and returns the first. What they read of the index stays on the GPU.
+  // Appends steps that test for membership, and returns the first. The index data that they read stays on the GPU.
   std::int32_t compile(compute::Gpu& gpu, const index::Rows& rows, Exits exits, FilterProgram& program) const;
 
  private:
@@ -74,7 +74,7 @@ class Matcher {
 
   Matcher(Node node, std::size_t most, std::vector<std::uint64_t> blocks);
   static void join_ranges(std::vector<Matcher>& parts, const index::Rows& rows);
-  index::Mask members_in(const index::Block& block) const;  // Of any but a combination.
+  index::Mask members_in(const index::Block& block) const;  // Not for a Combination.
   void add_rows(std::span<const index::Row> members, const index::Rows& rows);
   void fill_step(compute::Gpu& gpu, const index::Rows& rows, FilterStep& step, std::vector<std::uint64_t>& words) const;
 

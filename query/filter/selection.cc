@@ -38,7 +38,7 @@ std::string_view describe(index::Kind kind) {
 
 index::Kind kind_of(std::string_view key) { return static_cast<index::Kind>(key[0]); }
 
-// What `ranges`, which are sorted and apart, leave of `whole`.
+// Returns the complement of `ranges` within `whole`. The ranges must be sorted and disjoint.
 std::vector<RankRange> rest_of(RankRange whole, std::span<const RankRange> ranges) {
   std::vector<RankRange> rest;
   for (const RankRange range : ranges) rest.push_back({std::exchange(whole.first, range.end), range.first});
@@ -132,7 +132,7 @@ class Binder {
     });
   }
 
-  // Any other spelling would compare with times as text, and so wrongly.
+  // Rejects text that is not a time if the field holds times, since comparing it as text would give wrong results.
   void check_dates(const Filter& filter, const std::string& field) const {
     for (const Scalar& value : filter.values) {
       const auto* text = std::get_if<std::string>(&value);

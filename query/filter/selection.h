@@ -35,7 +35,7 @@ class Selection {
   // The cells that may hold a row, in rising order.
   void list_cells(std::vector<std::uint32_t>& cells) const;
 
-  // Writes the filter as a GPU runs it, and returns how many cells may hold a row.
+  // Compiles the filter for the GPU, and returns how many cells may hold a selected row.
   std::uint32_t compile(compute::Gpu& gpu, FilterProgram& program) const;
 
   void prefetch(std::size_t segment, const index::Block& block) const {
@@ -47,7 +47,7 @@ class Selection {
   // Writes the block's selected rows, and returns how many. `out` needs room for a whole block.
   std::size_t list(std::size_t segment, const index::Block& block, index::Row* out) const;
 
-  // The same, if they stand ready in a list of at most `most`. Otherwise it returns kUnlisted.
+  // Like list(), but returns kUnlisted unless the rows already exist as a list of at most `most` entries.
   std::size_t list_ready(std::size_t segment, const index::Block& block, std::size_t most, index::Row* out) const;
 
   bool contains(index::Row row) const;

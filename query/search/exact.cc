@@ -21,7 +21,7 @@ void for_each_match(const Selection& selection, Plan& plan, const Visit& visit) 
   });
 }
 
-// The matrix product rounds otherwise than ExactScore, so it only rules rows out, with room for that.
+// Scores rows in tiles. The matrix product rounds differently from ExactScore, so it only prefilters, with a margin.
 class Tile {
  public:
   Tile(const index::VectorIndex& index, compute::MatrixView queries, std::size_t k)

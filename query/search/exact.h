@@ -12,7 +12,7 @@
 
 namespace whyvec::query {
 
-// Adds its work to `plan`.
+// Adds its counts to `plan`.
 std::vector<Scored> nearest_exactly(const Selection& selection, std::span<const float> query, std::size_t k,
                                     Plan& plan);
 

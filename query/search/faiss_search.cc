@@ -15,7 +15,7 @@ using compute::Matrix;
 using index::Row;
 using index::VectorIndex;
 
-// FAISS sees the cells' points at about unit length, which float16 holds well.
+// Scales the index's points to about unit length for FAISS, so that float16 represents them well.
 class Points {
  public:
   explicit Points(const VectorIndex& index)
@@ -58,7 +58,7 @@ class Points {
   float scale_;
 };
 
-// What to ask of a segment, so that k live rows and a few more come back.
+// How many candidates to request from a segment, so that slightly more than k of them are live.
 std::size_t candidates_for(std::size_t k, const index::Segment& segment) {
   const std::size_t live = std::max<std::size_t>(1, segment.rows->size() - segment.dead);
   return std::min({(k + k / 8 + 12) * (live + 2 * segment.dead) / live, segment.rows->size(), GpuIndex::kMostK});
@@ -66,7 +66,7 @@ std::size_t candidates_for(std::size_t k, const index::Segment& segment) {
 
 using Candidates = std::vector<std::vector<std::vector<GpuIndex::Near>>>;  // By segment and query.
 
-// The candidates show how far float16 is off. The answer holds if no row left out could make up that much.
+// Rescores the candidates, which also measures the float16 error. Returns false if that error could hide a better row.
 bool choose(const Points& points, const PlacedQuery& placed, const Candidates& candidates, std::size_t i, std::size_t k,
             GpuQuery& query) {
   const VectorIndex& index = query.selection->index();

@@ -27,7 +27,7 @@ const float* lengths_on(compute::Gpu& gpu, const index::Rows& rows) {
   return rows.resident().get<GpuArray<float>>(gpu, &kKey, measure).data();
 }
 
-// The distinct filters of some queries, end to end.
+// The compiled programs of a batch's distinct filters, concatenated.
 struct Programs {
   struct Place {
     std::uint64_t first_step = 0;
@@ -85,7 +85,7 @@ class GpuScan {
                .most_rows = request.most_rows};
   }
 
-  // A query among many near ties overflows its room, and is run again with more.
+  // A query with many near ties can overflow its candidate buffer, and is then rerun with a larger one.
   void run(std::vector<GpuQuery*> queries) {
     for (std::size_t room = 4 * kernel_.k + 1024; !queries.empty(); room *= 8) {
       kernel_.room = static_cast<std::uint32_t>(std::min(room, 2 * index_.rows() + 128));

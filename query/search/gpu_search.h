@@ -1,4 +1,4 @@
-// Batches of searches on the job's GPU. Scores are always taken again in float32 on the host, so they are the CPU's.
+// Batched searches on the job's GPU. The host always rescores in float32, so scores are identical to the CPU's.
 #pragma once
 
 #include <cstddef>
@@ -14,7 +14,7 @@ namespace whyvec::query {
 
 struct GpuQuery {
   std::span<const float> vector;
-  const Selection* selection = nullptr;  // All of a batch are of one index.
+  const Selection* selection = nullptr;  // All selections in a batch must be of the same index.
 
   std::vector<Scored> rows;  // The answer, as nearest() gives it.
   Plan plan;
@@ -29,17 +29,17 @@ inline std::vector<GpuQuery*> pointers_to(std::span<GpuQuery> queries) {
   return pointers;
 }
 
-// Answers each query: through FAISS where that serves, and else through scan_on_gpu().
+// Answers each query with FAISS where possible, and otherwise with scan_on_gpu().
 void nearest_on_gpu(std::span<GpuQuery* const> queries, const Request& request, const compute::Job& job);
 
-// Follows the planner, with whyvec's own kernel.
+// Runs the planner's route with ScanKernel.
 void scan_on_gpu(std::span<GpuQuery* const> queries, const Request& request, const compute::Job& job);
 
-// Compares queries that have no filter with every row, in float16. Returns those whose answers it cannot vouch for.
+// Compares unfiltered queries with every row in float16. Returns the queries whose results may be wrong.
 std::vector<GpuQuery*> search_with_faiss(std::span<GpuQuery* const> queries, std::size_t k, const compute::Job& job);
 
-// For each row of an index with one segment, about its `k` nearest, itself included. Streams the rows through FAISS.
-// The result is [rows, k], padded with kNoRow.
+// Returns the approximate `k` nearest rows of every row, itself included, as [rows, k] padded with kNoRow. The index
+// must have one segment. Streams the rows through FAISS.
 std::vector<index::Row> own_neighbours_with_faiss(const index::VectorIndex& index, std::size_t k,
                                                   const compute::Job& job);
 

@@ -22,13 +22,13 @@ void for_each_block(const Selection& selection, std::size_t s, const Visit& visi
   }
 }
 
-// The first `wanted` of a segment's `matches`, by id. Where many match, those lie early among all its ids.
+// Returns the first `wanted` of a segment's `matches`, by id. If many rows match, it walks the ids in order.
 std::vector<Row> first_by_id(const Selection& selection, std::size_t s, std::size_t matches, std::size_t wanted) {
   std::vector<Row> first;
   if (wanted == 0) return first;
   const index::Segment& segment = selection.snapshot().segments[s];
   const index::Column& ids = segment.rows->ids();
-  const std::size_t reach = matches / 16;  // A row costs that much more to test alone.
+  const std::size_t reach = matches / 16;  // Testing rows one by one costs about 16 times as much.
   for (std::uint32_t rank = 0; wanted <= reach && rank < reach; ++rank) {
     const Row row = segment.first_row + ids.rows({rank, rank + 1})[0];
     if (selection.contains(row)) first.push_back(row);

@@ -30,7 +30,7 @@ std::vector<Scored> PlacedQuery::rescore(std::span<Scored> candidates, std::size
   };
   constexpr std::size_t kAhead = 3;
   for (std::size_t i = 0; i < kAhead; ++i) prefetch(i);
-  // Scores and closeness are rounded differently, and a tie must not be lost to that.
+  // Scores and closeness round differently, so allow some slack to keep ties.
   const float rounding = 1e-6F * (std::abs(along_centre_) + squared_length_);
   const ExactScore exact(index_.metric(), query_);
   BestRows best(k, {&index_});

@@ -10,8 +10,7 @@
 
 namespace whyvec::query {
 
-// A query among the cells, where index/cells.h defines its closeness to items. The index and the query must outlive
-// it.
+// A query transformed into the space of the cells (see index/cells.h). The index and the query must outlive it.
 class PlacedQuery {
  public:
   // Writes the query's point, which has the geometry's width.
@@ -20,7 +19,7 @@ class PlacedQuery {
   float squared_length() const { return squared_length_; }  // Of the point.
   float closeness_of(float score) const;
 
-  // The best k, scored in float32. Each of the `candidates` comes with the most that its closeness may be.
+  // Returns the best k, scored in float32. Each candidate's score must be an upper bound on its closeness.
   std::vector<Scored> rescore(std::span<Scored> candidates, std::size_t k, Plan& plan) const;
 
  private:

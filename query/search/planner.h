@@ -18,7 +18,7 @@ struct Request {
   std::size_t k = 10;
   double recall = 0.95;  // 1: exact.
   std::size_t most_rows = kAll;
-  std::span<const std::uint32_t> cells;  // If any are given, they are the nearest, and the CPU ranks no others.
+  std::span<const std::uint32_t> cells;  // If set, the nearest cells. The CPU then ranks only these.
 };
 
 // A search is exact if the request or the stop rule says so.
@@ -36,7 +36,7 @@ struct Route {
 
 Route route_for(const Selection& selection, const Request& request);
 
-// Makes `plan` that of the next search for one query, and keeps the count of the work so far.
+// Replaces `plan` with that of a further search for the same query, and accumulates the row counts.
 void follow_with(Plan& plan, const Plan& next);
 
 // The min(k, matches) selected rows nearest to the query, best first. Adds its work to `plan`.

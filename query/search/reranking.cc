@@ -35,7 +35,7 @@ class Candidates {
                : 0;
   }
 
-  // Over those that have the concept, or else over all their concepts.
+  // The mean over the vectors that have concept k. If none has it, the mean of all their activations.
   float mean_activation(const ConceptSpace& space, ConceptNumber k) {
     std::array<float, 2> sums{};
     std::array<float, 2> counts{};
@@ -90,7 +90,7 @@ Code code_of(const Snapshot& snapshot, std::span<const float> vector) {
   result.activations = code.values;
   for (const auto& space : snapshot.spaces.all()) {
     const concepts::Space& known = space->concepts();
-    std::erase_if(names, [&](const std::string& name) { return known.has_name(name); });  // A later space hides them.
+    std::erase_if(names, [&](const std::string& name) { return known.has_name(name); });  // Later spaces shadow names.
     const SparseVector in_space = &known == &sae ? code : known.autoencoder().encode(vector);
     for (const auto [k, activation] : std::views::zip(in_space.numbers, in_space.values)) {
       for (const ConceptName& one : known.names_of(k)) {

@@ -16,7 +16,7 @@ Code code_of(const index::Snapshot& snapshot, std::span<const float> vector);
 
 std::vector<bool> passing(const index::Snapshot& snapshot, compute::MatrixView vectors, std::string_view filter);
 
-// Where mean_of() gives NaN, the vectors' own mean stands in.
+// If mean_of() returns NaN, the mean over `vectors` is used instead.
 SearchResult rerank(const index::Snapshot& snapshot, std::span<const float> query, compute::MatrixView vectors,
                     std::span<const std::string> ids, const SearchOptions& options, const MeanOf& mean_of);
 

@@ -12,17 +12,17 @@ namespace {
 using index::Row;
 using index::StopRule;
 
-// Rows are scored once this many wait, so that prefetching runs on across cells.
+// Rows are scored in batches of this size, so that prefetching continues across cells.
 constexpr std::size_t kEnoughWaiting = 1024;
 
-// A whole block's binary codes cost as much as the SQ4 codes of one row in this many.
+// Prefiltering a whole block costs as much as scoring one in this many of its rows with SQ4.
 constexpr std::size_t kDense = 5;
 
-// Binary codes are allowed a wider margin than SQ4 codes, since their errors come on top.
+// Binary codes get a wider margin than SQ4 codes, since their errors add to those of SQ4.
 constexpr float kBinaryMargin = 1.25F;
 
-// Among so many cells, binary codes choose a pool of the nearest, and SQ4 codes rank that. The pool is to stay well
-// ahead.
+// From this many cells on, binary codes select a pool of the nearest, which SQ4 codes then rank. The pool is kept much
+// larger than the number of cells visited.
 constexpr std::size_t kManyCells = 768;
 constexpr std::size_t pool_for(std::size_t cells) { return 2 * cells + 48; }
 
@@ -117,7 +117,7 @@ void Scan::visit_new_rows_if_due() {
   if (segments.size() < 2 || options_.most_rows != kAll ||
       !new_rows_lead(surest_.unsorted().data(), surest_.unsorted().size(), segments[1].first_row, index_.rows()))
     return;
-  // Few cells hold any of them, if they are few.
+  // Visit only the unvisited cells that hold new rows, which are few if the new rows are.
   auto& rest = scratch_.order;
   rest.resize(plan_.cells_visited);
   std::vector<bool> visited(scratch_.cells.size());
@@ -204,7 +204,7 @@ std::size_t Scan::list(std::size_t s, std::span<const Run> runs, Row* out) {
   return found;
 }
 
-// Keeps the rows of the first run whose binary codes leave them a chance.
+// Clears the rows of the first run whose binary-code bound cannot reach the best k.
 void Scan::prefilter(const index::Rows& rows, std::span<const Run> runs, index::Mask& mask) {
   const index::Block& block = runs[0].block;
   const CellTerms cell = terms_of(runs[0].cell);

@@ -18,13 +18,13 @@
 
 namespace whyvec::query {
 
-// One approximate search. It scores selected rows on their quantised codes, cell by cell, with a margin of error for
-// each, and at the end scores in float32 all those whose margin reaches the best k. A thread runs one at a time.
+// One approximate search. It scores the selected rows on their quantised codes, cell by cell, with error margins, and
+// then rescores in float32 all rows that may be among the best k. A thread can run only one Scan at a time.
 class Scan {
  public:
   struct Options {
     std::size_t k = 10;
-    float margin = 0;                      // In standard deviations of the quantisation error.
+    float margin = 0;                      // A limit on rows scanned. Setting it gives up the recall target.
     std::size_t most_rows = kAll;          // To scan. Less than all gives up the recall target.
     std::span<const std::uint32_t> cells;  // As in Request.
   };
@@ -34,17 +34,17 @@ class Scan {
   // Visits the next few cells, nearest first. Returns false once none is left.
   bool visit_nearest();
 
-  // Call it when the stop rule has stopped the search. See new_rows_lead().
+  // Scans the rows written since calibration, if new_rows_lead(). Call it after the stop rule has stopped the search.
   void visit_new_rows_if_due();
 
-  // Or else visits them all, in no order.
+  // Visits all cells in no order, as an alternative to visit_nearest().
   void visit_all();
 
-  // Whether k rows have been seen. Until then there are no features.
+  // Whether k rows have been seen. features() requires this.
   bool has_k() const { return surest_.full(); }
   index::StopRule::Features features() const;
 
-  // The most cells that were visited before any of the best rows so far.
+  // The number of cells that had been visited when the latest of the current best rows was found.
   std::size_t latest_find() const;
 
   std::vector<Scored> finish();
@@ -56,7 +56,7 @@ class Scan {
     index::Block block;
     std::uint32_t cell = 0;  // A position among the candidate cells.
     std::uint32_t visit = 0;
-    std::uint32_t end = 0;  // Of its selected rows, among those that wait to be scored.
+    std::uint32_t end = 0;  // The end of its selected rows in Scratch::waiting.
   };
   struct Scratch {
     std::vector<float> point;
@@ -70,7 +70,7 @@ class Scan {
     std::vector<Run> runs;
     std::array<float, index::kBlockRows + compute::kTileRows> bounds{};
     std::vector<float> estimates;
-    std::vector<Scored> candidates;  // With the most that each may score.
+    std::vector<Scored> candidates;  // Rows to rescore, with upper bounds on their scores.
   };
 
   static Scratch& cleared_scratch(std::size_t width);
@@ -93,9 +93,9 @@ class Scan {
   Scratch& scratch_;
   PlacedQuery placed_;
   compute::Sq4Query quantised_;
-  std::optional<compute::BinaryQuery> binary_query_;  // Once needed.
+  std::optional<compute::BinaryQuery> binary_query_;  // Built on first use.
   QueryTerms terms_;
-  TopK<Scored, Higher> surest_;  // By the least that each may score.
+  TopK<Scored, Higher> surest_;  // The best rows, by the lower bounds on their scores.
   Plan plan_;
 };
 

@@ -1,5 +1,4 @@
-// Scan, on a GPU. An item is a query, with a filter of its own. It leaves the rows that the host is to score in
-// float32.
+// The GPU version of Scan, with one warp per query and its filter. It outputs candidates, which the host rescores.
 #pragma once
 
 #include <cmath>
@@ -27,7 +26,7 @@ struct ScanKernel {
     const std::uint32_t* cell_blocks;
     const index::Row* block_starts;
     compute::Sq4Rows quantised;
-    const std::uint64_t* dead;  // Or none.
+    const std::uint64_t* dead;  // Null if no row is dead.
     const float* lengths;       // Of the vectors, for exact searches.
   };
 
@@ -49,7 +48,7 @@ struct ScanKernel {
     std::uint32_t found;
     std::uint32_t cells_visited;
     std::uint32_t rows_scanned;
-    std::uint32_t overflowed;  // If not 0 there were more candidates than `room`, and the rest means nothing.
+    std::uint32_t overflowed;  // Non-zero if the candidates exceeded `room`. The other fields are then invalid.
   };
 
   Metric metric;
@@ -86,7 +85,7 @@ struct ScanKernel {
   WHYVEC_ON_GPU void operator()(const compute::Warp& warp, std::size_t item) const;
 };
 
-// All lanes hold the same state. The first alone touches the heap.
+// One warp's scan. All lanes hold the same state, and only the first accesses the heap.
 class WarpScan {
  public:
   WHYVEC_ON_GPU WarpScan(const ScanKernel& kernel, const compute::Warp& warp, std::size_t item)
@@ -159,7 +158,7 @@ class WarpScan {
     return (static_cast<float>(sum) - query_.centring) * (factors.step * query_.terms.step) + factors.bias;
   }
 
-  // A figure that rises with the score.
+  // Estimates a value that is monotonic in the score, from the exact matrix product.
   WHYVEC_ON_GPU Estimate estimate_from_product(const ScanKernel::Segment& segment, index::Row row) const {
     const float product = all_.products[item_ * all_.rows + segment.first_row + row];
     const float length = segment.lengths[row];
@@ -215,7 +214,7 @@ class WarpScan {
     return next == FilterStep::kPass;
   }
 
-  // Gathers the matches first, so that all lanes have one to score.
+  // Compacts the matches first, so that every lane has a row to score.
   WHYVEC_ON_GPU std::uint32_t list_matches(const ScanKernel::Segment& segment, std::int32_t first_step,
                                            const index::Block& block) {
     std::uint32_t count = 0;
@@ -296,7 +295,7 @@ class WarpScan {
   Scored* surest_;
   Scored* candidates_;
 
-  float floor_ = kNone;  // The least that the kth row may score.
+  float floor_ = kNone;  // A lower bound on the kth best score.
   std::uint32_t candidate_count_ = 0;
   std::uint32_t visited_ = 0;
   std::uint32_t scanned_ = 0;

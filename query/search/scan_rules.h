@@ -18,7 +18,7 @@ struct Scored {
   std::uint32_t visit = 0;  // How many cells a scan had visited before this row's.
 };
 
-// Puts `value` in the place of a heap's top, which comes last under `before`, and lets it sink.
+// Replaces the top of a heap, which is its last element under `before`, with `value`, and sifts it down.
 #ifdef __CUDACC__
 #pragma nv_exec_check_disable
 #endif
@@ -40,7 +40,7 @@ struct Higher {
 
 struct QueryTerms {
   float squared_length = 0;  // Of its point.
-  float step = 0;            // Of its bytes.
+  float step = 0;            // The step of its 8-bit quantisation.
   float width = 0;
   float margin = 0;  // In standard deviations of the quantisation error.
 };
@@ -58,8 +58,7 @@ WHYVEC_ON_BOTH inline float squared_distance_between(const QueryTerms& query, co
   return squared > 0 ? squared : 0;
 }
 
-// How far the estimate of a row of one cell may be off. Errors come from the row's SQ4 codes and from the query's
-// bytes.
+// The error margin for estimates within one cell. Errors come from the row's SQ4 code and from the 8-bit query.
 class Margin {
  public:
   WHYVEC_ON_BOTH Margin(const QueryTerms& query, const CellTerms& cell) {
@@ -78,12 +77,12 @@ class Margin {
   float fixed_;
 };
 
-// Cells to visit before the stop rule is asked again. Under a filter a cell costs little, so it is asked less often.
+// How many cells to visit before the next check of the stop rule. Filtered cells are cheap, so checks are rarer.
 WHYVEC_ON_BOTH inline std::size_t cells_to_visit(bool filtered, std::size_t visited) {
   return filtered ? 5 + visited / 5 : 1 + visited / 8;
 }
 
-// A scan between two cells.
+// The state of a scan between two cells, from which the stop rule's features are computed.
 struct ScanState {
   QueryTerms query;
   float radius;       // Of the cells.
@@ -94,7 +93,7 @@ struct ScanState {
   std::size_t cells_visited;
   std::size_t most_matches;
   std::size_t rows_scanned;
-  const Scored* surest;  // A heap of the k best rows, by the least that each may score.
+  const Scored* surest;  // A heap of the k best rows, by the lower bounds on their scores.
   std::size_t k;
 };
 
@@ -112,7 +111,7 @@ WHYVEC_ON_BOTH inline index::StopRule::Features features_of(const ScanState& s) 
     visits += s.surest[i].visit + 1;
     late += 2 * std::size_t{s.surest[i].visit} >= s.cells_visited ? 1 : 0;
   }
-  // A hit lies in a later cell only if the way from the query to it crosses that cell's border.
+  // A hit can lie in a later cell only if the line from the query to it crosses that cell's border.
   const float to_kth = std::sqrt(std::fmax(s.query.squared_length - 2 * s.surest[0].score, 0.0F)) + 0.01F * radius;
   const float to_border = std::fmax(s.first.key - s.next.key, 0.0F) / (radius * to_kth);
   // A filter that rules out the query's surroundings leaves fewer matches in the nearest cells than in others.
@@ -132,8 +131,8 @@ WHYVEC_ON_BOTH inline index::StopRule::Features features_of(const ScanState& s) 
           log_of(s.k)};
 }
 
-// Whether far more of the best rows were written after calibration than such rows' share of the store would explain.
-// They may then be of a new topic, which the cells split at random, and all of them must be scanned.
+// Whether rows written after calibration are over-represented among the best rows. They may then belong to a new topic,
+// which the cells split at random, so all of them must be scanned.
 WHYVEC_ON_BOTH inline bool new_rows_lead(const Scored* surest, std::size_t k, std::size_t first_new_row,
                                          std::size_t rows) {
   std::size_t count = 0;
@@ -142,7 +141,7 @@ WHYVEC_ON_BOTH inline bool new_rows_lead(const Scored* surest, std::size_t k, st
   return 2 * count > k || static_cast<float>(count) > 0.5F + expected + 2 * std::sqrt(expected);
 }
 
-// A matrix product rounds otherwise than ExactScore, by this share of the two lengths' product at most.
+// The largest rounding difference between a matrix product and ExactScore, relative to the product of the two lengths.
 WHYVEC_ON_BOTH inline float product_rounding(std::size_t dimensions) {
   return 0x1p-21F * static_cast<float>(dimensions + 8);
 }

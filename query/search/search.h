@@ -28,10 +28,10 @@ class Search {
   // Call it before a batch of this many queries, without filters of their own.
   void prepare_for(std::size_t queries, const compute::Job& job);
 
-  // `self` is the stored item that the query is, which is left out.
+  // In a search by id, `self` is the query's row, which is excluded from the hits.
   SearchResult run(std::span<const float> query, std::optional<index::Row> self = std::nullopt) const;
 
-  // `filters` is empty, or has one for each query, which its hits must pass too. `first` numbers the first query.
+  // `filters` is empty, or has an extra filter for each query. `first` is the first query's number in error messages.
   std::vector<SearchResult> run(compute::MatrixView queries, std::span<const std::string> filters, std::size_t first,
                                 const compute::Job& job) const;
 
@@ -41,7 +41,7 @@ class Search {
   std::size_t first_wanted() const { return options_.distinct.empty() ? options_.k : 3 * options_.k; }
   Selection select(std::string_view filter, std::size_t query) const;
 
-  // Drops `self` and repeats from the `wanted` nearest rows. Returns false if too few are left, and more may be had.
+  // Drops `self` and duplicates from the `wanted` nearest rows. Returns false if the search must ask for more.
   bool deduplicate(std::vector<Scored>& rows, std::size_t wanted, std::optional<index::Row> self) const;
 
   SearchResult run(const Selection& selection, std::span<const float> query, std::optional<index::Row> self) const;
@@ -50,7 +50,7 @@ class Search {
 
   std::vector<Hit> hits_of(std::span<const Scored> rows) const;
 
-  // `same` is a stored item that equals the query, and so has its code.
+  // `same` is a stored item that equals the query, whose code is then reused.
   std::vector<Hit> explained_hits(std::span<const Scored> rows, std::span<const float> query,
                                   std::optional<index::Row> same) const;
 
