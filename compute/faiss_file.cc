@@ -115,7 +115,7 @@ FaissFile::FaissFile(std::string_view bytes, std::string name)
     std::ranges::sort(parts_->entries);
     for (const auto& entry : parts_->entries) ids_.push_back(entry[0]);
   } else {
-    std::ranges::copy(std::views::iota(std::int64_t{0}, index->ntotal), std::back_inserter(ids_));
+    ids_.assign_range(std::views::iota(std::int64_t{0}, index->ntotal));
   }
   call_faiss(name_, [&] {
     // FAISS loads this kind of index without the state that is needed to decode its vectors.

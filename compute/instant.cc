@@ -20,7 +20,7 @@ class Cursor {
 
   // Consumes and returns the next character if it is one of these. Otherwise returns NUL.
   char any_of(std::string_view characters) {
-    if (rest_.empty() || characters.find(rest_[0]) == std::string_view::npos) return '\0';
+    if (rest_.empty() || !characters.contains(rest_[0])) return '\0';
     return take(1)[0];
   }
 

@@ -101,8 +101,8 @@ OwnConcept define(const Evidence& evidence) {
   const bool contrasts = evidence.counter_examples.rows > 0;
   const Vector origin = contrasts ? mean_of(evidence.counter_examples) : centre;
   OwnConcept own;
-  own.direction = examples.rows > 0 ? difference(mean_of(examples), origin)
-                                    : Vector(evidence.direction.begin(), evidence.direction.end());
+  own.direction =
+      examples.rows > 0 ? difference(mean_of(examples), origin) : Vector(std::from_range, evidence.direction);
   const float length = std::sqrt(compute::dot(own.direction, own.direction));
   if (!std::isfinite(length) || length <= 1e-5F * std::sqrt(compute::dot(centre, centre)))
     throw Error(ErrorCode::kInvalidArgument, "the concept has no direction: its examples are like the other items");
@@ -142,8 +142,8 @@ Dictionary dictionary_of(std::span<const OwnConcept> own, bool unit_length) {
   Dictionary result{.dimensions = own[0].direction.size(), .input_length = unit_length ? 1.0F : 0};
   result.bias.resize(result.dimensions);
   for (const OwnConcept& one : own) {
-    result.encoder.insert(result.encoder.end(), one.encoder.begin(), one.encoder.end());
-    result.directions.insert(result.directions.end(), one.direction.begin(), one.direction.end());
+    result.encoder.append_range(one.encoder);
+    result.directions.append_range(one.direction);
     result.encoder_bias.push_back(one.bias);
     result.threshold.push_back(one.threshold);
   }

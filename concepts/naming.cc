@@ -22,7 +22,7 @@ bool is_function_word(const std::string& word) {
       "into its may more most not often one other our out over several she some something such than that the their "
       "them then there these they this those through used usually various very was were what when where which while "
       "who whose will with you your ";
-  return kWords.find(' ' + word + ' ') != std::string_view::npos;
+  return kWords.contains(' ' + word + ' ');
 }
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <format>
+#include <ranges>
 #include <utility>
 
 #include "compute/select.h"
@@ -42,7 +43,7 @@ Space Space::with_names(std::span<const ConceptName> changes, bool numerals) con
   }
   for (const ConceptName& change : changes) {
     const ConceptNumber k = position_of(change.number, ErrorCode::kInvalidArgument);
-    if (change.name.empty() || std::ranges::count(result.names_of(k), change.name, &ConceptName::name) > 0) continue;
+    if (change.name.empty() || std::ranges::contains(result.names_of(k), change.name, &ConceptName::name)) continue;
     const bool valid = numerals ? change.name.size() <= kMaxNameBytes : is_valid_name(change.name);
     if (!valid || !compute::is_utf8(change.name)) {
       throw Error(ErrorCode::kInvalidArgument,
@@ -63,15 +64,13 @@ Space Space::with_names(std::span<const ConceptName> changes, bool numerals) con
 std::vector<ConceptName> Space::names_of(ConceptNumber k) const {
   if (names_[k].name.empty()) return {};
   std::vector names = {names_[k]};
-  if (const auto more = aliases_.find(k); more != aliases_.end())
-    names.insert(names.end(), more->second.begin(), more->second.end());
+  if (const auto more = aliases_.find(k); more != aliases_.end()) names.append_range(more->second);
   return names;
 }
 
 std::vector<ConceptName> Space::names() const {
   std::vector<ConceptName> names;
-  for (std::size_t k = 0; k < size(); ++k)
-    std::ranges::move(names_of(static_cast<ConceptNumber>(k)), std::back_inserter(names));
+  for (std::size_t k = 0; k < size(); ++k) names.append_range(names_of(static_cast<ConceptNumber>(k)));
   return names;
 }
 
@@ -82,10 +81,8 @@ std::vector<Space::Member> Space::find(std::string_view name, ErrorCode code,
   const auto [end, error] = std::from_chars(name.begin(), name.end(), number);
   if (error == std::errc{} && end == name.end()) return {{position_of(number, code), 0}};
 
-  std::vector<std::string> known;
-  known.reserve(by_name_.size() + elsewhere.size());
-  for (const ConceptName& other : elsewhere) known.push_back(other.name);
-  for (const auto& [text, members] : by_name_) known.push_back(text);
+  std::vector known(std::from_range, elsewhere | std::views::transform(&ConceptName::name));
+  known.append_range(std::views::keys(by_name_));
   const std::string_view otherwise = known.empty() && title_ == "sae"
                                          ? "none has a name yet, so use a number or run `whyvec name`"
                                          : "`whyvec concepts` lists the names";

@@ -18,7 +18,7 @@ std::string start_key(Kind kind) { return {static_cast<char>(kind)}; }
 // A key is the nearest double, then an integer's difference from it, so that integers and doubles compare exactly.
 std::string number_key(double nearest, int excess) {
   const auto bits = std::bit_cast<std::uint64_t>(nearest + 0.0);
-  const std::uint64_t ordered = __builtin_bswap64(nearest < 0 ? ~bits : bits | std::uint64_t{1} << 63U);
+  const std::uint64_t ordered = std::byteswap(nearest < 0 ? ~bits : bits | std::uint64_t{1} << 63U);
   const auto rest = static_cast<unsigned>(excess + 0x8000);
   return start_key(Kind::kNumber).append(reinterpret_cast<const char*>(&ordered), sizeof ordered) +
          static_cast<char>(rest >> 8U) + static_cast<char>(rest);

@@ -29,8 +29,7 @@ DMS::flag axis_of(std::string_view field, std::string_view ending = {}) {
     if ((lower >= 'a' && lower <= 'z') || (c >= '0' && c <= '9')) letters[count++] = lower;
   }
   std::string_view name(letters.data(), count);
-  if (name.find('l') == std::string_view::npos) return DMS::NONE;
-  if (!name.ends_with(ending)) return DMS::NONE;
+  if (!name.contains('l') || !name.ends_with(ending)) return DMS::NONE;
   name.remove_suffix(ending.size());
   for (const std::string_view prefix : {"exif", "gps", "geo", "location", "decimal"}) {
     if (name.starts_with(prefix)) name.remove_prefix(prefix.size());

@@ -48,8 +48,7 @@ class Neighbours {
  private:
   bool lists(Row row, Row neighbour) const {
     if (row < segment_.first_row) return false;
-    const auto listed = std::span(rows_).subspan((row - segment_.first_row) * width_, width_);
-    return std::ranges::find(listed, neighbour) != listed.end();
+    return std::ranges::contains(std::span(rows_).subspan((row - segment_.first_row) * width_, width_), neighbour);
   }
 
   const Segment& segment_;

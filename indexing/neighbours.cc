@@ -1,7 +1,6 @@
 #include "indexing/neighbours.h"
 
 #include <algorithm>
-#include <numeric>
 #include <ranges>
 
 #include "query/sameness.h"
@@ -26,9 +25,7 @@ class NeighbourSearch {
         sameness_(snapshot, snapshot.manifest.distinct),
         chosen_(rows.size() * wanted_, index::kNoRow),
         settled_(rows.size()),
-        open_(rows.size()) {
-    std::iota(open_.begin(), open_.end(), 0U);
-  }
+        open_(std::from_range, std::views::iota(0U, static_cast<std::uint32_t>(rows.size()))) {}
 
   // Duplicates use up candidates, so each round asks for more for the rows that still lack neighbours.
   std::vector<Row> run() && {

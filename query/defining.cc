@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include <ranges>
 
 #include "compute/dense.h"
 #include "compute/misuse.h"
@@ -32,9 +33,8 @@ compute::Matrix vectors_of(const index::Snapshot& snapshot, std::span<const Row>
 }
 
 std::vector<std::string> sorted_ids(const index::Snapshot& snapshot, std::span<const Row> rows) {
-  std::vector<std::string> ids;
-  ids.reserve(rows.size());
-  for (const Row row : rows) ids.emplace_back(snapshot.id(row));
+  std::vector ids(std::from_range,
+                  rows | std::views::transform([&](Row row) { return std::string(snapshot.id(row)); }));
   std::ranges::sort(ids);
   return ids;
 }

@@ -51,7 +51,7 @@ std::string find_field(const index::Snapshot& snapshot, std::string_view name, E
 }
 
 std::string find_field(std::vector<std::string> fields, std::string_view name, ErrorCode code) {
-  if (name == "id" && std::ranges::count(fields, name) == 0) return {};
+  if (name == "id" && !std::ranges::contains(fields, name)) return {};
   const auto alike = [&](const std::string& field) { return compute::equal_ignoring_case(field, name); };
   if (const auto field = std::ranges::find_if(fields, alike); field != fields.end()) return *field;
   if (compute::equal_ignoring_case(name, "id")) return {};

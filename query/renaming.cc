@@ -1,7 +1,6 @@
 #include "query/renaming.h"
 
 #include <algorithm>
-#include <iterator>
 #include <map>
 #include <set>
 
@@ -29,7 +28,7 @@ std::vector<ConceptName> replacing_first(const concepts::Space& space, std::span
 std::vector<ConceptName> adding(const concepts::Space& space, std::span<const ConceptName> names) {
   std::vector<ConceptName> changes;
   for (const ConceptName& name : names) {
-    std::ranges::move(names_of_number(space, name.number), std::back_inserter(changes));
+    changes.append_range(names_of_number(space, name.number));
     changes.push_back(name);
   }
   return changes;
@@ -57,7 +56,7 @@ Renaming rename(const index::Snapshot& snapshot, std::span<const std::string> co
     }
   }
   renaming.changes = renaming.given;
-  for (const auto& [k, names] : kept) std::ranges::copy(names, std::back_inserter(renaming.changes));
+  for (const auto& [k, names] : kept) renaming.changes.append_range(names);
   return renaming;
 }
 

@@ -30,7 +30,7 @@ void check(const rocksdb::Status& status) {
   if (status.ok()) return;
   if (status.IsIOError() && !status.IsPathNotFound()) throw Error(ErrorCode::kIo, status.ToString());
   // RocksDB blames direct I/O, which is not in use, when it cannot open its file CURRENT.
-  if (status.IsInvalidArgument() && status.ToString().find("Direct I/O") != std::string::npos) {
+  if (status.IsInvalidArgument() && status.ToString().contains("Direct I/O")) {
     throw Error(ErrorCode::kIo, "cannot open the store's records: check the disk and the permissions");
   }
   throw Error(ErrorCode::kCorruption,

@@ -3,6 +3,7 @@
 #include <crc32c/crc32c.h>
 
 #include <algorithm>
+#include <bit>
 #include <format>
 #include <iterator>
 #include <utility>
@@ -30,7 +31,7 @@ std::string code_prefix(std::uint8_t space) { return {'C', static_cast<char>(spa
 
 // Big-endian, so that keys sort by sequence number.
 std::string key_of(std::string_view prefix, SequenceNumber sequence) {
-  const SequenceNumber reversed = __builtin_bswap64(sequence);
+  const SequenceNumber reversed = std::byteswap(sequence);
   return std::string(prefix).append(reinterpret_cast<const char*>(&reversed), sizeof reversed);
 }
 
@@ -39,7 +40,7 @@ void scan_range(const View& view, std::string_view prefix, Range range, const Vi
   view.scan(key_of(prefix, range.first), key_of(prefix, range.end), [&](std::string_view key, std::string_view value) {
     SequenceNumber reversed = 0;
     Decoder(key.substr(prefix.size()))(reversed);
-    visit(__builtin_bswap64(reversed), value);
+    visit(std::byteswap(reversed), value);
   });
 }
 

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <numeric>
+#include <ranges>
 #include <vector>
 
 #include "compute/gpu/gpu.h"
@@ -42,8 +42,7 @@ class GpuSteps final : public TrainingSteps {
           .direction_gradient = floats(m * d),
           .encoder_bias_gradient = floats(m)};
     s_.bias_parts = floats(s_.parts() * d);
-    std::vector<std::uint32_t> in_order(entries);
-    std::iota(in_order.begin(), in_order.end(), 0U);
+    const std::vector in_order(std::from_range, std::views::iota(0U, s_.entries()));
     entries_ = {gpu_, in_order};
     mean_ = {gpu_, trainee.mean};
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "compute/dense.h"
 #include "compute/gpu/gpu_index.h"
@@ -69,8 +70,7 @@ std::vector<ProposedPairs> propose_pairs(const index::Snapshot& snapshot,
     for (std::size_t i = 0; i < found.size(); ++i) {
       if (found[i].size() < pairs.size())
         proposed[i].rest = std::max(proposed[i].rest, found[i].at(candidates - 1).score);
-      auto& own = proposed[i].by_segment.emplace_back(found[i].size());
-      std::ranges::transform(found[i], own.begin(), &GpuIndex::Near::row);
+      proposed[i].by_segment.emplace_back(std::from_range, found[i] | std::views::transform(&GpuIndex::Near::row));
     }
   }
   return proposed;

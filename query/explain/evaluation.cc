@@ -29,7 +29,7 @@ std::vector<float> without(const Snapshot& snapshot, Row row, std::span<const Pa
   const auto scale = static_cast<float>(autoencoder.output_scale(compute::dot(embedding, embedding)));
   std::vector<float> left(embedding.begin(), embedding.end());
   for (std::size_t i = 0; i < code.size(); ++i) {
-    if (std::ranges::count(parts, code.numbers[i], &Part::number) > 0)
+    if (std::ranges::contains(parts, code.numbers[i], &Part::number))
       compute::combine(1, left, -scale * code.values[i], autoencoder.directions()[code.numbers[i]], left);
   }
   return left;

@@ -35,7 +35,7 @@ std::vector<Point> lay_out(const index::Snapshot& snapshot, std::string_view gro
     rows = some_of(std::move(rows), k / 2);
   }
   const std::size_t others = rows.size();
-  std::ranges::copy(some_of(members.rows(), k - others), std::back_inserter(rows));
+  rows.append_range(some_of(members.rows(), k - others));
   if (rows.empty()) return {};
 
   compute::Matrix vectors = compute::gather(rows.size(), [&](std::size_t i) { return snapshot.vector(rows[i]); });

@@ -118,11 +118,7 @@ class Parser {
     return values;
   }
 
-  std::optional<double> real() {
-    const std::optional<Scalar> value = number();
-    if (!value) return std::nullopt;
-    return compute::as_real(*value);
-  }
+  std::optional<double> real() { return number().and_then(compute::as_real<Scalar>); }
 
   Filter concept_condition(Filter filter) {
     filter.of_concept = true;

@@ -188,7 +188,7 @@ void Matcher::fill_step(compute::Gpu& gpu, const Rows& rows, FilterStep& step,
     inside->region.mark(inside->locations.all(), std::span(words).last(index::words_for(rows.size())));
   } else if (const auto* bits = std::get_if<index::Bits>(&node_)) {
     if (most_ >= bits->words().size()) {
-      words.insert(words.end(), bits->words().begin(), bits->words().end());
+      words.append_range(bits->words());
       return;
     }
     step.test = FilterStep::Test::kListed;

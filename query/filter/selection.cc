@@ -234,7 +234,7 @@ void Selection::prepare_for(std::size_t searches, const compute::Job& job) {
     });
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
     listed[s].rows.reserve(starts.back());
-    for (const auto& piece : pieces) listed[s].rows.insert(listed[s].rows.end(), piece.begin(), piece.end());
+    for (const auto& piece : pieces) listed[s].rows.append_range(piece);
   }
   list_cells(cells_);
   listed_ = std::move(listed);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <ranges>
 
 #include "compute/dense.h"
 #include "compute/gpu/gpu_index.h"
@@ -148,7 +149,7 @@ std::vector<Row> own_neighbours_with_faiss(const VectorIndex& index, std::size_t
         for (std::size_t i = first; i < end; ++i) {
           const auto kept = std::span(best).subspan((done + i) * k, k);
           for (GpuIndex::Near& near : found[i]) near.row += static_cast<Row>(base);
-          found[i].insert(found[i].end(), kept.begin(), kept.end());
+          found[i].append_range(kept);
           std::ranges::partial_sort_copy(found[i], kept, std::greater{}, &GpuIndex::Near::score,
                                          &GpuIndex::Near::score);
         }
@@ -156,9 +157,7 @@ std::vector<Row> own_neighbours_with_faiss(const VectorIndex& index, std::size_t
       job.report("finding neighbours", base / shard * rows + done + count, compute::ceil_div(rows, shard) * rows);
     }
   }
-  std::vector<Row> neighbours(best.size());
-  std::ranges::transform(best, neighbours.begin(), &GpuIndex::Near::row);
-  return neighbours;
+  return {std::from_range, best | std::views::transform(&GpuIndex::Near::row)};
 }
 
 }  // namespace whyvec::query

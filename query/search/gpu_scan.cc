@@ -48,8 +48,8 @@ struct Programs {
     for (std::size_t i = 0; i < each.size(); ++i) {
       distinct[i]->second.first_step = all.steps.size();
       distinct[i]->second.first_word = all.words.size();
-      all.steps.insert(all.steps.end(), each[i].steps.begin(), each[i].steps.end());
-      all.words.insert(all.words.end(), each[i].words.begin(), each[i].words.end());
+      all.steps.append_range(each[i].steps);
+      all.words.append_range(each[i].words);
     }
   }
 
@@ -104,8 +104,7 @@ class GpuScan {
   GpuArray<float> products_of(std::span<GpuQuery* const> queries) const {
     if (!exact_) return {};
     const std::size_t d = kernel_.dimensions;
-    compute::Matrix gathered(queries.size(), d);
-    for (std::size_t i = 0; i < queries.size(); ++i) std::ranges::copy(queries[i]->vector, gathered[i].begin());
+    compute::Matrix gathered = compute::gather(queries.size(), [&](std::size_t i) { return queries[i]->vector; });
     const GpuArray<float> vectors(gpu_, gathered.values());
     const GpuArray<float> products(gpu_, queries.size() * kernel_.rows);
     for (std::size_t s = 0; s < vectors_.size(); ++s) {
@@ -151,8 +150,7 @@ class GpuScan {
       for (std::size_t i = first; i < end; ++i) {
         const ScanKernel::Outcome& outcome = outcomes[i];
         if (outcome.overflowed != 0) continue;
-        const auto own = std::span(found).subspan(outcome.first_found, outcome.found);
-        candidates.assign(own.begin(), own.end());
+        candidates.assign_range(std::span(found).subspan(outcome.first_found, outcome.found));
         Plan plan{asked[i].strategy, queries[i]->selection->most()};
         if (exact_) {
           for (Scored& row : candidates) row.score = std::numeric_limits<float>::infinity();

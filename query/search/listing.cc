@@ -1,7 +1,6 @@
 #include "query/search/listing.h"
 
 #include <algorithm>
-#include <iterator>
 #include <vector>
 
 #include "compute/select.h"
@@ -59,7 +58,7 @@ Listing list(const index::Snapshot& snapshot, const ListOptions& options) {
   std::vector<Row> rows;
   for (std::size_t s = 0; s < counts.size(); ++s) {
     const auto earlier = std::ssize(rows);
-    std::ranges::copy(first_by_id(selection, s, counts[s], std::min(end, counts[s])), std::back_inserter(rows));
+    rows.append_range(first_by_id(selection, s, counts[s], std::min(end, counts[s])));
     std::ranges::inplace_merge(rows, rows.begin() + earlier, {}, [&](Row row) { return snapshot.id(row); });
   }
   for (std::size_t i = first; i < end; ++i)

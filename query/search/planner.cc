@@ -66,7 +66,7 @@ void nearest_on_gpu(std::span<GpuQuery* const> queries, const Request& request, 
   std::vector<GpuQuery*> for_faiss;
   std::vector<GpuQuery*> for_scan;
   for (GpuQuery* query : queries) (flat && !query->selection->filtered() ? for_faiss : for_scan).push_back(query);
-  std::ranges::copy(search_with_faiss(for_faiss, request.k, job), std::back_inserter(for_scan));
+  for_scan.append_range(search_with_faiss(for_faiss, request.k, job));
   scan_on_gpu(for_scan, request, job);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <format>
+#include <ranges>
 #include <set>
 
 #include "concepts/batches.h"
@@ -74,9 +75,8 @@ std::vector<Hit> Search::hits_of(std::span<const Scored> rows) const {
   for (std::size_t i = 0; i < rows.size(); ++i) __builtin_prefetch((records[i] = index_.record(rows[i].row)).data());
   std::vector<Hit> hits;
   hits.reserve(rows.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    hits.push_back({std::string(storage::decode_id(records[i])), rows[i].score, storage::decode_metadata(records[i])});
-  }
+  for (const auto [row, record] : std::views::zip(rows, records))
+    hits.push_back({std::string(storage::decode_id(record)), row.score, storage::decode_metadata(record)});
   return hits;
 }
 

@@ -49,7 +49,7 @@ std::vector<float> Steering::operator()(std::span<const float> query) const {
     compute::SparseVector moves = steering.boosts;
     const compute::SparseVector code = steering.removals.empty() ? compute::SparseVector() : autoencoder.encode(query);
     for (std::size_t i = 0; i < code.size(); ++i) {
-      if (std::ranges::count(steering.removals, code.numbers[i]) > 0) moves.push_back(code.numbers[i], -code.values[i]);
+      if (std::ranges::contains(steering.removals, code.numbers[i])) moves.push_back(code.numbers[i], -code.values[i]);
     }
     compute::scale(moves.values, static_cast<float>(autoencoder.output_scale(compute::dot(query, query))));
     compute::add_rows(autoencoder.directions(), moves.numbers, moves.values.data(), steered);
