@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cassert>
 #include <exception>
 #include <format>
 #include <utility>
@@ -30,6 +31,7 @@ void Job::report(std::string_view stage, std::uint64_t done, std::uint64_t total
 }
 
 void Job::parallel_for(std::size_t count, std::size_t grain, const Body& body, std::string_view stage) const {
+  assert(grain > 0 || count == 0);
   std::atomic<std::size_t> next = 0;
   std::atomic<bool> failed = false;
   std::exception_ptr failure;

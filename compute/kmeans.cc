@@ -4,6 +4,7 @@
 #include <faiss/Index.h>
 
 #include <algorithm>
+#include <cassert>
 #include <limits>
 #include <optional>
 #include <ranges>
@@ -59,6 +60,7 @@ NearestCentroid::NearestCentroid(MatrixView centroids)
 }
 
 void NearestCentroid::assign(MatrixView points, std::span<std::uint32_t> nearest, const Job& job) const {
+  assert(nearest.size() >= points.rows);
   if (job.gpu() == nullptr) {
     job.parallel_for(points.rows, 2 * ByteMatrix::kTile, [&](std::size_t first, std::size_t end) {
       rank(points.slice(first, end), 1, nearest.subspan(first));
@@ -73,6 +75,7 @@ void NearestCentroid::assign(MatrixView points, std::span<std::uint32_t> nearest
 }
 
 void NearestCentroid::rank(MatrixView points, std::size_t count, std::span<std::uint32_t> nearest) const {
+  assert(count <= centroids_.rows() && nearest.size() >= points.rows * count);
   thread_local AlignedVector<float> scores;
   scores.resize(ByteMatrix::kTile * scores_.stride());
   std::vector<std::uint32_t> best;

@@ -2,6 +2,7 @@
 
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
+#include <cassert>
 #include <utility>
 
 #include "compute/dense.h"
@@ -71,6 +72,7 @@ Matrix nearest_rotation(MatrixView rows) {
 }
 
 Matrix inverse(Matrix matrix) {
+  assert(matrix.rows() == matrix.columns());
   const ThreadBudget budget(1);
   Matrix result(matrix.rows(), matrix.rows());
   for (std::size_t i = 0; i < result.rows(); ++i) result[i][i] = 1;
@@ -104,6 +106,7 @@ Matrix principal_components(Matrix rows, std::size_t count) {
 }
 
 std::vector<float> fit_rates(MatrixView features, std::span<const float> rates) {
+  assert(features.rows == rates.size());
   const ThreadBudget budget(1);
   const Eigen::MatrixXd x = mapped(features).cast<double>();
   const Eigen::VectorXd y = Eigen::Map<const Eigen::VectorXf>(rates.data(), x.rows()).cast<double>();

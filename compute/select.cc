@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 #include <cmath>
 
 #include "compute/matrix.h"
@@ -221,6 +222,7 @@ std::size_t list_bits(std::span<const std::uint64_t> bits, std::uint32_t first, 
 void sort(std::span<std::uint64_t> keys) { hwy::VQSort(keys.data(), keys.size(), hwy::SortAscending()); }
 
 void keep_at_least(std::span<const float> scores, float floor, std::uint64_t* bits) {
+  assert(scores.size() % 64 == 0);
   HWY_DYNAMIC_DISPATCH(keep_at_least_kernel)(scores, floor, bits);
 }
 

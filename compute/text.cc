@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cassert>
 #include <format>
 #include <numeric>
 #include <vector>
@@ -29,6 +30,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::optional<char32_t> take_character(std::string_view& text) {
+  assert(!text.empty());
   constexpr std::array<char32_t, 5> kLeast = {0, 0, 0x80, 0x800, 0x10000};
   const auto lead = static_cast<unsigned char>(text[0]);
   const auto length = static_cast<unsigned>(std::countl_one(lead));

@@ -1,6 +1,7 @@
 #include "concepts/autoencoder.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <format>
 #include <string_view>
@@ -123,6 +124,7 @@ void Autoencoder::decide_among(std::size_t first, std::span<const float> estimat
 }
 
 void Autoencoder::encode(compute::MatrixView embeddings, std::span<compute::SparseVector> codes) const {
+  assert(codes.size() >= embeddings.rows);
   const ByteMatrix& encoder = quantised_encoder();
   const std::size_t tile = std::min(ByteMatrix::kTile, embeddings.rows);
   compute::Matrix centred(tile, embeddings.columns);

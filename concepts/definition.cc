@@ -1,6 +1,7 @@
 #include "concepts/definition.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -139,6 +140,7 @@ OwnConcept define(const Evidence& evidence) {
 }
 
 Dictionary dictionary_of(std::span<const OwnConcept> own, bool unit_length) {
+  assert(!own.empty());
   Dictionary result{.dimensions = own[0].direction.size(), .input_length = unit_length ? 1.0F : 0};
   result.bias.resize(result.dimensions);
   for (const OwnConcept& one : own) {

@@ -1,6 +1,7 @@
 #include "concepts/groups.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <map>
 #include <utility>
@@ -167,6 +168,7 @@ GroupBreakdown break_down_pairs(const Autoencoder& autoencoder, Metric metric, G
 
 GroupBreakdown break_down_groups(const Autoencoder& autoencoder, Metric metric, Group first, Group second,
                                  std::size_t sample, const ItemAt& item_at, const compute::Job& job) {
+  assert(std::ranges::is_sorted(first) && std::ranges::is_sorted(second));
   if (metric == Metric::kL2 || std::max(first.size(), second.size()) > sample) {
     if (metric == Metric::kL2) sample = std::min(sample, kSampledPairs);
     const Draw draw = draw_pairs(first.size(), second.size(), sample, sample);

@@ -1,6 +1,7 @@
 #include "concepts/naming.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <format>
 #include <functional>
@@ -116,6 +117,7 @@ std::optional<ConceptName> Terms::name_for(const Members& members, std::string_v
 
 // Coordinate descent: cuts each concept where the items that only it adds stop having the term often enough.
 void Terms::set_thresholds(std::span<ConceptName* const> names, std::span<const Members> members) const {
+  assert(!names.empty() && names.size() == members.size());
   const std::uint32_t term = numbers_.at(names[0]->name);
   const double chance = static_cast<double>(terms_[term].items) / static_cast<double>(starts_.size() - 1);
   std::vector<std::uint32_t> passes(starts_.size());  // For each item, the number of concepts that it passes.

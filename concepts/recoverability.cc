@@ -1,6 +1,7 @@
 #include "concepts/recoverability.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <numeric>
 #include <vector>
@@ -75,6 +76,7 @@ class Ridge {
 }  // namespace
 
 double recoverability(std::span<const SparseVector> explanations, std::span<const float> scores, std::size_t concepts) {
+  assert(explanations.size() == scores.size());
   const Ridge model(explanations, scores, concepts);
   const std::size_t fitted = scores.size() * 4 / 5;
   const float ridge = std::ranges::max({0.003F, 0.01F, 0.03F, 0.1F, 0.3F, 1.0F, 3.0F, 10.0F}, {},

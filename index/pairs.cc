@@ -1,6 +1,7 @@
 #include "index/pairs.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <utility>
 
@@ -75,6 +76,7 @@ void write_by_row(std::span<const Pairs::Ends> ends, IndexWriter& out) {
 }  // namespace
 
 std::vector<Pairs::Component> quantise_explanation(compute::SparseView explanation) {
+  assert(explanation.numbers.size() == explanation.values.size());
   double squares = 0;
   for (const double value : explanation.values) squares += value * value;
   const double factor = squares > 0 ? Pairs::Component::kUnit / std::sqrt(squares) : 0;

@@ -1,6 +1,7 @@
 #include "indexing/merging.h"
 
 #include <algorithm>
+#include <cassert>
 
 #include "index/segments.h"
 #include "indexing/calibration.h"
@@ -51,6 +52,7 @@ std::optional<std::size_t> due_merge(const Snapshot& snapshot) {
 
 void merge_into_files(Snapshot& snapshot, std::size_t first, const storage::View& view, std::uint64_t file,
                       const compute::Job& job) {
+  assert(first <= snapshot.segments.size());
   snapshot.segments.resize(first);
   index::add_segment(snapshot, view, snapshot.manifest.next_sequence, file, job);
   if (first == 0) calibrate(snapshot, job);

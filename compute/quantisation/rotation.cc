@@ -1,6 +1,7 @@
 #include "compute/quantisation/rotation.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 
 #include "compute/dense.h"
@@ -16,6 +17,7 @@ Rotation::Rotation(std::size_t dimensions)
 }
 
 void Rotation::apply(std::span<float> x) const {
+  assert(x.size() == width());
   hadamard(first_signs_, x);
   // Interleave the runs to mix their values, and transform again.
   thread_local std::vector<float> scratch;

@@ -1,6 +1,7 @@
 #include "compute/quantisation/sq4.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <numeric>
 
@@ -130,6 +131,7 @@ HWY_EXPORT(score_kernel);
 HWY_EXPORT(quantise_kernel);
 
 float encode_sq4(std::span<const float> x, std::uint8_t* out) {
+  assert(x.size() % 128 == 0);
   const float step = kSq4Step * std::sqrt(dot(x, x) / static_cast<float>(x.size()));
   HWY_DYNAMIC_DISPATCH(quantise_kernel)(x, step > 0 ? 1 / step : 0, out);
   return step;

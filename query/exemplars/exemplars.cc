@@ -1,6 +1,7 @@
 #include "query/exemplars/exemplars.h"
 
 #include <algorithm>
+#include <cassert>
 #include <ranges>
 #include <utility>
 
@@ -64,6 +65,7 @@ std::vector<Exemplar> describe(const index::Snapshot& snapshot, std::span<const 
 
 void exemplars(const index::Snapshot& snapshot, std::span<const IdPair> pairs, const ExemplarOptions& options,
                const compute::Job& job, std::span<std::vector<Exemplar>> out, const Taken& taken) {
+  assert(out.size() >= pairs.size());
   check_k(options.k);
   std::vector<index::Pairs::Ends> ends(pairs.size());
   std::vector<concepts::Breakdown> asked(pairs.size());

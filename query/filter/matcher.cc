@@ -1,6 +1,7 @@
 #include "query/filter/matcher.h"
 
 #include <algorithm>
+#include <cassert>
 #include <functional>
 #include <numeric>
 #include <ranges>
@@ -80,6 +81,7 @@ Matcher Matcher::not_of(Matcher part, const Rows& rows) {
 }
 
 Matcher Matcher::above(const index::Postings& postings, float threshold, const Rows& rows) {
+  assert(threshold >= 0);
   std::vector<std::uint64_t> blocks = no_blocks(rows);
   if (!postings.reads_flat(threshold)) compute::prefetch(postings.starts);
   std::ranges::transform(postings.directory, blocks.begin(), &index::DirectoryWord::blocks);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <optional>
 #include <ranges>
@@ -126,6 +127,7 @@ std::vector<GpuQuery*> search_with_faiss(std::span<GpuQuery* const> queries, std
 }
 
 std::vector<Row> own_neighbours_with_faiss(const VectorIndex& index, std::size_t k, const compute::Job& job) {
+  assert(index.segments.size() == 1);
   constexpr std::size_t kPiece = 65'536;
   const Points points(index);
   const Matrix centroids = points.centroids();

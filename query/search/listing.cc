@@ -1,6 +1,7 @@
 #include "query/search/listing.h"
 
 #include <algorithm>
+#include <cassert>
 #include <vector>
 
 #include "compute/select.h"
@@ -23,6 +24,7 @@ void for_each_block(const Selection& selection, std::size_t s, const Visit& visi
 
 // Returns the first `wanted` of a segment's `matches`, by id. If many rows match, it walks the ids in order.
 std::vector<Row> first_by_id(const Selection& selection, std::size_t s, std::size_t matches, std::size_t wanted) {
+  assert(wanted <= matches);
   std::vector<Row> first;
   if (wanted == 0) return first;
   const index::Segment& segment = selection.snapshot().segments[s];

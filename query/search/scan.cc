@@ -1,6 +1,7 @@
 #include "query/search/scan.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <numeric>
 
@@ -251,6 +252,7 @@ void Scan::score_waiting(const index::Segment& segment, std::span<const Run> run
 }
 
 StopRule::Features Scan::features() const {
+  assert(has_k() && plan_.cells_visited < scratch_.order.size());
   const std::size_t visited = plan_.cells_visited;
   return features_of({terms_, cells_.radius(), terms_of(scratch_.order[0]), terms_of(scratch_.order[visited]),
                       scratch_.keys[scratch_.order[visited / 2]], plan_.cells, visited, plan_.most_matches,
