@@ -16,7 +16,6 @@ float squared_distance(std::span<const float> a, std::span<const float> b);
 // out = a * x + b * y. `out` may be either input.
 void combine(float a, std::span<const float> x, float b, std::span<const float> y, std::span<float> out);
 
-// x *= factor.
 inline void scale(std::span<float> x, float factor) { combine(factor, x, 0, x, x); }
 
 // x = exp(factor * x + shift)

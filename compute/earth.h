@@ -39,7 +39,6 @@ class Region {
  public:
   explicit Region(const Area& area);
 
-  // The region's bounding box.
   const Bounds& bounds() const { return bounds_; }
 
   // False for NaN.

@@ -10,7 +10,6 @@
 namespace whyvec::compute {
 namespace {
 
-// A cursor for parsing a text from left to right.
 class Cursor {
  public:
   explicit Cursor(std::string_view text) : rest_(text) {}

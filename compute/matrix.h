@@ -61,7 +61,6 @@ class Matrix {
   std::size_t columns_ = 0;
 };
 
-// The matrix whose rows are row_at(0), row_at(1) and so on.
 template <class RowAt>
 Matrix gather(std::size_t rows, const RowAt& row_at) {
   Matrix matrix(rows, rows == 0 ? 0 : row_at(std::size_t{0}).size());
@@ -69,7 +68,6 @@ Matrix gather(std::size_t rows, const RowAt& row_at) {
   return matrix;
 }
 
-// Prefetches every cache line of `values`.
 template <class T>
 void prefetch(std::span<const T> values) {
   const auto* bytes = reinterpret_cast<const char*>(values.data());

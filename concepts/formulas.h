@@ -84,7 +84,6 @@ WHYVEC_ON_BOTH inline double half_contribution(Metric metric, const PairTerms& t
   return t.distance > 0 ? -c.u * c.p / std::sqrt(t.distance) : 0;
 }
 
-// The vectors from which the terms were computed.
 struct PairVectors {
   const float* a;
   const float* b;

@@ -16,7 +16,6 @@ namespace {
 
 using Group = std::span<const std::uint32_t>;
 
-// Sums over pairs, for every concept.
 struct Totals {
   struct Sums {
     double importance = 0;

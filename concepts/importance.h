@@ -50,7 +50,6 @@ Breakdown break_down(const Autoencoder& autoencoder, Metric metric, Encoded a, E
 // By removing each concept and scoring again, in float64. Gives importances only.
 Breakdown break_down(const Autoencoder& autoencoder, const Similarity& similarity, Encoded a, Encoded b);
 
-// The importances alone: a pair's explanation vector.
 compute::SparseVector explanation_vector(const Breakdown& breakdown);
 
 // The cosine between two pairs' importances, or 0 if either has none.

@@ -89,7 +89,6 @@ class Rows {
     return file_.array<storage::SequenceNumber>("removed").all();
   }
 
-  // What a scan on a GPU reads.
   struct OnGpu {
     const std::uint32_t* cell_blocks;
     const Row* block_starts;

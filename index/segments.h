@@ -43,7 +43,6 @@ void check_files(const Snapshot& snapshot, const compute::Job& job);
 // Throws Damage if a file has been truncated, since reading it would raise SIGBUS. Takes nanoseconds.
 void check_files_whole(const Snapshot& snapshot);
 
-// Discards the index files that are not the snapshot's.
 void discard_other_files(const Snapshot& snapshot);
 
 }  // namespace whyvec::index

@@ -63,7 +63,6 @@ struct VectorIndex {
   }
 };
 
-// Throws kNotFound.
 [[noreturn]] void reject_id(std::string_view id);
 
 }  // namespace whyvec::index

@@ -19,7 +19,6 @@ using index::Snapshot;
 // Results are computed in parallel and written in order, this many at a time.
 constexpr std::size_t kChunk = 256 * ByteMatrix::kTile;
 
-// The neighbours of the last segment's new rows.
 class Neighbours {
  public:
   Neighbours(const Snapshot& snapshot, storage::SequenceNumber first, const compute::Job& job)

@@ -17,7 +17,6 @@ struct Recall {
 // Measures default searches against exact ones, on queries that calibration did not use. The snapshot must outlive it.
 class RecallCheck {
  public:
-  // Runs the exact searches.
   RecallCheck(const index::Snapshot& snapshot, const compute::Job& job);
 
   // Measures recall under the snapshot's current stop rule.

@@ -27,7 +27,6 @@ bool takes_any_field(const index::Snapshot& snapshot);
 std::string find_field(const index::Snapshot& snapshot, std::string_view name, ErrorCode code);
 std::string find_field(std::vector<std::string> fields, std::string_view name, ErrorCode code);
 
-// The items that have a concept.
 struct Tally {
   std::size_t items = 0;
   double sum = 0;  // Of their activations.

@@ -26,7 +26,6 @@ class View {
   virtual void scan(std::string_view first, std::string_view end, const Visit& visit) const = 0;
 };
 
-// Adds records.
 class Sink : public View {
  public:
   virtual void put(std::string_view key, std::string_view value) = 0;

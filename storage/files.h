@@ -51,7 +51,6 @@ class File {
 // hold it.
 class FileLock {
  public:
-  // Waits for the lock.
   static FileLock acquire(const Path& folder);
 
   // Creates the file if need be. Returns nothing if another has the lock.

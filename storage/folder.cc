@@ -32,7 +32,6 @@ bool exists_at(const Path& path) {
   return std::filesystem::exists(path, ignored);
 }
 
-// Nothing if there is no such file.
 std::optional<std::string> contents_of(const Path& path) {
   try {
     if (exists_at(path)) return File(path, File::Mode::kRead).read_all();

@@ -110,7 +110,6 @@ class GpuArray {
     return array;
   }
 
-  // Null if it is empty.
   T* data() const { return memory_.get(); }
   std::size_t size() const { return size_; }
 

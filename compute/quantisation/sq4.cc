@@ -25,7 +25,6 @@ constexpr hn::Repartition<std::uint8_t, decltype(kInts)> kBytes;
 constexpr hn::Repartition<std::int8_t, decltype(kInts)> kSignedBytes;
 using Sums = hn::Vec<decltype(kInts)>;
 
-// Adds the products of 64 bytes of SQ4 codes.
 HWY_INLINE void add_line(const std::uint8_t* line, const std::int8_t* query, Sums& low, Sums& high) {
   const auto for_vectors = [&](const auto& add) HWY_ATTR {
     for (std::size_t i = 0; i < 64; i += hn::MaxLanes(kBytes)) {

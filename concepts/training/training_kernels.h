@@ -14,7 +14,6 @@
 
 namespace whyvec::concepts {
 
-// A Parameter on the GPU.
 struct GpuParameter {
   float* weights;
   float* mean;

@@ -18,7 +18,7 @@ struct Layer {
   std::size_t inputs() const { return bias.empty() ? 0 : weights.size() / bias.size(); }
 };
 
-// An MLP with ReLU. If it has frequencies b, its input is the Fourier features [cos 2π b v, sin 2π b v] of location v.
+// An MLP with ReLU. With frequencies b, its input is the Fourier features [cos 2π b v, sin 2π b v] of location v.
 struct Branch {
   std::vector<float> frequencies;  // [n, 3] for points on the sphere, or [n, 2] for the Equal Earth projection.
   std::vector<Layer> layers;

@@ -27,7 +27,6 @@ class SpaceCatalog {
   // Throws `code`, and says what to do, if the store has no dictionary yet.
   const ConceptSpace& sae(ErrorCode code = ErrorCode::kInvalidArgument) const;
 
-  // Null if no space has this title.
   const ConceptSpace* find(std::string_view title) const;
 
   // `name` is a concept's name or number, perhaps after its space's title and a colon. The user's own concepts hide the

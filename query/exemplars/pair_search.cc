@@ -140,7 +140,6 @@ class PairSearch {
     }
   }
 
-  // Adds the sketches that may reach the threshold to the candidates.
   void prefilter(const Segment& segment, std::span<const Sketch> sketches) {
     std::array<float, kChunk> estimates;
     compute::estimate_cosines(query_, sketches, estimates.data());

@@ -35,7 +35,6 @@ Filter negation(Filter filter) {
   return filter;
 }
 
-// A recursive descent parser, without a separate tokeniser.
 class Parser {
  public:
   explicit Parser(std::string_view text) : text_(text) { skip_space(); }

@@ -51,7 +51,6 @@ class Scan {
   const Plan& plan() const { return plan_; }
 
  private:
-  // A block to visit.
   struct Run {
     index::Block block;
     std::uint32_t cell = 0;  // A position among the candidate cells.
