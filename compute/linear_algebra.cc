@@ -2,6 +2,7 @@
 
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
+#include <cassert>
 #include <utility>
 
 #include "compute/dense.h"
@@ -52,7 +53,7 @@ Matrix product(Factor a, Factor b, const Job& job) {
 }
 
 Matrix nearest_rotation(MatrixView rows) {
-  // To LAPACK the rows are columns. Of their decomposition U S V', the answer is V U', and then the rest of U'.
+  // LAPACK is column-major, so it decomposes the transpose into U S V'. The result is V U', followed by the rest of U'.
   const ThreadBudget budget(1);
   const auto m = static_cast<int>(rows.columns);
   const auto n = static_cast<int>(rows.rows);
@@ -71,6 +72,7 @@ Matrix nearest_rotation(MatrixView rows) {
 }
 
 Matrix inverse(Matrix matrix) {
+  assert(matrix.rows() == matrix.columns());
   const ThreadBudget budget(1);
   Matrix result(matrix.rows(), matrix.rows());
   for (std::size_t i = 0; i < result.rows(); ++i) result[i][i] = 1;
@@ -81,7 +83,7 @@ Matrix inverse(Matrix matrix) {
   return result;
 }
 
-// By power iteration. Each component is taken out of the rows before the next is sought.
+// Uses power iteration with deflation.
 Matrix principal_components(Matrix rows, std::size_t count) {
   std::vector<float> way(rows.columns());
   for (std::size_t i = 0; i < rows.rows(); ++i) combine(1, way, 1 / static_cast<float>(rows.rows()), rows[i], way);
@@ -104,6 +106,7 @@ Matrix principal_components(Matrix rows, std::size_t count) {
 }
 
 std::vector<float> fit_rates(MatrixView features, std::span<const float> rates) {
+  assert(features.rows == rates.size());
   const ThreadBudget budget(1);
   const Eigen::MatrixXd x = mapped(features).cast<double>();
   const Eigen::VectorXd y = Eigen::Map<const Eigen::VectorXf>(rates.data(), x.rows()).cast<double>();

@@ -29,7 +29,7 @@ struct CacheLineAllocator {
 template <class T>
 using AlignedVector = std::vector<T, CacheLineAllocator<T>>;
 
-// Row-major floats that someone else owns.
+// A non-owning view of a row-major matrix.
 struct MatrixView {
   const float* data = nullptr;
   std::size_t rows = 0;
@@ -40,7 +40,7 @@ struct MatrixView {
   MatrixView slice(std::size_t first, std::size_t end) const { return {data + first * columns, end - first, columns}; }
 };
 
-// Row-major floats, zero at first.
+// A row-major matrix, initialised to zero.
 class Matrix {
  public:
   Matrix() = default;
@@ -61,7 +61,6 @@ class Matrix {
   std::size_t columns_ = 0;
 };
 
-// The matrix whose rows are row_at(0), row_at(1) and so on.
 template <class RowAt>
 Matrix gather(std::size_t rows, const RowAt& row_at) {
   Matrix matrix(rows, rows == 0 ? 0 : row_at(std::size_t{0}).size());
@@ -69,7 +68,6 @@ Matrix gather(std::size_t rows, const RowAt& row_at) {
   return matrix;
 }
 
-// Asks for every cache line of `values`.
 template <class T>
 void prefetch(std::span<const T> values) {
   const auto* bytes = reinterpret_cast<const char*>(values.data());

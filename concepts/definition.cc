@@ -1,6 +1,7 @@
 #include "concepts/definition.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -31,7 +32,7 @@ Vector difference(std::span<const float> a, std::span<const float> b) {
   return result;
 }
 
-// Divides by the items' covariance, shrunk halfway to a sphere. A way that few items take then counts for more.
+// Applies the inverse of the items' covariance, shrunk halfway to a sphere, so that rare directions count for more.
 class Whitening {
  public:
   Whitening(MatrixView items, std::span<const float> mean) : centred_(items.rows, items.columns) {
@@ -60,13 +61,13 @@ Vector scores_of(MatrixView rows, const OwnConcept& own) {
   return scores;
 }
 
-// A threshold that the i-th of the falling scores just misses. It lies on no score, where rounding would decide.
+// Returns a threshold just above scores[i], of descending scores. It equals no score, so rounding cannot decide.
 float just_above(const Vector& scores, std::size_t i) {
   const auto tied = std::ranges::find(scores, scores[i]);
   return tied == scores.begin() ? scores[i] + 1e-3F * std::abs(scores[i]) : std::midpoint(tied[-1], scores[i]);
 }
 
-// The scores that further examples would get, taken as bell-shaped.
+// A Gaussian model of the scores that unseen examples would get.
 struct Bell {
   double mean = 0;
   double deviation = 0;
@@ -76,8 +77,8 @@ struct Bell {
   }
 };
 
-// With counter-examples, the best F1. Without, other items may be examples too, and recall^2 over the share that
-// passes stands in for it.
+// Maximises F1 if there are counter-examples. Without them, the other items may be unlabelled examples, so it maximises
+// recall^2 over the share of items that pass.
 float best_threshold(const Bell& examples, const Vector& others, std::optional<double> odds) {
   const auto count = static_cast<double>(others.size());
   std::size_t best = 0;
@@ -101,8 +102,8 @@ OwnConcept define(const Evidence& evidence) {
   const bool contrasts = evidence.counter_examples.rows > 0;
   const Vector origin = contrasts ? mean_of(evidence.counter_examples) : centre;
   OwnConcept own;
-  own.direction = examples.rows > 0 ? difference(mean_of(examples), origin)
-                                    : Vector(evidence.direction.begin(), evidence.direction.end());
+  own.direction =
+      examples.rows > 0 ? difference(mean_of(examples), origin) : Vector(std::from_range, evidence.direction);
   const float length = std::sqrt(compute::dot(own.direction, own.direction));
   if (!std::isfinite(length) || length <= 1e-5F * std::sqrt(compute::dot(centre, centre)))
     throw Error(ErrorCode::kInvalidArgument, "the concept has no direction: its examples are like the other items");
@@ -110,8 +111,7 @@ OwnConcept define(const Evidence& evidence) {
 
   const Whitening whiten(evidence.items, centre);
   own.encoder = examples.rows > 0 ? whiten(own.direction) : own.direction;
-  const float gain =
-      1 / compute::dot(own.encoder, own.direction);  // Then an activation is a length along the direction.
+  const float gain = 1 / compute::dot(own.encoder, own.direction);  // So an activation is a length along the direction.
   compute::scale(own.encoder, gain);
   own.bias = -compute::dot(own.encoder, origin);
 
@@ -120,7 +120,7 @@ OwnConcept define(const Evidence& evidence) {
     const double passing = evidence.share.value_or(kUsualShare) * static_cast<double>(scores.size());
     own.threshold = just_above(scores, std::min(static_cast<std::size_t>(std::ceil(passing)), scores.size() - 1));
   } else {
-    // Each example drew the encoder towards itself, which a further one would not have done.
+    // Correct for overfitting: each example pulled the encoder towards itself, which an unseen one would not have done.
     const auto n = static_cast<double>(examples.rows);
     const std::size_t tried = std::min<std::size_t>(examples.rows, 8);
     double pull = 0;
@@ -140,11 +140,12 @@ OwnConcept define(const Evidence& evidence) {
 }
 
 Dictionary dictionary_of(std::span<const OwnConcept> own, bool unit_length) {
+  assert(!own.empty());
   Dictionary result{.dimensions = own[0].direction.size(), .input_length = unit_length ? 1.0F : 0};
   result.bias.resize(result.dimensions);
   for (const OwnConcept& one : own) {
-    result.encoder.insert(result.encoder.end(), one.encoder.begin(), one.encoder.end());
-    result.directions.insert(result.directions.end(), one.direction.begin(), one.direction.end());
+    result.encoder.append_range(one.encoder);
+    result.directions.append_range(one.direction);
     result.encoder_bias.push_back(one.bias);
     result.threshold.push_back(one.threshold);
   }

@@ -1,6 +1,7 @@
 #include "concepts/groups.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <map>
 #include <utility>
@@ -15,7 +16,6 @@ namespace {
 
 using Group = std::span<const std::uint32_t>;
 
-// Sums over pairs, for every concept.
 struct Totals {
   struct Sums {
     double importance = 0;
@@ -68,7 +68,7 @@ struct Totals {
   }
 };
 
-// Runs body(i, total) over [0, count) on copies of `zero`, and returns those in an order that no timing affects.
+// Runs body(i, total) over [0, count) on copies of `zero`, and returns the partial totals in a deterministic order.
 template <class Total, class Body>
 std::vector<Total> partial_totals(std::size_t count, const Total& zero, const compute::Job& job, const Body& body) {
   const std::size_t grain = std::max<std::size_t>(1024, compute::ceil_div(count, 64));
@@ -79,10 +79,10 @@ std::vector<Total> partial_totals(std::size_t count, const Total& zero, const co
   return totals;
 }
 
-// What an item adds to a sum of others, over its embedding.
+// The factor by which an embedding is scaled when it is added to a sum.
 double weight_of(Metric metric, std::span<const float> x) { return metric == Metric::kCosine ? input_scale(x, 1) : 1; }
 
-// The halves that `group` brings to its pairs with `others`: each item meets the sum of the others.
+// Sums `group`'s halves over its pairs with `others`. By linearity, each item is paired once with the others' sum.
 Totals halves(const Autoencoder& autoencoder, Metric metric, Group group, const Others& others, const ItemAt& item_at,
               const compute::Job& job) {
   const std::vector<float> everyone(others.sum.begin(), others.sum.end());
@@ -167,6 +167,7 @@ GroupBreakdown break_down_pairs(const Autoencoder& autoencoder, Metric metric, G
 
 GroupBreakdown break_down_groups(const Autoencoder& autoencoder, Metric metric, Group first, Group second,
                                  std::size_t sample, const ItemAt& item_at, const compute::Job& job) {
+  assert(std::ranges::is_sorted(first) && std::ranges::is_sorted(second));
   if (metric == Metric::kL2 || std::max(first.size(), second.size()) > sample) {
     if (metric == Metric::kL2) sample = std::min(sample, kSampledPairs);
     const Draw draw = draw_pairs(first.size(), second.size(), sample, sample);

@@ -27,14 +27,14 @@ struct Part {
   double contribution = 0;
 };
 
-// A score, taken apart by concept.
+// A score, split by concept.
 struct Breakdown {
   double score = 0;
   double baseline = 0;
   std::vector<Part> parts;  // By rising number.
 };
 
-// The concepts of either code, by rising number, and where each side's own are among them.
+// The sorted union of two codes' concepts, and the position in it of each entry of either code.
 struct MergedCodes {
   std::vector<compute::ConceptNumber> numbers;
   std::vector<std::uint32_t> of_a;
@@ -50,7 +50,6 @@ Breakdown break_down(const Autoencoder& autoencoder, Metric metric, Encoded a, E
 // By removing each concept and scoring again, in float64. Gives importances only.
 Breakdown break_down(const Autoencoder& autoencoder, const Similarity& similarity, Encoded a, Encoded b);
 
-// The importances alone: a pair's explanation vector.
 compute::SparseVector explanation_vector(const Breakdown& breakdown);
 
 // The cosine between two pairs' importances, or 0 if either has none.

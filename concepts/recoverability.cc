@@ -1,6 +1,7 @@
 #include "concepts/recoverability.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <numeric>
 #include <vector>
@@ -17,8 +18,8 @@ double mean_of(std::span<const float> values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
-// Each weight is one that all concepts share plus one of its own, and only the latter is held back. So a concept that
-// the pairs hardly show is taken to be like the others. The last two weights are the shared one and the intercept.
+// Ridge regression in which each concept's weight is a shared weight plus its own, and only the latter is penalised. So
+// rare concepts are treated like the others. The last two weights are the shared one and the intercept.
 class Ridge {
  public:
   Ridge(std::span<const SparseVector> explanations, std::span<const float> scores, std::size_t concepts)
@@ -75,6 +76,7 @@ class Ridge {
 }  // namespace
 
 double recoverability(std::span<const SparseVector> explanations, std::span<const float> scores, std::size_t concepts) {
+  assert(explanations.size() == scores.size());
   const Ridge model(explanations, scores, concepts);
   const std::size_t fitted = scores.size() * 4 / 5;
   const float ridge = std::ranges::max({0.003F, 0.01F, 0.03F, 0.1F, 0.3F, 1.0F, 3.0F, 10.0F}, {},

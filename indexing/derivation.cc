@@ -19,7 +19,6 @@ using index::Snapshot;
 // Results are computed in parallel and written in order, this many at a time.
 constexpr std::size_t kChunk = 256 * ByteMatrix::kTile;
 
-// The neighbours of the last segment's new rows.
 class Neighbours {
  public:
   Neighbours(const Snapshot& snapshot, storage::SequenceNumber first, const compute::Job& job)
@@ -35,7 +34,7 @@ class Neighbours {
       std::copy_n(&found[i * width_], width_, &rows_[(fresh[i] - segment_.first_row) * width_]);
   }
 
-  // Calls visit(a, b) once for each pair, even if each item is the other's neighbour.
+  // Calls visit(a, b) once for each pair, even for mutual neighbours.
   template <class Visit>
   void for_each(const Visit& visit) const {
     for (std::size_t i = 0; i < rows_.size(); ++i) {
@@ -48,8 +47,7 @@ class Neighbours {
  private:
   bool lists(Row row, Row neighbour) const {
     if (row < segment_.first_row) return false;
-    const auto listed = std::span(rows_).subspan((row - segment_.first_row) * width_, width_);
-    return std::ranges::find(listed, neighbour) != listed.end();
+    return std::ranges::contains(std::span(rows_).subspan((row - segment_.first_row) * width_, width_), neighbour);
   }
 
   const Segment& segment_;

@@ -1,6 +1,7 @@
 #include "indexing/merging.h"
 
 #include <algorithm>
+#include <cassert>
 
 #include "index/segments.h"
 #include "indexing/calibration.h"
@@ -11,7 +12,7 @@ namespace {
 using index::Segment;
 using index::Snapshot;
 
-// Each reader indexes what is in memory for itself, at every opening.
+// Limits the changes that are not in files, since every reader must index them each time it opens the store.
 constexpr std::size_t kMostInMemory = 2000;
 
 // Roughly the work of indexing a segment, in items.
@@ -25,7 +26,7 @@ std::size_t weight_from(const Snapshot& snapshot, std::size_t first) {
   return weight;
 }
 
-// Takes in earlier segments, back to `least`, while they are not much heavier than those after them together.
+// Extends a merge backwards, down to `least`, while the previous segment weighs at most twice the merged ones.
 std::size_t widen(const Snapshot& snapshot, std::size_t first, std::size_t least) {
   while (first > least && weight_of(snapshot.segments[first - 1]) <= 2 * weight_from(snapshot, first)) --first;
   return first;
@@ -51,6 +52,7 @@ std::optional<std::size_t> due_merge(const Snapshot& snapshot) {
 
 void merge_into_files(Snapshot& snapshot, std::size_t first, const storage::View& view, std::uint64_t file,
                       const compute::Job& job) {
+  assert(first <= snapshot.segments.size());
   snapshot.segments.resize(first);
   index::add_segment(snapshot, view, snapshot.manifest.next_sequence, file, job);
   if (first == 0) calibrate(snapshot, job);

@@ -32,7 +32,6 @@ bool exists_at(const Path& path) {
   return std::filesystem::exists(path, ignored);
 }
 
-// Nothing if there is no such file.
 std::optional<std::string> contents_of(const Path& path) {
   try {
     if (exists_at(path)) return File(path, File::Mode::kRead).read_all();
@@ -42,7 +41,7 @@ std::optional<std::string> contents_of(const Path& path) {
   return std::nullopt;
 }
 
-// Whether there is a store to replace.
+// Returns whether there is a store to replace. Throws if the target is taken and may not be replaced.
 bool check_target(const StoreFolder& target, bool overwrite) {
   const std::string name = target.path().string();
   if (target.is_store()) {

@@ -1,6 +1,7 @@
 #include "compute/quantisation/sq4.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <numeric>
 
@@ -24,7 +25,6 @@ constexpr hn::Repartition<std::uint8_t, decltype(kInts)> kBytes;
 constexpr hn::Repartition<std::int8_t, decltype(kInts)> kSignedBytes;
 using Sums = hn::Vec<decltype(kInts)>;
 
-// Adds the products of 64 bytes of SQ4 codes.
 HWY_INLINE void add_line(const std::uint8_t* line, const std::int8_t* query, Sums& low, Sums& high) {
   const auto for_vectors = [&](const auto& add) HWY_ATTR {
     for (std::size_t i = 0; i < 64; i += hn::MaxLanes(kBytes)) {
@@ -130,6 +130,7 @@ HWY_EXPORT(score_kernel);
 HWY_EXPORT(quantise_kernel);
 
 float encode_sq4(std::span<const float> x, std::uint8_t* out) {
+  assert(x.size() % 128 == 0);
   const float step = kSq4Step * std::sqrt(dot(x, x) / static_cast<float>(x.size()));
   HWY_DYNAMIC_DISPATCH(quantise_kernel)(x, step > 0 ? 1 / step : 0, out);
   return step;

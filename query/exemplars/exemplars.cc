@@ -1,6 +1,7 @@
 #include "query/exemplars/exemplars.h"
 
 #include <algorithm>
+#include <cassert>
 #include <ranges>
 #include <utility>
 
@@ -27,7 +28,7 @@ compute::SparseVector strong_part(compute::SparseView code, std::span<const inde
   return part;
 }
 
-// Has at least the `reasons` most important parts. A stored explanation tells which those are.
+// Returns a breakdown with at least the `reasons` most important parts. A stored explanation tells which those are.
 concepts::Breakdown leading_parts(const index::Snapshot& snapshot, const Candidate& pair, std::size_t reasons) {
   if (reasons >= pair.explanation.size()) return break_down(snapshot, pair.ends[0], pair.ends[1]);
   std::vector<int> strongest(std::max<std::size_t>(reasons, 1));
@@ -64,6 +65,7 @@ std::vector<Exemplar> describe(const index::Snapshot& snapshot, std::span<const 
 
 void exemplars(const index::Snapshot& snapshot, std::span<const IdPair> pairs, const ExemplarOptions& options,
                const compute::Job& job, std::span<std::vector<Exemplar>> out, const Taken& taken) {
+  assert(out.size() >= pairs.size());
   check_k(options.k);
   std::vector<index::Pairs::Ends> ends(pairs.size());
   std::vector<concepts::Breakdown> asked(pairs.size());

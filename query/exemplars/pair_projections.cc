@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "compute/dense.h"
 #include "compute/gpu/gpu_index.h"
@@ -15,7 +16,7 @@ using compute::GpuIndex;
 
 constexpr std::size_t kWidth = 128;
 
-// Gives each concept a fixed row of random signs.
+// A random projection: each concept has a fixed row of random signs.
 class Projection {
  public:
   explicit Projection(std::size_t concepts) : signs_(concepts, kWidth) {
@@ -44,7 +45,7 @@ bool ProposedPairs::cover(float threshold) const {
 std::vector<ProposedPairs> propose_pairs(const index::Snapshot& snapshot,
                                          std::span<const compute::SparseVector> explanations, std::size_t k,
                                          const compute::Job& job) {
-  // Most near pairs share an item with the query or with each other, and are passed over.
+  // Ask for many, since most near pairs share an item with the query or with each other, and are skipped.
   const std::size_t candidates = 500 + 30 * k;
   std::vector<ProposedPairs> proposed(explanations.size());
   if (candidates > GpuIndex::kMostK) return proposed;
@@ -69,8 +70,7 @@ std::vector<ProposedPairs> propose_pairs(const index::Snapshot& snapshot,
     for (std::size_t i = 0; i < found.size(); ++i) {
       if (found[i].size() < pairs.size())
         proposed[i].rest = std::max(proposed[i].rest, found[i].at(candidates - 1).score);
-      auto& own = proposed[i].by_segment.emplace_back(found[i].size());
-      std::ranges::transform(found[i], own.begin(), &GpuIndex::Near::row);
+      proposed[i].by_segment.emplace_back(std::from_range, found[i] | std::views::transform(&GpuIndex::Near::row));
     }
   }
   return proposed;

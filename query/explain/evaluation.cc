@@ -29,7 +29,7 @@ std::vector<float> without(const Snapshot& snapshot, Row row, std::span<const Pa
   const auto scale = static_cast<float>(autoencoder.output_scale(compute::dot(embedding, embedding)));
   std::vector<float> left(embedding.begin(), embedding.end());
   for (std::size_t i = 0; i < code.size(); ++i) {
-    if (std::ranges::count(parts, code.numbers[i], &Part::number) > 0)
+    if (std::ranges::contains(parts, code.numbers[i], &Part::number))
       compute::combine(1, left, -scale * code.values[i], autoencoder.directions()[code.numbers[i]], left);
   }
   return left;
@@ -84,7 +84,7 @@ Evaluation::Pairs judge(const Snapshot& snapshot, std::span<const Ends> pairs, c
   return all;
 }
 
-// No pair comes twice, so none is both fitted and held out.
+// Draws pairs without repeats, so that no pair is both fitted and held out.
 template <class Draw>
 std::vector<Ends> distinct_pairs(std::size_t count, const Draw& draw) {
   std::set<std::pair<Row, Row>> seen;

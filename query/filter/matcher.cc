@@ -1,6 +1,7 @@
 #include "query/filter/matcher.h"
 
 #include <algorithm>
+#include <cassert>
 #include <functional>
 #include <numeric>
 #include <ranges>
@@ -14,11 +15,11 @@ namespace {
 using index::Mask;
 using index::Rows;
 
-// Listing a set's members costs time for each, but then tells which blocks hold any. It pays for one row in this many.
+// Listing a set's members takes time, but lets a search skip blocks. It pays if at most one row in this many matches.
 constexpr std::size_t kRare = 256;
 constexpr std::size_t kRareInRegion = 64;
 
-// Never empty, so that "no block" differs from "any block".
+// Returns a bitmap with no block set. It is never empty, since an empty one means "any block".
 std::vector<std::uint64_t> no_blocks(const Rows& rows) { return std::vector<std::uint64_t>(rows.blocks() / 64 + 1); }
 
 }  // namespace
@@ -26,7 +27,7 @@ std::vector<std::uint64_t> no_blocks(const Rows& rows) { return std::vector<std:
 Matcher::Matcher(Node node, std::size_t most, std::vector<std::uint64_t> blocks)
     : node_(std::move(node)), most_(most), blocks_(std::move(blocks)) {}
 
-// Two bounds on one field become one range, which may be rare though neither is.
+// Intersects ranges on the same field, since the result may be selective even if neither bound is.
 void Matcher::join_ranges(std::vector<Matcher>& parts, const Rows& rows) {
   for (auto part = parts.begin(); part != parts.end();) {
     const auto* ranks = std::get_if<Ranks>(&part->node_);
@@ -80,6 +81,7 @@ Matcher Matcher::not_of(Matcher part, const Rows& rows) {
 }
 
 Matcher Matcher::above(const index::Postings& postings, float threshold, const Rows& rows) {
+  assert(threshold >= 0);
   std::vector<std::uint64_t> blocks = no_blocks(rows);
   if (!postings.reads_flat(threshold)) compute::prefetch(postings.starts);
   std::ranges::transform(postings.directory, blocks.begin(), &index::DirectoryWord::blocks);
@@ -153,7 +155,7 @@ void Matcher::narrow(const index::Block& block, Mask& mask) const {
     }
     return;
   }
-  Mask rest = mask;  // In no part so far.
+  Mask rest = mask;  // The rows that no part has matched yet.
   for (const Matcher& part : node->parts) {
     Mask held = rest;
     part.narrow(block, held);
@@ -188,7 +190,7 @@ void Matcher::fill_step(compute::Gpu& gpu, const Rows& rows, FilterStep& step,
     inside->region.mark(inside->locations.all(), std::span(words).last(index::words_for(rows.size())));
   } else if (const auto* bits = std::get_if<index::Bits>(&node_)) {
     if (most_ >= bits->words().size()) {
-      words.insert(words.end(), bits->words().begin(), bits->words().end());
+      words.append_range(bits->words());
       return;
     }
     step.test = FilterStep::Test::kListed;
@@ -214,7 +216,7 @@ std::int32_t Matcher::compile(compute::Gpu& gpu, const Rows& rows, Exits exits, 
   if (const auto* node = std::get_if<Combination>(&node_)) {
     if (node->op == Combination::Operator::kNot)
       return node->parts[0].compile(gpu, rows, {exits.if_false, exits.if_true}, program);
-    // From the last part back, since each leads on to the next.
+    // Compile in reverse, since each part jumps to the next.
     std::int32_t& onward = node->op == Combination::Operator::kAll ? exits.if_true : exits.if_false;
     for (const Matcher& part : std::views::reverse(node->parts)) onward = part.compile(gpu, rows, exits, program);
     return onward;

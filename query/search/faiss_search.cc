@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <optional>
+#include <ranges>
 
 #include "compute/dense.h"
 #include "compute/gpu/gpu_index.h"
@@ -15,7 +17,7 @@ using compute::Matrix;
 using index::Row;
 using index::VectorIndex;
 
-// FAISS sees the cells' points at about unit length, which float16 holds well.
+// Scales the index's points to about unit length for FAISS, so that float16 represents them well.
 class Points {
  public:
   explicit Points(const VectorIndex& index)
@@ -58,7 +60,7 @@ class Points {
   float scale_;
 };
 
-// What to ask of a segment, so that k live rows and a few more come back.
+// How many candidates to request from a segment, so that slightly more than k of them are live.
 std::size_t candidates_for(std::size_t k, const index::Segment& segment) {
   const std::size_t live = std::max<std::size_t>(1, segment.rows->size() - segment.dead);
   return std::min({(k + k / 8 + 12) * (live + 2 * segment.dead) / live, segment.rows->size(), GpuIndex::kMostK});
@@ -66,7 +68,7 @@ std::size_t candidates_for(std::size_t k, const index::Segment& segment) {
 
 using Candidates = std::vector<std::vector<std::vector<GpuIndex::Near>>>;  // By segment and query.
 
-// The candidates show how far float16 is off. The answer holds if no row left out could make up that much.
+// Rescores the candidates, which also measures the float16 error. Returns false if that error could hide a better row.
 bool choose(const Points& points, const PlacedQuery& placed, const Candidates& candidates, std::size_t i, std::size_t k,
             GpuQuery& query) {
   const VectorIndex& index = query.selection->index();
@@ -125,6 +127,7 @@ std::vector<GpuQuery*> search_with_faiss(std::span<GpuQuery* const> queries, std
 }
 
 std::vector<Row> own_neighbours_with_faiss(const VectorIndex& index, std::size_t k, const compute::Job& job) {
+  assert(index.segments.size() == 1);
   constexpr std::size_t kPiece = 65'536;
   const Points points(index);
   const Matrix centroids = points.centroids();
@@ -148,7 +151,7 @@ std::vector<Row> own_neighbours_with_faiss(const VectorIndex& index, std::size_t
         for (std::size_t i = first; i < end; ++i) {
           const auto kept = std::span(best).subspan((done + i) * k, k);
           for (GpuIndex::Near& near : found[i]) near.row += static_cast<Row>(base);
-          found[i].insert(found[i].end(), kept.begin(), kept.end());
+          found[i].append_range(kept);
           std::ranges::partial_sort_copy(found[i], kept, std::greater{}, &GpuIndex::Near::score,
                                          &GpuIndex::Near::score);
         }
@@ -156,9 +159,7 @@ std::vector<Row> own_neighbours_with_faiss(const VectorIndex& index, std::size_t
       job.report("finding neighbours", base / shard * rows + done + count, compute::ceil_div(rows, shard) * rows);
     }
   }
-  std::vector<Row> neighbours(best.size());
-  std::ranges::transform(best, neighbours.begin(), &GpuIndex::Near::row);
-  return neighbours;
+  return {std::from_range, best | std::views::transform(&GpuIndex::Near::row)};
 }
 
 }  // namespace whyvec::query
