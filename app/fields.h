@@ -23,7 +23,7 @@ struct FieldInfo {
   std::string_view name;    // The member's name, which is also Python's keyword.
   std::string_view value;   // What stands for its value in --help. Empty for a bool.
   std::string_view help;    // describe() adds the default.
-  std::size_t most = kAll;  // Of a count, over HTTP. The library enforces its own limits everywhere.
+  std::size_t most = kAll;  // The HTTP limit of a count. The library enforces its own limits everywhere.
   std::string_view alias;   // Its name on the command line and over HTTP, where that differs.
   bool commas = false;      // A list's values may be given at once, with commas between them.
 
@@ -52,7 +52,7 @@ void for_each_field(const Visit& visit) {
   std::apply([&](const auto&... fields) { (visit(fields.info, fields.member), ...); }, kFields<Options>);
 }
 
-// The words for an enum's values, by value.
+// The names of an enum's values, indexed by value.
 inline auto names_of(Metric /*value*/) { return kMetricNames; }
 inline auto names_of(ReadOptions::Dates /*value*/) { return std::array<std::string_view, 3>{"unknown", "dmy", "mdy"}; }
 inline auto names_of(ReadOptions::Decimal /*value*/) {

@@ -10,7 +10,7 @@
 namespace whyvec::app {
 namespace {
 
-// A rebuild is one way to replace a damaged index, so the store that it is like may have one.
+// Rebuilding is one way to replace a damaged index, so the `like` store must open even with one.
 std::optional<Store> open_like(const BuildOptions& options) {
   if (options.like.empty()) return std::nullopt;
   return Store::open(options.like, {.threads = options.threads, .bypass_damaged_index = true});
@@ -21,7 +21,7 @@ std::optional<Store> open_like(const BuildOptions& options) {
 std::unique_ptr<ItemSource> Input::open(const Encoder& encoder, const Store* store) const {
   ReadOptions options = reading;
   if (store != nullptr) options.embedded_field = store->model().text_field;
-  // Only files need the types of the store's fields, which take a while to look up.
+  // Looking up the types of the store's fields is slow, and only input files need them.
   if (store != nullptr && !(files.empty() && options.meta.empty())) options = reading_into(*store, options);
   const auto coded = [&](std::unique_ptr<ItemSource> items) {
     return store != nullptr ? with_codes(std::move(items), *store, encoder, options) : std::move(items);

@@ -39,16 +39,16 @@ struct Input {
 // The encoder for a new store: the one named, or else that of the store in options.like.
 Encoder encoder_for(const BuildOptions& options, const Model& model);
 
-// These make the store remember a model that is named.
+// If `model` names a folder, these three record it in the store.
 Info build(const std::filesystem::path& path, const Input& input, BuildOptions options, const Model& model);
 Store create(const std::filesystem::path& path, std::size_t dimensions, BuildOptions options, const Model& model);
 WriteResult add(Store& store, const Input& input, const Model& model, const Progress& progress);
 
-// First embeds the batch's changed texts, and gives its photos their codes.
+// Embeds the batch's changed texts and computes its photos' codes, and then writes it.
 WriteResult write(Store& store, Batch batch, const Encoder& encoder, const ReadOptions& reading,
                   const Progress& progress);
 
-// Warns through reading.notice of names that the new dictionary has no concept for.
+// Warns through reading.notice if names are lost because the new dictionary has no matching concept.
 Info retrain(const std::filesystem::path& path, const BuildOptions& options, const ReadOptions& reading);
 
 // If the options name no concepts and the model takes text, the concepts are its geographic words. With

@@ -31,7 +31,7 @@ class Commands : public Grammar {
  private:
   void spelling(App& app) { fields(app, args_.reading, {"dates", "decimal"}); }
 
-  // With `file`, these options need that one.
+  // If `file` is given, the options that are added here require it.
   void reading(App& app, bool with_meta, CLI::Option* file = nullptr) {
     const std::size_t earlier = app.get_options().size();
     if (with_meta) {

@@ -23,7 +23,7 @@ class Console;
 struct Arguments;
 using Command = void (*)(const Arguments&, Console&);
 
-// What the command line says. Each command reads its own part.
+// The parsed command line. Each command reads its own part.
 struct Arguments {
   Command command = nullptr;
   bool json = false;
@@ -99,7 +99,7 @@ struct Arguments {
     return {model, threads};
   }
 
-  // Tables add up the reasons of one name, and so need them all.
+  // Tables sum the reasons that share a name, so they need all reasons.
   std::size_t reasons_to_ask(std::size_t shown) const { return json || shown == 0 ? shown : kAll; }
 
   OpenOptions opening(bool write = false) const { return {write, threads, device}; }

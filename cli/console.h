@@ -47,7 +47,7 @@ class Console {
   void finish();
   render::Layout layout(std::size_t reasons = kAll) const { return {width_, reasons}; }
 
-  // Draws bars on a terminal. From this call on, a first Ctrl-C cancels at the next report.
+  // Draws progress bars on a terminal. After this call, the first Ctrl-C cancels at the next progress report.
   Progress progress();
 
   ReadOptions with_warnings(ReadOptions options);

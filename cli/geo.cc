@@ -10,7 +10,7 @@
 namespace whyvec::cli {
 namespace {
 
-// As a file's cells would be read, and with the comma that maps put between them.
+// Parses LAT LON like the cells of a file. A comma between them is allowed, as copied from a map.
 Location location_in(std::vector<std::string> words) {
   if (const std::size_t comma = words[0].find(','); words.size() == 1 && comma != std::string::npos)
     words = {words[0].substr(0, comma), words[0].substr(comma + 1)};
@@ -36,7 +36,7 @@ std::vector<Area> areas_of(const Arguments& args, Console& console) {
   return areas;
 }
 
-// Calls show(result, number) for each area, a piece at a time.
+// Calls show(result, number) for each area, answering them in batches.
 template <class Answer, class Show>
 void for_each_area(const Arguments& args, Console& console, const Answer& answer, const Show& show) {
   constexpr std::size_t kAtOnce = 1024;

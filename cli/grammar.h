@@ -27,7 +27,7 @@ class Grammar {
   Grammar(Arguments& args, std::vector<std::string> literals)
       : args_(args), literals_(std::move(literals)), app_("Vector search that says why.", "whyvec") {}
 
-  // Each value is taken as it stands: CLI11's own lists would split one in brackets, and read 010 as octal.
+  // A repeatable option with verbatim values. CLI11's own lists would split a bracketed value, and read 010 as octal.
   CLI::Option* each(App& app, const std::string& name, const std::function<void(const std::string&)>& take,
                     const std::string& help) {
     return app.add_option_function<std::string>(name, take, help)->trigger_on_parse()->take_all();
@@ -83,7 +83,7 @@ class Grammar {
     choice(app, "--device", args_.device, std::array{"cpu", "cuda"}, 0, "Where to compute (default: cpu)");
   }
 
-  // What follows STORE and is no option goes to `operands`, of which there must be from `least` to `most`.
+  // Adds a command. The positional arguments after STORE go to `operands`, and must number `least` to `most`.
   App& command(const std::string& name, Command run, const std::string& usage, const std::string& help,
                std::vector<std::string>* operands = nullptr, std::size_t least = 0, std::size_t most = 0) {
     App& app = *parent_->add_subcommand(name, help)->group(group_)->allow_extras();
@@ -106,7 +106,7 @@ class Grammar {
     return app;
   }
 
-  // The commands to come are this one's.
+  // Adds a command group. Later calls of command() add its subcommands.
   void family(const std::string& name, const std::string& help) {
     parent_ = app_.add_subcommand(name, help)->group("More kinds of concept");
     common(*parent_->require_subcommand(1));
@@ -116,7 +116,7 @@ class Grammar {
   Arguments& args_;
   std::vector<std::string> literals_;
   App app_;
-  App* parent_ = &app_;  // Of the commands to come.
+  App* parent_ = &app_;  // The parent of the commands that are added next.
   std::string group_;
 };
 

@@ -58,7 +58,7 @@ void draw_listed(const Arguments& args, const Store& store, std::span<const Conc
   write_png(draw_concepts(store, details, args.pictures), args.picture);
 }
 
-// Answers the pairs of the command's file, a piece at a time.
+// Answers the pairs in the --pairs file, in batches.
 template <class Answer>
 void show_for_pairs(const Arguments& args, Console& console, std::size_t reasons, const Answer& answer) {
   const std::vector<IdPair> pairs = read_pairs(args.file, console.with_warnings(args.reading));

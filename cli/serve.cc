@@ -12,7 +12,7 @@ void serve(const Arguments& args, Console& console) {
   options.model = args.use_model().folder;
   options.threads = args.threads;
   options.device = args.device;
-  // An argument would show in the list of processes.
+  // The token is not an argument, because arguments are visible in the process list.
   if (const char* token = std::getenv("WHYVEC_TOKEN")) options.token = token;
   const auto ready = [&](const std::string& url) {
     console.report(Metadata{{"url", url}},

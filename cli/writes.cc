@@ -16,7 +16,7 @@ std::string some(std::size_t count, std::string_view noun) {
   return std::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-// The write is safe by now, so a merge that fails does not fail the command.
+// The write is already durable, so a failed merge is only a warning.
 void finish(Store& store, const WriteResult& result, Console& console) {
   for (const std::string& field : result.mixed_fields) {
     console.warn(

@@ -15,7 +15,7 @@ BackgroundMerge::BackgroundMerge(index::Snapshot snapshot, std::size_t first, st
     : snapshot_(std::move(snapshot)),
       thread_(
           [this, first, file, records = std::move(view), done = std::move(offer)](const std::stop_token& stop) mutable {
-            ::setpriority(PRIO_PROCESS, static_cast<id_t>(::gettid()), 10);  // On Linux, this thread alone.
+            ::setpriority(PRIO_PROCESS, static_cast<id_t>(::gettid()), 10);  // On Linux, only this thread.
             try {
               indexing::merge_into_files(snapshot_, first, *records, file,
                                          compute::Job(1, [&](auto...) { return !stop.stop_requested(); }));

@@ -23,7 +23,7 @@ class BackgroundMerge {
   bool has_ended() const { return ended_; }
   void wait() const { ended_.wait(false); }
 
-  // After the end, and once: the merged snapshot. Throws what the merge threw.
+  // Returns the merged snapshot, or rethrows the merge's exception. Call it once, after the merge has ended.
   index::Snapshot take();
 
  private:

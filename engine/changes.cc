@@ -23,7 +23,7 @@ IdPair sorted(IdPair ids) {
   return ids;
 }
 
-// Codes are of the photo, so they hold as long as the item names the same one.
+// External codes are computed from the photo, so they stay valid while the item's photo path is unchanged.
 std::vector<GivenCode> codes_left(std::string_view record, const Metadata& now) {
   std::vector<GivenCode> codes = storage::decode_codes(record);
   if (codes.empty()) return codes;
@@ -50,10 +50,10 @@ class Resolver {
  private:
   struct Touched {
     std::optional<Row> stored;
-    std::optional<Changes::Written> now;  // None: removed.
+    std::optional<Changes::Written> now;  // Empty if the item is absent or removed.
     bool new_vector = false;
     storage::ItemChange change;
-    std::optional<std::size_t> removed_at;  // The position of its last removal, which ended its pairs.
+    std::optional<std::size_t> removed_at;  // The batch position of its last removal, which also drops its pairs.
   };
   struct Wish {
     Batch::Pair change;
@@ -127,7 +127,7 @@ class Resolver {
     touched.now->record = admission_.record(std::move(item), place);
   }
 
-  // The engine has no model, and the old vector must not stand for a new text.
+  // The engine cannot embed text, so it rejects an update that changes the embedded text but not the vector.
   void check_embedded_text(const Metadata& before, const Metadata& after, const Place& place) const {
     const std::string& field = snapshot_.background->model.text_field;
     const auto text = query::value_in(after, field);

@@ -14,33 +14,33 @@
 
 namespace whyvec::engine {
 
-// What a batch comes to, once its changes have been applied to each other in order.
+// The net effect of a batch, after its changes have been applied in order.
 struct Changes {
   struct Written {
     std::string record;
-    std::span<const float> vector;  // In the batch or the snapshot.
+    std::span<const float> vector;  // Points into the batch or the snapshot.
   };
   struct Pair {
     IdPair ids;
     bool own = false;
   };
 
-  std::vector<storage::SequenceNumber> removed_items;  // Replaced and updated ones too.
+  std::vector<storage::SequenceNumber> removed_items;  // Includes replaced and updated items.
   std::set<storage::SequenceNumber> erased_pairs;
-  std::vector<storage::SequenceNumber> removed_pairs;  // Those among them that go though their items may stay.
+  std::vector<storage::SequenceNumber> removed_pairs;  // The erased pairs that need a tombstone of their own.
 
-  std::vector<Written> updated;  // They keep their pairs.
-  std::vector<Written> fresh;    // They need neighbours.
+  std::vector<Written> updated;  // Items with an unchanged vector, which keep their pairs.
+  std::vector<Written> fresh;    // Items with a new vector, which need neighbours.
   std::map<IdPair, Pair> pairs;  // To be written, by their sorted ids.
 
   std::vector<storage::ItemChange> journal;
   WriteResult result;
 };
 
-// "maker" stands for itself and for "maker.name", as an object does for its members.
+// Whether `field` is `whole` or is nested in it, as "maker.name" is in "maker". Ignores letter case.
 bool is_part_of(std::string_view field, std::string_view whole);
 
-// Checks the batch, and changes nothing but the count of numbered ids in `manifest`.
+// Validates the batch and computes its net effect. It modifies only the id numbering in `manifest`.
 Changes resolve(const Batch& batch, const index::Snapshot& snapshot, storage::Manifest& manifest);
 
 }  // namespace whyvec::engine

@@ -12,10 +12,10 @@ namespace whyvec::engine {
 
 Item item_at(const index::Snapshot& snapshot, index::Row row);
 
-// The live items, by rising sequence number.
+// The live items, in order of sequence number.
 std::unique_ptr<ItemSource> items_of(SharedSnapshot snapshot);
 
-// The live pairs that users added, or else the others.
+// The live user pairs if `own` is set, and otherwise the live neighbour pairs.
 std::vector<IdPair> pairs_of(const index::Snapshot& snapshot, bool own);
 
 Info info_of(const index::Snapshot& snapshot);

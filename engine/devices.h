@@ -7,10 +7,10 @@
 
 namespace whyvec::engine {
 
-// None for the CPU. All stores of a process share one GPU, for as long as any of them lives. Throws kDevice.
+// Null for the CPU. All stores of a process share one GPU object while any of them is open. Throws kDevice.
 std::shared_ptr<compute::Gpu> gpu_for(Device device);
 
-// Opens the GPU anew. Which definition is linked decides how: see engine/cuda/ and tests/gpu/emulator.cc.
+// Creates a new GPU object. The build links one definition: see engine/cuda/ and tests/gpu/emulator.cc.
 std::shared_ptr<compute::Gpu> open_gpu();
 
 }  // namespace whyvec::engine

@@ -9,14 +9,14 @@
 
 namespace whyvec::engine {
 
-// As Store::give() takes them.
+// The arguments of Store::give().
 struct ExternalChange {
   std::span<const GivenSpace> spaces;
   const CodesById& codes;
   std::span<const std::string> dropped;
 };
 
-// Checks the change, and changes the spaces of a snapshot that is not shared yet. Returns the changes to its items.
+// Validates the change and applies it to an unpublished snapshot's spaces. Returns the batch that recodes the items.
 Batch give(const ExternalChange& change, index::Snapshot& snapshot);
 
 }  // namespace whyvec::engine

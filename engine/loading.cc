@@ -19,7 +19,7 @@ const Snapshot* if_earlier(const Snapshot* known, const Snapshot& now) {
   return earlier ? known : nullptr;
 }
 
-// One line for each kind of space. The geographic space is loaded with the index, which has its codes.
+// The geographic space is not loaded here but with the index, which holds its codes.
 void load_spaces(Snapshot& snapshot, const storage::View& view) {
   const concepts::Space unnamed(std::make_shared<concepts::Autoencoder>(storage::read_dictionary(view, 0)));
   snapshot.spaces.set_sae(unnamed.with_names(storage::read_names(view, 0)));
@@ -111,7 +111,7 @@ Reading read_store(const storage::StoreFolder& folder, const compute::Job& job, 
       if (source != IndexFrom::kNowhere) load_or_make_index(snapshot, *view, known, source, job);
       return {std::make_shared<Snapshot>(std::move(snapshot)), std::move(view)};
     } catch (const Error&) {
-      // A merge or a rebuild may have taken files away meanwhile.
+      // A concurrent merge or rebuild may have deleted files, so retry if the store has changed.
       const bool changed = folder.current().id != generation.id || generation.acknowledged() != acknowledged;
       if (!changed || attempts_left == 0) throw;
     }

@@ -1,4 +1,4 @@
-// From records and index files to a snapshot.
+// Loads snapshots from a store's records and index files.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +18,7 @@ namespace whyvec::engine {
 
 using SharedSnapshot = std::shared_ptr<const index::Snapshot>;
 
-// The snapshot that queries start from.
+// Holds the current snapshot, which each query starts from.
 class Published {
  public:
   SharedSnapshot get() const {
@@ -36,38 +36,38 @@ class Published {
   SharedSnapshot snapshot_;
 };
 
-// Manifest and spaces, with no segments yet. Takes what it can from `known`, an earlier snapshot or null.
+// Loads the manifest and the spaces, but no segments. Reuses what it can of `known`, an earlier snapshot or null.
 index::Snapshot load_records(const storage::Generation& generation, const storage::View& view,
                              const index::Snapshot* known);
 
-// For a snapshot that is not shared yet. If the background differs, writes it and tells readers to load it again.
+// If the background differs from the unpublished snapshot's, writes it and makes readers load it again.
 void set_background(index::Snapshot& snapshot, storage::Background background, storage::Sink& sink);
 
-// Likewise adds the fields of the last segment to its history.
+// Adds the last segment's field names to the background's history, through set_background().
 void remember_fields(index::Snapshot& snapshot, storage::Sink& sink);
 
-// Maps the segments that the manifest list, and indexes later writes in memory. Throws index::Damage.
+// Maps the segments that the manifest lists, and indexes later writes in memory. Throws index::Damage.
 void load_index(index::Snapshot& snapshot, const storage::View& view, const index::Snapshot* known,
                 const compute::Job& job);
 
 // Throws kCorruption if the log has lost writes that were acknowledged before it was read.
 void check_log(const index::Snapshot& snapshot, std::optional<std::uint64_t> acknowledged);
 
-// A reader's state of a store, with the records that it came from.
+// A snapshot, with the view of the records that it was loaded from.
 struct Reading {
   SharedSnapshot snapshot;
   std::unique_ptr<storage::View> view;
 };
 
-// Where a reader's index comes from. One that an earlier version laid out is always made anew in memory.
+// Where a reader's index comes from. An index in an earlier version's layout is always rebuilt in memory.
 enum class IndexFrom : std::uint8_t {
   kNowhere,                // The snapshot has no segments.
   kFiles,                  // Damage is an error.
-  kFilesOrRecords,         // If the files cannot be opened, it is made in memory.
+  kFilesOrRecords,         // If the files cannot be opened, the index is rebuilt in memory.
   kCheckedFilesOrRecords,  // Likewise if any byte of them is damaged.
 };
 
-// Works beside a writer and a rebuild.
+// Safe to call while a writer or a rebuild is running.
 Reading read_store(const storage::StoreFolder& folder, const compute::Job& job, const index::Snapshot* known = nullptr,
                    IndexFrom source = IndexFrom::kFiles);
 

@@ -91,7 +91,7 @@ void Store::backup(const std::filesystem::path& path, const std::filesystem::pat
     {
       engine::Published published;
       const engine::Writer indexing(staging.folder(), published, job,
-                                    progress);  // It finds no index, and makes one.
+                                    progress);  // Builds the missing index.
     }
     staging.publish();
   } catch (...) {

@@ -25,7 +25,7 @@ bool is_learned(const ConceptName& name) {
   return name.origin == NameOrigin::kValues || name.origin == NameOrigin::kWords;
 }
 
-// Calls visit(term, whole) with each value and word of a row that a name can have been made of.
+// Calls visit(term, is_whole_value) for each value and word of a row that a name could have been learned from.
 template <class Visit>
 void for_each_term(const Snapshot& snapshot, Row row, const Visit& visit) {
   Metadata meta = snapshot.meta(row);
@@ -40,7 +40,7 @@ void for_each_term(const Snapshot& snapshot, Row row, const Visit& visit) {
   }
 }
 
-// A geographic name has no origin, so only a whole value counts as its source.
+// Geographic names do not record their origin, so only a whole value counts as their source.
 bool is_a_name(const Snapshot& snapshot, const std::string& term, bool whole) {
   return std::ranges::any_of(snapshot.spaces.all(), [&](const auto& space) {
     const bool may_hold_it = space.get() == &snapshot.spaces.sae() || (whole && !space->traits().encodes_vectors);
@@ -48,7 +48,7 @@ bool is_a_name(const Snapshot& snapshot, const std::string& term, bool whole) {
   });
 }
 
-// A concept of format 1 lists no examples. One that was made of a single item still points straight at it.
+// Concepts of format 1 list no examples. One that was defined from a single item is recognised by its direction.
 bool points_at(const Snapshot& snapshot, const OwnConcept& own, Row row) {
   const auto vector = snapshot.vector(row);
   std::vector<float> way(vector.size());
@@ -82,7 +82,7 @@ void scrub_default_space(Snapshot& snapshot, const Names& gone, storage::Sink& s
   storage::put_names(sink, 0, snapshot.sae().names());
 }
 
-// Their models need a name for each concept. "dress 2" goes with "dress".
+// External spaces need a name for every concept, so they get placeholders. The prototype "dress 2" comes from "dress".
 void scrub_given_spaces(Snapshot& snapshot, const Names& gone, storage::Sink& sink, Names& dropped) {
   std::vector<GivenSpace> spaces = snapshot.given_spaces();
   for (GivenSpace& space : spaces) {
@@ -96,7 +96,7 @@ void scrub_given_spaces(Snapshot& snapshot, const Names& gone, storage::Sink& si
   snapshot.set_given_spaces(std::move(spaces));
 }
 
-// The snapshot reads the new model when it is indexed anew.
+// The snapshot loads the new model when it is next reindexed.
 void scrub_places(const Snapshot& snapshot, const Names& gone, storage::Sink& sink, Names& dropped) {
   GeoModel model = geo_model_from(snapshot.geo()->record());
   for (std::string& name : model.names) {

@@ -1,5 +1,5 @@
-// Learned names and own concepts are made of items, and must not outlast them. A write marks those that it may have
-// left without their items, and compaction reviews them.
+// Learned names and user-defined concepts are derived from items, so they must not outlive those items. A write marks
+// the ones that may have lost their source, and compaction reviews them.
 #pragma once
 
 #include <span>
@@ -10,12 +10,12 @@
 
 namespace whyvec::engine {
 
-// Marks in `after`, which is not shared yet, what was made of the items that a write took out of `before`.
+// Marks in the unpublished snapshot `after` the names and concepts derived from the items removed from `before`.
 void mark_for_review(const index::Snapshot& before, std::span<const storage::SequenceNumber> removed,
                      index::Snapshot& after, storage::Sink& sink);
 
-// Drops the marked names that no item bears, and makes the marked concepts anew. Changes the snapshot, which is not
-// shared yet, and writes its records.
+// Drops the marked names that occur in no live item, and recomputes the marked concepts. It updates the unpublished
+// snapshot and writes the changed records.
 CompactionResult scrub(index::Snapshot& snapshot, storage::Sink& sink);
 
 }  // namespace whyvec::engine

@@ -49,7 +49,7 @@ class ItemsInMemory final : public ItemSource {
   std::size_t taken_ = 0;
 };
 
-// A misspelt field must not pass for no filter, so every query needs one.
+// Every query must have a filter, so that a misspelt field name is not mistaken for "no filter".
 std::string filter_of(const Item& query, std::string_view field, const ItemSource& source) {
   if (const auto* text = std::get_if<std::string>(compute::find_value(query.meta, field))) return *text;
   engine::reject([&] { return source.place(); },

@@ -17,7 +17,7 @@ struct Store::State {
   State(std::optional<storage::StoreFolder> store_folder, compute::Job resources)
       : folder(std::move(store_folder)), job(std::move(resources)) {}
 
-  // For what takes less time than a launch.
+  // A job without the GPU, for work that takes less time than a kernel launch.
   compute::Job on_cpu() const { return compute::Job(job.threads()); }
 
   Health health_of(const index::Snapshot& snapshot) const {

@@ -18,7 +18,7 @@
 namespace whyvec::engine {
 namespace {
 
-// What is wrong with a value, or nothing.
+// Describes what is wrong with a value. Empty if it is valid.
 template <class Variant>
 std::string_view flaw_in(const Variant& value) {
   if (const auto* real = std::get_if<double>(&value)) return std::isfinite(*real) ? "" : "is not finite: leave it out";

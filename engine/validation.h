@@ -1,4 +1,4 @@
-// Checks on what users hand in. Each throws kInvalidInput.
+// Validation of user input. Each check throws kInvalidInput.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +17,7 @@
 
 namespace whyvec::engine {
 
-// Names the input in a message. It is called only for an error.
+// Names the input in an error message. It is called only when there is an error.
 using Place = std::function<std::string()>;
 
 [[noreturn]] void reject(const Place& place, std::string_view problem);
@@ -29,7 +29,7 @@ void check_query(const storage::Manifest& manifest, std::span<const float> query
 compute::MatrixView check_queries(const storage::Manifest& manifest, std::span<const float> queries,
                                   std::string_view noun = "query");
 
-// Throws kConflict unless the fingerprint is empty or the dictionary's.
+// Throws kConflict unless the fingerprint is empty or matches the store's dictionary.
 void check_dictionary(const storage::Manifest& manifest, std::string_view fingerprint);
 
 void check_model(const ModelRecord& model, std::size_t dimensions);
@@ -38,19 +38,19 @@ void check_own_concepts(std::span<const OwnConcept> own, std::size_t dimensions)
 // Checks items for one build or batch, and numbers those that have no id.
 class Admission {
  public:
-  // `fields` are those that the store has. `manifest` keeps the count of numbers given out.
+  // `fields` are the store's existing fields. `manifest` holds the counter for generated ids.
   Admission(storage::Manifest& manifest, const std::vector<std::string>& fields);
 
-  // Returns the item's id.
+  // Checks the item's vector and id. Returns the id, generating one if needed.
   std::string identify(const Item& item, const Place& place);
 
-  // The store's spelling of a field: letter case does not tell fields apart.
+  // The store's spelling of a field name. Field names are case-insensitive.
   const std::string& spelling(const std::string& field) const;
 
-  // Makes it a field of the store, unless it is one.
+  // Checks and registers a field name, if it is new.
   void admit_field(const std::string& field, const Place& place);
 
-  // Returns the item's record. It reads no vector.
+  // Checks the item's metadata and codes, and returns its encoded record. The vector is ignored.
   std::string record(Item item, const Place& place);
 
  private:
@@ -58,7 +58,7 @@ class Admission {
   std::set<std::string, compute::LessIgnoringCase> fields_;
 };
 
-// Refuses a source in which an id comes twice.
+// Rejects an id that occurs twice in one source.
 class RepeatedIds {
  public:
   void check(const std::string& id, const Place& place);

@@ -34,10 +34,10 @@ void Writer::open(const Progress& progress) {
   cancel_merge();
   database_.reset();
   const storage::Generation generation = folder_.current();
-  // Opening for writing replaces the log, so first see as a reader that it is whole.
+  // Opening for writing replaces the log, so first check as a reader that no write is missing from it.
   const SharedSnapshot known =
       read_store(folder_, compute::Job(job_.threads()), published_.get().get(), IndexFrom::kNowhere).snapshot;
-  // Each format only adds to the records of the one before, so this is all that a migration takes.
+  // Each format only adds records to the previous one, so migrating only updates the format number.
   if (generation.format < storage::kFormatVersion) folder_.set_current(generation);
   database_ = std::make_unique<Database>(generation.records(), Database::Access::kWrite);
   const auto view = database_->view();
@@ -82,7 +82,7 @@ void Writer::commit(storage::Transaction& transaction, Snapshot next) {
   remember_fields(next, transaction);
   const auto before = next.manifest.segments;
   indexing::list_segments(next);
-  // New cells come with a segment that starts at 0, which leaves nothing for removals to refer to.
+  // A new first segment holds no removed items, so the tombstones in its range are no longer needed.
   if (before.empty() || before[0] != next.manifest.segments[0])
     storage::erase_tombstones(transaction, next.manifest.segments[0].range);
   ++next.manifest.writes;
@@ -253,7 +253,7 @@ CompactionResult Writer::compact(const Progress& progress) {
 void Writer::settle() {
   in_turn([&] {
     if (merging_) merge_->wait();
-    try_to_install_merge();  // What made it fail may have passed.
+    try_to_install_merge();  // The cause of an earlier failure may be gone.
     if (must_reopen_) open({});
     no_merge_before_ = {};
     for (start_merge_if_due(); merging_; start_merge_if_due()) {
@@ -267,7 +267,7 @@ void Writer::start_merge_if_due() {
   const SharedSnapshot snapshot = published_.get();
   const auto first = indexing::due_merge(*snapshot);
   if (!first || merging_ || std::chrono::steady_clock::now() < no_merge_before_) return;
-  // The thread never waits for the turn: whoever has it may be waiting for the thread.
+  // The merge thread must not block on the write lock, because its holder may be waiting for that thread.
   const auto offer = [this] {
     const std::unique_lock lock(turn_, std::try_to_lock);
     if (lock) try_to_install_merge();
@@ -277,7 +277,7 @@ void Writer::start_merge_if_due() {
   merging_ = true;
 }
 
-// A merge changes no item, so it is harmless to a generation that a rebuild has replaced meanwhile.
+// A merge changes no item, so it is safe to install even if a rebuild has replaced the generation.
 void Writer::install_merge() {
   merging_ = false;
   try {
@@ -302,7 +302,7 @@ void Writer::commit_merge(Snapshot next) {
 void Writer::try_to_install_merge() noexcept {
   try {
     if (merging_ && !must_reopen_ && merge_->has_ended()) install_merge();
-  } catch (...) {  // The records are whole. settle() tries again, and reports.
+  } catch (...) {  // The records are intact. settle() retries, and reports the error.
     no_merge_before_ = std::chrono::steady_clock::now() + std::chrono::seconds(10);
   }
 }

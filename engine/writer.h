@@ -21,39 +21,39 @@
 
 namespace whyvec::engine {
 
-// A store's one writer. Threads may share it: their calls take turns. Each commit publishes a new snapshot.
+// A store's only writer. It is thread-safe: calls are serialised. Each commit publishes a new snapshot.
 class Writer {
  public:
-  // Rebuilds index files that are missing or damaged, now and whenever a write meets one. Throws kBusy if the store
-  // has a writer. `published` must outlive this. Writes use the job's threads and device, and merges the CPU.
+  // Rebuilds missing or damaged index files, now and whenever a write finds one. Throws kBusy if the store already has
+  // a writer. `published` must outlive this. Writes use the job's threads and device; merges use the CPU.
   Writer(storage::StoreFolder folder, Published& published, const compute::Job& job, const Progress& progress = {});
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
   ~Writer();
 
-  // `text_field` is the field whose text the batch's vectors were made of, if any.
+  // `text_field` is the field that the batch's vectors were computed from, if any.
   WriteResult write(const Batch& batch, const Progress& progress, const std::string& text_field = {});
 
-  // Applies the changes of name that `choose` returns for the latest snapshot.
+  // Applies the renamings that `choose` returns for the latest snapshot.
   void rename(const std::function<std::vector<ConceptName>(const index::Snapshot&)>& choose);
 
-  // Likewise replaces the user's own concepts.
+  // Replaces the user-defined concepts with those that `choose` returns.
   void redefine(const std::function<std::vector<OwnConcept>(const index::Snapshot&)>& choose);
 
   void give(const ExternalChange& change, const Progress& progress);
 
-  // Takes its bytes, and indexes all items anew.
+  // Stores the serialised model, and reindexes all items.
   void set_geo_model(std::string_view record, const Progress& progress);
 
-  // Keeps whatever the store knows of its model already.
+  // Records the embedding model. A model or text field that is already recorded is kept.
   void remember(const ModelRecord& model);
 
   void change_background(const std::function<void(storage::Background&)>& change);
 
-  // Numbers items without ids as the store with these manifest would.
+  // Copies the counter for generated ids from another store's manifest.
   void continue_numbering(const storage::Manifest& manifest);
 
-  // Moves to the store's current generation, and returns whether that was another.
+  // Switches to the store's current generation. Returns whether it had changed.
   bool refresh();
 
   void settle();
@@ -64,10 +64,10 @@ class Writer {
   std::string merge_failure() const { return *merge_failure_.load(); }
 
  private:
-  // Runs `work` with the turn and the generation held, on an open database.
+  // Runs `work` on an open database, holding the write lock (turn_) and the generation lock.
   void in_turn(const std::function<void()>& work);
 
-  // The calls below need the turn.
+  // The calls below need the write lock.
   void open(const Progress& progress);
   void reindex(index::Snapshot snapshot, const Progress& progress);
   void apply_changes(const Changes& changes, index::Snapshot& next, storage::Transaction& transaction,
@@ -87,7 +87,7 @@ class Writer {
 
   std::mutex turn_;
   std::unique_ptr<storage::Database> database_;
-  bool must_reopen_ = false;  // A commit failed, and only the log knows whether it took place.
+  bool must_reopen_ = false;  // A commit failed, and only the log shows whether it took effect.
   std::uint64_t next_file_ = 0;
   bool merging_ = false;  // merge_ has not been installed.
   std::chrono::steady_clock::time_point no_merge_before_;

@@ -57,7 +57,7 @@ std::optional<std::int64_t> integer_in(const std::string& text) {
   return error == std::errc{} && *end == '\0' ? std::optional(number) : std::nullopt;
 }
 
-// As in Arrow, a partition field holds integers if all its values are such, and else text.
+// As in Arrow, a partition field holds integers if all its values are integers, and text otherwise.
 void give_types(std::span<Shard> shards, const ReadOptions& options) {
   std::set<std::string> texts(std::from_range, options.text_columns | std::views::transform(lower_case));
   for (const Shard& shard : shards) {
@@ -77,12 +77,12 @@ void give_types(std::span<Shard> shards, const ReadOptions& options) {
 
 std::vector<fs::path> files_under(const fs::path& folder, const ReadOptions& options) {
   std::error_code ignored;
-  std::set<fs::path> entered;  // A link to a folder above would bring in all that lies beside.
+  std::set<fs::path> entered;  // Starts with the ancestors: a link to one would pull in unrelated files.
   for (fs::path above = fs::canonical(folder, ignored); above.has_relative_path();)
     entered.insert(above = above.parent_path());
   std::vector<fs::path> files;
   std::vector<std::string> unread;
-  // Links come last, so that a file is known by its real path where it has one.
+  // Links are visited last, so that a file is listed under its real path if it has one.
   std::set<std::pair<int, fs::path>> waiting = {{0, folder}};
   while (!waiting.empty()) {
     const auto [links, path] = std::move(waiting.extract(waiting.begin()).value());

@@ -22,13 +22,13 @@ struct Input {
   std::string_view bytes;
   std::shared_ptr<const compute::TruncationGuard> owner;  // Null for bytes in memory.
 
-  // Throws if the file has been cut short since it was mapped. What was read of it may then be zeros.
+  // Throws if the file has been truncated since it was mapped, in which case reads may have returned zeros.
   void check_whole() const;
 
   // Standard input and pipes are copied to a temporary file first.
   static Input open(const std::filesystem::path& path);
 
-  // Copies what `read` gives, until it gives 0 bytes, to a temporary file that has no name.
+  // Calls `read` until it returns 0, and copies the bytes to an anonymous temporary file.
   static Input spool(std::string name, const std::function<std::size_t(std::span<char>)>& read);
 };
 

@@ -9,7 +9,7 @@
 namespace whyvec::ingest {
 namespace {
 
-// macOS spells é as two characters, and spreadsheets as one.
+// Normalises to NFC, because macOS writes é as two code points and spreadsheets write it as one.
 std::string composed(const std::string& text) {
   const std::unique_ptr<void, void (*)(void*)> nfc(utf8proc_NFC(reinterpret_cast<const std::uint8_t*>(text.c_str())),
                                                    std::free);
@@ -44,7 +44,7 @@ bool Join::next_row() {
   }
   if (id_) return true;
   id_ = find_id_column(*table_, options_);
-  // Where the vectors have ids, `id_column` may name theirs alone.
+  // If the vectors have ids, `id_column` may refer only to their file, so fall back to "id".
   if (!id_ && !options_.id_column.empty()) id_ = by_id_ ? table_->find("id") : table_->require(options_.id_column);
   if (id_) roles_.reserve(*id_);
   return true;

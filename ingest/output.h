@@ -5,7 +5,7 @@
 
 namespace whyvec::ingest {
 
-// Throws if it exists. Nobody can enter it who cannot enter `original`, if one is given.
+// Throws if the folder exists. If `original` is given, the new folder is no more accessible than that one.
 void make_folder(const std::filesystem::path& folder, const std::filesystem::path& original = {});
 
 void write_file(const std::filesystem::path& path, std::string_view bytes);

@@ -28,7 +28,7 @@ bool is_index(const Column& column) {
          name.starts_with("unnamed: ") || name.starts_with("__index_level_");
 }
 
-// Columns such as d0, d1, d2, by what comes before their numbers, and in the order of those.
+// Groups columns such as d0, d1, d2 by their prefix, in numeric order.
 std::map<std::string, Positions> numbered_runs(const Table& table) {
   std::map<std::string, std::map<std::pair<std::size_t, std::string>, std::size_t>> numbered;
   for (std::size_t i = 0; i < table.columns().size(); ++i) {

@@ -29,7 +29,7 @@ IdPair pair_in(const Table& table) {
   return {require_text(table, table.require("a")), require_text(table, table.require("b"))};
 }
 
-// A key that an op has no use for may be a filter or a misspelling, and must not be passed over.
+// Rejects cells that the op does not use, because they may be an intended filter or a misspelling.
 void check_only(const Table& table, std::string_view op, std::initializer_list<std::size_t> used) {
   for (const auto& [i, column] : std::views::enumerate(table.columns())) {
     const auto position = static_cast<std::size_t>(i);

@@ -23,7 +23,7 @@ bool has_tabs(std::string_view text) {
   return lines.size() > 1 && std::ranges::all_of(lines, [](std::string_view line) { return line.contains('\t'); });
 }
 
-// As NumPy and GloVe write them: past a header and each line's first cell, there are only numbers.
+// Whether the text looks like NumPy's or GloVe's vectors: only numbers, except for a header and each line's first cell.
 bool holds_vectors(std::string_view text) {
   text = trim(text.substr(0, 1U << 16U));
   if (const std::size_t end = text.find('\n'); end != std::string_view::npos) text.remove_prefix(end + 1);

@@ -41,10 +41,10 @@ class Table {
   // JSON Lines adds columns as they appear.
   const std::vector<Column>& columns() const { return columns_; }
 
-  // Nothing for NULL.
+  // Returns nullopt for NULL.
   virtual std::optional<Value> value(std::size_t column) const = 0;
 
-  // False where a row says nothing of a column, not even NULL.
+  // False if the row omits the column, as opposed to giving NULL.
   virtual bool mentions(std::size_t /*column*/) const { return true; }
 
   // The cell as an id or a name: its text as written. Empty for NULL.
@@ -53,7 +53,7 @@ class Table {
   // Appends the cell's number or numbers.
   virtual void append_floats(std::size_t column, std::vector<float>& out) const;
 
-  // In any letter case.
+  // Falls back to a case-insensitive match.
   std::optional<std::size_t> find(std::string_view name) const;
   std::size_t require(std::string_view name) const;
   std::string column_names() const;
@@ -72,11 +72,11 @@ class Table {
 // What a table is read for.
 struct Purpose {
   ReadOptions options;
-  std::vector<std::string> text_columns;  // They are not given a type.
-  bool vectors = false;                   // So a first row of numbers is no header.
+  std::vector<std::string> text_columns;  // These columns skip type inference.
+  bool vectors = false;                   // If set, a first row of numbers is data, not a header.
 };
 
-// Tells the format by the file's first bytes, or else by its name.
+// Detects the format from the file's first bytes, or else from its name.
 std::unique_ptr<Table> open_table(const Input& input, const Purpose& purpose);
 
 std::unique_ptr<Table> open_csv(const Input& input, const Purpose& purpose);
@@ -87,16 +87,16 @@ std::unique_ptr<Table> open_arrow(const Input& input, const Purpose& purpose);
 std::unique_ptr<Table> open_arrow(ArrowArrayStream& stream, const std::string& name, const Purpose& purpose);
 std::unique_ptr<Table> open_faiss(const Input& input, const Purpose& purpose);
 
-// Nothing if `text` is no JSON value, or is null.
+// Returns nullopt if `text` is not JSON, or is null.
 std::optional<Value> parse_json_value(std::string_view text);
 
 // Marks a Parquet column whose cells are JSON, because its values are of several types.
 inline constexpr std::string_view kJsonCells = "whyvec.json";
 
-// A list's lists become nothing.
+// Appends the value to the list, unless it is itself a list.
 void append_scalar(Value value, List& list);
 
-// As std::int64_t where that holds it.
+// Stores the value as std::int64_t if it fits.
 Value unsigned_value(std::uint64_t value);
 
 // The double with the float's shortest digits, so that a stored 19.99 equals the 19.99 of a filter.

@@ -18,7 +18,7 @@ void Parameters::parse(const nb::args& args, const nb::kwargs& kwargs, std::span
   for (const auto [key, value] : kwargs) {
     const std::string_view name = nb::borrow<nb::str>(key).c_str();
     if (const auto keyword = std::ranges::find(keywords_, name, &Member::name); keyword != keywords_.end()) {
-      if (value.is_none()) continue;  // It stands for the default.
+      if (value.is_none()) continue;  // None means the default.
       try {
         keyword->set(options, value);
       } catch (const nb::builtin_exception& error) {
@@ -40,7 +40,7 @@ void Parameters::parse(const nb::args& args, const nb::kwargs& kwargs, std::span
   for (std::size_t i = 0; i < positional_.size(); ++i) {
     if (!positional[i].is_valid()) fail(std::format("needs the argument '{}'", positional_[i]));
   }
-  // Even unasked, a long call must hear Ctrl-C.
+  // Install a progress callback even if none was given, because it is what detects Ctrl-C.
   if (keywords_.empty() || keywords_.back().name != "progress") return;
   if (kwargs.get("progress", nb::none()).is_none()) keywords_.back().set(options, nb::none());
 }

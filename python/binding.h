@@ -14,7 +14,7 @@
 
 namespace whyvec::python {
 
-// A member of a struct whose type is not known here.
+// A type-erased member of a struct.
 struct Member {
   std::string name;
   std::string (*in)();
@@ -25,7 +25,7 @@ struct Member {
 
 template <class Owner>
 struct Members {
-  // reach(owner) is a reference to it.
+  // reach(owner) returns a reference to the member.
   template <class Reach>
   Members add(std::string_view name, Reach reach) const {
     using T = std::remove_reference_t<std::invoke_result_t<Reach, Owner&>>;
@@ -37,7 +37,7 @@ struct Members {
     return more;
   }
 
-  // Those of a part of it, or of its base.
+  // Adds the members of a nested struct or a base class.
   template <class Part, class Reach = std::identity>
   Members include(const Members<Part>& of_part, Reach reach = {}) const {
     Members more = *this;
@@ -73,13 +73,13 @@ Members<Options> keywords_of() {
 #define WHYVEC_EXPAND(...) WHYVEC_AGAIN_4(WHYVEC_AGAIN_4(WHYVEC_AGAIN_4(WHYVEC_AGAIN_4(WHYVEC_AGAIN_4(__VA_ARGS__)))))
 #define MEMBERS(Owner, ...) Members<Owner>() WHYVEC_EXPAND(WHYVEC_EACH_1(__VA_ARGS__))
 
-// What a call takes. Its methods need the GIL.
+// A function's parameters. The methods need the GIL.
 class Parameters {
  public:
   Parameters(std::string function, std::vector<std::string> positional, std::vector<Member> keywords)
       : function_(std::move(function)), positional_(std::move(positional)), keywords_(std::move(keywords)) {}
 
-  // Sets the options, and writes the positional arguments. Throws as Python would.
+  // Sets the options and fills `positional`. Raises TypeError for bad arguments, as Python does.
   void parse(const nb::args& args, const nb::kwargs& kwargs, std::span<nb::handle> positional, void* options) const;
 
   // `types` are those of the positional parameters.
@@ -151,8 +151,8 @@ void define(nb::handle scope, const char* name, std::vector<std::string> names, 
 
 void add_properties(nb::handle type, const std::vector<Member>& members, void* (*owner_of)(nb::handle));
 
-// A class whose attributes are read-only. With `required` it has a constructor, which takes so many members in order,
-// and any by name.
+// Binds a class with read-only attributes. With `required` it has a constructor, which takes that many leading members
+// as positional arguments, and any member by keyword.
 template <class T>
 nb::class_<T> record(nb::handle scope, const char* name, const char* doc, const Members<T>& members,
                      std::optional<std::size_t> required = {}) {

@@ -10,7 +10,7 @@
 namespace whyvec::python {
 namespace {
 
-// Nothing for None and NaN.
+// Returns nullopt for None and NaN.
 template <class Variant>
 std::optional<Variant> value_of(nb::handle value, bool plain = false) {
   if (value.is_none()) return std::nullopt;
@@ -59,7 +59,7 @@ void for_each_entry(nb::handle mapping, const Visit& visit) {
   for (const nb::handle entry : mapping.attr("items")()) visit(Py<std::string>::read(entry[0]), nb::object(entry[1]));
 }
 
-// It takes the GIL only now and then, since that may mean waiting for another thread.
+// Reports progress to Python at most every 50 ms in a stage, because taking the GIL may block.
 class Reporter {
  public:
   explicit Reporter(nb::handle wish) : target_(shared(helper("reporter")(wish))) {}
@@ -119,7 +119,7 @@ std::span<const float> Floats::rows(std::size_t dimensions) const {
 bool Py<bool>::read(nb::handle value) { return static_cast<bool>(nb::bool_(value)); }
 nb::object Py<bool>::write(const bool& value) { return nb::bool_(value); }
 
-// Ids and concepts are often numbers.
+// Integers are accepted too, because ids and concepts are often numbers.
 std::string Py<std::string>::read(nb::handle value) {
   if (!nb::isinstance<nb::str>(value)) {
     if (PyIndex_Check(value.ptr()) == 0 || nb::isinstance<nb::bool_>(value)) reject_type(value, "str");

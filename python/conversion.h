@@ -30,7 +30,7 @@ nb::object helper(const char* name);
 
 [[noreturn]] void reject_type(nb::handle value, std::string_view expected);
 
-// A Python object that any thread may drop.
+// A reference to a Python object that any thread may release.
 std::shared_ptr<nb::object> shared(nb::handle object);
 
 // Any array of numbers. Contiguous float32 is not copied.
@@ -44,7 +44,7 @@ struct Floats {
   nb::ndarray<const float, nb::c_contig, nb::device::cpu> array;
 };
 
-// A class that is bound. Its type's name is the same either way.
+// The default, for bound classes. in() and out() give the same type name.
 template <class T>
 struct Py {
   static std::string in() { return nb::type_name(nb::type<T>()).c_str(); }
@@ -136,7 +136,7 @@ struct Py<std::vector<T>> {
   static std::string in() { return "collections.abc.Iterable[" + Py<T>::in() + "]"; }
   static std::string out() { return "list[" + Py<T>::out() + "]"; }
   static std::vector<T> read(nb::handle values) {
-    if (nb::isinstance<nb::str>(values)) reject_type(values, "a list");  // It would be taken letter by letter.
+    if (nb::isinstance<nb::str>(values)) reject_type(values, "a list");  // It would be split into letters.
     std::vector<T> all;
     for (const nb::handle value : nb::isinstance<nb::list>(values) ? nb::borrow(values) : helper("listed")(values))
       all.push_back(Py<T>::read(value));
@@ -166,7 +166,7 @@ struct Py<std::array<T, kSize>> {
   }
 };
 
-// An object that stays Python's.
+// A Python object that is passed through unconverted.
 struct Any {
   std::shared_ptr<nb::object> object;  // Null for None.
 };

@@ -1,4 +1,4 @@
-// Items, from whatever Python holds them in.
+// Reads items from Python objects.
 
 #include <deque>
 #include <format>
@@ -15,7 +15,7 @@ ArrowArrayStream* stream_in(nb::handle capsule) {
   return static_cast<ArrowArrayStream*>(stream);
 }
 
-// Takes the GIL once for many.
+// Reads a Python iterator in batches, to take the GIL less often.
 class Rows final : public ItemSource {
  public:
   explicit Rows(Any iterator) : iterator_(std::move(iterator)) {}

@@ -17,7 +17,7 @@ void add_media(nb::module_& module);
 void add_methods(nb::module_& module);
 void add_shards(nb::module_& module);
 
-// What Python knows as a Store. A call works on a copy, so another thread may close the original meanwhile.
+// Python's Store. Each call copies the pointer, so another thread may safely close the store during the call.
 struct OpenStore {
   Store* operator->() const { return store.get(); }
   Store& operator*() const { return *store; }
@@ -59,7 +59,7 @@ struct Reasons {
   std::size_t reasons = kAll;
 };
 
-// How to read what is given as items.
+// The options for reading items.
 struct Reading {
   ReadOptions options;
   Any ids;
@@ -68,7 +68,7 @@ struct Reading {
 };
 Members<Reading> reading_keywords();
 
-// Its warnings become warnings.
+// Turns the options' notices into Python warnings.
 ReadOptions with_warnings(ReadOptions options);
 
 // Items as Python gave them, with the objects that hold their memory. Neither call needs the GIL.

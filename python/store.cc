@@ -1,4 +1,4 @@
-// Store's queries, and its life.
+// Store's queries, and opening and closing it.
 
 #include "python/parts.h"
 
@@ -35,7 +35,7 @@ struct Items {
   std::vector<GivenItems> kept;
 };
 
-// A piece at a time, so that Ctrl-C is heard.
+// Answers in batches, to check for Ctrl-C between them.
 template <class Answer>
 auto in_pieces(const Store& store, const Pairs& pairs, const Progress& progress, const Answer& answer) {
   constexpr std::size_t kPiece = 4096;

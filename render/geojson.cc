@@ -9,7 +9,7 @@
 namespace whyvec {
 namespace {
 
-// GeoJSON has no shape that runs across 180°, so such a one is cut in two.
+// GeoJSON polygons must not cross 180°, so such a box is split in two.
 void add_feature(std::string& out, const Bounds& b, std::string_view properties) {
   if (b.west >= 180) return add_feature(out, {b.south, b.west - 360, b.north, b.east - 360}, properties);
   std::format_to(std::back_inserter(out),

@@ -9,7 +9,7 @@
 namespace whyvec::render {
 namespace {
 
-// In terminal cells. std::format pads by them.
+// The display width in terminal cells, measured by how much std::format pads the text.
 std::size_t width_of(std::string_view text) {
   const std::size_t wide_enough = 2 * text.size();
   return wide_enough - (std::formatted_size("{:<{}}", text, wide_enough) - text.size());
@@ -21,7 +21,7 @@ bool steers_terminal(char32_t c) {
          (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
 }
 
-// spell() gets each such character, and each byte that is not UTF-8.
+// Replaces each such character, and each invalid UTF-8 byte, with spell() of it.
 std::string with_escapes(std::string_view text, std::string (*spell)(std::uint32_t)) {
   std::string result;
   while (!text.empty()) {

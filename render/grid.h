@@ -7,10 +7,10 @@
 
 namespace whyvec::render {
 
-// Spells out control and direction characters, so that users' text cannot steer a terminal.
+// Escapes control and bidirectional characters, so that user text cannot manipulate a terminal.
 std::string printable(std::string_view text);
 
-// The same for one line of JSON, whose meaning stays.
+// The same for one line of JSON, with JSON escapes that preserve its value.
 std::string printable_json(std::string_view json);
 
 // Text in aligned columns.
@@ -19,7 +19,7 @@ class Grid {
   // One character for each column: '<' or '>'.
   explicit Grid(std::string_view alignments) : alignments_(alignments) {}
 
-  // A row may have fewer cells than there are columns. Its last cell then runs on over the rest.
+  // A row may have fewer cells than there are columns. Its last cell then spans the remaining columns.
   void add(std::vector<std::string> cells);
 
   // Lines are cut to `width`.

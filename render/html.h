@@ -8,7 +8,7 @@
 
 namespace whyvec::render {
 
-// For HTML and SVG. Dollar signs too, which would start a formula in a notebook.
+// Escapes text for HTML and SVG, including dollar signs, which would start a formula in a notebook.
 std::string escaped(std::string_view text);
 
 std::string to_html(const Explanation& explanation);

@@ -64,7 +64,7 @@ class JsonWriter {
   void put(Name name) { name.text.empty() ? out_.append_null() : put(name.text); }
   void put(std::integral auto number) { out_.append(number); }
 
-  // The shortest digits that read back as the same number, and never those of an integer.
+  // Writes the shortest digits that round-trip, always with a point or an exponent.
   void put(std::floating_point auto number) {
     if (!std::isfinite(number)) return out_.append_null();
     std::array<char, 48> digits;
@@ -101,7 +101,7 @@ class JsonWriter {
     close();
   }
 
-  // The mathematics starts from float32, so further digits would be noise.
+  // The inputs are float32, so further digits would be noise.
   static float narrow(double value) { return static_cast<float>(value); }
 
  private:

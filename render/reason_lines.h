@@ -22,7 +22,7 @@ struct Line {
   std::string label() const;
 };
 
-// The first `shown`, by falling |importance|.
+// The `shown` lines with the largest |importance|, largest first.
 std::vector<Line> lines_of(std::span<const Reason> reasons, std::size_t shown);
 
 }  // namespace whyvec::render

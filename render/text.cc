@@ -19,7 +19,7 @@ namespace {
 std::string summary_of(const Metadata& meta) {
   std::vector<std::string> fields;
   for (const auto& [field, value] : meta) {
-    if (field == kPhotoField) continue;  // It ends as the id does.
+    if (field == kPhotoField) continue;  // It mostly repeats the id.
     const auto* text = std::get_if<std::string>(&value);
     fields.push_back(std::format("{}: {}", field, text != nullptr ? *text : to_json(value)));
   }

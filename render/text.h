@@ -52,10 +52,10 @@ std::string to_text(const Effect& effect, const Layout& layout);
 
 std::string percent(double share);
 
-// A light bar is of a value below 0.
+// Negative values are drawn in a lighter shade.
 std::string bar(double value, double largest);
 
-// Above each answer to a file of queries.
+// The heading above each result for a file of queries.
 std::string query_heading(std::size_t number, const std::string& id);
 
 }  // namespace whyvec::render

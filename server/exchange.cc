@@ -10,7 +10,7 @@ namespace whyvec::server {
 namespace {
 
 Response response_of(int status, const std::string& code, std::string message) {
-  // It may quote bytes of the request.
+  // The message may quote invalid bytes from the request.
   if (!compute::is_utf8(message)) std::ranges::replace_if(message, [](unsigned char c) { return c >= 0x80; }, '?');
   return {.body = "{\"error\":" + to_json(Metadata{{"code", code}, {"message", message}}) + '}', .status = status};
 }

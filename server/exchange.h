@@ -1,4 +1,4 @@
-// Requests and responses, with no HTTP library in sight.
+// Requests and responses, independent of the HTTP library.
 #pragma once
 
 #include <map>
@@ -29,7 +29,7 @@ struct Response {
   int status = 200;
 };
 
-// What HTTP has a status for, and whyvec no error code.
+// An error that has an HTTP status but no whyvec error code.
 struct Refusal : std::runtime_error {
   Refusal(int its_status, std::string its_code, const std::string& message)
       : std::runtime_error(message), status(its_status), code(std::move(its_code)) {}
@@ -38,7 +38,7 @@ struct Refusal : std::runtime_error {
   std::string code;
 };
 
-// For the exception that is being handled.
+// Converts the current exception to a response. Call it only within a catch block.
 Response error_response();
 
 }  // namespace whyvec::server

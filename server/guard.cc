@@ -20,7 +20,7 @@ bool is_loopback(const std::string& host) {
          (host.starts_with("127.") && is_address(AF_INET, host));
 }
 
-// Without its port and brackets.
+// The host part of an authority, without port and brackets.
 std::string name_in(const std::string& authority) {
   return authority.starts_with('[') ? authority.substr(1, authority.find(']') - 1)
                                     : authority.substr(0, authority.find(':'));
@@ -58,7 +58,7 @@ void check_token(const Request& request, const Options& options) {
   if (options.token.empty()) return;
   const std::string expected = "Bearer " + options.token;
   const std::string given = request.header("Authorization");
-  // The time taken says nothing of where they differ.
+  // Compare in constant time, so that timing does not reveal the token.
   std::size_t difference = given.size() ^ expected.size();
   for (std::size_t i = 0; i < given.size(); ++i)
     difference |= static_cast<unsigned char>(given[i] ^ expected[i % expected.size()]);

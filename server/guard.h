@@ -1,4 +1,4 @@
-// Who may ask.
+// Access control.
 #pragma once
 
 #include "server/exchange.h"
@@ -6,10 +6,10 @@
 
 namespace whyvec::server {
 
-// Throws kInvalidArgument if they would expose the store without a token.
+// Throws kInvalidArgument if the options would expose the store without a token.
 void check_options(const Options& options);
 
-// Keeps other sites' pages out, even where their name leads to this machine. Throws a Refusal.
+// Checks Host and Origin, to block cross-site requests and DNS rebinding. Throws a Refusal.
 void check_sender(const Request& request, const Options& options);
 
 void check_token(const Request& request, const Options& options);

@@ -20,7 +20,7 @@ namespace {
 
 constexpr std::size_t kConnections = 256;  // Each has a thread while it is open. Later ones wait.
 
-// The library times each read, so a client that drips bytes would keep its thread for ever. This times each request.
+// Adds a deadline for each request. httplib only times out single reads, so a slow client could hold a thread for ever.
 class Server final : public httplib::Server {
   bool process_and_close_socket(socket_t socket) override {
     const auto answer = [&](bool last, bool& closed) {
@@ -106,7 +106,7 @@ void serve(const Options& options, const std::function<void(const std::string&)>
   sigaddset(&stops, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &stops, nullptr);
 
-  // Few of the connections' threads are at work at once, and each heap would keep the most that it ever held.
+  // Limit malloc's arenas: few connection threads run at once, and each arena would keep its peak size.
   mallopt(M_ARENA_MAX, static_cast<int>(std::thread::hardware_concurrency()) + 1);
   Service service(options);
   Server server;

@@ -12,7 +12,7 @@ namespace whyvec::server {
 // Counts requests for Prometheus. Safe to share between threads.
 class Metrics {
  public:
-  // `route` is one of a fixed few, and must outlive this.
+  // `route` must come from a small fixed set, and must outlive this.
   void count(std::string_view route, int status, double seconds);
   std::string text(bool merges_fail) const;
 

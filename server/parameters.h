@@ -22,13 +22,13 @@ struct Parameter {
   Type type;
   std::string meaning;
   bool required = false;
-  std::size_t most = kAll;  // Of a count.
+  std::size_t most = kAll;  // The limit of a count.
 };
 
 // The parameters that belong to no options struct, by name. One that ends in '!' is required.
 std::vector<Parameter> named(std::initializer_list<std::string_view> names);
 
-// Those, and the fields of an options struct with the defaults that it has.
+// The named parameters, followed by the fields of an options struct with their defaults.
 template <class Options>
 std::vector<Parameter> named(std::initializer_list<std::string_view> names, const Options& defaults) {
   using enum Parameter::Type;
@@ -63,7 +63,7 @@ class Parameters {
     return value;
   }
 
-  // `options` with the values that the request gives.
+  // Returns `options`, overridden by the request's values.
   template <class Options>
   Options fill(Options options) const {
     app::for_each_field<Options>([&](const app::FieldInfo& info, auto member) {

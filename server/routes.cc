@@ -71,7 +71,7 @@ Response map(Given c, Asked p) {
   return {to_json(c.store.geo().map(std::array{p.text("concept")}, options))};
 }
 
-// Only pixels leave, so a field that names some other file gives nothing away.
+// The file is decoded and re-encoded, so a photo_path that names another kind of file leaks nothing.
 Response photo(Given c, Asked p) {
   const std::filesystem::path path = photo_file(c.store.at(p.text("id")).meta);
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored))
@@ -86,7 +86,7 @@ Response locate(Given c, Asked p) {
       to_json(p.has("id") ? c.store.geo().locate_id(p.text("id"), options) : c.store.geo().locate(query, options), 0)};
 }
 
-// The field names a file of the server, so a client may only leave it as it is.
+// photo_path names a file on the server, so clients must not change it.
 void check_fields(const Metadata& given, const Item& stored) {
   for (const auto& [field, value] : given) {
     if (field.starts_with("meta.")) misuse("an item's fields stand beside its id, and not under 'meta'");

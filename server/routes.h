@@ -28,8 +28,8 @@ struct Route {
   std::string_view summary;
   std::vector<Parameter> parameters;
   Response (*answer)(const Context&, const Parameters&);
-  std::string_view example;  // Of the JSON that it answers, or else the media type.
-  std::string_view body;     // Likewise, of a body that is no object of parameters.
+  std::string_view example;  // An example of the JSON response, or else its media type.
+  std::string_view body;     // The same for the request body, if that is not a JSON object of parameters.
   bool writes = false;
 
   bool takes_get() const { return body.empty() && !writes; }
@@ -40,7 +40,7 @@ std::vector<Route> method_routes();
 std::span<const Route> routes();  // Both.
 std::string openapi();
 
-// ---- For the answers
+// ---- Helpers for route handlers
 
 using Asked = const Parameters&;
 using Given = const Context&;

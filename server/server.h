@@ -15,13 +15,13 @@ struct Options {
   std::string host = "127.0.0.1";
   std::size_t port = 8080;  // 0: any that is free.
   std::string token;
-  std::vector<std::string> host_names;  // That requests may name, beside localhost and addresses.
+  std::vector<std::string> host_names;  // Allowed in the Host header, besides localhost and IP addresses.
   bool write = false;
   int threads = 0;  // Twice as many requests compute at once. 0: all cores.
   Device device = Device::kCpu;
 };
 
-// Serves until SIGINT or SIGTERM, and then finishes what it has begun. Call it before any other thread is started.
+// Serves until SIGINT or SIGTERM, and then finishes the requests in progress. Call it before starting any thread.
 void serve(const Options& options, const std::function<void(const std::string& url)>& ready,
            const std::function<void(const std::string& message)>& warn);
 

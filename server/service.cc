@@ -17,7 +17,7 @@ struct File {
   std::string_view text;
 };
 
-// They hold nothing of the store, and so need no token.
+// The static files contain no store data, so they need no token.
 constexpr auto kFiles = std::to_array<File>({
     {
         "/",
@@ -69,7 +69,7 @@ constexpr auto kFiles = std::to_array<File>({
 
 }  // namespace
 
-// Requests run side by side, so each keeps to one thread.
+// Requests run in parallel, so each uses one thread.
 Service::Service(const Options& options)
     : options_(options),
       store_(Store::open(options.store, {.write = options.write, .threads = 1, .device = options.device})),
@@ -77,7 +77,7 @@ Service::Service(const Options& options)
       encoder_(Encoder::of(store_, options.model, options.threads)),
       turns_(2 * encoder_.threads()) {}
 
-// A rebuild may have brought another model.
+// Reloads the encoder if a rebuild has changed the store's model.
 Encoder Service::encoder() {
   const std::scoped_lock lock(mutex_);
   if (ModelRecord model = store_.model(); model != model_) {
@@ -105,7 +105,7 @@ Response Service::dispatch(Request& request, const std::function<std::string()>&
   const bool gets = request.method == "GET" || request.method == "HEAD";
   if (const auto* file = std::ranges::find(kFiles, request.path, &File::path); gets && file != kFiles.end())
     return {std::string(file->text), std::string(file->type)};
-  // Queries are still answered, so the status stays 200. The reason may name files, and is for /api/info.
+  // Queries still work when merges fail, so the status is 200. The reason may name files, so only /api/info has it.
   const auto merges_fail = [&] { return !store_.health().merge_failure.empty(); };
   if (gets && request.path == "/health")
     return {merges_fail() ? R"({"ok":false,"problem":"background merges fail: see /api/info"})" : R"({"ok":true})"};

@@ -12,7 +12,7 @@
 namespace whyvec::server {
 
 inline constexpr std::size_t kMostBodyBytes = 32U << 20U;
-inline constexpr std::chrono::seconds kPatience{10};     // With a client, and with a turn to compute.
+inline constexpr std::chrono::seconds kPatience{10};     // Timeout for socket I/O, and for waiting to compute.
 inline constexpr std::chrono::seconds kLongestCall{30};  // For a request to arrive, and for work that can be cancelled.
 
 // Answers requests. Safe to share between threads.
@@ -20,7 +20,7 @@ class Service {
  public:
   explicit Service(const Options& options);
 
-  // fetch_body() is called only for a request that may be answered.
+  // fetch_body() is called only after the request has passed the access checks.
   Response answer(Request request, const std::function<std::string()>& fetch_body);
 
   void preload(const Progress& progress) const { store_.preload(progress); }

@@ -10,12 +10,12 @@
 
 namespace whyvec::server {
 
-// Lets so many calls run at once. GCC 14's std::counting_semaphore can sleep through a release.
+// Limits the number of concurrent calls. GCC 14's std::counting_semaphore can miss a release.
 class Turns {
  public:
   explicit Turns(int count) : free_(count) {}
 
-  // Throws a Refusal if no turn comes in time.
+  // Runs `work` when a slot is free. Throws a Refusal if none is within `patience`.
   Response take(std::chrono::seconds patience, const std::function<Response()>& work) {
     std::unique_lock lock(mutex_);
     if (!freed_.wait_for(lock, patience, [this] { return free_ > 0; }))

@@ -7,7 +7,7 @@
 
 namespace whyvec::engine {
 
-// A snapshot that also has those of the items that this one lacks, in memory and with no pairs.
+// Copies the snapshot, and adds the items that it lacks as an in-memory segment without pairs.
 index::Snapshot with_foreign_items(const index::Snapshot& snapshot, std::span<const Item> items);
 
 }  // namespace whyvec::engine

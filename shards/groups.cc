@@ -15,7 +15,7 @@ namespace {
 
 using namespace engine::shard;
 
-// A filter's items, over all shards.
+// The items of all shards that pass a filter.
 struct Group {
   Group(const auto& state, std::string_view its_filter) : filter(its_filter) {
     state.check_filter(filter);
@@ -27,7 +27,7 @@ struct Group {
     }
   }
 
-  // The items at these positions, which rise.
+  // Fetches the items at these positions, which must be ascending.
   std::vector<Item> members(const auto& state, const std::vector<std::size_t>& positions) const {
     std::vector<std::optional<Members>> requests(starts.size());
     for (const std::size_t position : positions) {
@@ -43,10 +43,10 @@ struct Group {
 
   std::string filter;
   Sum::Answer whole;
-  std::vector<std::size_t> starts;  // Of each shard's items.
+  std::vector<std::size_t> starts;  // The position of each shard's first item.
 };
 
-// The sum of each explanation times its factor, which a Share's `pairs` holds.
+// The weighted sum of explanations. Each term's weight is in Share::pairs.
 GroupExplanation sum_of(const std::vector<Share>& terms, std::size_t reasons = kAll) {
   GroupExplanation sum;
   std::map<std::uint32_t, Reason> by_number;
@@ -69,7 +69,7 @@ GroupExplanation sum_of(const std::vector<Share>& terms, std::size_t reasons = k
   return sum;
 }
 
-// Under l2 the pairs' items come together in one shard.
+// L2 scores cannot be computed from sums, so one shard gets the vectors of the sampled pairs and explains each pair.
 std::vector<Share> pair_by_pair(const auto& state, const Group& first, const Group& second) {
   constexpr std::size_t kSample = 5000;
   const concepts::Draw draw = concepts::draw_pairs(first.whole.items, second.whole.items, kSample);

@@ -1,5 +1,5 @@
-// What Shards asks of each Shard. A request is its position in Request and its fields; an answer is a flag, and then
-// its fields or an error.
+// The protocol between Shards and each Shard. A request is encoded as its index in Request, then its fields. An answer
+// is a success flag, then its fields or an error.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,7 @@ struct Describe {
     std::size_t items = 0;
     std::size_t dimensions = 0;
     Metric metric = Metric::kCosine;
-    std::string concepts;  // Equal where the dictionaries and the names are.
+    std::string concepts;  // Equal in shards that have the same dictionary and names.
     std::string distinct;
     std::vector<std::string> fields;
   };
@@ -42,7 +42,7 @@ struct Mean {
   double count = 0;
 };
 
-// Of the activations of the concepts that are boosted.
+// Asks for the mean activations of the boosted concepts.
 struct Means {
   using Answer = std::vector<Mean>;
   std::vector<Boost> boost;
@@ -81,7 +81,7 @@ struct Sum {
   std::string group;
 };
 
-// The halves that the shard's items of `group` bring to their pairs with all of `others`.
+// Asks for the half of each pair's explanation that the shard's items of `group` contribute, paired with all `others`.
 struct Halves {
   using Answer = Share;
   std::string group;
@@ -104,7 +104,7 @@ struct Exemplars {
   Item a;
   Item b;
   ExemplarOptions options;
-  Answer chosen;  // So far. Their items are not offered again.
+  Answer chosen;  // The exemplars chosen so far. Their items are not offered again.
 };
 
 using Request = std::variant<Describe, Find, Means, Search, Page, Explain, Sum, Halves, Members, Exemplars>;
@@ -114,7 +114,7 @@ inline constexpr std::string_view kProtocol = "2";
 template <class T, class... Any>
 concept OneOf = (std::is_same_v<std::remove_const_t<T>, Any> || ...);
 
-// What travels of each type.
+// The members of each type that are serialised.
 template <class T>
 auto parts_of(T& v) {
   // clang-format off

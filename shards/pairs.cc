@@ -25,7 +25,7 @@ void for_each_piece(const Store& store, std::string_view stage, const Progress& 
   }
 }
 
-// The foreign_items, fetched a piece at a time, and then a store's own items.
+// Yields the items of other shards, fetched in batches, and then the store's own items.
 class ForeignItemsFirst final : public ItemSource {
  public:
   using Fetch = std::function<std::vector<Item>(const std::vector<std::string>&)>;
@@ -87,7 +87,7 @@ Info Shards::build_pairs(const std::filesystem::path& shard, const std::filesyst
   for_each_piece(store, "finding neighbours in all shards", options.progress, [&](const std::vector<Item>& piece) {
     std::vector<float> vectors;
     for (const Item& item : piece) vectors.insert(vectors.end(), item.vector.begin(), item.vector.end());
-    // The item finds itself, and perhaps a copy.
+    // Two extra hits allow for the item itself and one copy of it.
     for (const SearchResult& result : search_batch(vectors, {.k = pairs + 2, .distinct = distinct})) {
       for (const Hit& hit : result) {
         if (!foreign_items.contains(hit.id) && !store.get(hit.id)) foreign_items.insert(hit.id);

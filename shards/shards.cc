@@ -24,7 +24,7 @@ void for_each_field(const query::Filter& filter, const Visit& visit) {
   for (const query::Filter& child : filter.children) for_each_field(child, visit);
 }
 
-// `self` is the item that the query is, or null.
+// `self` is the query item, which is left out of the hits, or null.
 SearchResult merge(std::vector<Search::Answer>& answers, std::size_t query, const SearchOptions& options,
                    const Item* self) {
   SearchResult all;
@@ -51,7 +51,7 @@ SearchResult merge(std::vector<Search::Answer>& answers, std::size_t query, cons
   return all;
 }
 
-// `state` is the Shards'.
+// `state` is a Shards::State, which is private.
 std::vector<SearchResult> search_all(const auto& state, std::span<const float> queries, const SearchOptions& options,
                                      const Item* self) {
   state.check_filter(options.where);
@@ -185,10 +185,10 @@ std::vector<Exemplar> Shards::exemplars(std::string_view a, std::string_view b, 
   const std::vector<Item> ends = state_->require({std::string(a), std::string(b)});
   Exemplars request{ends[0], ends[1], options};
   request.options.distinct = options.distinct.empty() ? state_->whole().distinct : state_->field(options.distinct);
-  // A shard passes over pairs that share an item with a better one of its own. So once that one loses to another
-  // shard's, what follows it may have gaps, and the shards are asked again.
+  // A shard skips pairs that share an item with one of its better pairs. If that better pair then conflicts with
+  // another shard's, the skipped pairs may be needed, so the shards are asked again.
   std::set<IdPair> pairs;
-  std::set<std::pair<bool, Value>> taken;  // Ids, and values.
+  std::set<std::pair<bool, Value>> taken;  // (true, id) or (false, value of the distinct field).
   for (bool has_gaps = true; std::exchange(has_gaps, false);) {
     request.options.k = options.k - request.chosen.size();
     Exemplars::Answer all;

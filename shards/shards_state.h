@@ -16,7 +16,7 @@ class Shards::State {
 
   std::size_t count() const { return count_; }
 
-  // As one shard would describe itself if it held everything.
+  // The description of all shards together.
   const engine::shard::Describe::Answer& whole() const { return whole_; }
 
   // A shard that is not asked gives an empty answer.
@@ -34,10 +34,10 @@ class Shards::State {
     return exchange<Asked>(std::vector(count_, encode(request)));
   }
 
-  // In that order. Throws kNotFound.
+  // Fetches the items in the order of `ids`. Throws kNotFound.
   std::vector<Item> require(const std::vector<std::string>& ids) const;
 
-  // A shard takes a field that it lacks as NULL. These throw if all lack it.
+  // A shard treats a field that it lacks as NULL. These two throw if no shard has the field.
   void check_filter(std::string_view filter) const;
   std::string field(std::string_view name, ErrorCode code = ErrorCode::kInvalidArgument) const;
 

@@ -48,7 +48,7 @@ Info build(const storage::StoreFolder& target, const Recipe& recipe) {
   try {
     const Handover handover(target, recipe);
     run_stages(staging.folder(), recipe);
-    // From here to the swap, the old store's writer waits.
+    // This lock blocks the old store's writer until the swap.
     const auto hold = staging.replaces() ? std::optional(target.hold_generation()) : std::nullopt;
     Info info = handover.finish(staging.folder());
     staging.publish();

@@ -11,14 +11,14 @@
 
 namespace whyvec::engine {
 
-// What a build makes a store from.
+// The inputs of a build.
 struct Recipe {
   ItemSource& items;
   const BuildOptions& options;
   std::size_t dimensions = 0;   // Given only to allow a store without items.
-  SharedSnapshot like;          // Its manifest, names and users' pairs are kept.
+  SharedSnapshot like;          // The store whose settings, names and user pairs are kept.
   bool own_items = false;       // The items are those of `like`.
-  bool keep_dictionary = true;  // That of `like`.
+  bool keep_dictionary = true;  // Reuse the dictionary of `like`.
   SharedSnapshot replaced;      // The target as it was at the start, unless it is absent or unreadable.
   compute::Job job{options.threads, options.progress, gpu_for(options.device)};
 };

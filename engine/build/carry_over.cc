@@ -19,7 +19,7 @@ using compute::ConceptNumber;
 using index::Row;
 using index::Snapshot;
 
-constexpr float kSameDirection = 0.7F;  // The least cosine.
+constexpr float kSameDirection = 0.7F;  // The minimum cosine at which a name carries over.
 
 struct Match {
   ConceptName name;
@@ -46,7 +46,7 @@ double share_above(const Snapshot& snapshot, ConceptNumber k, float threshold) {
   return count / static_cast<double>(std::max<std::size_t>(1, snapshot.items()));
 }
 
-// One for each id.
+// Merges the changes to each id into one.
 std::map<std::string, storage::ItemChange> by_id(std::span<const storage::ItemChange> changes) {
   std::map<std::string, storage::ItemChange> merged;
   for (const storage::ItemChange& change : changes) {
@@ -59,10 +59,10 @@ std::map<std::string, storage::ItemChange> by_id(std::span<const storage::ItemCh
   return merged;
 }
 
-// `embedded` is the field that vectors are made of.
+// `embedded` is the text field that the store's vectors were computed from.
 Batch::Update update_for(const storage::ItemChange& change, Item item, std::string_view embedded) {
   Batch::Update update{.id = item.id, .unset = change.fields};
-  // Half of one location and half of another would be neither.
+  // If either coordinate changed, carry both, so that two locations are never mixed.
   const bool moved = std::ranges::any_of(change.fields, is_coordinate);
   for (const auto& [field, value] : item.meta) {
     const auto covers = [&](const std::string& changed) { return is_part_of(field, changed); };
@@ -129,7 +129,7 @@ std::vector<ConceptName> carry_names(const Snapshot& old, const Snapshot& succes
                                         : 0;
   });
   std::erase_if(matches, [](const Match& match) { return match.cosine < kSameDirection; });
-  // Where two names come to one concept, the first is the user's, or else the nearer.
+  // If two names match one concept, the user's name comes first, then the one with the higher cosine.
   std::ranges::stable_sort(matches, std::greater{},
                            [](const Match& m) { return std::pair(m.name.origin == NameOrigin::kUser, m.cosine); });
   std::vector<ConceptName> names(matches.size());

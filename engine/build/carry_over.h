@@ -11,19 +11,19 @@
 
 namespace whyvec::engine {
 
-// What turned the items of `before` into those of `after`, two states of one generation, as changes to whole items.
+// The items that differ between two snapshots of one generation, as whole-item changes.
 std::vector<storage::ItemChange> changes_between(const index::Snapshot& before, const index::Snapshot& after);
 
-// Adds to `batch` what gives `successor` these changes, with the values that `latest` has. An item that `successor`
-// lacks comes whole.
+// Adds operations to `batch` that replay the changes on `successor`, with the values in `latest`. An item that
+// `successor` lacks is copied whole.
 void carry_items(std::span<const storage::ItemChange> changes, const index::Snapshot& latest,
                  const index::Snapshot& successor, Batch& batch);
 
-// Adds to `batch` the users' pairs of `old` whose items `successor` has.
+// Adds to `batch` each user pair of `old` whose items are both in `successor`.
 void carry_pairs(const index::Snapshot& old, const index::Snapshot& successor, Batch& batch);
 
-// The names of `old`, for `successor`'s concepts. Under another dictionary a name goes to the concept that points the
-// same way, if there is one, with a threshold that passes the same share of the items.
+// Maps the names of `old` to `successor`'s concepts. If the dictionaries differ, a name moves to the concept with the
+// most similar direction, if one is close enough. Its new threshold passes the same share of the items.
 std::vector<ConceptName> carry_names(const index::Snapshot& old, const index::Snapshot& successor,
                                      const compute::Job& job);
 

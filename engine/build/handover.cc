@@ -14,7 +14,7 @@ namespace {
 
 using index::Snapshot;
 
-// Nothing if the store's head is damaged too.
+// The number of acknowledged writes, or nullopt if that cannot be read either.
 std::optional<std::uint64_t> acknowledged_by(const storage::StoreFolder& folder) {
   try {
     return folder.current().acknowledged();
@@ -26,7 +26,7 @@ std::optional<std::uint64_t> acknowledged_by(const storage::StoreFolder& folder)
 
 bool is_like_itself(const Recipe& recipe) { return recipe.like && recipe.like == recipe.replaced; }
 
-// The build's own come first.
+// Appends the inherited entries whose key is not in `own`.
 template <class T>
 std::vector<T> joined(std::vector<T> own, std::vector<T> inherited, std::string T::* key) {
   for (T& one : inherited) {
@@ -35,7 +35,7 @@ std::vector<T> joined(std::vector<T> own, std::vector<T> inherited, std::string 
   return own;
 }
 
-// Everything but the items. `like` may be null.
+// Carries over everything except the items. `like` may be null.
 void carry_concepts(const Recipe& recipe, const Snapshot* like, const Published& successor, Writer& writer) {
   const BuildOptions& options = recipe.options;
   std::vector<ConceptName> names = options.names;
@@ -66,8 +66,8 @@ void carry_history(const storage::Background& old, Writer& writer) {
   });
 }
 
-// Retraining gives the items new sequence numbers, so an interrupted rebuild loses its journal: no journal starts at
-// sequence number 0.
+// Retraining gives the items new sequence numbers, so an interrupted rebuild loses its journal. The start 0 marks a
+// lost journal, because no journal starts there.
 void carry_pending_rebuild(const Snapshot& old, const Snapshot& successor) {
   if (const auto first = old.generation.pending_rebuild())
     successor.generation.set_pending_rebuild(*first == old.manifest.next_sequence ? successor.manifest.next_sequence
@@ -130,7 +130,7 @@ Info Handover::finish(const storage::StoreFolder& staged) const {
   const SharedSnapshot like = is_like_itself(recipe_) ? latest : recipe_.like;
   carry_concepts(recipe_, like.get(), successor, writer);
   if (is_like_itself(recipe_) || recipe_.own_items) carry_history(*like->background, writer);
-  // The new store's files still hold what the old one's compaction has purged meanwhile.
+  // If the old store was compacted during the build, the new store's files still hold the purged data.
   if (latest && latest->manifest.compactions != recipe_.replaced->manifest.compactions) writer.compact(progress);
   writer.settle();
   if (recipe_.own_items) carry_pending_rebuild(*like, *successor.get());

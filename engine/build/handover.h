@@ -1,4 +1,4 @@
-// Brings a new store up to date with the one that it is like, and with the one that it replaces.
+// Carries state and concurrent writes over to a new store, from the `like` store and from the store it replaces.
 #pragma once
 
 #include <optional>
@@ -11,13 +11,13 @@ namespace whyvec::engine {
 
 class Handover {
  public:
-  // Call it before the build reads its items. If the new store is like the one that it replaces, that one's writer
-  // keeps a journal from now on, or from the start of an interrupted attempt on the same input. Throws kConflict if
-  // writes since that attempt cannot be carried over. Both arguments must outlive this.
+  // Construct it before the build reads its items. If `like` is the store being replaced, that store's writer keeps a
+  // journal from now on, or from the start of an interrupted attempt. Throws kConflict if writes since that attempt
+  // cannot be carried over. Both arguments must outlive this object.
   Handover(const storage::StoreFolder& target, const Recipe& recipe);
 
-  // `staged` holds the new store. If the target is a store, hold its generation from here to the swap. Throws kConflict
-  // rather than lose a write.
+  // `staged` holds the new store. If the target exists, the caller must hold its generation lock from this call until
+  // the swap. Throws kConflict rather than lose a write.
   Info finish(const storage::StoreFolder& staged) const;
 
  private:
@@ -27,7 +27,7 @@ class Handover {
   const storage::StoreFolder& target_;
   const Recipe& recipe_;
   std::optional<storage::SequenceNumber> journal_start_;
-  std::optional<std::uint64_t> acknowledged_;  // By a target whose records cannot be read.
+  std::optional<std::uint64_t> acknowledged_;  // The target's write count, if its records cannot be read.
 };
 
 }  // namespace whyvec::engine

@@ -76,7 +76,7 @@ Manifest first_manifest(const Recipe& recipe) {
                     .pairs_per_item = options.pairs.value_or(defaults.pairs_per_item),
                     .distinct = options.distinct.value_or(defaults.distinct)};
   manifest.next_number = options.next_number;
-  // Ready pairs are not hashed, so a build that has them starts afresh.
+  // An empty recipe disables resuming. Pairs from the caller are not hashed, so a build with them cannot resume.
   const std::string items = recipe.items.fingerprint();
   if (items.empty() || !options.own_pairs.empty() || options.neighbour_pairs || options.foreign_items > 0)
     return manifest;
@@ -152,7 +152,7 @@ class Stages {
     database_ = std::make_unique<Database>(snapshot_.generation.records(), Database::Access::kCreate);
   }
 
-  // A stage's records and the note that it has ended reach the database together.
+  // A stage's records and the manifest that marks it as finished are flushed together.
   void finish(BuildStage stage) {
     snapshot_.manifest.stage = stage;
     storage::put_manifest(*sink_, snapshot_.manifest);
@@ -200,7 +200,7 @@ class Stages {
     check_model(snapshot_.background->model, manifest.dimensions);
   }
 
-  // A number that meant a concept of the store being replaced must not come to mean another.
+  // Numbers a new dictionary's concepts after the replaced store's, so that no number changes its meaning.
   void count_on(Dictionary& dictionary) const {
     if (!recipe_.replaced || recipe_.replaced->spaces.empty()) return;
     const Dictionary& old = recipe_.replaced->sae().autoencoder().dictionary();
@@ -208,8 +208,8 @@ class Stages {
     dictionary.first_number = old.first_number + static_cast<std::uint32_t>(same ? 0 : old.concepts());
   }
 
-  // Retraining starts from them, so that most concepts keep their meaning and their names. A smaller dictionary takes
-  // the first, so those that the user named lead, and then the other named ones.
+  // Retraining starts from the old directions, so that most concepts keep their meaning and their names. A smaller
+  // dictionary takes only the first rows, so concepts that the user named come first, then other named ones.
   compute::Matrix old_directions() const {
     if (!recipe_.own_items || !recipe_.replaced || recipe_.replaced->spaces.empty()) return {};
     const concepts::Space& old = recipe_.replaced->sae();
@@ -256,8 +256,7 @@ class Stages {
     manifest.error = fit.error;
     manifest.variance = fit.variance;
     if (const auto known = held_out_figure(recipe_); known && !trains) {
-      // The dictionary may have been trained on these very items, so they say how it has drifted, and not how good it
-      // is.
+      // The dictionary may have been trained on these items, so their error measures drift, not quality.
       manifest.error = (1 - *known) * fit.variance;
       manifest.new_error = fit.error;
       manifest.new_items = fit.error > manifest.error ? held_out : 0;

@@ -5,8 +5,8 @@
 
 namespace whyvec::engine {
 
-// Makes `folder` a whole store of the recipe's items. It goes on from the last stage that an interrupted run of the
-// same recipe finished there.
+// Builds a complete store in `folder`. If an interrupted run of the same recipe left its work there, it resumes after
+// the last finished stage.
 void run_stages(const storage::StoreFolder& folder, const Recipe& recipe);
 
 }  // namespace whyvec::engine

@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t kLeastLocated = 50;
 constexpr std::size_t kLeastTested = 10;
 
-// Why the start's projection cannot be kept, or nothing.
+// Returns why the starting model's projection cannot be reused. Empty if it can.
 std::string misfit(const GeoModel& start, MatrixView sample, std::size_t concepts) {
   if (start.projection.empty()) return "none is given";
   require(!start.projection[0].layers.empty() && !start.coverage.empty() && start.scale > 0 && start.reach > 0,
@@ -33,7 +33,7 @@ std::string misfit(const GeoModel& start, MatrixView sample, std::size_t concept
   return {};
 }
 
-// One for each way to come by the projection.
+// The candidate recipes: keep the given projection, fine-tune it, or train a new one.
 std::vector<Recipe> recipes_for(const Material& material, const GeoOptions& options, std::size_t concepts) {
   const std::size_t count = material.located.places.size();
   if (!options.start.encoder.empty() || !options.start.projection.empty()) check(options.start.encoder);

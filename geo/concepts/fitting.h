@@ -11,11 +11,11 @@ namespace whyvec::concepts::geo {
 
 struct Material {
   Located located;
-  std::vector<std::uint32_t> groups;  // For each of those, as split() takes them.
-  Matrix sample;                      // Of all items.
+  std::vector<std::uint32_t> groups;  // The group of each located item, for split().
+  Matrix sample;                      // A sample of all items.
   float input_length = 0;
 
-  // Must learn nothing from the located items at these positions.
+  // Computes the concepts' starting directions, without using the located items at the positions `withheld`.
   std::function<Origins(std::span<const std::uint32_t> withheld)> origins;
 };
 
@@ -24,7 +24,7 @@ struct Fit {
   GeoReport report;
 };
 
-// Trains on a part of the items, to measure and calibrate on the rest, and then on them all.
+// Trains on a split of the items, evaluates and calibrates on the hold-out, and then trains on all items.
 Fit fit(const Material& material, const GeoOptions& options, const compute::Job& job);
 
 }  // namespace whyvec::concepts::geo

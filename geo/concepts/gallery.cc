@@ -20,7 +20,7 @@ constexpr std::size_t kFewPlaces = 4096;
 constexpr std::size_t kDelegates = 2;
 constexpr float kHope = 0.3F;
 
-// The best places by their own probability are scored exactly, and may be the middle of a result.
+// How many of the most probable places are rescored exactly. Only these can be the centre of a result.
 std::size_t projected_candidates(std::size_t k) { return 96 + 16 * k; }
 
 Matrix points_of(const Subspace& subspace, std::span<const Location> places, const compute::Job& job,
@@ -100,7 +100,7 @@ void Gallery::quantise(const compute::Job& job) {
   cell_scores_ = compute::ByteMatrix(cells(), points_.columns());
   for (std::uint32_t cell = 0; cell < cells(); ++cell) {
     cell_scores_.set(cell, centroids_[cell], 0);
-    // Rows are in random order within a cell, so these are drawn as often as they count.
+    // Rows are in random order within a cell, so this samples them in proportion to their counts.
     const auto counts =
         std::span(spots_.counts).subspan(cell_starts_[cell], cell_starts_[cell + 1] - cell_starts_[cell]);
     const float share = std::reduce(counts.begin(), counts.end()) / kDelegates;
@@ -123,7 +123,7 @@ Gallery::Scored Gallery::score_all(std::span<const float> point) const {
   return scored;
 }
 
-// Takes the rows that are `best`, or else those of the best cells. Delegates stand for all others.
+// Scores the rows in `best`, or those of the best cells if it is empty. Delegates estimate all other rows.
 Gallery::Scored Gallery::score_some(std::span<const float> point, std::size_t k,
                                     std::span<const compute::GpuIndex::Near> best) const {
   std::vector<float> of_cell(cell_scores_.stride());
@@ -141,7 +141,7 @@ Gallery::Scored Gallery::score_some(std::span<const float> point, std::size_t k,
     take(near.row, static_cast<std::size_t>(next_cell - 1), spots_.counts[near.row]);
   }
   if (best.empty()) {
-    // A wide cell's best row lies further above its centroid.
+    // Favour cells with a large radius, whose best row can score further above the centroid.
     std::vector<float> hopes(cells());
     compute::combine(kHope * std::ranges::max(of_cell), radii_, 1, of_cell, hopes);
     const std::size_t wanted = std::max<std::size_t>(points_.rows() / 40, 2000) + projected_candidates(k);
@@ -192,7 +192,7 @@ std::vector<Gallery::Found> Gallery::choose(std::span<const float> point, Scored
     return masses[i];
   };
 
-  // What one result has claimed is gone for the next, so sums only fall, and the best need be summed again.
+  // Lazy greedy selection: a result takes its neighbours' mass, so sums only fall and only the top is recomputed.
   std::vector<std::pair<float, std::uint32_t>> heap;
   heap.reserve(candidates.size());
   for (const std::uint32_t i : candidates) heap.emplace_back(around(i, false), i);

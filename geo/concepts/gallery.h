@@ -15,17 +15,17 @@
 
 namespace whyvec::concepts::geo {
 
-// A store's own places are thinned to so many.
+// The gallery of a store's own places is thinned to at most this many.
 inline constexpr std::size_t kMostOwnPlaces = 100'000;
 
 // The probability whose odds are `trust` times those of p.
 inline double trusted(double p, double trust) { return trust * p / (1 - p + trust * p + 1e-300); }
 
-// Places as points of the subspace, in cells, so that a query scores a few of them and estimates the rest. Immutable,
-// and safe to share between threads.
+// An index of places, as points of the subspace. A query scores the places of a few cells and estimates the rest.
+// Immutable, and safe to share between threads.
 class Gallery {
  public:
-  // There must be a place. The points that `earlier` has are taken from it, if it is given.
+  // `spots` must not be empty. Points that `earlier` already has are reused, unless it is null.
   Gallery(const Subspace& subspace, Spots spots, const compute::Job& job, const Gallery* earlier = nullptr);
 
   struct Request {
@@ -49,12 +49,12 @@ class Gallery {
   MatrixView points() const { return points_.view(); }
 
  private:
-  // Rows that a query has scored. One may stand for more places than its own.
+  // The rows that a query has scored. A delegate's mass also covers unscored rows.
   struct Scored {
     std::vector<std::uint32_t> rows;
     std::vector<float> scores;
     std::vector<float> masses;
-    std::size_t own = 0;  // So many come first, and stand for themselves.
+    std::size_t own = 0;  // The number of leading rows that are not delegates.
   };
 
   std::size_t cells() const { return cell_starts_.empty() ? 0 : cell_starts_.size() - 1; }
@@ -68,7 +68,7 @@ class Gallery {
   Matrix points_;
   std::vector<std::array<float, 3>> on_sphere_;
 
-  // A small gallery has none of these. SQ4 codes hold a row less its centroid.
+  // These are unused in a small gallery. The SQ4 codes hold each row's residual from its centroid.
   Matrix centroids_;
   std::vector<std::uint32_t> cell_starts_;
   std::vector<float> radii_;
@@ -81,7 +81,7 @@ class Gallery {
     std::uint32_t cell = 0;
     float mass = 0;
   };
-  std::vector<Delegate> delegates_;  // A sample of each cell, which stands for it.
+  std::vector<Delegate> delegates_;  // Sampled rows that represent their cell when it is not scanned.
   compute::Resident resident_;
 };
 

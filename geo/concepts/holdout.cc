@@ -29,7 +29,7 @@ GeoReport::Accuracy accuracy_of(std::span<const Location> guesses, std::span<con
   return accuracy;
 }
 
-// To 1, 2 or 5 times a power of ten.
+// Rounds to 1, 2 or 5 times a power of ten.
 double round_figure(double value) {
   if (value < 1e-3) return 0;
   const double third = std::round(3 * std::log10(value));
@@ -37,7 +37,7 @@ double round_figure(double value) {
   return std::array{1, 2, 5}[static_cast<std::size_t>(third - 3 * power)] * std::pow(10, power);
 }
 
-// The one that gives most probability to the place nearest to each truth.
+// The softmax scale that maximises the likelihood of the gallery place nearest to each true location.
 float best_scale(const Gallery& gallery, MatrixView points, std::span<const Location> truths, const Job& job) {
   constexpr std::size_t kScales = 32;
   const auto scale_at = [](std::size_t i) { return std::exp2(static_cast<float>(i) / 4); };
@@ -74,7 +74,7 @@ Calibration calibrate(const Gallery& gallery, MatrixView points, std::span<const
   std::ranges::sort(misses);
   result.within = round_figure(misses[misses.size() / 2] / 20);
 
-  // The truth may be near no place of the gallery, and the best of many estimates is too high. `trust` allows for both.
+  // `trust` corrects two biases: the gallery may have no place near the truth, and the best estimate is too high.
   const auto all = gallery.locate(points, {.k = 3, .scale = result.scale, .within = result.within}, job);
   const auto excess = [&](double trust) {
     double sum = -1;

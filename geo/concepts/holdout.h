@@ -1,4 +1,4 @@
-// Judges and calibrates a model on items that its training did not see.
+// Evaluates and calibrates a model on held-out items.
 #pragma once
 
 #include <cstdint>
@@ -12,11 +12,11 @@ namespace whyvec::concepts::geo {
 
 struct Split {
   Located training;
-  Located test;                         // Group by group. None is at a spot of the training items.
-  std::vector<std::uint32_t> withheld;  // Positions of all that is not for training.
+  Located test;                         // Ordered by group. None shares a spot with a training item.
+  std::vector<std::uint32_t> withheld;  // Positions of all items that are excluded from training.
 };
 
-// Holds out whole groups, and about this share of the items. An item of group 0 is grouped with those around it.
+// Holds out about this share of the items, in whole groups. Items of group 0 are grouped by location instead.
 Split split(const Located& located, std::span<const std::uint32_t> groups, double share, std::uint64_t seed);
 
 struct Calibration {
@@ -32,7 +32,7 @@ struct Verdict {
   double found = 0;
 };
 
-// Locates each half of the test items among the training places, calibrated on the other half, or else not at all.
+// Locates the test items among the training places. If `calibrates`, each half is calibrated on the other half.
 Verdict judge(const Subspace& subspace, const Split& split, bool calibrates, const compute::Job& job);
 
 GeoReport::Accuracy nearest_neighbour_accuracy(const Split& split, const compute::Job& job);

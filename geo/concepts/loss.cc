@@ -17,7 +17,7 @@ using compute::transposed;
 struct Side {
   explicit Side(Matrix raw) : points(std::move(raw)), units(points), factors(normalise(units)) {}
 
-  // The gradients were at the unit vectors, and are then at the points.
+  // Backpropagates the gradients from the unit vectors to the raw points.
   void undo_normalising() {
     for (std::size_t i = 0; i < units.rows(); ++i)
       compute::combine(factors[i], gradients[i], -factors[i] * compute::dot(gradients[i], units[i]), units[i],
@@ -63,7 +63,7 @@ double divergence(Side& items, Side& places, float weight) {
   return weight * compute::dot(gap, gap);
 }
 
-// weight * |values - targets|², where the targets may be fewer.
+// Returns weight * |values - targets|² over the first targets.size() values, and adds its gradient.
 double pull(std::span<const float> values, std::span<const float> targets, float weight, std::span<float> gradients) {
   values = values.first(targets.size());
   compute::combine(2 * weight, values, 1, gradients, gradients);
@@ -78,7 +78,7 @@ double tie(Side& side, MatrixView targets, float weight) {
   return loss;
 }
 
-// Holds the axes after the first `named` near 0.
+// Penalises the axes after the first `named`, to keep them near 0.
 double restrain(Side& side, std::size_t named, float weight) {
   const std::vector<float> zeros(side.points.columns() - named);
   double loss = 0;

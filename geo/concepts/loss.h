@@ -21,15 +21,15 @@ struct Weights {
   Layer basis;     // Its bias stays 0.
   std::vector<float> log_scale;
 
-  // All that is trained.
+  // The trainable tensors.
   std::vector<std::span<float>> tensors();
 };
 
 struct Examples {
   MatrixView items;
-  MatrixView features;                      // Of their places.
+  MatrixView features;                      // Of the items' places.
   MatrixView targets;                       // For the first axes, which are the named ones.
-  std::span<const std::uint8_t> same_spot;  // [items, items]. Such are not each other's negatives.
+  std::span<const std::uint8_t> same_spot;  // [items, items]. Items at one spot are not each other's negatives.
 };
 
 struct Penalties {
@@ -41,7 +41,7 @@ struct Penalties {
   MatrixView origins;
 };
 
-// Also writes the gradient, which has the weights' shapes.
+// Returns the loss and writes its gradient, which must have the same shapes as the weights.
 double loss_of(const Weights& weights, const Examples& examples, const Penalties& penalties, Weights& gradient,
                const compute::Job& job);
 

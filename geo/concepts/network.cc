@@ -15,7 +15,7 @@ using compute::transposed;
 using std::numbers::pi;
 using std::numbers::sqrt3;
 
-// With GeoCLIP's scale.
+// The Equal Earth projection, scaled as in GeoCLIP.
 compute::Point equal_earth(Location location) {
   constexpr std::array kA = {1.340264, -0.081106, 0.000893, 0.003796};
   constexpr double kScale = 66.50336 / 180;

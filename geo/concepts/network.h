@@ -24,7 +24,7 @@ Matrix apply(const Layer& layer, MatrixView inputs, const compute::Job& job = co
 // outer(inner(x)), as one layer.
 Layer compose(const Layer& outer, const Layer& inner);
 
-// The input of a branch that has frequencies.
+// The Fourier features of the locations, which are the input of a branch that has frequencies.
 Matrix waves_at(const Branch& branch, std::span<const Location> locations);
 
 // One pass through layers with ReLU between them. With no layers, the output is the input.
@@ -35,7 +35,7 @@ class Pass {
 
   MatrixView output() const { return input_of(layers_.size()); }
 
-  // From the loss's gradients at the output, writes those of the layers.
+  // Computes the layers' gradients from the loss's gradients at the output.
   void backward(MatrixView gradients, std::span<Layer> gradient) const;
 
  private:
@@ -50,10 +50,10 @@ class Pass {
 Matrix run(const Network& network, MatrixView inputs);
 Matrix run(const Network& network, std::span<const Location> locations);
 
-// Scales each row to unit length, and returns the factors. A row of zeros stays.
+// Scales each row to unit length, and returns the factors. A row of zeros is unchanged.
 std::vector<float> normalise(Matrix& rows);
 
-// Of each column.
+// The mean and standard deviation of each column.
 struct Moments {
   explicit Moments(MatrixView rows);
 

@@ -1,4 +1,4 @@
-// Places, gathered by where they are.
+// Distinct places, with their multiplicities.
 #pragma once
 
 #include <cstddef>
@@ -11,31 +11,31 @@ namespace whyvec::concepts::geo {
 
 struct Spots {
   std::vector<Location> places;
-  std::vector<float> counts;  // Of the places that each stands for.
+  std::vector<float> counts;  // How many input places each one represents.
 
   bool operator==(const Spots&) const = default;
 };
 
-// Many sources write 0, 0 for "no fix", and a crowd there would outweigh every real place.
+// Many sources write 0, 0 for "no GPS fix". Those items would outweigh every real place.
 inline bool is_real(Location place) { return place != Location{}; }
 
-// The different places. If there are over `most`, one of each cell of a grid stands for the others.
+// Deduplicates the places. If more than `most` remain, keeps one for each cell of an ever coarser grid.
 Spots spots_of(std::span<const Location> places, std::size_t most);
 
-// The middle of its cell, in a grid of about this many km.
+// The centre of the place's cell, in a grid of about this many km.
 Location cell_of(Location place, double km);
 
-// Those of all places, each once.
+// The centres of the cells that contain any of the places.
 std::vector<Location> cells_of(std::span<const Location> places, double km);
 
-// The scales of a set of places, in km. They let one recipe serve a city and the world.
+// The length scales of a set of places, in km. With them, the same training works for a city and for the world.
 struct Extent {
   explicit Extent(std::span<const Location> places);
 
   double widest = 0;
   double typical = 0;  // Between two places that differ.
-  double finest = 0;   // The detail that so many places can teach.
-  double spot = 0;     // Places this close are one.
+  double finest = 0;   // The smallest detail that can be learned from this many places.
+  double spot = 0;     // Places this close count as the same.
 };
 
 }  // namespace whyvec::concepts::geo

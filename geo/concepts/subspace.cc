@@ -56,7 +56,7 @@ Space space_of(const GeoModel& model) {
   return Space(kSpace, names.size()).with_names(names);
 }
 
-// An item at the very origin has no direction. Any will do, so long as cosines are defined.
+// A point at the origin has no direction. It gets an arbitrary one, so that cosines are defined.
 Matrix at_unit_length(Matrix points) {
   const std::vector<float> factors = normalise(points);
   for (std::size_t i = 0; i < points.rows(); ++i) {

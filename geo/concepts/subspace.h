@@ -18,7 +18,7 @@ inline constexpr std::string_view kSpace = "geo";
 void check(const LocationEncoder& encoder);
 void check(const Network& projection, std::size_t inputs, std::size_t outputs);
 
-// A location encoder at work. That must outlive it.
+// Runs a location encoder, which must outlive it.
 class Embedder {
  public:
   explicit Embedder(const LocationEncoder& encoder) : encoder_(encoder), table_(encoder.places) {}
@@ -30,7 +30,7 @@ class Embedder {
   compute::PlaceTree table_;
 };
 
-// A geographic model at work. Immutable, and safe to share between threads.
+// Runs a geographic model. Immutable, and safe to share between threads.
 class Subspace {
  public:
   // Throws as check() does.
@@ -46,18 +46,18 @@ class Subspace {
 
   Matrix embed(std::span<const Location> locations) const { return embedder_(locations); }
 
-  // Points of the subspace, at unit length.
+  // These three return unit-length points of the subspace.
   Matrix project_items(MatrixView vectors) const;
   Matrix project_embeddings(MatrixView embeddings) const;
   Matrix project_places(std::span<const Location> locations) const;
 
-  // The concepts on which an item's point stands out, in standard deviations.
+  // Writes the axes on which an item's point is over one standard deviation above the mean, in that unit.
   void encode(std::span<const float> point, compute::SparseVector& code) const;
 
-  // Likewise among places, but of any size and sign, for each axis.
+  // The z-score of each location embedding on every axis, relative to the model's places.
   Matrix activations_of(MatrixView embeddings) const;
 
-  // The largest terms of two points' product.
+  // The largest terms of the dot product of two points.
   std::vector<Reason> reasons(std::span<const float> a, std::span<const float> b, std::size_t count) const;
 
   bool knows(Location location, double reach) const { return coverage_.has_within(location, reach); }

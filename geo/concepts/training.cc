@@ -23,13 +23,13 @@ using compute::Random;
 constexpr std::size_t kBatch = 256;
 constexpr std::size_t kHidden = 256;
 constexpr std::size_t kWaves = 128;
-constexpr std::size_t kMostEmbedded = 100'000;  // By a location encoder that is kept.
+constexpr std::size_t kMostEmbedded = 100'000;  // The most items to train on if the location encoder is given.
 
 Layer layer_of(MatrixView rows) {
   return {{rows.values().begin(), rows.values().end()}, std::vector<float>(rows.rows)};
 }
 
-// With rows of about this length.
+// A layer with random weights, whose rows have about this length.
 Layer random_layer(std::size_t inputs, std::size_t outputs, float length, Random& random) {
   Layer layer{std::vector<float>(inputs * outputs), std::vector<float>(outputs)};
   for (float& weight : layer.weights) weight = length * random.bell() / std::sqrt(static_cast<float>(inputs));
@@ -63,7 +63,7 @@ struct Standard {
     }
   }
 
-  // The layer then takes x itself.
+  // Folds the standardisation into the layer, so that the layer takes raw x.
   void fold_into(Layer& layer) const {
     for (std::size_t i = 0; i < layer.weights.size(); ++i) layer.weights[i] *= factors[i % factors.size()];
     for (std::size_t i = 0; i < layer.outputs(); ++i) layer.bias[i] -= compute::dot(weights_of(layer)[i], centre);
@@ -105,7 +105,7 @@ class Trainer {
     return rows;
   }
 
-  // Each named axis starts as its direction, on both sides. The projection's second branch starts at 0.
+  // Each named axis starts at its concept's direction, for items and places. The second branch starts at 0.
   void start_afresh() {
     const std::size_t d = sample_.columns();
     const std::size_t axes = std::max<std::size_t>(64, origins_.names.size() + 16);
@@ -124,7 +124,7 @@ class Trainer {
     weights_.log_scale = {std::log(12.0F)};
   }
 
-  // A rotation changes no score. This one brings the first axes as near to the concepts as a rotation can.
+  // Rotates the subspace so that its first axes are as close as possible to the concepts. This changes no score.
   void turn_to_concepts() {
     const Network& projection = recipe_.start.projection;
     const Moments moments(sample_.view());
@@ -145,7 +145,7 @@ class Trainer {
     weights_.log_scale = {std::log(recipe_.start.scale)};
   }
 
-  // Waves from the data's whole width down to its finest detail. The finer are weaker, and so are learned later.
+  // Frequencies span the data's whole width to its finest detail. Finer ones start weaker, so they are learned later.
   void start_encoder() {
     of_places_ = Standard::none(2 * kWaves);
     const double coarsest = std::max(extent_.widest / 3, extent_.finest);
@@ -161,7 +161,7 @@ class Trainer {
                                random_layer(kHidden, sample_.columns(), 0.6F, random_)};
   }
 
-  // Unless the projection is kept too, one layer leads from the given embeddings to the items' space.
+  // Embeds the places with the given encoder. With a new projection, one layer maps them to the items' space.
   void embed_places() {
     order_.resize(std::min(order_.size(), kMostEmbedded));
     const Embedder embed(recipe_.start.encoder);
@@ -200,7 +200,7 @@ class Trainer {
         at_input_length(compute::gather(n, [&](std::size_t i) { return located_.vectors[order_[picked[i]]]; }));
     of_items_.apply(items);
     const Matrix targets = first_columns(geo::run({start.projection[0]}, items.view()), named_);
-    // Few items are soon learned by heart, unless they are blurred.
+    // Noise prevents overfitting. Smaller training sets get more of it.
     const float noise =
         recipe_.keeps_projection ? 0 : std::min(1.0F, 100 / std::sqrt(static_cast<float>(order_.size())));
     for (float& value : items.values()) value += noise * std::numbers::sqrt3_v<float> * random_.symmetric();
@@ -328,8 +328,8 @@ class Trainer {
   Standard of_places_;
   std::vector<std::uint32_t> order_;  // The items that are trained on.
   Matrix embeddings_;                 // Of their places, if the location encoder is kept.
-  Matrix true_axes_;                  // What drift is measured from: on the places' side,
-  Network true_values_;               // and on the items'.
+  Matrix true_axes_;                  // The reference for drift on the places' side.
+  Network true_values_;               // The reference for drift on the items' side.
   Weights weights_;
 };
 

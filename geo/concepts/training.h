@@ -18,17 +18,17 @@ struct Located {
   std::vector<Location> places;
 };
 
-// What the concepts are to mean.
+// The concepts' names and starting directions.
 struct Origins {
   std::vector<std::string> names;
-  Matrix directions;  // Among the items' vectors, at unit length.
+  Matrix directions;  // Unit vectors in the items' embedding space.
 };
 
 struct Recipe {
   MatrixView sample;  // Of all items, located or not.
   float input_length = 0;
   const GeoModel& start;          // As in GeoOptions.
-  bool keeps_projection = false;  // That of `start`.
+  bool keeps_projection = false;  // Reuse the projection of `start`.
   bool concepts = true;
   std::size_t steps = 0;
   std::uint64_t seed = 0;
@@ -40,7 +40,7 @@ struct Trained {
   std::vector<GeoReport::Concept> concepts;
 };
 
-// With no steps, there need be no located item.
+// `located` may be empty if the recipe has 0 steps.
 Trained train(const Located& located, const Origins& origins, const Recipe& recipe, const compute::Job& job);
 
 }  // namespace whyvec::concepts::geo

@@ -19,7 +19,7 @@ Address geo_address(Address address) {
   return address;
 }
 
-// Calls visit(sequence number, point) by rising sequence number.
+// Calls visit(sequence number, point) in order of sequence number.
 template <class Visit>
 void scan_points(const Rows& rows, compute::MatrixView points, const Visit& visit) {
   for (const Row row : rows.by_sequence().all()) visit(rows.sequence(row), points[row]);
@@ -60,7 +60,7 @@ void add_geo_segment(Snapshot& snapshot, const storage::View& view, const Addres
   const Subspace& subspace = snapshot.geo()->subspace();
   Segment& segment = snapshot.segments.back();
   const Rows& rows = *segment.rows;
-  IndexWriter scratch(address, "points");  // Never finished: it only keeps them out of private memory.
+  IndexWriter scratch(address, "points");  // Never finished: it only keeps the points out of private memory.
   const std::span<float> values = scratch.add<float>("points", rows.size() * subspace.axes());
   const auto project = [&](std::size_t first, std::size_t end) {
     std::ranges::copy(subspace.project_items(rows.vectors(first, end)).values(), &values[first * subspace.axes()]);

@@ -34,7 +34,7 @@ class GeoSpace final : public ConceptSpace {
   std::uint64_t fingerprint() const { return file_.array<std::uint64_t>("fingerprint")[0]; }
   const concepts::geo::Subspace& subspace() const;
 
-  // Keeps the last one, to make the next from.
+  // Caches the last gallery, and reuses its points for the next.
   std::shared_ptr<const concepts::geo::Gallery> gallery_of(concepts::geo::Spots spots, const compute::Job& job) const;
 
  private:

@@ -25,17 +25,17 @@ using index::Row;
 using index::Snapshot;
 using Vector = std::vector<float>;
 
-constexpr std::size_t kCommonest = 240;  // Of a field's values, or of unnamed concepts.
+constexpr std::size_t kCommonest = 240;  // The most concepts to take from a field's values, or from unnamed concepts.
 
 float input_length_of(const Snapshot& snapshot) { return snapshot.manifest.metric == Metric::kCosine ? 1 : 0; }
 
-// In the order of their writing, which does not depend on the index.
+// Sorts rows into write order, which does not depend on the index.
 std::vector<Row> by_sequence(const Snapshot& snapshot, std::vector<Row> rows) {
   std::ranges::sort(rows, {}, [&](Row row) { return snapshot.sequence(row); });
   return rows;
 }
 
-// Raw embeddings of words share a large part, which says nothing about any of them.
+// Normalises the words' embeddings. If they share a large common component, it is subtracted, as it has no meaning.
 std::vector<Word> directions_of(std::vector<Word> words, std::size_t dimensions) {
   Vector mean(dimensions);
   const auto count = static_cast<float>(words.size());
@@ -58,7 +58,7 @@ std::vector<std::string> texts_of(const Value& value) {
   return texts;
 }
 
-// `taken` are the concepts so far. A value that is no name by itself, or is taken, gets the field's in front.
+// Adds a concept to `taken` for each common value. A value that is taken or no valid name is prefixed with the field.
 void add_values(const Snapshot& snapshot, const std::string& asked, std::span<const Row> rows,
                 std::vector<Word>& taken) {
   constexpr std::size_t kLeastItems = 10;

@@ -8,7 +8,7 @@
 
 namespace whyvec::query {
 
-// The places of the live items. It lives as long as the snapshot, and the first call makes it.
+// The gallery of the live items' places. It is built on first use, and lives as long as the snapshot.
 const concepts::geo::Gallery& own_places(const index::Snapshot& snapshot, const compute::Job& job);
 
 std::vector<Guesses> locate(const concepts::geo::Subspace& subspace, const concepts::geo::Gallery& gallery, bool is_own,

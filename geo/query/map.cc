@@ -16,7 +16,7 @@ namespace {
 
 constexpr double kKmPerDegree = compute::kEarthRadius * std::numbers::pi / 180;
 
-// The whole world, unless the places lie within half of it.
+// The bounding box with a margin, or the whole world if that box spans over 180° of longitude.
 Bounds bounds_around(std::vector<Location> places, double km) {
   const auto [lowest, highest] = std::ranges::minmax(places);
   const double margin = 1.5 * km / kKmPerDegree;

@@ -27,7 +27,7 @@ void check(std::span<const Area> areas) {
   }
 }
 
-// A region is the mean of those of its points that the model knows, or else of all.
+// A region's embedding is the mean over its sample points that the model covers, or over all if it covers none.
 Matrix embed(const Subspace& subspace, std::span<const Area> areas) {
   std::vector<Location> centres(areas.size());
   std::ranges::transform(areas, centres.begin(), &Area::centre);

@@ -12,7 +12,7 @@
 
 namespace whyvec::query {
 
-// The axes that a name or a number stands for, with "geo:" or without.
+// The axes with this name or number. The prefix "geo:" is optional.
 std::vector<concepts::Space::Member> find_axes(const concepts::geo::Subspace& subspace, std::string_view name);
 
 bool knows(const concepts::geo::Subspace& subspace, const Area& area);

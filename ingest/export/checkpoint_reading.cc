@@ -65,7 +65,7 @@ class Checkpoint {
 
   bool has(std::string_view name) const { return std::ranges::count(arrays_, name, &Array::name) > 0; }
 
-  // Each tensor is taken once.
+  // Removes a tensor from the checkpoint, and returns its values.
   std::vector<float> take(std::string_view name, const std::vector<std::size_t>& shape, bool transpose = false) {
     const auto found = std::ranges::find(arrays_, name, &Array::name);
     if (found == arrays_.end()) reject(weights_name_, std::format("the tensor {} is missing", name));
@@ -88,7 +88,7 @@ class Checkpoint {
                                      kMaxConcepts, kMaxDimensions, m, d));
   }
 
-  // A tensor that is left would have changed the codes.
+  // Rejects unknown tensors, because ignoring them would give wrong codes.
   void check_all_taken() const {
     if (!arrays_.empty())
       throw Error(ErrorCode::kUnsupported,

@@ -35,7 +35,7 @@ class CodeRows final : public ItemSource {
   Explainer explainer_;
 };
 
-// Each of `special` gets a backslash, and becomes the letter at its place in `letters`.
+// Replaces each character of `special` with a backslash and the corresponding character of `letters`.
 std::string escaped(std::string_view text, std::string_view special, std::string_view letters) {
   std::string out;
   for (const char c : text) {

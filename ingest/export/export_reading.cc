@@ -33,7 +33,7 @@ class WithCodes final : public ItemSource {
   const CodesById& codes_;
 };
 
-// These three give nothing for a column that an earlier version did not write.
+// These three return an empty value for a column that an earlier version did not write.
 std::vector<std::string> texts_in(const Table& table, std::string_view name) {
   std::vector<std::string> texts;
   if (const auto cell = table.find(name).and_then([&](std::size_t column) { return table.value(column); })) {
@@ -81,7 +81,7 @@ void read_background(const fs::path& folder, BuildOptions& options) {
   });
 }
 
-// The caller's own choices come first.
+// Fills in the options from an export. Options that the caller has set take precedence.
 void read_export(const fs::path& folder, ReadOptions& reading, BuildOptions& options) {
   const auto manifest = open_table(Input::open(folder / kManifest), {});
   manifest->next();

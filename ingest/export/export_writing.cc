@@ -84,7 +84,7 @@ void write_background(const Store& store, const fs::path& folder) {
   });
 }
 
-// With `codes`, those take the place of the items and the pairs.
+// With `codes`, the items' codes are written instead of the items and the pairs.
 void write_export(const Store& store, const fs::path& folder, std::optional<Codes> codes, const Progress& progress) {
   const Info info = store.info();
   const ItemColumns columns{unused_name("id", info.fields), unused_name("vector", info.fields), info.dimensions};
@@ -122,7 +122,7 @@ void write_export(const Store& store, const fs::path& folder, std::optional<Code
   write_background(store, folder);
   if (info.geo_concepts > 0 && !codes) write_file(folder / kGeo, to_bytes(store.geo().model()));
   if (!info.given_spaces.empty() && !codes) write_given(store, folder / kGiven);
-  // Last, since it marks the export as whole.
+  // The manifest is written last, because it marks the export as complete.
   write_file(folder / kManifest,
              to_json(Metadata{{"metric", std::string(kMetricNames[static_cast<std::size_t>(info.metric)])},
                               {"pairs", static_cast<std::int64_t>(info.pairs_per_item)},

@@ -31,7 +31,7 @@ class CellTypes {
     if constexpr (std::is_same_v<T, std::int64_t>) has_negatives_ = has_negatives_ || held < 0;
   }
 
-  // Null unless one type holds them all.
+  // The type that can hold all cells, or null if there is none.
   std::shared_ptr<arrow::DataType> common() const {
     if (seen_.size() == 2 && seen_.contains(arrow::Type::UINT64) && seen_.contains(arrow::Type::INT64) &&
         !has_negatives_)

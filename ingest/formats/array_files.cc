@@ -1,4 +1,4 @@
-// The headers of the formats in arrays.h. No size in a header is trusted until the file has proved that long.
+// Parses the headers of the formats in arrays.h. Every size in a header is checked against the file's length.
 
 #include <simdjson.h>
 #include <zip.h>

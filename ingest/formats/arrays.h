@@ -25,12 +25,12 @@ struct Element {
   bool is_number() const { return kind <= Kind::kUnsigned; }
   bool is_real() const { return kind <= Kind::kBrainFloat; }
 
-  // Nothing for NaN.
+  // Returns nullopt for NaN.
   std::optional<Value> value(const char* bytes) const;
   void append_floats(const char* first, std::size_t stride, std::size_t count, std::vector<float>& out) const;
 };
 
-// Its bytes are known to be there.
+// An array whose shape has been checked against the length of its data.
 struct Array {
   std::string name;
   Element element;

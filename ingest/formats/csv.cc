@@ -31,7 +31,7 @@ bool is_vector(const std::vector<std::string>& cells) {
   return !counts_up;
 }
 
-constexpr std::uint64_t kRowsThatCount = 5;  // Fewer may do so by chance.
+constexpr std::uint64_t kRowsThatCount = 5;  // Fewer rows may count up by chance.
 
 class Csv final : public Table {
  public:
@@ -102,7 +102,7 @@ class Csv final : public Table {
     return padded_ ? trim(records_.cells()[column]) : records_.cells()[column];
   }
 
-  // Leaves the records before the first row.
+  // Reads the header, and leaves records_ positioned before the first data row.
   std::vector<std::string> read_header(const Purpose& purpose) {
     CsvRecords before = records_;
     for (;; before = records_) {
@@ -140,9 +140,9 @@ class Csv final : public Table {
   std::vector<CsvType> types_;
   std::size_t least_width_ = 0;
   bool headless_ = false;
-  bool padded_ = false;  // The header has spaces around its names, and so spaces around cells mean nothing.
+  bool padded_ = false;  // The header's names are padded with spaces, so cells are trimmed too.
   std::uint64_t rows_ = 0;
-  mutable std::set<std::size_t> told_;  // Columns that a warning has called versions.
+  mutable std::set<std::size_t> told_;  // Columns for which the warning about versions has been given.
 };
 
 }  // namespace

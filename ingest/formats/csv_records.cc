@@ -18,7 +18,7 @@ CsvRecords::CsvRecords(Input input, bool spaces) : input_(std::move(input)), res
     separators = separator_ = rest_[4];
     rest_.remove_prefix(5);
   }
-  // The separator is the one that cuts the most records to one width. Commas lose ties: they may be decimal.
+  // Choose the separator that splits the most records into the same width. Commas lose ties: they may be decimal.
   std::size_t best = 0;
   for (const char separator : separators) {
     if (separator == ' ' && best > 0) break;

@@ -9,7 +9,7 @@
 
 namespace whyvec::ingest {
 
-// Splits text into records of cells, as RFC 4180 has it, under any line ending. Empty records are passed over.
+// Splits text into records of cells, following RFC 4180, with any line ending. Empty records are skipped.
 class CsvRecords {
  public:
   // Finds the separator: comma, semicolon, tab or bar, or with `spaces` also runs of spaces.
@@ -25,7 +25,7 @@ class CsvRecords {
   std::size_t usual_width() const { return usual_width_; }
 
  private:
-  // Returns what is wrong with the record, or nothing.
+  // Parses the next record. Returns an error message, or an empty string.
   std::string_view split();
   std::string_view take_quoted(std::string& cell);
   bool is_empty() const;

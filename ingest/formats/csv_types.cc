@@ -88,7 +88,7 @@ void CsvType::settle(std::span<CsvType> types, std::span<const std::string> name
         return (t.*readings).second == by_second && (t.*readings).first != by_second;
       });
     };
-    // Against what is usual, one column's evidence is not enough to read another by.
+    // Evidence for the unusual reading in one column is not enough to apply it to other columns.
     if (!second && shown(true) != shown(false) && usual.value_or(shown(true)) == shown(true)) second = shown(true);
     if (shown(true)) usual.reset();
     for (CsvType& column : types) {
@@ -106,7 +106,7 @@ void CsvType::settle(std::span<CsvType> types, std::span<const std::string> name
   if (separator != ';' && options.decimal != ReadOptions::Decimal::kComma) {
     for (std::size_t i = 0; i < types.size(); ++i) types[i].doubt_decimal_commas(names[i], separator, options);
   }
-  // Semicolons stand in for commas where the comma is the decimal mark, but not only there.
+  // A semicolon separator suggests decimal commas but does not prove them, so such files have no default.
   choose(&CsvType::numbers_, Type::kNumber, given(options.decimal, ReadOptions::Decimal::kComma),
          separator == ';' ? std::nullopt : std::optional(false),
          "is that mark decimal, or does it group thousands? Pass `decimal=point` or `decimal=comma`");

@@ -15,13 +15,13 @@ namespace whyvec::ingest {
 
 class CsvType {
  public:
-  // First, for each cell.
+  // Call this first, for each cell.
   void observe(std::string_view cell, const CsvRecords& records);
 
-  // For a field that holds text elsewhere. Dates are text too, and are still given one spelling.
+  // Keeps the column as text, to match an existing text field. Dates are still normalised.
   void keep_text();
 
-  // Then, once. What one column shows of a file's spelling holds for the others. Throws where none shows it.
+  // Then call this once. One column's number or date format also settles the others'. Throws if it stays ambiguous.
   static void settle(std::span<CsvType> types, std::span<const std::string> names, char separator,
                      const ReadOptions& options);
 
@@ -38,13 +38,13 @@ class CsvType {
   struct Readings {
     bool first = true;
     bool second = true;
-    std::string open_case;  // A cell that the two read differently, and its place.
+    std::string open_case;  // An ambiguous cell, with its position.
 
     template <class Parse>
     void observe(std::string_view cell, const CsvRecords& records, const Parse& parse);
   };
 
-  // For a file in which they are unusual.
+  // Checks a column that parses only with decimal commas, in a file where those are unexpected.
   void doubt_decimal_commas(std::string_view name, char separator, const ReadOptions& options);
   void observe_version(std::string_view cell, const CsvRecords& records);
   void finish(std::string_view name, const ReadOptions& options);
@@ -53,7 +53,7 @@ class CsvType {
   bool may_be_list_ = true;
   Readings numbers_;
   Readings dates_;
-  bool has_marks_ = false;  // Of missing values.
+  bool has_marks_ = false;  // Of missing values, such as NA.
   bool has_comma_ = false;
   bool has_reals_ = false;
   bool lists_have_text_ = false;

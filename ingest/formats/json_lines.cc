@@ -14,7 +14,7 @@ namespace {
 using Json = simdjson::dom::element;
 using JsonType = simdjson::dom::element_type;
 
-// What lies deeper than a list of scalars is kept as JSON text.
+// Values nested more deeply than a list of scalars are kept as JSON text.
 std::optional<Value> value_of(Json json, bool in_list = false) {
   switch (json.type()) {
     case JsonType::NULL_VALUE:
@@ -49,7 +49,7 @@ Column::Kind kind_of(Json json) {
   return kind;
 }
 
-// Each line is an object, whose nested objects give dotted columns, or a bare vector. One array of them will do too.
+// Each line is a bare vector or an object, whose nested objects give dotted columns. A JSON array of rows also works.
 class JsonLines final : public Table {
  public:
   explicit JsonLines(Input input) : input_(std::move(input)), rest_(input_.bytes) {

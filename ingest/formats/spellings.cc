@@ -60,7 +60,7 @@ unsigned month_named(std::string_view word) {
   return month == kMonths.end() ? 0 : static_cast<unsigned>(month - kMonths.begin()) + 1;
 }
 
-// "Z" or "+02:00" for what follows a time, or "" if nothing does.
+// Parses what follows a time into an offset such as "Z" or "+02:00". Empty text gives "".
 std::optional<std::string> parse_offset(std::string_view text) {
   if (text.empty()) return "";
   if ((skip(text, "z") || skip(text, "utc") || skip(text, "gmt")) && text.empty()) return "Z";
@@ -72,7 +72,7 @@ std::optional<std::string> parse_offset(std::string_view text) {
   return std::format("{}{:02}:{:02}", sign, number_of(digits) / 100, number_of(digits) % 100);
 }
 
-// "T14:30:00" for what follows a date, or "" if nothing does.
+// Parses what follows a date into a time such as "T14:30:00". Empty text gives "".
 std::optional<std::string> parse_time(std::string_view text) {
   if (text.empty()) return "";
   if (take(text, " ,t").empty()) return std::nullopt;
@@ -112,7 +112,7 @@ std::optional<Value> parse_number(std::string_view text, bool decimal_comma) {
     return number;
   };
   if (text.empty()) return parse(std::int64_t{}).or_else([&] { return parse(std::uint64_t{}); });
-  // Programs write 1e3, 1.2E45 or 12E+45. A part is called 12E45.
+  // Accept 1e3, 1.2E45 and 12E+45 as numbers, but not 12E45, which is more likely a part number.
   if ((text[0] == 'E' || (text[0] == 'e' && whole->size() > 1)) && text.find_first_of("+-") == std::string_view::npos)
     return std::nullopt;
   if (skip(text, decimal_comma ? "," : ".")) plain += '.';

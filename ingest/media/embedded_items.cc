@@ -30,7 +30,7 @@ struct PhotoFile {
   std::string id;
 };
 
-// Cameras give many photos one name, and one of them must not take another's place.
+// Returns the metadata stored under the photo's id. Cameras reuse file names, so it throws if the id is another file's.
 Item stored_item(const Store& store, const PhotoFile& file) {
   const auto found = store.get(file.id);
   if (!found) return {.located_by_photo = true};
@@ -57,7 +57,7 @@ class Photos final : public Embedding {
     if (!options_.vector_column.empty() || !options_.text_column.empty())
       notify(options_, "`vector_column` and `text_column` are not used, since the input is photos");
     if (!Join::is_wanted(options_)) return;
-    // A table that does not join is found out before the photos are embedded, and not after.
+    // Join first, so that a mismatched table is reported before the slow embedding.
     Join join(options_);
     bool names_photos = false;
     for (std::size_t i = 0; i < files_.size(); ++i) {
@@ -114,7 +114,7 @@ class Photos final : public Embedding {
   std::size_t failures_ = 0;
 };
 
-// Rows that have a vector keep it.
+// Embeds the text of each row that has no vector.
 class Texts final : public Embedding {
  public:
   template <class Inputs>
@@ -190,7 +190,7 @@ std::vector<PhotoFile> photos_in(const fs::path& input, const ReadOptions& optio
     return photos;
   }
   std::vector<fs::path> others;
-  std::vector<std::string> warnings;  // A folder of tables is listed again, and would make them twice.
+  std::vector<std::string> warnings;  // Held back, because a folder of tables is listed again and would warn twice.
   ReadOptions listing = options;
   listing.notice = [&](const std::string& warning) { warnings.push_back(warning); };
   for (const fs::path& file : files_under(input, listing)) {
@@ -200,7 +200,7 @@ std::vector<PhotoFile> photos_in(const fs::path& input, const ReadOptions& optio
       others.push_back(file);
     }
   }
-  // A plot may lie beside shards, as a table may beside photos.
+  // Decide by majority: a folder of vector files may hold a plot, and a folder of photos may hold a table.
   if (std::ssize(photos) <= std::ranges::count_if(others, is_binary_table)) return {};
   for (const std::string& warning : warnings) notify(options, warning);
   if (!others.empty()) {

@@ -9,7 +9,7 @@
 
 namespace whyvec::ingest {
 
-// Embeds a piece of the input ahead, on all threads.
+// An item source that reads ahead, to embed batches of the input in parallel.
 class Embedding : public ItemSource {
  public:
   bool next(Item& item) final {

@@ -19,7 +19,7 @@ using ingest::ImageTower;
 using ingest::TextSettings;
 using ingest::TextTower;
 
-// A model is known by what it makes of these two, so that another export or another copy of it still counts as it.
+// A model is identified by its embeddings of a fixed photo and text, so that another export or copy still matches.
 std::vector<float> probe(const auto& tower) {
   Photo photo{301, 263};
   for (std::size_t i = 0; i < 3 * photo.width * photo.height; ++i) {

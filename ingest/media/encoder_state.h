@@ -20,7 +20,7 @@ class Encoder::State {
 
   const std::filesystem::path& folder() const;
 
-  // For one input all threads work together. For many, each takes its own, which is faster.
+  // Loads the tower on first use. With `many`, each run uses one thread, so that inputs can be run in parallel.
   template <class Tower>
   const Tower& tower(bool many);
 
@@ -37,7 +37,7 @@ class Encoder::State {
 
   std::filesystem::path folder_;
   compute::ForkSafeMutex mutex_;
-  compute::ProcessLocal<Towers> towers_;  // They have threads.
+  compute::ProcessLocal<Towers> towers_;  // They own threads, which do not survive fork().
 };
 
 }  // namespace whyvec

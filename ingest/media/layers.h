@@ -15,7 +15,7 @@
 
 namespace whyvec::ingest {
 
-// What one layer hands to the next. Its "nodes" are [1, units, rows, columns], or [1, tokens, units].
+// A layer's output. Its tensor "nodes" is [1, units, rows, columns], or [1, tokens, units].
 class LayerState {
  public:
   explicit LayerState(std::map<std::string, Tensor> given) : tensors(std::move(given)) {}
@@ -48,14 +48,14 @@ class Layers {
 
   LayerState next(std::size_t layer, const LayerState& state) const;
 
-  // Calls visit(layer, state), which may change the state, for the first `depth` layers. Past the last come the tensors
-  // "embedding" and perhaps "logits".
+  // Calls visit(layer, state), which may change the state, for the first `depth` layers. If all layers run, the result
+  // has the tensor "embedding", and "logits" if the model is a classifier.
   using Visit = std::function<void(std::size_t layer, LayerState& state)>;
   LayerState run(const Photo& photo, const Visit& visit, std::size_t depth = kAll) const;
 
   std::vector<float> embed(const Photo& photo) const;
 
-  // Around the position where a unit fires most, and the wider the deeper its layer.
+  // The region around the position where a unit fires most. Deeper layers get wider regions.
   Region peak_of(const Photo& photo, std::size_t layer, const LayerState& state, std::size_t unit) const;
 
  private:

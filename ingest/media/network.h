@@ -24,13 +24,13 @@ class Network {
     std::variant<std::span<const float>, std::span<const std::int64_t>> values;
   };
 
-  // Each run takes `threads`.
+  // Each run uses `threads` threads.
   Network(const std::filesystem::path& file, int threads);
   ~Network();
 
   bool gives(const std::string& output) const;
 
-  // Feeds that the network does not take are passed over.
+  // Feeds that are not inputs of the network are ignored.
   Tensor run(const std::map<std::string, Feed>& feeds, const std::string& output) const;
   std::map<std::string, Tensor> run(const std::map<std::string, Feed>& feeds) const;  // Gives every output.
 

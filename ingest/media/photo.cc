@@ -25,7 +25,7 @@ using vips::VImage;
 
 constexpr std::array kWhites = {1.0, 255.0, 65535.0};
 
-// libvips also reads PDF, SVG and more, which no folder of photos should set off.
+// Allows only photo formats. libvips also loads PDF, SVG and more, which untrusted files must not trigger.
 bool is_photo(std::string_view bytes) {
   const char* loader = vips_foreign_find_load_buffer(bytes.data(), bytes.size());
   constexpr std::array kKinds = {"Jpeg", "Uhdr", "Png", "Spng", "Webp", "Tiff", "Heif"};
@@ -33,7 +33,7 @@ bool is_photo(std::string_view bytes) {
          std::ranges::any_of(kKinds, [&](const char* kind) { return std::string_view(loader).find(kind) != ~0UL; });
 }
 
-// NaN where there is none. libvips gives three fractions, such as "43/1 28/1 2814/1000 (...)".
+// Returns NaN if the tag is absent. libvips gives three fractions, such as "43/1 28/1 2814/1000 (...)".
 double exif_angle(const VImage& image, const std::string& tag, char negative) {
   const std::string field = "exif-ifd3-" + tag;
   const std::string side = field + "Ref";
@@ -50,13 +50,13 @@ double exif_angle(const VImage& image, const std::string& tag, char negative) {
   return image.get_string(side.c_str())[0] == negative ? -angle : angle;
 }
 
-// A camera without a fix writes zeros.
+// Rejects invalid locations, and the 0, 0 that a camera writes without a GPS fix.
 std::optional<Location> checked(Location location) {
   location = {std::round(location.lat * 1e7) / 1e7, std::round(location.lon * 1e7) / 1e7};
   return compute::flaw_in(location).empty() && location != Location{} ? std::optional(location) : std::nullopt;
 }
 
-// The bands of a TIFF that make a picture, as bytes if they are floats or wide integers. Nothing if it is such already.
+// Extracts a TIFF's colour and alpha bands, scaled to bytes. Returns nullopt if no conversion is needed.
 std::optional<VImage> as_picture(VImage image, const ingest::TiffTags& tags) {
   const VipsInterpretation meaning = image.interpretation();
   if (meaning == VIPS_INTERPRETATION_CMYK || meaning == VIPS_INTERPRETATION_LAB ||
@@ -67,8 +67,7 @@ std::optional<VImage> as_picture(VImage image, const ingest::TiffTags& tags) {
   const bool is_plain = image.format() == VIPS_FORMAT_UCHAR || image.format() == VIPS_FORMAT_USHORT;
   if (is_plain && bands == image.bands() && image.has_alpha() == (bands > colours)) return std::nullopt;
   image = image.extract_band(0, VImage::option()->set("n", bands));
-  // The file does not say what white is. Resampling leaves values a little past it, and one in a hundred may be a
-  // glint.
+  // The file does not give the white level, so guess it. Allow for overshoot from resampling, and 1% of highlights.
   const auto* usual = std::ranges::find_if(kWhites, [&](double white) {
     return is_plain ? vips_image_get_format_max(image.format()) <= white : (image > 1.25 * white).avg() <= 0.01 * 255;
   });
@@ -91,7 +90,7 @@ Photo decode(const ingest::Input& input, std::size_t side) {
                              : Location{exif_angle(image, "GPSLatitude", 'S'), exif_angle(image, "GPSLongitude", 'W')});
   const std::optional<VImage> converted = tags ? as_picture(image, *tags) : std::nullopt;
   image = converted.value_or(image);
-  if (static_cast<std::size_t>(least) > side) {  // From its bytes, JPEG then decodes several times faster.
+  if (static_cast<std::size_t>(least) > side) {  // Shrinking while decoding makes JPEG several times faster.
     const auto box = static_cast<int>(std::lround(static_cast<double>(side) * most / least));
     auto* options = VImage::option()->set("height", box)->set("fail_on", VIPS_FAIL_ON_TRUNCATED);
     image = converted
@@ -122,7 +121,7 @@ Photo photo_in(const ingest::Input& input, std::size_t side) {
   ingest::reject(input.name, "this is no JPEG, PNG, WebP, TIFF or HEIF photo");
 }
 
-// The keyword of a PNG's comment, which unlike its text is not compressed.
+// Marks the PNGs that whyvec drew. It is a comment's keyword, which unlike the comment's text is not compressed.
 constexpr std::string_view kMark = "DrawnByWhyvec";
 
 std::string encode(const Photo& photo, const char* format) {

@@ -9,7 +9,7 @@
 namespace whyvec::ingest {
 namespace {
 
-// The source pixels that make one of the result's.
+// The source pixels and weights for one output pixel.
 struct Taps {
   std::size_t first = 0;
   std::vector<float> weights;

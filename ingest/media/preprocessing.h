@@ -43,7 +43,7 @@ class Preprocessing {
   std::array<float, 3> offset_{};
 };
 
-// A square around one position of a grid over `crop`, and within that. `side` is its share of the crop's.
+// A square around one position of a grid over `crop`, shifted to lie within it. `side` is a share of the crop's side.
 Region region_around(const Region& crop, std::size_t rows, std::size_t columns, std::size_t position, double side);
 
 }  // namespace whyvec::ingest

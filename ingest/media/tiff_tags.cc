@@ -30,7 +30,7 @@ struct TiffCursor {
   std::size_t position = 0;
 };
 
-// NaN where there is none.
+// Returns NaN if the tag is absent.
 double gps_angle(TIFF* tiff, std::uint32_t tag, std::uint32_t side_tag, char negative) {
   const double* parts = nullptr;
   const char* side = nullptr;

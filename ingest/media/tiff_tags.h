@@ -13,7 +13,7 @@ struct TiffTags {
   std::optional<Location> location;
 };
 
-// Nothing for a file that is no TIFF.
+// Returns nullopt if the file is not a TIFF.
 std::optional<TiffTags> read_tiff_tags(std::string_view bytes);
 
 }  // namespace whyvec::ingest

@@ -1,4 +1,4 @@
-// The two halves that a model may have. Both are safe to share between threads.
+// A model's image and text encoders. Both are safe to share between threads.
 #pragma once
 
 #include <cstddef>
@@ -38,14 +38,14 @@ class ImageTower {
   std::size_t patch_;  // Pixels along a token's side.
   Preprocessing preprocessing_;
   Network network_;
-  std::unique_ptr<Network> clip_patches_;  // Or none.
+  std::unique_ptr<Network> clip_patches_;  // May be null.
 };
 
 class TextTower {
  public:
   TextTower(const std::filesystem::path& folder, int threads);
 
-  // Before the tower is shared.
+  // Call it before the tower is shared between threads.
   void use(TextSettings settings) { settings_ = std::move(settings); }
 
   enum class Role : std::uint8_t { kQuery, kItem };

@@ -2,8 +2,8 @@
 
 namespace whyvec::ingest {
 
-// libvips keeps idle threads for later work, and a child of fork() would wait for ever for its parent's. From this call
-// on they are all kept busy during a fork, so the child starts its own. Call it once, after starting libvips.
+// libvips pools idle threads, which do not exist in a child of fork(), so the child would wait for them for ever. This
+// keeps them all busy during each fork, so that the child starts its own. Call it once, after starting libvips.
 void make_libvips_fork_safe();
 
 }  // namespace whyvec::ingest

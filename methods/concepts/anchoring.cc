@@ -17,8 +17,8 @@ using compute::ConceptNumber;
 using compute::Matrix;
 using compute::MatrixView;
 
-// Minimises x' gram x / 2 - b' x for each column b of `targets` at once, by coordinate descent. A slight ridge settles
-// rows that depend on each other.
+// Minimises x' gram x / 2 - b' x for each column b of `targets` at once, by coordinate descent. A small ridge term
+// handles linearly dependent rows.
 Matrix least_squares(MatrixView gram, MatrixView targets, bool non_negative) {
   Matrix x(targets.rows, targets.columns);
   std::vector<ConceptNumber> used;  // The rows of x that are not all 0.
@@ -44,7 +44,7 @@ Matrix least_squares(MatrixView gram, MatrixView targets, bool non_negative) {
   return x;
 }
 
-// With a last column for what the words leave of each position.
+// Appends a column for the share of each position that no word covers.
 Matrix completed(MatrixView anchors) {
   Matrix all(anchors.rows, anchors.columns + 1);
   for (std::size_t p = 0; p < all.rows(); ++p) {
@@ -54,7 +54,7 @@ Matrix completed(MatrixView anchors) {
   return all;
 }
 
-// S'S and S'A, which are all that the fit needs of the photos. Anchors are mostly 0, and those are passed over.
+// Accumulates S'S and S'A, the sufficient statistics of the fit. Anchors are mostly 0, and zeros are skipped.
 struct Moments {
   Moments(std::size_t words, std::size_t channels) : gram(words + 1, words + 1), targets(words + 1, channels) {}
 

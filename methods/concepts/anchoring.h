@@ -16,15 +16,15 @@ struct Anchored {
   compute::MatrixView anchors;  // From 0 to 1.
 };
 
-// Directions among the features: a row for each word, and a last one for what no word covers. They are 0 or more,
-// unless a feature is negative.
+// Returns directions in feature space: a row for each word, and a last one for what no word covers. They are
+// non-negative unless a feature is negative.
 compute::Matrix fit_directions(std::span<const Anchored> photos, const compute::Job& job);
 
-// The inverse of the covariance of what those leave unexplained, which is first shrunk towards the identity.
+// The precision matrix of the fit's residuals. Their covariance is shrunk towards the identity before inversion.
 compute::Matrix precision_of(std::span<const Anchored> photos, compute::MatrixView directions, const compute::Job& job);
 
-// Finds words in a photo by non-negative least squares. A residual is weighed by that precision, so that the ways in
-// which positions differ whatever their words count for little.
+// Finds words in a photo by non-negative least squares. Residuals are weighted by the precision matrix, so that
+// variation unrelated to the words has little effect.
 class Basis {
  public:
   // `readers` are the directions times the precision.
@@ -35,7 +35,7 @@ class Basis {
   compute::MatrixView readers() const { return readers_.view(); }
   std::size_t words() const { return directions_.rows() - 1; }
 
-  // How much of each direction each position has: [directions, positions].
+  // The coefficient of each direction at each position: [directions, positions].
   compute::Matrix maps(compute::MatrixView features) const;
 
  private:
@@ -48,11 +48,11 @@ class Basis {
 std::vector<double> evidence_for_words(std::span<const Anchored> photos, compute::MatrixView precision,
                                        const compute::Job& job);
 
-// Turns each photo's cosines between positions and words, which all rise and fall together, into anchors: what is left
-// above the position's mean and the word's, in units of three standard deviations. A cosine that is NaN becomes 0.
+// Turns the cosines between positions and words, which are strongly correlated, into anchors. It subtracts the
+// position's mean and the word's, divides by three standard deviations, and clamps to [0, 1]. NaN becomes 0.
 void sharpen(std::span<compute::Matrix> cosines);
 
-// The rows whose sum, weighted by 1 and then by each of an item's activations, comes nearest to its embedding.
+// Regresses the embeddings on the activations. Returns the intercept, and then a row for each concept.
 compute::Matrix directions_for(compute::MatrixView activations, compute::MatrixView embeddings,
                                const compute::Job& job);
 

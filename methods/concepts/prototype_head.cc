@@ -27,7 +27,7 @@ std::vector<float> offsets_of(MatrixView kernels, std::span<const float> mean) {
   return offsets;
 }
 
-// `random`, if given, hides half of the positions.
+// If `random` is not null, a random half of the positions is dropped.
 std::vector<Pooled> pool(MatrixView kernels, std::span<const float> offsets, MatrixView features,
                          compute::Random* random) {
   std::vector<std::uint32_t> seen(features.rows);
@@ -60,14 +60,14 @@ std::vector<float> probabilities(MatrixView weights, std::span<const Pooled> poo
   return p;
 }
 
-// Each loss turns probabilities into its gradients by their logits.
+// A loss replaces the probabilities in place with its gradients with respect to their logits.
 using Loss = void (*)(std::span<float> p, std::size_t label);
 
 void asymmetric(std::span<float> p, std::size_t label) {
   for (std::size_t c = 0; c < p.size(); ++c) p[c] = asymmetric_derivative(p[c], c == label);
 }
 
-// The true label is to pass one half, and its strongest rival is not: the cross-entropy of those two.
+// Cross-entropy on two labels only: it pushes the true label above 0.5, and its strongest rival below.
 void true_against_rival(std::span<float> p, std::size_t label) {
   const float own = std::exchange(p[label], -1);
   const auto rival = std::ranges::max_element(p);
@@ -88,7 +88,7 @@ class Trainer {
         weights_(sizes.labels, sizes.prototypes) {
     measure_features();
     for (float& weight : kernels_.values()) weight = 0.1F * unit_ * random_.bell();
-    // Each prototype starts out on the side of one label.
+    // Each prototype starts with a larger weight for one label.
     for (std::size_t j = 0; j < weights_.values().size(); ++j)
       weights_.values()[j] = j % sizes.prototypes % sizes.labels == j / sizes.prototypes ? 0.1F : 0.002F;
   }
@@ -174,7 +174,7 @@ class Trainer {
     update_weights(compute::product(compute::transposed(gradients.view()), {z.view()}, job_), rate);
   }
 
-  // Only the two positions that a prototype pooled pass a gradient.
+  // Gradients flow only through the two positions that the prototype pooled.
   void update_kernel(std::size_t k, std::span<const Labelled* const> batch, std::span<const std::vector<Pooled>> pooled,
                      MatrixView by_z, float rate) {
     constexpr float kDecay = 0.5F;
@@ -205,7 +205,7 @@ class Trainer {
   const compute::Job& job_;
   compute::Random random_;
   std::vector<float> mean_;
-  float unit_ = 1;  // Over a position's usual distance from the mean.
+  float unit_ = 1;  // 1 / the RMS distance of a position's features from the mean.
   Parameter kernels_;
   Parameter weights_;
   bool pruned_ = false;

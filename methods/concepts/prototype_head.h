@@ -37,14 +37,14 @@ struct Labelled {
 struct HeadSizes {
   std::size_t labels = 0;
   std::size_t prototypes = 0;  // Before pruning.
-  std::size_t per_label = 0;   // After it.
+  std::size_t per_label = 0;   // After pruning.
 };
 
 // Trains, prunes, fine-tunes and calibrates. Only prototypes that some label uses are returned.
 PrototypeHead train_head(std::span<const Labelled> photos, const HeadSizes& sizes, std::uint64_t seed,
                          const compute::Job& job);
 
-// The derivative by a logit of -[y log p + (1 - y) q^4 log(1 - q)], where q = max(p - 0.05, 0).
+// The derivative of -[y log p + (1 - y) q^4 log(1 - q)] with respect to the logit, where q = max(p - 0.05, 0).
 float asymmetric_derivative(float p, bool is_true);
 
 }  // namespace whyvec::concepts

@@ -37,7 +37,7 @@ class Tracer {
         links.push_back({source, target, 0,
                          shared[target - first] / std::max(1.0F, static_cast<float>(top_photos_[source].size()))});
     }
-    // The flow is cheap, and the network is not.
+    // Check the flows first, because the ablation below has to run the network.
     if (std::ranges::none_of(links, [](const Link& link) { return link.flow > kLeastFlow; })) return {};
 
     const std::vector<float> drops = subject_.drops(source);
@@ -116,7 +116,7 @@ float tail_threshold(std::vector<float> values) {
   return static_cast<float>(t + mean * (1 - shape) * (shape == 0 ? rarity : std::expm1(shape * rarity) / shape));
 }
 
-// A node's links do not depend on how it was reached, so a layer's sources are ablated side by side.
+// A node's links do not depend on how it was reached, so a layer's sources are ablated in parallel.
 std::vector<Traced> trace_circuits(const NodeIndex& index, std::span<const std::vector<Node>> rare_nodes,
                                    const Subject& subject, const compute::Job& job) {
   const Tracer tracer(index, rare_nodes, subject);

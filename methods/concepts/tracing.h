@@ -13,37 +13,37 @@ namespace whyvec::concepts {
 
 using Node = std::uint32_t;
 
-// A node's score for a photo: the mean of its top tenth of positions. It reorders them.
+// A node's score for a photo: the mean of its top tenth of positions. It reorders `positions`.
 float node_score(std::span<float> positions);
 
 // How the nodes respond over a store's photos.
 struct NodeIndex {
   std::size_t layer_of(Node node) const;
 
-  std::vector<Node> starts;  // Of each layer, and then their end.
+  std::vector<Node> starts;  // The first node of each layer, and then the number of nodes.
   std::vector<float> rare;   // The score that a node's top 1% of photos reach. It is above 0.
   std::vector<float> high;   // Likewise its top 10%.
 };
 
-// `scores` has every node's, for each photo.
+// `scores` is [photos, nodes].
 NodeIndex index_nodes(std::vector<Node> starts, std::span<const std::vector<float>> scores, const compute::Job& job);
 
 struct Link {
   Node source = 0;
   Node target = 0;
-  float sensitivity = 0;  // The target's share of all that the next layer loses without the source.
+  float sensitivity = 0;  // The target's share of the next layer's total drop when the source is ablated.
   float flow = 0;         // The share of the source's top photos that are among the target's.
 };
 
 struct Traced {
-  std::vector<Node> nodes;  // Rising, so the root comes first.
+  std::vector<Node> nodes;  // Ascending, so the root comes first.
   std::vector<Link> links;
 };
 
 struct Subject {
-  std::vector<float> scores;  // Of each node. For several photos, the least.
+  std::vector<float> scores;  // For each node. With several photos, the minimum.
 
-  // What each node of the next layer loses, in the mean over positions, when the source is zeroed. Any thread calls it.
+  // The drop in each next-layer node's mean activation when the source is zeroed. It must be thread-safe.
   std::function<std::vector<float>(Node source)> drops;
 };
 

@@ -46,7 +46,7 @@ std::vector<Anchor> read_anchors(const std::filesystem::path& file, const ReadOp
                                           std::string(trim(table->text(table->require("word")))), box_in(*table));
     if (const std::string mask = trimmed(*table, "mask"); !mask.empty()) anchor.mask = file.parent_path() / mask;
     append_numbers(*table, "map", "a list of numbers, such as [0, 1, 1, 0]", anchor.map);
-    // A box under other names would pass for the whole photo.
+    // Reject unknown columns, or a box with other column names would be read as the whole photo.
     const bool whole = table->columns().size() == 2 || table->find("mask") || table->find("map") || table->find("left");
     if (!whole)
       reject(table->place(),

@@ -73,7 +73,7 @@ void check_anchor(const Anchor& anchor) {
 void paint(const Anchor& anchor, const Regions& regions, std::size_t word, Matrix& anchors) {
   const Region box = anchor.box.value_or(Region{});
   const Photo mask = anchor.mask.empty() ? Photo() : read_photo(anchor.mask, 256);
-  // Masks are saved with 1 for the object as often as with 255.
+  // Masks mark the object with either 1 or 255, so scale by the maximum.
   const float brightest = mask.pixels.empty() ? 1 : std::max<float>(1, std::ranges::max(mask.pixels));
   const std::size_t side = side_of(anchor);
   const auto value_at = [&](double x, double y) -> float {

@@ -13,7 +13,7 @@ namespace whyvec::ingest {
 // Throws kInvalidInput for a box or a map that is out of range.
 void check_anchor(const Anchor& anchor);
 
-// Raises the word's column to the share of each region that the anchor covers.
+// Sets the word's column to the share of each region that the anchor covers, where that is larger.
 void paint(const Anchor& anchor, const Regions& regions, std::size_t word, compute::Matrix& anchors);
 
 // Safe to share between threads.

@@ -1,4 +1,4 @@
-// Ablations on the live network.
+// Traces and scales circuits by running ablations on the network.
 
 #include <algorithm>
 #include <cmath>
@@ -15,7 +15,7 @@ namespace {
 using concepts::Node;
 using concepts::NodeIndex;
 
-// A photo's way through the network.
+// A photo's forward pass, with each layer's state.
 struct Pass {
   Pass(const Layers& layers, Photo given) : photo(std::move(given)) {
     layers.run(

@@ -1,4 +1,4 @@
-// Keeps the methods' spaces current as items come in.
+// Computes the word, prototype and circuit codes of items that are added or updated.
 
 #include <algorithm>
 #include <map>
@@ -35,7 +35,7 @@ class Coding {
   }
 
  private:
-  // Returns why its photo cannot be read. An item without a vector keeps the stored one.
+  // Returns an error message if the photo cannot be read. An item without a vector keeps the stored one.
   std::string complete(Item& item) const {
     if (!item.codes.empty()) return {};
     auto stored = store_.get(item.id);

@@ -1,5 +1,5 @@
-// The spaces `node` and `circuit`. An item has a node if it is among that node's top 1% of photos, and has as much of
-// a circuit as it has of its nodes.
+// The spaces `node` and `circuit`. An item has a node if it is among that node's top 1% of photos. Its activation of a
+// circuit is the share of the circuit's nodes that it has.
 #include "methods/ingest/node_spaces.h"
 
 #include <algorithm>
@@ -59,7 +59,7 @@ std::vector<float> shares_of(const Saved& saved, const GivenCode& nodes) {
   return shares;
 }
 
-// Each item of `codes` has its nodes, and gets its circuits. A circuit's name passes the 1% that have most of it.
+// Adds a circuit code to each item's node code in `codes`. A circuit's threshold passes the top 1% of the items.
 GivenSpace circuit_space(const Saved& saved, const GivenSpace& nodes, CodesById& codes) {
   storage::Encoder model;
   for (const auto& [name, members] : saved) put_nodes(model, members);
@@ -168,7 +168,7 @@ NodeReport index_layers(Store& store, const Encoder& encoder, const StudyOptions
 
 void save_circuit(Store& store, std::string_view name, std::span<const std::uint32_t> nodes) {
   using namespace ingest;
-  static compute::ForkSafeMutex one_at_a_time;  // Each call writes all the circuits that it has read.
+  static compute::ForkSafeMutex one_at_a_time;  // Each call reads and rewrites all circuits.
   const std::scoped_lock lock(one_at_a_time);
   const GivenSpace node_space = require_space(store, "node", "circuits index");
   check_nodes(nodes, node_space.size);

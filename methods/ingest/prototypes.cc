@@ -51,7 +51,7 @@ GivenCode label_code(const GivenSpace& space, std::vector<float> p) {
   return code_from(space, p);
 }
 
-// A head, with the spaces that keep it.
+// A prototype head, with the spaces that store it.
 struct Model {
   static Model from(GivenSpace prototypes, GivenSpace labels) {
     storage::Decoder in(prototypes.model);
@@ -64,7 +64,7 @@ struct Model {
     return {std::move(head), std::move(prototypes), std::move(labels)};
   }
 
-  // A prototype is named after the label that weighs it most.
+  // A prototype is named after the label that gives it the largest weight.
   static Model of(PrototypeHead head, std::span<const std::string> names, std::string_view field) {
     storage::Encoder bytes;
     bytes(head.mean);
@@ -134,7 +134,7 @@ void measure(const PrototypeHead& head, std::span<const concepts::Labelled> phot
   }
 }
 
-// A head learns its photos' labels by heart, wrong ones too. So each photo is also judged by one that has not seen it.
+// A head memorises its training labels, even wrong ones, so each photo is also scored by cross-validation.
 std::vector<std::vector<float>> judge_unseen(std::span<const concepts::Labelled> photos,
                                              const concepts::HeadSizes& sizes, std::uint64_t seed,
                                              const compute::Job& job) {
@@ -191,7 +191,7 @@ PrototypeReport fit_prototypes(Store& store, const Encoder& encoder, std::string
   std::vector<concepts::Labelled> training;
   std::vector<concepts::Labelled> held_out;
   std::vector<std::string> trained_on;
-  std::vector<double> owed(names.size());  // Each label gives up its share.
+  std::vector<double> owed(names.size());  // Stratifies the hold-out by label.
   for (std::size_t i = 0; i < shots.size(); ++i) {
     const auto label = static_cast<std::size_t>(std::ranges::lower_bound(names, shots[i].label) - names.begin());
     const bool holds = (owed[label] += options.held_out) >= 1 - 1e-9;

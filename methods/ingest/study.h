@@ -1,4 +1,4 @@
-// What the three methods share: going through a store's photos, and keeping a model in a space.
+// Shared by words, prototypes and circuits: iterating over a store's photos, and storing a model in a space.
 #pragma once
 
 #include <algorithm>
@@ -19,10 +19,10 @@
 
 namespace whyvec::ingest {
 
-// The codes of one method's spaces. Any thread calls it.
+// Computes a photo's codes in one method's spaces. It must be thread-safe.
 using Coder = std::function<std::vector<GivenCode>(const Photo&)>;
 
-// These are empty if `spaces` has none of that method's.
+// Each returns an empty function if `spaces` lacks that method's spaces.
 Coder word_coder(std::span<const GivenSpace> spaces, const Encoder& encoder);
 Coder prototype_coder(std::span<const GivenSpace> spaces, const Encoder& encoder);
 Coder circuit_coder(std::span<const GivenSpace> spaces, const Encoder& encoder);
@@ -33,7 +33,7 @@ struct Shot {
   std::string label;
 };
 
-// Text as it is, and any other scalar as its JSON. Empty for NULL.
+// The field's value as a label: text unchanged, another scalar as JSON, and NULL as empty.
 std::string label_in(const Metadata& meta, std::string_view field);
 
 // Gives texts that differ only in letter case their commonest spelling.
@@ -52,14 +52,14 @@ class Study {
 
   const compute::Job& job() const { return job_; }
 
-  // The photos that pass the filter, shuffled. With a `field`, each has its label, and the labels take turns.
+  // The photos that pass the filter, shuffled. With a `field`, each has its label, and the labels are interleaved.
   std::vector<Shot> choose(std::string_view field = {}) const;
 
-  // Keeps as many as the options allow, or else `most`, or else as fit in memory at floats_for(photo) each.
+  // Truncates `shots` to options.sample if set. Otherwise keeps up to `most`, if floats_for(photo) each fit in memory.
   void limit(std::vector<Shot>& shots, std::size_t most,
              const std::function<std::size_t(const Photo&)>& floats_for) const;
 
-  // Returns look(shot, photo) for each, from all threads. Those that cannot be read are taken out of `shots`.
+  // Returns look(shot, photo) for each shot, computed in parallel. Unreadable photos are removed from `shots`.
   template <class Look>
   auto look_at(std::vector<Shot>& shots, std::string_view stage, const Look& look) {
     std::vector<decltype(look(shots[0], Photo()))> seen(shots.size());
@@ -75,7 +75,7 @@ class Study {
     return seen;
   }
 
-  // Adds the codes of every other photo of the store.
+  // Adds codes for the store's photos that are not in `codes` yet.
   void complete(CodesById& codes, const Coder& coder);
 
  private:
@@ -89,13 +89,13 @@ class Study {
   std::vector<std::string> unread_;
 };
 
-// Photos are shrunk no further than the model allows.
+// The smallest short side to which a photo may be shrunk for this model.
 std::size_t enough_side(const Encoder& encoder);
 inline Photo read_for(const Encoder& encoder, const std::filesystem::path& file) {
   return read_photo(file, enough_side(encoder));
 }
 
-// Calls visit(photo, value) for each file of a map, from all threads.
+// Calls visit(photo, value) for each file of a map, in parallel.
 template <class ByFile, class Visit>
 void for_each_photo(const Encoder& encoder, const ByFile& by_file, const Visit& visit) {
   compute::Job(encoder.threads()).parallel_for(by_file.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
@@ -104,25 +104,25 @@ void for_each_photo(const Encoder& encoder, const ByFile& by_file, const Visit& 
   });
 }
 
-// Its regions' features, as rows.
+// The features as a matrix with a row for each region.
 compute::MatrixView features_of(const Regions& regions);
 
-// The stored items that have most of a concept and whose photos are there, but for those of `queries`.
+// The items that activate a concept most strongly. It skips missing photos, and those in `queries`.
 std::vector<Shot> strongest_shots(const Store& store, const std::string& name, std::size_t count,
                                   std::span<const std::filesystem::path> queries);
 
 const GivenSpace* find_space(std::span<const GivenSpace> spaces, std::string_view title);
 
-// Throws kInvalidArgument, and names the command that makes it.
+// If the space is absent, throws kInvalidArgument with the command that creates it.
 GivenSpace require_space(const Store& store, std::string_view title, std::string_view command);
 
-// Its version follows from the model.
+// Creates a space whose version is a hash of the model.
 GivenSpace space_with(std::string_view title, std::size_t size, const storage::Encoder& model);
 
-// Of the activations that are above 0.
+// The sparse code of the positive activations.
 GivenCode code_from(const GivenSpace& space, std::span<const float> activations);
 
-// A threshold that `count` of these exceed.
+// A threshold that `count` of the activations exceed.
 float threshold_for(std::vector<float> activations, std::size_t count);
 
 void put_matrix(storage::Encoder& out, compute::MatrixView matrix);

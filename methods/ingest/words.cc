@@ -45,7 +45,7 @@ std::vector<float> activations_of(const Matrix& maps) {
   return means;
 }
 
-// A single patch is noisy, so each shares with its neighbours.
+// Single patches are noisy, so the map is blurred with a [1 2 1] kernel along each axis.
 std::vector<float> smoothed(std::span<const float> map, std::size_t columns) {
   std::vector<float> result(map.begin(), map.end());
   for (const auto& [step, count] : {std::pair(std::size_t{1}, columns), std::pair(columns, map.size() / columns)}) {
@@ -102,7 +102,7 @@ class Material {
     }
   }
 
-  // The photos that have more of the word than photos do on average, or all if they are alike.
+  // Counts the photos that contain the word: those with a user's anchor, or with at least CLIP's mean anchor sum.
   std::size_t having(std::size_t word) const {
     std::vector<double> sums(anchors.size());
     for (std::size_t i = 0; i < sums.size(); ++i) {
@@ -189,10 +189,10 @@ class Material {
   }
 
   const Encoder& encoder_;
-  bool marked_ = false;  // By the user, so a word is in just the photos that have its anchor.
+  bool marked_ = false;  // The anchors come from the user, not from CLIP.
 };
 
-// Where all photos of the fit have the word, none shows how little the others have.
+// If all training photos have the word, there are no negatives to separate, so the threshold is half the median.
 float word_threshold(std::vector<float> activations, std::size_t having) {
   return having < activations.size() ? threshold_for(std::move(activations), having)
                                      : threshold_for(std::move(activations), having / 2) / 2;

@@ -31,7 +31,7 @@ class Canvas {
 
   void fill(const Box& box, Colour colour);
 
-  // As large as fits, in the middle of the box.
+  // Scales the photo to fit the box, and centres it.
   void paste(const Box& box, const Photo& photo);
 
   // One line, as high as the box. The text is never read as markup.

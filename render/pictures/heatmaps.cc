@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t kTile = 224;
 
-// The concepts count as far as the item has them. The median region is 0, and the strongest 1.
+// Sums the line's concepts, weighted by the item's activations. It maps the median region to 0 and the strongest to 1.
 Heat heat_of(const Dictionary& dictionary, const StoredItem& item, const Regions& regions, const Line& line) {
   const std::size_t d = dictionary.dimensions;
   Heat heat{0, regions.rows, regions.columns, std::vector<float>(regions.rows * regions.columns)};
@@ -42,7 +42,7 @@ Heat heat_of(const Description& description, const std::string& word) {
   return heat;
 }
 
-// What the model sees of an item's photo, and where each reason lies in that.
+// Returns the model's view of an item's photo, and each reason's heatmap over that view.
 std::pair<Photo, std::vector<Heat>> locate(const Store& store, const Encoder& encoder, std::string_view id,
                                            std::span<const Line> lines, const PictureOptions& options) {
   const std::filesystem::path file = photo_of(store, id, options);
@@ -60,7 +60,7 @@ std::pair<Photo, std::vector<Heat>> locate(const Store& store, const Encoder& en
   return {regions.view, heats};
 }
 
-// Between the regions' middles.
+// Interpolates bilinearly between the regions' centres.
 float heat_at(const Heat& heat, float across, float down) {
   const auto place = [](float share, std::size_t count) {
     return std::clamp(share * static_cast<float>(count) - 0.5F, 0.0F, static_cast<float>(count - 1));
@@ -75,7 +75,7 @@ float heat_at(const Heat& heat, float across, float down) {
   return std::lerp(along(y), along(std::ceil(y)), y - std::floor(y));
 }
 
-// The photo is dark and grey but where the concept lies.
+// Dims the photo to grey, and highlights the concept's regions in colour.
 Photo lit(Photo photo, const Heat& heat, Colour colour) {
   for (std::size_t i = 0; i < photo.width * photo.height; ++i) {
     const std::size_t row = i / photo.width;

@@ -24,7 +24,7 @@ void draw_tile(Canvas& canvas, std::size_t x, std::size_t y, const Store& store,
   canvas.write({x, y + kTile + 3, kTile, kLine - 3}, id, kFaint);
 }
 
-// The group's items that have most of these concepts, without reading them all.
+// The group's items with the strongest activations of the line's first concept. A search avoids reading them all.
 std::vector<std::string> strongest_in(const Store& store, std::string_view group, const Line& line, std::size_t count) {
   const Explainer explainer = store.explainer();
   const Dictionary& dictionary = explainer.dictionary();
@@ -102,9 +102,9 @@ Photo draw_group(const Store& store, std::string_view group, const GroupExplanat
   check_count(options.reasons, 64, "reasons");
   const Store pinned = store.snapshot();
   std::vector<Line> lines = lines_of(explanation.reasons, kAll);
-  // What joins a group comes first. Each of its many rare concepts sets a few pairs apart.
+  // Sort by signed importance: a group has many rare concepts, each with a negative effect on a few pairs.
   std::ranges::stable_sort(lines, std::greater{}, &Line::importance);
-  // Against another group, a reason may be a concept that only that one has.
+  // Skip reasons that few of the group's items have. In a contrast, a concept may occur only in the other group.
   std::vector<std::pair<Line, std::vector<std::string>>> rows;
   double largest = 0;
   for (auto line = lines.begin(); line != lines.end() && rows.size() < options.reasons; ++line) {

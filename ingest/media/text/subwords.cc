@@ -31,7 +31,7 @@ class Vocabulary {
   std::unordered_map<std::string, std::int64_t> ids_;
 };
 
-// The longest piece that fits, again and again.
+// Greedily takes the longest matching piece.
 class WordPiece {
  public:
   explicit WordPiece(const Config& model)
@@ -117,7 +117,7 @@ class BytePairs {
   std::string suffix_;
 };
 
-// The cut whose pieces have the greatest sum of scores.
+// Finds the segmentation whose pieces have the highest total score.
 class Unigram {
  public:
   explicit Unigram(const Config& model) : unknown_(static_cast<std::int64_t>(model["unk_id"].number())) {
@@ -138,7 +138,7 @@ class Unigram {
       std::int64_t id = 0;
     };
     const std::vector<std::string_view> characters = characters_of(word);
-    std::vector<Cut> best(characters.size() + 1);  // Of the first so many characters.
+    std::vector<Cut> best(characters.size() + 1);  // best[n] covers the first n characters.
     best[0].score = 0;
     for (std::size_t start = 0; start < characters.size(); ++start) {
       std::string piece;

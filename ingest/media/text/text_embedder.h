@@ -10,7 +10,7 @@
 
 namespace whyvec::ingest {
 
-// Embeds the texts of one input, and counts those that their vectors stand for badly.
+// Embeds the texts of one input, and counts those that are truncated or blank.
 class TextEmbedder {
  public:
   TextEmbedder(Encoder encoder, ReadOptions options) : encoder_(std::move(encoder)), options_(std::move(options)) {}

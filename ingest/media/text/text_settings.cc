@@ -10,7 +10,7 @@
 namespace whyvec::ingest {
 namespace {
 
-// E5 was trained with prompts, but only its model GPU says so.
+// E5 was trained with prompts, but its config files do not list them, so it is recognised by name.
 bool is_e5(const std::filesystem::path& folder) {
   const std::filesystem::path own = folder.has_filename() ? folder : folder.parent_path();
   const bool in_hub_cache = own.parent_path().filename() == "snapshots";

@@ -1,4 +1,4 @@
-// What a sentence-transformers folder asks for around its network.
+// The prompts and the truncation that a sentence-transformers folder specifies.
 #pragma once
 
 #include <cstddef>
@@ -14,7 +14,7 @@ struct TextSettings {
 
   std::string query_prompt;
   std::string item_prompt;
-  std::size_t dimensions = kAll;  // Vectors are cut to so many.
+  std::size_t dimensions = kAll;  // Vectors are truncated to this many.
 };
 
 // Throws for a sentence-transformers folder that has lost modules.json, which says how to pool.

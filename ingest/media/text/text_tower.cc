@@ -90,7 +90,7 @@ TextTower::Embedded TextTower::embed(std::span<const std::string> texts, Role ro
       if (encoded.cut) ++cut;
     }
   });
-  // Texts of one length need no padding.
+  // Batch texts of equal length, so that no padding is needed.
   constexpr std::size_t kBatchTokens = 512;
   std::vector<std::vector<std::size_t>> batches;
   std::map<std::size_t, std::size_t> filling;

@@ -14,7 +14,7 @@ namespace whyvec::ingest {
 
 using TokenIds = std::vector<std::int64_t>;
 
-// A normaliser gives one piece for each, and a pre-tokeniser any number.
+// A normaliser returns exactly one piece, and a pre-tokeniser any number.
 using TextStep = std::function<std::vector<std::string>(const std::string& piece)>;
 std::vector<TextStep> normalisers_in(const Config& config);
 std::vector<TextStep> splitters_in(const Config& config);
@@ -33,7 +33,7 @@ class Tokenizer {
 
   struct Encoded {
     TokenIds ids;
-    bool cut = false;  // To the most tokens.
+    bool cut = false;  // The text was truncated to most_tokens().
   };
 
   // Throws kInvalidInput unless the text is UTF-8 without NUL.
@@ -52,7 +52,7 @@ class Tokenizer {
   void read_frame(const Config& processor);
   std::string normalise(std::string text) const;
 
-  // Appends the added tokens in the text, and hands on what lies between them.
+  // Appends the ids of the added tokens in the text, and calls `between` for the text between them.
   void split_added(std::string_view text, bool normalised, TokenIds& ids,
                    const std::function<void(std::string_view)>& between) const;
 
