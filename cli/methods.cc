@@ -34,7 +34,7 @@ void drop(const Arguments& args, Console& console, std::vector<std::string> titl
   Store store = Store::open(args.store, args.opening(true));
   const std::vector<std::string> held = store.info().given_spaces;
   std::erase_if(titles, [&, first = titles[0]](const std::string& title) {
-    return title != first && std::ranges::count(held, title) == 0;
+    return title != first && !std::ranges::contains(held, title);
   });
   store.give({}, {}, titles, console.progress());
   console.report(Metadata{{"ok", true}}, "Dropped them.");

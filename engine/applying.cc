@@ -1,6 +1,7 @@
 #include "engine/applying.h"
 
 #include <algorithm>
+#include <cassert>
 #include <format>
 #include <vector>
 
@@ -30,6 +31,7 @@ void track_drift(Snapshot& snapshot, storage::Range fresh) {
   constexpr std::uint64_t kWindow = 10'000;
   storage::Manifest& manifest = snapshot.manifest;
   for (SequenceNumber sequence = fresh.first; sequence < fresh.end; ++sequence) {
+    assert(snapshot.find(sequence));
     const auto [embedding, code] = snapshot.encoded(snapshot.find(sequence).value_or(0));
     const double error = snapshot.sae().autoencoder().squared_error(embedding, code);
     manifest.new_error += (error - manifest.new_error) / static_cast<double>(std::min(++manifest.new_items, kWindow));
@@ -45,6 +47,7 @@ bool needs_new_cells(const Changes& changes, const Snapshot& snapshot) {
 void apply(const Changes& changes, Snapshot& snapshot, storage::Transaction& transaction, std::uint64_t file,
            const compute::Job& job) {
   storage::Manifest& manifest = snapshot.manifest;
+  assert(changes.removed_items.size() <= manifest.items);
   manifest.items += changes.updated.size() + changes.fresh.size() - changes.removed_items.size();
   if (manifest.items > kMaxItems)
     throw Error(ErrorCode::kInvalidInput, std::format("a store holds at most {} items", kMaxItems));

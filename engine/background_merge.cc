@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <cassert>
 #include <chrono>
 #include <utility>
 
@@ -29,6 +30,7 @@ BackgroundMerge::BackgroundMerge(index::Snapshot snapshot, std::size_t first, st
           }) {}
 
 index::Snapshot BackgroundMerge::take() {
+  assert(ended_);
   index::Snapshot merged = std::move(snapshot_);
   if (failure_) std::rethrow_exception(failure_);
   return merged;

@@ -18,10 +18,7 @@ using index::PairNumber;
 using index::Row;
 using index::Segment;
 
-IdPair sorted(IdPair ids) {
-  if (ids.second < ids.first) std::swap(ids.first, ids.second);
-  return ids;
-}
+IdPair sorted(const IdPair& ids) { return std::minmax(ids.first, ids.second); }
 
 // External codes are computed from the photo, so they stay valid while the item's photo path is unchanged.
 std::vector<GivenCode> codes_left(std::string_view record, const Metadata& now) {
@@ -43,7 +40,7 @@ class Resolver {
       ++position_;
     }
     for (Touched* item : order_) settle_item(*item);
-    for (const auto& [key, wish] : wishes_) settle_pair(key, wish);
+    for (const auto& [key, last] : pair_changes_) settle_pair(key, last);
     return std::move(changes_);
   }
 
@@ -55,7 +52,7 @@ class Resolver {
     storage::ItemChange change;
     std::optional<std::size_t> removed_at;  // The batch position of its last removal, which also drops its pairs.
   };
-  struct Wish {
+  struct PairChange {
     Batch::Pair change;
     std::size_t position = 0;
   };
@@ -151,7 +148,7 @@ class Resolver {
     if (pair.ids.first == pair.ids.second) {
       reject([&] { return here(); }, std::format("'{:.200}' cannot be paired with itself", pair.ids.first));
     }
-    wishes_[sorted(pair.ids)] = {pair, position_};
+    pair_changes_[sorted(pair.ids)] = {pair, position_};
   }
 
   // Calls visit(segment, pair) for the row's live pairs.
@@ -182,24 +179,24 @@ class Resolver {
     });
   }
 
-  void settle_pair(const IdPair& key, const Wish& wish) {
+  void settle_pair(const IdPair& key, const PairChange& last) {
     const auto removed_since = [&](const std::string& id) {
       const auto end = touched_.find(id);
-      return end != touched_.end() && end->second.removed_at > wish.position;
+      return end != touched_.end() && end->second.removed_at > last.position;
     };
     if (removed_since(key.first) || removed_since(key.second)) return;
     const auto a = snapshot_.find(key.first);
     const auto b = snapshot_.find(key.second);
     if (a && b) {
       for_each_pair(*a, [&](const Segment& segment, PairNumber pair) {
-        if (std::ranges::count(segment.pairs->ends()[pair], *b) == 0) return;
+        if (!std::ranges::contains(segment.pairs->ends()[pair], *b)) return;
         changes_.erased_pairs.insert(segment.pairs->sequence(pair));
         changes_.removed_pairs.push_back(segment.pairs->sequence(pair));
-        if (!wish.change.wanted) ++changes_.result.unpaired;
+        if (!last.change.wanted) ++changes_.result.unpaired;
       });
     }
     changes_.pairs.erase(key);
-    if (wish.change.wanted) changes_.pairs[key] = {wish.change.ids, true};
+    if (last.change.wanted) changes_.pairs[key] = {last.change.ids, true};
   }
 
   const index::Snapshot& snapshot_;
@@ -207,7 +204,7 @@ class Resolver {
   std::size_t position_ = 0;
   std::unordered_map<std::string, Touched> touched_;
   std::vector<Touched*> order_;
-  std::map<IdPair, Wish> wishes_;
+  std::map<IdPair, PairChange> pair_changes_;
   Changes changes_;
 };
 

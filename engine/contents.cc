@@ -1,6 +1,7 @@
 #include "engine/contents.h"
 
 #include <algorithm>
+#include <cassert>
 #include <format>
 #include <utility>
 
@@ -55,8 +56,9 @@ void count_pairs(const Snapshot& snapshot, Info& info) {
 }  // namespace
 
 Item item_at(const Snapshot& snapshot, Row row) {
+  assert(row < snapshot.rows());
   Item item = storage::decode_item(snapshot.record(row));
-  item.vector.assign(snapshot.vector(row).begin(), snapshot.vector(row).end());
+  item.vector.assign_range(snapshot.vector(row));
   if (!item.codes.empty() && !snapshot.spaces.get<index::ExternalSpace>()) item.codes.clear();
   return item;
 }

@@ -90,8 +90,7 @@ void Store::backup(const std::filesystem::path& path, const std::filesystem::pat
     }
     {
       engine::Published published;
-      const engine::Writer indexing(staging.folder(), published, job,
-                                    progress);  // Builds the missing index.
+      const engine::Writer indexing(staging.folder(), published, job, progress);  // Builds the missing index.
     }
     staging.publish();
   } catch (...) {

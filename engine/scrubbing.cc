@@ -1,6 +1,7 @@
 #include "engine/scrubbing.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <format>
 #include <set>
@@ -63,7 +64,7 @@ bool is_made_of(const Snapshot& snapshot, const OwnConcept& own, Row row) {
          std::ranges::binary_search(own.counter_examples, snapshot.id(row));
 }
 
-Names borne_by_none(const Snapshot& snapshot, std::span<const std::string> candidates) {
+Names unused_names(const Snapshot& snapshot, std::span<const std::string> candidates) {
   Names names(candidates.begin(), candidates.end());
   for (Row row = 0; row < snapshot.rows() && !names.empty(); ++row) {
     if (snapshot.is_live(row)) for_each_term(snapshot, row, [&](const std::string& term, bool) { names.erase(term); });
@@ -128,6 +129,7 @@ void mark_for_review(const Snapshot& before, std::span<const storage::SequenceNu
       std::ranges::any_of(before.spaces.all(), [](const auto& space) { return space->concepts().has_names(); });
   const auto own_space = before.spaces.get<index::OwnSpace>();
   for (const storage::SequenceNumber sequence : removed) {
+    assert(before.find(sequence));
     const Row row = before.find(sequence).value_or(0);
     if (has_names) {
       for_each_term(before, row, [&](const std::string& term, bool whole) {
@@ -155,14 +157,14 @@ CompactionResult scrub(Snapshot& snapshot, storage::Sink& sink) {
   if (snapshot.spaces.empty()) return result;
   storage::Background background = *snapshot.background;
   Names dropped;
-  if (const Names gone = borne_by_none(snapshot, background.names_to_review); !gone.empty()) {
+  if (const Names gone = unused_names(snapshot, background.names_to_review); !gone.empty()) {
     scrub_default_space(snapshot, gone, sink, dropped);
     if (!snapshot.given_spaces().empty()) scrub_given_spaces(snapshot, gone, sink, dropped);
     if (snapshot.geo()) scrub_places(snapshot, gone, sink, dropped);
   }
   result.names_dropped = dropped.size();
   if (!background.concepts_to_review.empty()) scrub_own_concepts(snapshot, sink, result);
-  dropped.insert(result.concepts_dropped.begin(), result.concepts_dropped.end());
+  dropped.insert_range(result.concepts_dropped);
 
   for (const std::string& name : dropped)
     compute::insert_sorted(background.history, std::array{index::name_digest(name)});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 #include <mutex>
+#include <ranges>
 #include <utility>
 
 #include "engine/build/build.h"
@@ -156,9 +157,9 @@ void Store::search_batch(ItemSource& queries, const SearchOptions& options,
       ids.push_back(item.id);
       if (!filter_field.empty()) filters.push_back(filter_of(item, filter_field, queries));
     }
-    auto id = ids.begin();
-    for (SearchResult& result : search.run(waiting.view().slice(0, count), filters, done, state_->job)) {
-      result.query_id = std::move(*id++);
+    for (auto&& [result, id] :
+         std::views::zip(search.run(waiting.view().slice(0, count), filters, done, state_->job), ids)) {
+      result.query_id = std::move(id);
       take(std::move(result));
     }
   }

@@ -1,6 +1,7 @@
 #include "engine/writer.h"
 
 #include <algorithm>
+#include <cassert>
 #include <utility>
 
 #include "engine/applying.h"
@@ -82,6 +83,7 @@ void Writer::commit(storage::Transaction& transaction, Snapshot next) {
   remember_fields(next, transaction);
   const auto before = next.manifest.segments;
   indexing::list_segments(next);
+  assert(!next.manifest.segments.empty());
   // A new first segment holds no removed items, so the tombstones in its range are no longer needed.
   if (before.empty() || before[0] != next.manifest.segments[0])
     storage::erase_tombstones(transaction, next.manifest.segments[0].range);
@@ -279,6 +281,7 @@ void Writer::start_merge_if_due() {
 
 // A merge changes no item, so it is safe to install even if a rebuild has replaced the generation.
 void Writer::install_merge() {
+  assert(merging_ && merge_);
   merging_ = false;
   try {
     commit_merge(merge_->take());
@@ -290,6 +293,7 @@ void Writer::install_merge() {
 
 void Writer::commit_merge(Snapshot next) {
   const SharedSnapshot latest = published_.get();
+  assert(next.generation.id == latest->generation.id && next.end_sequence() <= latest->manifest.next_sequence);
   next.manifest = latest->manifest;
   next.share_concepts(*latest);
   const auto transaction = database_->transaction();

@@ -64,7 +64,7 @@ std::unique_ptr<Table> open_by_format(const Input& input, const Purpose& purpose
     reject(input.name, "this is UTF-16 text, which Excel calls Unicode Text: save it as UTF-8");
   Input text = input;
   if (bytes.starts_with("\xEF\xBB\xBF")) text.bytes.remove_prefix(3);
-  if (text.bytes.substr(0, 4096).find('\0') != std::string_view::npos) {
+  if (text.bytes.substr(0, 4096).contains('\0')) {
     reject(input.name,
            "this is neither UTF-8 text (it may be UTF-16) nor .npy, .npz, .fvecs, .bvecs, safetensors, Parquet, Arrow "
            "or FAISS: save it as one of them");
@@ -91,9 +91,8 @@ bool Table::next() {
   return more;
 }
 
-std::size_t Table::add_column(std::string name, Column::Kind kind, bool counts_rows) {
+void Table::add_column(std::string name, Column::Kind kind, bool counts_rows) {
   columns_.push_back({std::move(name), kind, counts_rows});
-  return columns_.size() - 1;
 }
 
 std::string Table::text(std::size_t column) const {

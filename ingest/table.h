@@ -60,7 +60,7 @@ class Table {
 
  protected:
   virtual bool advance() = 0;
-  std::size_t add_column(std::string name, Column::Kind kind, bool counts_rows = false);
+  void add_column(std::string name, Column::Kind kind, bool counts_rows = false);
 
  private:
   friend std::unique_ptr<Table> open_table(const Input& input, const Purpose& purpose);

@@ -1,5 +1,7 @@
 // The values that calls take and return.
 
+#include <ranges>
+
 #include "python/parts.h"
 #include "render/html.h"
 #include "whyvec/json.h"
@@ -17,9 +19,7 @@ nb::class_<T> with_bars(nb::class_<T> type) {
 
 template <class T>
 std::vector<T> column(const SearchResult& result, T Hit::* member) {
-  std::vector<T> values(result.size());
-  std::ranges::transform(result, values.begin(), member);
-  return values;
+  return result.hits | std::views::transform(member) | std::ranges::to<std::vector>();
 }
 
 void add_results(nb::module_& m) {

@@ -41,8 +41,7 @@ std::string table_of(std::span<const Section> sections) {
 std::string escaped(std::string_view text) {
   std::string out;
   for (const char c : printable(text))
-    out +=
-        std::string_view("<>&\"'$").find(c) == std::string_view::npos ? std::string{c} : std::format("&#{};", int{c});
+    out += std::string_view("<>&\"'$").contains(c) ? std::format("&#{};", int{c}) : std::string{c};
   return out;
 }
 

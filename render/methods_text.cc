@@ -39,18 +39,15 @@ std::string to_text(const PrototypeReport& report, const Layout& /*layout*/) {
 
 std::string to_text(const Prediction& prediction, const Layout& layout) {
   Grid labels("><");
-  for (const auto& [label, probability] :
-       std::span(prediction.labels).first(std::min<std::size_t>(3, prediction.labels.size())))
+  for (const auto& [label, probability] : prediction.labels | std::views::take(3))
     labels.add({percent(probability), label});
   double largest = 0;
   for (const auto& evidence : prediction.prototypes) largest = std::max(largest, std::abs(evidence.contribution));
   Grid grid("<<><");
   grid.add({"prototype", "", "logit", "as in"});
   for (const auto& evidence : prediction.prototypes) {
-    std::vector<std::string> ids(evidence.resembles.size());
-    std::ranges::transform(evidence.resembles, ids.begin(), &Patch::id);
     grid.add({evidence.prototype, bar(evidence.contribution, largest), std::format("{:+.2f}", evidence.contribution),
-              compute::join(ids, ", ")});
+              compute::join(std::views::transform(evidence.resembles, &Patch::id), ", ")});
   }
   return labels.text(layout.width) + '\n' + grid.text(layout.width);
 }

@@ -3,8 +3,10 @@
 #include "concepts/groups.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 #include "compute/misuse.h"
 #include "query/explain/explain.h"
@@ -29,6 +31,7 @@ struct Group {
 
   // Fetches the items at these positions, which must be ascending.
   std::vector<Item> members(const auto& state, const std::vector<std::size_t>& positions) const {
+    assert(std::ranges::is_sorted(positions));
     std::vector<std::optional<Members>> requests(starts.size());
     for (const std::size_t position : positions) {
       const auto shard = static_cast<std::size_t>(std::ranges::upper_bound(starts, position) - starts.begin() - 1);
@@ -78,8 +81,7 @@ std::vector<Share> pair_by_pair(const auto& state, const Group& first, const Gro
   std::array<std::map<std::size_t, std::uint32_t>, 2> by_position;
   for (const std::size_t side : {0U, 1U}) {
     for (const auto& pair : draw.pairs) by_position[side][pair[side]] = 0;
-    std::vector<std::size_t> positions;
-    for (const auto& [position, number] : by_position[side]) positions.push_back(position);
+    const auto positions = std::views::keys(by_position[side]) | std::ranges::to<std::vector>();
     auto position = positions.begin();
     for (Item& item : (side == 0 ? first : second).members(state, positions)) {
       const auto [entry, is_new] = by_id.try_emplace(item.id, request.vectors.size());

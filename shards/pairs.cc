@@ -86,7 +86,7 @@ Info Shards::build_pairs(const std::filesystem::path& shard, const std::filesyst
   std::set<std::string> foreign_items;
   for_each_piece(store, "finding neighbours in all shards", options.progress, [&](const std::vector<Item>& piece) {
     std::vector<float> vectors;
-    for (const Item& item : piece) vectors.insert(vectors.end(), item.vector.begin(), item.vector.end());
+    for (const Item& item : piece) vectors.append_range(item.vector);
     // Two extra hits allow for the item itself and one copy of it.
     for (const SearchResult& result : search_batch(vectors, {.k = pairs + 2, .distinct = distinct})) {
       for (const Hit& hit : result) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "query/filter/filter.h"
@@ -89,9 +90,9 @@ Shards::State::State(std::size_t count, Transport transport) : count_(count), tr
       throw Error(ErrorCode::kConflict,
                   std::format("shard {} has other concepts, names or another metric than shard 0", i));
     whole_.items += shard.items;
-    fields.insert(shard.fields.begin(), shard.fields.end());
+    fields.insert_range(shard.fields);
   }
-  whole_.fields.assign(fields.begin(), fields.end());
+  whole_.fields.assign_range(fields);
 }
 
 storage::Decoder Shards::State::opened(const std::vector<std::string>& replies, std::size_t shard) {
@@ -211,9 +212,8 @@ std::vector<Exemplar> Shards::exemplars(std::string_view a, std::string_view b, 
       request.chosen.push_back(std::move(found));
     }
   }
-  std::vector<Exemplar> chosen;
-  chosen.reserve(request.chosen.size());
-  for (Exemplars::Found& found : request.chosen) chosen.push_back(std::move(found.exemplar));
+  std::vector chosen(std::from_range,
+                     std::views::transform(request.chosen, &Exemplars::Found::exemplar) | std::views::as_rvalue);
   std::ranges::stable_sort(chosen, std::greater{}, &Exemplar::agreement);
   return chosen;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <optional>
 #include <string>
 #include <utility>
@@ -22,6 +23,7 @@ class Shards::State {
   // A shard that is not asked gives an empty answer.
   template <class Asked>
   std::vector<typename Asked::Answer> ask_each(const std::vector<std::optional<Asked>>& requests) const {
+    assert(requests.size() <= count_);
     std::vector<std::string> bytes(count_);
     for (std::size_t i = 0; i < requests.size(); ++i) {
       if (const auto& request = requests[i]) bytes[i] = encode(*request);

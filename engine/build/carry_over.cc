@@ -1,8 +1,10 @@
 #include "engine/build/carry_over.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 #include "compute/dense.h"
 #include "compute/sorted_vector.h"
@@ -76,6 +78,7 @@ Batch::Update update_for(const storage::ItemChange& change, Item item, std::stri
 }  // namespace
 
 std::vector<storage::ItemChange> changes_between(const Snapshot& before, const Snapshot& after) {
+  assert(before.generation.id == after.generation.id);
   std::vector<storage::ItemChange> changes;
   if (after.manifest.next_sequence == before.manifest.next_sequence) return changes;
   for (Row row = 0; row < before.rows(); ++row) {
@@ -132,9 +135,7 @@ std::vector<ConceptName> carry_names(const Snapshot& old, const Snapshot& succes
   // If two names match one concept, the user's name comes first, then the one with the higher cosine.
   std::ranges::stable_sort(matches, std::greater{},
                            [](const Match& m) { return std::pair(m.name.origin == NameOrigin::kUser, m.cosine); });
-  std::vector<ConceptName> names(matches.size());
-  std::ranges::transform(matches, names.begin(), &Match::name);
-  return names;
+  return matches | std::views::transform(&Match::name) | std::ranges::to<std::vector>();
 }
 
 }  // namespace whyvec::engine

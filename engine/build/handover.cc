@@ -30,7 +30,7 @@ bool is_like_itself(const Recipe& recipe) { return recipe.like && recipe.like ==
 template <class T>
 std::vector<T> joined(std::vector<T> own, std::vector<T> inherited, std::string T::* key) {
   for (T& one : inherited) {
-    if (std::ranges::count(own, one.*key, key) == 0) own.push_back(std::move(one));
+    if (!std::ranges::contains(own, one.*key, key)) own.push_back(std::move(one));
   }
   return own;
 }

@@ -201,7 +201,7 @@ class Stages {
   }
 
   // Numbers a new dictionary's concepts after the replaced store's, so that no number changes its meaning.
-  void count_on(Dictionary& dictionary) const {
+  void continue_numbering(Dictionary& dictionary) const {
     if (!recipe_.replaced || recipe_.replaced->spaces.empty()) return;
     const Dictionary& old = recipe_.replaced->sae().autoencoder().dictionary();
     const bool same = old.encoder == dictionary.encoder && old.directions == dictionary.directions;
@@ -236,7 +236,7 @@ class Stages {
     Dictionary dictionary = trains ? concepts::train(vectors, std::span(order).subspan(held_out), manifest.metric,
                                                      training, job_, old_directions().view())
                                    : *ready;
-    if (trains || !recipe_.keep_dictionary) count_on(dictionary);
+    if (trains || !recipe_.keep_dictionary) continue_numbering(dictionary);
 
     const auto autoencoder = std::make_shared<concepts::Autoencoder>(std::move(dictionary));
     if (autoencoder->dictionary().dimensions != manifest.dimensions) {

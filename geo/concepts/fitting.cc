@@ -75,10 +75,10 @@ Fit fit(const Material& material, const GeoOptions& options, const compute::Job&
     return std::reduce(verdict.accuracy.begin(), verdict.accuracy.end());
   };
   if (tests) {
-    const Origins unspoilt = material.origins(parts.withheld);
+    const Origins training_origins = material.origins(parts.withheld);
     for (const Recipe& recipe : recipes) {
-      const Subspace trial(train(parts.training, unspoilt, recipe, job).model);
-      const Verdict verdict = judge(trial, parts, recipes.back().steps > 0, job);
+      const Subspace candidate(train(parts.training, training_origins, recipe, job).model);
+      const Verdict verdict = judge(candidate, parts, recipes.back().steps > 0, job);
       if (&recipe != chosen && merit(verdict) <= merit(best)) continue;
       chosen = &recipe;
       best = verdict;

@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::size_t kFewPlaces = 4096;
 constexpr std::size_t kDelegates = 2;
-constexpr float kHope = 0.3F;
+constexpr float kRadiusWeight = 0.3F;
 
 // How many of the most probable places are rescored exactly. Only these can be the centre of a result.
 std::size_t projected_candidates(std::size_t k) { return 96 + 16 * k; }
@@ -142,11 +142,11 @@ Gallery::Scored Gallery::score_some(std::span<const float> point, std::size_t k,
   }
   if (best.empty()) {
     // Favour cells with a large radius, whose best row can score further above the centroid.
-    std::vector<float> hopes(cells());
-    compute::combine(kHope * std::ranges::max(of_cell), radii_, 1, of_cell, hopes);
+    std::vector<float> priorities(cells());
+    compute::combine(kRadiusWeight * std::ranges::max(of_cell), radii_, 1, of_cell, priorities);
     const std::size_t wanted = std::max<std::size_t>(points_.rows() / 40, 2000) + projected_candidates(k);
     std::vector<std::uint32_t> order;
-    compute::select_largest(hopes, 1 + 2 * wanted * cells() / points_.rows(), compute::kNoScore, 0, order);
+    compute::select_largest(priorities, 1 + 2 * wanted * cells() / points_.rows(), compute::kNoScore, 0, order);
     for (const std::uint32_t cell : order) {
       for (std::uint32_t row = cell_starts_[cell]; row < cell_starts_[cell + 1]; ++row)
         take(row, cell, spots_.counts[row]);

@@ -1,8 +1,10 @@
 #include "geo/concepts/holdout.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 #include "compute/dense.h"
 #include "compute/earth.h"
@@ -20,6 +22,7 @@ Matrix matrix_of(std::span<const std::span<const float>> rows) {
 }
 
 GeoReport::Accuracy accuracy_of(std::span<const Location> guesses, std::span<const Location> truths) {
+  assert(guesses.size() == truths.size());
   GeoReport::Accuracy accuracy{};
   for (std::size_t i = 0; i < truths.size(); ++i) {
     const double km = distance_between(guesses[i], truths[i]);
@@ -96,9 +99,7 @@ Split split(const Located& located, std::span<const std::uint32_t> groups, doubl
   std::map<std::pair<std::uint32_t, Location>, std::vector<std::uint32_t>> by_group;
   for (std::uint32_t i = 0; i < groups.size(); ++i)
     by_group[{groups[i], groups[i] == 0 ? cell_of(located.places[i], 10 * spot) : Location{}}].push_back(i);
-  std::vector<std::vector<std::uint32_t>> members;
-  members.reserve(by_group.size());
-  for (auto& [group, items] : by_group) members.push_back(std::move(items));
+  auto members = by_group | std::views::values | std::views::as_rvalue | std::ranges::to<std::vector>();
   compute::Random(seed).shuffle(members);
 
   Split result;
@@ -111,7 +112,7 @@ Split split(const Located& located, std::span<const std::uint32_t> groups, doubl
   for (const auto& items : members) {
     const std::size_t held = result.withheld.size();
     if (held < wanted && 10 * (held + items.size()) <= 7 * groups.size()) {
-      result.withheld.insert(result.withheld.end(), items.begin(), items.end());
+      result.withheld.append_range(items);
     } else {
       for (const std::uint32_t i : items) add(result.training, i);
     }
@@ -171,8 +172,7 @@ GeoReport::Accuracy nearest_neighbour_accuracy(const Split& split, const Job& jo
 
 GeoReport::Accuracy commonest_place_accuracy(const Split& split) {
   const Spots spots = spots_of(split.training.places, 1000);
-  std::vector<compute::Point> points(spots.places.size());
-  std::ranges::transform(spots.places, points.begin(), compute::point_of);
+  const auto points = spots.places | std::views::transform(compute::point_of) | std::ranges::to<std::vector>();
   const double chord = compute::squared_chord_of(Extent(split.training.places).typical / 300);
   const auto crowd = [&](Location place) {
     const compute::Point point = compute::point_of(place);

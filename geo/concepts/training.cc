@@ -183,12 +183,12 @@ class Trainer {
     if (embeddings_.rows() > 0) {
       features = compute::gather(picked.size(), [&](std::size_t i) { return embeddings_[picked[i]]; });
     } else {
-      std::vector<Location> shaken;
+      std::vector<Location> jittered;
       for (compute::Point point : points) {
         for (double& value : point) value += extent_.finest / compute::kEarthRadius * random_.bell();
-        shaken.push_back(compute::location_at(point));
+        jittered.push_back(compute::location_at(point));
       }
-      features = waves_at(weights_.encoder, shaken);
+      features = waves_at(weights_.encoder, jittered);
     }
     of_places_.apply(features);
     return features;
@@ -279,7 +279,7 @@ class Trainer {
     }
 
     std::vector<Location> places = located_.places;
-    if (recipe_.keeps_projection) places.insert(places.end(), start.coverage.begin(), start.coverage.end());
+    if (recipe_.keeps_projection) places.append_range(start.coverage);
     model.reach = recipe_.keeps_projection ? start.reach : std::max(extent_.typical / 20, 2 * extent_.finest);
     model.coverage = cells_of(places, model.reach / 4);
     if (!start.encoder.places.empty()) {

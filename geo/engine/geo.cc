@@ -1,6 +1,7 @@
 #include "whyvec/geo.h"
 
 #include <format>
+#include <ranges>
 #include <utility>
 
 #include "compute/earth.h"
@@ -82,9 +83,8 @@ void Geo::locate_batch(ItemSource& queries, const LocateOptions& options,
   std::vector<std::string> ids;
   std::vector<float> vectors;
   const auto answer = [&] {
-    auto id = ids.begin();
-    for (Guesses& guesses : locate_batch(vectors, options)) {
-      guesses.query_id = std::move(*id++);
+    for (auto&& [guesses, id] : std::views::zip(locate_batch(vectors, options), ids)) {
+      guesses.query_id = std::move(id);
       take(std::move(guesses));
     }
     ids.clear();
@@ -93,7 +93,7 @@ void Geo::locate_batch(ItemSource& queries, const LocateOptions& options,
   for (Item item; queries.next(item);) {
     engine::check_query(state_->snapshot->manifest, item.vector, [&] { return queries.place(); });
     ids.push_back(item.id);
-    vectors.insert(vectors.end(), item.vector.begin(), item.vector.end());
+    vectors.append_range(item.vector);
     if (ids.size() == kAtOnce) answer();
   }
   answer();

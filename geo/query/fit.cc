@@ -86,7 +86,7 @@ void add_values(const Snapshot& snapshot, const std::string& asked, std::span<co
   const Vector centre = mean_of(rows);
   for (const auto& [text, its_rows] : common) {
     const bool stands_alone = concepts::is_valid_name(text) && text != "true" && text != "false" &&
-                              std::ranges::count(taken, text, &Word::text) == 0;
+                              !std::ranges::contains(taken, text, &Word::text);
     Word& word = taken.emplace_back(stands_alone ? text : std::format("{} {}", field, text), mean_of(its_rows));
     compute::combine(1, word.vector, -1, centre, word.vector);
   }

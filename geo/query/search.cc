@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <format>
+#include <ranges>
 
 #include "compute/dense.h"
 #include "compute/earth.h"
@@ -29,9 +30,7 @@ void check(std::span<const Area> areas) {
 
 // A region's embedding is the mean over its sample points that the model covers, or over all if it covers none.
 Matrix embed(const Subspace& subspace, std::span<const Area> areas) {
-  std::vector<Location> centres(areas.size());
-  std::ranges::transform(areas, centres.begin(), &Area::centre);
-  Matrix embeddings = subspace.embed(centres);
+  Matrix embeddings = subspace.embed(std::views::transform(areas, &Area::centre) | std::ranges::to<std::vector>());
   for (std::size_t i = 0; i < areas.size(); ++i) {
     if (!areas[i].box && areas[i].radius == 0) continue;
     const std::vector<Location> all = compute::Region(areas[i]).sample(kPiece);

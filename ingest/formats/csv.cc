@@ -39,9 +39,8 @@ class Csv final : public Table {
     std::vector<std::string> names = read_header(purpose);
     types_.resize(names.size());
     std::vector<bool> typed(names.size(), true);
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      typed[i] = std::ranges::count(purpose.text_columns, lower_case(names[i]), lower_case) == 0;
-    }
+    for (std::size_t i = 0; i < names.size(); ++i)
+      typed[i] = !std::ranges::contains(purpose.text_columns, lower_case(names[i]), lower_case);
     std::array<bool, 2> counts_from = {true, true};  // Whether the first column counts the rows from 0, and from 1.
     for (CsvRecords rows = records_; rows.next(); ++rows_) {
       const auto& cells = rows.cells();
@@ -57,7 +56,7 @@ class Csv final : public Table {
       }
     }
     for (std::size_t i = 0; i < names.size(); ++i) {
-      if (std::ranges::count(purpose.options.text_columns, lower_case(names[i]), lower_case) > 0) types_[i].keep_text();
+      if (std::ranges::contains(purpose.options.text_columns, lower_case(names[i]), lower_case)) types_[i].keep_text();
     }
     CsvType::settle(types_, names, records_.separator(), purpose.options);
     const bool counts = rows_ >= kRowsThatCount && (counts_from[0] || counts_from[1]);

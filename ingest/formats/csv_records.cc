@@ -22,13 +22,13 @@ CsvRecords::CsvRecords(Input input, bool spaces) : input_(std::move(input)), res
   std::size_t best = 0;
   for (const char separator : separators) {
     if (separator == ' ' && best > 0) break;
-    CsvRecords trial = *this;
-    trial.separator_ = separator;
+    CsvRecords attempt = *this;
+    attempt.separator_ = separator;
     std::map<std::size_t, std::size_t> widths;
     std::size_t records = 0;
-    while (records < 200 && !trial.rest_.empty() && trial.split().empty()) {
-      if (trial.is_empty()) continue;
-      ++widths[trial.cells_.size()];
+    while (records < 200 && !attempt.rest_.empty() && attempt.split().empty()) {
+      if (attempt.is_empty()) continue;
+      ++widths[attempt.cells_.size()];
       ++records;
     }
     for (const auto [width, count] : widths) {

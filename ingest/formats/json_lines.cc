@@ -110,8 +110,7 @@ class JsonLines final : public Table {
     if (error == simdjson::SUCCESS) return json;
     if (error == simdjson::BIGINT_ERROR || error == simdjson::NUMBER_ERROR)
       reject(place(), "a number is malformed, or too large for 64 bits: write a long id in quotes");
-    const bool not_finite =
-        text.find("NaN") != std::string_view::npos || text.find("Infinity") != std::string_view::npos;
+    const bool not_finite = text.contains("NaN") || text.contains("Infinity");
     reject(place(),
            not_finite ? "JSON has no NaN or Infinity: write null for a missing value"
                       : std::format("this is not one whole JSON value in UTF-8 ({})", simdjson::error_message(error)));

@@ -92,7 +92,7 @@ std::optional<std::string> parse_time(std::string_view text) {
 bool is_missing_mark(std::string_view text) {
   constexpr std::array<std::string_view, 10> kMarks = {"na",  "n/a",  "#n/a", "<na>", "nan",
                                                        "nat", "null", "none", "-",    "\\n"};
-  return text.size() <= 4 && std::ranges::find(kMarks, lower_case(text)) != kMarks.end();
+  return text.size() <= 4 && std::ranges::contains(kMarks, lower_case(text));
 }
 
 std::optional<bool> parse_bool(std::string_view text) {
@@ -130,8 +130,7 @@ std::string_view without_unit(std::string_view text) {
 
 std::optional<List> parse_list(std::string_view text) {
   if (!text.starts_with('[') || !text.ends_with(']')) return std::nullopt;
-  if (auto json = parse_json_value(text); json && text.find("null") == std::string_view::npos)
-    return std::get<List>(*std::move(json));
+  if (auto json = parse_json_value(text); json && !text.contains("null")) return std::get<List>(*std::move(json));
   List list;
   text = text.substr(1, text.size() - 2);
   while (take(text, ", \t\r\n"), !text.empty()) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <format>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "compute/text.h"
@@ -73,9 +74,7 @@ class Photos final : public Embedding {
   std::uint64_t size() const override { return files_.size() - failures_; }
 
   std::string fingerprint() const override {
-    std::vector<fs::path> paths(files_.size());
-    std::ranges::transform(files_, paths.begin(), &PhotoFile::path);
-    return fingerprint_of(std::move(paths), options_);
+    return fingerprint_of(files_ | std::views::transform(&PhotoFile::path) | std::ranges::to<std::vector>(), options_);
   }
 
  private:
@@ -216,7 +215,7 @@ std::unique_ptr<ItemSource> open_items(const std::vector<fs::path>& inputs, cons
   const fs::path* other = nullptr;
   for (const fs::path& input : inputs) {
     const auto found = photos_in(input, options);
-    photos.insert(photos.end(), found.begin(), found.end());
+    photos.append_range(found);
     if (found.empty()) other = &input;
   }
   if (photos.empty()) return std::make_unique<Texts>(inputs, options, encoder);

@@ -43,7 +43,6 @@ class Layers {
   Layers(const std::filesystem::path& folder, int threads);
 
   std::size_t size() const { return stages_.size() - 1; }
-  const Preprocessing& preprocessing() const { return preprocessing_; }
   const std::vector<std::string>& classes() const { return classes_; }
 
   LayerState next(std::size_t layer, const LayerState& state) const;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <format>
+#include <ranges>
 
 #include "ingest/input.h"
 
@@ -59,8 +60,7 @@ std::vector<Tensor> Network::run(const std::map<std::string, Feed>& feeds, std::
       names.push_back(name.c_str());
       values.push_back(std::visit(wrap, feed->second.values));
     }
-    std::vector<const char*> wanted(outputs.size());
-    std::ranges::transform(outputs, wanted.begin(), &std::string::c_str);
+    const auto wanted = outputs | std::views::transform(&std::string::c_str) | std::ranges::to<std::vector>();
     std::vector<Tensor> tensors;
     for (const Ort::Value& result : session_->session.Run(Ort::RunOptions(), names.data(), values.data(), values.size(),
                                                           wanted.data(), wanted.size())) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "compute/dense.h"
@@ -53,8 +54,7 @@ std::vector<Pooled> pool(MatrixView kernels, std::span<const float> offsets, Mat
 }
 
 std::vector<float> probabilities(MatrixView weights, std::span<const Pooled> pooled) {
-  std::vector<float> z(pooled.size());
-  std::ranges::transform(pooled, z.begin(), &Pooled::z);
+  const auto z = pooled | std::views::transform(&Pooled::z) | std::ranges::to<std::vector>();
   std::vector<float> p(weights.rows);
   for (std::size_t c = 0; c < p.size(); ++c) p[c] = 1 / (1 + std::exp(-compute::dot(weights[c], z)));
   return p;
@@ -126,7 +126,7 @@ class Trainer {
     const MatrixView w = weights_.view();
     std::vector<std::size_t> used;
     for (std::size_t j = 0; j < w.values().size(); ++j) {
-      if (w.data[j] > 0 && std::ranges::count(used, j % w.columns) == 0) used.push_back(j % w.columns);
+      if (w.data[j] > 0 && !std::ranges::contains(used, j % w.columns)) used.push_back(j % w.columns);
     }
     if (used.empty()) used.push_back(0);
     PrototypeHead head{mean_, compute::gather(used.size(), [&](std::size_t k) { return kernels_[used[k]]; }),

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <format>
 #include <map>
+#include <ranges>
 
 #include "compute/dense.h"
 #include "methods/ingest/node_spaces.h"
@@ -90,9 +91,7 @@ void add_examples(const Store& store, const Encoder& encoder, std::span<const st
 }  // namespace ingest
 
 std::vector<std::uint32_t> Circuit::numbers() const {
-  std::vector<std::uint32_t> all(nodes.size());
-  std::ranges::transform(nodes, all.begin(), &Node::number);
-  return all;
+  return nodes | std::views::transform(&Node::number) | std::ranges::to<std::vector>();
 }
 
 std::vector<Circuit> trace(const Store& store, const Encoder& encoder, std::span<const std::filesystem::path> photos,

@@ -6,6 +6,7 @@
 #include <format>
 #include <map>
 #include <mutex>
+#include <ranges>
 #include <set>
 
 #include "compute/fork.h"
@@ -43,8 +44,7 @@ Saved saved_in(std::span<const GivenSpace> spaces) {
 }
 
 [[noreturn]] void reject_name(const Saved& saved, std::string_view name) {
-  std::vector<std::string> names;
-  for (const auto& [known, nodes] : saved) names.push_back(known);
+  const auto names = std::views::keys(saved) | std::ranges::to<std::vector>();
   throw Error(ErrorCode::kNotFound, std::format("no circuit is named '{:.200}': {}", name,
                                                 compute::suggestion(name, names, "trace and save one first")));
 }

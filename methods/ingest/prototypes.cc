@@ -4,6 +4,7 @@
 #include <cmath>
 #include <format>
 #include <map>
+#include <ranges>
 
 #include "compute/dense.h"
 #include "compute/text.h"
@@ -90,8 +91,7 @@ struct Model {
 
   std::vector<GivenCode> codes(const Regions& regions) const {
     const std::vector<Pooled> pooled = pool(regions);
-    std::vector<float> z(pooled.size());
-    std::ranges::transform(pooled, z.begin(), &Pooled::z);
+    const auto z = pooled | std::views::transform(&Pooled::z) | std::ranges::to<std::vector>();
     return {code_from(prototypes, z), label_code(labels, head.probabilities(pooled))};
   }
 

@@ -4,6 +4,7 @@
 #include <format>
 #include <map>
 #include <numeric>
+#include <ranges>
 
 #include "compute/random.h"
 #include "compute/text.h"
@@ -45,9 +46,7 @@ std::vector<Shot> Study::choose(std::string_view field) const {
   }
   require(!by_turn.empty(), std::format("no item {}names a photo in {}",
                                         options_.where.empty() ? "" : "that passes the filter ", kPhotoField));
-  std::vector<Shot> shots;
-  shots.reserve(by_turn.size());
-  for (auto& [turn, shot] : by_turn) shots.push_back(std::move(shot));
+  auto shots = by_turn | std::views::values | std::views::as_rvalue | std::ranges::to<std::vector>();
   unify_case(shots, &Shot::label);
   return shots;
 }

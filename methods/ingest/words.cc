@@ -78,7 +78,7 @@ class Material {
     for (const Term& term : options.vocabulary) all.insert(term.word);
     if (!options.anchors.empty()) all.erase("");
     require(!all.empty(), "no anchor has a word");
-    words.assign(all.begin(), all.end());
+    words.assign_range(all);
     require(words.size() <= kMaxWords,
             std::format("a vocabulary has at most {} words, not {}", kMaxWords, words.size()));
     for (const std::string& word : words)

@@ -20,7 +20,7 @@ Heat heat_of(const Dictionary& dictionary, const StoredItem& item, const Regions
   if (regions.features.size() != heat.values.size() * d)
     throw Error(ErrorCode::kConflict, "the model's vectors have not the store's dimensions");
   for (const Activation& held : item.concepts) {
-    if (std::ranges::count(line.numbers, held.number) == 0) continue;
+    if (!std::ranges::contains(line.numbers, held.number)) continue;
     heat.activation += held.activation;
     const auto row = std::span(dictionary.directions).subspan((held.number - dictionary.first_number) * d, d);
     for (std::size_t i = 0; i < heat.values.size(); ++i)

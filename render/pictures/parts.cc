@@ -24,8 +24,7 @@ Photo cropped(const Photo& photo, const Region& region) {
   const Box box = pixels_of(photo, region);
   Photo part{box.width, box.height};
   for (std::size_t y = box.y; y < box.y + box.height; ++y)
-    std::ranges::copy(std::span(photo.pixels).subspan(3 * (y * photo.width + box.x), 3 * box.width),
-                      std::back_inserter(part.pixels));
+    part.pixels.append_range(std::span(photo.pixels).subspan(3 * (y * photo.width + box.x), 3 * box.width));
   return part;
 }
 

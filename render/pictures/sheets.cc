@@ -3,6 +3,7 @@
 #include <cmath>
 #include <format>
 #include <map>
+#include <ranges>
 
 #include "render/pictures/parts.h"
 
@@ -39,9 +40,7 @@ std::vector<std::string> strongest_in(const Store& store, std::string_view group
       if (held.number == first) ranked.emplace(held.activation, hit.id);
     }
   }
-  std::vector<std::string> ids;
-  for (auto best = ranked.begin(); best != ranked.end() && ids.size() < count; ++best) ids.push_back(best->second);
-  return ids;
+  return ranked | std::views::values | std::views::take(count) | std::ranges::to<std::vector>();
 }
 
 }  // namespace
@@ -75,7 +74,7 @@ Photo draw_exemplars(const Store& store, const IdPair& query, std::span<const Ex
   check_count(2 * exemplars.size(), kMostPhotos, "photos");
   const Explanation asked = store.explain(query.first, query.second);
   std::vector<Exemplar> pairs = {{query.first, query.second, 1, asked.score, asked.reasons}};
-  pairs.insert(pairs.end(), exemplars.begin(), exemplars.end());
+  pairs.append_range(exemplars);
   constexpr std::size_t kColumn = 2 * (kTile + kGap) + kReasonsWidth + 2 * kGap;
   Canvas canvas = titled(2 * kColumn, (pairs.size() + 1) / 2 * kRow, "Pairs that are alike for the same reasons");
   for (std::size_t i = 0; i < pairs.size(); ++i) {

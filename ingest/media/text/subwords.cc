@@ -82,8 +82,7 @@ class BytePairs {
   }
 
   void operator()(const std::string& word, TokenIds& ids) const {
-    const std::vector<std::string_view> characters = characters_of(word);
-    std::vector<std::string> pieces(characters.begin(), characters.end());
+    auto pieces = std::ranges::to<std::vector<std::string>>(characters_of(word));
     pieces.back() += suffix_;
     std::set<std::size_t> alive;
     std::set<std::pair<std::int64_t, std::size_t>> waiting;  // A merge's rank, and its left piece.
