@@ -10,7 +10,6 @@
 
 namespace whyvec::ingest {
 
-// For a table that may have an id column.
 Purpose purpose_with_ids(const ReadOptions& options, bool vectors);
 
 std::optional<std::size_t> find_id_column(const Table& table, const ReadOptions& options);

@@ -1,4 +1,3 @@
-// Encoders and pictures.
 
 #include "python/parts.h"
 

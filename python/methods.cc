@@ -1,4 +1,3 @@
-// Words, prototypes and circuits.
 
 #include "python/parts.h"
 #include "whyvec/json.h"

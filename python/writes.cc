@@ -1,4 +1,3 @@
-// Builds, writes and operation.
 
 #include "python/parts.h"
 

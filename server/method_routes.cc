@@ -1,4 +1,3 @@
-// The routes of words, prototypes and circuits.
 
 #include <cmath>
 

@@ -15,8 +15,6 @@ class Shards::State {
  public:
   State(std::size_t count, Transport transport);
 
-  std::size_t count() const { return count_; }
-
   // The description of all shards together.
   const engine::shard::Describe::Answer& whole() const { return whole_; }
 

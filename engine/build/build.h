@@ -11,7 +11,6 @@
 
 namespace whyvec::engine {
 
-// The inputs of a build.
 struct Recipe {
   ItemSource& items;
   const BuildOptions& options;

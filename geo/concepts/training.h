@@ -12,7 +12,6 @@
 
 namespace whyvec::concepts::geo {
 
-// The items that have a location.
 struct Located {
   std::vector<std::span<const float>> vectors;
   std::vector<Location> places;

@@ -14,7 +14,6 @@
 
 namespace whyvec::ingest {
 
-// How one element is stored.
 struct Element {
   enum class Kind : std::uint8_t { kReal, kBrainFloat, kSigned, kUnsigned, kBool, kUtf32, kBytes };
 

@@ -1,4 +1,3 @@
-// Parquet and Arrow files.
 
 #include <arrow/array.h>
 #include <arrow/c/bridge.h>

@@ -1,4 +1,3 @@
-// Tables of anchors and of terms.
 
 #include <format>
 

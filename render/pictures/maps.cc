@@ -1,4 +1,3 @@
-// Concepts on maps.
 
 #include <algorithm>
 #include <cmath>

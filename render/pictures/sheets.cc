@@ -18,7 +18,6 @@ constexpr std::size_t kRow = kTile + kLine + kGap;
 constexpr std::size_t kReasonsWidth = 250;
 constexpr std::size_t kMostPhotos = 1000;
 
-// A photo above its caption.
 void draw_tile(Canvas& canvas, std::size_t x, std::size_t y, const Store& store, std::string_view id,
                const PictureOptions& options) {
   draw_item(canvas, {x, y, kTile, kTile}, store, id, options);
