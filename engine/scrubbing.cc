@@ -1,6 +1,7 @@
 #include "engine/scrubbing.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <format>
 #include <set>
@@ -25,7 +26,7 @@ bool is_learned(const ConceptName& name) {
   return name.origin == NameOrigin::kValues || name.origin == NameOrigin::kWords;
 }
 
-// Calls visit(term, whole) with each value and word of a row that a name can have been made of.
+// Calls visit(term, is_whole_value) for each value and word of a row that a name could have been learned from.
 template <class Visit>
 void for_each_term(const Snapshot& snapshot, Row row, const Visit& visit) {
   Metadata meta = snapshot.meta(row);
@@ -40,7 +41,7 @@ void for_each_term(const Snapshot& snapshot, Row row, const Visit& visit) {
   }
 }
 
-// A geographic name has no origin, so only a whole value counts as its source.
+// Geographic names do not record their origin, so only a whole value counts as their source.
 bool is_a_name(const Snapshot& snapshot, const std::string& term, bool whole) {
   return std::ranges::any_of(snapshot.spaces.all(), [&](const auto& space) {
     const bool may_hold_it = space.get() == &snapshot.spaces.sae() || (whole && !space->traits().encodes_vectors);
@@ -48,7 +49,7 @@ bool is_a_name(const Snapshot& snapshot, const std::string& term, bool whole) {
   });
 }
 
-// A concept of format 1 lists no examples. One that was made of a single item still points straight at it.
+// Concepts of format 1 list no examples. One that was defined from a single item is recognised by its direction.
 bool points_at(const Snapshot& snapshot, const OwnConcept& own, Row row) {
   const auto vector = snapshot.vector(row);
   std::vector<float> way(vector.size());
@@ -63,7 +64,7 @@ bool is_made_of(const Snapshot& snapshot, const OwnConcept& own, Row row) {
          std::ranges::binary_search(own.counter_examples, snapshot.id(row));
 }
 
-Names borne_by_none(const Snapshot& snapshot, std::span<const std::string> candidates) {
+Names unused_names(const Snapshot& snapshot, std::span<const std::string> candidates) {
   Names names(candidates.begin(), candidates.end());
   for (Row row = 0; row < snapshot.rows() && !names.empty(); ++row) {
     if (snapshot.is_live(row)) for_each_term(snapshot, row, [&](const std::string& term, bool) { names.erase(term); });
@@ -82,7 +83,7 @@ void scrub_default_space(Snapshot& snapshot, const Names& gone, storage::Sink& s
   storage::put_names(sink, 0, snapshot.sae().names());
 }
 
-// Their models need a name for each concept. "dress 2" goes with "dress".
+// External spaces need a name for every concept, so they get placeholders. The prototype "dress 2" comes from "dress".
 void scrub_given_spaces(Snapshot& snapshot, const Names& gone, storage::Sink& sink, Names& dropped) {
   std::vector<GivenSpace> spaces = snapshot.given_spaces();
   for (GivenSpace& space : spaces) {
@@ -96,7 +97,7 @@ void scrub_given_spaces(Snapshot& snapshot, const Names& gone, storage::Sink& si
   snapshot.set_given_spaces(std::move(spaces));
 }
 
-// The snapshot reads the new model when it is indexed anew.
+// The snapshot loads the new model when it is next reindexed.
 void scrub_places(const Snapshot& snapshot, const Names& gone, storage::Sink& sink, Names& dropped) {
   GeoModel model = geo_model_from(snapshot.geo()->record());
   for (std::string& name : model.names) {
@@ -128,6 +129,7 @@ void mark_for_review(const Snapshot& before, std::span<const storage::SequenceNu
       std::ranges::any_of(before.spaces.all(), [](const auto& space) { return space->concepts().has_names(); });
   const auto own_space = before.spaces.get<index::OwnSpace>();
   for (const storage::SequenceNumber sequence : removed) {
+    assert(before.find(sequence));
     const Row row = before.find(sequence).value_or(0);
     if (has_names) {
       for_each_term(before, row, [&](const std::string& term, bool whole) {
@@ -155,14 +157,14 @@ CompactionResult scrub(Snapshot& snapshot, storage::Sink& sink) {
   if (snapshot.spaces.empty()) return result;
   storage::Background background = *snapshot.background;
   Names dropped;
-  if (const Names gone = borne_by_none(snapshot, background.names_to_review); !gone.empty()) {
+  if (const Names gone = unused_names(snapshot, background.names_to_review); !gone.empty()) {
     scrub_default_space(snapshot, gone, sink, dropped);
     if (!snapshot.given_spaces().empty()) scrub_given_spaces(snapshot, gone, sink, dropped);
     if (snapshot.geo()) scrub_places(snapshot, gone, sink, dropped);
   }
   result.names_dropped = dropped.size();
   if (!background.concepts_to_review.empty()) scrub_own_concepts(snapshot, sink, result);
-  dropped.insert(result.concepts_dropped.begin(), result.concepts_dropped.end());
+  dropped.insert_range(result.concepts_dropped);
 
   for (const std::string& name : dropped)
     compute::insert_sorted(background.history, std::array{index::name_digest(name)});

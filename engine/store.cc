@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 #include <mutex>
+#include <ranges>
 #include <utility>
 
 #include "engine/build/build.h"
@@ -49,7 +50,7 @@ class ItemsInMemory final : public ItemSource {
   std::size_t taken_ = 0;
 };
 
-// A misspelt field must not pass for no filter, so every query needs one.
+// Every query must have a filter, so that a misspelt field name is not mistaken for "no filter".
 std::string filter_of(const Item& query, std::string_view field, const ItemSource& source) {
   if (const auto* text = std::get_if<std::string>(compute::find_value(query.meta, field))) return *text;
   engine::reject([&] { return source.place(); },
@@ -156,9 +157,9 @@ void Store::search_batch(ItemSource& queries, const SearchOptions& options,
       ids.push_back(item.id);
       if (!filter_field.empty()) filters.push_back(filter_of(item, filter_field, queries));
     }
-    auto id = ids.begin();
-    for (SearchResult& result : search.run(waiting.view().slice(0, count), filters, done, state_->job)) {
-      result.query_id = std::move(*id++);
+    for (auto&& [result, id] :
+         std::views::zip(search.run(waiting.view().slice(0, count), filters, done, state_->job), ids)) {
+      result.query_id = std::move(id);
       take(std::move(result));
     }
   }

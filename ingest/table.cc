@@ -23,7 +23,7 @@ bool has_tabs(std::string_view text) {
   return lines.size() > 1 && std::ranges::all_of(lines, [](std::string_view line) { return line.contains('\t'); });
 }
 
-// As NumPy and GloVe write them: past a header and each line's first cell, there are only numbers.
+// Whether the text looks like NumPy's or GloVe's vectors: only numbers, except for a header and each line's first cell.
 bool holds_vectors(std::string_view text) {
   text = trim(text.substr(0, 1U << 16U));
   if (const std::size_t end = text.find('\n'); end != std::string_view::npos) text.remove_prefix(end + 1);
@@ -64,7 +64,7 @@ std::unique_ptr<Table> open_by_format(const Input& input, const Purpose& purpose
     reject(input.name, "this is UTF-16 text, which Excel calls Unicode Text: save it as UTF-8");
   Input text = input;
   if (bytes.starts_with("\xEF\xBB\xBF")) text.bytes.remove_prefix(3);
-  if (text.bytes.substr(0, 4096).find('\0') != std::string_view::npos) {
+  if (text.bytes.substr(0, 4096).contains('\0')) {
     reject(input.name,
            "this is neither UTF-8 text (it may be UTF-16) nor .npy, .npz, .fvecs, .bvecs, safetensors, Parquet, Arrow "
            "or FAISS: save it as one of them");
@@ -91,9 +91,8 @@ bool Table::next() {
   return more;
 }
 
-std::size_t Table::add_column(std::string name, Column::Kind kind, bool counts_rows) {
+void Table::add_column(std::string name, Column::Kind kind, bool counts_rows) {
   columns_.push_back({std::move(name), kind, counts_rows});
-  return columns_.size() - 1;
 }
 
 std::string Table::text(std::size_t column) const {

@@ -3,8 +3,10 @@
 #include "concepts/groups.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 #include "compute/misuse.h"
 #include "query/explain/explain.h"
@@ -15,7 +17,7 @@ namespace {
 
 using namespace engine::shard;
 
-// A filter's items, over all shards.
+// The items of all shards that pass a filter.
 struct Group {
   Group(const auto& state, std::string_view its_filter) : filter(its_filter) {
     state.check_filter(filter);
@@ -27,8 +29,9 @@ struct Group {
     }
   }
 
-  // The items at these positions, which rise.
+  // Fetches the items at these positions, which must be ascending.
   std::vector<Item> members(const auto& state, const std::vector<std::size_t>& positions) const {
+    assert(std::ranges::is_sorted(positions));
     std::vector<std::optional<Members>> requests(starts.size());
     for (const std::size_t position : positions) {
       const auto shard = static_cast<std::size_t>(std::ranges::upper_bound(starts, position) - starts.begin() - 1);
@@ -43,10 +46,10 @@ struct Group {
 
   std::string filter;
   Sum::Answer whole;
-  std::vector<std::size_t> starts;  // Of each shard's items.
+  std::vector<std::size_t> starts;  // The position of each shard's first item.
 };
 
-// The sum of each explanation times its factor, which a Share's `pairs` holds.
+// The weighted sum of explanations. Each term's weight is in Share::pairs.
 GroupExplanation sum_of(const std::vector<Share>& terms, std::size_t reasons = kAll) {
   GroupExplanation sum;
   std::map<std::uint32_t, Reason> by_number;
@@ -69,7 +72,7 @@ GroupExplanation sum_of(const std::vector<Share>& terms, std::size_t reasons = k
   return sum;
 }
 
-// Under l2 the pairs' items come together in one shard.
+// L2 scores cannot be computed from sums, so one shard gets the vectors of the sampled pairs and explains each pair.
 std::vector<Share> pair_by_pair(const auto& state, const Group& first, const Group& second) {
   constexpr std::size_t kSample = 5000;
   const concepts::Draw draw = concepts::draw_pairs(first.whole.items, second.whole.items, kSample);
@@ -78,8 +81,7 @@ std::vector<Share> pair_by_pair(const auto& state, const Group& first, const Gro
   std::array<std::map<std::size_t, std::uint32_t>, 2> by_position;
   for (const std::size_t side : {0U, 1U}) {
     for (const auto& pair : draw.pairs) by_position[side][pair[side]] = 0;
-    std::vector<std::size_t> positions;
-    for (const auto& [position, number] : by_position[side]) positions.push_back(position);
+    const auto positions = std::views::keys(by_position[side]) | std::ranges::to<std::vector>();
     auto position = positions.begin();
     for (Item& item : (side == 0 ? first : second).members(state, positions)) {
       const auto [entry, is_new] = by_id.try_emplace(item.id, request.vectors.size());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "query/filter/filter.h"
@@ -24,7 +25,7 @@ void for_each_field(const query::Filter& filter, const Visit& visit) {
   for (const query::Filter& child : filter.children) for_each_field(child, visit);
 }
 
-// `self` is the item that the query is, or null.
+// `self` is the query item, which is left out of the hits, or null.
 SearchResult merge(std::vector<Search::Answer>& answers, std::size_t query, const SearchOptions& options,
                    const Item* self) {
   SearchResult all;
@@ -51,7 +52,7 @@ SearchResult merge(std::vector<Search::Answer>& answers, std::size_t query, cons
   return all;
 }
 
-// `state` is the Shards'.
+// `state` is a Shards::State, which is private.
 std::vector<SearchResult> search_all(const auto& state, std::span<const float> queries, const SearchOptions& options,
                                      const Item* self) {
   state.check_filter(options.where);
@@ -89,9 +90,9 @@ Shards::State::State(std::size_t count, Transport transport) : count_(count), tr
       throw Error(ErrorCode::kConflict,
                   std::format("shard {} has other concepts, names or another metric than shard 0", i));
     whole_.items += shard.items;
-    fields.insert(shard.fields.begin(), shard.fields.end());
+    fields.insert_range(shard.fields);
   }
-  whole_.fields.assign(fields.begin(), fields.end());
+  whole_.fields.assign_range(fields);
 }
 
 storage::Decoder Shards::State::opened(const std::vector<std::string>& replies, std::size_t shard) {
@@ -185,10 +186,10 @@ std::vector<Exemplar> Shards::exemplars(std::string_view a, std::string_view b, 
   const std::vector<Item> ends = state_->require({std::string(a), std::string(b)});
   Exemplars request{ends[0], ends[1], options};
   request.options.distinct = options.distinct.empty() ? state_->whole().distinct : state_->field(options.distinct);
-  // A shard passes over pairs that share an item with a better one of its own. So once that one loses to another
-  // shard's, what follows it may have gaps, and the shards are asked again.
+  // A shard skips pairs that share an item with one of its better pairs. If that better pair then conflicts with
+  // another shard's, the skipped pairs may be needed, so the shards are asked again.
   std::set<IdPair> pairs;
-  std::set<std::pair<bool, Value>> taken;  // Ids, and values.
+  std::set<std::pair<bool, Value>> taken;  // (true, id) or (false, value of the distinct field).
   for (bool has_gaps = true; std::exchange(has_gaps, false);) {
     request.options.k = options.k - request.chosen.size();
     Exemplars::Answer all;
@@ -211,9 +212,8 @@ std::vector<Exemplar> Shards::exemplars(std::string_view a, std::string_view b, 
       request.chosen.push_back(std::move(found));
     }
   }
-  std::vector<Exemplar> chosen;
-  chosen.reserve(request.chosen.size());
-  for (Exemplars::Found& found : request.chosen) chosen.push_back(std::move(found.exemplar));
+  std::vector chosen(std::from_range,
+                     std::views::transform(request.chosen, &Exemplars::Found::exemplar) | std::views::as_rvalue);
   std::ranges::stable_sort(chosen, std::greater{}, &Exemplar::agreement);
   return chosen;
 }

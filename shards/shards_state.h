@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <optional>
 #include <string>
 #include <utility>
@@ -14,14 +15,13 @@ class Shards::State {
  public:
   State(std::size_t count, Transport transport);
 
-  std::size_t count() const { return count_; }
-
-  // As one shard would describe itself if it held everything.
+  // The description of all shards together.
   const engine::shard::Describe::Answer& whole() const { return whole_; }
 
   // A shard that is not asked gives an empty answer.
   template <class Asked>
   std::vector<typename Asked::Answer> ask_each(const std::vector<std::optional<Asked>>& requests) const {
+    assert(requests.size() <= count_);
     std::vector<std::string> bytes(count_);
     for (std::size_t i = 0; i < requests.size(); ++i) {
       if (const auto& request = requests[i]) bytes[i] = encode(*request);
@@ -34,10 +34,10 @@ class Shards::State {
     return exchange<Asked>(std::vector(count_, encode(request)));
   }
 
-  // In that order. Throws kNotFound.
+  // Fetches the items in the order of `ids`. Throws kNotFound.
   std::vector<Item> require(const std::vector<std::string>& ids) const;
 
-  // A shard takes a field that it lacks as NULL. These throw if all lack it.
+  // A shard treats a field that it lacks as NULL. These two throw if no shard has the field.
   void check_filter(std::string_view filter) const;
   std::string field(std::string_view name, ErrorCode code = ErrorCode::kInvalidArgument) const;
 

@@ -1,8 +1,10 @@
 #include "geo/concepts/holdout.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 #include "compute/dense.h"
 #include "compute/earth.h"
@@ -20,6 +22,7 @@ Matrix matrix_of(std::span<const std::span<const float>> rows) {
 }
 
 GeoReport::Accuracy accuracy_of(std::span<const Location> guesses, std::span<const Location> truths) {
+  assert(guesses.size() == truths.size());
   GeoReport::Accuracy accuracy{};
   for (std::size_t i = 0; i < truths.size(); ++i) {
     const double km = distance_between(guesses[i], truths[i]);
@@ -29,7 +32,7 @@ GeoReport::Accuracy accuracy_of(std::span<const Location> guesses, std::span<con
   return accuracy;
 }
 
-// To 1, 2 or 5 times a power of ten.
+// Rounds to 1, 2 or 5 times a power of ten.
 double round_figure(double value) {
   if (value < 1e-3) return 0;
   const double third = std::round(3 * std::log10(value));
@@ -37,7 +40,7 @@ double round_figure(double value) {
   return std::array{1, 2, 5}[static_cast<std::size_t>(third - 3 * power)] * std::pow(10, power);
 }
 
-// The one that gives most probability to the place nearest to each truth.
+// The softmax scale that maximises the likelihood of the gallery place nearest to each true location.
 float best_scale(const Gallery& gallery, MatrixView points, std::span<const Location> truths, const Job& job) {
   constexpr std::size_t kScales = 32;
   const auto scale_at = [](std::size_t i) { return std::exp2(static_cast<float>(i) / 4); };
@@ -74,7 +77,7 @@ Calibration calibrate(const Gallery& gallery, MatrixView points, std::span<const
   std::ranges::sort(misses);
   result.within = round_figure(misses[misses.size() / 2] / 20);
 
-  // The truth may be near no place of the gallery, and the best of many estimates is too high. `trust` allows for both.
+  // `trust` corrects two biases: the gallery may have no place near the truth, and the best estimate is too high.
   const auto all = gallery.locate(points, {.k = 3, .scale = result.scale, .within = result.within}, job);
   const auto excess = [&](double trust) {
     double sum = -1;
@@ -96,9 +99,7 @@ Split split(const Located& located, std::span<const std::uint32_t> groups, doubl
   std::map<std::pair<std::uint32_t, Location>, std::vector<std::uint32_t>> by_group;
   for (std::uint32_t i = 0; i < groups.size(); ++i)
     by_group[{groups[i], groups[i] == 0 ? cell_of(located.places[i], 10 * spot) : Location{}}].push_back(i);
-  std::vector<std::vector<std::uint32_t>> members;
-  members.reserve(by_group.size());
-  for (auto& [group, items] : by_group) members.push_back(std::move(items));
+  auto members = by_group | std::views::values | std::views::as_rvalue | std::ranges::to<std::vector>();
   compute::Random(seed).shuffle(members);
 
   Split result;
@@ -111,7 +112,7 @@ Split split(const Located& located, std::span<const std::uint32_t> groups, doubl
   for (const auto& items : members) {
     const std::size_t held = result.withheld.size();
     if (held < wanted && 10 * (held + items.size()) <= 7 * groups.size()) {
-      result.withheld.insert(result.withheld.end(), items.begin(), items.end());
+      result.withheld.append_range(items);
     } else {
       for (const std::uint32_t i : items) add(result.training, i);
     }
@@ -171,8 +172,7 @@ GeoReport::Accuracy nearest_neighbour_accuracy(const Split& split, const Job& jo
 
 GeoReport::Accuracy commonest_place_accuracy(const Split& split) {
   const Spots spots = spots_of(split.training.places, 1000);
-  std::vector<compute::Point> points(spots.places.size());
-  std::ranges::transform(spots.places, points.begin(), compute::point_of);
+  const auto points = spots.places | std::views::transform(compute::point_of) | std::ranges::to<std::vector>();
   const double chord = compute::squared_chord_of(Extent(split.training.places).typical / 300);
   const auto crowd = [&](Location place) {
     const compute::Point point = compute::point_of(place);

@@ -31,7 +31,7 @@ bool is_vector(const std::vector<std::string>& cells) {
   return !counts_up;
 }
 
-constexpr std::uint64_t kRowsThatCount = 5;  // Fewer may do so by chance.
+constexpr std::uint64_t kRowsThatCount = 5;  // Fewer rows may count up by chance.
 
 class Csv final : public Table {
  public:
@@ -39,9 +39,8 @@ class Csv final : public Table {
     std::vector<std::string> names = read_header(purpose);
     types_.resize(names.size());
     std::vector<bool> typed(names.size(), true);
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      typed[i] = std::ranges::count(purpose.text_columns, lower_case(names[i]), lower_case) == 0;
-    }
+    for (std::size_t i = 0; i < names.size(); ++i)
+      typed[i] = !std::ranges::contains(purpose.text_columns, lower_case(names[i]), lower_case);
     std::array<bool, 2> counts_from = {true, true};  // Whether the first column counts the rows from 0, and from 1.
     for (CsvRecords rows = records_; rows.next(); ++rows_) {
       const auto& cells = rows.cells();
@@ -57,7 +56,7 @@ class Csv final : public Table {
       }
     }
     for (std::size_t i = 0; i < names.size(); ++i) {
-      if (std::ranges::count(purpose.options.text_columns, lower_case(names[i]), lower_case) > 0) types_[i].keep_text();
+      if (std::ranges::contains(purpose.options.text_columns, lower_case(names[i]), lower_case)) types_[i].keep_text();
     }
     CsvType::settle(types_, names, records_.separator(), purpose.options);
     const bool counts = rows_ >= kRowsThatCount && (counts_from[0] || counts_from[1]);
@@ -102,7 +101,7 @@ class Csv final : public Table {
     return padded_ ? trim(records_.cells()[column]) : records_.cells()[column];
   }
 
-  // Leaves the records before the first row.
+  // Reads the header, and leaves records_ positioned before the first data row.
   std::vector<std::string> read_header(const Purpose& purpose) {
     CsvRecords before = records_;
     for (;; before = records_) {
@@ -140,9 +139,9 @@ class Csv final : public Table {
   std::vector<CsvType> types_;
   std::size_t least_width_ = 0;
   bool headless_ = false;
-  bool padded_ = false;  // The header has spaces around its names, and so spaces around cells mean nothing.
+  bool padded_ = false;  // The header's names are padded with spaces, so cells are trimmed too.
   std::uint64_t rows_ = 0;
-  mutable std::set<std::size_t> told_;  // Columns that a warning has called versions.
+  mutable std::set<std::size_t> told_;  // Columns for which the warning about versions has been given.
 };
 
 }  // namespace

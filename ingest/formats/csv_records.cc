@@ -18,17 +18,17 @@ CsvRecords::CsvRecords(Input input, bool spaces) : input_(std::move(input)), res
     separators = separator_ = rest_[4];
     rest_.remove_prefix(5);
   }
-  // The separator is the one that cuts the most records to one width. Commas lose ties: they may be decimal.
+  // Choose the separator that splits the most records into the same width. Commas lose ties: they may be decimal.
   std::size_t best = 0;
   for (const char separator : separators) {
     if (separator == ' ' && best > 0) break;
-    CsvRecords trial = *this;
-    trial.separator_ = separator;
+    CsvRecords attempt = *this;
+    attempt.separator_ = separator;
     std::map<std::size_t, std::size_t> widths;
     std::size_t records = 0;
-    while (records < 200 && !trial.rest_.empty() && trial.split().empty()) {
-      if (trial.is_empty()) continue;
-      ++widths[trial.cells_.size()];
+    while (records < 200 && !attempt.rest_.empty() && attempt.split().empty()) {
+      if (attempt.is_empty()) continue;
+      ++widths[attempt.cells_.size()];
       ++records;
     }
     for (const auto [width, count] : widths) {

@@ -14,7 +14,7 @@ namespace {
 using Json = simdjson::dom::element;
 using JsonType = simdjson::dom::element_type;
 
-// What lies deeper than a list of scalars is kept as JSON text.
+// Values nested more deeply than a list of scalars are kept as JSON text.
 std::optional<Value> value_of(Json json, bool in_list = false) {
   switch (json.type()) {
     case JsonType::NULL_VALUE:
@@ -49,7 +49,7 @@ Column::Kind kind_of(Json json) {
   return kind;
 }
 
-// Each line is an object, whose nested objects give dotted columns, or a bare vector. One array of them will do too.
+// Each line is a bare vector or an object, whose nested objects give dotted columns. A JSON array of rows also works.
 class JsonLines final : public Table {
  public:
   explicit JsonLines(Input input) : input_(std::move(input)), rest_(input_.bytes) {
@@ -110,8 +110,7 @@ class JsonLines final : public Table {
     if (error == simdjson::SUCCESS) return json;
     if (error == simdjson::BIGINT_ERROR || error == simdjson::NUMBER_ERROR)
       reject(place(), "a number is malformed, or too large for 64 bits: write a long id in quotes");
-    const bool not_finite =
-        text.find("NaN") != std::string_view::npos || text.find("Infinity") != std::string_view::npos;
+    const bool not_finite = text.contains("NaN") || text.contains("Infinity");
     reject(place(),
            not_finite ? "JSON has no NaN or Infinity: write null for a missing value"
                       : std::format("this is not one whole JSON value in UTF-8 ({})", simdjson::error_message(error)));

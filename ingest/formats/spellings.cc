@@ -60,7 +60,7 @@ unsigned month_named(std::string_view word) {
   return month == kMonths.end() ? 0 : static_cast<unsigned>(month - kMonths.begin()) + 1;
 }
 
-// "Z" or "+02:00" for what follows a time, or "" if nothing does.
+// Parses what follows a time into an offset such as "Z" or "+02:00". Empty text gives "".
 std::optional<std::string> parse_offset(std::string_view text) {
   if (text.empty()) return "";
   if ((skip(text, "z") || skip(text, "utc") || skip(text, "gmt")) && text.empty()) return "Z";
@@ -72,7 +72,7 @@ std::optional<std::string> parse_offset(std::string_view text) {
   return std::format("{}{:02}:{:02}", sign, number_of(digits) / 100, number_of(digits) % 100);
 }
 
-// "T14:30:00" for what follows a date, or "" if nothing does.
+// Parses what follows a date into a time such as "T14:30:00". Empty text gives "".
 std::optional<std::string> parse_time(std::string_view text) {
   if (text.empty()) return "";
   if (take(text, " ,t").empty()) return std::nullopt;
@@ -92,7 +92,7 @@ std::optional<std::string> parse_time(std::string_view text) {
 bool is_missing_mark(std::string_view text) {
   constexpr std::array<std::string_view, 10> kMarks = {"na",  "n/a",  "#n/a", "<na>", "nan",
                                                        "nat", "null", "none", "-",    "\\n"};
-  return text.size() <= 4 && std::ranges::find(kMarks, lower_case(text)) != kMarks.end();
+  return text.size() <= 4 && std::ranges::contains(kMarks, lower_case(text));
 }
 
 std::optional<bool> parse_bool(std::string_view text) {
@@ -112,7 +112,7 @@ std::optional<Value> parse_number(std::string_view text, bool decimal_comma) {
     return number;
   };
   if (text.empty()) return parse(std::int64_t{}).or_else([&] { return parse(std::uint64_t{}); });
-  // Programs write 1e3, 1.2E45 or 12E+45. A part is called 12E45.
+  // Accept 1e3, 1.2E45 and 12E+45 as numbers, but not 12E45, which is more likely a part number.
   if ((text[0] == 'E' || (text[0] == 'e' && whole->size() > 1)) && text.find_first_of("+-") == std::string_view::npos)
     return std::nullopt;
   if (skip(text, decimal_comma ? "," : ".")) plain += '.';
@@ -130,8 +130,7 @@ std::string_view without_unit(std::string_view text) {
 
 std::optional<List> parse_list(std::string_view text) {
   if (!text.starts_with('[') || !text.ends_with(']')) return std::nullopt;
-  if (auto json = parse_json_value(text); json && text.find("null") == std::string_view::npos)
-    return std::get<List>(*std::move(json));
+  if (auto json = parse_json_value(text); json && !text.contains("null")) return std::get<List>(*std::move(json));
   List list;
   text = text.substr(1, text.size() - 2);
   while (take(text, ", \t\r\n"), !text.empty()) {

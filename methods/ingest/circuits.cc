@@ -1,9 +1,10 @@
-// Ablations on the live network.
+// Traces and scales circuits by running ablations on the network.
 
 #include <algorithm>
 #include <cmath>
 #include <format>
 #include <map>
+#include <ranges>
 
 #include "compute/dense.h"
 #include "methods/ingest/node_spaces.h"
@@ -15,7 +16,7 @@ namespace {
 using concepts::Node;
 using concepts::NodeIndex;
 
-// A photo's way through the network.
+// A photo's forward pass, with each layer's state.
 struct Pass {
   Pass(const Layers& layers, Photo given) : photo(std::move(given)) {
     layers.run(
@@ -90,9 +91,7 @@ void add_examples(const Store& store, const Encoder& encoder, std::span<const st
 }  // namespace ingest
 
 std::vector<std::uint32_t> Circuit::numbers() const {
-  std::vector<std::uint32_t> all(nodes.size());
-  std::ranges::transform(nodes, all.begin(), &Node::number);
-  return all;
+  return nodes | std::views::transform(&Node::number) | std::ranges::to<std::vector>();
 }
 
 std::vector<Circuit> trace(const Store& store, const Encoder& encoder, std::span<const std::filesystem::path> photos,

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <format>
 #include <map>
+#include <ranges>
 
 #include "render/pictures/parts.h"
 
@@ -17,14 +18,13 @@ constexpr std::size_t kRow = kTile + kLine + kGap;
 constexpr std::size_t kReasonsWidth = 250;
 constexpr std::size_t kMostPhotos = 1000;
 
-// A photo above its caption.
 void draw_tile(Canvas& canvas, std::size_t x, std::size_t y, const Store& store, std::string_view id,
                const PictureOptions& options) {
   draw_item(canvas, {x, y, kTile, kTile}, store, id, options);
   canvas.write({x, y + kTile + 3, kTile, kLine - 3}, id, kFaint);
 }
 
-// The group's items that have most of these concepts, without reading them all.
+// The group's items with the strongest activations of the line's first concept. A search avoids reading them all.
 std::vector<std::string> strongest_in(const Store& store, std::string_view group, const Line& line, std::size_t count) {
   const Explainer explainer = store.explainer();
   const Dictionary& dictionary = explainer.dictionary();
@@ -39,9 +39,7 @@ std::vector<std::string> strongest_in(const Store& store, std::string_view group
       if (held.number == first) ranked.emplace(held.activation, hit.id);
     }
   }
-  std::vector<std::string> ids;
-  for (auto best = ranked.begin(); best != ranked.end() && ids.size() < count; ++best) ids.push_back(best->second);
-  return ids;
+  return ranked | std::views::values | std::views::take(count) | std::ranges::to<std::vector>();
 }
 
 }  // namespace
@@ -75,7 +73,7 @@ Photo draw_exemplars(const Store& store, const IdPair& query, std::span<const Ex
   check_count(2 * exemplars.size(), kMostPhotos, "photos");
   const Explanation asked = store.explain(query.first, query.second);
   std::vector<Exemplar> pairs = {{query.first, query.second, 1, asked.score, asked.reasons}};
-  pairs.insert(pairs.end(), exemplars.begin(), exemplars.end());
+  pairs.append_range(exemplars);
   constexpr std::size_t kColumn = 2 * (kTile + kGap) + kReasonsWidth + 2 * kGap;
   Canvas canvas = titled(2 * kColumn, (pairs.size() + 1) / 2 * kRow, "Pairs that are alike for the same reasons");
   for (std::size_t i = 0; i < pairs.size(); ++i) {
@@ -102,9 +100,9 @@ Photo draw_group(const Store& store, std::string_view group, const GroupExplanat
   check_count(options.reasons, 64, "reasons");
   const Store pinned = store.snapshot();
   std::vector<Line> lines = lines_of(explanation.reasons, kAll);
-  // What joins a group comes first. Each of its many rare concepts sets a few pairs apart.
+  // Sort by signed importance: a group has many rare concepts, each with a negative effect on a few pairs.
   std::ranges::stable_sort(lines, std::greater{}, &Line::importance);
-  // Against another group, a reason may be a concept that only that one has.
+  // Skip reasons that few of the group's items have. In a contrast, a concept may occur only in the other group.
   std::vector<std::pair<Line, std::vector<std::string>>> rows;
   double largest = 0;
   for (auto line = lines.begin(); line != lines.end() && rows.size() < options.reasons; ++line) {
