@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <format>
+#include <ranges>
 
 #include "app/requests.h"
 #include "cli/commands.h"
@@ -42,17 +43,18 @@ class Grammar {
     if constexpr (std::is_same_v<T, bool>) {
       return app.add_flag(flag, target, help);
     } else {
-      const auto take = [this, &target, flag, name = info.name](const std::string& text) {
+      const auto take = [this, &target, flag, name = info.name, commas = info.commas](const std::string& text) {
         args_.given.emplace(name);
         try {
-          app::parse(text, target);
+          if (!commas) return app::parse(text, target);
+          for (const auto part : std::views::split(text, ',')) app::parse(std::string_view(part), target);
         } catch (const Error& error) {
           throw CLI::ValidationError(flag, error.what());
         }
       };
       CLI::Option* added =
           app::IsList<T> ? each(app, flag, take, help) : app.add_option_function<std::string>(flag, take, help);
-      return (info.commas ? added->delimiter(',') : added)->type_name(std::string(info.value));
+      return added->type_name(std::string(info.value));
     }
   }
 

@@ -22,7 +22,8 @@ std::vector<std::filesystem::path> photos_of(const Arguments& args, const Store&
   photos.reserve(args.methods.ids.size());
   for (const std::string& id : args.methods.ids) photos.push_back(photo_of(store, id));
   photos.insert(photos.end(), args.methods.images.begin(), args.methods.images.end());
-  if (photos.empty() || photos.size() > most) misuse("give one photo, by --id or --image");
+  if (photos.empty() || photos.size() > most)
+    misuse(std::format("give {}, by --id or --image", most == 1 ? "one photo" : "some photos"));
   for (const auto& photo : photos) {
     if (std::error_code absent; std::filesystem::equivalent(photo, args.picture, absent))
       misuse("the picture would replace the photo: give it another name");

@@ -51,6 +51,10 @@ std::vector<OwnConcept> Snapshot::own_concepts() const {
 }
 
 void Snapshot::set_own_concepts(std::vector<OwnConcept> list) {
+  for (OwnConcept& one : list) {  // They are searched by bisection, and may have come from the caller.
+    std::ranges::sort(one.examples);
+    std::ranges::sort(one.counter_examples);
+  }
   spaces.set<OwnSpace>(list.empty() ? nullptr : std::make_shared<OwnSpace>(std::move(list), manifest.metric));
 }
 

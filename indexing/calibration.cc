@@ -160,22 +160,23 @@ std::vector<Group> trace_workloads(const Subject& subject, std::span<const Workl
   return groups;
 }
 
+// A percentile of the queries' remoteness.
+float remoteness_at(std::size_t percent, std::span<const Group> groups) {
+  std::vector<float> values;
+  for (const Trace& trace : groups | std::views::join) values.push_back(trace[0].features[StopRule::kRemoteness]);
+  std::ranges::sort(values);
+  return values.empty() ? 0 : values[values.size() * percent / 100];
+}
+
 // A query is far if it lies further from its nearest centroid than nearly all stored items do.
 float far_from(std::span<const Group> unfiltered) {
   const auto items = std::ranges::find_if_not(unfiltered, &Group::empty);
-  if (items == unfiltered.end()) return 0;
-  std::vector<float> distances(std::from_range, *items | std::views::transform([](const Trace& trace) {
-                                 return trace[0].features[StopRule::kRemoteness];
-                               }));
-  std::ranges::sort(distances);
-  return distances[distances.size() * 95 / 100];
+  return items == unfiltered.end() ? 0 : remoteness_at(95, {items, 1});
 }
 
 StopRule::Model fit_model(std::span<const Group> groups, float far, const compute::Job& job) {
-  StopRule::Model model{.far = far};
   constexpr float kReach = 0.3F;  // The rule is trusted to about a third beyond the distances that it has seen.
-  for (const Trace& trace : groups | std::views::join)
-    model.farthest = std::max(model.farthest, trace[0].features[StopRule::kRemoteness] + kReach);
+  StopRule::Model model{.far = far, .farthest = remoteness_at(99, groups) + kReach};
   if (!fit_weights(model, 0, groups) || !fit_weights(model, 1, groups)) {
     model.far = std::numeric_limits<float>::infinity();  // One regression then serves all.
     if (!fit_weights(model, 0, groups)) return {};

@@ -122,7 +122,9 @@ void displace(const Snapshot& snapshot, float times, compute::Random& random, st
 
 void move_inward(const Snapshot& snapshot, compute::Random& random, std::span<float> query) {
   const index::Geometry& geometry = snapshot.cells->geometry();
-  const float kept = 0.65F * random.symmetric() - 0.35F;  // From -1 to 0.3 of its distance from the mean.
+  // It keeps from -1 to 0.3 of its offset from the mean. Small shares are the hardest, and are drawn most often.
+  const float draw = random.symmetric();
+  const float kept = draw * draw * (draw < 0 ? -1 : 0.3F);
   compute::combine(kept * geometry.query_factor(query), query, 1 - kept, geometry.centre(), query);
 }
 

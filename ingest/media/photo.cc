@@ -78,13 +78,15 @@ std::optional<VImage> as_picture(VImage image, const ingest::TiffTags& tags) {
 }
 
 Photo decode(const ingest::Input& input, std::size_t side) {
+  const std::optional<ingest::TiffTags> tags = ingest::read_tiff_tags(input.bytes);
+  if (tags && tags->bits > 32)
+    ingest::reject(input.name, "libvips cannot read 64-bit samples: save the TIFF with 32 bits");
   VImage image = VImage::new_from_buffer(input.bytes.data(), input.bytes.size(), "",
                                          VImage::option()->set("fail_on", VIPS_FAIL_ON_TRUNCATED));
   const auto [least, most] = std::minmax({image.width(), image.height()});
   if (static_cast<std::size_t>(least) * static_cast<std::size_t>(most) > kMaxPhotoPixels)
     ingest::reject(input.name,
                    std::format("a photo has at most {} pixels, not {} by {}", kMaxPhotoPixels, most, least));
-  const std::optional<ingest::TiffTags> tags = ingest::read_tiff_tags(input.bytes);
   const std::optional<Location> location = checked(
       tags && tags->location ? *tags->location
                              : Location{exif_angle(image, "GPSLatitude", 'S'), exif_angle(image, "GPSLongitude", 'W')});

@@ -58,6 +58,7 @@ std::optional<TiffTags> read_tiff_tags(std::string_view bytes) {
   if (!tiff) return std::nullopt;
 
   TiffTags tags;
+  TIFFGetField(tiff.get(), TIFFTAG_BITSPERSAMPLE, &tags.bits);
   std::uint16_t extras = 0;
   const std::uint16_t* kinds = nullptr;
   if (TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &extras, &kinds) != 0 && extras == 1)

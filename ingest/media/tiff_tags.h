@@ -1,6 +1,7 @@
 // The tags of a TIFF file that libvips does not pass on.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -10,6 +11,7 @@ namespace whyvec::ingest {
 
 struct TiffTags {
   bool has_alpha = false;  // Any other extra band, such as near infrared, is no part of the picture.
+  std::uint16_t bits = 1;  // Per sample.
   std::optional<Location> location;
 };
 

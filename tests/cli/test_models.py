@@ -184,7 +184,8 @@ def test_tiff_of_any_depth_and_bands_gives_the_picture_of_a_png(whyvec, model):
     for name, pixels, options in [
         ("specked", specked, {}),
         ("unit", np.float32(rgb / 255), {}),
-        ("bytes", np.float64(rgb), {}),
+        ("bytes", np.float32(rgb), {}),
+        ("double", np.float64(rgb), {}),
         ("wide", np.uint32(rgb) * 257, {}),
         ("infrared", infrared, {"extrasamples": ["unspecified"]}),
         ("deep-infrared", np.uint16(infrared) * 257, {"extrasamples": ["unspecified"]}),
@@ -194,6 +195,7 @@ def test_tiff_of_any_depth_and_bands_gives_the_picture_of_a_png(whyvec, model):
         tifffile.imwrite(f"p/{name}.tif", pixels, **{"photometric": "rgb", **options})
     found = vectors(whyvec, model("facebook/dinov2-small")[0], "p")
     assert len(found) == 9
+    assert "double.tif: libvips cannot read 64-bit samples" in whyvec.warnings
     for name, vector in found.items():
         assert cosine(vector, found["plain.png"]) > 0.999, name
 
@@ -411,7 +413,7 @@ def test_a_store_of_text(whyvec, model):
 
     Path("words.txt").write_text("\n".join([*topics, "furniture", "weather", "music"]))
     Path("t.jsonl").write_text(whyvec.run("embed", folder, "t.txt"))
-    found, flawless = [], 0
+    found, precisions = [], []
     for seed in range(8):  # Whether a topic gets a concept to itself, in so small a dictionary, depends on the seed.
         whyvec(
             "build",
@@ -431,9 +433,9 @@ def test_a_store_of_text(whyvec, model):
         assert {name["origin"] for name in named} == {"vocabulary"}
         names = {name["name"] for name in named}
         found += names
-        print(seed, {n: precision(n) for n in names})
-        flawless += names == set(topics) and min(map(precision, topics)) > 0.85
-    assert flawless > 0
+        precisions += map(precision, names & set(topics))
+    assert np.median(precisions) > 0.85
+    assert min(precisions) > 1 / len(topics), "a name must beat chance under every seed"
     assert min(map(found.count, topics)) >= 4 > max(map(found.count, ("weather", "music")))
     whyvec("define", "s.wv", "fruit", "--phrase", "fresh fruit", "--share", 0.25)
     assert precision("fruit") > 0.95

@@ -137,7 +137,10 @@ TEST_F(RecallTarget, HoldsForShortenedAndNegatedQueries) {
   for (float& value : items | std::views::take(30) | std::views::join) value *= 1e4F;  // Outliers.
   {
     const Store store = build(items, Metric::kL2);
-    for (const float factor : {1.0F, 0.1F, 0.01F, -1.0F}) expect_target(store, times(queries, factor));
+    for (const float factor : {1.0F, 0.1F, 0.01F, -1.0F}) {
+      SCOPED_TRACE(factor);
+      expect_target(store, times(queries, factor));
+    }
   }
   for (Vectors* all : {&items, &queries}) {  // All now point nearly the same way.
     for (float& value : *all | std::views::join) value += 10;

@@ -74,7 +74,7 @@ def write_store():
     with whyvec.Store.open("live", write=True) as store:
         store.learn_names(values=["kind"])
         store.name([whyvec.ConceptName(0, "first", threshold=0.05)])
-        store.define("mine", where="kind = 'kind-3'")
+        store.define("mine", where="kind = 'kind-0'")
         store.define("one", examples=["n9"])
         odd = {name: [whyvec.GivenCode("tag", 1, [1], [0.5])] for name in names[1:40:2]}
         store.give([whyvec.GivenSpace("tag", 1, 2, names=[whyvec.ConceptName(1, "odd")])], odd)
