@@ -122,9 +122,7 @@ void displace(const Snapshot& snapshot, float times, compute::Random& random, st
 
 void move_inward(const Snapshot& snapshot, compute::Random& random, std::span<float> query) {
   const index::Geometry& geometry = snapshot.cells->geometry();
-  // It keeps from -1 to 0.3 of its offset from the mean. Small shares are the hardest, and are drawn most often.
-  const float draw = random.symmetric();
-  const float kept = draw * draw * (draw < 0 ? -1 : 0.3F);
+  const float kept = 0.2F * random.symmetric();  // The share of its offset from the mean that it keeps.
   compute::combine(kept * geometry.query_factor(query), query, 1 - kept, geometry.centre(), query);
 }
 

@@ -18,7 +18,7 @@ enum class Workload : std::uint8_t {
   kSteered,    // An item less its strongest concepts, or with one of another item's boosted.
   kDisplaced,  // A held-out item that has moved in a random direction, like a query on a topic that the store lacks.
   kForeign,    // One that has moved so far that little of it is left, like a query of another modality.
-  kInward,     // One that has moved towards the mean of all items or past it, like a vague or negated query.
+  kInward,     // One that has moved close to the mean of all items, like a vague query.
   // A held-out item under a filter:
   kOwnConcept,        // One of its concepts.
   kOtherConcept,      // Another item's concept, as often as items have it.

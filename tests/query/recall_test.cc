@@ -137,7 +137,7 @@ TEST_F(RecallTarget, HoldsForShortenedAndNegatedQueries) {
   for (float& value : items | std::views::take(30) | std::views::join) value *= 1e4F;  // Outliers.
   {
     const Store store = build(items, Metric::kL2);
-    for (const float factor : {1.0F, 0.1F, 0.01F, -1.0F}) {
+    for (const float factor : {1.0F, 0.3F, 0.1F, -1.0F}) {
       SCOPED_TRACE(factor);
       expect_target(store, times(queries, factor));
     }

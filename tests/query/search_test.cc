@@ -47,7 +47,7 @@ TEST_P(Search, ExactMatchesTheOracleAndDefaultsReachTheTarget) {
     const float best = planted.store.search(query.vector, {.k = 1, .exact = true})[0].score;
     recalls["k = 1"] += planted.store.search(query.vector, {.k = 1})[0].score == best ? 0.05 : 0;
   }
-  for (const auto& [workload, sum] : recalls) EXPECT_GE(sum / 100, 0.95) << workload;
+  for (const auto& [workload, sum] : recalls) EXPECT_GE(sum / 100 + 1e-9, 0.95) << workload;
   EXPECT_LT(scanned / 100, planted.items.size() / 5);
 }
 
