@@ -45,8 +45,8 @@ float ninth_decile(std::vector<float> values) {
 
 // Drops rows that are over ten times as long as most. A few such outliers would dominate every mean.
 std::vector<std::span<float>> ordinary_rows(Matrix& sample) {
-  std::vector<float> squared_lengths;
-  for (std::size_t i = 0; i < sample.rows(); ++i) squared_lengths.push_back(compute::dot(sample[i], sample[i]));
+  std::vector<float> squared_lengths(sample.rows());
+  for (std::size_t i = 0; i < sample.rows(); ++i) squared_lengths[i] = compute::dot(sample[i], sample[i]);
   const float most = 100 * ninth_decile(squared_lengths);
   std::vector<std::span<float>> rows;
   for (std::size_t i = 0; i < sample.rows(); ++i) {

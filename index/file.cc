@@ -100,14 +100,12 @@ void IndexFile::check_all() const {
 }
 
 IndexWriter::IndexWriter(Address address, std::string_view kind) : address_(std::move(address)), kind_(kind) {
-  if (address_.stamp.file != 0) file_.emplace(temporary(), File::Mode::kTruncate);
+  if (address_.stamp.file != 0) file_.emplace(temporary_ = address_.path(kind_ + ".new"), File::Mode::kTruncate);
 }
 
 IndexWriter::~IndexWriter() {
-  if (file_) storage::discard(temporary());
+  if (file_) storage::discard(temporary_);
 }
-
-storage::Path IndexWriter::temporary() const { return address_.path(kind_ + ".new"); }
 
 std::byte* IndexWriter::add_bytes(const std::string& name, std::size_t size) {
   storage::Mapping memory;
@@ -147,7 +145,7 @@ IndexFile IndexWriter::finish() {
   table(end_, checksum(std::as_bytes(std::span(table.bytes()))));
   file_->write_at(end_, table.bytes());
   file_->sync();
-  storage::move_into_place(temporary(), address_.path(kind_));
+  storage::move_into_place(temporary_, address_.path(kind_));
   return {address_, kind_};
 }
 

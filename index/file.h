@@ -201,10 +201,10 @@ class IndexWriter {
 
  private:
   std::byte* add_bytes(const std::string& name, std::size_t size);
-  storage::Path temporary() const;
 
   Address address_;
   std::string kind_;
+  storage::Path temporary_;
   std::optional<storage::File> file_;
   std::uint64_t end_ = 0;
   std::map<std::string, std::uint64_t> offsets_;

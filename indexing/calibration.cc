@@ -204,8 +204,8 @@ StopRule rule_for(const Subject& subject, const compute::Job& job) {
 
 StopRule rule_for_places(const Snapshot& snapshot, const compute::Job& job) {
   const compute::Matrix points = index::likely_queries(snapshot, kQueriesAtDepth[1], 1);
-  std::vector<std::vector<float>> places;
-  for (std::size_t i = 0; i < points.rows(); ++i) places.emplace_back(std::from_range, points[i]);
+  std::vector<std::vector<float>> places(points.rows());
+  for (std::size_t i = 0; i < points.rows(); ++i) places[i].assign_range(points[i]);
   return rule_for({snapshot, index::assemble_geo_index(snapshot), places}, job);
 }
 

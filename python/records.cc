@@ -113,7 +113,7 @@ void add_figures(nb::module_& m) {
                        given_spaces, quality, drift, declared_fields, health)));
   record(m, "PairFigures", "Of one kind of pairs.",
          MEMBERS(Evaluation::Pairs, pairs, score, remainder_share, unexplained_share, recoverability, top_drop,
-                 random_drop));
+                 random_drop, top_share, named_share, fitting_share));
   shown(record(m, "Evaluation", "How far the reasons can be trusted.",
                MEMBERS(Evaluation, variance_explained, reasons, random, stored)));
   record(m, "ModelRecord", "What a store remembers of its model.",

@@ -25,13 +25,13 @@ bool steers_terminal(char32_t c) {
 std::string with_escapes(std::string_view text, std::string (*spell)(std::uint32_t)) {
   std::string result;
   while (!text.empty()) {
-    const char* start = text.data();
+    const std::string_view start = text;
     const std::optional<char32_t> character = compute::take_character(text);
     if (!character) text.remove_prefix(1);
     if (character && !steers_terminal(*character)) {
-      result.append(start, text.data());
+      result += start.substr(0, start.size() - text.size());
     } else {
-      result += spell(character.value_or(static_cast<unsigned char>(*start)));
+      result += spell(character.value_or(static_cast<unsigned char>(start[0])));
     }
   }
   return result;

@@ -74,7 +74,8 @@ class Json : public render::JsonWriter<Json> {
     if (p.pairs == 0) return out_.append_null();
     object("pairs", p.pairs, "score", narrow(p.score), "remainder_share", narrow(p.remainder_share),
            "unexplained_share", narrow(p.unexplained_share), "recoverability", narrow(p.recoverability), "top_drop",
-           narrow(p.top_drop), "random_drop", narrow(p.random_drop));
+           narrow(p.top_drop), "random_drop", narrow(p.random_drop), "top_share", narrow(p.top_share), "named_share",
+           narrow(p.named_share), "fitting_share", narrow(p.fitting_share));
   }
   void put(const Evaluation& e) {
     object("variance_explained", narrow(e.variance_explained), "reasons", e.reasons, "stored", e.stored, "random",

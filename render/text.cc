@@ -241,13 +241,16 @@ std::string to_text(const Evaluation& evaluation, const Layout& layout) {
   };
   add("pairs", [](const Pairs& p) { return std::format("{}", p.pairs); });
   add("mean score", [](const Pairs& p) { return std::format("{:.3f}", p.score); });
-  add("share of it in the remainder", [](const Pairs& p) { return percent(p.remainder_share); });
-  add("  that all items do not share", [](const Pairs& p) { return percent(p.unexplained_share); });
+  add("remainder, as a share of the score", [](const Pairs& p) { return percent(p.remainder_share); });
+  add("  less the baseline of all items", [](const Pairs& p) { return percent(p.unexplained_share); });
   add("linear recoverability, R²", [](const Pairs& p) { return std::format("{:.3f}", p.recoverability); });
-  add(std::format("drop without the top {} reasons", evaluation.reasons),
+  add(std::format("drop in score without the top {} reasons", evaluation.reasons),
       [](const Pairs& p) { return std::format("{:.3f}", p.top_drop); });
-  add(std::format("  without {} at random", evaluation.reasons),
+  add(std::format("  without {} random reasons", evaluation.reasons),
       [](const Pairs& p) { return std::format("{:.3f}", p.random_drop); });
+  add("top reasons' share of the score above the baseline", [](const Pairs& p) { return percent(p.top_share); });
+  add("top reasons with a name", [](const Pairs& p) { return percent(p.named_share); });
+  add("  with a name that fits both items", [](const Pairs& p) { return percent(p.fitting_share); });
   return std::format("The concepts explain {} of the variance of held-out items.\n\n",
                      percent(evaluation.variance_explained)) +
          grid.text(layout.width);

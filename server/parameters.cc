@@ -15,39 +15,42 @@ namespace {
 
 using enum Parameter::Type;
 
-const std::vector<Parameter> kParameters = {
-    {"a", kText, "An item's id"},
-    {"against", kText, "A filter for a second group"},
-    {"b", kText, "Another item's id"},
-    {"box", kNumbers, "South, west, north and east"},
-    {"concept", kText, "A concept's name or number"},
-    {"draw", kFlag, "Also give each circuit as SVG"},
-    {"examples", kCount, "Stored patches for each prototype"},
-    {"gain", kNumber, "0 suppresses, and above 1 amplifies"},
-    {"group", kText, "A filter for the group's items"},
-    {"id", kText, "An item's id"},
-    {"ids", kTexts, "Items' ids"},
-    {"k", kCount, "How many to return"},
-    {"lat", kNumber, "A latitude"},
-    {"lon", kNumber, "A longitude"},
-    {"name", kText, "A circuit's name, or a concept's new one, which may be empty"},
-    {"nodes", kNumbers, "Nodes, by number"},
-    {"plan", kFlag, "Say how the search ran"},
-    {"radius", kNumber, "Take the mean over all within this many km"},
-    {"reasons", kCount, "Reasons for each result"},
-    {"size", kCount, "The short side, in pixels"},
-    {"space", kText, "The space of the reasons: sae, or word"},
-    {"text", kText, "Text, for the store's model to embed"},
-    {"vector", kNumbers, "An embedding"},
-};
+const std::vector<Parameter>& shared_parameters() {
+  static const std::vector<Parameter> kParameters = {
+      {"a", kText, "An item's id"},
+      {"against", kText, "A filter for a second group"},
+      {"b", kText, "Another item's id"},
+      {"box", kNumbers, "South, west, north and east"},
+      {"concept", kText, "A concept's name or number"},
+      {"draw", kFlag, "Also give each circuit as SVG"},
+      {"examples", kCount, "Stored patches for each prototype"},
+      {"gain", kNumber, "0 suppresses, and above 1 amplifies"},
+      {"group", kText, "A filter for the group's items"},
+      {"id", kText, "An item's id"},
+      {"ids", kTexts, "Items' ids"},
+      {"k", kCount, "How many to return"},
+      {"lat", kNumber, "A latitude"},
+      {"lon", kNumber, "A longitude"},
+      {"name", kText, "A circuit's name, or a concept's new one, which may be empty"},
+      {"nodes", kNumbers, "Nodes, by number"},
+      {"plan", kFlag, "Say how the search ran"},
+      {"radius", kNumber, "Take the mean over all within this many km"},
+      {"reasons", kCount, "Reasons for each result"},
+      {"size", kCount, "The short side, in pixels"},
+      {"space", kText, "The space of the reasons: sae, or word"},
+      {"text", kText, "Text, for the store's model to embed"},
+      {"vector", kNumbers, "An embedding"},
+  };
+  return kParameters;
+}
 
 }  // namespace
 
 std::vector<Parameter> named(std::initializer_list<std::string_view> names) {
   std::vector<Parameter> all;
   for (const std::string_view name : names) {
-    const auto found = std::ranges::find(kParameters, name.substr(0, name.find('!')), &Parameter::name);
-    assert(found != kParameters.end());
+    const auto found = std::ranges::find(shared_parameters(), name.substr(0, name.find('!')), &Parameter::name);
+    assert(found != shared_parameters().end());
     all.emplace_back(*found).required = name.ends_with('!');
   }
   return all;

@@ -45,14 +45,14 @@ LockedFiles& locked_files() {
   return all;
 }
 
-void close_locked_files() {
+void close_locked_files() noexcept {
   for (int* descriptor : locked_files().descriptors) ::close(std::exchange(*descriptor, -1));
   locked_files().descriptors.clear();
   locked_files().mutex.unlock();
 }
 
-[[maybe_unused]] const int kLockHandlers =
-    ::pthread_atfork([] { locked_files().mutex.lock(); }, [] { locked_files().mutex.unlock(); }, close_locked_files);
+[[maybe_unused]] const int kLockHandlers = ::pthread_atfork(
+    [] noexcept { locked_files().mutex.lock(); }, [] noexcept { locked_files().mutex.unlock(); }, close_locked_files);
 
 struct stat status_of(const Path& path) {
   struct stat status{};

@@ -93,7 +93,7 @@ class Cuda final : public Gpu {
   ~Cuda() override {
     try {
       with_faiss_lock([&] { faiss_.reset(); });
-    } catch (const Error&) {  // FAISS would abort if the GPU has failed or the process is exiting.
+    } catch (const std::exception&) {  // FAISS would abort if the GPU has failed or the process is exiting.
       [[maybe_unused]] const auto* const abandoned = faiss_.release();
     }
     if (blas_ != nullptr) cublasDestroy(blas_);
@@ -127,7 +127,7 @@ class Cuda final : public Gpu {
     try {
       const GpuScope scope;
       check(cudaFreeAsync(memory, cudaStreamPerThread), "freeing");
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the GPU has failed, and the next call says so.
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next call reports the failed GPU.
     }
   }
 

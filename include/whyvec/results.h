@@ -200,6 +200,11 @@ struct Evaluation {
     double recoverability = 0;
     double top_drop = 0;     // The drop in score when the most important reasons are removed.
     double random_drop = 0;  // The drop when as many random reasons are removed.
+
+    // These are about each pair's most important reasons, of those whose importance is positive.
+    double top_share = 0;      // Their contributions, over the score less its baseline.
+    double named_share = 0;    // The share of them that have a name.
+    double fitting_share = 0;  // The share that have a name whose threshold both items reach.
   };
 
   double variance_explained = 0;

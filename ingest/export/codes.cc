@@ -50,7 +50,7 @@ void write_copy(const Store& store, const std::filesystem::path& path, const com
   const ArrowCheck check{ErrorCode::kIo, "cannot write " + path.string()};
   const auto file = check(arrow::io::FileOutputStream::Open(path));
   const auto cell = [](std::string_view text) {
-    if (text.find('\0') == std::string_view::npos) return escaped(text, "\\\t\n\r", "\\tnr");
+    if (!text.contains('\0')) return escaped(text, "\\\t\n\r", "\\tnr");
     throw Error(ErrorCode::kInvalidInput, std::format("PostgreSQL cannot hold the NUL in {:?}", text.substr(0, 200)));
   };
   const Explainer explainer = store.explainer();

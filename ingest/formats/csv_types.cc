@@ -24,7 +24,7 @@ void CsvType::observe(std::string_view cell, const CsvRecords& records) {
   has_marks_ = has_marks_ || is_missing_mark(cell);
   if (cell.empty() || is_missing_mark(cell)) return;
   ++cells_;
-  has_comma_ = has_comma_ || cell.find(',') != std::string_view::npos;
+  has_comma_ = has_comma_ || cell.contains(',');
   may_be_bool_ = may_be_bool_ && parse_bool(cell);
   if (may_be_list_) {
     const std::optional<List> list = parse_list(cell);
@@ -123,9 +123,8 @@ void CsvType::finish(std::string_view name, const ReadOptions& options) {
   const std::string lower = lower_case(name);
   const bool is_number = options.decimal != ReadOptions::Decimal::kUnknown || is_coordinate(name) ||
                          std::ranges::contains(options.number_columns, lower, lower_case);
-  if (type_ != Type::kNumber || is_number || !may_be_versions_ ||
-      !((has_one_decimal_ && !has_cents_) || lower.contains("version")))
-    version_.clear();
+  const bool likely_versions = (has_one_decimal_ && !has_cents_) || lower.contains("version");
+  if (type_ != Type::kNumber || is_number || !may_be_versions_ || !likely_versions) version_.clear();
   if (type_ == Type::kDate && !short_year_.empty())
     notify(options, std::format("'{}' has years of two digits, which leave the century open: {}", name, short_year_));
   if (type_ == Type::kText && 2 * typed_ > cells_) {

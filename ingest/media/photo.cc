@@ -168,7 +168,7 @@ std::string to_png(const Photo& photo) { return encode(photo, ".png"); }
 void write_png(const Photo& photo, const std::filesystem::path& file) {
   if (std::error_code ignored; std::filesystem::is_regular_file(file, ignored)) {
     const ingest::Input old = ingest::Input::open(file);
-    if (!old.bytes.empty() && old.bytes.find(kMark) == std::string_view::npos) {
+    if (!old.bytes.empty() && !old.bytes.contains(kMark)) {
       throw Error(ErrorCode::kAlreadyExists,
                   std::format("{} exists, and whyvec did not draw it: give the picture another name", file.string()));
     }

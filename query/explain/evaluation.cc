@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <format>
+#include <ranges>
 #include <set>
 
 #include "compute/dense.h"
@@ -41,12 +42,40 @@ double score_without(const Snapshot& snapshot, Ends ends, std::span<const Part> 
   return std::isnan(score) ? 0 : score;
 }
 
+// Sums over the first reasons of pairs.
+struct Readability {
+  double contribution = 0;
+  double explainable = 0;  // The score less its baseline.
+  double reasons = 0;
+  double named = 0;
+  double fitting = 0;
+};
+
+Readability readability_of(const Snapshot& snapshot, Ends ends, std::span<const Part> first) {
+  Readability sums;
+  for (const Part& part : first | std::views::filter([](const Part& one) { return one.importance > 0; })) {
+    const ConceptName& name = snapshot.sae().describe(part.number);
+    const auto passes = [&](Row row) {
+      const compute::SparseView code = snapshot.encoded(row).code;
+      const auto found = std::ranges::find(code.numbers, part.number);
+      return found != code.numbers.end() &&
+             code.values[static_cast<std::size_t>(found - code.numbers.begin())] > name.threshold;
+    };
+    sums.contribution += part.contribution;
+    sums.reasons += 1;
+    sums.named += name.name.empty() ? 0 : 1;
+    sums.fitting += !name.name.empty() && std::ranges::all_of(ends, passes) ? 1 : 0;
+  }
+  return sums;
+}
+
 Evaluation::Pairs judge(const Snapshot& snapshot, std::span<const Ends> pairs, const EvaluationOptions& options,
                         const compute::Job& job) {
   if (pairs.size() < kLeastPairs) return {};
   std::vector<Evaluation::Pairs> each(pairs.size());
   std::vector<compute::SparseVector> explanations(pairs.size());
   std::vector<float> scores(pairs.size());
+  std::vector<Readability> readability(pairs.size());
   const auto take = [&](std::size_t i, const concepts::Breakdown& breakdown) {
     explanations[i] = concepts::explanation_vector(breakdown);
     scores[i] = static_cast<float>(breakdown.score);
@@ -62,6 +91,9 @@ Evaluation::Pairs judge(const Snapshot& snapshot, std::span<const Ends> pairs, c
     each[i].random_drop = drop();
     std::ranges::sort(parts, std::greater{}, &Part::importance);
     each[i].top_drop = drop();
+    readability[i] =
+        readability_of(snapshot, pairs[i], std::span(parts).first(std::min(options.reasons, parts.size())));
+    readability[i].explainable = std::abs(breakdown.score - breakdown.baseline);
   };
   concepts::break_down_each(
       snapshot.sae().autoencoder(), snapshot.manifest.metric, pairs.size(),
@@ -80,6 +112,15 @@ Evaluation::Pairs judge(const Snapshot& snapshot, std::span<const Ends> pairs, c
     all.top_drop += each[i].top_drop / count;
     all.random_drop += each[i].random_drop / count;
   }
+  const auto ratio = [&](double Readability::* above, double Readability::* below) {
+    const auto sum = [&](auto member) {
+      return std::ranges::fold_left(readability | std::views::transform(member), 0.0, std::plus{});
+    };
+    return sum(below) > 0 ? sum(above) / sum(below) : 0;
+  };
+  all.top_share = ratio(&Readability::contribution, &Readability::explainable);
+  all.named_share = ratio(&Readability::named, &Readability::reasons);
+  all.fitting_share = ratio(&Readability::fitting, &Readability::reasons);
   all.recoverability = concepts::recoverability(explanations, scores, snapshot.sae().size());
   return all;
 }

@@ -137,7 +137,7 @@ TEST_F(Operation, CompactLeavesNoTraceOfWhatWasRemoved) {
   const auto traces = [&] {
     return std::ranges::count_if(files_under(path_), [&](const fs::path& file) {
       const std::string bytes = read_file(file);
-      return bytes.find("secret-") != std::string::npos ||
+      return bytes.contains("secret-") ||
              bytes.find(reinterpret_cast<const char*>(old.vector.data()), 0, 64) != std::string::npos;
     });
   };

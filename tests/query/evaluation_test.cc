@@ -55,6 +55,40 @@ TEST(Evaluation, FollowsTheDefinitions) {
   }
 }
 
+TEST(Evaluation, CountsTheTopReasonsThatHaveAFittingName) {
+  constexpr float kThreshold = 0.2F;
+  PlantedStore planted(20);
+  std::vector<ConceptName> names;
+  for (std::uint32_t k = 0; k < planted.dictionary.concepts(); k += 2)
+    names.push_back({k, std::format("name-{}", k), kThreshold});
+  planted.store.name(names);
+  double contribution = 0;
+  double explainable = 0;
+  double reasons = 0;
+  double named = 0;
+  double fitting = 0;
+  for (std::size_t i = 0; i < 20; ++i) {
+    for (const Item& other : std::span(planted.items).first(i)) {
+      const Explanation why = planted.store.explain(planted.items[i].id, other.id);
+      explainable += std::abs(why.score - why.baseline);
+      const Reason top = std::ranges::max(why.reasons, {}, &Reason::importance);
+      if (top.importance <= 0) continue;
+      const auto weaker =
+          std::min(planted.activation(planted.items[i], top.number), planted.activation(other, top.number));
+      contribution += top.contribution;
+      reasons += 1;
+      named += top.name.empty() ? 0 : 1;
+      fitting += !top.name.empty() && weaker > kThreshold ? 1 : 0;
+    }
+  }
+  ASSERT_GT(fitting, 0);
+  ASSERT_GT(named, fitting);
+  const Evaluation::Pairs found = planted.store.evaluate({.reasons = 1}).random;
+  EXPECT_NEAR(found.top_share, contribution / explainable, 1e-3);
+  EXPECT_NEAR(found.named_share, named / reasons, 1e-6);
+  EXPECT_NEAR(found.fitting_share, fitting / reasons, 1e-6);
+}
+
 TEST(Evaluation, TopReasonsMatterMoreThanRandomOnes) {
   const PlantedStore planted(3000);
   const Evaluation found = planted.store.evaluate({.reasons = 1});

@@ -91,7 +91,7 @@ void Tokenizer::split_added(std::string_view text, bool normalised, TokenIds& id
 }
 
 Tokenizer::Encoded Tokenizer::encode(std::string_view text) const {
-  if (!compute::is_utf8(text) || text.find('\0') != std::string_view::npos)
+  if (!compute::is_utf8(text) || text.contains('\0'))
     throw Error(ErrorCode::kInvalidInput, "the text is not UTF-8, or holds a NUL");
   const std::size_t room = most_tokens_ - after_.size();
   TokenIds ids = before_;

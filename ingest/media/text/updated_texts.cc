@@ -22,7 +22,8 @@ std::string find_embedded_field(std::span<Batch::Update* const> updates, const S
     for (const auto& [field, value] : update->set) {
       if (!std::holds_alternative<std::string>(value) || tries[field] == kTries) continue;
       const auto stored = store.get(update->id);
-      const std::string* old = stored ? text_under(stored->meta, field) : nullptr;
+      if (!stored) break;
+      const std::string* old = text_under(stored->meta, field);
       if (old == nullptr || *old == std::get<std::string>(value) || stored->meta.contains(kPhotoField)) continue;
       ++tries[field];
       const std::vector<float> vector = encoder.embed_texts({old, 1})[0];
