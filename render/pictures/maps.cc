@@ -65,15 +65,15 @@ void draw_legend(Canvas& canvas, std::size_t y) {
 
 Photo draw_map(const ConceptMap& map) {
   using namespace render;
-  constexpr double kSide = 1080;
+  constexpr double kMapSide = 1080;
   check_count(map.concepts.size(), 20, "maps");
   const Bounds& bounds = map.box;
   const double squeeze = std::cos((bounds.north + bounds.south) / 2 * std::numbers::pi / 180);
   const double shape = std::clamp(squeeze * compute::width_of(bounds) / (bounds.north - bounds.south), 0.1, 10.0);
-  Box box{kGap, 0, static_cast<std::size_t>(kSide * std::min(1.0, shape)),
-          static_cast<std::size_t>(kSide / std::max(1.0, shape))};
+  Box box{kGap, 0, static_cast<std::size_t>(kMapSide * std::min(1.0, shape)),
+          static_cast<std::size_t>(kMapSide / std::max(1.0, shape))};
   const std::size_t each = kTitle + box.height;
-  Canvas canvas(static_cast<std::size_t>(kSide) + 2 * kGap, map.concepts.size() * each + kLine + 2 * kGap);
+  Canvas canvas(static_cast<std::size_t>(kMapSide) + 2 * kGap, map.concepts.size() * each + kLine + 2 * kGap);
   for (std::size_t i = 0; i < map.concepts.size(); ++i) {
     const auto& [name, values] = map.concepts[i];
     box.y = i * each + kTitle;

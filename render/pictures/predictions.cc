@@ -9,8 +9,8 @@ namespace whyvec {
 
 Photo draw_prediction(const Store& store, const std::filesystem::path& photo, const Prediction& prediction) {
   using namespace render;
-  constexpr std::size_t kTile = 112;
-  constexpr std::size_t kStep = kTile + kGap;
+  constexpr std::size_t kPatchSide = 112;
+  constexpr std::size_t kStep = kPatchSide + kGap;
   constexpr std::size_t kReasonsWidth = 230;
   std::size_t patches = 0;
   double largest = 0;
@@ -25,12 +25,12 @@ Photo draw_prediction(const Store& store, const std::filesystem::path& photo, co
   const Photo query = read_photo(photo, kCropSide);
   std::size_t y = kTitle;
   for (const auto& evidence : prediction.prototypes) {
-    draw_reason(canvas, {kGap, y + kTile / 2 - kLine, kReasonsWidth}, {evidence.prototype, {}, evidence.contribution},
-                largest);
-    Box box{kReasonsWidth + 2 * kGap, y, kTile, kTile};
+    draw_reason(canvas, {kGap, y + kPatchSide / 2 - kLine, kReasonsWidth},
+                {evidence.prototype, {}, evidence.contribution}, largest);
+    Box box{kReasonsWidth + 2 * kGap, y, kPatchSide, kPatchSide};
     const auto draw = [&](const Photo& part, std::string_view caption) {
       canvas.paste(box, part);
-      canvas.write({box.x, y + kTile + 3, kTile, kLine - 3}, caption, kFaint);
+      canvas.write({box.x, y + kPatchSide + 3, kPatchSide, kLine - 3}, caption, kFaint);
       box.x += kStep;
     };
     draw(framed(query, evidence.region, evidence.contribution < 0 ? kParts : kJoins), "");

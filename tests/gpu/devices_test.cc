@@ -241,7 +241,7 @@ TEST_P(OnDevice, BuildsAStoreAsGoodAsTheCpusAndKeepsItCurrent) {
 TEST_P(OnDevice, LeavesNoMoreConceptsDeadThanTheCpu) {
   if (GetParam() == Device::kCpu) GTEST_SKIP() << "the CPU is the baseline";
   constexpr std::uint64_t kSeeds = 8;
-  const auto items = planted_items(4000, 40);
+  const auto items = planted_items(2000, 40);  // More would need calibration, which takes longer than training.
   for (const Metric metric : kMetrics) {
     double excess = 0;
     for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
