@@ -30,7 +30,7 @@ int run(const whyvec::cli::Arguments& args) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): CLI11 throws only for a malformed grammar.
   const auto parsed = whyvec::cli::parse_arguments(argc, argv);
   const auto* args = std::get_if<whyvec::cli::Arguments>(&parsed);
   return args != nullptr ? run(*args) : *std::get_if<int>(&parsed);

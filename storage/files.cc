@@ -51,6 +51,7 @@ void close_locked_files() noexcept {
   locked_files().mutex.unlock();
 }
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): the handlers do not run here.
 [[maybe_unused]] const int kLockHandlers = ::pthread_atfork(
     [] noexcept { locked_files().mutex.lock(); }, [] noexcept { locked_files().mutex.unlock(); }, close_locked_files);
 
