@@ -100,12 +100,12 @@ target_include_directories(whyvec PUBLIC ${PROJECT_SOURCE_DIR}/include)
 set(whyvec_definitions EIGEN_USE_BLAS EIGEN_DONT_PARALLELIZE
   "HWY_DISABLED_TARGETS=(HWY_SSE4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV)")
 target_compile_definitions(whyvec PRIVATE ${whyvec_definitions})
-# Highway includes each of these once for every target.
-set_source_files_properties(compute/quantisation/byte_matrix.cc compute/dense.cc compute/quantisation/sq4.cc compute/select.cc compute/quantisation/binary_codes.cc
-  compute/quantisation/sketches.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Highway includes each of these once for every target. Without inlining they are a hundred times slower.
+set(integer_kernels compute/quantisation/byte_matrix.cc compute/quantisation/sq4.cc)
+set_source_files_properties(${integer_kernels} compute/dense.cc compute/select.cc compute/quantisation/binary_codes.cc
+  compute/quantisation/sketches.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<CONFIG:Debug>:-O1>)
 # With coalescing, GCC keeps two copies of each accumulator of the integer kernels, and spills them.
-set_source_files_properties(compute/quantisation/byte_matrix.cc compute/quantisation/sq4.cc
-  PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
+set_property(SOURCE ${integer_kernels} APPEND PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
 target_link_libraries(whyvec PRIVATE
   OpenMP::OpenMP_CXX BLAS::BLAS Eigen3::Eigen hwy::hwy hwy::hwy_contrib Crc32c::crc32c
   RocksDB::rocksdb-shared GeographicLib::GeographicLib nanoflann::nanoflann)
