@@ -14,7 +14,7 @@ import numpy as np
 
 ROOT = Path(__file__).parents[1].absolute()
 ENVIRONMENT = Path(sys.prefix)
-BARE = {"PATH": "/usr/bin:/bin"}
+BARE = {"PATH": "/usr/local/bin:/usr/bin:/bin"}
 # What activating the environment sets, as far as a build needs it.
 TOOLS = os.environ | {
     "CC": str(next(ENVIRONMENT.glob("bin/*-conda-linux-gnu-gcc"))),
@@ -87,7 +87,9 @@ def tarball() -> None:
     prefix = next(Path().glob("whyvec-*")).rename("moved").absolute()
     check_self_contained(prefix / "bin/whyvec", *prefix.glob("lib/*.so"))
     check_command_line(prefix / "bin/whyvec")
-    system = shutil.which("g++", path=BARE["PATH"]) and shutil.which("make", path=BARE["PATH"])
+    # The system's compiler cannot see the environment's libraries, so it makes the better check if it is new enough.
+    system = all(shutil.which(tool, path=BARE["PATH"]) for tool in ("c++", "make"))
+    system = system and int(run("c++", "-dumpversion").split(".")[0]) >= 16
     check_backend(f"-DCMAKE_PREFIX_PATH={prefix}", env=BARE if system else TOOLS)
 
 
