@@ -136,7 +136,7 @@ pkg_check_modules(vips REQUIRED IMPORTED_TARGET vips-cpp glib-2.0 gmodule-no-exp
 
 sources_in(media ingest/media ingest/media/text methods/ingest render/pictures)
 add_library(whyvec_media STATIC ${media})
-embed(whyvec_media ingest/media/geo_words.txt render/land.txt)
+embed(whyvec_media ingest/media/geo_words.txt ingest/media/text_words.txt render/land.txt)
 add_library(whyvec::media ALIAS whyvec_media)
 target_link_libraries(whyvec_media PUBLIC whyvec_files
   PRIVATE onnxruntime::onnxruntime PkgConfig::vips simdjson::simdjson)

@@ -1,5 +1,6 @@
 #include "app/recipes.h"
 
+#include <algorithm>
 #include <format>
 #include <utility>
 
@@ -41,6 +42,7 @@ Info build(const std::filesystem::path& path, const Input& input, BuildOptions o
   const std::optional<Store> like = open_like(options);
   const Encoder encoder = model.encoder(like ? &*like : nullptr);
   if (!model.folder.empty()) options.model = encoder.record();
+  options.training.phrase_encoder = encoder.phrases();
   return build_from_files(
       path, input.files, input.reading, std::move(options), [&](const auto& /*files*/, const auto& /*reading*/) {
         auto items = input.open(encoder, nullptr);
@@ -56,6 +58,7 @@ Store create(const std::filesystem::path& path, std::size_t dimensions, BuildOpt
 WriteResult add(Store& store, const Input& input, const Model& model, const Progress& progress) {
   const Encoder encoder = model.encoder(&store);
   const std::optional<ModelRecord> record = model.folder.empty() ? std::nullopt : std::optional(encoder.record());
+  store.set_phrase_encoder(encoder.phrases());
   WriteResult result = store.add(*input.open(encoder, &store), progress);
   if (record) store.remember(*record);
   return result;
@@ -63,17 +66,30 @@ WriteResult add(Store& store, const Input& input, const Model& model, const Prog
 
 WriteResult write(Store& store, Batch batch, const Encoder& encoder, const ReadOptions& reading,
                   const Progress& progress) {
+  store.set_phrase_encoder(encoder.phrases());
   batch = with_embeddings(std::move(batch), store, encoder, reading);
   return store.write(with_codes(std::move(batch), store, encoder, reading), progress);
 }
 
 Info retrain(const std::filesystem::path& path, const BuildOptions& options, const ReadOptions& reading) {
-  const std::size_t named = Store::open(path, {.threads = options.threads}).info().named;
-  Info info = Store::retrain(path, options.training, options.threads, options.progress, options.device);
-  if (info.named < named)
-    ingest::notify(reading,
-                   std::format("{} of {} named concepts have no match in the new dictionary, and lost their names",
-                               named - info.named, named));
+  const auto open = [&] { return Store::open(path, {.threads = options.threads, .bypass_damaged_index = true}); };
+  const auto count_chosen_names = [](const Store& store) {
+    if (store.dictionary().empty()) return 0Z;
+    return std::ranges::count_if(store.concepts(), [](const ConceptSummary& one) {
+      return one.space == "sae" && !one.name.empty() && one.origin != NameOrigin::kAutomatic;
+    });
+  };
+  TrainingOptions training = options.training;
+  const auto named = [&] {
+    const Store before = open();
+    training.phrase_encoder = Encoder::of(before, {}, options.threads).phrases();
+    return count_chosen_names(before);
+  }();
+  Info info = Store::retrain(path, training, options.threads, options.progress, options.device);
+  if (const auto lost = named > 0 ? named - count_chosen_names(open()) : 0; lost > 0)
+    ingest::notify(
+        reading,
+        std::format("{} of {} named concepts have no match in the new dictionary, and lost their names", lost, named));
   return info;
 }
 

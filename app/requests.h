@@ -15,7 +15,7 @@ inline constexpr std::size_t kShownReasons = 3;
 
 // clang-format off
 inline constexpr FieldInfo kWhere{"where", "EXPR", "A filter, such as \"concept('stripes') AND price < 40\""};
-inline constexpr FieldInfo kReasons{"reasons", "N", "Reasons for each result", kMaxConcepts};
+inline constexpr FieldInfo kReasons{"reasons", "N", "The most reasons for each result. Above 20, weak ones are listed too", kMaxConcepts};
 inline constexpr FieldInfo kDistinct{"distinct", "FIELD", "Treat items that share this field's value as one"};
 inline constexpr FieldInfo kDictionary{"dictionary", "HEX", "Fail unless the dictionary has this fingerprint"};
 
@@ -26,7 +26,7 @@ inline constexpr auto kFields<SearchOptions> = std::tuple{
     field(&SearchOptions::k, {"k", "N", "Results to return", kMostResults}),
     field(&SearchOptions::where, kWhere),
     field(&SearchOptions::reasons, kReasons),
-    field(&SearchOptions::boost, {"boost", "CONCEPT=W", "Add W times the concept's mean activation to the query"}),
+    field(&SearchOptions::boost, {"boost", "CONCEPT=W", "Add W times the concept's mean activation to the query. Without a query, rank by these concepts"}),
     field(&SearchOptions::without, {"without", "CONCEPT", "Remove a concept from the query"}),
     field(&SearchOptions::distinct, kDistinct),
     field(&SearchOptions::recall, {"recall", "R", "The mean recall to reach"}),
@@ -46,7 +46,7 @@ template <>
 inline constexpr auto kFields<GroupOptions> = std::tuple{
     field(&GroupOptions::with, {"with", "EXPR", "Explain the pairs between the group and this one"}),
     field(&GroupOptions::against, {"against", "EXPR", "Explain what the group shares and this one lacks"}),
-    field(&GroupOptions::reasons, {"reasons", "N", "Reasons to give (default: all in JSON, 10 in a table, 5 in a picture)", kMaxConcepts}),
+    field(&GroupOptions::reasons, {"reasons", "N", "The most reasons to give. Above 20, weak ones are listed too. A table shows 10 and a picture 5 unless this is set", kMaxConcepts}),
     field(&GroupOptions::sample, {"sample", "N", "Explain a group of more items from this many pairs", kMaxItems}),
     field(&GroupOptions::dictionary, kDictionary),
 };
@@ -97,6 +97,7 @@ inline constexpr auto kFields<TrainingOptions> = std::tuple{
     field(&TrainingOptions::rows, {"rows", "N", "Rows that training sees, repeats included", kAll, "training_rows"}),
     field(&TrainingOptions::seed, {"seed", "N", "Seed for training"}),
     field(&TrainingOptions::accept_poor_fit, {"accept_poor_fit", "", "Take a ready dictionary even if it explains under 20% of the variance"}),
+    field(&TrainingOptions::skip_naming, {"skip_naming", "", "Learn no phrases or names"}),
 };
 
 template <>

@@ -107,7 +107,8 @@ class Commands : public Grammar {
 
   void querying() {
     group_ = "Querying";
-    App& found = command("search", search, "(--id ID | --vectors FILE | --image FILE | --text TEXT | --where EXPR)",
+    App& found = command("search", search,
+                         "(--id ID | --vectors FILE | --image FILE | --text TEXT | --boost CONCEPT=W | --where EXPR)",
                          "Find the nearest items, and say why they match");
     const auto [by_id, by_file, by_image, by_text] = query(found);
     searching(found);
@@ -118,8 +119,9 @@ class Commands : public Grammar {
         ->needs(by_file);
     reading(found, true, by_file);
 
-    App& why = command("explain", explain, "(A B | --pairs FILE | --group EXPR)",
-                       "Say why two items, or a group, are alike", &args_.words, 0, 2);
+    App& why = command("explain", explain,
+                       "(A B | (--text TEXT | --image FILE | --vectors FILE) B | --pairs FILE | --group EXPR)",
+                       "Say why two items, a query and an item, or a group, are alike", &args_.words, 0, 2);
     auto* pairs = why.add_option("--pairs", args_.file, "A table with the columns a and b")->type_name("FILE");
     auto* group =
         why.add_option("--group", args_.group, "The items that pass this filter")->type_name("EXPR")->excludes(pairs);
@@ -136,6 +138,13 @@ class Commands : public Grammar {
            "How to find a concept in a photo (default: by the model)")
         ->needs(picture);
     model(why);
+    fields(why, args_.search, {"where", "boost", "without"});
+    auto* asked_text = option(why, {"text", "TEXT", "Explain this query against B, with B's rank"}, args_.text);
+    auto* asked_image = option(why, {"image", "FILE", "Likewise for this photo"}, args_.image)->excludes(asked_text);
+    option(why, {"vectors", "FILE", "Likewise for each query of this file"}, args_.query_file)
+        ->excludes(asked_text, asked_image);
+    for (const char* flag : {"--where", "--boost", "--without", "--text", "--image", "--vectors"})
+      why.get_option(flag)->excludes(pairs, group, picture, "--space");
 
     App& alike = command("exemplars", exemplars, "(A B | --pairs FILE)",
                          "Find other pairs that are alike for the same reasons", &args_.words, 0, 2);
@@ -144,9 +153,11 @@ class Commands : public Grammar {
     fields(alike, args_.exemplars);
 
     App& listed = command("concepts", concepts, "[CONCEPT]", "List the concepts, or inspect one", &args_.words, 0, 1);
-    option(listed, {"k", "N", "How many to show (default: all concepts, or 10 items)"}, args_.k);
+    option(listed, {"k", "N", "How many to show (default: all concepts, 10 items, or 5 for each value)"}, args_.k);
     listed.add_flag("--named", args_.named_only, "Only concepts that have names");
     drawing(listed, "--picture", "Draw a contact sheet of the concept, or of those listed");
+    option(listed, {"by", "FIELD", "Show the concepts that go with each of this field's values"}, args_.by)
+        ->excludes("--named", "--picture");
     command("get", get, "ID", "Show an item and its concepts", &args_.words, 1, 1);
     command("info", info, "", "Show a store's sizes and quality");
     fields(command("evaluate", evaluate, "", "Measure how far the explanations can be trusted"), args_.evaluation);
@@ -178,6 +189,9 @@ class Commands : public Grammar {
     named.add_option("--vocabulary", args_.vocabulary, "Learn names from these words, one a line")->type_name("FILE");
     model(named);
     spelling(named);
+
+    command("ignore", ignore, "CONCEPT", "Leave a concept out of all scores and reasons", &args_.words, 1, 1)
+        .add_flag("--undo", args_.remove, "Count the concept again");
 
     App& defined = command("define", define, "NAME (ID... | --where EXPR | --phrase TEXT | --remove)",
                            "Make a concept of your own from examples or a phrase", &args_.words, 1, kAll);

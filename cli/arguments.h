@@ -56,6 +56,7 @@ struct Arguments {
   bool plan = false;
   std::optional<std::string> group;
   GroupOptions groups;
+  std::string query_file;  // For explain, whose `file` holds pairs.
 
   std::string picture;  // The PNG file to write.
   PictureOptions pictures;
@@ -65,6 +66,7 @@ struct Arguments {
   std::string vocabulary;
   Definition definition;
   std::optional<float> threshold;
+  std::string by;
   bool named_only = false;
   bool remove = false;
   bool salvage = false;
@@ -99,7 +101,7 @@ struct Arguments {
     return {model, threads};
   }
 
-  // Tables sum the reasons that share a name, so they need all reasons.
+  // Tables sum the unnamed geographic axes, so they need all reasons.
   std::size_t reasons_to_ask(std::size_t shown) const { return json || shown == 0 ? shown : kAll; }
 
   OpenOptions opening(bool write = false) const { return {write, threads, device}; }

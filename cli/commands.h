@@ -23,6 +23,7 @@ void update(const Arguments& args, Console& console);
 void remove(const Arguments& args, Console& console);
 void pair(const Arguments& args, Console& console);
 void name(const Arguments& args, Console& console);
+void ignore(const Arguments& args, Console& console);
 void define(const Arguments& args, Console& console);
 
 // geo.cc

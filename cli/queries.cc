@@ -11,7 +11,7 @@ namespace {
 
 void list(const Arguments& args, Console& console) {
   const SearchOptions& asked = args.search;
-  if (asked.where.empty()) misuse("search needs --id, --vectors, --image, --text or --where");
+  if (asked.where.empty()) misuse("search needs --id, --vectors, --image, --text, --boost or --where");
   const auto lists = [](std::string_view name) {
     return name == "where" || name == "k" || name == "offset" || name == "dictionary" || name == "model";
   };
@@ -30,20 +30,35 @@ void explain_with_heatmaps(const Arguments& args, const Store& store, std::size_
   const auto [picture, heatmaps] =
       draw_pair(store, encoder_for(args, store), args.words[0], args.words[1], picture_options(args, shown));
   write_png(picture, args.picture);
-  const Explanation explanation =
-      store.explain(args.words[0], args.words[1], args.json ? shown : kAll, args.pictures.space);
+  const Explanation explanation = store.explain(args.words[0], args.words[1], args.groups.reasons, args.pictures.space);
   args.json ? console.print(to_json(explanation, heatmaps) + '\n') : console.show(explanation, shown);
 }
 
 void explain_group(const Arguments& args, const Store& store, const std::string& group, std::size_t shown,
                    Console& console) {
-  GroupOptions options = args.groups;
-  options.reasons = kAll;
-  GroupExplanation explanation = store.explain_group(group, options);
+  const GroupExplanation explanation = store.explain_group(group, args.groups);
   if (!args.picture.empty())
     write_png(draw_group(store, group, explanation, picture_options(args, shown)), args.picture);
-  if (args.json) explanation.reasons.resize(std::min(shown, explanation.reasons.size()));
   console.show(explanation, shown);
+}
+
+// The query is the item A, unless an option gives it.
+void explain_query(const Arguments& args, const Store& store, std::size_t shown, Console& console) {
+  SearchOptions options = args.search;
+  options.reasons = args.groups.reasons;
+  options.query_text = args.text.value_or("");
+  const std::string& id = args.words.back();
+  if (args.words.size() == 2) return console.show(store.explain_query_id(args.words[0], id, options), shown);
+  const auto show = [&](std::span<const float> query) { console.show(store.explain_query(query, id, options), shown); };
+  const Encoder encoder = encoder_for(args, store);
+  if (args.text) return show(encoder.embed_text(*args.text, console.with_warnings({}).notice));
+  if (!args.image.empty()) return show(encoder.embed_photo(args.image));
+  const auto queries = read_items({args.query_file}, for_queries(console.with_warnings(args.reading)), encoder);
+  std::size_t number = 0;
+  for (Item query; queries->next(query); ++number) {
+    if (!args.json) console.print(render::query_heading(number, query.id));
+    show(query.vector);
+  }
 }
 
 // One row of photos for each concept.
@@ -86,11 +101,14 @@ Store open_to_read(const Arguments& args, Console& console) {
 }
 
 void search(const Arguments& args, Console& console) {
-  if (!args.id && !args.text && args.image.empty() && args.file.empty()) return list(args, console);
+  const bool has_query = args.id || args.text || !args.image.empty() || !args.file.empty();
+  if (!has_query && args.search.boost.empty()) return list(args, console);
+  require(has_query || !args.given.contains("offset"), "--offset goes with --where alone");
   const Store store = open_to_read(args, console);
   const std::size_t shown = store.dictionary().empty() && !args.given.contains("reasons") ? 0 : args.search.reasons;
   SearchOptions options = args.search;
-  options.reasons = args.reasons_to_ask(shown);
+  options.reasons = shown;
+  options.query_text = args.text.value_or("");
   std::size_t number = 0;
   const auto show = [&](const SearchResult& result) {
     if (args.json) return console.print(to_json(result, number++, args.plan) + '\n');
@@ -98,6 +116,7 @@ void search(const Arguments& args, Console& console) {
     console.print(render::to_text(result, console.layout(shown)) + (args.plan ? render::to_text(result.plan, {}) : ""));
     ++number;
   };
+  if (!has_query) return show(store.search_concepts(options));
   if (args.id) return show(store.search_id(*args.id, options));
   const Encoder encoder = encoder_for(args, store);
   if (args.text) return show(store.search(encoder.embed_text(*args.text, console.with_warnings({}).notice), options));
@@ -107,12 +126,15 @@ void search(const Arguments& args, Console& console) {
 }
 
 void explain(const Arguments& args, Console& console) {
-  if (args.words.size() != (args.group || !args.file.empty() ? 0 : 2))
-    misuse("explain takes two ids, or --pairs, or --group");
+  const bool has_query = args.text || !args.image.empty() || !args.query_file.empty();
+  if (args.words.size() != (args.group || !args.file.empty() ? 0 : has_query ? 1 : 2))
+    misuse("explain takes two ids, or a query and one id, or --pairs, or --group");
   const Store store = open_to_read(args, console);
   const std::size_t shown = args.json || args.given.contains("reasons") ? args.groups.reasons : 10;
-  const std::size_t asked = args.json ? shown : kAll;
+  const std::size_t asked = args.groups.reasons;
   store.require_dictionary(args.groups.dictionary);
+  if (has_query || !args.search.where.empty() || !args.search.boost.empty() || !args.search.without.empty())
+    return explain_query(args, store, shown, console);
   if (args.group) return explain_group(args, store, *args.group, shown, console);
   if (!args.picture.empty()) return explain_with_heatmaps(args, store, shown, console);
   if (args.file.empty())
@@ -124,8 +146,8 @@ void explain(const Arguments& args, Console& console) {
 
 void exemplars(const Arguments& args, Console& console) {
   if (args.words.size() != (args.file.empty() ? 2 : 0)) misuse("exemplars takes two ids, or --pairs");
-  ExemplarOptions options = args.exemplars;
-  const std::size_t shown = std::exchange(options.reasons, args.reasons_to_ask(options.reasons));
+  const ExemplarOptions& options = args.exemplars;
+  const std::size_t shown = options.reasons;
   const Store store = open_to_read(args, console);
   if (args.file.empty()) {
     const IdPair query(args.words[0], args.words[1]);
@@ -140,6 +162,10 @@ void exemplars(const Arguments& args, Console& console) {
 
 void concepts(const Arguments& args, Console& console) {
   const Store store = open_to_read(args, console);
+  if (args.given.contains("by")) {
+    require(args.words.empty(), "--by goes with the list of all concepts");
+    return console.show_each(store.concepts_by(args.by, args.k.value_or(5)));
+  }
   if (!args.words.empty()) {
     require(!args.named_only, "--named goes with the list of all concepts");
     const auto details = store.inspect(args.words[0], args.k.value_or(args.picture.empty() ? 10 : 8));

@@ -1,5 +1,6 @@
 
 #include <format>
+#include <ranges>
 #include <set>
 
 #include "cli/commands.h"
@@ -93,6 +94,16 @@ void name(const Arguments& args, Console& console) {
   }
   if (!args.json) return console.print(std::format("Named {}.\n", some(names.size(), "concept")));
   for (const ConceptName& given : names) console.print(to_json(given) + '\n');
+}
+
+void ignore(const Arguments& args, Console& console) {
+  Store store = open(args);
+  const std::vector<std::uint32_t> numbers = store.ignore(args.words[0], args.remove);
+  console.report(
+      Metadata{{"concepts",
+                List(std::from_range, numbers | std::views::transform([](std::int64_t k) { return Scalar(k); }))}},
+      std::format("Scores and reasons now {} {}: {}.", args.remove ? "count" : "leave out",
+                  some(numbers.size(), "concept"), compute::join(numbers, ", ")));
 }
 
 void define(const Arguments& args, Console& console) {

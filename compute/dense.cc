@@ -20,14 +20,22 @@ using Vec = hn::Vec<Tag>;
 constexpr Tag kTag;
 constexpr std::size_t kLanes = hn::MaxLanes(kTag);
 
+constexpr hn::Rebind<std::int8_t, Tag> kByteTag;
+
+HWY_INLINE Vec widen(hn::Vec<decltype(kByteTag)> bytes) {
+  return hn::ConvertTo(kTag, hn::PromoteTo(hn::RebindToSigned<Tag>(), bytes));
+}
+
 struct Whole {
   static HWY_INLINE Vec load(const float* p) { return hn::LoadU(kTag, p); }
+  static HWY_INLINE Vec load(const std::int8_t* p) { return widen(hn::LoadU(kByteTag, p)); }
   static HWY_INLINE void store(Vec v, float* p) { hn::StoreU(v, kTag, p); }
 };
 
 struct Partial {
   std::size_t count;
   HWY_INLINE Vec load(const float* p) const { return hn::LoadN(kTag, p, count); }
+  HWY_INLINE Vec load(const std::int8_t* p) const { return widen(hn::LoadN(kByteTag, p, count)); }
   HWY_INLINE void store(Vec v, float* p) const { hn::StoreN(v, kTag, p, count); }
 };
 
@@ -94,18 +102,18 @@ float sum_within_kernel(MatrixView points, const float* centre, float squared_ra
   return hn::ReduceSum(kTag, sum);
 }
 
-template <std::size_t kInputs>
-HWY_INLINE void dot_rows_of(MatrixView matrix, std::span<const ConceptNumber> rows,
+template <std::size_t kInputs, class T>
+HWY_INLINE void dot_rows_of(const T* matrix, std::size_t columns, std::span<const ConceptNumber> rows,
                             std::array<const float*, kInputs> inputs, std::array<float*, kInputs> outputs) {
   constexpr std::size_t kRows = 4;
   for (std::size_t first = 0; first < rows.size(); first += kRows) {
-    const float* row[kRows];
+    const T* row[kRows];
     Vec sums[kRows][kInputs];
     for (std::size_t r = 0; r < kRows; ++r) {
-      row[r] = matrix[rows[std::min(first + r, rows.size() - 1)]].data();
+      row[r] = matrix + columns * rows[std::min(first + r, rows.size() - 1)];
       for (Vec& sum : sums[r]) sum = hn::Zero(kTag);
     }
-    for_vectors(0, matrix.columns, [&](std::size_t i, auto lanes) HWY_ATTR {
+    for_vectors(0, columns, [&](std::size_t i, auto lanes) HWY_ATTR {
       for (std::size_t r = 0; r < kRows; ++r) {
         const Vec values = lanes.load(row[r] + i);
         for (std::size_t n = 0; n < kInputs; ++n)
@@ -120,12 +128,17 @@ HWY_INLINE void dot_rows_of(MatrixView matrix, std::span<const ConceptNumber> ro
 }
 
 void dot_rows_kernel(MatrixView matrix, std::span<const ConceptNumber> rows, const float* x, float* out) {
-  dot_rows_of<1>(matrix, rows, {x}, {out});
+  dot_rows_of<1>(matrix.data, matrix.columns, rows, {x}, {out});
 }
 
 void dot_rows_twice_kernel(MatrixView matrix, std::span<const ConceptNumber> rows, const float* x, const float* y,
                            float* out_x, float* out_y) {
-  dot_rows_of<2>(matrix, rows, {x, y}, {out_x, out_y});
+  dot_rows_of<2>(matrix.data, matrix.columns, rows, {x, y}, {out_x, out_y});
+}
+
+void dot_byte_rows_kernel(const std::int8_t* matrix, std::span<const ConceptNumber> rows, std::span<const float> x,
+                          const float* y, float* out_x, float* out_y) {
+  dot_rows_of<2>(matrix, x.size(), rows, {x.data(), y}, {out_x, out_y});
 }
 
 // Adds the rows to kVectors vectors of `out`, which stay in registers meanwhile.
@@ -216,6 +229,7 @@ HWY_EXPORT(exponentiate_kernel);
 HWY_EXPORT(sum_within_kernel);
 HWY_EXPORT(dot_rows_kernel);
 HWY_EXPORT(dot_rows_twice_kernel);
+HWY_EXPORT(dot_byte_rows_kernel);
 HWY_EXPORT(add_rows_kernel);
 HWY_EXPORT(adam_kernel);
 HWY_EXPORT(hadamard_kernel);
@@ -246,6 +260,11 @@ void dot_rows(MatrixView matrix, std::span<const ConceptNumber> rows, std::span<
 void dot_rows(MatrixView matrix, std::span<const ConceptNumber> rows, std::span<const float> x,
               std::span<const float> y, float* out_x, float* out_y) {
   HWY_DYNAMIC_DISPATCH(dot_rows_twice_kernel)(matrix, rows, x.data(), y.data(), out_x, out_y);
+}
+
+void dot_rows(const std::int8_t* matrix, std::span<const ConceptNumber> rows, std::span<const float> x,
+              std::span<const float> y, float* out_x, float* out_y) {
+  HWY_DYNAMIC_DISPATCH(dot_byte_rows_kernel)(matrix, rows, x, y.data(), out_x, out_y);
 }
 
 void add_rows(MatrixView matrix, std::span<const ConceptNumber> rows, const float* weights, std::span<float> out) {

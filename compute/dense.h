@@ -32,6 +32,10 @@ void dot_rows(MatrixView matrix, std::span<const ConceptNumber> rows, std::span<
 void dot_rows(MatrixView matrix, std::span<const ConceptNumber> rows, std::span<const float> x,
               std::span<const float> y, float* out_x, float* out_y);
 
+// The same for a row-major matrix of bytes, whose rows are as long as x.
+void dot_rows(const std::int8_t* matrix, std::span<const ConceptNumber> rows, std::span<const float> x,
+              std::span<const float> y, float* out_x, float* out_y);
+
 // out += the sum of weights[i] * matrix[rows[i]]
 void add_rows(MatrixView matrix, std::span<const ConceptNumber> rows, const float* weights, std::span<float> out);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -15,6 +16,12 @@ struct SparseView {
   std::span<const float> values;
 
   std::size_t size() const { return numbers.size(); }
+
+  // The value for a concept, or 0.
+  float at(ConceptNumber number) const {
+    const auto found = std::ranges::lower_bound(numbers, number);
+    return found != numbers.end() && *found == number ? values[static_cast<std::size_t>(found - numbers.begin())] : 0;
+  }
 };
 
 struct SparseVector {

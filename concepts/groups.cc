@@ -186,16 +186,16 @@ GroupBreakdown break_down_groups(const Autoencoder& autoencoder, Metric metric, 
   return totals.mean(false);
 }
 
-GroupBreakdown contrast(const GroupBreakdown& a, const GroupBreakdown& b) {
+GroupBreakdown combined(const GroupBreakdown& a, double factor, const GroupBreakdown& b) {
   std::map<compute::ConceptNumber, Part> parts;
   for (const Part& part : a.parts) parts[part.number] = part;
   for (const Part& part : b.parts) {
     Part& left = parts[part.number];
-    left = {part.number, left.importance - part.importance, left.contribution - part.contribution};
+    left = {part.number, left.importance + factor * part.importance, left.contribution + factor * part.contribution};
   }
-  GroupBreakdown result{{.score = a.score - b.score, .baseline = a.baseline - b.baseline},
+  GroupBreakdown result{{.score = a.score + factor * b.score, .baseline = a.baseline + factor * b.baseline},
                         a.sampled || b.sampled,
-                        std::hypot(a.standard_error, b.standard_error)};
+                        std::hypot(a.standard_error, factor * b.standard_error)};
   for (const auto& [number, part] : parts) result.parts.push_back(part);
   return result;
 }

@@ -54,7 +54,7 @@ Draw draw_pairs(std::size_t first, std::size_t second, std::size_t sample, std::
 GroupBreakdown break_down_pairs(const Autoencoder& autoencoder, Metric metric, std::span<const std::uint32_t> ends,
                                 bool sampled, const ItemAt& item_at, const compute::Job& job);
 
-// Returns a minus b, concept by concept.
-GroupBreakdown contrast(const GroupBreakdown& a, const GroupBreakdown& b);
+// Returns a + factor b, concept by concept.
+GroupBreakdown combined(const GroupBreakdown& a, double factor, const GroupBreakdown& b);
 
 }  // namespace whyvec::concepts

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "compute/text.h"
+#include "concepts/words.h"
 #include "whyvec/limits.h"
 
 namespace whyvec::concepts {
@@ -17,31 +18,7 @@ namespace {
 constexpr double kLeastShare = 0.4;    // The minimum share of the strongest items that must have the term.
 constexpr double kLeastEvidence = 12;  // The minimum log-likelihood ratio against chance, in nats.
 
-bool is_function_word(const std::string& word) {
-  constexpr std::string_view kWords =
-      " about after all also and any are been being but can each especially for from had has have having her his how "
-      "into its may more most not often one other our out over several she some something such than that the their "
-      "them then there these they this those through used usually various very was were what when where which while "
-      "who whose will with you your ";
-  return kWords.contains(' ' + word + ' ');
-}
-
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-void split_into_words(std::string_view text, const VisitTerm& visit) {
-  std::string word;
-  for (std::size_t i = 0; i <= text.size(); ++i) {
-    const char c = i < text.size() ? text[i] : ' ';
-    if (c >= 'A' && c <= 'Z') {
-      word += static_cast<char>(c - 'A' + 'a');
-    } else if ((c >= 'a' && c <= 'z') || is_digit(c) || static_cast<unsigned char>(c) >= 0x80) {
-      word += c;
-    } else {
-      if (word.size() > 2 && !is_function_word(word)) visit(word);
-      word.clear();
-    }
-  }
-}
 
 // The KL divergence between Bernoulli distributions with these two probabilities.
 double divergence(double share, double chance) {
@@ -56,7 +33,11 @@ bool is_valid_name(std::string_view name) {
 
 void for_each_word(const Value& value, const VisitTerm& visit) {
   compute::for_each_scalar(value, [&]<class T>(const T& held) {
-    if constexpr (std::is_same_v<T, std::string>) split_into_words(held, visit);
+    if constexpr (std::is_same_v<T, std::string>) {
+      for_each_token(held, [&](std::string_view word, char /*joint*/) {
+        if (word.size() > 2 && !is_function_word(word)) visit(compute::lower_case(word));
+      });
+    }
   });
 }
 

@@ -1,14 +1,12 @@
 #include "concepts/space.h"
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <cmath>
 #include <format>
 #include <ranges>
 #include <utility>
 
-#include "compute/select.h"
 #include "compute/text.h"
 #include "concepts/naming.h"
 #include "whyvec/limits.h"
@@ -35,15 +33,21 @@ ConceptNumber Space::position_of(std::uint64_t number, ErrorCode code) const {
 }
 
 Space Space::with_names(std::span<const ConceptName> changes, bool numerals) const {
-  Space result = *this;
-  for (const ConceptName& change : changes) {
+  std::vector<bool> changed(size());
+  for (const ConceptName& change : changes) changed[position_of(change.number, ErrorCode::kInvalidArgument)] = true;
+  std::vector<ConceptName> all = names();
+  std::erase_if(all, [&](const ConceptName& old) { return changed[old.number - names_[0].number]; });
+  all.append_range(changes);
+  std::ranges::stable_partition(all, [](const ConceptName& one) { return one.origin != NameOrigin::kAutomatic; });
+
+  Space result(title_, size(), names_[0].number);
+  result.autoencoder_ = autoencoder_;
+  for (const ConceptName& change : all) {
     const ConceptNumber k = position_of(change.number, ErrorCode::kInvalidArgument);
-    result.names_[k] = {.number = change.number};
-    result.aliases_.erase(k);
-  }
-  for (const ConceptName& change : changes) {
-    const ConceptNumber k = position_of(change.number, ErrorCode::kInvalidArgument);
-    if (change.name.empty() || std::ranges::contains(result.names_of(k), change.name, &ConceptName::name)) continue;
+    const bool automatic = change.origin == NameOrigin::kAutomatic;
+    if (change.name.empty() || (automatic && result.has_chosen_name(change.name)) ||
+        std::ranges::contains(result.names_of(k), change.name, &ConceptName::name))
+      continue;
     const bool valid = numerals ? change.name.size() <= kMaxNameBytes : is_valid_name(change.name);
     if (!valid || !compute::is_utf8(change.name)) {
       throw Error(ErrorCode::kInvalidArgument,
@@ -54,8 +58,8 @@ Space Space::with_names(std::span<const ConceptName> changes, bool numerals) con
       throw Error(ErrorCode::kInvalidArgument, std::format("concept {}: a threshold is 0 or more", change.number));
     }
     (result.names_[k].name.empty() ? result.names_[k] : result.aliases_[k].emplace_back()) = change;
+    if (!automatic) result.chosen_.insert(change.name);
   }
-  result.by_name_.clear();
   for (const ConceptName& name : result.names())
     result.by_name_[name.name].push_back({position_of(name.number, ErrorCode::kInvalidArgument), name.threshold});
   return result;
@@ -74,6 +78,11 @@ std::vector<ConceptName> Space::names() const {
   return names;
 }
 
+std::span<const Space::Member> Space::named(std::string_view name) const {
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? std::span<const Member>() : found->second;
+}
+
 std::vector<Space::Member> Space::find(std::string_view name, ErrorCode code,
                                        std::span<const ConceptName> elsewhere) const {
   if (const auto named = by_name_.find(name); named != by_name_.end()) return named->second;
@@ -88,30 +97,6 @@ std::vector<Space::Member> Space::find(std::string_view name, ErrorCode code,
                                          : "`whyvec concepts` lists the names";
   throw Error(code,
               std::format("no concept is named '{:.300}': {}", name, compute::suggestion(name, known, otherwise)));
-}
-
-Explanation Space::explanation(const Breakdown& breakdown, std::size_t reasons) const {
-  Explanation result{.score = breakdown.score, .remainder = breakdown.score, .baseline = breakdown.baseline};
-  const std::vector<Part>& parts = breakdown.parts;
-  // Non-negative doubles sort like their bits. The low 16 bits are replaced by the part's position, to break ties.
-  constexpr std::uint64_t kPosition = 0xFFFF;
-  thread_local std::vector<std::uint64_t> keys;
-  keys.resize(parts.size());
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    result.remainder -= parts[i].contribution;
-    keys[i] = (~std::bit_cast<std::uint64_t>(std::abs(parts[i].importance)) & ~kPosition) | i;
-  }
-  compute::sort(keys);
-  result.reasons.resize(std::min(reasons, parts.size()), {title_});
-  for (std::size_t i = 0; i < result.reasons.size(); ++i) {
-    const Part& part = parts[keys[i] & kPosition];
-    Reason& reason = result.reasons[i];
-    reason.number = names_[part.number].number;
-    if (const std::string& name = names_[part.number].name; !name.empty()) reason.name = name;
-    reason.importance = part.importance;
-    reason.contribution = part.contribution;
-  }
-  return result;
 }
 
 std::vector<Activation> Space::activations(compute::SparseView code) const {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,7 +31,7 @@ class Space {
 
   // Returns a copy in which each concept in `changes` has exactly the names listed there, in that order. Throws
   // kInvalidArgument for a bad number or name. With `numerals`, a name may be all digits, and then takes precedence
-  // over the concept of that number.
+  // over the concept of that number. Automatic names come last, and give way to any other name with the same text.
   Space with_names(std::span<const ConceptName> changes, bool numerals = false) const;
 
   const std::string& title() const { return title_; }
@@ -57,7 +58,13 @@ class Space {
   bool has_name(std::string_view name) const { return by_name_.contains(name); }
   bool has_names() const { return !by_name_.empty(); }
 
-  Explanation explanation(const Breakdown& breakdown, std::size_t reasons) const;
+  // These two leave out the automatic names.
+  bool has_chosen_name(std::string_view name) const { return chosen_.contains(name); }
+  bool has_chosen_names() const { return !chosen_.empty(); }
+
+  // The concepts with exactly this name, if any.
+  std::span<const Member> named(std::string_view name) const;
+
   std::vector<Activation> activations(compute::SparseView code) const;
 
  private:
@@ -66,6 +73,7 @@ class Space {
   std::vector<ConceptName> names_;  // For every concept.
   std::map<compute::ConceptNumber, std::vector<ConceptName>> aliases_;
   std::map<std::string, std::vector<Member>, std::less<>> by_name_;
+  std::set<std::string, std::less<>> chosen_;
 };
 
 }  // namespace whyvec::concepts

@@ -102,6 +102,8 @@ Info info_of(const Snapshot& snapshot) {
                       s.new_items >= kEnoughToJudge && s.variance > 0 && s.new_error > 1.25 * s.error}};
   if (!snapshot.spaces.empty()) {
     info.concepts = snapshot.sae().size();
+    info.phrases = snapshot.spaces.lexicon ? snapshot.spaces.lexicon->size() : 0;
+    for (const auto k : snapshot.spaces.ignored) info.ignored.push_back(snapshot.sae().describe(k).number);
     info.active = snapshot.sae().autoencoder().dictionary().active;
     for (std::size_t k = 0; k < info.concepts; ++k)
       info.named += snapshot.sae().describe(static_cast<compute::ConceptNumber>(k)).name.empty() ? 0 : 1;

@@ -6,6 +6,7 @@
 
 #include "engine/explainer_state.h"
 #include "engine/validation.h"
+#include "query/explain/reasons.h"
 #include "query/search/reranking.h"
 
 namespace whyvec {
@@ -19,12 +20,15 @@ compute::SparseVector checked_code(const concepts::Space& space, Metric metric, 
 
 // `scoring` is a Metric or a Similarity.
 template <class Scoring>
-Explanation explain_with(const concepts::Space& space, Metric metric, const Scoring& scoring, std::span<const float> a,
-                         std::span<const float> b, std::size_t reasons) {
-  const compute::SparseVector code_a = checked_code(space, metric, a, "a");
-  const compute::SparseVector code_b = checked_code(space, metric, b, "b");
-  return space.explanation(concepts::break_down(space.autoencoder(), scoring, {a, code_a.view()}, {b, code_b.view()}),
-                           reasons);
+Explanation explain_with(const index::Snapshot& snapshot, Metric metric, const Scoring& scoring,
+                         std::span<const float> a, std::span<const float> b, std::size_t reasons) {
+  const concepts::Space& space = snapshot.sae();
+  const std::array codes = {checked_code(space, metric, a, "a"), checked_code(space, metric, b, "b")};
+  const query::Subject first(snapshot, {a, codes[0].view()}, "");
+  const query::Subject second(snapshot, {b, codes[1].view()}, "");
+  return query::explanation_of(snapshot, first, second,
+                               concepts::break_down(space.autoencoder(), scoring, first.encoded(), second.encoded()),
+                               reasons);
 }
 
 }  // namespace
@@ -32,11 +36,13 @@ Explanation explain_with(const concepts::Space& space, Metric metric, const Scor
 Explainer::Explainer(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
 Explainer::Explainer(Dictionary dictionary, Metric metric, std::span<const ConceptName> names,
-                     std::vector<OwnConcept> own_concepts, std::vector<float> means) {
+                     std::vector<OwnConcept> own_concepts, std::vector<float> means,
+                     std::span<const std::uint32_t> ignored) {
   const auto state = std::make_shared<State>();
   state->concepts.manifest = {.metric = metric, .dimensions = dictionary.dimensions};
   const concepts::Space unnamed(std::make_shared<concepts::Autoencoder>(std::move(dictionary)));
   state->concepts.spaces.set_sae(unnamed.with_names(names));
+  for (const std::uint32_t number : ignored) query::set_ignored(state->concepts.spaces, std::to_string(number), true);
   if (!means.empty() && means.size() != unnamed.size() + own_concepts.size())
     throw Error(ErrorCode::kInvalidInput, "there must be a mean activation for each concept, or none");
   engine::check_own_concepts(own_concepts, state->concepts.manifest.dimensions);
@@ -84,14 +90,14 @@ std::vector<Activation> Explainer::encode(std::span<const float> vector) const {
 }
 
 Explanation Explainer::explain(std::span<const float> a, std::span<const float> b, std::size_t reasons) const {
-  return explain_with(state_->concepts.sae(), state_->concepts.manifest.metric, state_->concepts.manifest.metric, a, b,
+  return explain_with(state_->concepts, state_->concepts.manifest.metric, state_->concepts.manifest.metric, a, b,
                       reasons);
 }
 
 Explanation Explainer::explain(std::span<const float> a, std::span<const float> b, const Similarity& similarity,
                                std::size_t reasons) const {
   if (!similarity) throw Error(ErrorCode::kInvalidArgument, "the similarity function is empty");
-  return explain_with(state_->concepts.sae(), Metric::kDot, similarity, a, b, reasons);
+  return explain_with(state_->concepts, Metric::kDot, similarity, a, b, reasons);
 }
 
 }  // namespace whyvec

@@ -23,6 +23,10 @@ const Snapshot* if_earlier(const Snapshot* known, const Snapshot& now) {
 void load_spaces(Snapshot& snapshot, const storage::View& view) {
   const concepts::Space unnamed(std::make_shared<concepts::Autoencoder>(storage::read_dictionary(view, 0)));
   snapshot.spaces.set_sae(unnamed.with_names(storage::read_names(view, 0)));
+  if (auto phrases = storage::read_phrases(view))
+    snapshot.spaces.lexicon =
+        std::make_shared<index::Lexicon>(*std::move(phrases), snapshot.manifest.metric, unnamed.size());
+  snapshot.spaces.ignored = storage::read_ignored(view);
   snapshot.set_own_concepts(storage::read_own_concepts(view));
   snapshot.set_given_spaces(storage::read_given_spaces(view));
 }

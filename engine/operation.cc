@@ -43,7 +43,8 @@ RepairResult salvage_store(const StoreFolder& folder, int threads, const Progres
     throw Error(ErrorCode::kCorruption,
                 std::format("{} is damaged beyond salvage: restore a backup", folder.path().string()));
   }
-  const BuildOptions options{.neighbour_pairs = engine::pairs_of(*snapshot, false),
+  const BuildOptions options{.training = {.skip_naming = snapshot->manifest.puts_until_naming == 0},
+                             .neighbour_pairs = engine::pairs_of(*snapshot, false),
                              .overwrite = true,
                              .threads = threads,
                              .progress = progress};

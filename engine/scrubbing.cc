@@ -4,13 +4,16 @@
 #include <cassert>
 #include <cmath>
 #include <format>
+#include <ranges>
 #include <set>
+#include <unordered_map>
 
 #include "compute/dense.h"
 #include "compute/sorted_vector.h"
 #include "compute/text.h"
 #include "concepts/naming.h"
 #include "engine/loading.h"
+#include "engine/naming.h"
 #include "index/history.h"
 #include "index/spaces/own_space.h"
 #include "query/defining.h"
@@ -45,7 +48,7 @@ void for_each_term(const Snapshot& snapshot, Row row, const Visit& visit) {
 bool is_a_name(const Snapshot& snapshot, const std::string& term, bool whole) {
   return std::ranges::any_of(snapshot.spaces.all(), [&](const auto& space) {
     const bool may_hold_it = space.get() == &snapshot.spaces.sae() || (whole && !space->traits().encodes_vectors);
-    return may_hold_it && space->concepts().has_name(term);
+    return may_hold_it && space->concepts().has_chosen_name(term);
   });
 }
 
@@ -72,7 +75,35 @@ Names unused_names(const Snapshot& snapshot, std::span<const std::string> candid
   return names;
 }
 
-// These three add the names that they drop to `dropped`.
+// Phrases are too many to mark as items are removed, so all are reviewed. Returns the phrases and automatic names that
+// came from the items, and that no item spells that way any more.
+Names unused_phrases(const Snapshot& snapshot) {
+  const index::Lexicon* lexicon = snapshot.spaces.lexicon.get();
+  std::unordered_map<concepts::PhraseKey, Names> unseen;
+  for (const ConceptName& name : snapshot.sae().names()) {
+    if (name.origin == NameOrigin::kAutomatic) unseen[concepts::key_of(name.name)].insert(name.name);
+  }
+  for (std::size_t p = 0; lexicon != nullptr && p < lexicon->size(); ++p) {
+    const storage::Phrases::Phrase& phrase = lexicon->record().phrases[p];
+    Names& spellings = unseen[concepts::key_of(phrase.text)];
+    spellings.insert(phrase.text);
+    if (phrase.built_in) spellings.erase(phrase.text);
+  }
+  for (Row row = 0; row < snapshot.rows() && !unseen.empty(); ++row) {
+    if (!snapshot.is_live(row)) continue;
+    const std::string text =
+        concepts::text_of(snapshot.id(row), snapshot.meta(row), snapshot.background->model.text_field);
+    concepts::for_each_phrase(text, [&](concepts::PhraseKey key, std::string_view spelling) {
+      const auto found = unseen.find(key);
+      if (found == unseen.end()) return;
+      found->second.erase(compute::lower_case(spelling));
+      if (found->second.empty()) unseen.erase(found);
+    });
+  }
+  return {std::from_range, unseen | std::views::values | std::views::join};
+}
+
+// These four add the names that they drop to `dropped`.
 
 void scrub_default_space(Snapshot& snapshot, const Names& gone, storage::Sink& sink, Names& dropped) {
   std::vector<ConceptName> names = snapshot.sae().names();
@@ -81,6 +112,20 @@ void scrub_default_space(Snapshot& snapshot, const Names& gone, storage::Sink& s
   }
   snapshot.spaces.set_sae(snapshot.sae().with_names(names));
   storage::put_names(sink, 0, snapshot.sae().names());
+}
+
+void scrub_phrases(Snapshot& snapshot, storage::Sink& sink, const compute::Job& job, Names& dropped) {
+  const Names gone = unused_phrases(snapshot);
+  std::vector<ConceptName> names = snapshot.sae().names();
+  for (ConceptName& name : names) {
+    if (name.origin == NameOrigin::kAutomatic && gone.contains(name.name)) dropped.insert(std::exchange(name.name, {}));
+  }
+  snapshot.spaces.set_sae(snapshot.sae().with_names(names));
+  storage::put_names(sink, 0, snapshot.sae().names());
+  if (!snapshot.spaces.lexicon) return;
+  // The directions that were inferred from the items are computed again too.
+  const auto keep = [&](const storage::Phrases::Phrase& phrase) { return !gone.contains(phrase.text); };
+  name_concepts(snapshot, {snapshot.spaces.lexicon.get(), keep}, {}, sink, job);
 }
 
 // External spaces need a name for every concept, so they get placeholders. The prototype "dress 2" comes from "dress".
@@ -126,7 +171,7 @@ void mark_for_review(const Snapshot& before, std::span<const storage::SequenceNu
   Names names;
   Names own_names;
   const bool has_names =
-      std::ranges::any_of(before.spaces.all(), [](const auto& space) { return space->concepts().has_names(); });
+      std::ranges::any_of(before.spaces.all(), [](const auto& space) { return space->concepts().has_chosen_names(); });
   const auto own_space = before.spaces.get<index::OwnSpace>();
   for (const storage::SequenceNumber sequence : removed) {
     assert(before.find(sequence));
@@ -152,11 +197,12 @@ void mark_for_review(const Snapshot& before, std::span<const storage::SequenceNu
   set_background(after, std::move(background), sink);
 }
 
-CompactionResult scrub(Snapshot& snapshot, storage::Sink& sink) {
+CompactionResult scrub(Snapshot& snapshot, storage::Sink& sink, const compute::Job& job) {
   CompactionResult result;
   if (snapshot.spaces.empty()) return result;
-  storage::Background background = *snapshot.background;
   Names dropped;
+  scrub_phrases(snapshot, sink, job, dropped);
+  storage::Background background = *snapshot.background;
   if (const Names gone = unused_names(snapshot, background.names_to_review); !gone.empty()) {
     scrub_default_space(snapshot, gone, sink, dropped);
     if (!snapshot.given_spaces().empty()) scrub_given_spaces(snapshot, gone, sink, dropped);

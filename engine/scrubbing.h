@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "compute/job.h"
 #include "index/snapshot.h"
 #include "storage/records.h"
 #include "whyvec/results.h"
@@ -14,8 +15,8 @@ namespace whyvec::engine {
 void mark_for_review(const index::Snapshot& before, std::span<const storage::SequenceNumber> removed,
                      index::Snapshot& after, storage::Sink& sink);
 
-// Drops the marked names that occur in no live item, and recomputes the marked concepts. It updates the unpublished
-// snapshot and writes the changed records.
-CompactionResult scrub(index::Snapshot& snapshot, storage::Sink& sink);
+// Drops the phrases and the marked names that occur in no live item, and recomputes the marked concepts. It updates the
+// unpublished snapshot and writes the changed records.
+CompactionResult scrub(index::Snapshot& snapshot, storage::Sink& sink, const compute::Job& job);
 
 }  // namespace whyvec::engine

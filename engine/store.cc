@@ -15,14 +15,17 @@
 #include "geo/query/fit.h"
 #include "index/segments.h"
 #include "query/concept_listing.h"
+#include "query/concepts_by_value.h"
 #include "query/defining.h"
 #include "query/exemplars/exemplars.h"
 #include "query/explain/evaluation.h"
 #include "query/explain/explain.h"
 #include "query/explain/layout.h"
+#include "query/explain/ranks.h"
 #include "query/name_learning.h"
 #include "query/names.h"
 #include "query/renaming.h"
+#include "query/search/concept_search.h"
 #include "query/search/gpu_search.h"
 #include "query/search/listing.h"
 #include "query/search/search.h"
@@ -165,6 +168,24 @@ void Store::search_batch(ItemSource& queries, const SearchOptions& options,
   }
 }
 
+SearchResult Store::search_concepts(const SearchOptions& options) const {
+  return query::search_concepts(*state_->current(options.dictionary), options);
+}
+
+QueryExplanation Store::explain_query(std::span<const float> query, std::string_view id,
+                                      const SearchOptions& options) const {
+  const SharedSnapshot snapshot = state_->current(options.dictionary);
+  engine::check_query(snapshot->manifest, query, [] { return "the query"; });
+  return query::explain_rank(*snapshot, query, std::nullopt, snapshot->require(id), options);
+}
+
+QueryExplanation Store::explain_query_id(std::string_view query, std::string_view id,
+                                         const SearchOptions& options) const {
+  const SharedSnapshot snapshot = state_->current(options.dictionary);
+  const index::Row row = snapshot->require(query);
+  return query::explain_rank(*snapshot, snapshot->vector(row), row, snapshot->require(id), options);
+}
+
 Listing Store::list(const ListOptions& options) const {
   return query::list(*state_->current(options.dictionary), options);
 }
@@ -210,6 +231,8 @@ Explainer Store::explainer() const {
   for (const auto& space : snapshot->spaces.all()) {
     if (space->traits().encodes_vectors) state->concepts.spaces.add(space);
   }
+  state->concepts.spaces.lexicon = snapshot->spaces.lexicon;
+  state->concepts.spaces.ignored = snapshot->spaces.ignored;
   state->mean_of = [snapshot](const index::ConceptSpace& space, compute::ConceptNumber k) {
     return query::mean_activation(*snapshot, space, k);
   };
@@ -228,6 +251,10 @@ std::vector<ConceptDetail> Store::inspect(std::string_view name, std::size_t k) 
   return query::inspect(*state_->current(), name, k);
 }
 
+std::vector<ValueConcepts> Store::concepts_by(std::string_view field, std::size_t k) const {
+  return query::concepts_by_value(*state_->current(), field, k);
+}
+
 StoredItem Store::at(std::string_view id) const {
   if (auto item = get(id)) return *std::move(item);
   index::reject_id(id);
@@ -238,7 +265,7 @@ std::optional<StoredItem> Store::get(std::string_view id) const {
   const auto row = snapshot->find(id);
   if (!row) return std::nullopt;
   StoredItem item{engine::item_at(*snapshot, *row)};
-  if (!snapshot->spaces.empty()) item.concepts = snapshot->sae().activations(snapshot->encoded(*row).code);
+  if (!snapshot->spaces.empty()) item.concepts = query::concepts_of_item(*snapshot, *row);
   item.other_concepts = query::other_concepts(*snapshot, *row);
   return item;
 }
@@ -319,6 +346,17 @@ std::vector<ConceptName> Store::learn_names(const NamingOptions& options) {
     return query::adding(snapshot.sae(), names);
   });
   return names;
+}
+
+void Store::set_phrase_encoder(PhraseEncoder encoder) { state_->writing().set_phrase_encoder(std::move(encoder)); }
+
+std::vector<std::uint32_t> Store::ignore(std::string_view name, bool undo) {
+  std::vector<std::uint32_t> numbers;
+  state_->writing().change_concepts([&](Snapshot& snapshot, storage::Sink& sink) {
+    numbers = query::set_ignored(snapshot.spaces, name, !undo);
+    storage::put_ignored(sink, snapshot.spaces.ignored);
+  });
+  return numbers;
 }
 
 void Store::remember(const ModelRecord& model) { state_->writing().remember(model); }

@@ -6,6 +6,7 @@
 
 #include "engine/applying.h"
 #include "engine/changes.h"
+#include "engine/naming.h"
 #include "engine/scrubbing.h"
 #include "engine/validation.h"
 #include "index/segments.h"
@@ -102,6 +103,15 @@ void Writer::commit(storage::Transaction& transaction, Snapshot next) {
   must_reopen_ = was_broken;
 }
 
+void Writer::name_again(Snapshot& next, storage::Sink& sink, const Progress& progress) {
+  try {
+    name_concepts(next, {next.spaces.lexicon.get()}, phrase_encoder_, sink, job_.reporting_to(progress));
+  } catch (const Error& error) {  // A write that brings its own vectors must not fail because the model does.
+    if (error.code() == ErrorCode::kCancelled || !phrase_encoder_.embed) throw;
+    name_concepts(next, {next.spaces.lexicon.get()}, {}, sink, job_.reporting_to(progress));
+  }
+}
+
 WriteResult Writer::write(const Batch& batch, const Progress& progress, const std::string& text_field) {
   WriteResult result;
   if (batch.changes().empty()) return result;
@@ -118,6 +128,10 @@ WriteResult Writer::write(const Batch& batch, const Progress& progress, const st
       background.model.text_field = text_field;
       set_background(next, std::move(background), *transaction);
     }
+    if (std::uint64_t& left = next.manifest.puts_until_naming; left > 0) {
+      left -= std::min<std::uint64_t>(left, changes.updated.size() + changes.fresh.size());
+      if (left == 0) name_again(next, *transaction, progress);
+    }
     for (const std::string& field : before->fields()) {
       if (next.kinds(field).size() > 1 && before->kinds(field).size() == 1)
         changes.result.mixed_fields.push_back(field);
@@ -129,29 +143,36 @@ WriteResult Writer::write(const Batch& batch, const Progress& progress, const st
   return result;
 }
 
-void Writer::rename(const std::function<std::vector<ConceptName>(const Snapshot&)>& choose) {
+void Writer::change_concepts(const std::function<void(Snapshot&, storage::Sink&)>& change) {
   in_turn([&] {
     Snapshot next = *published_.get();
-    next.spaces.set_sae(next.sae().with_names(choose(next)));
+    next.sae();
     ++next.manifest.names_version;
     const auto transaction = database_->transaction();
-    storage::put_names(*transaction, 0, next.sae().names());
+    change(next, *transaction);
     commit(*transaction, std::move(next));
   });
 }
 
+void Writer::rename(const std::function<std::vector<ConceptName>(const Snapshot&)>& choose) {
+  change_concepts([&](Snapshot& next, storage::Sink& sink) {
+    next.spaces.set_sae(next.sae().with_names(choose(next)));
+    storage::put_names(sink, 0, next.sae().names());
+  });
+}
+
 void Writer::redefine(const std::function<std::vector<OwnConcept>(const Snapshot&)>& choose) {
-  in_turn([&] {
-    Snapshot next = *published_.get();
-    next.sae();
+  change_concepts([&](Snapshot& next, storage::Sink& sink) {
     const std::vector<OwnConcept> own = choose(next);
     check_own_concepts(own, next.manifest.dimensions);
     next.set_own_concepts(own);
-    ++next.manifest.names_version;
-    const auto transaction = database_->transaction();
-    storage::put_own_concepts(*transaction, own);
-    commit(*transaction, std::move(next));
+    storage::put_own_concepts(sink, own);
   });
+}
+
+void Writer::set_phrase_encoder(PhraseEncoder encoder) {
+  const std::scoped_lock lock(turn_);
+  phrase_encoder_ = std::move(encoder);
 }
 
 void Writer::give(const ExternalChange& change, const Progress& progress) {
@@ -239,7 +260,7 @@ CompactionResult Writer::compact(const Progress& progress) {
     cancel_merge();
     Snapshot next = *published_.get();
     auto transaction = database_->transaction();
-    result = scrub(next, *transaction);
+    result = scrub(next, *transaction, job_.reporting_to(progress));
     ++next.manifest.compactions;
     storage::make_folder(next.generation.index());
     indexing::merge_into_files(next, 0, *transaction, next_file_++, job_.reporting_to(progress));

@@ -40,6 +40,11 @@ class Writer {
   // Replaces the user-defined concepts with those that `choose` returns.
   void redefine(const std::function<std::vector<OwnConcept>(const index::Snapshot&)>& choose);
 
+  // Calls change(snapshot, sink) with a copy of the latest snapshot, and commits what it does to the concepts.
+  void change_concepts(const std::function<void(index::Snapshot&, storage::Sink&)>& change);
+
+  void set_phrase_encoder(PhraseEncoder encoder);
+
   void give(const ExternalChange& change, const Progress& progress);
 
   // Stores the serialised model, and reindexes all items.
@@ -72,6 +77,7 @@ class Writer {
   void reindex(index::Snapshot snapshot, const Progress& progress);
   void apply_changes(const Changes& changes, index::Snapshot& next, storage::Transaction& transaction,
                      std::uint64_t file, const Progress& progress);
+  void name_again(index::Snapshot& next, storage::Sink& sink, const Progress& progress);
   void commit(storage::Transaction& transaction, index::Snapshot next);
   void start_merge_if_due();
   void install_merge();
@@ -87,6 +93,7 @@ class Writer {
 
   std::mutex turn_;
   std::unique_ptr<storage::Database> database_;
+  PhraseEncoder phrase_encoder_;
   bool must_reopen_ = false;  // A commit failed, and only the log shows whether it took effect.
   std::uint64_t next_file_ = 0;
   bool merging_ = false;  // merge_ has not been installed.

@@ -45,6 +45,17 @@ void Snapshot::share_concepts(const Snapshot& other) {
   background = other.background;
 }
 
+std::vector<std::string> Snapshot::examples_of(compute::ConceptNumber k) const {
+  std::vector<std::string> ids;
+  if (segments.empty()) return ids;
+  const StrongestRows& all = strongest.get([&] { return std::make_shared<StrongestRows>(sae().size()); });
+  ids.reserve(StrongestRows::kRows);
+  for (const Row row : all.of(*this, spaces.sae(), k)) {
+    if (row != kNoRow) ids.emplace_back(id(row));
+  }
+  return ids;
+}
+
 std::vector<OwnConcept> Snapshot::own_concepts() const {
   const auto own = spaces.get<OwnSpace>();
   return own ? own->list() : std::vector<OwnConcept>();

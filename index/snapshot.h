@@ -13,6 +13,7 @@
 #include "geo/index/geo_space.h"
 #include "index/lazy.h"
 #include "index/spaces/space_catalog.h"
+#include "index/strongest_rows.h"
 #include "index/vector_index.h"
 #include "storage/folder.h"
 #include "storage/records.h"
@@ -26,7 +27,7 @@ class Memo {
   Memo(const Memo& /*other*/) {}
   Memo& operator=(const Memo& other);
 
-  using Key = std::tuple<const ConceptSpace*, compute::ConceptNumber, double>;  // The last says which statistic.
+  using Key = std::tuple<std::uint64_t, compute::ConceptNumber, double>;  // A space, a concept and a statistic.
   float get(Key key, const std::function<float()>& compute) const;
 
  private:
@@ -42,6 +43,7 @@ struct Snapshot : VectorIndex {
   SpaceCatalog spaces;
   std::shared_ptr<const storage::Background> background;
   Memo memo;
+  Lazy<StrongestRows> strongest;
   bool is_shard = false;  // Other stores hold other items, and perhaps other fields.
 
   // The parts of the geographic index that are in no segment. geo_index.h puts it together.
@@ -55,6 +57,9 @@ struct Snapshot : VectorIndex {
   // Null if the store has no geographic model. subspace() then throws `code`, and says what to do.
   std::shared_ptr<const GeoSpace> geo() const { return spaces.get<GeoSpace>(); }
   const concepts::geo::Subspace& subspace(ErrorCode code = ErrorCode::kInvalidArgument) const;
+
+  // The ids of the few items with the largest activations of a dictionary concept.
+  std::vector<std::string> examples_of(compute::ConceptNumber k) const;
 
   std::vector<OwnConcept> own_concepts() const;
   void set_own_concepts(std::vector<OwnConcept> list);

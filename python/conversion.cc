@@ -173,6 +173,13 @@ nb::object Py<Metadata>::write(const Metadata& value) {
   return meta;
 }
 
+Value Py<Value>::read(nb::handle value) {
+  if (auto converted = value_of<Value>(value)) return *std::move(converted);
+  reject_type(value, "a field's value");
+}
+
+nb::object Py<Value>::write(const Value& value) { return object_of(value); }
+
 Boosts Py<Boosts>::read(nb::handle value) {
   Boosts boosts;
   for_each_entry(

@@ -73,6 +73,7 @@ WHYVEC_CONVERTS(std::filesystem::path, "str | os.PathLike[str]", "str");
 WHYVEC_CONVERTS(Floats, "whyvec._inputs.Array", "whyvec._inputs.Vector");
 WHYVEC_CONVERTS(std::vector<float>, "whyvec._inputs.Array", "whyvec._inputs.Vector");
 WHYVEC_CONVERTS(Metadata, "collections.abc.Mapping[str, typing.Any]", "dict[str, typing.Any]");
+WHYVEC_CONVERTS(Value, "typing.Any", "typing.Any");
 WHYVEC_CONVERTS(Boosts, "collections.abc.Mapping[str, float]", "dict[str, float]");
 WHYVEC_CONVERTS(Words, "collections.abc.Mapping[str, whyvec._inputs.Array]", "dict[str, whyvec._inputs.Vector]");
 WHYVEC_CONVERTS(CodesById, "collections.abc.Mapping[str, collections.abc.Iterable[whyvec._core.GivenCode]]", "None");

@@ -56,7 +56,7 @@ struct Reporting {
   Progress progress;
 };
 struct Reasons {
-  std::size_t reasons = kAll;
+  std::size_t reasons = kMainReasons;
 };
 
 // The options for reading items.

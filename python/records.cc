@@ -23,16 +23,23 @@ std::vector<T> column(const SearchResult& result, T Hit::* member) {
 }
 
 void add_results(nb::module_& m) {
-  record(m, "Reason", "A concept's part in a score: the drop without it, and its share.",
-         MEMBERS(Reason, space, number, name, importance, contribution));
-  const auto explanation = MEMBERS(Explanation, score, remainder, baseline, reasons);
+  record(
+      m, "Reason", "A concept's part in a score: the drop without it, and its share.",
+      MEMBERS(Reason, space, number, name, importance, contribution, phrase, examples, activations, shared, evidence));
+  const auto explanation = MEMBERS(Explanation, score, remainder, baseline, reasons, weak, summary);
   with_bars(shown(record(m, "Explanation",
                          "Why two items score as they do. Contributions and the remainder add up to the score.",
                          explanation)));
   with_bars(
       shown(record(m, "GroupExplanation", "Means over a group's pairs.",
                    (MEMBERS(GroupExplanation, items, other_items, sampled, standard_error)).include(explanation))));
-  record(m, "Hit", "An item that a search found. Its score is exact.", MEMBERS(Hit, id, score, meta, reasons));
+  shown(record(m, "QueryExplanation", "Why a search does or does not return an item.",
+               (MEMBERS(QueryExplanation, rank, matches, failed, lacks)).include(explanation)));
+  record(m, "ValueConcept", "A concept that goes with a value.",
+         MEMBERS(ValueConcepts::Concept, number, name, examples, correlation, share, share_elsewhere));
+  shown(record(m, "ValueConcepts", "The concepts that go with one value of a field.",
+               MEMBERS(ValueConcepts, value, items, concepts)));
+  record(m, "Hit", "An item that a search found. Its score is exact.", MEMBERS(Hit, id, score, meta, reasons, summary));
   record(m, "Plan", "How a search ran.",
          MEMBERS(Plan, strategy, most_matches, cells, cells_visited, rows_scanned, rows_rescored));
   auto result = with_bars(shown(
@@ -85,14 +92,15 @@ void add_concepts(nb::module_& m) {
           [](GivenSpace& self, const nb::bytes& bytes) { self.model.assign(bytes.c_str(), bytes.size()); });
   record(m, "GivenCode", "An item's code in a given space.", MEMBERS(GivenCode, space, version, concepts, activations),
          4);
-  record(m, "Activation", "How strongly an item has a concept.", MEMBERS(Activation, number, name, activation));
+  record(m, "Activation", "How strongly an item has a concept.",
+         MEMBERS(Activation, number, name, activation, examples));
   auto code = record(m, "Code", "An item's concepts, and the names that it passes, for another database.",
                      MEMBERS(Code, concepts, activations, names, end));
   define(
       code, "sparsevec", {"self"}, "As pgvector reads it. Concept k is at k + 1.",
       +[](const Code& self) { return self.sparsevec(); });
   const auto summary = Members<ConceptSummary>().include(name).include(
-      MEMBERS(ConceptSummary, items, frequency, mean_activation, space, aliases));
+      MEMBERS(ConceptSummary, items, frequency, mean_activation, space, aliases, examples, ignored));
   shown(record(m, "ConceptSummary", "A concept, and how many items have it.", summary));
   record(m, "Member", "An item that has a concept.", MEMBERS(ConceptDetail::Member, id, activation, meta));
   record(m, "Companion", "A concept that occurs with another.",
@@ -110,7 +118,7 @@ void add_figures(nb::module_& m) {
   shown(record(m, "Info", "A store's sizes and quality.",
                MEMBERS(Info, items, dimensions, metric, concepts, active, named, pairs, own_pairs, pairs_per_item,
                        distinct, dictionary, model, fields, text_fields, next_number, cells, located, geo_concepts,
-                       given_spaces, quality, drift, declared_fields, health)));
+                       given_spaces, quality, drift, declared_fields, health, phrases, ignored)));
   record(m, "PairFigures", "Of one kind of pairs.",
          MEMBERS(Evaluation::Pairs, pairs, score, remainder_share, unexplained_share, recoverability, top_drop,
                  random_drop, top_share, named_share, fitting_share));

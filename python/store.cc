@@ -21,6 +21,9 @@ struct Exemplars : ExemplarOptions, Reporting {};
 struct Count {
   std::size_t k = 10;
 };
+struct Few {
+  std::size_t k = 5;
+};
 
 struct InSpace : Reasons {
   string space = "sae";
@@ -73,7 +76,7 @@ void add_life(nb::class_<OpenStore>& type) {
 
 void add_searches(nb::handle type) {
   define(
-      type, "search", {"self", "query"}, keywords_of<SearchOptions>(),
+      type, "search", {"self", "query"}, keywords_of<SearchOptions>().include(MEMBERS(SearchOptions, query_text)),
       "The nearest items that pass the filter, with reasons if you ask for some.",
       +[](Self self, const Floats& query, const SearchOptions& o) { return self->search(query.vector(), o); });
   define(
@@ -86,6 +89,22 @@ void add_searches(nb::handle type) {
       "Searches on the store's threads and device. `filters` has one for each query.",
       +[](Self self, const Floats& queries, const Searches& o) {
         return self->search_batch(queries.rows(self->dimensions()), o, o.filters);
+      });
+  define(
+      type, "search_concepts", {"self"}, keywords_of<SearchOptions>(),
+      "Ranks the items by `boost` alone, with no query.",
+      +[](Self self, const SearchOptions& o) { return self->search_concepts(o); });
+  const auto asking = MEMBERS(SearchOptions, where, reasons, boost, without, dictionary);
+  define(
+      type, "explain_query", {"self", "query", "id"}, asking.include(MEMBERS(SearchOptions, query_text)),
+      "Why search() does or does not return an item: its rank, what it lacks, and the conditions that it fails.",
+      +[](Self self, const Floats& query, const string& id, const SearchOptions& o) {
+        return self->explain_query(query.vector(), id, o);
+      });
+  define(
+      type, "explain_query_id", {"self", "query", "id"}, asking, "The same for search_id().",
+      +[](Self self, const string& query, const string& id, const SearchOptions& o) {
+        return self->explain_query_id(query, id, o);
       });
   define(
       type, "at", {"self", "id"}, "As get(), but an absent id raises NotFoundError.",
@@ -155,6 +174,9 @@ void add_contents(nb::module_& module, nb::handle type) {
       type, "inspect", {"self", "name"}, MEMBERS(Count, k),
       "The concepts of a name or a number, with their strongest items.",
       +[](Self self, const string& name, const Count& o) { return self->inspect(name, o.k); });
+  define(
+      type, "concepts_by", {"self", "field"}, MEMBERS(Few, k), "The concepts that go with each of a field's values.",
+      +[](Self self, const string& field, const Few& o) { return self->concepts_by(field, o.k); });
   define(
       type, "explainer", {"self"}, "Explains any vectors with this store's concepts.",
       +[](Self self) { return self->explainer(); });

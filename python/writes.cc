@@ -18,6 +18,9 @@ struct Writing : Reporting {
 struct Renaming {
   std::optional<float> threshold;
 };
+struct Ignoring {
+  bool undo = false;
+};
 struct Operating : Reporting {
   int threads = 0;
   bool salvage = false;
@@ -179,6 +182,10 @@ void add_writes(nb::module_& module, nb::handle type) {
         definition.name = name;
         self->define(definition);
       });
+  define(
+      type, "ignore", {"self", "name"}, MEMBERS(Ignoring, undo),
+      "Leaves a concept out of all scores and reasons, and returns its numbers.",
+      +[](Self self, const string& name, const Ignoring& o) { return self->ignore(name, o.undo); });
   define(
       type, "undefine", {"self", "name"}, "Removes one.", +[](Self self, const string& name) { self->undefine(name); });
   define(

@@ -23,9 +23,13 @@ ConceptSummary summarise(const Snapshot& snapshot, const ConceptSpace& space, Co
   if (names.empty()) names.push_back(space.concepts().describe(k));
   const double frequency =
       tally.items == 0 ? 0 : static_cast<double>(tally.items) / static_cast<double>(snapshot.items());
-  return {names[0],      tally.items,
-          frequency,     static_cast<float>(tally.mean()),
-          space.title(), {names.begin() + 1, names.end()}};
+  ConceptSummary summary{names[0],      tally.items,
+                         frequency,     static_cast<float>(tally.mean()),
+                         space.title(), {names.begin() + 1, names.end()}};
+  if (&space != &snapshot.spaces.sae()) return summary;
+  if (summary.name.empty()) summary.examples = snapshot.examples_of(k);
+  summary.ignored = std::ranges::binary_search(snapshot.spaces.ignored, k);
+  return summary;
 }
 
 void fill_histogram(const Snapshot& snapshot, const ConceptSpace& space, ConceptNumber k, ConceptDetail& detail) {
@@ -80,13 +84,24 @@ std::vector<ConceptSummary> list_concepts(const Snapshot& snapshot) {
   return summaries;
 }
 
+std::vector<Activation> concepts_of_item(const Snapshot& snapshot, Row row) {
+  const concepts::Space& space = snapshot.sae();
+  std::vector<Activation> all = space.activations(snapshot.encoded(row).code);
+  constexpr float kStrong = 0.2F;  // Of the largest activation. Finding examples for the weak ones would be slow.
+  for (Activation& one : all) {
+    if (one.name.empty() && one.activation >= kStrong * all[0].activation)
+      one.examples = snapshot.examples_of(space.position_of(one.number, ErrorCode::kInvalidArgument));
+  }
+  return all;
+}
+
 std::vector<Activation> other_concepts(const Snapshot& snapshot, Row row) {
   const index::Segment& segment = snapshot.segment_of(row);
   std::vector<Activation> all;
   for (const auto& space : snapshot.spaces.all()) {
     if (!space->traits().shown_with_items) continue;
     const concepts::Space& known = space->concepts();
-    for (const auto& [number, name, activation] :
+    for (const auto& [number, name, activation, examples] :
          known.activations(space->code_of(segment, row - segment.first_row).view())) {
       if (!name.empty() && activation > known.describe(static_cast<ConceptNumber>(number)).threshold)
         all.push_back({number, space->title() + ':' + name, activation});

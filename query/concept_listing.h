@@ -12,7 +12,8 @@ namespace whyvec::query {
 
 std::vector<ConceptSummary> list_concepts(const index::Snapshot& snapshot);
 
-// As StoredItem::other_concepts.
+// As StoredItem::concepts and StoredItem::other_concepts.
+std::vector<Activation> concepts_of_item(const index::Snapshot& snapshot, index::Row row);
 std::vector<Activation> other_concepts(const index::Snapshot& snapshot, index::Row row);
 
 std::vector<ConceptDetail> inspect(const index::Snapshot& snapshot, std::string_view name, std::size_t k);

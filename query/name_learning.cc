@@ -99,7 +99,7 @@ std::vector<ConceptName> suggest_names(const Snapshot& snapshot, const NamingOpt
     names[k].number = known.number;
   };
   job.parallel_for(names.size(), 1, name_one, "naming");
-  std::erase_if(names, [&](const ConceptName& name) { return name.name.empty() || space.has_name(name.name); });
+  std::erase_if(names, [&](const ConceptName& name) { return name.name.empty() || space.has_chosen_name(name.name); });
 
   std::map<std::string_view, std::vector<ConceptName*>> by_name;
   for (ConceptName& name : names) by_name[name.name].push_back(&name);

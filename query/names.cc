@@ -79,14 +79,15 @@ std::vector<Tally> tallies(const index::Snapshot& snapshot, const ConceptSpace& 
 }
 
 float mean_activation(const index::Snapshot& snapshot, const ConceptSpace& space, compute::ConceptNumber k) {
-  return snapshot.memo.get({&space, k, -1}, [&] { return static_cast<float>(tallies(snapshot, space)[k].mean()); });
+  return snapshot.memo.get({space.identity(), k, -1},
+                           [&] { return static_cast<float>(tallies(snapshot, space)[k].mean()); });
 }
 
 float percentile_activation(const index::Snapshot& snapshot, const ConceptSpace& space, compute::ConceptNumber k,
                             double percent) {
   if (snapshot.is_shard || snapshot.segments.empty())
     throw Error(ErrorCode::kInvalidFilter, "a percentile needs all items in one store: compare with an activation");
-  return snapshot.memo.get({&space, k, percent}, [&] {
+  return snapshot.memo.get({space.identity(), k, percent}, [&] {
     std::vector<float> values;
     space.for_each_member(snapshot, k, [&](index::Row /*row*/, float activation) { values.push_back(activation); });
     if (values.empty()) return 0.0F;

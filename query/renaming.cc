@@ -41,7 +41,7 @@ Renaming rename(const index::Snapshot& snapshot, std::span<const std::string> co
   Renaming renaming;
   for (const std::string& present : concepts) {
     const NamedConcepts found = snapshot.spaces.resolve(present, ErrorCode::kInvalidArgument);
-    require(found.space == &snapshot.spaces.sae(), "only the concepts of the space sae can be renamed");
+    require(found.space.get() == &snapshot.spaces.sae(), "only the concepts of the space sae can be renamed");
     for (const auto& [k, ignored] : found.members) {
       const auto [entry, is_new] = kept.try_emplace(k, space.names_of(k));
       std::vector<ConceptName>& names = entry->second;
@@ -50,7 +50,9 @@ Renaming rename(const index::Snapshot& snapshot, std::span<const std::string> co
       const bool by_number = old == names.end();
       if (by_number && !is_new) continue;
       if (by_number) old = names.begin();
-      const float before = old == names.end() ? 0 : old->threshold;
+      // An automatic name's threshold was fitted to its words, and says nothing about a name given by number.
+      const bool inherits = old != names.end() && !(by_number && old->origin == NameOrigin::kAutomatic);
+      const float before = inherits ? old->threshold : 0;
       if (is_new) renaming.given.push_back({space.describe(k).number, std::string(name), threshold.value_or(before)});
       if (old != names.end()) names.erase(old, by_number && name.empty() ? names.end() : old + 1);
     }

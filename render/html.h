@@ -12,6 +12,7 @@ namespace whyvec::render {
 std::string escaped(std::string_view text);
 
 std::string to_html(const Explanation& explanation);
+std::string to_html(const GroupExplanation& explanation);
 std::string to_html(const SearchResult& result);
 std::string to_html(const Exemplar& exemplar);
 std::string to_html(const Guesses& guesses);

@@ -33,9 +33,12 @@ class Json : public render::JsonWriter<Json> {
 
   void put(const Reason& r) {
     object("space", r.space, "concept", r.number, "name", Name{r.name}, "importance", narrow(r.importance),
-           "contribution", narrow(r.contribution));
+           "contribution", narrow(r.contribution), "phrase", Name{r.phrase}, "examples", r.examples, "activations",
+           r.activations, "shared", r.shared, "evidence", r.evidence);
   }
-  void put(const Hit& hit) { object("id", hit.id, "score", hit.score, "meta", hit.meta, "reasons", hit.reasons); }
+  void put(const Hit& hit) {
+    object("id", hit.id, "score", hit.score, "meta", hit.meta, "reasons", hit.reasons, "summary", Name{hit.summary});
+  }
   void put(const Plan& p) {
     object("strategy", render::name_of(p.strategy), "most_matches", p.most_matches, "cells", p.cells, "cells_visited",
            p.cells_visited, "rows_scanned", p.rows_scanned, "rows_rescored", p.rows_rescored);
@@ -54,12 +57,21 @@ class Json : public render::JsonWriter<Json> {
 
   void explanation(const Explanation& e, const auto&... more) {
     object("score", narrow(e.score), "remainder", narrow(e.remainder), "baseline", narrow(e.baseline), "reasons",
-           e.reasons, more...);
+           e.reasons, "weak", narrow(e.weak), "summary", Name{e.summary}, more...);
   }
   void put(const Explanation& e) { explanation(e); }
   void put(const GroupExplanation& e) {
     explanation(e, "items", e.items, "other_items", e.other_items, "sampled", e.sampled, "standard_error",
                 narrow(e.standard_error));
+  }
+
+  void put(const QueryExplanation& e) {
+    explanation(e, "rank", e.rank, "matches", e.matches, "failed", e.failed, "lacks", e.lacks);
+  }
+  void put(const ValueConcepts& v) { object("value", v.value, "items", v.items, "concepts", v.concepts); }
+  void put(const ValueConcepts::Concept& c) {
+    object("concept", c.number, "name", Name{c.name}, "examples", c.examples, "correlation", narrow(c.correlation),
+           "share", narrow(c.share), "share_elsewhere", narrow(c.share_elsewhere));
   }
 
   void put(const Heat& h) {
@@ -94,7 +106,12 @@ class Json : public render::JsonWriter<Json> {
     object("a", e.a, "b", e.b, "agreement", narrow(e.agreement), "score", narrow(e.score), "reasons", e.reasons);
   }
   void put(Exemplars exemplars) { object("pairs", exemplars.pairs); }
-  void put(const Activation& a) { object("concept", a.number, "name", Name{a.name}, "activation", a.activation); }
+  void put(const Activation& a) {
+    open();
+    members("concept", a.number, "name", Name{a.name}, "activation", a.activation);
+    if (!a.examples.empty()) members("examples", a.examples);
+    close();
+  }
   void put(const StoredItem& item) {
     object("id", item.id, "vector", item.vector, "meta", item.meta, "concepts", item.concepts, "other_concepts",
            item.other_concepts);
@@ -111,7 +128,7 @@ class Json : public render::JsonWriter<Json> {
   }
   void summary(const ConceptSummary& c, const auto&... more) {
     named(c, "space", c.space, "items", c.items, "frequency", narrow(c.frequency), "mean_activation",
-          narrow(c.mean_activation), "aliases", c.aliases, more...);
+          narrow(c.mean_activation), "aliases", c.aliases, "examples", c.examples, "ignored", c.ignored, more...);
   }
   void put(const ConceptName& c) { named(c); }
   void put(const ConceptSummary& c) { summary(c); }
@@ -135,7 +152,8 @@ class Json : public render::JsonWriter<Json> {
            "given_spaces", i.given_spaces, "variance_explained", narrow(i.quality.variance_explained), "dead_share",
            narrow(i.quality.dead_share), "recall", narrow(i.quality.recall), "filtered_recall",
            narrow(i.quality.filtered_recall), "drift", i.drift, "declared_fields", i.declared_fields, "merge_failure",
-           Name{i.health.merge_failure}, "outdated_index", i.health.outdated_index);
+           Name{i.health.merge_failure}, "outdated_index", i.health.outdated_index, "phrases", i.phrases, "ignored",
+           i.ignored);
   }
   void put(const CompactionResult& r) {
     object("ok", true, "names_dropped", r.names_dropped, "concepts_redefined", r.concepts_redefined, "concepts_dropped",
@@ -196,6 +214,8 @@ std::string to_json(const Listing& listing) { return Json::of(listing); }
 std::string to_json(const Point& point) { return Json::of(point); }
 std::string to_json(const Explanation& explanation) { return Json::of(explanation); }
 std::string to_json(const GroupExplanation& explanation) { return Json::of(explanation); }
+std::string to_json(const QueryExplanation& explanation) { return Json::of(explanation); }
+std::string to_json(const ValueConcepts& value) { return Json::of(value); }
 std::string to_json(std::span<const Exemplar> exemplars) { return Json::of(Json::Exemplars{exemplars}); }
 std::string to_json(const Explanation& explanation, std::span<const Heatmap> heatmaps) {
   return Json::of(Json::Located{explanation, heatmaps});

@@ -95,6 +95,11 @@ class JsonWriter {
     put(std::span<const T>(values));
   }
 
+  template <class T, std::size_t kSize>
+  void put(const std::array<T, kSize>& values) {
+    put(std::span<const T>(values));
+  }
+
   void put(const Metadata& meta) {
     open();
     for (const auto& [field, value] : meta) members(field, value);

@@ -7,30 +7,73 @@
 #include "compute/text.h"
 
 namespace whyvec::render {
+namespace {
 
-std::string label(std::uint32_t number, const std::string& name) {
-  return name.empty() ? std::format("concept {}", number) : std::format("{} ({})", name, number);
+std::string side_of(const Reason& reason, Sides sides) {
+  if (sides[0].empty() || reason.space == "geo") return {};
+  const std::string_view stronger = sides[reason.activations[1] > reason.activations[0] ? 1 : 0];
+  const bool words_fit_both = reason.phrase.empty() ? reason.name.empty() : reason.importance >= 0;
+  if (reason.shared) return words_fit_both ? "" : std::format("mostly {}", stronger);
+  // Words that fit both sides are true of both, even though the concept is active in only one.
+  const bool is_vouched_for = !reason.phrase.empty() && reason.phrase != reason.name && reason.importance >= 0;
+  return std::format("{} {}", is_vouched_for ? "mostly" : "only", stronger);
+}
+
+std::string evidence_of(const Reason& reason) {
+  const auto& [a, b] = reason.evidence;
+  const auto quoted = [](const std::vector<std::string>& words) {
+    return words.empty() ? "-" : std::format("\"{}\"", compute::join(words, " "));
+  };
+  return a.empty() && b.empty() ? "" : std::format("{} / {}", quoted(a), quoted(b));
+}
+
+}  // namespace
+
+std::string label(std::uint32_t number, const std::string& name, std::span<const std::string> examples) {
+  if (!name.empty()) return std::format("{} ({})", name, number);
+  if (examples.empty()) return std::format("concept {}", number);
+  constexpr std::size_t kLongest = 48;
+  const std::size_t shown = compute::join(examples, ", ").size() > kLongest ? 1 : examples.size();
+  return std::format("like {} ({})", compute::join(examples.first(shown), ", "), number);
 }
 
 std::string Line::label() const {
   if (numbers.empty()) return name;
-  if (numbers.size() == 1) return render::label(numbers[0], name);
-  return numbers.size() > 3 ? std::format("{} ({} concepts)", name, numbers.size())
-                            : std::format("{} ({})", name, compute::join(numbers, ", "));
+  const std::string text = is_own                ? name + " (yours)"
+                           : numbers.size() == 1 ? render::label(numbers[0], name, examples)
+                           : numbers.size() > 3  ? std::format("{} ({} concepts)", name, numbers.size())
+                                                 : std::format("{} ({})", name, compute::join(numbers, ", "));
+  return side.empty() ? text : std::format("{}, {}", text, side);
 }
 
-std::vector<Line> lines_of(std::span<const Reason> reasons, std::size_t shown) {
+std::vector<Line> lines_of(std::span<const Reason> reasons, std::size_t shown, Sides sides) {
   std::vector<Line> lines;
+  bool merged = false;
   for (const Reason& reason : reasons) {
     // A geographic axis without a name has no meaning of its own.
-    const std::string name = reason.name.empty() && reason.space == "geo" ? "unnamed axes" : reason.name;
+    const bool is_axis = reason.name.empty() && reason.space == "geo";
+    const std::string name = is_axis                                           ? "unnamed axes"
+                             : reason.space == "sae" && !reason.phrase.empty() ? reason.phrase
+                                                                               : reason.name;
     const auto same = name.empty() ? lines.end() : std::ranges::find(lines, name, &Line::name);
-    Line& line = same != lines.end() ? *same : lines.emplace_back(name);
-    line.numbers.push_back(reason.number);
-    line.importance += reason.importance;
-    line.contribution += reason.contribution;
+    if (same == lines.end()) {
+      lines.push_back({name,
+                       {reason.number},
+                       reason.importance,
+                       reason.contribution,
+                       reason.examples,
+                       side_of(reason, sides),
+                       evidence_of(reason),
+                       reason.space == "own"});
+      continue;
+    }
+    merged = true;
+    same->numbers.push_back(reason.number);
+    same->importance += reason.importance;
+    same->contribution += reason.contribution;
   }
-  std::ranges::stable_sort(lines, std::greater{}, [](const Line& line) { return std::abs(line.importance); });
+  if (merged && !sides[0].empty())
+    std::ranges::stable_sort(lines, std::greater{}, [](const Line& line) { return std::abs(line.importance); });
   lines.resize(std::min(shown, lines.size()));
   return lines;
 }

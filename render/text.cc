@@ -29,17 +29,23 @@ std::string summary_of(const Metadata& meta) {
 
 // Rows that each have reasons below them, with bars on one scale.
 template <class Result, class Cells>
-std::string with_reasons(Grid grid, std::span<const Result> results, const Layout& layout, const Cells& cells) {
+std::string with_reasons(Grid grid, std::span<const Result> results, const Layout& layout, Sides sides,
+                         const Cells& cells) {
   std::vector<std::vector<Line>> lines;
   double largest = 0;
   for (const Result& result : results) {
-    for (const Line& line : lines.emplace_back(lines_of(result.reasons, layout.reasons)))
+    for (const Line& line : lines.emplace_back(lines_of(result.reasons, layout.reasons, sides)))
       largest = std::max(largest, std::abs(line.importance));
   }
   for (std::size_t i = 0; i < results.size(); ++i) {
     grid.add(cells(results[i]));
-    for (const Line& line : lines[i])
-      grid.add({"", std::format("  {} {:+.3f}  {}", bar(line.importance, largest), line.importance, line.label())});
+    if constexpr (requires { results[i].summary; }) {
+      if (!results[i].summary.empty()) grid.add({"", "  " + results[i].summary});
+    }
+    for (const Line& line : lines[i]) {
+      grid.add({"", std::format("  {} {:+.3f}  {}{}{}", bar(line.importance, largest), line.importance, line.label(),
+                                line.evidence.empty() ? "" : "  ", line.evidence)});
+    }
   }
   return grid.text(layout.width);
 }
@@ -48,7 +54,7 @@ std::string activation_lines(std::span<const Activation> strongest_first, const 
   Grid grid("<<>");
   for (const Activation& a : strongest_first) {
     const double largest = std::max(strongest_first.front().activation, -strongest_first.back().activation);
-    grid.add({label(a.number, a.name), bar(a.activation, largest), std::format("{:.4f}", a.activation)});
+    grid.add({label(a.number, a.name, a.examples), bar(a.activation, largest), std::format("{:.4f}", a.activation)});
   }
   return grid.text(layout.width);
 }
@@ -94,7 +100,7 @@ std::string to_text(const SearchResult& result, const Layout& layout) {
   if (result.empty()) return "No hits.\n";
   Grid grid("><<");
   grid.add({"score", "id", ""});
-  return with_reasons<Hit>(grid, result.hits, layout, [](const Hit& hit) {
+  return with_reasons<Hit>(grid, result.hits, layout, kSearchSides, [](const Hit& hit) {
     return std::vector{std::format("{:.4f}", hit.score), hit.id, summary_of(hit.meta)};
   });
 }
@@ -112,37 +118,11 @@ std::string to_text(const Listing& listing, const Layout& layout) {
   return grid.text(layout.width) + std::format("{} shown of {} that match\n", listing.items.size(), listing.matches);
 }
 
-std::string to_text(const Explanation& explanation, const Layout& layout) {
-  Grid grid("<<>>");
-  grid.add({"", "", "importance", "contribution"});
-  const std::vector<Line> lines = lines_of(explanation.reasons, layout.reasons);
-  double others = explanation.score - explanation.remainder;
-  for (const Line& line : lines) {
-    grid.add({line.label(), bar(line.importance, std::abs(lines[0].importance)),
-              std::format("{:+.4f}", line.importance), std::format("{:+.4f}", line.contribution)});
-    others -= line.contribution;
-  }
-  if (lines.size() < lines_of(explanation.reasons, kAll).size())
-    grid.add({"other concepts", "", "", std::format("{:+.4f}", others)});
-  grid.add({"what all items share", "", "", std::format("{:+.4f}", explanation.baseline)});
-  grid.add({"unexplained", "", "", std::format("{:+.4f}", explanation.remainder - explanation.baseline)});
-  grid.add({"score", "", "", std::format("{:+.4f}", explanation.score)});
-  return grid.text(layout.width);
-}
-
-std::string to_text(const GroupExplanation& explanation, const Layout& layout) {
-  std::string text = std::format("Means over the pairs of {} items", explanation.items);
-  if (explanation.other_items > 0) text += std::format(" and {} others", explanation.other_items);
-  if (explanation.sampled)
-    text += std::format(", from a sample (standard error {:.2g} at most)", explanation.standard_error);
-  return text + ":\n" + to_text(static_cast<const Explanation&>(explanation), layout);
-}
-
 std::string to_text(std::span<const Exemplar> exemplars, const Layout& layout) {
   if (exemplars.empty()) return "No exemplars.\n";
   Grid grid("><<>");
   grid.add({"agreement", "a", "b", "score"});
-  return with_reasons(grid, exemplars, layout, [](const Exemplar& e) {
+  return with_reasons(grid, exemplars, layout, kPairSides, [](const Exemplar& e) {
     return std::vector{std::format("{:.3f}", e.agreement), e.a, e.b, std::format("{:.4f}", e.score)};
   });
 }
@@ -171,11 +151,25 @@ std::string to_text(std::span<const ConceptSummary> concepts, const Layout& layo
       origin += std::format("{}strength {:.2f}", origin.empty() ? "" : ", ", c.strength);
     if (c.threshold > 0) origin += std::format("{}above {:.3g}", origin.empty() ? "" : ", ", c.threshold);
     for (const ConceptName& alias : c.aliases) origin += std::format("; also '{}'", alias.name);
+    if (c.ignored) origin.insert(0, origin.empty() ? "ignored" : "ignored; ");
     grid.add({c.space == "sae"   ? std::format("{}", c.number)
               : c.space == "own" ? c.space
                                  : std::format("{}:{}", c.space, c.number),
-              c.name, std::format("{}", c.items), percent(c.frequency), std::format("{:.4f}", c.mean_activation),
-              origin});
+              c.examples.empty() ? c.name : std::format("like {:.48}", compute::join(c.examples, ", ")),
+              std::format("{}", c.items), percent(c.frequency), std::format("{:.4f}", c.mean_activation), origin});
+  }
+  return grid.text(layout.width);
+}
+
+std::string to_text(std::span<const ValueConcepts> values, const Layout& layout) {
+  Grid grid("<>>><");
+  grid.add({"", "correlation", "has it", "others", "strongest items"});
+  for (const auto& [value, items, concepts] : values) {
+    grid.add({std::format("{}, {} items", summary_of({{"", value}}).substr(2), items)});
+    for (const ValueConcepts::Concept& c : concepts) {
+      grid.add({"  " + label(c.number, c.name), std::format("{:.2f}", c.correlation), percent(c.share),
+                percent(c.share_elsewhere), compute::join(c.examples, ", ")});
+    }
   }
   return grid.text(layout.width);
 }
@@ -218,6 +212,8 @@ std::string to_text(const Info& info, const Layout& layout) {
   }
   grid.add({"concepts", std::format("{}, {} named{}", info.concepts, info.named,
                                     info.active > 0 ? std::format(", up to {} an item", info.active) : "")});
+  if (info.phrases > 0) grid.add({"phrases", std::format("{}", info.phrases)});
+  if (!info.ignored.empty()) grid.add({"ignored concepts", compute::join(info.ignored, ", ")});
   grid.add({"dictionary", info.dictionary});
   grid.add({"variance explained", percent(info.quality.variance_explained)});
   grid.add({"dead concepts", percent(info.quality.dead_share)});
@@ -249,8 +245,8 @@ std::string to_text(const Evaluation& evaluation, const Layout& layout) {
   add(std::format("  without {} random reasons", evaluation.reasons),
       [](const Pairs& p) { return std::format("{:.3f}", p.random_drop); });
   add("top reasons' share of the score above the baseline", [](const Pairs& p) { return percent(p.top_share); });
-  add("top reasons with a name", [](const Pairs& p) { return percent(p.named_share); });
-  add("  with a name that fits both items", [](const Pairs& p) { return percent(p.fitting_share); });
+  add("top reasons whose concept has a name", [](const Pairs& p) { return percent(p.named_share); });
+  add("top reasons with words that fit both items", [](const Pairs& p) { return percent(p.fitting_share); });
   return std::format("The concepts explain {} of the variance of held-out items.\n\n",
                      percent(evaluation.variance_explained)) +
          grid.text(layout.width);
@@ -283,7 +279,7 @@ std::string to_text(const PlaceConcepts& place, const Layout& layout) {
 std::string to_text(const Guesses& guesses, const Layout& layout) {
   Grid grid("><");
   grid.add({"probability", guesses.within > 0 ? std::format("within {} km of", guesses.within) : "at"});
-  return with_reasons<Guess>(grid, guesses.places, layout, [](const Guess& guess) {
+  return with_reasons<Guess>(grid, guesses.places, layout, kSearchSides, [](const Guess& guess) {
     return std::vector{percent(guess.probability),
                        std::format("{:.5f}, {:.5f}{}", guess.location.lat, guess.location.lon,
                                    guess.known ? "" : "  far from all training data")};

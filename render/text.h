@@ -16,9 +16,7 @@ namespace whyvec::render {
 
 struct Layout {
   std::size_t width = kAll;
-
-  // Reasons that share a name are added up before this many are shown, so ask the store for all of them.
-  std::size_t reasons = kAll;
+  std::size_t reasons = kAll;  // The most lines of reasons for each result.
 };
 
 // By Plan::Strategy.
@@ -32,6 +30,8 @@ std::string to_text(const Plan& plan, const Layout& layout);
 std::string to_text(const Listing& listing, const Layout& layout);
 std::string to_text(const Explanation& explanation, const Layout& layout);
 std::string to_text(const GroupExplanation& explanation, const Layout& layout);
+std::string to_text(const QueryExplanation& explanation, const Layout& layout);
+std::string to_text(std::span<const ValueConcepts> values, const Layout& layout);
 std::string to_text(std::span<const Exemplar> exemplars, const Layout& layout);
 std::string to_text(const StoredItem& item, const Layout& layout);
 std::string to_text(std::span<const ConceptSummary> concepts, const Layout& layout);

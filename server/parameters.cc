@@ -24,6 +24,7 @@ const std::vector<Parameter>& shared_parameters() {
       {"concept", kText, "A concept's name or number"},
       {"draw", kFlag, "Also give each circuit as SVG"},
       {"examples", kCount, "Stored patches for each prototype"},
+      {"field", kText, "A field's name"},
       {"gain", kNumber, "0 suppresses, and above 1 amplifies"},
       {"group", kText, "A filter for the group's items"},
       {"id", kText, "An item's id"},
@@ -35,10 +36,11 @@ const std::vector<Parameter>& shared_parameters() {
       {"nodes", kNumbers, "Nodes, by number"},
       {"plan", kFlag, "Say how the search ran"},
       {"radius", kNumber, "Take the mean over all within this many km"},
-      {"reasons", kCount, "Reasons for each result"},
+      {"reasons", kCount, "The most reasons for each result"},
       {"size", kCount, "The short side, in pixels"},
       {"space", kText, "The space of the reasons: sae, or word"},
       {"text", kText, "Text, for the store's model to embed"},
+      {"undo", kFlag, "Count the concept again"},
       {"vector", kNumbers, "An embedding"},
   };
   return kParameters;

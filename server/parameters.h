@@ -28,12 +28,14 @@ struct Parameter {
 // The parameters that belong to no options struct, by name. One that ends in '!' is required.
 std::vector<Parameter> named(std::initializer_list<std::string_view> names);
 
-// The named parameters, followed by the fields of an options struct with their defaults.
+// The named parameters, followed by the fields of an options struct with their defaults: all, or `only` these.
 template <class Options>
-std::vector<Parameter> named(std::initializer_list<std::string_view> names, const Options& defaults) {
+std::vector<Parameter> named(std::initializer_list<std::string_view> names, const Options& defaults,
+                             std::initializer_list<std::string_view> only = {}) {
   using enum Parameter::Type;
   std::vector<Parameter> all = named(names);
   app::for_each_field<Options>([&]<class T>(const app::FieldInfo& info, T Options::* member) {
+    if (only.size() > 0 && !std::ranges::contains(only, info.name)) return;
     using Held = decltype(std::optional(std::declval<T>()))::value_type;
     auto type = app::IsList<T> ? kTexts : kText;
     if (std::is_arithmetic_v<Held>) type = std::is_integral_v<Held> ? kCount : kNumber;

@@ -12,6 +12,7 @@ namespace whyvec::server {
 namespace {
 
 const SearchOptions kSearch{.reasons = app::kShownReasons};
+const SearchOptions kExplain{.reasons = kMainReasons};
 const LocateOptions kLocate{.reasons = app::kShownReasons};
 const MapOptions kMap{.columns = 180};
 
@@ -51,9 +52,20 @@ Response about(Given c, Asked /*p*/) {
                            {"takes_photos", !model.photo_probe.empty()}})};
 }
 
-Response search(Given c, Asked p) {
+Response explain_query(Given c, Asked p) {
   const std::vector<float> query = query_in(c, p);
-  const SearchOptions options = search_options(c, p);
+  SearchOptions options = p.fill(kExplain);
+  options.query_text = p.text("text");
+  return {to_json(p.has("id") ? c.store.explain_query_id(p.text("id"), p.text("b"), options)
+                              : c.store.explain_query(query, p.text("b"), options))};
+}
+
+Response search(Given c, Asked p) {
+  SearchOptions options = search_options(c, p);
+  if (!options.boost.empty() && !p.has("id") && !p.has("text") && !p.has("vector"))
+    return {to_json(c.store.search_concepts(options), 0, p.get<bool>("plan"))};
+  const std::vector<float> query = query_in(c, p);
+  options.query_text = p.text("text");
   return {to_json(p.has("id") ? c.store.search_id(p.text("id"), options) : c.store.search(query, options), 0,
                   p.get<bool>("plan"))};
 }
@@ -126,7 +138,8 @@ Response name(Given c, Asked p) {
 }  // namespace
 
 std::vector<Route> store_routes() {
-#define REASONS R"("reasons":[{"space":"sae","concept":12,"name":"stripes","importance":0.08,"contribution":0.21}])"
+#define REASONS \
+  R"("reasons":[{"space":"sae","concept":12,"name":"stripes","importance":0.08,"contribution":0.21,"phrase":"stripes","examples":[],"activations":[0.4,0.3],"shared":true,"evidence":[["striped"],[]]}])"
 #define HITS R"({"query":0,"hits":[{"id":"7","score":0.91,"meta":{},)" REASONS "}]}"
 #define SCORE R"({"score":0.91,"remainder":0.3,"baseline":0.27,)" REASONS
 #define CONCEPT R"({"concepts":[{"concept":12,"name":"stripes")"
@@ -152,10 +165,13 @@ std::vector<Route> store_routes() {
        named({"id", "text", "vector", "plan"}, kSearch), search, HITS},
       {"/api/explain", "Why two items score as they do", named({"a!", "b!", "reasons", "space"}),
        [](Given c, Asked p) {
-         return Response{
-             to_json(c.store.explain(p.text("a"), p.text("b"), p.count("reasons", kAll, kMaxConcepts), space_in(p)))};
+         return Response{to_json(
+             c.store.explain(p.text("a"), p.text("b"), p.count("reasons", kMainReasons, kMaxConcepts), space_in(p)))};
        },
        SCORE "}"},
+      {"/api/explain-query", "Why a search for an id, a text or a vector does or does not return the item b",
+       named({"id", "text", "vector", "b!"}, kExplain, {"where", "reasons", "boost", "without", "dictionary"}),
+       explain_query, SCORE R"(,"rank":14,"matches":230,"failed":["price < 40"],"lacks":[]})"},
       {"/api/heatmap", "Where each reason lies in both photos", named({"a!", "b!", "reasons", "space"}),
        [](Given c, Asked p) {
          return Response{to_jpeg(draw_pair(c.store, c.encoder, p.text("a"), p.text("b"),
@@ -182,6 +198,9 @@ std::vector<Route> store_routes() {
        [](Given c, Asked p) { return list_of("concepts", c.store.inspect(p.text("concept"), p.count("k", 10, 100))); },
        SUMMARY
        R"(,"strongest":[{"id":"7","activation":0.4,"meta":{}}],"co_occurring":[{"concept":3,"items":9,"overlap":0.1}],"histogram":[50,30],"largest":0.4}]})"},
+      {"/api/concepts-by", "The concepts that go with each of a field's values", named({"field!", "k"}),
+       [](Given c, Asked p) { return list_of("values", c.store.concepts_by(p.text("field"), p.count("k", 5, 100))); },
+       R"({"values":[{"value":"dress","items":80,"concepts":[{"concept":12,"name":"stripes","examples":["7"],"correlation":0.6,"share":0.7,"share_elsewhere":0.1}]}]})"},
       {"/api/photo", "An item's photo", named({"id!", "size"}), photo, "image/jpeg"},
       {"/api/embed",
        "The vector of the photo in the body",
@@ -211,6 +230,12 @@ std::vector<Route> store_routes() {
        true},
       {"/api/name", "Rename the concepts of a name or a number", named({"concept!", "name!"}), name, CONCEPT "}]}", "",
        true},
+      {"/api/ignore", "Leave a concept out of all scores and reasons, or count it again", named({"concept!", "undo"}),
+       [](Given c, Asked p) {
+         const auto numbers = c.store.ignore(p.text("concept"), p.get<bool>("undo"));
+         return Response{std::format(R"({{"concepts":[{}]}})", compute::join(numbers, ","))};
+       },
+       R"({"concepts":[12]})", "", true},
   };
 }
 

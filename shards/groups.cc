@@ -49,29 +49,6 @@ struct Group {
   std::vector<std::size_t> starts;  // The position of each shard's first item.
 };
 
-// The weighted sum of explanations. Each term's weight is in Share::pairs.
-GroupExplanation sum_of(const std::vector<Share>& terms, std::size_t reasons = kAll) {
-  GroupExplanation sum;
-  std::map<std::uint32_t, Reason> by_number;
-  for (const auto& [term, factor] : terms) {
-    sum.score += factor * term.score;
-    sum.remainder += factor * term.remainder;
-    sum.baseline += factor * term.baseline;
-    sum.sampled = sum.sampled || term.sampled;
-    sum.standard_error = std::hypot(sum.standard_error, factor * term.standard_error);
-    for (const Reason& reason : term.reasons) {
-      Reason& total = by_number.try_emplace(reason.number, reason.space, reason.number, reason.name).first->second;
-      total.importance += factor * reason.importance;
-      total.contribution += factor * reason.contribution;
-    }
-  }
-  for (auto& [number, reason] : by_number) sum.reasons.push_back(std::move(reason));
-  std::ranges::stable_sort(sum.reasons, std::greater{},
-                           [](const Reason& reason) { return std::abs(reason.importance); });
-  sum.reasons.resize(std::min(reasons, sum.reasons.size()));
-  return sum;
-}
-
 // L2 scores cannot be computed from sums, so one shard gets the vectors of the sampled pairs and explains each pair.
 std::vector<Share> pair_by_pair(const auto& state, const Group& first, const Group& second) {
   constexpr std::size_t kSample = 5000;
@@ -96,7 +73,7 @@ std::vector<Share> pair_by_pair(const auto& state, const Group& first, const Gro
   return state.ask_each(std::vector{std::optional(std::move(request))});
 }
 
-GroupExplanation across(const auto& state, const Group& first, const Group& second) {
+Share across(const auto& state, const Group& first, const Group& second) {
   for (const Group* group : {&first, &second}) {
     if (group->whole.items == 0) query::reject_group(group->filter, true);
   }
@@ -112,16 +89,21 @@ GroupExplanation across(const auto& state, const Group& first, const Group& seco
   if (shares.empty()) query::reject_group(first.filter, false);
   double pairs = 0;
   for (const Share& share : shares) pairs += share.pairs;
-  for (Share& share : shares) share.pairs /= pairs;
-  return sum_of(shares);
+  Share mean;
+  for (const Share& share : shares) mean = concepts::combined(mean, share.pairs / pairs, share);
+  return mean;
+}
+
+template <class Asked>
+Asked::Answer ask_first(const auto& state, Asked request) {
+  return std::move(state.ask_each(std::vector{std::optional(std::move(request))})[0]);
 }
 
 }  // namespace
 
 Explanation Shards::explain(std::string_view a, std::string_view b, std::size_t reasons) const {
   const std::vector<Item> ends = state_->require({std::string(a), std::string(b)});
-  const Explain request{{ends[0].vector, ends[1].vector}, {0, 1}};
-  return sum_of({state_->ask_each(std::vector{std::optional(request)})[0]}, reasons);
+  return ask_first(*state_, ExplainPair{ends[0], ends[1], reasons});
 }
 
 GroupExplanation Shards::explain_group(std::string_view group, const GroupOptions& options) const {
@@ -130,12 +112,16 @@ GroupExplanation Shards::explain_group(std::string_view group, const GroupOption
   if (!options.dictionary.empty()) list({.limit = 0, .dictionary = options.dictionary});
   const Group members(*state_, group);
   const Group others = other.empty() ? members : Group(*state_, other);
-  std::vector<Share> terms = {{across(*state_, members, options.with.empty() ? members : others), 1}};
-  if (!options.against.empty()) terms.push_back({across(*state_, members, others), -1});
-  GroupExplanation result = sum_of(terms, options.reasons);
-  result.items = members.whole.items;
-  result.other_items = other.empty() ? 0 : others.whole.items;
-  return result;
+  Share mean = across(*state_, members, options.with.empty() ? members : others);
+  if (!options.against.empty()) mean = concepts::combined(mean, -1, across(*state_, members, others));
+  const auto profile = [&](std::string_view filter) {
+    return query::mean_of(state_->ask_all(Summarise{std::string(filter)}));
+  };
+  const auto of_group = profile(group.empty() ? "id IS NOT NULL" : group);
+  const Present request{options.with.empty() ? of_group : query::mean_of({of_group, profile(other)}, true),
+                        profile(options.against), mean, options.reasons};
+  return {ask_first(*state_, request), members.whole.items, other.empty() ? 0 : others.whole.items, mean.sampled,
+          mean.standard_error};
 }
 
 }  // namespace whyvec

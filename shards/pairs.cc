@@ -96,6 +96,7 @@ Info Shards::build_pairs(const std::filesystem::path& shard, const std::filesyst
   });
   const BuildOptions of_pairs{.pairs = pairs,
                               .distinct = distinct,
+                              .training = {.skip_naming = true},
                               .like = shard,
                               .foreign_items = foreign_items.size(),
                               .overwrite = options.overwrite,

@@ -2,11 +2,13 @@
 
 #include <utility>
 
+#include "compute/misuse.h"
 #include "concepts/groups.h"
 #include "engine/contents.h"
 #include "engine/store_state.h"
 #include "engine/validation.h"
 #include "query/exemplars/exemplars.h"
+#include "query/explain/explain.h"
 #include "query/names.h"
 #include "query/search/listing.h"
 #include "query/search/search.h"
@@ -45,6 +47,7 @@ struct Shard::State {
     storage::Encoder names;
     for (const ConceptName& name : items.sae().names()) names(name.number, name.name, name.threshold);
     for (const OwnConcept& own : items.own_concepts()) names(own.name, own.encoder, own.bias, own.threshold);
+    for (const compute::ConceptNumber k : items.spaces.ignored) names(k);
     const storage::Manifest& s = items.manifest;
     return {number,
             count,
@@ -53,7 +56,8 @@ struct Shard::State {
             s.metric,
             s.dictionary + names.bytes(),
             (pairs ? pairs->manifest : s).distinct,
-            items.fields()};
+            items.fields(),
+            items.background->model.text_field};
   }
 
   Find::Answer answer(const Find& request) const {
@@ -100,25 +104,49 @@ struct Shard::State {
       engine::check_query(items.manifest, vector, [] { return "an item"; });
       codes.push_back(autoencoder.encode(vector));
     }
-    const auto item_at = [&](std::uint32_t i) { return concepts::Encoded{request.vectors.at(i), codes.at(i).view()}; };
-    return share_of(
-        concepts::break_down_pairs(autoencoder, items.manifest.metric, request.ends, request.sampled, item_at, job));
+    std::vector<query::Stripped> stripped;
+    for (std::size_t i = 0; i < codes.size(); ++i)
+      stripped.emplace_back(items.spaces, items.manifest.metric,
+                            concepts::Encoded{request.vectors[i], codes[i].view()});
+    const auto item_at = [&](std::uint32_t i) { return stripped.at(i).get(); };
+    return concepts::break_down_pairs(autoencoder, items.manifest.metric, request.ends, request.sampled, item_at, job);
+  }
+
+  Explanation answer(const ExplainPair& request) const {
+    for (const Item* item : {&request.a, &request.b})
+      engine::check_query(items.manifest, item->vector, [] { return "an item"; });
+    const Snapshot wider = engine::with_foreign_items(items, std::array{request.a, request.b});
+    return query::explain_pairs(wider, std::array{IdPair(request.a.id, request.b.id)}, request.reasons,
+                                compute::Job())[0];
+  }
+
+  query::Profile answer(const Summarise& request) const {
+    if (!request.group.empty()) return query::profile_of(items, query::Selection(items, request.group).rows());
+    return query::profile_of_all(items);
+  }
+
+  Explanation answer(const Present& request) const {
+    const auto& [group, reference, breakdown, reasons] = request;
+    const std::size_t size = items.sae().size();
+    require(group.embedding.size() == items.manifest.dimensions && group.activations.size() == size &&
+                reference.activations.size() == size &&
+                std::ranges::all_of(breakdown.parts, [&](const concepts::Part& part) { return part.number < size; }),
+            "a group's means are malformed");
+    return query::explanation_of(items, group, reference, breakdown, reasons);
   }
 
   Sum::Answer answer(const Sum& request) const {
     const std::vector<Row> rows = query::Selection(items, request.group).rows();
     if (items.manifest.metric == Metric::kL2 || rows.empty()) return {rows.size()};
-    return {rows.size(),
-            concepts::sum_of(rows, items.manifest.metric, [&](Row row) { return items.encoded(row); }, job)};
+    return {rows.size(), concepts::sum_of(rows, items.manifest.metric, query::stripped_items(items), job)};
   }
 
   Share answer(const Halves& request) const {
     const auto& [total, sum] = request.of_others;
     if (sum.size() != items.manifest.dimensions) throw Error(ErrorCode::kInvalidInput, "a group's sum is malformed");
-    return share_of(concepts::halves_of(
+    return concepts::halves_of(
         items.sae().autoencoder(), items.manifest.metric, query::Selection(items, request.group).rows(),
-        {query::Selection(items, request.others).rows(), total, sum}, [&](Row row) { return items.encoded(row); },
-        job));
+        {query::Selection(items, request.others).rows(), total, sum}, query::stripped_items(items), job);
   }
 
   Members::Answer answer(const Members& request) const {
@@ -157,11 +185,6 @@ struct Shard::State {
       result.push_back({std::move(exemplar), std::move(values)});
     }
     return result;
-  }
-
-  Share share_of(const concepts::GroupBreakdown& breakdown) const {
-    return {{items.sae().explanation(breakdown, kAll), 0, 0, breakdown.sampled, breakdown.standard_error},
-            breakdown.pairs};
   }
 
   Snapshot items;

@@ -6,6 +6,7 @@
 #include <ranges>
 #include <set>
 
+#include "concepts/words.h"
 #include "query/filter/filter.h"
 #include "query/names.h"
 #include "query/sameness.h"
@@ -59,6 +60,7 @@ std::vector<SearchResult> search_all(const auto& state, std::span<const float> q
   Search request{{queries.begin(), queries.end()}, options};
   if (!options.distinct.empty()) request.options.distinct = state.field(options.distinct);
   query::check_k(options.k);
+  if (self != nullptr) request.options.query_text = concepts::text_of(self->id, self->meta, state.whole().text_field);
   if (self != nullptr) request.options.k = std::min(options.k + 1, kMaxK);
   for (const Means::Answer& means :
        options.boost.empty() ? std::vector<Means::Answer>() : state.ask_all(Means{options.boost})) {

@@ -19,6 +19,8 @@ constexpr std::string_view kBackground = "B";
 constexpr std::string_view kOwnConcepts = "O";
 constexpr std::string_view kGeoModel = "G";
 constexpr std::string_view kGivenSpaces = "X";
+constexpr std::string_view kPhrases = "W";
+constexpr std::string_view kIgnored = "Z";
 constexpr std::string_view kItem = "I";
 constexpr std::string_view kVector = "V";
 constexpr std::string_view kPair = "P";
@@ -54,6 +56,7 @@ void fields(auto& io, MaybeConst<Manifest> auto& s) {
   for (auto& segment : s.segments) io(segment.file, segment.range.first, segment.range.end);
   io(s.stage, s.recipe);
   if (io.has_more()) io(s.compactions);
+  if (io.has_more()) io(s.puts_until_naming);
 }
 
 void fields(auto& io, MaybeConst<Dictionary> auto& d) {
@@ -64,6 +67,22 @@ void fields(auto& io, MaybeConst<Dictionary> auto& d) {
 void fields(auto& io, MaybeConst<std::vector<ConceptName>> auto& names) {
   io.count(names);
   for (auto& name : names) io(name.number, name.name, name.threshold, name.origin, name.strength);
+}
+
+void fields(auto& io, MaybeConst<Phrases> auto& all) {
+  io.count(all.phrases);
+  for (auto& p : all.phrases) io(p.text, p.step, p.threshold, p.prior, p.built_in, p.from_model);
+  io(all.directions, all.item_mean, all.spread, all.model_mean);
+  io.count(all.candidates);
+  for (auto& list : all.candidates) {
+    io.count(list);
+    for (auto& candidate : list) io(candidate.phrase, candidate.alignment);
+  }
+}
+
+void fields(auto& io, MaybeConst<std::vector<compute::ConceptNumber>> auto& numbers) {
+  io.count(numbers);
+  for (auto& number : numbers) io(number);
 }
 
 void fields(auto& io, MaybeConst<Background> auto& b) {
@@ -152,6 +171,17 @@ void put_names(Sink& sink, std::uint8_t space, const std::vector<ConceptName>& n
 
 std::vector<ConceptName> read_names(const View& view, std::uint8_t space) {
   return find<std::vector<ConceptName>>(view, names_key(space)).value_or(std::vector<ConceptName>{});
+}
+
+void put_phrases(Sink& sink, const Phrases& phrases) { sink.put(kPhrases, encode(phrases)); }
+std::optional<Phrases> read_phrases(const View& view) { return find<Phrases>(view, kPhrases); }
+
+void put_ignored(Sink& sink, const std::vector<compute::ConceptNumber>& ignored) {
+  sink.put(kIgnored, encode(ignored));
+}
+
+std::vector<compute::ConceptNumber> read_ignored(const View& view) {
+  return find<std::vector<compute::ConceptNumber>>(view, kIgnored).value_or({});
 }
 
 void put_background(Sink& sink, const Background& background) { sink.put(kBackground, encode(background)); }

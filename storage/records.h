@@ -52,7 +52,7 @@ struct Manifest {
   std::uint64_t next_number = 0;
 
   std::string dictionary;           // Its fingerprint, or empty.
-  std::uint64_t names_version = 0;  // Counts changes to names, own concepts, external spaces and the background.
+  std::uint64_t names_version = 0;  // Counts changes to the concept spaces and the background.
   double variance = 0;              // Of the items at the build, in the dictionary's input space.
   double error = 0;                 // The dictionary's mean squared error on held-out items.
   double dead_share = 0;
@@ -68,6 +68,7 @@ struct Manifest {
   std::string recipe;                     // Identifies an unfinished build's input and options.
 
   std::uint64_t compactions = 0;
+  std::uint64_t puts_until_naming = 0;  // Phrases are learned again after so many more items are written. 0: never.
 };
 
 void put_manifest(Sink& sink, const Manifest& manifest);
@@ -80,6 +81,36 @@ std::string fingerprint(const Dictionary& dictionary);
 
 void put_names(Sink& sink, std::uint8_t space, const std::vector<ConceptName>& names);
 std::vector<ConceptName> read_names(const View& view, std::uint8_t space);
+
+// The phrases that reasons can show. index::Lexicon explains them.
+struct Phrases {
+  struct Phrase {
+    std::string text;
+    float step = 0;  // Its direction is this times its row of `directions`.
+    float threshold = 0;
+    float prior = 0;          // How much it is preferred, before any item is known.
+    bool built_in = false;    // It comes from the vocabulary, and so not from the items.
+    bool from_model = false;  // A model embedded it.
+  };
+  struct Candidate {
+    std::uint16_t phrase = 0;
+    float alignment = 0;  // The cosine between the phrase's direction and the concept's.
+  };
+
+  std::vector<Phrase> phrases;
+  std::string directions;  // [phrases, dimensions] in signed bytes
+  std::vector<float> item_mean;
+  float spread = 1;                                // The items' root mean square distance from their mean.
+  std::vector<float> model_mean;                   // Of the model's embeddings of phrases. Empty without a model.
+  std::vector<std::vector<Candidate>> candidates;  // For each concept, best first.
+};
+
+void put_phrases(Sink& sink, const Phrases& phrases);
+std::optional<Phrases> read_phrases(const View& view);
+
+// The positions in the dictionary of the concepts that the store ignores, in ascending order.
+void put_ignored(Sink& sink, const std::vector<compute::ConceptNumber>& ignored);
+std::vector<compute::ConceptNumber> read_ignored(const View& view);
 
 // Rarely changing information about a store, other than its items and concepts.
 struct Background {

@@ -1,4 +1,4 @@
-"""Measures how many reasons on text have words, and how many are true. docs/evidence.md explains it."""
+"""Measures how many reasons on text have words, and how many are true. docs/text-evidence.md explains it."""
 
 import argparse
 from collections.abc import Iterator
@@ -9,22 +9,15 @@ import numpy as np
 from whyvec._core import Dictionary, Store
 
 from bench.reasons.collections import COLLECTIONS, texts_of
+from bench.reasons.hypernyms import Hypernyms
 from bench.reasons.judge import CACHE, Judge, Matrix, embed
 from bench.report import table
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-PAIRS, REASONS, SAMPLE = 300, 3, 1400
+MODEL_FOLDER = Path(".cache/models/minilm")
+PAIRS, REASONS, SAMPLE, HELD_OUT = 300, 3, 1400, 200
 RANKS = (5, 100)  # Near pairs, and distant ones.
-COLUMNS = (
-    "Collection",
-    "Concepts",
-    "Neighbour",
-    "With words",
-    "First is true",
-    "Of three, true",
-    "Two or more true",
-    "Share",
-)
+OF_PAIRS = ("Reasons shown", "With words", "First is true", "Of three", "Two or more", "Of those shown", "Share")
 
 
 def random_dictionary(vectors: Matrix, like: Any) -> Any:
@@ -37,51 +30,75 @@ def random_dictionary(vectors: Matrix, like: Any) -> Any:
 
 
 def stores(texts: list[str], vectors: Matrix) -> Iterator[tuple[str, Any]]:
-    """The default store, and the control. Both learn their names from the texts' words."""
+    """A default store with the model, one that has only the vectors and the texts, and the control."""
 
-    def build(kind: str, **options: Any) -> Any:
-        path = CACHE / f"{kind}.wv"
-        Store.build(path, vectors, meta={"text": texts}, overwrite=True, progress=False, **options)
-        store = Store.open(path, write=True)
-        store.learn_names(words=["text"])
-        return store
+    def build(**options: Any) -> Any:
+        info = Store.build(CACHE / "s.wv", vectors, meta={"text": texts}, overwrite=True, progress=False, **options)
+        return Store.open(CACHE / "s.wv"), info
 
-    with build("learned") as learned:
-        yield "learned", learned
-        control = random_dictionary(vectors, learned.info())
-    with build("random", dictionary=control, accept_poor_fit=True) as random:
-        yield "random", random
+    store, info = build(model=MODEL_FOLDER)
+    yield "model", store
+    yield "no model", build()[0]
+    yield "random", build(model=MODEL_FOLDER, dictionary=random_dictionary(vectors, info), accept_poor_fit=True)[0]
 
 
-def figures(store: Any, texts: list[str], pairs: list[tuple[int, int]]) -> list[str]:
+def of_pairs(store: Any, texts: list[str], pairs: list[tuple[int, int]], hypernyms: Hypernyms | None) -> list[str]:
     explanations = [store.explain(str(a), str(b)) for a, b in pairs]
     shown = [[reason for reason in why.reasons if reason.importance > 0][:REASONS] for why in explanations]
-    phrases = [[reason.name or "" for reason in reasons] + [""] * (REASONS - len(reasons)) for reasons in shown]
-    judge = Judge(texts[:SAMPLE], [texts[row] for pair in pairs for row in pair], sorted(set().union(*phrases) - {""}))
-    true = np.array([judge.verdicts([texts[a], texts[b]], said) for (a, b), said in zip(pairs, phrases, strict=True)])
+    phrases = [[reason.phrase for reason in reasons] + [""] * (REASONS - len(reasons)) for reasons in shown]
+    ends = [[texts[a], texts[b]] for a, b in pairs]
+    judge = Judge(texts[:SAMPLE], [text for pair in ends for text in pair], sorted(set().union(*phrases) - {""}))
+    true = np.array([judge.verdicts(pair, said) for pair, said in zip(ends, phrases, strict=True)])
+    count = sum(map(len, shown))
     carried = sum(reason.contribution for reasons in shown for reason in reasons)
     share = carried / sum(why.score - why.baseline for why in explanations)
-    worded = np.mean(np.array(phrases) != "")
-    return [f"{x:.2f}" for x in (worded, true[:, 0].mean(), true.mean(), np.mean(true.sum(1) >= 2), share)]
+    worded = np.sum(np.array(phrases) != "") / count
+    figures = [
+        count / PAIRS,
+        worded,
+        true[:, 0].mean(),
+        true.mean(),
+        np.mean(true.sum(1) >= 2),
+        true.sum() / count,
+        share,
+    ]
+    if hypernyms:
+        figures.append(np.mean([hypernyms.confirm(pair, said[0]) for pair, said in zip(ends, phrases, strict=True)]))
+    return [f"{x:.2f}" for x in figures] + ([] if hypernyms else [""])
 
 
-def rows(name: str, data: Path) -> Iterator[list[str]]:
-    texts = texts_of(name, data)
-    vectors = embed(MODEL, texts)
-    scores = vectors[:PAIRS] @ vectors.T
-    np.fill_diagonal(scores, np.inf)
-    neighbours = np.argsort(-scores)
-    for kind, store in stores(texts, vectors):
-        for rank in RANKS:
-            yield [name, kind, f"{rank}th", *figures(store, texts, list(enumerate(neighbours[:, rank].tolist())))]
+def of_names(store: Any, texts: list[str], unseen: list[str], vectors: Matrix) -> list[str]:
+    """For items that the store never saw: how many names they pass, and how many of those are true of them."""
+    explainer = store.explainer()
+    passed = [explainer.code(vector).names for vector in vectors]
+    judge = Judge(texts[:SAMPLE], unseen, sorted(set().union(*passed)))
+    true = [judge.verdicts([text], [name])[0] for text, names in zip(unseen, passed, strict=True) for name in names]
+    info = store.info()
+    return [f"{x:.2f}" for x in (info.named / info.concepts, len(true) / len(unseen), np.mean(true or [0]))]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev reasons", description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with cranfield/documents.csv, whose column `text` is read")
     parser.add_argument("--collections", nargs="+", choices=COLLECTIONS, default=list(COLLECTIONS), help="default: all")
+    parser.add_argument("--no-names", action="store_true", help="leave out the test of names on held-out items")
     arguments = parser.parse_args()
-    table("Reasons on text", COLUMNS, [row for name in arguments.collections for row in rows(name, arguments.data)])
+    pair_rows, name_rows = [], []
+    for name in arguments.collections:
+        texts = texts_of(name, arguments.data)
+        vectors = embed(MODEL, texts)
+        scores = vectors[:PAIRS] @ vectors.T
+        np.fill_diagonal(scores, np.inf)
+        neighbours = np.argsort(-scores)
+        hypernyms = Hypernyms() if name == "wordnet" else None
+        for kind, store in stores(texts, vectors):
+            for rank in RANKS:
+                pairs = list(enumerate(neighbours[:, rank].tolist()))
+                pair_rows.append([name, kind, f"{rank}th", *of_pairs(store, texts, pairs, hypernyms)])
+        for kind, store in () if arguments.no_names else stores(texts[HELD_OUT:], vectors[HELD_OUT:]):
+            name_rows.append([name, kind, *of_names(store, texts, texts[:HELD_OUT], vectors[:HELD_OUT])])
+    table("Reasons on text", ("Collection", "Store", "Neighbour", *OF_PAIRS, "WordNet confirms"), pair_rows)
+    table("Names on held-out items", ("Collection", "Store", "Concepts named", "Names an item", "True"), name_rows)
 
 
 main()

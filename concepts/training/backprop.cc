@@ -11,22 +11,32 @@ Backprop::Backprop(std::size_t rows, std::size_t dimensions, std::size_t concept
     : rows_(rows),
       centred_(rows, dimensions),
       codes_(2 * rows),
-      errors_(2 * rows, dimensions),
       gradients_(2 * rows),
+      errors_(3 * rows, dimensions),
       starts_(concepts + 1) {}
 
 void Backprop::decode(std::size_t row, compute::MatrixView directions) {
-  const auto pass = [&](std::size_t i, float weight) {
-    compute::add_rows(directions, codes_[i].numbers, codes_[i].values.data(), errors_[i]);
-    if (weight != 1) compute::scale(errors_[i], weight);
-    gradients_[i].resize(codes_[i].size());
-    compute::dot_rows(directions, codes_[i].numbers, errors_[i], gradients_[i].data());
-  };
-  compute::combine(-1, centred_[row], 0, centred_[row], errors_[row]);
-  pass(row, 1);
-  if (auxiliary_code(row).size() == 0) return;
-  std::ranges::copy(errors_[row], errors_[rows_ + row].begin());
-  pass(rows_ + row, kAuxiliaryWeight);
+  const auto [numbers, values] = codes_[row].view();
+  const std::size_t lead = std::min<std::size_t>(kLeading, numbers.size());
+  const auto leading = errors_[2 * rows_ + row];
+  const auto whole = errors_[row];
+  compute::combine(-1, centred_[row], 0, centred_[row], leading);
+  compute::add_rows(directions, numbers.first(lead), values.data(), leading);
+  std::ranges::copy(leading, whole.begin());
+  compute::add_rows(directions, numbers.subspan(lead), values.data() + lead, whole);
+  compute::combine(kLeadingWeight, leading, 1, whole, leading);
+  gradients_[row].resize(numbers.size());
+  compute::dot_rows(directions, numbers.first(lead), leading, gradients_[row].data());
+  compute::dot_rows(directions, numbers.subspan(lead), whole, gradients_[row].data() + lead);
+
+  const compute::SparseVector& dead = auxiliary_code(row);
+  if (dead.size() == 0) return;
+  const auto auxiliary = errors_[rows_ + row];
+  std::ranges::copy(whole, auxiliary.begin());
+  compute::add_rows(directions, dead.numbers, dead.values.data(), auxiliary);
+  compute::scale(auxiliary, kAuxiliaryWeight);
+  gradients_[rows_ + row].resize(dead.size());
+  compute::dot_rows(directions, dead.numbers, auxiliary, gradients_[rows_ + row].data());
 }
 
 void Backprop::group_by_concept() {
@@ -35,7 +45,7 @@ void Backprop::group_by_concept() {
     for (const auto number : code.numbers) ++starts_[number + 1];
   }
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-  entry_codes_.resize(starts_.back());
+  entry_errors_.resize(starts_.back());
   entry_rows_.resize(starts_.back());
   entry_activations_.resize(starts_.back());
   entry_gradients_.resize(starts_.back());
@@ -43,7 +53,7 @@ void Backprop::group_by_concept() {
   for (std::size_t i = 0; i < codes_.size(); ++i) {
     for (std::size_t j = 0; j < codes_[i].size(); ++j) {
       const std::uint32_t entry = next[codes_[i].numbers[j]]++;
-      entry_codes_[entry] = static_cast<std::uint16_t>(i);
+      entry_errors_[entry] = static_cast<std::uint16_t>(error_row(rows_, i, j));
       entry_rows_[entry] = static_cast<std::uint16_t>(i < rows_ ? i : i - rows_);
       entry_activations_[entry] = codes_[i].values[j];
       entry_gradients_[entry] = gradients_[i][j];
@@ -58,18 +68,18 @@ float Backprop::concept_gradients(std::size_t number, std::span<float> encoder, 
   std::ranges::fill(encoder, 0.0F);
   std::ranges::fill(direction, 0.0F);
   compute::add_rows(centred_.view(), std::span(entry_rows_).subspan(first, count), gradients.data(), encoder);
-  compute::add_rows(errors_.view(), std::span(entry_codes_).subspan(first, count), entry_activations_.data() + first,
+  compute::add_rows(errors_.view(), std::span(entry_errors_).subspan(first, count), entry_activations_.data() + first,
                     direction);
   return std::accumulate(gradients.begin(), gradients.end(), 0.0F);
 }
 
 bool Backprop::fired(std::size_t number) const {
-  return starts_[number] < starts_[number + 1] && entry_codes_[starts_[number]] < rows_;
+  return starts_[number] < starts_[number + 1] && entry_errors_[starts_[number]] / rows_ != 1;
 }
 
 void Backprop::sum_errors(std::span<float> out) const {
   std::ranges::fill(out, 0.0F);
-  for (std::size_t row = 0; row < rows_; ++row) compute::combine(1, errors_[row], 1, out, out);
+  for (std::size_t row = 0; row < rows_; ++row) compute::combine(1, errors_[2 * rows_ + row], 1, out, out);
 }
 
 }  // namespace whyvec::concepts

@@ -31,7 +31,7 @@ class GpuSteps final : public TrainingSteps {
           .idle_rows = numbers(m),
           .centred = floats(rows * d),
           .products = floats(rows * m),
-          .errors = floats(2 * rows * d),
+          .errors = floats(3 * rows * d),
           .numbers = numbers(entries),
           .activations = floats(entries),
           .gradients = floats(entries),

@@ -46,16 +46,16 @@ struct TrainingState {
   std::uint32_t* idle_rows;  // For each concept.
 
   float* centred;   // [rows, dimensions]
-  float* products;  // [2 rows, dimensions]: the gradient with respect to the reconstruction.
-  float* errors;    // [2 rows, dimensions]: the loss's gradient by the reconstruction.
+  float* products;  // [rows, concepts]: the encoder's product.
+  float* errors;    // [3 rows, dimensions], as in error_row().
 
-  std::uint32_t* numbers;  // The gradient with respect to the activation.
+  std::uint32_t* numbers;  // For each entry: its concept, or `concepts` for an unused slot.
   float* activations;
-  float* gradients;  // Each concept's offset in those two, and then the end.
+  float* gradients;  // With respect to the activation.
 
   std::uint32_t* sorted_numbers;
   std::uint32_t* sorted_entries;
-  std::uint32_t* starts;  // Of each concept in those two, and then their end.
+  std::uint32_t* starts;  // Each concept's offset in those two, and then the end.
 
   float* encoder_gradient;       // [concepts, dimensions]
   float* direction_gradient;     // [concepts, dimensions]
@@ -107,14 +107,19 @@ struct DecodeKernel : TrainingState {
     const auto direction = [&](std::uint32_t j) {
       return directions.weights + std::size_t{numbers[first + j]} * dimensions;
     };
-    float* error = errors + code * dimensions;
+    const auto error = [&](std::uint32_t j) { return errors + error_row(rows, code, j) * dimensions; };
     warp.for_each(dimensions, [&](std::uint32_t i) {
       float sum = sign * start[i];
-      for (std::uint32_t j = 0; j < count; ++j) sum += activations[first + j] * direction(j)[i];
-      error[i] = auxiliary ? kAuxiliaryWeight * sum : sum;
+      float leading = sum;
+      for (std::uint32_t j = 0; j < count; ++j) {
+        sum += activations[first + j] * direction(j)[i];
+        if (j < kLeading) leading = sum;
+      }
+      error(kLeading)[i] = auxiliary ? kAuxiliaryWeight * sum : sum;
+      if (!auxiliary) error(0)[i] = kLeadingWeight * leading + sum;
     });
     for (std::uint32_t j = 0; j < count; ++j) {
-      const float derivative = warp.dot(direction(j), error, dimensions);
+      const float derivative = warp.dot(direction(j), error(j), dimensions);
       if (warp.is_first()) gradients[first + j] = derivative;
     }
   }
@@ -148,7 +153,7 @@ struct GradientKernel : TrainingState {
         const std::uint32_t entry = sorted_entries[place];
         const std::size_t code = entry / active;
         of_encoder += gradients[entry] * centred[(code < rows ? code : code - rows) * dimensions + i];
-        of_direction += activations[entry] * errors[code * dimensions + i];
+        of_direction += activations[entry] * errors[error_row(rows, code, entry % active) * dimensions + i];
         of_bias += gradients[entry];
       }
       encoder_gradient[k * dimensions + i] = of_encoder;
@@ -167,7 +172,7 @@ struct BiasSumKernel : TrainingState {
     for_each_column(warp, item % slices(), [&](std::size_t i) {
       float sum = 0;
       for (std::size_t j = part * kPart; j < (part + 1) * kPart && j < rows + concepts; ++j) {
-        sum += j < rows ? errors[j * dimensions + i]
+        sum += j < rows ? errors[error_row(rows, j, 0) * dimensions + i]
                         : -encoder_bias_gradient[j - rows] * encoder.weights[(j - rows) * dimensions + i];
       }
       bias_parts[part * dimensions + i] = sum;

@@ -31,7 +31,8 @@ void check_options(const BuildOptions& options) {
   require(options.queries.empty() || options.queries.size() >= kLeastQueries,
           std::format("calibration needs {} queries or more, not {}: a few hundred serve best", kLeastQueries,
                       options.queries.size()));
-  require(options.names.empty() || training.dictionary, "names need the dictionary whose concepts they name");
+  require((options.names.empty() && options.ignored.empty()) || training.dictionary,
+          "names need the dictionary whose concepts they name");
 }
 
 }  // namespace

@@ -30,15 +30,23 @@ struct Match {
   float cosine = 0;
 };
 
+float cosine_of(const concepts::Autoencoder& old, std::size_t j, const concepts::Autoencoder& successor,
+                std::size_t k) {
+  const float lengths = std::sqrt(old.squared_length(j) * successor.squared_length(k));
+  return lengths > 0 ? compute::dot(old.directions()[j], successor.directions()[k]) / lengths : 0;
+}
+
 void find_nearest(const concepts::Autoencoder& old, const concepts::Autoencoder& successor, Match& match) {
   for (std::size_t k = 0; k < successor.size(); ++k) {
-    const float lengths = std::sqrt(old.squared_length(match.old) * successor.squared_length(k));
-    const float cosine =
-        lengths > 0 ? compute::dot(old.directions()[match.old], successor.directions()[k]) / lengths : 0;
+    const float cosine = cosine_of(old, match.old, successor, k);
     if (cosine <= match.cosine) continue;
     match.successor = static_cast<ConceptNumber>(k);
     match.cosine = cosine;
   }
+}
+
+bool have_comparable_concepts(const Snapshot& old, const Snapshot& successor) {
+  return !old.spaces.empty() && !successor.spaces.empty() && old.manifest.dimensions == successor.manifest.dimensions;
 }
 
 double share_above(const Snapshot& snapshot, ConceptNumber k, float threshold) {
@@ -113,11 +121,11 @@ void carry_pairs(const Snapshot& old, const Snapshot& successor, Batch& batch) {
 }
 
 std::vector<ConceptName> carry_names(const Snapshot& old, const Snapshot& successor, const compute::Job& job) {
-  if (old.spaces.empty() || successor.spaces.empty() || old.manifest.dimensions != successor.manifest.dimensions)
-    return {};
+  if (!have_comparable_concepts(old, successor)) return {};
   if (old.manifest.dictionary == successor.manifest.dictionary) return old.sae().names();
   std::vector<Match> matches;
   for (const ConceptName& name : old.sae().names()) {
+    if (name.origin == NameOrigin::kAutomatic) continue;
     matches.push_back({name, static_cast<ConceptNumber>(name.number - old.sae().describe(0).number)});
   }
   job.parallel_for(matches.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
@@ -136,6 +144,22 @@ std::vector<ConceptName> carry_names(const Snapshot& old, const Snapshot& succes
   std::ranges::stable_sort(matches, std::greater{},
                            [](const Match& m) { return std::pair(m.name.origin == NameOrigin::kUser, m.cosine); });
   return matches | std::views::transform(&Match::name) | std::ranges::to<std::vector>();
+}
+
+std::vector<ConceptNumber> carry_ignored(const Snapshot& old, const Snapshot& successor) {
+  if (!have_comparable_concepts(old, successor)) return {};
+  if (old.manifest.dictionary == successor.manifest.dictionary) return old.spaces.ignored;
+  std::vector<ConceptNumber> ignored;
+  for (const ConceptNumber j : old.spaces.ignored) {
+    Match match{.old = j};
+    find_nearest(old.sae().autoencoder(), successor.sae().autoencoder(), match);
+    const float least = std::clamp(match.cosine, 0.5F, kSameDirection);
+    for (std::size_t k = 0; k < successor.sae().size(); ++k) {
+      if (cosine_of(old.sae().autoencoder(), j, successor.sae().autoencoder(), k) >= least)
+        compute::insert_sorted(ignored, std::array{static_cast<ConceptNumber>(k)});
+    }
+  }
+  return ignored;
 }
 
 }  // namespace whyvec::engine

@@ -23,8 +23,12 @@ void carry_items(std::span<const storage::ItemChange> changes, const index::Snap
 void carry_pairs(const index::Snapshot& old, const index::Snapshot& successor, Batch& batch);
 
 // Maps the names of `old` to `successor`'s concepts. If the dictionaries differ, a name moves to the concept with the
-// most similar direction, if one is close enough. Its new threshold passes the same share of the items.
+// most similar direction, if one is close enough. Its new threshold passes the same share of the items. Automatic
+// names are then left out, to be learned again.
 std::vector<ConceptName> carry_names(const index::Snapshot& old, const index::Snapshot& successor,
                                      const compute::Job& job);
+
+// Maps the ignored concepts of `old` to `successor`'s. A concept may have been split, so it maps to all similar ones.
+std::vector<compute::ConceptNumber> carry_ignored(const index::Snapshot& old, const index::Snapshot& successor);
 
 }  // namespace whyvec::engine

@@ -7,6 +7,7 @@
 #include "compute/sorted_vector.h"
 #include "engine/build/carry_over.h"
 #include "engine/contents.h"
+#include "engine/naming.h"
 #include "engine/writer.h"
 
 namespace whyvec::engine {
@@ -56,6 +57,29 @@ void carry_concepts(const Recipe& recipe, const Snapshot* like, const Published&
   if (!own.empty()) writer.redefine([&](const Snapshot& /*snapshot*/) { return own; });
   if (!given.empty()) writer.give({given, {}}, options.progress);
   if (!names.empty()) writer.rename([&](const Snapshot& /*snapshot*/) { return names; });
+}
+
+void carry_phrases(const Recipe& recipe, const Snapshot* like, Snapshot& next, storage::Sink& sink) {
+  const TrainingOptions& training = recipe.options.training;
+  const index::Lexicon* earlier = like != nullptr ? like->spaces.lexicon.get() : nullptr;
+  if (training.skip_naming) {
+    if (earlier != nullptr && like->manifest.dictionary == next.manifest.dictionary)
+      set_phrases(next, earlier->record(), sink);
+    return;
+  }
+  // Words from the items of another store stay only as the names that were carried over.
+  const auto keep = [&](const storage::Phrases::Phrase& phrase) {
+    return recipe.own_items || is_like_itself(recipe) || phrase.built_in || next.sae().has_name(phrase.text);
+  };
+  name_concepts(next, {earlier, keep}, training.phrase_encoder, sink, recipe.job);
+}
+
+void set_ignored(const Recipe& recipe, const Snapshot* like, Snapshot& next, storage::Sink& sink) {
+  std::vector<compute::ConceptNumber>& ignored = next.spaces.ignored;
+  if (like != nullptr) ignored = carry_ignored(*like, next);
+  for (const std::uint32_t number : recipe.options.ignored)
+    compute::insert_sorted(ignored, std::array{next.sae().position_of(number, ErrorCode::kInvalidArgument)});
+  if (!ignored.empty()) storage::put_ignored(sink, ignored);
 }
 
 void carry_history(const storage::Background& old, Writer& writer) {
@@ -129,6 +153,12 @@ Info Handover::finish(const storage::StoreFolder& staged) const {
   }
   const SharedSnapshot like = is_like_itself(recipe_) ? latest : recipe_.like;
   carry_concepts(recipe_, like.get(), successor, writer);
+  if (!successor.get()->spaces.empty()) {
+    writer.change_concepts([&](Snapshot& next, storage::Sink& sink) {
+      carry_phrases(recipe_, like.get(), next, sink);
+      set_ignored(recipe_, like.get(), next, sink);
+    });
+  }
   if (is_like_itself(recipe_) || recipe_.own_items) carry_history(*like->background, writer);
   // If the old store was compacted during the build, the new store's files still hold the purged data.
   if (latest && latest->manifest.compactions != recipe_.replaced->manifest.compactions) writer.compact(progress);

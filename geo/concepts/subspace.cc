@@ -148,7 +148,15 @@ std::vector<Reason> Subspace::reasons(std::span<const float> a, std::span<const 
   compute::select_largest(sizes, count, 0, 0, largest);
   std::vector<Reason> reasons;
   for (const std::uint32_t k : std::span(largest).first(std::min(count, largest.size())))
-    reasons.push_back({std::string(kSpace), k, model_.names[k], a[k] * b[k], a[k] * b[k]});
+    reasons.push_back({std::string(kSpace),
+                       k,
+                       model_.names[k],
+                       a[k] * b[k],
+                       a[k] * b[k],
+                       model_.names[k].empty() ? "" : std::format("{}:{}", kSpace, model_.names[k]),
+                       {},
+                       {a[k], b[k]},
+                       a[k] > 0 && b[k] > 0});
   return reasons;
 }
 

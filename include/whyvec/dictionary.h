@@ -35,10 +35,11 @@ struct Dictionary {
   std::size_t concepts() const { return encoder_bias.size(); }
 };
 
-enum class NameOrigin : std::uint8_t { kUser, kValues, kWords, kVocabulary };
+// A build gives the automatic names. A name of any other origin replaces automatic ones with the same text.
+enum class NameOrigin : std::uint8_t { kUser, kValues, kWords, kVocabulary, kAutomatic };
 
 // Indexed by NameOrigin.
-inline constexpr std::array<std::string_view, 4> kOriginNames = {"user", "values", "words", "vocabulary"};
+inline constexpr std::array<std::string_view, 5> kOriginNames = {"user", "values", "words", "vocabulary", "automatic"};
 
 // A name may cover several concepts, and a concept may have several names. Results show a concept's first name.
 struct ConceptName {
@@ -46,7 +47,7 @@ struct ConceptName {
   std::string name;     // An empty name removes the concept's name.
   float threshold = 0;  // concept('name') passes activations above this.
   NameOrigin origin = NameOrigin::kUser;
-  float strength = 1;  // For a learned name: the share of the concept's strongest items that have the term.
+  float strength = 1;  // For a learned name: the share of the concept's strongest items that it fits.
 };
 
 // A concept that the user has defined. For an embedding x, at unit length under cosine, its activation is

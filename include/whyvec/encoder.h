@@ -100,6 +100,10 @@ class Encoder {
   };
   std::vector<Outcome> embed_photos(std::span<const std::filesystem::path> files) const;
 
+  // Returns this model for naming concepts, with a built-in vocabulary of about 7,000 English words. Their vectors are
+  // cached in $XDG_CACHE_HOME/whyvec. The result is empty unless the model is at hand, and takes only text.
+  PhraseEncoder phrases() const;
+
   // Returns the direction from generic text to this phrase, for Definition::direction.
   std::vector<float> direction_of(std::string_view phrase) const;
 

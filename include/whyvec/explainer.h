@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <span>
@@ -19,9 +20,11 @@ using Similarity = std::function<double(std::span<const double> a, std::span<con
 class Explainer {
  public:
   // `means` holds the mean activation of each dictionary concept, and then of each own concept. They are the units of
-  // boosts. If it is empty, the means are taken over the vectors that are re-ranked.
+  // boosts. If it is empty, the means are taken over the vectors that are re-ranked. `ignored` is as in
+  // Store::ignore().
   Explainer(Dictionary dictionary, Metric metric, std::span<const ConceptName> names = {},
-            std::vector<OwnConcept> own_concepts = {}, std::vector<float> means = {});
+            std::vector<OwnConcept> own_concepts = {}, std::vector<float> means = {},
+            std::span<const std::uint32_t> ignored = {});
 
   const Dictionary& dictionary() const;
 
@@ -36,12 +39,12 @@ class Explainer {
   SearchResult rerank(std::span<const float> query, std::span<const float> vectors, const SearchOptions& options = {},
                       std::span<const std::string> ids = {}) const;
 
-  Explanation explain(std::span<const float> a, std::span<const float> b, std::size_t reasons = kAll) const;
+  Explanation explain(std::span<const float> a, std::span<const float> b, std::size_t reasons = kMainReasons) const;
 
   // Explains a custom similarity by removing each concept and calling `similarity` again. An arbitrary function cannot
   // be split into a sum, so contributions are 0 and the remainder is the whole score.
   Explanation explain(std::span<const float> a, std::span<const float> b, const Similarity& similarity,
-                      std::size_t reasons = kAll) const;
+                      std::size_t reasons = kMainReasons) const;
 
  private:
   friend class Store;

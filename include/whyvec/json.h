@@ -18,6 +18,8 @@ std::string to_json(const Listing& listing);
 std::string to_json(const Point& point);
 std::string to_json(const Explanation& explanation);
 std::string to_json(const GroupExplanation& explanation);
+std::string to_json(const QueryExplanation& explanation);
+std::string to_json(const ValueConcepts& value);
 std::string to_json(std::span<const Exemplar> exemplars);
 std::string to_json(const Item& item);  // In the input format: metadata fields are next to "id" and "vector".
 std::string to_json(const StoredItem& item);

@@ -19,6 +19,7 @@ inline constexpr std::size_t kMaxFilterDepth = 64;
 inline constexpr std::size_t kMaxFilterConditions = 1'024;
 
 inline constexpr std::size_t kMaxOwnConcepts = 1'024;
+inline constexpr std::size_t kMaxIgnored = 256;
 inline constexpr std::size_t kMaxGivenSpaces = 64;
 inline constexpr std::size_t kMaxWords = 500;     // In an anchored vocabulary.
 inline constexpr std::size_t kMaxLabels = 1'000;  // In a prototype classifier.

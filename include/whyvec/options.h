@@ -6,6 +6,7 @@
 #include <functional>
 #include <limits>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,10 @@ namespace whyvec {
 
 // A count that means "no limit".
 inline constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
+
+// A number of reasons up to this is a limit, and reasons that are too weak to mean anything are left out. A larger
+// number, such as kAll, lists those too.
+inline constexpr std::size_t kMainReasons = 20;
 
 // Called on the caller's thread. `total` is 0 while unknown. Return false to cancel: the call then throws
 // kCancelled and changes nothing.
@@ -33,6 +38,18 @@ struct OpenOptions {
   bool bypass_damaged_index = false;  // If the index cannot be opened, a reader rebuilds it in memory.
 };
 
+struct Word {
+  std::string text;
+  std::vector<float> vector;  // In the same embedding space as the items.
+};
+
+// The text model that made the items' vectors. Without one, a phrase's vector is inferred from the items that have it,
+// which gives less accurate names. Encoder::phrases() returns one.
+struct PhraseEncoder {
+  std::function<std::vector<std::vector<float>>(std::span<const std::string> phrases)> embed;
+  std::function<std::vector<Word>()> vocabulary;  // Optional: general words, which the items' text may lack.
+};
+
 // A size of 0 selects a default that depends on the amount of data.
 struct TrainingOptions {
   std::size_t concepts = 0;
@@ -42,6 +59,8 @@ struct TrainingOptions {
   bool accept_poor_fit = false;          // Accept `dictionary` even if it explains under 20% of the variance.
   std::uint64_t seed = 0;
   std::optional<double> variance_explained;  // Of `dictionary` on held-out rows: the baseline for drift.
+  PhraseEncoder phrase_encoder;
+  bool skip_naming = false;  // Learn no phrases or names. Those of BuildOptions::like are still kept.
 };
 
 // An unset option is taken from the store `like`, or else has the default shown here.
@@ -51,8 +70,9 @@ struct BuildOptions {
   std::optional<std::string> distinct;  // Items that share a value of this field are not paired. Default: none.
   std::vector<std::string> fields;      // Fields that filters may use before any item has them.
   TrainingOptions training;
-  std::filesystem::path like;      // Reuse this store's dictionary, names and user-added pairs.
-  std::vector<ConceptName> names;  // For the concepts of `training.dictionary`.
+  std::filesystem::path like;          // Reuse this store's dictionary, names and user-added pairs.
+  std::vector<ConceptName> names;      // For the concepts of `training.dictionary`.
+  std::vector<std::uint32_t> ignored;  // Likewise, as in Store::ignore().
   std::vector<OwnConcept> own_concepts;
   std::vector<GivenSpace> given_spaces;
   std::optional<GeoModel> geo;                         // From Geo::model().
@@ -68,7 +88,7 @@ struct BuildOptions {
   Progress progress;
 };
 
-// A concept is specified by its name ("stripes") or its number ("12").
+// A concept is specified by its name ("stripes"), its number ("12") or a reason's phrase.
 struct Boost {
   std::string name;
   float weight = 1;  // In units of the concept's mean activation. Negative steers away.
@@ -77,7 +97,7 @@ struct Boost {
 struct SearchOptions {
   std::size_t k = 10;
   std::string where;        // A filter. Empty passes everything.
-  std::size_t reasons = 0;  // The number of reasons for each hit.
+  std::size_t reasons = 0;  // The most reasons for each hit.
   std::vector<Boost> boost;
   std::vector<std::string> without;  // Concepts to remove from the query.
   std::string distinct;              // At most one hit for each value of this field.
@@ -85,6 +105,7 @@ struct SearchOptions {
   bool exact = false;                // Score every match in float32.
   std::string dictionary;            // If set, the call throws kConflict unless it equals Info::dictionary.
   Progress progress;                 // Reports on a batch of queries in memory.
+  std::string query_text;            // The text that the query vector was made from, for the reasons' evidence.
 };
 
 struct ListOptions {
@@ -98,7 +119,7 @@ struct ListOptions {
 struct GroupOptions {
   std::string with;     // Explain the pairs between the group and this second group.
   std::string against;  // Explain the pairs within the group, minus those between it and this second group.
-  std::size_t reasons = kAll;
+  std::size_t reasons = kMainReasons;
   std::string dictionary;     // As in SearchOptions.
   std::size_t sample = kAll;  // A group with more items than this may be explained from this many sampled pairs.
 };
@@ -111,11 +132,6 @@ struct ExemplarOptions {
   bool anchor = false;     // Keep A fixed, and find items that resemble A in the way that B does.
   bool exact = false;      // Compare with every pair.
   std::string dictionary;  // As in SearchOptions.
-};
-
-struct Word {
-  std::string text;
-  std::vector<float> vector;  // In the same embedding space as the items.
 };
 
 // Set either fields (`values`, `words`) or `vocabulary`.

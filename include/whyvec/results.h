@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -11,23 +12,44 @@
 
 namespace whyvec {
 
-// One concept's effect on a pair's score. Lists of reasons are sorted by descending |importance|.
+// One concept's effect on a pair's score. A pair's reasons are sorted by descending |importance|. The arrays have an
+// entry for each side: A and B, or the query and the hit.
 struct Reason {
   std::string space;
   std::uint32_t number = 0;
-  std::string name;         // Empty if the concept has none.
+  std::string name;         // The concept's name. Empty if it has none, or if neither side reaches its threshold.
   double importance = 0;    // How far the score drops without the concept. Negative: it sets the pair apart.
   double contribution = 0;  // The concept's share of the score.
+
+  // The words to show. They fit both sides, or for a negative reason the side with the larger activation. Filters and
+  // boosts accept them. Empty if no words fit.
+  std::string phrase;
+  std::vector<std::string> examples;  // If there is no phrase: the ids of the concept's strongest items.
+
+  std::array<float, 2> activations{};
+  bool shared = false;                               // Whether both sides have the concept.
+  std::array<std::vector<std::string>, 2> evidence;  // The words in each side's text that carry the concept.
 };
 
 struct Explanation {
   double score = 0;
-  double remainder = 0;  // The score minus the contributions of all concepts, listed or not.
+  double remainder = 0;  // The score minus the contributions of all reasons, even those past the number asked for.
   double baseline = 0;   // The part of the remainder that all items share.
   std::vector<Reason> reasons;
+  double weak = 0;      // The part of the remainder from concepts that are too weak to be reasons.
+  std::string summary;  // As Hit::summary.
 };
 
-// The mean explanation over a group's pairs.
+// Why a search does or does not return an item.
+struct QueryExplanation : Explanation {
+  std::size_t rank = 0;             // From 1, in an exact search. If the item fails the filter: the rank it would have.
+  std::size_t matches = 0;          // The number of items that pass the filter.
+  std::vector<std::string> failed;  // The filter's conditions that the item fails.
+  std::vector<Reason> lacks;        // The query's main concepts that the item lacks, strongest first.
+};
+
+// The mean explanation over a group's pairs. A reason's activations are the means over the group, and over the second
+// group or else all items. The concepts that are far more active in the group come first.
 struct GroupExplanation : Explanation {
   std::size_t items = 0;
   std::size_t other_items = 0;  // In the `with` or `against` group.
@@ -40,6 +62,7 @@ struct Hit {
   float score = 0;  // Always exact.
   Metadata meta;
   std::vector<Reason> reasons;
+  std::string summary;  // The reasons in one line: "both are about marine life and ships". Empty without reasons.
 };
 
 // How a search ran.
@@ -97,6 +120,7 @@ struct Activation {
   std::uint32_t number = 0;
   std::string name;
   float activation = 0;
+  std::vector<std::string> examples;  // From Store::get(), if it has no name: as Reason::examples.
 };
 
 // An item's concepts, for another database to filter by.
@@ -120,7 +144,25 @@ struct ConceptSummary : ConceptName {
   double frequency = 0;   // Their share of all items.
   double mean_activation = 0;
   std::string space;  // "sae", "own", "geo" or an external space. Own concepts are identified by name only.
-  std::vector<ConceptName> aliases;  // Its other names.
+  std::vector<ConceptName> aliases;   // Its other names.
+  std::vector<std::string> examples;  // If it has no name: the ids of its strongest items.
+  bool ignored = false;
+};
+
+// The concepts that go with one value of a field.
+struct ValueConcepts {
+  struct Concept {
+    std::uint32_t number = 0;
+    std::string name;
+    std::vector<std::string> examples;  // The ids of its strongest items.
+    double correlation = 0;             // Between its activation and having the value, over the items with the field.
+    double share = 0;                   // The share of the value's items that have the concept.
+    double share_elsewhere = 0;         // The same for the items with other values.
+  };
+
+  Value value;
+  std::size_t items = 0;
+  std::vector<Concept> concepts;  // By descending correlation.
 };
 
 struct ConceptDetail : ConceptSummary {
@@ -188,6 +230,8 @@ struct Info {
   Drift drift;
   std::vector<std::string> declared_fields;  // From BuildOptions::fields. They are included in `fields`.
   Health health;
+  std::size_t phrases = 0;             // The number of phrases that reasons can show.
+  std::vector<std::uint32_t> ignored;  // The concepts of Store::ignore().
 };
 
 // How far explanations can be trusted. docs/concepts.md defines the figures.
@@ -203,8 +247,8 @@ struct Evaluation {
 
     // These are about each pair's most important reasons, of those whose importance is positive.
     double top_share = 0;      // Their contributions, over the score less its baseline.
-    double named_share = 0;    // The share of them that have a name.
-    double fitting_share = 0;  // The share that have a name whose threshold both items reach.
+    double named_share = 0;    // The share of them whose concept has a name.
+    double fitting_share = 0;  // The share that have a phrase.
   };
 
   double variance_explained = 0;
@@ -222,7 +266,7 @@ struct WriteResult {
 
 // The names and concepts that compaction changed because they were derived from removed items.
 struct CompactionResult {
-  std::size_t names_dropped = 0;                // Learned names whose term no item has any more.
+  std::size_t names_dropped = 0;                // Learned names whose words no item has any more.
   std::vector<std::string> concepts_redefined;  // Own concepts that lost some of their examples.
   std::vector<std::string> concepts_dropped;    // Own concepts that lost all of them.
 };

@@ -48,7 +48,7 @@ class Shards {
   std::vector<SearchResult> search_batch(std::span<const float> queries, const SearchOptions& options = {}) const;
   Listing list(const ListOptions& options = {}) const;
   std::optional<Item> get(std::string_view id) const;  // Returns nothing if the id is absent.
-  Explanation explain(std::string_view a, std::string_view b, std::size_t reasons = kAll) const;
+  Explanation explain(std::string_view a, std::string_view b, std::size_t reasons = kMainReasons) const;
   GroupExplanation explain_group(std::string_view group, const GroupOptions& options = {}) const;
   std::vector<Exemplar> exemplars(std::string_view a, std::string_view b, const ExemplarOptions& options = {}) const;
 

@@ -62,7 +62,7 @@ class Store {
 
   // Splits the similarity of two items into the contributions of their concepts, largest first. `space` is "sae", or
   // the title of an external space that has directions.
-  Explanation explain(std::string_view a, std::string_view b, std::size_t reasons = kAll,
+  Explanation explain(std::string_view a, std::string_view b, std::size_t reasons = kMainReasons,
                       std::string_view space = "sae") const;
 
   // Returns pairs that are similar for the same reasons as A and B, best first. No item appears twice. A, B and their
@@ -105,8 +105,19 @@ class Store {
   void search_batch(ItemSource& queries, const SearchOptions& options, const std::function<void(SearchResult)>& take,
                     std::string_view filter_field = {}) const;
 
+  // Ranks the items by options.boost alone. A score is the sum of each weight times the item's activation, in units of
+  // the concept's mean activation. Only items with a concept of positive weight are returned.
+  SearchResult search_concepts(const SearchOptions& options) const;
+
+  // Explains why search() or search_id() does or does not return the item `id`. Scores every match, to find its rank.
+  // If options.reasons is 0, it gives kMainReasons.
+  QueryExplanation explain_query(std::span<const float> query, std::string_view id,
+                                 const SearchOptions& options = {}) const;
+  QueryExplanation explain_query_id(std::string_view query, std::string_view id,
+                                    const SearchOptions& options = {}) const;
+
   // explain() for many pairs, on the store's threads and device.
-  std::vector<Explanation> explain_batch(std::span<const IdPair> pairs, std::size_t reasons = kAll) const;
+  std::vector<Explanation> explain_batch(std::span<const IdPair> pairs, std::size_t reasons = kMainReasons) const;
 
   // Returns the mean explanation over all pairs of distinct items that pass the filter `group`.
   GroupExplanation explain_group(std::string_view group, const GroupOptions& options = {}) const;
@@ -127,6 +138,9 @@ class Store {
   // Returns the concepts with this name or number, each with its `k` strongest items and co-occurring concepts. An
   // unknown name throws, with a suggestion.
   std::vector<ConceptDetail> inspect(std::string_view name, std::size_t k = 10) const;
+
+  // For each of a field's most common values, returns the `k` concepts that go with it most. Reads every item.
+  std::vector<ValueConcepts> concepts_by(std::string_view field, std::size_t k = 5) const;
 
   // Streams every item, oldest write first. The source may outlive the store.
   std::unique_ptr<ItemSource> items() const;
@@ -164,14 +178,21 @@ class Store {
                                   std::optional<float> threshold = {});
 
   // Names concepts after the values or words that are most over-represented among their items, or after the nearest
-  // word of a vocabulary, and returns the new names. A concept with no clear name gets none. Existing names keep their
-  // meaning, and a concept that already has a learned name gets the new one as an alias.
+  // word of a vocabulary, and returns the new names. They come before automatic names. Other names keep their meaning,
+  // and a concept that already has one gets the new name as an alias.
   std::vector<ConceptName> learn_names(const NamingOptions& options);
+
+  // Sets the model with which this writer embeds the phrases that it learns as the store grows.
+  void set_phrase_encoder(PhraseEncoder encoder);
+
+  // Leaves the dictionary's concepts with this name or number out of all scores and reasons, and returns their numbers.
+  // Filters still see them. `undo` takes that back.
+  std::vector<std::uint32_t> ignore(std::string_view name, bool undo = false);
 
   // Records the model, unless the store already has one. The same applies to the model's text field.
   void remember(const ModelRecord& model);
 
-  // Defines a concept of your own, replacing any of that name. Filters and steering can then refer to it by name.
+  // Defines a concept of your own, replacing any of that name. It appears in reasons, filters and steering.
   void define(const Definition& definition);
   void undefine(std::string_view name);
 

@@ -1,6 +1,8 @@
 // The interface through which filters, reasons, steering and listings see any kind of concept.
 #pragma once
 
+#include <atomic>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <span>
@@ -33,6 +35,9 @@ class ConceptSpace {
   explicit ConceptSpace(Traits traits) : traits_(std::move(traits)) {}
   virtual ~ConceptSpace() = default;
 
+  // Unlike an address, it is never used again for another space.
+  std::uint64_t identity() const { return identity_; }
+
   const Traits& traits() const { return traits_; }
   const std::string& title() const { return traits_.title; }
 
@@ -56,7 +61,10 @@ class ConceptSpace {
   }
 
  private:
+  static inline std::atomic<std::uint64_t> made_ = 0;
+
   Traits traits_;
+  std::uint64_t identity_ = ++made_;
 };
 
 // The dictionary's concepts. Their codes are stored, and each segment has them in its files.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "index/spaces/concept_space.h"
@@ -11,7 +12,7 @@ namespace whyvec::index {
 class OwnSpace final : public DerivedSpace {
  public:
   // `own` must not be empty. Throws for a bad name or weight.
-  OwnSpace(std::vector<OwnConcept> own, Metric metric);
+  OwnSpace(std::vector<OwnConcept> own, Metric metric, std::string_view title = "own");
 
   const std::vector<OwnConcept>& list() const { return list_; }
 

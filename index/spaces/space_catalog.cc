@@ -27,17 +27,30 @@ void SpaceCatalog::add(Entry space) {
 
 NamedConcepts SpaceCatalog::resolve(std::string_view name, ErrorCode code) const {
   const ConceptSpace& dictionary = sae(code);
-  const ConceptSpace* holder = nullptr;  // The last space that has the whole name, and needs no title before it.
-  for (const Entry& space : spaces_) {
-    if (space->traits().encodes_vectors && space->concepts().has_name(name)) holder = space.get();
-  }
   const std::size_t colon = name.find(':');
   const std::string_view title = colon == std::string_view::npos ? "" : name.substr(0, colon);
-  if (const ConceptSpace* space = find(title); space == &dictionary || (space != nullptr && holder == nullptr))
-    return {space, space->concepts().find(name.substr(colon + 1), code)};
-  if (holder != nullptr) return {holder, holder->concepts().find(name, code)};
+  Entry titled;
+  Entry holder;  // The last space that has the whole name, and needs no title before it.
+  for (const Entry& space : spaces_) {
+    if (space->title() == title) titled = space;
+    if (space->traits().encodes_vectors && space->concepts().has_name(name)) holder = space;
+  }
+  if (titled && (titled == spaces_[0] || !holder))
+    return {titled, titled->concepts().find(name.substr(colon + 1), code)};
+  if (holder) return {holder, holder->concepts().find(name, code)};
   if (name.find_first_not_of("0123456789") == std::string_view::npos)
-    return {&dictionary, dictionary.concepts().find(name, code)};
+    return {spaces_[0], dictionary.concepts().find(name, code)};
+  if (lexicon && (title.empty() || title == kPhraseSpace)) {
+    if (const auto phrase = lexicon->find(concepts::key_of(name.substr(colon + 1)))) {
+      // Another spelling of a name means the name.
+      const std::string& text = (*lexicon)[*phrase].text;
+      if (title.empty() && text != name) return resolve(text, code);
+      return {lexicon->space_of(*phrase), {{}}};
+    }
+  }
+  if (title == kPhraseSpace)
+    throw Error(code, std::format("the store has no phrase '{:.300}': `define` makes a concept of any phrase",
+                                  name.substr(colon + 1)));
 
   std::vector<ConceptName> other_names;
   for (const Entry& space : spaces_ | std::views::drop(1)) {
@@ -50,7 +63,7 @@ NamedConcepts SpaceCatalog::resolve(std::string_view name, ErrorCode code) const
     throw Error(code, std::format("no concept is named '{:.300}', and the store has no space '{:.40}' yet{}", name,
                                   title, title == "geo" ? ": run `whyvec geo fit`" : ""));
   }
-  return {&dictionary, dictionary.concepts().find(name, code, other_names)};
+  return {spaces_[0], dictionary.concepts().find(name, code, other_names)};
 }
 
 }  // namespace whyvec::index

@@ -7,12 +7,13 @@
 #include <vector>
 
 #include "index/spaces/concept_space.h"
+#include "index/spaces/lexicon.h"
 
 namespace whyvec::index {
 
 // The concepts that a name stands for. They are all of one space.
 struct NamedConcepts {
-  const ConceptSpace* space = nullptr;
+  std::shared_ptr<const ConceptSpace> space;
   std::vector<concepts::Space::Member> members;
 };
 
@@ -30,7 +31,7 @@ class SpaceCatalog {
   const ConceptSpace* find(std::string_view title) const;
 
   // `name` is a concept's name or number, perhaps after its space's title and a colon. The user's own concepts hide the
-  // dictionary's. Throws `code`, with a suggestion, if the name stands for nothing.
+  // dictionary's, and both hide phrases. Throws `code`, with a suggestion, if the name stands for nothing.
   NamedConcepts resolve(std::string_view name, ErrorCode code) const;
 
   // The spaces whose class is Kind, which must be final.
@@ -62,6 +63,10 @@ class SpaceCatalog {
 
   // Replaces the dictionary's space, or its names.
   void set_sae(concepts::Space sae) { set<SaeSpace>(std::make_shared<SaeSpace>(std::move(sae))); }
+
+  // These two belong to the dictionary's space.
+  std::shared_ptr<const Lexicon> lexicon;       // Null if the store has no phrases.
+  std::vector<compute::ConceptNumber> ignored;  // In ascending order.
 
  private:
   template <class Kind>

@@ -116,6 +116,11 @@ void read_export(const fs::path& folder, ReadOptions& reading, BuildOptions& opt
   training.accept_poor_fit = true;
   const std::string digits = text("variance_explained");
   std::from_chars(digits.data(), digits.data() + digits.size(), training.variance_explained.emplace());
+  if (const auto column = manifest->find("ignored"); column && manifest->value(*column)) {
+    compute::for_each_scalar(manifest->value(*column).value_or(List()), [&]<class T>(const T& number) {
+      if constexpr (std::is_arithmetic_v<T>) options.ignored.push_back(static_cast<std::uint32_t>(number));
+    });
+  }
   if (has(kNames)) options.names = read_names(folder / kNames);
 }
 
@@ -137,8 +142,12 @@ Explainer read_explainer(const std::filesystem::path& path, std::optional<Metric
   std::vector<float> means;
   const auto table = ingest::open_table(ingest::Input::open(path / ingest::kMeans), {});
   while (table->next()) table->append_floats(table->require("mean_activation"), means);
-  return {*options.training.dictionary, options.metric.value_or(Metric::kCosine), options.names, options.own_concepts,
-          means};
+  return {*options.training.dictionary,
+          options.metric.value_or(Metric::kCosine),
+          options.names,
+          options.own_concepts,
+          means,
+          options.ignored};
 }
 
 bool is_export(const std::filesystem::path& folder) {

@@ -1,6 +1,7 @@
 
 #include <algorithm>
 #include <format>
+#include <ranges>
 #include <utility>
 
 #include "ingest/export/codes.h"
@@ -123,16 +124,19 @@ void write_export(const Store& store, const fs::path& folder, std::optional<Code
   if (info.geo_concepts > 0 && !codes) write_file(folder / kGeo, to_bytes(store.geo().model()));
   if (!info.given_spaces.empty() && !codes) write_given(store, folder / kGiven);
   // The manifest is written last, because it marks the export as complete.
-  write_file(folder / kManifest,
-             to_json(Metadata{{"metric", std::string(kMetricNames[static_cast<std::size_t>(info.metric)])},
-                              {"pairs", static_cast<std::int64_t>(info.pairs_per_item)},
-                              {"distinct", info.distinct},
-                              {"fields", List(info.declared_fields.begin(), info.declared_fields.end())},
-                              {"next_number", static_cast<std::int64_t>(info.next_number.value_or(0))},
-                              {"variance_explained", std::format("{}", info.quality.variance_explained)},
-                              {"id_column", columns.id},
-                              {"vector_column", columns.vector}}) +
-                 '\n');
+  write_file(
+      folder / kManifest,
+      to_json(Metadata{{"metric", std::string(kMetricNames[static_cast<std::size_t>(info.metric)])},
+                       {"pairs", static_cast<std::int64_t>(info.pairs_per_item)},
+                       {"distinct", info.distinct},
+                       {"fields", List(info.declared_fields.begin(), info.declared_fields.end())},
+                       {"ignored", List(std::from_range, info.ignored | std::views::transform(
+                                                                            [](std::int64_t k) { return Scalar(k); }))},
+                       {"next_number", static_cast<std::int64_t>(info.next_number.value_or(0))},
+                       {"variance_explained", std::format("{}", info.quality.variance_explained)},
+                       {"id_column", columns.id},
+                       {"vector_column", columns.vector}}) +
+          '\n');
 }
 
 void export_whole_or_nothing(const Store& store, const fs::path& folder, std::optional<Codes> codes,

@@ -54,6 +54,11 @@ const fs::path& Encoder::State::folder() const {
                                                      : "fetch one with `./dev model NAME FOLDER`"));
 }
 
+bool Encoder::State::has_file(std::string_view name) const {
+  std::error_code ignored;
+  return !folder_.empty() && fs::exists(folder_ / name, ignored);
+}
+
 template <class Tower>
 std::unique_ptr<Tower> Encoder::State::load(int threads) const {
   auto made = std::make_unique<Tower>(folder(), threads);
@@ -102,12 +107,10 @@ int Encoder::threads() const { return state_->job.threads(); }
 
 ModelRecord Encoder::record() const {
   const fs::path& folder = state_->folder();
-  std::error_code ignored;
-  const bool takes_photos = fs::exists(folder / "preprocessor_config.json", ignored);
+  const bool takes_photos = state_->has_file("preprocessor_config.json");
   ModelRecord record{folder.string()};
   if (takes_photos) record.photo_probe = probe(state_->tower<ImageTower>(true));
-  if (!takes_photos || fs::exists(folder / "tokenizer.json", ignored))
-    record.text_probe = probe(state_->tower<TextTower>(true));
+  if (!takes_photos || state_->has_file("tokenizer.json")) record.text_probe = probe(state_->tower<TextTower>(true));
   return record;
 }
 

@@ -19,6 +19,7 @@ class Encoder::State {
   State(const std::filesystem::path& folder, int threads);
 
   const std::filesystem::path& folder() const;
+  bool has_file(std::string_view name) const;  // False if there is no folder.
 
   // Loads the tower on first use. With `many`, each run uses one thread, so that inputs can be run in parallel.
   template <class Tower>

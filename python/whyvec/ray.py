@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import ray
 
 from whyvec._core import Shard, Shards, Store, read_items
@@ -18,6 +17,7 @@ type PathLike = str | os.PathLike[str]
 MANIFEST = "shards.json"
 READING = ("id_column", "vector_column", "dates", "decimal")
 RETRIES = 3
+MOST_TEXT = 1000  # Of each sampled item.
 
 
 class Host:
@@ -110,21 +110,28 @@ def share_out(files: list[Path], count: int) -> list[list[Path]]:
     return groups
 
 
+def texts_of(meta: dict[str, Any]) -> dict[str, str]:
+    """The text that concepts are named from."""
+    values = (value for field, value in meta.items() if field != "photo_path")
+    parts = (part for value in values for part in (value if isinstance(value, list) else [value]))
+    return {"text": "\n".join(part for part in parts if isinstance(part, str))[:MOST_TEXT]}
+
+
 def draw_sample(files: list[Path], count: int, reading: dict[str, Any]) -> Any:
     draw = random.Random(0)
     kept = []
     for seen, item in enumerate(read_items(files, **reading)):
         if seen < count:
-            kept.append(item.vector)
+            kept.append(item)
         elif (slot := draw.randrange(seen + 1)) < count:
-            kept[slot] = item.vector
-    return kept and np.stack(kept)
+            kept[slot] = item
+    return [(item.vector, texts_of(item.meta)) for item in kept]
 
 
 def train(path: Path, samples: list[Any], options: dict[str, Any]) -> None:
     Store.build(
         path,
-        (row for part in ray.get(samples) for row in ({"vector": v} for v in part)),
+        (row for part in ray.get(samples) for row in ({"vector": vector, **meta} for vector, meta in part)),
         pairs=0,
         overwrite=True,
         **options,
@@ -132,7 +139,7 @@ def train(path: Path, samples: list[Any], options: dict[str, Any]) -> None:
 
 
 def build_items(path: Path, files: list[Path], like: Path, options: dict[str, Any]) -> None:
-    Store.build(path, files, like=like, pairs=0, distinct="", overwrite=True, **options)
+    Store.build(path, files, like=like, pairs=0, distinct="", skip_naming=True, overwrite=True, **options)
 
 
 def build_pairs(folder: Path, number: int, actors: list[Any], options: dict[str, Any]) -> None:
@@ -166,8 +173,9 @@ def build(
 ) -> None:
     """Shares out Parquet files among shards, each built by a task with `threads` cores.
 
-    The dictionary and its names are those of the store `like`, or else it is trained on a sample of this many items.
-    `options` are Store.build()'s for reading and training. A task that dies is run again, and replaces what it left.
+    The dictionary, its names and its phrases are those of the store `like`, or else they are learned from a sample of
+    this many items. `options` are Store.build()'s for reading and training. A task that dies is run again, and replaces
+    what it left.
     """
     folder = Path(folder).absolute()
     given = [Path(path).absolute() for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]

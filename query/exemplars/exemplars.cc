@@ -20,25 +20,24 @@ compute::SparseVector strong_part(compute::SparseView code, std::span<const inde
                                   int least) {
   compute::SparseVector part;
   for (const auto [k, weight] : explanation) {
-    if (std::abs(weight) < least) continue;
-    const auto found = std::ranges::lower_bound(code.numbers, k);
-    if (found != code.numbers.end() && *found == k)
-      part.push_back(k, code.values[static_cast<std::size_t>(found - code.numbers.begin())]);
+    if (std::abs(weight) >= least && code.at(k) > 0) part.push_back(k, code.at(k));
   }
   return part;
 }
 
-// Returns a breakdown with at least the `reasons` most important parts. A stored explanation tells which those are.
-concepts::Breakdown leading_parts(const index::Snapshot& snapshot, const Candidate& pair, std::size_t reasons) {
-  if (reasons >= pair.explanation.size()) return break_down(snapshot, pair.ends[0], pair.ends[1]);
+// Returns a breakdown with at least the `reasons` most important parts. A stored explanation tells which those are,
+// unless concepts are ignored, or reasons may be left out for lack of words.
+concepts::Breakdown leading_parts(const index::Snapshot& snapshot, const Candidate& pair, const Subject& a,
+                                  const Subject& b, std::size_t reasons) {
+  if (reasons >= pair.explanation.size() || snapshot.spaces.lexicon || !snapshot.spaces.ignored.empty())
+    return break_down(snapshot, a, b);
   std::vector<int> strongest(std::max<std::size_t>(reasons, 1));
   std::ranges::partial_sort_copy(pair.explanation | std::views::transform([](auto c) { return std::abs(c.weight); }),
                                  strongest, std::greater{});
-  const concepts::Encoded a = snapshot.encoded(pair.ends[0]);
-  const concepts::Encoded b = snapshot.encoded(pair.ends[1]);
-  return concepts::break_down(snapshot.sae().autoencoder(), snapshot.manifest.metric,
-                              {a.embedding, strong_part(a.code, pair.explanation, strongest.back()).view()},
-                              {b.embedding, strong_part(b.code, pair.explanation, strongest.back()).view()});
+  return concepts::break_down(
+      snapshot.sae().autoencoder(), snapshot.manifest.metric,
+      {a.whole().embedding, strong_part(a.whole().code, pair.explanation, strongest.back()).view()},
+      {b.whole().embedding, strong_part(b.whole().code, pair.explanation, strongest.back()).view()});
 }
 
 std::vector<Exemplar> describe(const index::Snapshot& snapshot, std::span<const Candidate> chosen,
@@ -54,9 +53,13 @@ std::vector<Exemplar> describe(const index::Snapshot& snapshot, std::span<const 
   std::vector<Exemplar> result;
   result.reserve(chosen.size());
   for (const Candidate& pair : chosen) {
-    const concepts::Breakdown found = leading_parts(snapshot, pair, reasons);
+    const Subject a(snapshot, pair.ends[0]);
+    const Subject b(snapshot, pair.ends[1]);
+    const concepts::Breakdown found = leading_parts(snapshot, pair, a, b, reasons);
+    Hit explained;
+    add_reasons(snapshot, a, b, found, reasons, explained);
     result.push_back({std::string(snapshot.id(pair.ends[0])), std::string(snapshot.id(pair.ends[1])), pair.agreement,
-                      found.score, snapshot.sae().explanation(found, reasons).reasons});
+                      found.score, std::move(explained.reasons)});
   }
   return result;
 }
@@ -72,7 +75,9 @@ void exemplars(const index::Snapshot& snapshot, std::span<const IdPair> pairs, c
   std::vector<compute::SparseVector> explanations(pairs.size());
   job.parallel_for(pairs.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
     ends[i] = {snapshot.require(pairs[i].first), snapshot.require(pairs[i].second)};
-    asked[i] = break_down(snapshot, ends[i][0], ends[i][1]);
+    const concepts::ItemAt item_at = stripped_items(snapshot);
+    asked[i] = concepts::break_down(snapshot.sae().autoencoder(), snapshot.manifest.metric, item_at(ends[i][0]),
+                                    item_at(ends[i][1]));
     explanations[i] = concepts::explanation_vector(asked[i]);
   });
   const Selection selection(snapshot, options.where);

@@ -20,7 +20,7 @@ using Sketch = Pairs::Sketch;
 
 // Up to this many pairs, or selected items, every pair is compared.
 constexpr std::size_t kFewPairs = 2000;
-constexpr std::size_t kFewItems = 2000;
+constexpr std::size_t kFewSelected = 2000;
 
 constexpr std::size_t kListOverhead = 100;  // The cost of starting on a list, in entries.
 constexpr std::size_t kChunk = 1024;        // Entries read between two checks of the threshold.
@@ -38,7 +38,7 @@ class PairSearch {
   }
 
   void compare_all() {
-    if (selection_.filtered() && selection_.most() <= kFewItems) {
+    if (selection_.filtered() && selection_.most() <= kFewSelected) {
       for (const Row row : selection_.rows()) compare_pairs_of(row);
     } else {
       compare_every_pair();
@@ -201,7 +201,7 @@ void search_pairs(const Selection& selection, compute::SparseView explanation, b
   PairSearch search(selection, explanation, shortlist);
   if (search.compare(proposed)) return;
   shortlist.clear();
-  if (!exact && pairs > kFewPairs && selection.most() > kFewItems && search.follow_lists()) return;
+  if (!exact && pairs > kFewPairs && selection.most() > kFewSelected && search.follow_lists()) return;
   shortlist.clear();
   search.compare_all();
 }

@@ -10,6 +10,7 @@
 #include "compute/random.h"
 #include "concepts/batches.h"
 #include "concepts/recoverability.h"
+#include "query/explain/reasons.h"
 #include "query/filter/selection.h"
 #include "query/search/ranking.h"
 #include "whyvec/limits.h"
@@ -51,20 +52,19 @@ struct Readability {
   double fitting = 0;
 };
 
-Readability readability_of(const Snapshot& snapshot, Ends ends, std::span<const Part> first) {
-  Readability sums;
-  for (const Part& part : first | std::views::filter([](const Part& one) { return one.importance > 0; })) {
-    const ConceptName& name = snapshot.sae().describe(part.number);
-    const auto passes = [&](Row row) {
-      const compute::SparseView code = snapshot.encoded(row).code;
-      const auto found = std::ranges::find(code.numbers, part.number);
-      return found != code.numbers.end() &&
-             code.values[static_cast<std::size_t>(found - code.numbers.begin())] > name.threshold;
-    };
-    sums.contribution += part.contribution;
+Readability readability_of(const Snapshot& snapshot, Ends ends, std::size_t count) {
+  const Subject a(snapshot, ends[0]);
+  const Subject b(snapshot, ends[1]);
+  const Explanation explanation =
+      explanation_of(snapshot, a, b, break_down(snapshot, a, b), std::max(count, kMainReasons));
+  Readability sums{.explainable = std::abs(explanation.score - explanation.baseline)};
+  const auto counts = [](const Reason& one) { return one.importance > 0 && one.space == concepts::kDefaultSpace; };
+  for (const Reason& reason : explanation.reasons | std::views::filter(counts) | std::views::take(count)) {
+    const concepts::Space& space = snapshot.sae();
+    sums.contribution += reason.contribution;
     sums.reasons += 1;
-    sums.named += name.name.empty() ? 0 : 1;
-    sums.fitting += !name.name.empty() && std::ranges::all_of(ends, passes) ? 1 : 0;
+    sums.named += space.describe(space.position_of(reason.number, ErrorCode::kInvalidArgument)).name.empty() ? 0 : 1;
+    sums.fitting += reason.phrase.empty() ? 0 : 1;
   }
   return sums;
 }
@@ -91,9 +91,7 @@ Evaluation::Pairs judge(const Snapshot& snapshot, std::span<const Ends> pairs, c
     each[i].random_drop = drop();
     std::ranges::sort(parts, std::greater{}, &Part::importance);
     each[i].top_drop = drop();
-    readability[i] =
-        readability_of(snapshot, pairs[i], std::span(parts).first(std::min(options.reasons, parts.size())));
-    readability[i].explainable = std::abs(breakdown.score - breakdown.baseline);
+    readability[i] = readability_of(snapshot, pairs[i], options.reasons);
   };
   concepts::break_down_each(
       snapshot.sae().autoencoder(), snapshot.manifest.metric, pairs.size(),

@@ -1,11 +1,14 @@
 #include "query/explain/explain.h"
 
 #include <format>
+#include <ranges>
 #include <vector>
 
+#include "compute/dense.h"
 #include "concepts/batches.h"
 #include "concepts/groups.h"
 #include "query/filter/selection.h"
+#include "query/names.h"
 
 namespace whyvec::query {
 
@@ -25,11 +28,19 @@ std::vector<Explanation> explain_pairs(const index::Snapshot& snapshot, std::spa
       rows[i] = {snapshot.require(pairs[i].first), snapshot.require(pairs[i].second)};
   });
   std::vector<Explanation> results(pairs.size());
+  const auto explain = [&](std::size_t i, const concepts::Breakdown* known) {
+    const Subject a(snapshot, rows[i][0]);
+    const Subject b(snapshot, rows[i][1]);
+    results[i] = explanation_of(snapshot, a, b, known != nullptr ? *known : break_down(snapshot, a, b), reasons);
+  };
+  if (!snapshot.spaces.ignored.empty()) {
+    job.parallel_for(pairs.size(), 1, [&](std::size_t i, std::size_t /*end*/) { explain(i, nullptr); });
+    return results;
+  }
   concepts::break_down_each(
       space.autoencoder(), snapshot.manifest.metric, pairs.size(),
       [&](std::size_t i) { return std::array{snapshot.encoded(rows[i][0]), snapshot.encoded(rows[i][1])}; },
-      [&](std::size_t i, const concepts::Breakdown& breakdown) { results[i] = space.explanation(breakdown, reasons); },
-      job);
+      [&](std::size_t i, const concepts::Breakdown& breakdown) { explain(i, &breakdown); }, job);
   return results;
 }
 
@@ -47,10 +58,61 @@ Explanation explain_in_space(const index::Snapshot& snapshot, std::string_view t
     const index::Segment& segment = snapshot.segment_of(row);
     return space->code_of(segment, row - segment.first_row);
   };
-  return space->concepts().explanation(concepts::break_down(space->concepts().autoencoder(), snapshot.manifest.metric,
-                                                            {snapshot.vector(rows[0]), code_of(rows[0]).view()},
-                                                            {snapshot.vector(rows[1]), code_of(rows[1]).view()}),
-                                       reasons);
+  const std::array codes = {code_of(rows[0]), code_of(rows[1])};
+  const auto breakdown =
+      concepts::break_down(space->concepts().autoencoder(), snapshot.manifest.metric,
+                           {snapshot.vector(rows[0]), codes[0].view()}, {snapshot.vector(rows[1]), codes[1].view()});
+  return explanation_in(space->concepts(), {codes[0].view(), codes[1].view()}, breakdown, reasons);
+}
+
+concepts::ItemAt stripped_items(const index::Snapshot& snapshot) {
+  if (snapshot.spaces.ignored.empty()) return [&snapshot](Row row) { return snapshot.encoded(row); };
+  return [&snapshot](Row row) {
+    thread_local std::array<Stripped, 2> latest;
+    std::swap(latest[0], latest[1]);
+    return (latest[0] = Stripped(snapshot, row)).get();
+  };
+}
+
+Profile profile_of(const index::Snapshot& snapshot, std::span<const Row> rows, std::size_t most) {
+  Profile profile{rows.size(), std::vector<float>(snapshot.manifest.dimensions),
+                  std::vector<float>(snapshot.sae().size())};
+  const auto sample = [&](std::size_t count) {
+    return rows | std::views::stride(static_cast<std::ptrdiff_t>(1 + rows.size() / count));
+  };
+  const auto coded = sample(most);
+  for (const Row row : coded) {
+    const auto [numbers, values] = snapshot.encoded(row).code;
+    for (std::size_t i = 0; i < numbers.size(); ++i)
+      profile.activations[numbers[i]] += values[i] / static_cast<float>(coded.size());
+  }
+  constexpr std::size_t kMostEmbeddings = 2000;
+  const auto embedded = sample(kMostEmbeddings);
+  for (const Row row : embedded) {
+    const auto vector = snapshot.vector(row);
+    const float scale = concepts::input_scale(vector, snapshot.manifest.metric == Metric::kCosine ? 1 : 0);
+    compute::combine(1, profile.embedding, scale / static_cast<float>(embedded.size()), vector, profile.embedding);
+  }
+  return profile;
+}
+
+Profile mean_of(const std::vector<Profile>& parts, bool equally) {
+  Profile all{0, std::vector<float>(parts[0].embedding.size()), std::vector<float>(parts[0].activations.size())};
+  for (const Profile& part : parts) all.items += part.items;
+  for (const Profile& part : parts) {
+    const float weight = equally ? 1 / static_cast<float>(parts.size())
+                                 : static_cast<float>(part.items) / static_cast<float>(std::max(1UZ, all.items));
+    compute::combine(1, all.embedding, weight, part.embedding, all.embedding);
+    compute::combine(1, all.activations, weight, part.activations, all.activations);
+  }
+  return all;
+}
+
+Profile profile_of_all(const index::Snapshot& snapshot) {
+  Profile profile{snapshot.items()};
+  for (const Tally& tally : tallies(snapshot, snapshot.spaces.sae()))
+    profile.activations.push_back(static_cast<float>(tally.sum / static_cast<double>(std::max(1UZ, profile.items))));
+  return profile;
 }
 
 std::string_view other_group(const GroupOptions& options) {
@@ -76,14 +138,17 @@ GroupExplanation explain_group(const index::Snapshot& snapshot, std::string_view
   const auto across = [&](const std::vector<Row>& second, std::string_view second_filter) {
     if (members.empty() || second.empty()) reject_group(members.empty() ? group : second_filter, true);
     if (members.size() == 1 && members == second) reject_group(group, false);
-    const auto item_at = [&](Row row) { return snapshot.encoded(row); };
     return concepts::break_down_groups(space.autoencoder(), snapshot.manifest.metric, members, second, options.sample,
-                                       item_at, job);
+                                       stripped_items(snapshot), job);
   };
   concepts::GroupBreakdown breakdown = options.with.empty() ? across(members, group) : across(others, other);
-  if (!options.against.empty()) breakdown = concepts::contrast(breakdown, across(others, other));
-  return {space.explanation(breakdown, options.reasons), members.size(), others.size(), breakdown.sampled,
-          breakdown.standard_error};
+  if (!options.against.empty()) breakdown = concepts::combined(breakdown, -1, across(others, other));
+  const auto profile = [&](std::span<const Row> rows) { return profile_of(snapshot, rows, options.sample); };
+  const Profile group_profile =
+      options.with.empty() ? profile(members) : mean_of({profile(members), profile(others)}, true);
+  const Profile reference = options.against.empty() ? profile_of_all(snapshot) : profile(others);
+  return {explanation_of(snapshot, group_profile, reference, breakdown, options.reasons), members.size(), others.size(),
+          breakdown.sampled, breakdown.standard_error};
 }
 
 }  // namespace whyvec::query

@@ -25,16 +25,6 @@ bool starts_word(char c) {
 }
 bool continues_word(char c) { return starts_word(c) || is_digit(c) || c == '.'; }
 
-Filter negation(Filter filter) {
-  if (filter.kind != Kind::kAll && filter.kind != Kind::kAny) {
-    filter.negated = !filter.negated;
-    return filter;
-  }
-  filter.kind = filter.kind == Kind::kAll ? Kind::kAny : Kind::kAll;
-  for (Filter& child : filter.children) child = negation(std::move(child));
-  return filter;
-}
-
 class Parser {
  public:
   explicit Parser(std::string_view text) : text_(text) { skip_space(); }
@@ -63,6 +53,7 @@ class Parser {
 
   Filter unary() {
     if (++depth_ > kMaxFilterDepth) reject(std::format("it is nested more than {} deep", kMaxFilterDepth));
+    const std::size_t offset = at_;
     Filter result;
     if (keyword("NOT")) {
       result = negation(unary());
@@ -73,6 +64,8 @@ class Parser {
       result = condition();
     }
     --depth_;
+    result.offset = offset;
+    result.length = text_.find_last_not_of(" \t\n\v\f\r", at_ - 1) + 1 - offset;
     return result;
   }
 
@@ -274,6 +267,16 @@ class Parser {
 };
 
 }  // namespace
+
+Filter negation(Filter filter) {
+  if (filter.kind != Kind::kAll && filter.kind != Kind::kAny) {
+    filter.negated = !filter.negated;
+    return filter;
+  }
+  filter.kind = filter.kind == Kind::kAll ? Kind::kAny : Kind::kAll;
+  for (Filter& child : filter.children) child = negation(std::move(child));
+  return filter;
+}
 
 void reject_filter(std::size_t column, std::string_view problem) {
   throw Error(ErrorCode::kInvalidFilter, std::format("filter, column {}: {}", column, problem));

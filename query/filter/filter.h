@@ -37,10 +37,16 @@ struct Filter {
   std::vector<Scalar> values;
   Area area;
   std::size_t column = 0;  // Where the condition starts, counted from 1.
+
+  // Where it lies in the filter's text, with any NOT and parentheses. Empty for an AND or OR that has neither.
+  std::size_t offset = 0;
+  std::size_t length = 0;
 };
 
 // Throws kInvalidFilter, naming the column.
 Filter parse_filter(std::string_view text);
+
+Filter negation(Filter filter);
 
 [[noreturn]] void reject_filter(std::size_t column, std::string_view problem);
 

@@ -48,7 +48,9 @@ std::vector<RankRange> rest_of(RankRange whole, std::span<const RankRange> range
 
 class Binder {
  public:
-  Binder(const Snapshot& snapshot, const index::VectorIndex& index) : snapshot_(snapshot), index_(index) {}
+  // The spaces whose codes the matchers read are added to `spaces`.
+  Binder(const Snapshot& snapshot, const index::VectorIndex& index, std::vector<index::SpaceCatalog::Entry>& spaces)
+      : snapshot_(snapshot), index_(index), spaces_(spaces) {}
 
   Matchers bind(const Filter& filter) const {
     if (filter.kind == Kind::kAll || filter.kind == Kind::kAny) {
@@ -81,6 +83,7 @@ class Binder {
 
   Matchers bind_concept(const Filter& filter) const {
     const NamedConcepts named = concepts_of(snapshot_, filter);
+    spaces_.push_back(named.space);
     return for_segments([&](const Segment& segment) {
       const index::Rows& rows = *segment.rows;
       Matchers parts;
@@ -195,6 +198,7 @@ class Binder {
 
   const Snapshot& snapshot_;
   const index::VectorIndex& index_;
+  std::vector<index::SpaceCatalog::Entry>& spaces_;
 };
 
 }  // namespace
@@ -203,7 +207,16 @@ Selection::Selection(const Snapshot& snapshot, const index::VectorIndex& index, 
     : snapshot_(snapshot),
       index_(index),
       filtered_(filter.kind != Kind::kAll || !filter.children.empty()),
-      matchers_(Binder(snapshot, index).bind(filter)) {}
+      matchers_(Binder(snapshot, index, spaces_).bind(filter)) {}
+
+Selection Selection::narrowed(const Filter& filter) const {
+  Selection both(snapshot_, index_, filter);
+  both.spaces_.append_range(spaces_);
+  for (std::size_t s = 0; filtered_ && s < matchers_.size(); ++s)
+    both.matchers_[s] = Matcher::all_of({matchers_[s], std::move(both.matchers_[s])}, *index_.segments[s].rows);
+  both.filtered_ |= filtered_;
+  return both;
+}
 
 std::size_t Selection::most() const {
   std::size_t most = 0;

@@ -24,6 +24,9 @@ class Selection {
   const index::VectorIndex& index() const { return index_; }
   bool filtered() const { return filtered_; }
 
+  // The selected rows that also pass `filter`.
+  Selection narrowed(const Filter& filter) const;
+
   // An upper bound on the number of rows.
   std::size_t most() const;
 
@@ -82,9 +85,10 @@ class Selection {
   const index::Snapshot& snapshot_;
   const index::VectorIndex& index_;
   bool filtered_;
-  std::vector<Matcher> matchers_;     // For each segment.
-  std::vector<Listed> listed_;        // Likewise, once prepared.
-  std::vector<std::uint32_t> cells_;  // Once prepared.
+  std::vector<index::SpaceCatalog::Entry> spaces_;  // Keeps the matchers' codes alive.
+  std::vector<Matcher> matchers_;                   // For each segment.
+  std::vector<Listed> listed_;                      // Likewise, once prepared.
+  std::vector<std::uint32_t> cells_;                // Once prepared.
 };
 
 }  // namespace whyvec::query

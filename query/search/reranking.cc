@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "query/explain/reasons.h"
 #include "query/filter/filter.h"
 #include "query/names.h"
 #include "query/search/ranking.h"
@@ -17,23 +18,17 @@ using compute::SparseVector;
 using index::Snapshot;
 
 // The vectors' codes in each space, made when they are first needed.
-class Candidates {
+class CodedVectors {
  public:
-  Candidates(const Snapshot& snapshot, compute::MatrixView vectors) : snapshot_(snapshot), vectors_(vectors) {}
+  CodedVectors(const Snapshot& snapshot, compute::MatrixView vectors) : snapshot_(snapshot), vectors_(vectors) {}
 
   const std::vector<SparseVector>& codes(const ConceptSpace& space) {
-    const auto [entry, is_new] = codes_.try_emplace(&space, vectors_.rows);
+    const auto [entry, is_new] = codes_.try_emplace(space.identity(), vectors_.rows);
     if (is_new && vectors_.rows > 0) space.concepts().autoencoder().encode(vectors_, entry->second);
     return entry->second;
   }
 
-  float activation(const ConceptSpace& space, std::size_t i, ConceptNumber k) {
-    const SparseVector& code = codes(space)[i];
-    const auto found = std::ranges::lower_bound(code.numbers, k);
-    return found != code.numbers.end() && *found == k
-               ? code.values[static_cast<std::size_t>(found - code.numbers.begin())]
-               : 0;
-  }
+  float activation(const ConceptSpace& space, std::size_t i, ConceptNumber k) { return codes(space)[i].view().at(k); }
 
   // The mean over the vectors that have concept k. If none has it, the mean of all their activations.
   float mean_activation(const ConceptSpace& space, ConceptNumber k) {
@@ -76,7 +71,7 @@ class Candidates {
  private:
   const Snapshot& snapshot_;
   compute::MatrixView vectors_;
-  std::map<const ConceptSpace*, std::vector<SparseVector>> codes_;
+  std::map<std::uint64_t, std::vector<SparseVector>> codes_;
 };
 
 }  // namespace
@@ -103,23 +98,30 @@ Code code_of(const Snapshot& snapshot, std::span<const float> vector) {
 }
 
 std::vector<bool> passing(const Snapshot& snapshot, compute::MatrixView vectors, std::string_view filter) {
-  return Candidates(snapshot, vectors).passing(parse_filter(filter));
+  return CodedVectors(snapshot, vectors).passing(parse_filter(filter));
 }
 
 SearchResult rerank(const Snapshot& snapshot, std::span<const float> query, compute::MatrixView vectors,
                     std::span<const std::string> ids, const SearchOptions& options, const MeanOf& mean_of) {
   if (!options.distinct.empty())
     throw Error(ErrorCode::kInvalidArgument, "an explainer knows no fields to be distinct in");
-  Candidates candidates(snapshot, vectors);
+  CodedVectors candidates(snapshot, vectors);
   const std::vector<bool> passes = candidates.passing(parse_filter(options.where));
   const std::vector<float> steered = Steering(snapshot, options, [&](const ConceptSpace& space, ConceptNumber k) {
     const float mean = mean_of(space, k);
     return std::isnan(mean) ? candidates.mean_activation(space, k) : mean;
   })(query);
-  const ExactScore score(snapshot.manifest.metric, steered);
+  const bool ignores = !snapshot.spaces.ignored.empty();
+  const SparseVector code =
+      options.reasons > 0 || ignores ? snapshot.sae().autoencoder().encode(steered) : SparseVector();
+  const Subject asked(snapshot, {steered, code.view()}, options.query_text);
+  const ExactScore score(snapshot.manifest.metric, asked.encoded().embedding);
   std::vector<Scored> ranked;
   for (std::uint32_t i = 0; i < vectors.rows; ++i) {
-    if (passes[i]) ranked.push_back({score(vectors[i]), i});
+    if (!passes[i]) continue;
+    const concepts::Encoded item{vectors[i],
+                                 ignores ? candidates.codes(snapshot.spaces.sae())[i].view() : compute::SparseView()};
+    ranked.push_back({score(Stripped(snapshot.spaces, snapshot.manifest.metric, item).get().embedding), i});
   }
   std::ranges::stable_sort(ranked, [&](const Scored& a, const Scored& b) {
     return a.score != b.score ? a.score > b.score : !ids.empty() && ids[a.row] < ids[b.row];
@@ -127,17 +129,14 @@ SearchResult rerank(const Snapshot& snapshot, std::span<const float> query, comp
   SearchResult result{.plan = {.most_matches = ranked.size(), .rows_rescored = ranked.size()}};
   ranked.resize(std::min(options.k, ranked.size()));
 
-  const concepts::Autoencoder& autoencoder = snapshot.sae().autoencoder();
-  const SparseVector asked = options.reasons > 0 ? autoencoder.encode(steered) : SparseVector();
   const compute::Matrix kept = compute::gather(ranked.size(), [&](std::size_t i) { return vectors[ranked[i].row]; });
-  Candidates hits(snapshot, kept.view());
+  CodedVectors hits(snapshot, kept.view());
   for (std::size_t i = 0; i < ranked.size(); ++i) {
     Hit& hit =
         result.hits.emplace_back(ids.empty() ? std::to_string(ranked[i].row) : ids[ranked[i].row], ranked[i].score);
     if (options.reasons == 0) continue;
-    const auto breakdown = concepts::break_down(autoencoder, snapshot.manifest.metric, {steered, asked.view()},
-                                                {kept[i], hits.codes(snapshot.spaces.sae())[i].view()});
-    hit.reasons = snapshot.sae().explanation(breakdown, options.reasons).reasons;
+    const Subject found(snapshot, {kept[i], hits.codes(snapshot.spaces.sae())[i].view()}, "");
+    add_reasons(snapshot, asked, found, break_down(snapshot, asked, found), options.reasons, hit);
   }
   return result;
 }

@@ -80,18 +80,27 @@ std::vector<Hit> Search::hits_of(std::span<const Scored> rows) const {
   return hits;
 }
 
-std::vector<Hit> Search::explained_hits(std::span<const Scored> rows, std::span<const float> query,
-                                        std::optional<Row> same) const {
-  std::vector<Hit> hits = hits_of(rows);
-  if (options_.reasons == 0 || rows.empty()) return hits;
+Search::Query::Query(const Search& search, std::span<const float> vector, std::optional<Row> self)
+    : search_(search), self_(self), vector_(vector) {
+  if (search.steers()) vector_ = steered_ = search.steering_(vector);
+  if (search.ignores()) vector_ = subject().encoded().embedding;
+}
 
-  const concepts::Space& space = snapshot_.sae();
-  const compute::SparseVector code = same ? compute::SparseVector() : space.autoencoder().encode(query);
-  const concepts::Encoded asked = same ? snapshot_.encoded(*same) : concepts::Encoded{query, code.view()};
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    const auto breakdown =
-        concepts::break_down(space.autoencoder(), snapshot_.manifest.metric, asked, snapshot_.encoded(rows[i].row));
-    hits[i].reasons = space.explanation(breakdown, options_.reasons).reasons;
+const Subject& Search::Query::subject() const {
+  const index::Snapshot& snapshot = search_.snapshot_;
+  if (subject_) return *subject_;
+  if (self_ && !search_.steers()) return subject_.emplace(snapshot, *self_);
+  code_ = snapshot.sae().autoencoder().encode(vector_);
+  return subject_.emplace(snapshot, concepts::Encoded{vector_, code_.view()},
+                          self_ ? text_of(snapshot, *self_) : search_.options_.query_text);
+}
+
+std::vector<Hit> Search::explained_hits(std::span<const Scored> rows, const Query& query) const {
+  std::vector<Hit> hits = hits_of(rows);
+  for (std::size_t i = 0; i < rows.size() && options_.reasons > 0; ++i) {
+    const Subject found(snapshot_, rows[i].row, hits[i]);
+    add_reasons(snapshot_, query.subject(), found, break_down(snapshot_, query.subject(), found), options_.reasons,
+                hits[i]);
   }
   return hits;
 }
@@ -101,13 +110,13 @@ SearchResult Search::run(std::span<const float> query, std::optional<Row> self) 
 }
 
 SearchResult Search::run(const Selection& selection, std::span<const float> query, std::optional<Row> self) const {
-  const std::vector<float> steered = steers() ? steering_(query) : std::vector<float>();
-  if (steers()) query = steered;
+  const Query asked(*this, query, self);
+  const auto find = ignores() ? nearest_ignoring : nearest;
   SearchResult result;
   for (std::size_t wanted = first_wanted() + (self ? 1 : 0);; wanted *= 4) {
-    std::vector<Scored> rows = nearest(selection, query, request(wanted), result.plan);
+    std::vector<Scored> rows = find(selection, asked.vector(), request(wanted), result.plan);
     if (!deduplicate(rows, wanted, self)) continue;
-    result.hits = explained_hits(rows, query, steers() ? std::nullopt : self);
+    result.hits = explained_hits(rows, asked);
     return result;
   }
 }
@@ -150,7 +159,10 @@ void Search::run_on_gpu(compute::MatrixView queries, std::span<const std::string
     return std::array{concepts::Encoded{asked[i].vector, codes[i].view()}, snapshot_.encoded(asked[i].rows[rank].row)};
   };
   const auto take = [&](std::size_t hit, const concepts::Breakdown& breakdown) {
-    results[hits[hit].first].hits[hits[hit].second].reasons = space.explanation(breakdown, options_.reasons).reasons;
+    const auto [i, rank] = hits[hit];
+    Hit& found = results[i].hits[rank];
+    add_reasons(snapshot_, {snapshot_, pair_at(hit)[0], options_.query_text},
+                {snapshot_, asked[i].rows[rank].row, found}, breakdown, options_.reasons, found);
   };
   concepts::break_down_each(space.autoencoder(), snapshot_.manifest.metric, hits.size(), pair_at, take, job);
 }
@@ -158,7 +170,7 @@ void Search::run_on_gpu(compute::MatrixView queries, std::span<const std::string
 std::vector<SearchResult> Search::run(compute::MatrixView queries, std::span<const std::string> filters,
                                       std::size_t first, const compute::Job& job) const {
   std::vector<SearchResult> results(queries.rows);
-  if (job.gpu() != nullptr) {
+  if (job.gpu() != nullptr && !ignores()) {
     for (std::size_t begin = 0; begin < queries.rows; begin += kGpuBatch) {
       const std::size_t end = std::min(begin + kGpuBatch, queries.rows);
       run_on_gpu(queries.slice(begin, end), filters.empty() ? filters : filters.subspan(begin, end - begin),
@@ -169,7 +181,7 @@ std::vector<SearchResult> Search::run(compute::MatrixView queries, std::span<con
   }
   const std::size_t share = compute::ceil_div(queries.rows, static_cast<std::size_t>(job.threads()));
   const bool together = is_exact(index_, request(options_.k)) && options_.k > 0 && options_.distinct.empty() &&
-                        !steers() && filters.empty();
+                        !steers() && !ignores() && filters.empty();
   const auto search = [&](std::size_t begin, std::size_t end) {
     if (!filters.empty()) {
       results[begin] = run(select(filters[begin], first + begin), queries[begin], std::nullopt);
@@ -179,7 +191,7 @@ std::vector<SearchResult> Search::run(compute::MatrixView queries, std::span<con
       Plan plan;
       const auto found = nearest_exactly(selection_, queries.slice(begin, end), options_.k, plan);
       for (std::size_t i = begin; i < end; ++i)
-        results[i] = {explained_hits(found[i - begin], queries[i], std::nullopt), plan};
+        results[i] = {explained_hits(found[i - begin], Query(*this, queries[i], std::nullopt)), plan};
     }
   };
   job.parallel_for(queries.rows, together ? std::clamp<std::size_t>(share, 1, 256) : 1, search, "searching");

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "index/snapshot.h"
+#include "query/explain/reasons.h"
 #include "query/filter/selection.h"
 #include "query/sameness.h"
 #include "query/search/planner.h"
@@ -35,24 +36,44 @@ class Search {
   std::vector<SearchResult> run(compute::MatrixView queries, std::span<const std::string> filters, std::size_t first,
                                 const compute::Job& job) const;
 
+  // The query as it is scored: steered, and less the ignored concepts. It is not copyable, as it views its own arrays.
+  class Query {
+   public:
+    Query(const Search& search, std::span<const float> vector, std::optional<index::Row> self);
+    Query(const Query&) = delete;
+    Query& operator=(const Query&) = delete;
+
+    std::span<const float> vector() const { return vector_; }
+    const Subject& subject() const;  // Encodes the query on first use.
+
+   private:
+    const Search& search_;
+    std::optional<index::Row> self_;
+    std::vector<float> steered_;
+    std::span<const float> vector_;
+    mutable compute::SparseVector code_;
+    mutable std::optional<Subject> subject_;
+  };
+
+  const Selection& selection() const { return selection_; }
+
+  // Drops `self` and duplicates from the `wanted` best rows, and keeps k. Returns false if more rows are needed.
+  bool deduplicate(std::vector<Scored>& rows, std::size_t wanted, std::optional<index::Row> self) const;
+
+  std::vector<Hit> hits_of(std::span<const Scored> rows) const;  // Without reasons.
+
  private:
+  bool ignores() const { return !snapshot_.spaces.ignored.empty() && &index_ == &snapshot_; }
   bool steers() const { return !steering_.empty(); }
   Request request(std::size_t k) const { return {k, options_.exact ? 1 : options_.recall}; }
   std::size_t first_wanted() const { return options_.distinct.empty() ? options_.k : 3 * options_.k; }
   Selection select(std::string_view filter, std::size_t query) const;
 
-  // Drops `self` and duplicates from the `wanted` nearest rows. Returns false if the search must ask for more.
-  bool deduplicate(std::vector<Scored>& rows, std::size_t wanted, std::optional<index::Row> self) const;
-
   SearchResult run(const Selection& selection, std::span<const float> query, std::optional<index::Row> self) const;
   void run_on_gpu(compute::MatrixView queries, std::span<const std::string> filters, std::size_t first,
                   const compute::Job& job, std::span<SearchResult> results) const;
 
-  std::vector<Hit> hits_of(std::span<const Scored> rows) const;
-
-  // `same` is a stored item that equals the query, whose code is then reused.
-  std::vector<Hit> explained_hits(std::span<const Scored> rows, std::span<const float> query,
-                                  std::optional<index::Row> same) const;
+  std::vector<Hit> explained_hits(std::span<const Scored> rows, const Query& query) const;
 
   const index::Snapshot& snapshot_;
   const index::VectorIndex& index_;

@@ -33,19 +33,24 @@ Steering::Steering(const index::Snapshot& snapshot, const SearchOptions& options
       throw Error(ErrorCode::kInvalidArgument, std::format("the boost of '{}' is not finite", boost.name));
     const auto [space, members] = find_directions(snapshot, boost.name, false);
     for (const auto& member : members)
-      by_space_[space->title()].boosts.push_back(
+      moves_in(space).boosts.push_back(
           member.k, boost.weight * (mean_of ? mean_of(*space, member.k) : mean_activation(snapshot, *space, member.k)));
   }
   for (const std::string& name : options.without) {
     const auto [space, members] = find_directions(snapshot, name, true);
-    for (const auto& member : members) by_space_[space->title()].removals.push_back(member.k);
+    for (const auto& member : members) moves_in(space).removals.push_back(member.k);
   }
+}
+
+Steering::Moves& Steering::moves_in(const std::shared_ptr<const ConceptSpace>& space) {
+  const auto known = std::ranges::find(by_space_, space, &Moves::space);
+  return known != by_space_.end() ? *known : by_space_.emplace_back(space);
 }
 
 std::vector<float> Steering::operator()(std::span<const float> query) const {
   std::vector<float> steered(query.begin(), query.end());
-  for (const auto& [title, steering] : by_space_) {
-    const concepts::Autoencoder& autoencoder = snapshot_.spaces.find(title)->concepts().autoencoder();
+  for (const Moves& steering : by_space_) {
+    const concepts::Autoencoder& autoencoder = steering.space->concepts().autoencoder();
     compute::SparseVector moves = steering.boosts;
     const compute::SparseVector code = steering.removals.empty() ? compute::SparseVector() : autoencoder.encode(query);
     for (std::size_t i = 0; i < code.size(); ++i) {

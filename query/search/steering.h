@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <functional>
-#include <map>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -25,12 +25,15 @@ class Steering {
 
  private:
   struct Moves {
+    std::shared_ptr<const index::ConceptSpace> space;
     compute::SparseVector boosts;  // In the dictionary's input space, and in no order.
     std::vector<compute::ConceptNumber> removals;
   };
 
+  Moves& moves_in(const std::shared_ptr<const index::ConceptSpace>& space);
+
   const index::Snapshot& snapshot_;
-  std::map<std::string_view, Moves> by_space_;  // By title.
+  std::vector<Moves> by_space_;
 };
 
 }  // namespace whyvec::query

@@ -116,7 +116,7 @@ PairPicture draw_pair(const Store& store, const Encoder& encoder, std::string_vi
   using namespace render;
   check_count(options.reasons, 64, "reasons");
   const Store pinned = store.snapshot();
-  const Explanation explanation = pinned.explain(a, b, kAll, options.space);
+  const Explanation explanation = pinned.explain(a, b, std::max(options.reasons, kMainReasons), options.space);
   const std::vector<Line> lines = lines_of(explanation.reasons, options.reasons);
 
   PairPicture result;

@@ -99,9 +99,7 @@ Photo draw_group(const Store& store, std::string_view group, const GroupExplanat
   constexpr std::size_t kShown = 6;
   check_count(options.reasons, 64, "reasons");
   const Store pinned = store.snapshot();
-  std::vector<Line> lines = lines_of(explanation.reasons, kAll);
-  // Sort by signed importance: a group has many rare concepts, each with a negative effect on a few pairs.
-  std::ranges::stable_sort(lines, std::greater{}, &Line::importance);
+  std::vector<Line> lines = lines_of(explanation.reasons, kAll, {});
   // Skip reasons that few of the group's items have. In a contrast, a concept may occur only in the other group.
   std::vector<std::pair<Line, std::vector<std::string>>> rows;
   double largest = 0;

@@ -2,6 +2,7 @@
 
 #include <Eigen/Eigenvalues>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "compute/dense.h"
@@ -21,7 +22,7 @@ using testing::random_floats;
 struct PlainLoss {
   static constexpr std::size_t kRows = 5;
   static constexpr std::size_t kWidth = 6;
-  static constexpr std::size_t kConcepts = 8;
+  static constexpr std::size_t kConcepts = 10;
 
   Vector inputs = oracle::widen(random_floats(kRows * kWidth, 1));
   Vector encoder = oracle::widen(random_floats(kConcepts * kWidth, 2));
@@ -30,7 +31,10 @@ struct PlainLoss {
   Vector bias = oracle::widen(random_floats(kWidth, 5));
 
   static std::vector<std::size_t> chosen(std::size_t row, bool auxiliary) {
-    return auxiliary ? std::vector{6 + row % 2} : std::vector{row, (row + 2) % 6};
+    if (auxiliary) return {8 + row % 2};
+    std::vector<std::size_t> code(2 + row);  // Some are shorter than kLeading, and some longer.
+    for (std::size_t j = 0; j < code.size(); ++j) code[j] = (row + 3 * j) % 8;
+    return code;
   }
 
   double pre(std::size_t row, std::size_t k) const {
@@ -39,9 +43,10 @@ struct PlainLoss {
     return sum;
   }
 
-  double decoded(std::size_t row, std::size_t i, bool auxiliary) const {
+  double decoded(std::size_t row, std::size_t i, bool auxiliary, std::size_t most = kConcepts) const {
     double sum = 0;
-    for (const std::size_t k : chosen(row, auxiliary)) sum += pre(row, k) * directions[k * kWidth + i];
+    for (const std::size_t k : chosen(row, auxiliary) | std::views::take(most))
+      sum += pre(row, k) * directions[k * kWidth + i];
     return sum;
   }
 
@@ -53,7 +58,8 @@ struct PlainLoss {
     double sum = 0;
     for (std::size_t row = 0; row < kRows; ++row) {
       for (std::size_t i = 0; i < kWidth; ++i) {
-        sum += std::pow(residual(row, i), 2) / 2 +
+        const double leading = inputs[row * kWidth + i] - bias[i] - decoded(row, i, false, kLeading);
+        sum += std::pow(residual(row, i), 2) / 2 + kLeadingWeight * std::pow(leading, 2) / 2 +
                kAuxiliaryWeight * std::pow(decoded(row, i, true) - detached.residual(row, i), 2) / 2;
       }
     }
@@ -91,7 +97,7 @@ TEST(Backprop, GradientsMatchNumericalOnes) {
   for (std::size_t k = 0; k < PlainLoss::kConcepts; ++k) {
     const float of_bias = backprop.concept_gradients(k, gradient[0], gradient[1]);
     EXPECT_NEAR(of_bias, plain.derivative(&PlainLoss::encoder_bias, k), 1e-3);
-    EXPECT_EQ(backprop.fired(k), k < 6);
+    EXPECT_EQ(backprop.fired(k), k < 8);
     for (std::size_t i = 0; i < kWidth; ++i) {
       EXPECT_NEAR(gradient[0][i], plain.derivative(&PlainLoss::encoder, k * kWidth + i), 1e-3);
       EXPECT_NEAR(gradient[1][i], plain.derivative(&PlainLoss::directions, k * kWidth + i), 1e-3);

@@ -1,0 +1,363 @@
+#include "indexing/phrase_learning.h"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <limits>
+#include <numeric>
+#include <ranges>
+#include <unordered_map>
+
+#include "compute/dense.h"
+#include "compute/misuse.h"
+#include "compute/quantisation/byte_matrix.h"
+#include "compute/random.h"
+#include "compute/select.h"
+#include "concepts/naming.h"
+#include "concepts/phrase_vectors.h"
+#include "query/filter/selection.h"
+
+namespace whyvec::indexing {
+namespace {
+
+using compute::ByteMatrix;
+using compute::Matrix;
+using index::Row;
+using Phrase = storage::Phrases::Phrase;
+
+constexpr std::size_t kMostItems = 50'000;
+constexpr std::size_t kMostText = 12'000'000;   // Bytes.
+constexpr std::size_t kMostValues = 6'000'000;  // Phrases from the items, times dimensions.
+constexpr std::size_t kCandidates = 64;
+constexpr float kLeastAlignment = 0.12F;
+
+// A phrase that may enter the lexicon.
+struct Proposal {
+  Phrase phrase;
+  std::vector<float> direction;      // At unit length.
+  std::vector<std::uint16_t> items;  // Those of the sample that have it, in ascending order.
+  bool must_stay = false;
+};
+
+void normalise(std::span<float> direction) { compute::scale(direction, concepts::input_scale(direction, 1)); }
+
+class Learner {
+ public:
+  Learner(const index::Snapshot& snapshot, const compute::Job& job)
+      : snapshot_(snapshot), job_(job), dimensions_(snapshot.manifest.dimensions) {}
+
+  LearnedPhrases run(const EarlierPhrases& earlier, const PhraseEncoder& encoder) {
+    result_.phrases.candidates.resize(snapshot_.sae().size());
+    result_.phrases.item_mean.resize(dimensions_);
+    std::vector<concepts::CountedPhrase> counted = draw_sample();
+    if (counted.empty() && !encoder.embed && (earlier.lexicon == nullptr || earlier.lexicon->size() == 0))
+      return result_;
+    centre_sample();
+    concepts::keep_predictable(counted, items_.view(), job_);
+    if (earlier.lexicon != nullptr) propose_earlier(earlier, counted);
+    for (const concepts::CountedPhrase& one : counted) proposal_for(one.text).items = one.items;
+    if (encoder.embed) embed_with(encoder);
+    infer_the_rest(counted);
+    std::erase_if(proposals_, [](const Proposal& one) { return compute::dot(one.direction, one.direction) == 0; });
+    set_thresholds();
+    list_candidates();
+    name_concepts();
+    quantise();
+    return std::move(result_);
+  }
+
+ private:
+  std::vector<concepts::CountedPhrase> draw_sample() {
+    rows_ = query::Selection(snapshot_, query::Filter{}).rows();
+    std::ranges::sort(rows_, {}, [&](Row row) { return snapshot_.sequence(row); });  // Whatever the index's layout.
+    compute::Random(0).shuffle(rows_);
+    std::vector<std::string> texts;
+    for (std::size_t bytes = 0; texts.size() < std::min(rows_.size(), kMostItems) && bytes < kMostText;) {
+      const Row row = rows_[texts.size()];
+      texts.push_back(
+          concepts::text_of(snapshot_.id(row), snapshot_.meta(row), snapshot_.background->model.text_field));
+      bytes += texts.back().size();
+    }
+    rows_.resize(texts.size());
+    job_.report("naming concepts", 0, 0);
+    return concepts::recurring_phrases(texts, std::clamp<std::size_t>(kMostValues / dimensions_, 2000, 16'000));
+  }
+
+  void centre_sample() {
+    storage::Phrases& record = result_.phrases;
+    const auto count = static_cast<float>(rows_.size());
+    items_ = Matrix(rows_.size(), dimensions_);
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      const auto vector = snapshot_.vector(rows_[i]);
+      const float scale = concepts::input_scale(vector, snapshot_.manifest.metric == Metric::kCosine ? 1 : 0);
+      compute::combine(scale, vector, 0, vector, items_[i]);
+      compute::combine(1, record.item_mean, 1 / count, items_[i], record.item_mean);
+    }
+    double squares = 0;
+    for (std::size_t i = 0; i < rows_.size(); ++i) squares += compute::squared_distance(items_[i], record.item_mean);
+    if (squares > 0) record.spread = static_cast<float>(std::sqrt(squares / count));
+    for (std::size_t i = 0; i < rows_.size(); ++i)
+      compute::combine(1 / record.spread, items_[i], -1 / record.spread, record.item_mean, items_[i]);
+  }
+
+  Proposal& proposal_for(const std::string& text) {
+    const auto [entry, is_new] = by_key_.try_emplace(concepts::key_of(text), proposals_.size());
+    if (is_new) proposals_.push_back({{.text = text}});
+    return proposals_[entry->second];
+  }
+
+  void propose_earlier(const EarlierPhrases& earlier, std::span<const concepts::CountedPhrase> counted) {
+    const index::Lexicon& lexicon = *earlier.lexicon;
+    if (lexicon.record().item_mean.size() != dimensions_) return;
+    std::vector<const std::string*> spellings(lexicon.size());
+    for (const concepts::CountedPhrase& one : counted) {
+      if (const auto known = lexicon.find(one.key)) spellings[*known] = &one.text;
+    }
+    result_.phrases.model_mean = lexicon.record().model_mean;
+    for (index::PhraseNumber p = 0; p < lexicon.size(); ++p) {
+      const bool kept = earlier.keep(lexicon[p]);
+      if (!kept && spellings[p] == nullptr) continue;
+      Proposal& proposal = proposal_for(lexicon[p].text);
+      proposal = {lexicon[p], lexicon.direction(p), {}, kept};
+      if (!kept) proposal.phrase.text = *spellings[p];
+    }
+  }
+
+  void embed_with(const PhraseEncoder& encoder) {
+    std::vector<Word> words = encoder.vocabulary ? encoder.vocabulary() : std::vector<Word>();
+    for (const Word& word : words)
+      proposal_for(word.text).phrase.built_in |= proposal_for(word.text).phrase.text == word.text;
+    std::vector<std::string> texts;
+    for (const Proposal& one : proposals_) {
+      if (!one.phrase.from_model && !one.phrase.built_in) texts.push_back(one.phrase.text);
+    }
+    constexpr std::size_t kAtOnce = 1024;
+    for (std::size_t first = 0; first < texts.size(); first += kAtOnce) {
+      job_.report("embedding phrases", first, texts.size());
+      const auto some = std::span(texts).subspan(first, std::min(kAtOnce, texts.size() - first));
+      std::vector<std::vector<float>> vectors = encoder.embed(some);
+      require(vectors.size() == some.size(), "the phrase encoder must return one vector for each phrase");
+      for (auto&& [text, vector] : std::views::zip(some, vectors)) words.push_back({text, std::move(vector)});
+    }
+    // Phrases and items are each centred on their own mean, since a model sets short texts apart from long ones.
+    std::vector<float>& mean = result_.phrases.model_mean;
+    const bool has_mean = !mean.empty();
+    mean.resize(dimensions_);
+    for (auto& [text, vector] : words) {
+      require(vector.size() == dimensions_ && std::isfinite(compute::dot(vector, vector)),
+              std::format("the phrase '{:.100}' needs a finite vector of {} dimensions", text, dimensions_));
+      normalise(vector);
+      if (!has_mean) compute::combine(1, mean, 1 / static_cast<float>(words.size()), vector, mean);
+    }
+    for (auto& [text, vector] : words) {
+      Proposal& proposal = proposal_for(text);
+      if (proposal.phrase.text != text) continue;
+      compute::combine(1, vector, -1, mean, vector);
+      normalise(proposal.direction = std::move(vector));
+      proposal.phrase.from_model = true;
+    }
+  }
+
+  void infer_the_rest(std::span<const concepts::CountedPhrase> counted) {
+    const auto is_done = [&](const auto& one) { return proposal_for(one.text).phrase.from_model; };
+    if (std::ranges::all_of(counted, is_done)) return;
+    const Matrix directions = concepts::inferred_directions(counted, items_.view(), job_);
+    for (std::size_t i = 0; i < counted.size(); ++i) {
+      if (is_done(counted[i])) continue;
+      std::vector<float>& direction = proposal_for(counted[i].text).direction;
+      direction.assign_range(directions[i]);
+      normalise(direction);
+    }
+  }
+
+  // Calls take(i, products) with the products of each of `inputs` with all outputs of `matrix`.
+  template <class Take>
+  void for_each_product(const ByteMatrix& matrix, compute::MatrixView inputs, const Take& take) const {
+    job_.parallel_for(inputs.rows, ByteMatrix::kTile, [&](std::size_t first, std::size_t end) {
+      thread_local compute::AlignedVector<float> products;
+      products.resize((end - first) * matrix.stride());
+      matrix.multiply(inputs.slice(first, end), products.data());
+      for (std::size_t i = first; i < end; ++i)
+        take(i, std::span(products).subspan((i - first) * matrix.stride(), matrix.stride()));
+    });
+  }
+
+  // From 0 to about 4, which a phrase in one item of 200 reaches. Commoner ones are no more often true, and say less.
+  float commonness(const Proposal& one) const {
+    return std::log1p(
+        std::min(60.0F, 12'000 * static_cast<float>(one.items.size()) / static_cast<float>(rows_.size() + 1)));
+  }
+
+  // A phrase fits the tenth of the items that is most similar to it, less those that are far below its best matches. A
+  // phrase that is common fits at least as many as have it. Common phrases are preferred, because they are more often
+  // true, and so are broad ones, whose best matches do not stand far out.
+  void set_thresholds() {
+    constexpr std::size_t kMostCompared = 3000;
+    constexpr float kOfPeak = 0.45F;
+    const std::size_t count = std::min(rows_.size(), kMostCompared);
+    if (count == 0 || proposals_.empty()) return;
+    ByteMatrix sample(count, dimensions_);
+    for (std::size_t i = 0; i < count; ++i) sample.set(i, items_[i], 0);
+    const Matrix directions =
+        compute::gather(proposals_.size(), [&](std::size_t i) { return std::span(proposals_[i].direction); });
+    for_each_product(sample, directions.view(), [&](std::size_t p, std::span<float> padded) {
+      Proposal& one = proposals_[p];
+      const auto similarities = padded.first(count);
+      const float share = static_cast<float>(one.items.size()) / static_cast<float>(rows_.size());
+      const auto last =
+          similarities.begin() + static_cast<std::ptrdiff_t>(std::max(0.1F, share) * static_cast<float>(count));
+      std::ranges::nth_element(similarities, last, std::greater{});
+      const float quantile = *last;
+      const auto best = std::span(similarities.begin(), last + 1)
+                            .first(std::min<std::size_t>(std::max<std::size_t>(3, count / 400),
+                                                         static_cast<std::size_t>(last - similarities.begin()) + 1));
+      std::ranges::nth_element(similarities.begin(), best.end() - 1, last + 1, std::greater{});
+      const float peak = std::ranges::fold_left(best, 0.0F, std::plus{}) / static_cast<float>(best.size());
+      one.phrase.threshold = std::max({quantile, kOfPeak * peak, 0.1F});
+      one.phrase.prior = 0.035F * commonness(one) - 0.25F * peak;
+    });
+  }
+
+  void list_candidates() {
+    if (proposals_.empty()) return;
+    ByteMatrix directions(proposals_.size(), dimensions_);
+    std::vector<float> bonuses(proposals_.size());
+    for (std::size_t p = 0; p < proposals_.size(); ++p) {
+      bonuses[p] = 0.02F * commonness(proposals_[p]);
+      directions.set(p, proposals_[p].direction, bonuses[p]);
+    }
+    Matrix concepts(snapshot_.sae().autoencoder().directions());
+    for (std::size_t k = 0; k < concepts.rows(); ++k) normalise(concepts[k]);
+    std::vector<std::vector<std::pair<std::uint32_t, float>>> lists(concepts.rows());
+    for_each_product(directions, concepts.view(), [&](std::size_t k, std::span<const float> scores) {
+      std::vector<std::uint32_t> best;
+      compute::select_largest(scores, kCandidates, kLeastAlignment, 0, best);
+      for (const std::uint32_t p : best | std::views::take(kCandidates)) {
+        if (scores[p] - bonuses[p] >= kLeastAlignment) lists[k].emplace_back(p, scores[p] - bonuses[p]);
+      }
+    });
+
+    // Only phrases that are some concept's candidate are kept, besides the earlier ones, which filters may be using.
+    constexpr std::size_t kDropped = std::numeric_limits<index::PhraseNumber>::max();
+    std::vector<std::size_t> numbers(proposals_.size(), kDropped);
+    for (const auto& [p, alignment] : lists | std::views::join) proposals_[p].must_stay = true;
+    std::size_t kept = 0;
+    for (std::size_t p = 0; p < proposals_.size(); ++p) {
+      if (!proposals_[p].must_stay || kept == kDropped) continue;
+      std::swap(proposals_[kept], proposals_[p]);
+      numbers[p] = kept++;
+    }
+    proposals_.resize(kept);
+    for (std::size_t k = 0; k < lists.size(); ++k) {
+      for (const auto& [p, alignment] : lists[k]) {
+        if (numbers[p] != kDropped)
+          result_.phrases.candidates[k].push_back({static_cast<index::PhraseNumber>(numbers[p]), alignment});
+      }
+    }
+  }
+
+  void name_concepts() {
+    const concepts::Space& space = snapshot_.sae();
+    std::vector<concepts::Terms::Members> members(space.size());
+    for (std::uint32_t i = 0; i < rows_.size() && !proposals_.empty(); ++i) {
+      const auto [numbers, values] = snapshot_.encoded(rows_[i]).code;
+      for (const auto [k, activation] : std::views::zip(numbers, values)) members[k].push_back({activation, i});
+    }
+    std::vector<ConceptName> names(space.size());
+    job_.parallel_for(space.size(), 8, [&](std::size_t first, std::size_t end) {
+      for (std::size_t k = first; k < end; ++k) {
+        const ConceptName& known = space.describe(static_cast<compute::ConceptNumber>(k));
+        if (known.name.empty() && !members[k].empty()) (names[k] = name_for(k, members[k])).number = known.number;
+      }
+    });
+    std::erase_if(names, [](const ConceptName& name) { return name.name.empty(); });
+    result_.names = std::move(names);
+  }
+
+  // Ranks the candidates on half of the concept's strongest items, and takes the first that fits most of the other
+  // half.
+  ConceptName name_for(std::size_t k, concepts::Terms::Members& members) const {
+    constexpr std::size_t kMostStrongest = 40;
+    constexpr float kLeastStrength = 0.6F;
+    std::ranges::stable_sort(members, std::greater{}, &concepts::Terms::Member::activation);
+    const auto weak =
+        std::ranges::find_if(members, [&](auto one) { return one.activation < members[0].activation / 2; });
+    const std::size_t strong =
+        std::clamp<std::size_t>(static_cast<std::size_t>(weak - members.begin()), 4, kMostStrongest);
+    const auto strongest = std::span(members).first(std::min(strong, members.size()));
+    const auto choosing = strongest | std::views::stride(2);
+    const auto held_out = strongest.subspan(1) | std::views::stride(2);
+    std::vector<float> mean(dimensions_);
+    for (const auto& member : choosing)
+      compute::combine(1, mean, 1 / static_cast<float>(choosing.size()), items_[member.item], mean);
+
+    std::vector<std::pair<float, std::size_t>> rated;
+    for (const auto [p, alignment] : result_.phrases.candidates[k] | std::views::take(index::kRatedCandidates)) {
+      const Proposal& one = proposals_[p];
+      const auto literal =
+          std::ranges::count_if(choosing, [&](auto m) { return std::ranges::binary_search(one.items, m.item); });
+      rated.emplace_back(index::rating(one.phrase, alignment, compute::dot(one.direction, mean),
+                                       static_cast<float>(literal) / static_cast<float>(choosing.size())),
+                         p);
+    }
+    std::ranges::sort(rated, std::greater{});
+    for (const Proposal& one :
+         rated | std::views::values |
+             std::views::transform([&](std::size_t p) -> const Proposal& { return proposals_[p]; })) {
+      const auto fits = [&](auto m) { return compute::dot(one.direction, items_[m.item]) > one.phrase.threshold; };
+      if (held_out.empty() || snapshot_.sae().has_name(one.phrase.text)) continue;
+      const float strength =
+          static_cast<float>(std::ranges::count_if(held_out, fits)) / static_cast<float>(held_out.size());
+      if (strength >= kLeastStrength)
+        return {0, one.phrase.text, threshold_for(members, fits), NameOrigin::kAutomatic, strength};
+    }
+    return {};
+  }
+
+  // The activation below which the name no longer fits most items.
+  template <class Fits>
+  static float threshold_for(const concepts::Terms::Members& members, const Fits& fits) {
+    constexpr float kMost = 0.6F;
+    constexpr float kGiveUp = 10;
+    float gain = 0;
+    float best_gain = 0;
+    std::size_t kept = 1;
+    for (std::size_t i = 0; i < members.size() && gain > best_gain - kGiveUp; ++i) {
+      gain += (fits(members[i]) ? 1 : 0) - kMost;
+      if (gain <= best_gain) continue;
+      best_gain = gain;
+      kept = i + 1;
+    }
+    // It equals no activation, so that rounding cannot decide.
+    const float lowest = members[kept - 1].activation;
+    return std::midpoint(lowest, kept < members.size() ? std::min(members[kept].activation, 0.999F * lowest) : 0);
+  }
+
+  void quantise() {
+    storage::Phrases& record = result_.phrases;
+    record.directions.resize(proposals_.size() * dimensions_);
+    for (auto& [phrase, direction, items, must_stay] : proposals_) {
+      auto* bytes = reinterpret_cast<std::int8_t*>(&record.directions[record.phrases.size() * dimensions_]);
+      phrase.step = compute::quantise_bytes(direction, bytes);
+      record.phrases.push_back(std::move(phrase));
+    }
+  }
+
+  const index::Snapshot& snapshot_;
+  const compute::Job& job_;
+  std::size_t dimensions_;
+  std::vector<Row> rows_;  // The sample, in random order.
+  Matrix items_;           // Its embeddings, centred and divided by their spread.
+  std::vector<Proposal> proposals_;
+  std::unordered_map<concepts::PhraseKey, std::size_t> by_key_;  // Valid until proposals are removed.
+  LearnedPhrases result_;
+};
+
+}  // namespace
+
+LearnedPhrases learn_phrases(const index::Snapshot& snapshot, const EarlierPhrases& earlier,
+                             const PhraseEncoder& encoder, const compute::Job& job) {
+  return Learner(snapshot, job).run(earlier, encoder);
+}
+
+}  // namespace whyvec::indexing

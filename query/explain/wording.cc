@@ -1,0 +1,161 @@
+#include "query/explain/wording.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "compute/dense.h"
+
+namespace whyvec::query {
+namespace {
+
+using compute::ConceptNumber;
+using index::PhraseNumber;
+using PhraseCandidate = storage::Phrases::Candidate;
+
+constexpr float kSynonyms = 0.6F;    // The cosine between two phrases that say the same.
+constexpr float kGoodRating = 0.3F;  // Below this, most phrases are only loosely related to the pair.
+
+// Whether all the words of one phrase are in the other.
+bool nested(std::string_view a, std::string_view b) {
+  if (a.size() > b.size()) std::swap(a, b);
+  bool found = false;
+  const concepts::PhraseKey key = concepts::key_of(a);
+  concepts::for_each_phrase(b, [&](concepts::PhraseKey part, std::string_view /*text*/) { found |= part == key; });
+  return found;
+}
+
+}  // namespace
+
+template <class Rate>
+std::vector<Wording::Rated> Wording::best_first(ConceptNumber k, const Rate& rate) const {
+  std::vector<Rated> fitting;
+  if (lexicon_ == nullptr) return fitting;
+  const std::vector<PhraseCandidate>& candidates = lexicon_->record().candidates[k];
+  const std::size_t count = std::min(candidates.size(), index::kRatedCandidates);
+  std::array<PhraseNumber, index::kRatedCandidates> phrases{};
+  std::array<std::array<float, index::kRatedCandidates>, 2> similarities{};
+  for (std::size_t i = 0; i < count; ++i) phrases[i] = candidates[i].phrase;
+  lexicon_->similarities(std::span(phrases).first(count), sides_[0]->whole().embedding, sides_[1]->whole().embedding,
+                         similarities[0].data(), similarities[1].data());
+  fitting.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    if (const std::optional<float> rating = rate(candidates[i], std::array{similarities[0][i], similarities[1][i]}))
+      fitting.push_back({*rating, phrases[i]});
+  }
+  std::ranges::sort(fitting, std::greater{}, [](Rated one) { return std::pair(one.rating, one.phrase); });
+  return fitting;
+}
+
+bool Wording::repeats(PhraseNumber phrase) const {
+  if (used_.empty()) return false;
+  const std::vector<float> direction = lexicon_->direction(phrase);
+  return std::ranges::any_of(std::views::zip(used_, used_directions_), [&](const auto& earlier) {
+    const auto& [number, way] = earlier;
+    return compute::dot(way, direction) > kSynonyms || nested((*lexicon_)[number].text, (*lexicon_)[phrase].text);
+  });
+}
+
+// A filter takes a phrase that is also a name as that name, and must still find the items that it was shown for.
+bool Wording::filter_passes(std::string_view phrase, std::optional<std::size_t> only) const {
+  const index::ConceptSpace* own = snapshot_.spaces.find("own");
+  if (own != nullptr && own->concepts().has_name(phrase)) return false;
+  const auto members = snapshot_.sae().named(phrase);
+  const auto passes = [&](std::size_t side) {
+    return std::ranges::any_of(members, [&](auto one) { return sides_[side]->whole().code.at(one.k) > one.threshold; });
+  };
+  return members.empty() || (passes(only.value_or(0)) && passes(only.value_or(1)));
+}
+
+bool Wording::take(PhraseNumber phrase, Reason& reason) {
+  reason.phrase = (*lexicon_)[phrase].text;
+  used_.push_back(phrase);
+  used_directions_.push_back(lexicon_->direction(phrase));
+  return true;
+}
+
+bool Wording::take_name(Reason& reason) {
+  if (const auto phrase = lexicon_ != nullptr ? lexicon_->find(concepts::key_of(reason.name)) : std::nullopt)
+    take(*phrase, reason);
+  reason.phrase = reason.name;
+  return true;
+}
+
+bool Wording::choose(ConceptNumber k, std::optional<std::size_t> only, bool must_be_good, Reason& reason) {
+  const ConceptName& name = snapshot_.sae().describe(k);
+  const std::array<std::size_t, 2> side = {only.value_or(0), only.value_or(1)};
+  const bool name_fits =
+      !reason.name.empty() && std::min(reason.activations[side[0]], reason.activations[side[1]]) > name.threshold;
+  if (!reason.name.empty() && name.origin == NameOrigin::kUser) return take_name(reason);
+  if (name_fits && (name.origin != NameOrigin::kAutomatic || lexicon_ == nullptr)) return take_name(reason);
+
+  const auto rate = [&](PhraseCandidate candidate, std::array<float, 2> similarity) -> std::optional<float> {
+    const storage::Phrases::Phrase& phrase = (*lexicon_)[candidate.phrase];
+    const float least = std::min(similarity[side[0]], similarity[side[1]]);
+    if (least <= phrase.threshold || (only && similarity[1 - *only] > phrase.threshold)) return std::nullopt;
+    const bool literal =
+        std::ranges::none_of(side, [&](std::size_t i) { return sides_[i]->spelling(candidate.phrase).empty(); });
+    return index::rating(phrase, candidate.alignment, least, literal ? 1 : 0);
+  };
+  for (const auto [rating, phrase] : best_first(k, rate)) {
+    if (must_be_good && rating < kGoodRating) break;
+    if (filter_passes((*lexicon_)[phrase].text, only) && !repeats(phrase)) return take(phrase, reason);
+  }
+  return false;
+}
+
+bool Wording::choose_for_group(ConceptNumber k, Reason& reason) {
+  const ConceptName& name = snapshot_.sae().describe(k);
+  reason.name = name.name;
+  if (!name.name.empty() && (name.origin != NameOrigin::kAutomatic || lexicon_ == nullptr)) return take_name(reason);
+  // Only a part of the group may have the concept, so its words count for more than the group's mean.
+  const auto rate = [&](PhraseCandidate candidate, std::array<float, 2> similarity) {
+    return std::optional(index::rating((*lexicon_)[candidate.phrase], 3 * candidate.alignment, similarity[0], 0));
+  };
+  for (const auto [rating, phrase] : best_first(k, rate)) {
+    if (rating >= kGoodRating && !repeats(phrase)) return take(phrase, reason);
+  }
+  return false;
+}
+
+void Wording::finish(ConceptNumber k, Reason& reason) const {
+  constexpr std::size_t kMostWords = 3;
+  constexpr float kLeastAlignment = 0.25F;
+  if (reason.phrase.empty()) reason.examples = snapshot_.examples_of(k);
+  for (std::size_t side = 0; side < 2 && lexicon_ != nullptr; ++side) {
+    std::vector<std::string>& words = reason.evidence[side];
+    const auto add = [&](PhraseNumber phrase) {
+      concepts::for_each_token(sides_[side]->spelling(phrase), [&](std::string_view word, char /*joint*/) {
+        const auto is_it = [&](std::string_view known) { return concepts::key_of(known) == concepts::key_of(word); };
+        if (!concepts::is_function_word(word) && std::ranges::none_of(words, is_it)) words.emplace_back(word);
+      });
+    };
+    if (!used_.empty() && (*lexicon_)[used_.back()].text == reason.phrase) add(used_.back());
+    for (const auto [phrase, alignment] : lexicon_->record().candidates[k]) {
+      if (words.size() >= kMostWords || reason.activations[side] == 0) break;
+      if (alignment >= kLeastAlignment && !sides_[side]->spelling(phrase).empty()) add(phrase);
+    }
+  }
+}
+
+std::string summary_of(std::span<const Reason> reasons, std::string_view subject) {
+  constexpr std::size_t kMost = 3;
+  const auto listed = [](std::span<const std::string_view> parts) {
+    std::string text;
+    for (std::size_t i = 0; i < parts.size(); ++i)
+      (text += i == 0 ? "" : i + 1 < parts.size() ? ", " : " and ") += parts[i];
+    return text;
+  };
+  auto joining = reasons | std::views::filter([](const Reason& reason) { return reason.importance > 0; });
+  if (joining.empty()) return reasons.empty() ? "" : "no concept joins them";
+  std::vector<std::string_view> parts;
+  for (const Reason& reason : joining | std::views::take(kMost)) {
+    const bool is_of_both = reason.shared || reason.phrase != reason.name;  // A user's name is shown even for one side.
+    if (!reason.phrase.empty() && is_of_both && !std::ranges::contains(parts, reason.phrase))
+      parts.emplace_back(reason.phrase);
+  }
+  if (!parts.empty()) return std::string(subject).append(" about ").append(listed(parts));
+  parts.assign_range(joining.front().examples);
+  return parts.empty() ? "" : std::string(subject).append(" like ").append(listed(parts));
+}
+
+}  // namespace whyvec::query
