@@ -13,10 +13,13 @@ namespace {
 
 constexpr std::string_view kFunctionWords =
     "about above across after again against all almost along also although always am among an and another any are "
-    "around as at be because been before being below between both but by can could did do does done down during each "
+    "around as at be because been before being below between both but by called can containing consisting could did do "
+    "does done down during each "
     "eg either especially etc even ever every for from further get given had has have having he hence her here him his "
-    "how however ie if in into is it its itself just least less like made make many may me might more most much must "
-    "my neither no nor not now of off often on once one only onto or other others our out over own per rather same "
+    "how however ie if in including into involving is it its itself just known least less like made make many may me "
+    "might more most much must "
+    "my neither no nor not now of off often on once one only onto or other others our out over own per provides "
+    "providing rather relating resembling same "
     "several shall she should since so some someone something such than that the their them then there thereby "
     "therefore these they this those though three through thus to too toward towards two typically under until up upon "
     "us use used uses using usually various very via was we were what when where whether which while who whom whose "
@@ -51,11 +54,10 @@ PhraseKey stem_key(std::string_view word) {
 
 PhraseKey joined(PhraseKey first, PhraseKey second) { return std::rotl(first, 23) * 0x9E3779B97F4A7C15 + second; }
 
-// A function word of up to 8 letters in lower case, packed. Longer ones are told apart by their first 7 and their
-// length.
+// A hash of a word in lower case. It is exact for up to 7 letters.
 std::uint64_t packed(std::string_view word) {
-  std::uint64_t bits = word.size();
-  for (const char c : word.substr(0, 7)) bits = bits << 8U | static_cast<unsigned char>(folded(c));
+  std::uint64_t bits = 0;
+  for (const char c : word) bits = bits * 257 + static_cast<unsigned char>(folded(c));
   return bits;
 }
 
@@ -119,7 +121,9 @@ void for_each_phrase(std::string_view text, const std::function<void(PhraseKey k
     const PhraseKey key = stem_key(word);
     if (is_meaningful(word)) {
       visit(key, word);
-      if (continues) visit(joined(open.key, key), {open.first, word.end()});
+      // A participle after a noun starts a clause, as in "boat propelled by oars".
+      const bool starts_clause = joint == ' ' && word.size() > 4 && word.ends_with("ed") && !word.ends_with("eed");
+      if (continues && !starts_clause) visit(joined(open.key, key), {open.first, word.end()});
       open = {word.data(), key};
     } else if (continues && word == "of" && !open.has_of) {
       open = {open.first, joined(open.key, key), false, true};

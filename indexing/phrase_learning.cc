@@ -28,7 +28,7 @@ using Phrase = storage::Phrases::Phrase;
 constexpr std::size_t kMostItems = 50'000;
 constexpr std::size_t kMostText = 12'000'000;   // Bytes.
 constexpr std::size_t kMostValues = 6'000'000;  // Phrases from the items, times dimensions.
-constexpr std::size_t kCandidates = 64;
+constexpr std::size_t kCandidates = 160;
 constexpr float kLeastAlignment = 0.12F;
 
 // A phrase that may enter the lexicon.
@@ -155,6 +155,7 @@ class Learner {
       compute::combine(1, vector, -1, mean, vector);
       normalise(proposal.direction = std::move(vector));
       proposal.phrase.from_model = true;
+      proposal.must_stay |= !proposal.items.empty();  // The model may not be at hand the next time.
     }
   }
 
@@ -184,16 +185,30 @@ class Learner {
 
   // From 0 to about 4, which a phrase in one item of 200 reaches. Commoner ones are no more often true, and say less.
   float commonness(const Proposal& one) const {
-    return std::log1p(
-        std::min(60.0F, 12'000 * static_cast<float>(one.items.size()) / static_cast<float>(rows_.size() + 1)));
+    const float share = static_cast<float>(one.items.size()) / static_cast<float>(rows_.size() + 1);
+    return std::log1p(std::clamp(12'000 * share, one.phrase.built_in ? 3.0F : 0.0F, 60.0F));
   }
 
-  // A phrase fits the tenth of the items that is most similar to it, less those that are far below its best matches. A
-  // phrase that is common fits at least as many as have it. Common phrases are preferred, because they are more often
-  // true, and so are broad ones, whose best matches do not stand far out.
+  // An inferred direction is closer to the items than a model's, though it is less accurate.
+  float handicap(const Proposal& one) const {
+    return one.phrase.from_model || result_.phrases.model_mean.empty() ? 0 : 0.1F;
+  }
+
+  // That of the items that have the phrase, or 0 if few have.
+  float typical_similarity(const Proposal& one) const {
+    const auto some = one.items | std::views::take(32);
+    float sum = 0;
+    for (const std::uint16_t item : some) sum += compute::dot(one.direction, items_[item]);
+    return some.empty() ? 0 : sum / static_cast<float>(some.size());
+  }
+
+  // A phrase fits the most similar tenth of the items, or as many as have it, less those that are far below its best
+  // matches or the items that have it. Common phrases are preferred, because they are more often true, and so are broad
+  // ones, whose best matches do not stand far out.
   void set_thresholds() {
     constexpr std::size_t kMostCompared = 3000;
     constexpr float kOfPeak = 0.45F;
+    constexpr float kOfTypical = 0.55F;
     const std::size_t count = std::min(rows_.size(), kMostCompared);
     if (count == 0 || proposals_.empty()) return;
     ByteMatrix sample(count, dimensions_);
@@ -213,8 +228,8 @@ class Learner {
                                                          static_cast<std::size_t>(last - similarities.begin()) + 1));
       std::ranges::nth_element(similarities.begin(), best.end() - 1, last + 1, std::greater{});
       const float peak = std::ranges::fold_left(best, 0.0F, std::plus{}) / static_cast<float>(best.size());
-      one.phrase.threshold = std::max({quantile, kOfPeak * peak, 0.1F});
-      one.phrase.prior = 0.035F * commonness(one) - 0.25F * peak;
+      one.phrase.threshold = std::max({quantile, kOfPeak * peak, kOfTypical * typical_similarity(one), 0.1F});
+      one.phrase.prior = 0.06F * commonness(one) - 0.25F * peak - handicap(one);
     });
   }
 
@@ -223,7 +238,7 @@ class Learner {
     ByteMatrix directions(proposals_.size(), dimensions_);
     std::vector<float> bonuses(proposals_.size());
     for (std::size_t p = 0; p < proposals_.size(); ++p) {
-      bonuses[p] = 0.02F * commonness(proposals_[p]);
+      bonuses[p] = 0.025F * commonness(proposals_[p]) - handicap(proposals_[p]);
       directions.set(p, proposals_[p].direction, bonuses[p]);
     }
     Matrix concepts(snapshot_.sae().autoencoder().directions());
@@ -231,7 +246,7 @@ class Learner {
     std::vector<std::vector<std::pair<std::uint32_t, float>>> lists(concepts.rows());
     for_each_product(directions, concepts.view(), [&](std::size_t k, std::span<const float> scores) {
       std::vector<std::uint32_t> best;
-      compute::select_largest(scores, kCandidates, kLeastAlignment, 0, best);
+      compute::select_largest(scores, kCandidates, 0, 0, best);
       for (const std::uint32_t p : best | std::views::take(kCandidates)) {
         if (scores[p] - bonuses[p] >= kLeastAlignment) lists[k].emplace_back(p, scores[p] - bonuses[p]);
       }

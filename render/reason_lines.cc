@@ -21,10 +21,10 @@ std::string side_of(const Reason& reason, Sides sides) {
 
 std::string evidence_of(const Reason& reason) {
   const auto& [a, b] = reason.evidence;
-  const auto quoted = [](const std::vector<std::string>& words) {
-    return words.empty() ? "-" : std::format("\"{}\"", compute::join(words, " "));
+  const auto listed = [](const std::vector<std::string>& words) {
+    return words.empty() ? "-" : compute::join(words, ", ");
   };
-  return a.empty() && b.empty() ? "" : std::format("{} / {}", quoted(a), quoted(b));
+  return a.empty() && b.empty() ? "" : std::format("[{} / {}]", listed(a), listed(b));
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ struct Line {
   double contribution = 0;
   std::vector<std::string> examples;
   std::string side;      // "only A" or "mostly A", unless the words are true of both sides and both have the concept.
-  std::string evidence;  // Each side's words, in quotes.
+  std::string evidence;  // Each side's words: "[whale, mammals / ship]".
   bool is_own = false;
 
   std::string label() const;

@@ -66,7 +66,7 @@ inline float rating(const storage::Phrases::Phrase& phrase, float alignment, flo
   return similarity + 0.25F * alignment + phrase.prior + 0.1F * literal;
 }
 
-// Only this many of a concept's candidates are rated. The others serve as evidence.
+// A concept's candidates are rated this many at a time. Its name is among the first.
 inline constexpr std::size_t kRatedCandidates = 40;
 
 }  // namespace whyvec::index

@@ -12,16 +12,29 @@ using compute::ConceptNumber;
 using index::PhraseNumber;
 using PhraseCandidate = storage::Phrases::Candidate;
 
-constexpr float kSynonyms = 0.6F;    // The cosine between two phrases that say the same.
-constexpr float kGoodRating = 0.3F;  // Below this, most phrases are only loosely related to the pair.
+constexpr std::size_t kAtOnce = index::kRatedCandidates;
+constexpr float kSynonyms = 0.6F;  // The cosine between two phrases that say the same.
 
-// Whether all the words of one phrase are in the other.
+// Phrases below the first rating are never shown, and most below the second are only loosely related to the pair. One
+// that reaches the third ends the search for a better one.
+constexpr float kLeastRating = 0.3F;
+constexpr float kGoodRating = 0.38F;
+constexpr float kBestRating = 0.6F;
+
+// Whether the shorter phrase adds nothing to the longer: each of its words is there, or a form of it is.
 bool nested(std::string_view a, std::string_view b) {
+  constexpr std::size_t kLeastStem = 4;
   if (a.size() > b.size()) std::swap(a, b);
-  bool found = false;
-  const concepts::PhraseKey key = concepts::key_of(a);
-  concepts::for_each_phrase(b, [&](concepts::PhraseKey part, std::string_view /*text*/) { found |= part == key; });
-  return found;
+  bool all = true;
+  concepts::for_each_token(a, [&](std::string_view word, char /*joint*/) {
+    bool found = false;
+    concepts::for_each_token(b, [&](std::string_view other, char /*joint*/) {
+      const std::size_t stem = std::max(kLeastStem, std::min(word.size(), other.size()) * 3 / 4);
+      found |= word.substr(0, stem) == other.substr(0, stem) || concepts::key_of(word) == concepts::key_of(other);
+    });
+    all &= found;
+  });
+  return all;
 }
 
 }  // namespace
@@ -30,17 +43,22 @@ template <class Rate>
 std::vector<Wording::Rated> Wording::best_first(ConceptNumber k, const Rate& rate) const {
   std::vector<Rated> fitting;
   if (lexicon_ == nullptr) return fitting;
-  const std::vector<PhraseCandidate>& candidates = lexicon_->record().candidates[k];
-  const std::size_t count = std::min(candidates.size(), index::kRatedCandidates);
-  std::array<PhraseNumber, index::kRatedCandidates> phrases{};
-  std::array<std::array<float, index::kRatedCandidates>, 2> similarities{};
-  for (std::size_t i = 0; i < count; ++i) phrases[i] = candidates[i].phrase;
-  lexicon_->similarities(std::span(phrases).first(count), sides_[0]->whole().embedding, sides_[1]->whole().embedding,
-                         similarities[0].data(), similarities[1].data());
-  fitting.reserve(count);
-  for (std::size_t i = 0; i < count; ++i) {
-    if (const std::optional<float> rating = rate(candidates[i], std::array{similarities[0][i], similarities[1][i]}))
-      fitting.push_back({*rating, phrases[i]});
+  fitting.reserve(kAtOnce);
+  // The first candidates suit items that are strong in the concept. Distant pairs need the broader ones that follow.
+  float best = 0;
+  for (const auto some : lexicon_->record().candidates[k] | std::views::chunk(kAtOnce)) {
+    if (best >= kBestRating) break;
+    std::array<PhraseNumber, kAtOnce> phrases{};
+    std::array<std::array<float, kAtOnce>, 2> similarities{};
+    std::ranges::transform(some, phrases.begin(), &PhraseCandidate::phrase);
+    lexicon_->similarities(std::span(phrases).first(some.size()), sides_[0]->whole().embedding,
+                           sides_[1]->whole().embedding, similarities[0].data(), similarities[1].data());
+    for (const auto& [candidate, a, b] : std::views::zip(some, similarities[0], similarities[1])) {
+      const std::optional<float> rating = rate(candidate, std::array{a, b});
+      if (!rating) continue;
+      fitting.push_back({*rating, candidate.phrase});
+      if (!std::ranges::contains(used_, candidate.phrase)) best = std::max(best, *rating);
+    }
   }
   std::ranges::sort(fitting, std::greater{}, [](Rated one) { return std::pair(one.rating, one.phrase); });
   return fitting;
@@ -97,7 +115,7 @@ bool Wording::choose(ConceptNumber k, std::optional<std::size_t> only, bool must
     return index::rating(phrase, candidate.alignment, least, literal ? 1 : 0);
   };
   for (const auto [rating, phrase] : best_first(k, rate)) {
-    if (must_be_good && rating < kGoodRating) break;
+    if (rating < (must_be_good ? kGoodRating : kLeastRating)) break;
     if (filter_passes((*lexicon_)[phrase].text, only) && !repeats(phrase)) return take(phrase, reason);
   }
   return false;
@@ -109,7 +127,7 @@ bool Wording::choose_for_group(ConceptNumber k, Reason& reason) {
   if (!name.name.empty() && (name.origin != NameOrigin::kAutomatic || lexicon_ == nullptr)) return take_name(reason);
   // Only a part of the group may have the concept, so its words count for more than the group's mean.
   const auto rate = [&](PhraseCandidate candidate, std::array<float, 2> similarity) {
-    return std::optional(index::rating((*lexicon_)[candidate.phrase], 3 * candidate.alignment, similarity[0], 0));
+    return std::optional(index::rating((*lexicon_)[candidate.phrase], 4 * candidate.alignment, similarity[0], 0));
   };
   for (const auto [rating, phrase] : best_first(k, rate)) {
     if (rating >= kGoodRating && !repeats(phrase)) return take(phrase, reason);
@@ -119,6 +137,7 @@ bool Wording::choose_for_group(ConceptNumber k, Reason& reason) {
 
 void Wording::finish(ConceptNumber k, Reason& reason) const {
   constexpr std::size_t kMostWords = 3;
+  constexpr std::size_t kMostTried = 80;
   constexpr float kLeastAlignment = 0.25F;
   if (reason.phrase.empty()) reason.examples = snapshot_.examples_of(k);
   for (std::size_t side = 0; side < 2 && lexicon_ != nullptr; ++side) {
@@ -130,7 +149,7 @@ void Wording::finish(ConceptNumber k, Reason& reason) const {
       });
     };
     if (!used_.empty() && (*lexicon_)[used_.back()].text == reason.phrase) add(used_.back());
-    for (const auto [phrase, alignment] : lexicon_->record().candidates[k]) {
+    for (const auto [phrase, alignment] : lexicon_->record().candidates[k] | std::views::take(kMostTried)) {
       if (words.size() >= kMostWords || reason.activations[side] == 0) break;
       if (alignment >= kLeastAlignment && !sides_[side]->spelling(phrase).empty()) add(phrase);
     }

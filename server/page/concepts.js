@@ -8,7 +8,7 @@ const percent = (share) => `${(100 * share).toPrecision(2).replace("1.0e+2", "10
 // The concept alone, even where its name covers others.
 const single = (c, space = c.space) => (space === "sae" ? String(c.concept) : reference(c, space));
 
-const numbered = (c) => (c.name ? `${c.name} (${c.concept})` : titleOf(c));
+const numbered = (c) => (c.name || c.examples?.length ? `${titleOf(c)} (${c.concept})` : titleOf(c));
 
 function preview(c) {
   const faces = h("div", { class: "two" });

@@ -31,8 +31,7 @@ async function explained(group, against) {
   const [own, contrast, { points }] = await Promise.all([api("group", asked), against && api("group", { ...asked, against }), api("layout", { group, against })]);
   return h("div", { class: "sides" },
     h("section", { class: "panel" }, h("h2", {}, `What holds these ${count(own.items)} together`), bars(joining(own.reasons)),
-      contrast && [h("h2", {}, `What sets them apart from the other ${count(contrast.other_items)}`), bars(joining(contrast.reasons)),
-        note("Either group may have these.")],
+      contrast && [h("h2", {}, `What sets them apart from the other ${count(contrast.other_items)}`), bars(joining(contrast.reasons))],
       note(`Two of them score ${own.score.toFixed(3)} on average${own.sampled ? ", judging by a sample" : ""}.`)),
     h("section", { class: "panel" }, plane(points), note(`${points.length} items along the two directions in which they differ most.${against ? " The other group is blue." : ""}`)));
 }

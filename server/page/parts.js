@@ -60,25 +60,41 @@ export function command(name, options = {}, operands = []) {
 
 // What a filter calls it.
 export const reference = (c, space = c.space) => (space && space !== "sae" ? `${space}:` : "") + (c.name ?? c.concept);
-export const titleOf = (c) => c.name ?? `concept ${c.concept}`;
+export const titleOf = (c) => c.name ?? (c.examples?.length ? `like ${c.examples.join(", ")}` : `concept ${c.concept}`);
 export const condition = (name) => (/^\d+$/.test(name) ? `concept(${name})` : `concept('${name.replaceAll("'", "''")}')`);
 
 export function filterOf(state) {
-  // A bar counts any activation, so a name's threshold would disagree with the reason that was clicked.
-  const has = (name) => condition(name) + (/^\d+$/.test(name) || server.given_spaces.includes(name.split(":")[0]) ? "" : " > 0");
-  const parts = [...state.require.map(has), ...state.exclude.map((name) => `NOT ${has(name)}`)];
+  const parts = [...state.require.map(condition), ...state.exclude.map((name) => `NOT ${condition(name)}`)];
   return [state.where && (parts.length ? `(${state.where})` : state.where), ...parts].filter(Boolean).join(" AND ");
 }
 
-// Those of one name are added up.
-export function linesOf(reasons, count) {
+export const [PAIR_SIDES, SEARCH_SIDES] = [["A", "B"], ["the query", "this"]];
+
+// As the command line's tables say it.
+function sideOf({ space, name, phrase, shared, importance, activations: [a, b] }, sides) {
+  if (space === "geo" || (shared && (phrase ? importance >= 0 : !name))) return "";
+  return `, ${shared || (phrase && phrase !== name && importance >= 0) ? "mostly" : "only"} ${sides[b > a ? 1 : 0]}`;
+}
+
+// Reasons that show the same words are added up. `sides` is left out for a group, and for one item's concepts.
+export function linesOf(reasons, count, sides) {
   const lines = new Map();
   for (const reason of reasons) {
-    const key = reason.space === "geo" && !reason.name ? null : reference(reason);
-    const line = lines.get(key) ?? { key, title: key ? titleOf(reason) : "unnamed axes", value: 0 };
+    const key = reason.space === "geo" && !reason.name ? null : (reason.phrase ?? reference(reason));
+    const words = reason.space === "sae" && reason.phrase ? reason.phrase : titleOf(reason);
+    const line = lines.get(key) ?? { key, title: key ? words + (sides ? sideOf(reason, sides) : "") : "unnamed axes", value: 0 };
     lines.set(key, { ...line, value: line.value + reason.importance });
   }
-  return [...lines.values()].sort((a, b) => Math.abs(b.value) - Math.abs(a.value)).slice(0, count);
+  const all = [...lines.values()];
+  return (sides ? all.sort((a, b) => Math.abs(b.value) - Math.abs(a.value)) : all).slice(0, count);
+}
+
+// The words of one side that carry a pair's positive reasons.
+export const evidenceOf = (reasons, side) => reasons.filter((reason) => reason.importance > 0).flatMap((reason) => reason.evidence[side]);
+
+function marked(text, words) {
+  const wanted = new Set(words.map((word) => word.toLowerCase()));
+  return text.split(/([\p{L}\p{N}\p{M}]+)/u).map((part) => (wanted.has(part.toLowerCase()) ? h("mark", {}, part) : part));
 }
 
 export const largestOf = (lines) => Math.max(1e-30, ...lines.flat().map((line) => Math.abs(line.value)));
@@ -126,11 +142,11 @@ export function photoUrl(id, size = 256) {
 }
 
 // It is fetched if `meta` is not given.
-export function face(id, meta, view = "search") {
+export function face(id, meta, view = "search", evidence = []) {
   const node = h("a", { class: "face", href: link(view, { id }), title: id }, h("b", { class: "cut" }, id));
   const fill = ({ photo_path: hasPhoto, ...fields }) => {
     const texts = Object.entries(fields).map(([name, value]) => (String(value).length > 30 ? String(value) : `${name}: ${value}`));
-    node.append(h("p", {}, texts.sort((a, b) => (b.length > 30) - (a.length > 30)).join(" · ")));
+    node.append(h("p", {}, marked(texts.sort((a, b) => (b.length > 30) - (a.length > 30)).join(" · "), evidence)));
     if (!hasPhoto) return;
     const image = h("img", { alt: "" });
     node.prepend(image);
@@ -165,8 +181,8 @@ export function complain(place, error) {
 }
 
 export function hitCards(hits, steer, linkOf = () => false) {
-  const lines = hits.map((hit) => linesOf(hit.reasons, 3));
-  const cards = hits.map((hit, i) => card(face(hit.id, hit.meta), h("div", { class: "split" }, h("b", {}, hit.score.toFixed(3)), linkOf(hit)),
+  const lines = hits.map((hit) => linesOf(hit.reasons, 3, SEARCH_SIDES));
+  const cards = hits.map((hit, i) => card(face(hit.id, hit.meta, "search", evidenceOf(hit.reasons, 1)), h("div", { class: "split" }, h("b", {}, hit.score.toFixed(3)), linkOf(hit)),
     bars(lines[i], { largest: largestOf(lines), steer })));
   return grid(cards, "No item passes the filter.");
 }

@@ -1,12 +1,12 @@
 // The search view, and a pair of its items.
 
 import {
-  api, bars, card, command, count, droppedFace, face, field, filterOf, form, go, grid, guarded, h, hitCards, largestOf, linesOf, link, note,
-  pager, photoChooser, picture, server, steering, vectorOf,
+  api, bars, card, command, count, droppedFace, evidenceOf, face, field, filterOf, form, go, grid, guarded, h, hitCards, largestOf, linesOf, link, note,
+  pager, PAIR_SIDES, photoChooser, picture, server, steering, vectorOf,
 } from "./parts.js";
 
 const PAGE = 24;
-const reasons = () => (server.dictionary ? 100 : 0);
+const reasons = () => (server.dictionary ? 3 : 0);
 
 async function listing(state, where) {
   const { matches, items } = await api("list", { where, k: PAGE, offset: state.offset });
@@ -17,7 +17,7 @@ async function listing(state, where) {
 async function queryPanel(state, steer) {
   if (!state.id) return card(state.text ? h("div", { class: "face" }, h("b", {}, `“${state.text}”`)) : droppedFace(state), h("span"));
   const { meta, concepts } = await api("get", { id: state.id });
-  const lines = linesOf(concepts.map((c) => ({ ...c, importance: c.activation })), 8);
+  const lines = linesOf(concepts.filter((c) => c.activation >= concepts[0].activation / 5).map((c) => ({ ...c, importance: c.activation })), 8);
   return card(face(state.id, meta), lines.length > 0 && h("b", {}, "Its concepts"), bars(lines, { steer }),
     server.geo_concepts > 0 && h("a", { href: link("world", { id: state.id }) }, "Where is it from?"),
     [["word", "words", "Its words"], ["prototype", "labels", "Why this label?"], ["node", "circuits", "Its circuits"]].map(([space, view, text]) =>
@@ -55,15 +55,16 @@ export async function search(state) {
 }
 
 export async function pair({ a, b, space }) {
-  const [why, { pairs }, ...ends] = await Promise.all([api("explain", { a, b, space }), api("exemplars", { a, b, k: 12, reasons: 100 }), api("get", { id: a }), api("get", { id: b })]);
-  const lines = pairs.map((found) => linesOf(found.reasons, 2));
+  const [why, { pairs }, ...ends] = await Promise.all([api("explain", { a, b, space }), api("exemplars", { a, b, k: 12, reasons: 2 }), api("get", { id: a }), api("get", { id: b })]);
+  const lines = pairs.map((found) => linesOf(found.reasons, 2, PAIR_SIDES));
   const cards = pairs.map((found, i) => card(h("div", { class: "two" }, face(found.a), face(found.b)),
     h("div", { class: "split" }, h("b", {}, `agreement ${found.agreement.toFixed(2)}`), h("a", { href: link("pair", { a: found.a, b: found.b }) }, "Why?")),
     bars(lines[i], { largest: largestOf(lines) })));
   const hasPhotos = server.takes_photos && ends.every((item) => item.meta.photo_path);
   return {
     nodes: h("div", { class: "sides" },
-      card(h("div", { class: "two" }, ends.map((item) => face(item.id, item.meta))), h("h1", {}, `Score ${why.score.toFixed(3)}`), bars(linesOf(why.reasons, 10)),
+      card(h("div", { class: "two" }, ends.map((item, side) => face(item.id, item.meta, "search", evidenceOf(why.reasons, side)))), h("h1", {}, `Score ${why.score.toFixed(3)}`),
+        why.summary && h("p", {}, `${why.summary[0].toUpperCase()}${why.summary.slice(1)}.`), bars(linesOf(why.reasons, 10, PAIR_SIDES)),
         note("Each bar is how far the score drops without that concept. Blue ones set the two apart."),
         server.given_spaces.includes("word") && h("a", { href: link("pair", { a, b, space: space ? null : "word" }) }, space ? "In the learned concepts" : "In your words")),
       h("div", {}, hasPhotos && picture("heatmap", { a, b, space }, "Where each reason lies in both photos"), h("h2", {}, "More pairs alike for these reasons"), grid(cards, "The store has no other such pair.", "wide"))),
