@@ -217,7 +217,7 @@ void dump_pairs(const Setup& setup) {
   SparseRows explanations;
   std::vector<std::int32_t> ends;
   for (const auto& [a, b] : setup.store->neighbour_pairs()) {
-    explanations.add(setup.store->explain(a, b).reasons, &Reason::importance);
+    explanations.add(setup.store->explain(a, b, kAll).reasons, &Reason::importance);
     ends.insert(ends.end(), {std::stoi(a), std::stoi(b)});
   }
   explanations.save(setup.folder / "pairs");

@@ -248,7 +248,7 @@ struct Evaluation {
     // These are about each pair's most important reasons, of those whose importance is positive.
     double top_share = 0;      // Their contributions, over the score less its baseline.
     double named_share = 0;    // The share of them whose concept has a name.
-    double fitting_share = 0;  // The share that have a phrase.
+    double fitting_share = 0;  // The share with a phrase that fits both items.
   };
 
   double variance_explained = 0;

@@ -61,10 +61,14 @@ Readability readability_of(const Snapshot& snapshot, Ends ends, std::size_t coun
   const auto counts = [](const Reason& one) { return one.importance > 0 && one.space == concepts::kDefaultSpace; };
   for (const Reason& reason : explanation.reasons | std::views::filter(counts) | std::views::take(count)) {
     const concepts::Space& space = snapshot.sae();
+    const ConceptName& name = space.describe(space.position_of(reason.number, ErrorCode::kInvalidArgument));
+    // A user's name is shown even if it fits only one item.
+    const bool is_one_sided = name.origin == NameOrigin::kUser && reason.phrase == name.name &&
+                              std::ranges::min(reason.activations) <= name.threshold;
     sums.contribution += reason.contribution;
     sums.reasons += 1;
-    sums.named += space.describe(space.position_of(reason.number, ErrorCode::kInvalidArgument)).name.empty() ? 0 : 1;
-    sums.fitting += reason.phrase.empty() ? 0 : 1;
+    sums.named += name.name.empty() ? 0 : 1;
+    sums.fitting += reason.phrase.empty() || is_one_sided ? 0 : 1;
   }
   return sums;
 }

@@ -1,7 +1,8 @@
 // The world map.
 
 import {
-  api, bars, card, command, complain, droppedFace, face, field, filterOf, form, go, guarded, h, hitCards, linesOf, link, note, photoChooser, server, steering, vectorOf,
+  api, bars, card, command, complain, droppedFace, face, field, filterOf, form, go, guarded, h, hitCards, linesOf, link, note, photoChooser, SEARCH_SIDES, server,
+  steering, vectorOf,
 } from "./parts.js";
 
 const [WIDTH, HEIGHT] = [1800, 760];
@@ -85,7 +86,7 @@ async function locateView(state, marks) {
   marks.push(...places.map((place, i) => ({ ...place, label: String(i + 1) })));
   return h("div", { class: "grid" }, card(state.id ? face(state.id) : droppedFace(state), h("span")), places.map(({ lat, lon, probability, reasons }, i) =>
     card(h("h1", {}, `${i + 1} · ${(100 * probability).toFixed(1)}%`), h("a", { href: link("world", { lat, lon, concept: state.concept }) }, `within ${within} km of ${lat.toFixed(2)}, ${lon.toFixed(2)}`),
-      bars(linesOf(reasons, 5), { target: (concept) => link("world", { ...state, concept: concept.slice(4) }) }))));
+      bars(linesOf(reasons, 5, SEARCH_SIDES), { target: (concept) => link("world", { ...state, concept: concept.slice(4) }) }))));
 }
 
 function commandOf(state) {

@@ -58,6 +58,14 @@ TEST_P(Kernels, DenseOnesMatchFloat64AtAnyLength) {
       EXPECT_NEAR(products[1][r], plain_dot(view[rows[r]], x), 1e-4);
       EXPECT_NEAR(products[2][r], plain_dot(view[rows[r]], y), 1e-4);
     }
+    std::vector<std::int8_t> bytes(matrix.size());
+    quantise_bytes(matrix, bytes.data());
+    dot_rows(bytes.data(), rows, x, y, products[0].data(), products[1].data());
+    for (std::size_t r = 0; r < rows.size(); ++r) {
+      const std::vector<float> row(std::from_range, std::span(bytes).subspan(rows[r] * d, d));
+      EXPECT_NEAR(products[0][r], plain_dot(row, x), 1e-2);
+      EXPECT_NEAR(products[1][r], plain_dot(row, y), 1e-2);
+    }
     for (std::size_t i = 0; i < d; ++i) {
       double expected = 2.0 * x[i] - y[i];
       for (std::size_t r = 0; r < rows.size(); ++r) expected += weights[r] * view[rows[r]][i];

@@ -52,9 +52,9 @@ TEST(Importance, MatchesTheWorkedExample) {
 void expect_removal(const Explainer& explainer, Metric metric, const std::vector<float>& a,
                     const std::vector<float>& b) {
   const oracle::Sparse expected = oracle::importances(explainer.dictionary(), metric, a, b);
-  const Explanation closed = explainer.explain(a, b);
+  const Explanation closed = explainer.explain(a, b, kAll);
   const Explanation general = explainer.explain(
-      a, b, [&](auto x, auto y) { return oracle::score(metric, {x.begin(), x.end()}, {y.begin(), y.end()}); });
+      a, b, [&](auto x, auto y) { return oracle::score(metric, {x.begin(), x.end()}, {y.begin(), y.end()}); }, kAll);
   ASSERT_EQ(closed.reasons.size(), expected.size());
   ASSERT_EQ(general.reasons.size(), expected.size());
   const double tolerance = 2e-6 * std::max(1.0, std::abs(closed.reasons[0].importance));
@@ -66,7 +66,7 @@ void expect_removal(const Explainer& explainer, Metric metric, const std::vector
     total += closed.reasons[i].contribution;
   }
   EXPECT_NEAR(total, oracle::score(metric, oracle::widen(a), oracle::widen(b)), tolerance);
-  EXPECT_EQ(explainer.explain(a, b, 2).remainder, closed.remainder);
+  EXPECT_EQ(explainer.explain(a, b, 2).remainder, explainer.explain(a, b).remainder);
 }
 
 TEST(Importance, MatchesRemovalInFloat64) {
@@ -98,7 +98,7 @@ TEST(Importance, TheBaselineIsTheRemainderOfAnExactReconstruction) {
   const Dictionary axes{
       .dimensions = 2, .encoder = {1, 0, 0, 1}, .encoder_bias = {0, 0}, .directions = {1, 0, 0, 1}, .bias = {1, 0.5F}};
   for (const Metric metric : kMetrics) {
-    const Explanation result = Explainer(axes, metric).explain(std::vector{3.0F, 1.0F}, std::vector{2.0F, 4.0F});
+    const Explanation result = Explainer(axes, metric).explain(std::vector{3.0F, 1.0F}, std::vector{2.0F, 4.0F}, kAll);
     EXPECT_NEAR(result.remainder, result.baseline, 1e-6);
     EXPECT_EQ(result.baseline == 0, metric == Metric::kL2);
   }

@@ -156,10 +156,10 @@ TEST_P(OnDevice, ExplanationsMatchTheOracle) {
     pairs.reserve(100);
     for (std::size_t i = 0; i < 100; ++i) pairs.emplace_back(planted.items[i].id, planted.items[3 * i].id);
     const Store store = open(planted.folder / "s");
-    const auto found = store.explain_batch(pairs);
+    const auto found = store.explain_batch(pairs, kAll);
     for (std::size_t i = 0; i < pairs.size(); ++i) {
       const oracle::Sparse expected = planted.importances(planted.items[i], planted.items[3 * i]);
-      const Explanation single = store.explain(pairs[i].first, pairs[i].second);
+      const Explanation single = store.explain(pairs[i].first, pairs[i].second, kAll);
       const double tolerance = 2e-5 * (1 + std::abs(single.score));
       for (const Reason& r : found[i].reasons) EXPECT_NEAR(r.importance, expected.at(r.number), 5 * tolerance);
       expect_same_reasons(found[i].reasons, single.reasons, 5 * single.score);

@@ -28,6 +28,11 @@ SCRIPT = [
     ("group", ["shop = 1"], {"against": "shop = 2", "reasons": 4}),
     ("group", ["shop < 5"], {"with": "shop = 6", "sample": 100}),
     ("exemplars", ["i1", "i7"], {"k": 2, "reasons": 1, "anchor": True, "where": "shop > 0"}),
+    ("ignore", ["3"], {}),
+    ("explain-query", ["i1", "i7"], {"where": "shop < 5 AND price < 200", "reasons": 4, "boost": {"4": 1}}),
+    ("concepts-by", ["shop"], {"k": 2}),
+    ("search", [], {"boost": {"5": 1, "6": -1}, "reasons": 3}),
+    ("ignore", ["3"], {"undo": True}),
     ("search", ["i4"], {}),
     ("search", ["i1"], {"where": "prise < 3"}),
     ("exemplars", ["i1", "i7"], {"dictionary": "00"}),
@@ -44,13 +49,19 @@ def by_command(whyvec, request, operands, options):
     if request == "write":
         whyvec("update", "command.wv", "-", stdin=json.dumps(CHANGES).encode())
         return None
-    start = {"search": ["search", "--id"], "list": ["search"], "group": ["explain", "--group"]}.get(request, [request])
+    start = {
+        "search": ["search", "--id"] if operands else ["search"],
+        "list": ["search"],
+        "group": ["explain", "--group"],
+        "explain-query": ["explain"],
+        "concepts-by": ["concepts", "--by"],
+    }.get(request, [request])
     line = [start[0], "command.wv", *start[1:], *operands]
     for name, value in as_text(options).items():
         flag = "-k" if name == "k" else f"--{name}"
         line += [flag] if value is True else [word for one in np.atleast_1d(value) for word in (flag, one)]
     try:
-        return whyvec(*line)
+        return {"values": whyvec.lines(*line)} if request == "concepts-by" else whyvec(*line)
     except AssertionError:
         return whyvec.warnings.removeprefix("whyvec: ").strip()
 
@@ -60,18 +71,29 @@ def by_python(store, request, operands, options):
         Path("changes.json").write_text(json.dumps(CHANGES))
         store.write(wv.read_batch("changes.json"))
         return None
-    call = getattr(store, {"search": "search_id", "group": "explain_group"}.get(request, request))
+    calls = {"search": "search_id" if operands else "search_concepts", "group": "explain_group"}
+    call = getattr(store, (calls | {"explain-query": "explain_query_id"}).get(request, request.replace("-", "_")))
     try:
         result = call(*operands, **{"with_" if name == "with" else name: value for name, value in options.items()})
     except wv.Error as error:
         return str(error)
+    if request == "ignore":
+        return {"concepts": result}
+    if request == "concepts-by":
+        return {"values": [json.loads(one.to_json()) for one in result]}
     if request == "exemplars":
         return {"pairs": [json.loads(one.to_json())["pairs"][0] for one in result]}
     return json.loads(result.to_json())
 
 
 def by_http(api, request, operands, options):
-    names = {"search": ["id"], "group": ["group"]}.get(request, ["a", "b"])
+    names = {
+        "search": ["id"],
+        "group": ["group"],
+        "explain-query": ["id", "b"],
+        "concepts-by": ["field"],
+        "ignore": ["concept"],
+    }.get(request, ["a", "b"])
     body = CHANGES if request == "write" else dict(zip(names, operands, strict=False)) | as_text(options)
     status, answer = api.request("POST", f"/api/{request}", json.dumps(body).encode())
     if status != 200:
@@ -94,7 +116,7 @@ def test_a_script_gives_the_same_answers_and_errors(whyvec, api):
     answers = [by_command(whyvec, *step) for step in SCRIPT]
     assert [by_python(store, *step) for step in SCRIPT] == answers
     assert [by_http(api, *step) for step in SCRIPT] == answers
-    assert [isinstance(answer, str) for answer in answers] == [False] * 8 + [True] * 3
+    assert [isinstance(answer, str) for answer in answers] == [False] * 13 + [True] * 3
     assert answers[2]["hits"][0]["id"] == "new"
 
 

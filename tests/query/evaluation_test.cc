@@ -37,7 +37,7 @@ TEST(Evaluation, FollowsTheDefinitions) {
     double size = 0;
     for (std::size_t i = 0; i < 20; ++i) {
       for (std::size_t j = 0; j < i; ++j) {
-        const Explanation why = planted.store.explain(planted.items[i].id, planted.items[j].id);
+        const Explanation why = planted.store.explain(planted.items[i].id, planted.items[j].id, kAll);
         const std::uint32_t top = std::ranges::max(why.reasons, {}, &Reason::importance).number;
         const auto left = [&](const Item& item) {
           return oracle::without(planted.dictionary, oracle::widen(item.vector), top, planted.activation(item, top));
@@ -62,6 +62,7 @@ TEST(Evaluation, CountsTheTopReasonsThatHaveAFittingName) {
   for (std::uint32_t k = 0; k < planted.dictionary.concepts(); k += 2)
     names.push_back({k, std::format("name-{}", k), kThreshold});
   planted.store.name(names);
+  ASSERT_EQ(planted.store.info().named, names.size());
   double contribution = 0;
   double explainable = 0;
   double reasons = 0;
@@ -69,7 +70,7 @@ TEST(Evaluation, CountsTheTopReasonsThatHaveAFittingName) {
   double fitting = 0;
   for (std::size_t i = 0; i < 20; ++i) {
     for (const Item& other : std::span(planted.items).first(i)) {
-      const Explanation why = planted.store.explain(planted.items[i].id, other.id);
+      const Explanation why = planted.store.explain(planted.items[i].id, other.id, kAll);
       explainable += std::abs(why.score - why.baseline);
       const Reason top = std::ranges::max(why.reasons, {}, &Reason::importance);
       if (top.importance <= 0) continue;
@@ -77,7 +78,7 @@ TEST(Evaluation, CountsTheTopReasonsThatHaveAFittingName) {
           std::min(planted.activation(planted.items[i], top.number), planted.activation(other, top.number));
       contribution += top.contribution;
       reasons += 1;
-      named += top.name.empty() ? 0 : 1;
+      named += top.number % 2 == 0 ? 1 : 0;
       fitting += !top.name.empty() && weaker > kThreshold ? 1 : 0;
     }
   }
@@ -100,7 +101,7 @@ TEST(Evaluation, TopReasonsMatterMoreThanRandomOnes) {
   std::vector<compute::SparseVector> sums(kPairs);
   std::vector<float> scores;
   for (std::size_t i = 0; i < kPairs; ++i) {
-    const Explanation why = planted.store.explain(planted.items[i].id, planted.items[i + kPairs].id);
+    const Explanation why = planted.store.explain(planted.items[i].id, planted.items[i + kPairs].id, kAll);
     sums[i].push_back(0, static_cast<float>(std::ranges::fold_left(
                              why.reasons | std::views::transform(&Reason::importance), 0.0, std::plus{})));
     scores.push_back(static_cast<float>(why.score));

@@ -43,21 +43,24 @@ TEST(Groups, MatchTheMeanOverAllPairs) {
     const double tolerance = metric == Metric::kCosine ? 1e-6 : 1e-4;
     oracle::Sparse within = all_pairs(planted, 60, 0, 60);
     const oracle::Sparse across = all_pairs(planted, 60, 50, 130);
-    expect_means(planted.store.explain_group("n < 60"), within, tolerance);
-    expect_means(planted.store.explain_group("n < 60", {.with = "n >= 50 AND n < 130"}), across, tolerance);
-    expect_means(planted.store.explain_group("n < 60", {.with = "n = 5"}), all_pairs(planted, 60, 5, 6), tolerance);
+    expect_means(planted.store.explain_group("n < 60", {.reasons = kAll}), within, tolerance);
+    expect_means(planted.store.explain_group("n < 60", {.with = "n >= 50 AND n < 130", .reasons = kAll}), across,
+                 tolerance);
+    expect_means(planted.store.explain_group("n < 60", {.with = "n = 5", .reasons = kAll}),
+                 all_pairs(planted, 60, 5, 6), tolerance);
     for (const auto& [k, mean] : across) within[k] -= mean;
-    expect_means(planted.store.explain_group("n < 60", {.against = "n >= 50 AND n < 130"}), within, tolerance);
+    expect_means(planted.store.explain_group("n < 60", {.against = "n >= 50 AND n < 130", .reasons = kAll}), within,
+                 tolerance);
 
-    const GroupExplanation two = planted.store.explain_group("n < 2");
-    const Explanation pair = planted.store.explain("item-0", "item-1");
+    const GroupExplanation two = planted.store.explain_group("n < 2", {.reasons = kAll});
+    const Explanation pair = planted.store.explain("item-0", "item-1", kAll);
     EXPECT_NEAR(two.baseline, pair.baseline, tolerance);
     EXPECT_NEAR(two.remainder, pair.remainder, tolerance);
 
-    const GroupExplanation everyone = planted.store.explain_group("");
+    const GroupExplanation everyone = planted.store.explain_group("", {.reasons = kAll});
     EXPECT_EQ(everyone.sampled, metric == Metric::kL2);
     expect_means(everyone, all_pairs(planted, 400, 0, 400), tolerance + 4 * everyone.standard_error);
-    const GroupExplanation rough = planted.store.explain_group("", {.sample = 300});
+    const GroupExplanation rough = planted.store.explain_group("", {.reasons = kAll, .sample = 300});
     EXPECT_TRUE(rough.sampled);
     EXPECT_GT(rough.standard_error, everyone.standard_error);
     EXPECT_NEAR(rough.score, everyone.score, 4 * rough.standard_error);
