@@ -107,7 +107,7 @@ class Discriminant {
   Discriminant(const Evidence& evidence, const Vector& centre, const Vector& origin)
       : examples_(evidence.examples),
         origin_(origin),
-        whiten_(evidence.items, centre, std::min(1.0F, 0.25F + static_cast<float>(examples_.rows) / 40)) {
+        whiten_(evidence.items, centre, std::min(1.0F, 0.075F + static_cast<float>(examples_.rows) / 40)) {
     if (examples_.rows < 2 || examples_.rows > kFewExamples || evidence.counter_examples.rows > 0) return;
     // A copy of an example among the items would give it away when it is held out.
     std::vector<std::span<const float>> rows;
@@ -133,7 +133,7 @@ class Discriminant {
     compute::scale(own.direction, input_scale(own.direction, 1));
     if (diffusion_) {
       const Vector around = diffusion_->mean_around(used);
-      compute::combine(0.4F, own.direction, input_scale(around, 1), around, own.direction);
+      compute::combine(0.25F, own.direction, input_scale(around, 1), around, own.direction);
       compute::scale(own.direction, input_scale(own.direction, 1));
     }
     own.encoder = whiten_(own.direction);

@@ -2,6 +2,7 @@
 
 import csv
 import importlib.metadata
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,9 @@ import onnxruntime
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
-MODEL = "Xenova/all-MiniLM-L6-v2"
+MODEL = "Xenova/all-MiniLM-L6-v2"  # The ONNX export of ORIGINAL.
+ORIGINAL = "sentence-transformers/all-MiniLM-L6-v2"
+SETTINGS = ("config.json", "modules.json", "1_Pooling/config.json", "sentence_bert_config.json", "tokenizer.json")
 DEMO_KINDS = {"animal", "artifact", "body", "food", "person", "plant"}
 
 
@@ -65,6 +68,13 @@ def embed(texts: Sequence[str]) -> npt.NDArray[np.float32]:
     return vectors
 
 
+def write_model(out: Path) -> None:
+    """Writes a folder that `whyvec --model` takes."""
+    for source, name in [*((ORIGINAL, name) for name in SETTINGS), (MODEL, "onnx/model.onnx")]:
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(hf_hub_download(source, name), out / name)
+
+
 def write_demo(out: Path) -> None:
     """Writes nouns.npy and nouns.csv: concrete nouns, each embedded as "word: definition"."""
     nouns = [sense for sense in senses() if sense.part_of_speech == "noun" and sense.kind in DEMO_KINDS]
@@ -81,4 +91,6 @@ def write_demo(out: Path) -> None:
 
 
 if __name__ == "__main__":
-    write_demo(Path(sys.argv[1]))
+    write_model(Path(sys.argv[1]) / "minilm")
+    if not (Path(sys.argv[1]) / "nouns.npy").exists():
+        write_demo(Path(sys.argv[1]))

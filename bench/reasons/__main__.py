@@ -14,7 +14,7 @@ from bench.reasons.judge import CACHE, Judge, Matrix, embed
 from bench.report import table
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-MODEL_FOLDER = Path(".cache/models/minilm")
+MODEL_FOLDER = Path(".cache/demo/minilm")
 PAIRS, REASONS, SAMPLE, HELD_OUT = 300, 3, 1400, 200
 RANKS = (5, 100)  # Near pairs, and distant ones.
 OF_PAIRS = ("Reasons shown", "With words", "First is true", "Of three", "Two or more", "Of those shown", "Share")

@@ -91,7 +91,7 @@ def test_each_language_is_run():
 @pytest.mark.parametrize(("page", "text"), blocks("sh", "console"))
 def test_commands(page, text):
     if text.startswith("$"):
-        for name in ("nouns.npy", "nouns.csv"):
+        for name in ("nouns.npy", "nouns.csv", "minilm"):
             if not (ROOT / ".cache/demo" / name).exists():
                 pytest.skip("the WordNet embeddings are absent")
             Path(name).symlink_to(ROOT / ".cache/demo" / name)

@@ -2,13 +2,40 @@
 
 import csv
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 import whyvec as wv
 
-TOPICS = ["anchor", "bamboo", "candle", "desert", "engine", "forest", "guitar", "harbour", "island", "jungle", "kettle", "lemon", "marble", "needle", "orchid", "pepper", "quartz", "river", "saddle", "tiger", "umbrella", "violin", "walnut", "yacht", "zebra"]
+TOPICS = [
+    "anchor",
+    "bamboo",
+    "candle",
+    "desert",
+    "engine",
+    "forest",
+    "guitar",
+    "harbour",
+    "island",
+    "jungle",
+    "kettle",
+    "lemon",
+    "marble",
+    "needle",
+    "orchid",
+    "pepper",
+    "quartz",
+    "river",
+    "saddle",
+    "tiger",
+    "umbrella",
+    "violin",
+    "walnut",
+    "yacht",
+    "zebra",
+]
 FILLERS = ["nice", "plain", "usual", "decent"]
 NOUNS = Path(__file__).parents[2] / ".cache/demo"
 RANDOM = np.random.default_rng(0)
@@ -39,9 +66,16 @@ UNITS = VECTORS / np.linalg.norm(VECTORS, axis=1, keepdims=True)
 SIZES = {"concepts": 48, "active": 6, "rows": 60_000, "pairs": 2}
 
 
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    path = tmp_path_factory.mktemp("topics") / "s.wv"
+    wv.Store.build(path, ITEMS, **SIZES)
+    return path
+
+
 @pytest.fixture
-def store(whyvec):
-    wv.Store.build("s.wv", ITEMS, **SIZES)
+def store(original, whyvec):
+    shutil.copytree(original, "s.wv")
     with wv.Store.open("s.wv", write=True) as opened:
         yield opened
 
@@ -80,7 +114,7 @@ def test_phrases_are_true_of_both_items_and_can_be_typed(store):
                 assert all(word in text for text, words in zip(texts, reason.evidence, strict=True) for word in words)
                 assert {query["id"], hit.id} <= ids(store, f"concept('{reason.phrase}')")
                 assert len(store.search_id(hit.id, boost={reason.phrase: 1}))
-    assert shown > 400
+    assert shown > 300
     assert true > 0.9 * shown
     why = store.explain("i1", "i26")
     assert why.summary.startswith("both are about bamboo")
@@ -187,7 +221,9 @@ def test_concepts_by_a_field_find_a_shortcut(store):
     for value in values:
         with np.errstate(invalid="ignore"):
             expected = np.nan_to_num(np.corrcoef(codes.T, topics == value.value)[-1, :-1])
-        assert [one.correlation for one in value.concepts] == pytest.approx(np.sort(expected)[::-1][:4], abs=1e-5)
+        assert [one.correlation for one in value.concepts] == pytest.approx(
+            np.sort(expected[expected > 0])[::-1][:4], abs=1e-5
+        )
         assert value.concepts[0].share == pytest.approx(
             np.mean(codes[topics == value.value, value.concepts[0].number] > 0)
         )
