@@ -17,6 +17,10 @@ std::optional<Store> open_like(const BuildOptions& options) {
   return Store::open(options.like, {.threads = options.threads, .bypass_damaged_index = true});
 }
 
+void use_for_phrases(Store& store, const Encoder& encoder) {
+  if (PhraseEncoder phrases = encoder.phrases(); phrases.embed) store.set_phrase_encoder(std::move(phrases));
+}
+
 }  // namespace
 
 std::unique_ptr<ItemSource> Input::open(const Encoder& encoder, const Store* store) const {
@@ -58,7 +62,7 @@ Store create(const std::filesystem::path& path, std::size_t dimensions, BuildOpt
 WriteResult add(Store& store, const Input& input, const Model& model, const Progress& progress) {
   const Encoder encoder = model.encoder(&store);
   const std::optional<ModelRecord> record = model.folder.empty() ? std::nullopt : std::optional(encoder.record());
-  store.set_phrase_encoder(encoder.phrases());
+  use_for_phrases(store, encoder);
   WriteResult result = store.add(*input.open(encoder, &store), progress);
   if (record) store.remember(*record);
   return result;
@@ -66,7 +70,7 @@ WriteResult add(Store& store, const Input& input, const Model& model, const Prog
 
 WriteResult write(Store& store, Batch batch, const Encoder& encoder, const ReadOptions& reading,
                   const Progress& progress) {
-  store.set_phrase_encoder(encoder.phrases());
+  use_for_phrases(store, encoder);
   batch = with_embeddings(std::move(batch), store, encoder, reading);
   return store.write(with_codes(std::move(batch), store, encoder, reading), progress);
 }

@@ -1,4 +1,5 @@
 
+#include <algorithm>
 #include <format>
 #include <ranges>
 #include <set>
@@ -92,7 +93,13 @@ void name(const Arguments& args, Console& console) {
     names = read_names(args.file, console.with_warnings(args.reading));
     store.name(names);
   }
-  if (!args.json) return console.print(std::format("Named {}.\n", some(names.size(), "concept")));
+  if (!args.words.empty() && !args.threshold && !args.json && !args.words.back().empty() &&
+      std::ranges::contains(names, 0.0F, &ConceptName::threshold))
+    console.warn("the name passes any activation, however weak: --threshold sets a limit");
+  const bool removes = !args.words.empty() && args.words.back().empty();
+  if (!args.json)
+    return console.print(
+        std::format("{} {}.\n", removes ? "Removed a name from" : "Named", some(names.size(), "concept")));
   for (const ConceptName& given : names) console.print(to_json(given) + '\n');
 }
 

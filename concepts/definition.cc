@@ -108,7 +108,10 @@ class Discriminant {
       : examples_(evidence.examples),
         origin_(origin),
         whiten_(evidence.items, centre, std::min(1.0F, 0.075F + static_cast<float>(examples_.rows) / 40)) {
-    if (examples_.rows < 2 || examples_.rows > kFewExamples || evidence.counter_examples.rows > 0) return;
+    constexpr std::size_t kLeastItems = 500;  // Among fewer, an item's neighbours are mostly of other kinds.
+    if (evidence.items.rows < kLeastItems || examples_.rows < 2 || examples_.rows > kFewExamples ||
+        evidence.counter_examples.rows > 0)
+      return;
     // A copy of an example among the items would give it away when it is held out.
     std::vector<std::span<const float>> rows;
     for (std::size_t i = 0; i < examples_.rows; ++i) rows.push_back(examples_[i]);

@@ -61,11 +61,12 @@ std::uint64_t packed(std::string_view word) {
   return bits;
 }
 
-// A word that is mostly digits is a number or a code.
+// A word that is mostly digits is a number or a code, unless it is as short as "x11".
 bool is_meaningful(std::string_view word) {
   constexpr std::size_t kLongest = 40;
   const auto digits = static_cast<std::size_t>(std::ranges::count_if(word, is_ascii_digit));
-  return word.size() >= 2 && word.size() <= kLongest && 2 * digits <= word.size() && !is_function_word(word);
+  return word.size() >= 2 && word.size() <= kLongest &&
+         (2 * digits <= word.size() || (word.size() <= 3 && !is_ascii_digit(word[0]))) && !is_function_word(word);
 }
 
 bool is_link(std::string_view text) { return !text.contains(' ') && (text.contains("://") || text.starts_with('/')); }
@@ -80,8 +81,14 @@ void for_each_token(std::string_view text, const std::function<void(std::string_
       at += separator_length(text.substr(at));
       continue;
     }
+    // As in C++ and C#.
+    for (const std::string_view suffix : {"++", "#"}) {
+      const std::string_view rest = text.substr(at);
+      if (rest.starts_with(suffix) && (rest == suffix || separator_length(rest.substr(suffix.size())) > 0))
+        at += suffix.size();
+    }
     const char before = previous_end > 0 && first == previous_end + 1 ? text[previous_end] : '\0';
-    visit(text.substr(first, at - first), before == ' ' || before == '-' ? before : '\0');
+    visit(text.substr(first, at - first), before == ' ' || before == '-' || before == '.' ? before : '\0');
     previous_end = at;
   }
 }
@@ -128,6 +135,9 @@ void for_each_phrase(std::string_view text, const std::function<void(PhraseKey k
     } else if (continues && word == "of" && !open.has_of) {
       open = {open.first, joined(open.key, key), false, true};
     } else {
+      // A letter can end a phrase, as in "vitamin C".
+      if (continues && !open.has_of && word.size() == 1 && word[0] > 'A' && word[0] <= 'Z' && word[0] != 'I')
+        visit(joined(open.key, key), {open.first, word.end()});
       open = {word.size() == 1 && is_ascii_letter(word[0]) ? word.data() : nullptr, key, true};
     }
   });

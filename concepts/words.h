@@ -11,8 +11,8 @@
 
 namespace whyvec::concepts {
 
-// Visits each word: a run of letters and digits. `joint` is the character before the word if only that one space or
-// hyphen lies between it and the previous word, and otherwise 0.
+// Visits each word: a run of letters and digits. `joint` is the character before the word if only that one space,
+// hyphen or full stop lies between it and the previous word, and otherwise 0.
 void for_each_token(std::string_view text, const std::function<void(std::string_view word, char joint)>& visit);
 
 // Whether a word is an English function word, in any letter case.

@@ -4,10 +4,6 @@
 #include <memory>
 #include <utility>
 
-#include "compute/sorted_vector.h"
-#include "engine/loading.h"
-#include "index/history.h"
-
 namespace whyvec::engine {
 
 void set_phrases(index::Snapshot& snapshot, storage::Phrases phrases, storage::Sink& sink) {
@@ -24,21 +20,9 @@ void name_concepts(index::Snapshot& snapshot, const indexing::EarlierPhrases& ea
   snapshot.manifest.puts_until_naming = std::max(kLeastPuts, snapshot.items() / 4);
   // Without phrases nothing changes, and readers need not load the concepts again.
   if (phrases.phrases.empty() && (earlier.lexicon == nullptr || earlier.lexicon->size() == 0)) return;
-
-  const auto replaced = snapshot.spaces.lexicon;  // It may own `earlier`.
   set_phrases(snapshot, std::move(phrases), sink);
   snapshot.spaces.set_sae(snapshot.sae().with_names(names));
   storage::put_names(sink, 0, snapshot.sae().names());
-  if (earlier.lexicon == nullptr) return;
-
-  // A filter on a phrase that has gone stays valid, and passes no item.
-  std::vector<std::uint32_t> digests;
-  for (const storage::Phrases::Phrase& old : earlier.lexicon->record().phrases) {
-    if (!snapshot.spaces.lexicon->find(concepts::key_of(old.text))) digests.push_back(index::name_digest(old.text));
-  }
-  storage::Background background = *snapshot.background;
-  compute::insert_sorted(background.history, digests);
-  set_background(snapshot, std::move(background), sink);
 }
 
 }  // namespace whyvec::engine

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <format>
 #include <limits>
+#include <map>
 #include <numeric>
 #include <ranges>
+#include <set>
 #include <unordered_map>
 
 #include "compute/dense.h"
@@ -279,14 +281,44 @@ class Learner {
       for (const auto [k, activation] : std::views::zip(numbers, values)) members[k].push_back({activation, i});
     }
     std::vector<ConceptName> names(space.size());
-    job_.parallel_for(space.size(), 8, [&](std::size_t first, std::size_t end) {
-      for (std::size_t k = first; k < end; ++k) {
-        const ConceptName& known = space.describe(static_cast<compute::ConceptNumber>(k));
-        if (known.name.empty() && !members[k].empty()) (names[k] = name_for(k, members[k])).number = known.number;
-      }
-    });
+    for (int round = 0; round < 3; ++round) {
+      job_.parallel_for(space.size(), 8, [&](std::size_t first, std::size_t end) {
+        for (std::size_t k = first; k < end; ++k) {
+          const ConceptName& known = space.describe(static_cast<compute::ConceptNumber>(k));
+          if (known.name.empty() && names[k].name.empty() && !members[k].empty())
+            (names[k] = name_for(k, members[k])).number = known.number;
+        }
+      });
+      if (!withdraw_narrow(names, members)) break;
+    }
     std::erase_if(names, [](const ConceptName& name) { return name.name.empty(); });
     result_.names = std::move(names);
+  }
+
+  // A name hides its phrase from filters, so it must not miss most of the items that have the words. Empties the names
+  // that do, and returns whether there were any.
+  bool withdraw_narrow(std::span<ConceptName> names, std::span<const concepts::Terms::Members> members) {
+    constexpr std::size_t kEnoughToJudge = 10;
+    constexpr double kLeastRecall = 0.4;
+    std::map<std::string, std::set<std::uint32_t>> passing;
+    for (const auto& [name, all] : std::views::zip(names, members)) {
+      for (const auto& member : all) {
+        if (!name.name.empty() && member.activation > name.threshold) passing[name.name].insert(member.item);
+      }
+    }
+    const std::size_t before = too_narrow_.size();
+    for (const Proposal& one : proposals_) {
+      const auto found = passing.find(one.phrase.text);
+      if (found == passing.end() || one.items.size() < kEnoughToJudge) continue;
+      const auto passed =
+          std::ranges::count_if(one.items, [&](std::uint16_t item) { return found->second.contains(item); });
+      if (static_cast<double>(passed) < kLeastRecall * static_cast<double>(one.items.size()))
+        too_narrow_.insert(one.phrase.text);
+    }
+    for (ConceptName& name : names) {
+      if (too_narrow_.contains(name.name)) name.name.clear();
+    }
+    return too_narrow_.size() > before;
   }
 
   // Ranks the candidates on half of the concept's strongest items, and takes the first that fits most of the other
@@ -320,7 +352,8 @@ class Learner {
          rated | std::views::values |
              std::views::transform([&](std::size_t p) -> const Proposal& { return proposals_[p]; })) {
       const auto fits = [&](auto m) { return compute::dot(one.direction, items_[m.item]) > one.phrase.threshold; };
-      if (held_out.empty() || snapshot_.sae().has_name(one.phrase.text)) continue;
+      if (held_out.empty() || snapshot_.sae().has_name(one.phrase.text) || too_narrow_.contains(one.phrase.text))
+        continue;
       const float strength =
           static_cast<float>(std::ranges::count_if(held_out, fits)) / static_cast<float>(held_out.size());
       if (strength >= kLeastStrength)
@@ -365,6 +398,7 @@ class Learner {
   Matrix items_;           // Its embeddings, centred and divided by their spread.
   std::vector<Proposal> proposals_;
   std::unordered_map<concepts::PhraseKey, std::size_t> by_key_;  // Valid until proposals are removed.
+  std::set<std::string> too_narrow_;
   LearnedPhrases result_;
 };
 

@@ -183,6 +183,10 @@ void add_writes(nb::module_& module, nb::handle type) {
         self->define(definition);
       });
   define(
+      type, "set_phrase_encoder", {"self", "model"},
+      "Embeds new phrases with this Encoder or model folder. A store that has a model uses that by itself.",
+      +[](Self self, const Any& model) { self->set_phrase_encoder(model_of(model).encoder(&*self).phrases()); });
+  define(
       type, "ignore", {"self", "name"}, MEMBERS(Ignoring, undo),
       "Leaves a concept out of all scores and reasons, and returns its numbers.",
       +[](Self self, const string& name, const Ignoring& o) { return self->ignore(name, o.undo); });

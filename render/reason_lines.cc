@@ -57,14 +57,9 @@ std::vector<Line> lines_of(std::span<const Reason> reasons, std::size_t shown, S
                                                                                : reason.name;
     const auto same = name.empty() ? lines.end() : std::ranges::find(lines, name, &Line::name);
     if (same == lines.end()) {
-      lines.push_back({name,
-                       {reason.number},
-                       reason.importance,
-                       reason.contribution,
-                       reason.examples,
-                       side_of(reason, sides),
-                       evidence_of(reason),
-                       reason.space == "own"});
+      lines.push_back({name, reason.space == "phrase" ? std::vector<std::uint32_t>() : std::vector{reason.number},
+                       reason.importance, reason.contribution, reason.examples, side_of(reason, sides),
+                       evidence_of(reason), reason.space == "own"});
       continue;
     }
     merged = true;

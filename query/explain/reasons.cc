@@ -15,9 +15,8 @@ using concepts::Breakdown;
 using concepts::Part;
 using index::Snapshot;
 
-// As shares of the first reason's importance. A minor reason is weak too, unless there are good words for it.
+// As a share of the first reason's importance. A minor reason is weak too, unless there are good words for it.
 constexpr double kWeak = 0.04;
-constexpr double kMinor = 0.2;
 
 // Returns the positions of the parts in the low 16 bits of each key, by descending weight(part), which is 0 or more.
 template <class Weight>
@@ -58,7 +57,8 @@ Explanation choose_parts(const Breakdown& breakdown, std::size_t most, const Wei
     if (first_positive == 0 && part.importance > 0) first_positive = part.importance;
     const double first = part.importance > 0 ? first_positive : size_of(breakdown.parts[order[0] & 0xFFFFU]);
     const auto is_below = [&](double share) { return most <= kMainReasons && size_of(part) < share * first; };
-    const bool taken = result.reasons.size() < most && !is_below(kWeak) && add(part, is_below(kMinor), result.reasons);
+    const bool taken = (part.importance != 0 || most > kMainReasons) && result.reasons.size() < most &&
+                       !is_below(kWeak) && add(part, is_below(kMinorReason), result.reasons);
     (taken ? result.remainder : result.weak) += taken ? -part.contribution : part.contribution;
   }
   return result;
@@ -67,7 +67,7 @@ Explanation choose_parts(const Breakdown& breakdown, std::size_t most, const Wei
 // The number of reasons to choose, so that the remainder does not depend on how many of them are shown.
 std::size_t all_for(std::size_t count) { return count <= kMainReasons ? kMainReasons : kAll; }
 
-Explanation cut(Explanation explanation, std::size_t count, std::string_view subject = "both are") {
+Explanation cut(Explanation explanation, std::size_t count, std::string_view subject = kOfPair) {
   explanation.reasons.resize(std::min(count, explanation.reasons.size()));
   explanation.summary = summary_of(explanation.reasons, subject);
   return explanation;

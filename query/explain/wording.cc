@@ -15,11 +15,10 @@ using PhraseCandidate = storage::Phrases::Candidate;
 constexpr std::size_t kAtOnce = index::kRatedCandidates;
 constexpr float kSynonyms = 0.6F;  // The cosine between two phrases that say the same.
 
-// Phrases below the first rating are never shown, and most below the second are only loosely related to the pair. One
-// that reaches the third ends the search for a better one.
-constexpr float kLeastRating = 0.3F;
-constexpr float kGoodRating = 0.38F;
-constexpr float kBestRating = 0.6F;
+constexpr float kLeastRating = 0.3F;   // No phrase below this is shown.
+constexpr float kGoodRating = 0.42F;   // Most phrases below this are only loosely related to the pair.
+constexpr float kClearRating = 0.45F;  // For other words than an earlier reason's.
+constexpr float kBestRating = 0.6F;    // This ends the search for a better phrase.
 
 // Whether the shorter phrase adds nothing to the longer: each of its words is there, or a form of it is.
 bool nested(std::string_view a, std::string_view b) {
@@ -64,13 +63,14 @@ std::vector<Wording::Rated> Wording::best_first(ConceptNumber k, const Rate& rat
   return fitting;
 }
 
-bool Wording::repeats(PhraseNumber phrase) const {
-  if (used_.empty()) return false;
+std::optional<PhraseNumber> Wording::repeat_of(PhraseNumber phrase) const {
+  if (used_.empty()) return std::nullopt;
   const std::vector<float> direction = lexicon_->direction(phrase);
-  return std::ranges::any_of(std::views::zip(used_, used_directions_), [&](const auto& earlier) {
-    const auto& [number, way] = earlier;
-    return compute::dot(way, direction) > kSynonyms || nested((*lexicon_)[number].text, (*lexicon_)[phrase].text);
-  });
+  for (const auto& [earlier, way] : std::views::zip(used_, used_directions_)) {
+    if (compute::dot(way, direction) > kSynonyms || nested((*lexicon_)[earlier].text, (*lexicon_)[phrase].text))
+      return earlier;
+  }
+  return std::nullopt;
 }
 
 // A filter takes a phrase that is also a name as that name, and must still find the items that it was shown for.
@@ -87,13 +87,16 @@ bool Wording::filter_passes(std::string_view phrase, std::optional<std::size_t> 
 bool Wording::take(PhraseNumber phrase, Reason& reason) {
   reason.phrase = (*lexicon_)[phrase].text;
   used_.push_back(phrase);
+  if (reason.importance > 0) joining_.push_back(phrase);
   used_directions_.push_back(lexicon_->direction(phrase));
   return true;
 }
 
 bool Wording::take_name(Reason& reason) {
-  if (const auto phrase = lexicon_ != nullptr ? lexicon_->find(concepts::key_of(reason.name)) : std::nullopt)
-    take(*phrase, reason);
+  if (const auto phrase = lexicon_ != nullptr ? lexicon_->find(concepts::key_of(reason.name)) : std::nullopt) {
+    used_.push_back(*phrase);
+    used_directions_.push_back(lexicon_->direction(*phrase));
+  }
   reason.phrase = reason.name;
   return true;
 }
@@ -114,11 +117,16 @@ bool Wording::choose(ConceptNumber k, std::optional<std::size_t> only, bool must
         std::ranges::none_of(side, [&](std::size_t i) { return sides_[i]->spelling(candidate.phrase).empty(); });
     return index::rating(phrase, candidate.alignment, least, literal ? 1 : 0);
   };
+  // If the best words repeat an earlier reason's, this concept is likely a part of the same idea. Other words must then
+  // be clearly right, or else the reason takes the earlier phrase, and tables add the two up.
+  std::optional<PhraseNumber> repeated;
   for (const auto [rating, phrase] : best_first(k, rate)) {
-    if (rating < (must_be_good ? kGoodRating : kLeastRating)) break;
-    if (filter_passes((*lexicon_)[phrase].text, only) && !repeats(phrase)) return take(phrase, reason);
+    if (rating < (repeated ? kClearRating : must_be_good ? kGoodRating : kLeastRating)) break;
+    const std::optional<PhraseNumber> earlier = repeat_of(phrase);
+    if (!earlier && filter_passes((*lexicon_)[phrase].text, only)) return take(phrase, reason);
+    if (!repeated && !only && earlier && std::ranges::contains(joining_, *earlier)) repeated = earlier;
   }
-  return false;
+  return repeated && take(*repeated, reason);
 }
 
 bool Wording::choose_for_group(ConceptNumber k, Reason& reason) {
@@ -130,7 +138,7 @@ bool Wording::choose_for_group(ConceptNumber k, Reason& reason) {
     return std::optional(index::rating((*lexicon_)[candidate.phrase], 4 * candidate.alignment, similarity[0], 0));
   };
   for (const auto [rating, phrase] : best_first(k, rate)) {
-    if (rating >= kGoodRating && !repeats(phrase)) return take(phrase, reason);
+    if (rating >= kGoodRating && !repeat_of(phrase)) return take(phrase, reason);
   }
   return false;
 }
@@ -164,17 +172,22 @@ std::string summary_of(std::span<const Reason> reasons, std::string_view subject
       (text += i == 0 ? "" : i + 1 < parts.size() ? ", " : " and ") += parts[i];
     return text;
   };
-  auto joining = reasons | std::views::filter([](const Reason& reason) { return reason.importance > 0; });
-  if (joining.empty()) return reasons.empty() ? "" : "no concept joins them";
+  auto joining = reasons | std::views::filter([&](const Reason& reason) {
+                   return reason.importance > 0 && (reason.shared || subject != kOfPair);
+                 });
+  if (joining.empty()) return reasons.empty() ? "" : "no main concept is in both";
   std::vector<std::string_view> parts;
   for (const Reason& reason : joining | std::views::take(kMost)) {
-    const bool is_of_both = reason.shared || reason.phrase != reason.name;  // A user's name is shown even for one side.
-    if (!reason.phrase.empty() && is_of_both && !std::ranges::contains(parts, reason.phrase))
+    // A minor reason's phrase is often wrong, unless both texts have words for the concept.
+    const bool is_sure = reason.importance >= kMinorReason * joining.front().importance ||
+                         std::ranges::none_of(reason.evidence, &std::vector<std::string>::empty);
+    if (!reason.phrase.empty() && is_sure && !std::ranges::contains(parts, reason.phrase))
       parts.emplace_back(reason.phrase);
   }
   if (!parts.empty()) return std::string(subject).append(" about ").append(listed(parts));
-  parts.assign_range(joining.front().examples);
-  return parts.empty() ? "" : std::string(subject).append(" like ").append(listed(parts));
+  // A name without a phrase means that the concept's typical items are true of one side only.
+  if (joining.front().name.empty()) parts.assign_range(joining.front().examples);
+  return parts.empty() ? "no words fit both" : std::string(subject).append(" like ").append(listed(parts));
 }
 
 }  // namespace whyvec::query

@@ -38,7 +38,7 @@ class Wording {
   template <class Rate>
   std::vector<Rated> best_first(compute::ConceptNumber k, const Rate& rate) const;
 
-  bool repeats(index::PhraseNumber phrase) const;
+  std::optional<index::PhraseNumber> repeat_of(index::PhraseNumber phrase) const;  // An earlier one that says the same.
   bool filter_passes(std::string_view phrase, std::optional<std::size_t> only) const;
   bool take(index::PhraseNumber phrase, Reason& reason);
   bool take_name(Reason& reason);
@@ -48,9 +48,14 @@ class Wording {
   std::array<const Subject*, 2> sides_;
   std::vector<index::PhraseNumber> used_;
   std::vector<std::vector<float>> used_directions_;
+  std::vector<index::PhraseNumber> joining_;  // Those of used_ that fit both sides.
 };
 
+// A reason is minor below this share of the first one's importance.
+inline constexpr double kMinorReason = 0.2;
+
 // As Hit::summary.
-std::string summary_of(std::span<const Reason> reasons, std::string_view subject = "both are");
+inline constexpr std::string_view kOfPair = "both are";
+std::string summary_of(std::span<const Reason> reasons, std::string_view subject = kOfPair);
 
 }  // namespace whyvec::query

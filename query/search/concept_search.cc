@@ -49,7 +49,7 @@ void add_terms(const index::Snapshot& snapshot, std::span<const Term> terms, Row
     Reason& reason =
         hit.reasons.emplace_back(space->title(), known.number, activation > known.threshold ? known.name : "",
                                  weight * activation, weight * activation);
-    reason.phrase = name.empty() ? reason.name : name;
+    reason.phrase = name.empty() || space->title() == index::kPhraseSpace ? reason.name : name;
     reason.activations = {activation, activation};
     reason.shared = true;
     if (reason.phrase.empty() && space.get() == &snapshot.spaces.sae()) reason.examples = snapshot.examples_of(k);

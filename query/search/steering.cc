@@ -15,6 +15,10 @@ NamedConcepts find_directions(const index::Snapshot& snapshot, const std::string
   NamedConcepts named = snapshot.spaces.resolve(name, ErrorCode::kInvalidArgument);
   if (!named.space->concepts().has_directions())
     throw Error(ErrorCode::kInvalidArgument, std::format("'{:.300}' {}", name, named.space->traits().steering_hint));
+  const auto is_ignored = [&](auto member) { return std::ranges::binary_search(snapshot.spaces.ignored, member.k); };
+  if (!to_remove && named.space.get() == &snapshot.spaces.sae() && std::ranges::all_of(named.members, is_ignored))
+    throw Error(ErrorCode::kInvalidArgument,
+                std::format("the store ignores '{:.300}', so a boost would do nothing", name));
   if (to_remove && !named.space->traits().encodes_vectors)
     throw Error(
         ErrorCode::kInvalidArgument,

@@ -38,7 +38,7 @@ def test_matches_the_library_and_survives_an_export(whyvec, name):
     assert codes_in(whyvec, "s.wv") == pytest.approx(EXPECTED[f"{name} codes"], abs=2e-5)
     # Under dot, the contributions and the baseline are what the reconstructions explain.
     (a, b), (decoded_a, decoded_b) = EXPECTED["inputs"][:2], EXPECTED[f"{name} decoded"][:2]
-    pair = whyvec("explain", "s.wv", 0, 1)
+    pair = whyvec("explain", "s.wv", 0, 1, "--reasons", 1000)
     assert pair["score"] - pair["remainder"] + pair["baseline"] == pytest.approx(
         (decoded_a @ b + a @ decoded_b) / 2, abs=1e-4
     )

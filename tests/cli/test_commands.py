@@ -13,7 +13,18 @@ import pytest
 
 VECTORS = np.random.default_rng(0).normal(size=(300, 12)).astype(np.float32)
 IDS = ["007", "[a,b]", "-x", 'q"\\é\x1b[2J', *(f"n{i}" for i in range(4, 300))]
-REASON = {"space", "concept", "name", "importance", "contribution"}
+REASON = {
+    "space",
+    "concept",
+    "name",
+    "importance",
+    "contribution",
+    "phrase",
+    "examples",
+    "activations",
+    "shared",
+    "evidence",
+}
 
 
 def write_lines(name, rows):
@@ -214,7 +225,8 @@ def test_a_store_of_each_format_opens_whole(whyvec, archive):
 
     def check():
         for arguments, expected in answers:
-            assert_holds(whyvec.lines(*arguments), expected)
+            every = ["--reasons", 1000] if '"reasons"' in json.dumps(expected) else []
+            assert_holds(whyvec.lines(*arguments, *every), expected)
         assert whyvec("verify", "store.wv")["ok"]
         at_ten = whyvec("search", "store.wv", "--where", "at = '2026-03-01T10:00:00Z' AND id < 'n2' AND id > 'n1'")
         assert at_ten["matches"] == sum(i % 4 < 3 for i in range(240) if "n1" < f"n{i}" < "n2")
@@ -235,8 +247,14 @@ def test_a_store_of_each_format_opens_whole(whyvec, archive):
 
 
 def assert_holds(found, expected):
-    """Later versions may add keys, and round differently."""
-    if isinstance(expected, dict):
+    """Later versions may add keys and reasons, order reasons and round differently, and withhold a reason's name."""
+    if isinstance(expected, dict) and "reasons" in expected:
+        reasons = {(one["space"], one["concept"]): one for one in found["reasons"]}
+        for one in expected["reasons"]:
+            same = reasons[one["space"], one["concept"]]
+            assert_holds(same | {"name": same["name"] or one["name"]}, one)
+        assert_holds(found, {key: value for key, value in expected.items() if key != "reasons"})
+    elif isinstance(expected, dict):
         for key, value in expected.items():
             assert_holds(found[key], value)
     elif isinstance(expected, list):

@@ -403,6 +403,9 @@ def test_a_store_of_text(whyvec, model):
     assert whyvec("build", "s.wv", "t.txt", "--model", folder, "--concepts", 12, "--active", 2)["items"] == 240
     assert "line 3 follows a blank line" in whyvec.warnings
     assert whyvec("search", "s.wv", "--text", "a puppy")["hits"][0]["meta"] == {"text": "a dog"}
+    # No text has the word "animal". It comes from the built-in vocabulary.
+    animals = whyvec("search", "s.wv", "--where", "concept('animal')", "-k", 240)["items"]
+    assert np.mean([texts[item["meta"]["text"]] == "animal" for item in animals]) > 0.9
     for text, warning in ("dog " * 600, "was cut"), (" ", "is empty"):
         whyvec("search", "s.wv", "--text", text)
         assert warning in whyvec.warnings

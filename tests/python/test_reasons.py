@@ -130,6 +130,15 @@ def test_a_phrase_filters_like_its_words_in_any_spelling(store):
         ids(store, "concept('phrase:lime')")
 
 
+def test_technical_terms_are_phrases(whyvec):
+    terms = ["C++", "C#", "Node.js", "X11", "GNU R", "t-shirt", "angle of attack", "Собака"]
+    texts = [f"{terms[i % 8]}, again" for i in range(400)]
+    vectors = [DIRECTIONS[TOPICS[i % 8]] + RANDOM.normal(size=64) / 50 for i in range(400)]
+    wv.Store.build("s.wv", vectors, meta={"text": texts}, concepts=16, active=2, rows=20_000, pairs=0)
+    for first, term in enumerate(terms):
+        assert ids(wv.Store.open("s.wv"), f"concept('{term}')") == set(map(str, range(first, 400, 8))), term
+
+
 def test_weak_reasons_are_left_out_and_the_rest_adds_up(store):
     left_out = 0
     for i in range(50):
