@@ -43,7 +43,7 @@ RepairResult salvage_store(const StoreFolder& folder, int threads, const Progres
     throw Error(ErrorCode::kCorruption,
                 std::format("{} is damaged beyond salvage: restore a backup", folder.path().string()));
   }
-  const BuildOptions options{.training = {.skip_naming = snapshot->manifest.puts_until_naming == 0},
+  const BuildOptions options{.training = {.skip_naming = true},
                              .neighbour_pairs = engine::pairs_of(*snapshot, false),
                              .overwrite = true,
                              .threads = threads,

@@ -78,6 +78,12 @@ Progress at_stage(const std::string& stage, std::function<bool()> act) {
   };
 }
 
+std::size_t chosen_names(const Store& store) {
+  return static_cast<std::size_t>(std::ranges::count_if(store.concepts(), [](const ConceptSummary& one) {
+    return one.space == "sae" && !one.name.empty() && one.origin != NameOrigin::kAutomatic;
+  }));
+}
+
 std::vector<std::string> ids_of(const SearchResult& result) {
   std::vector<std::string> ids(result.size());
   std::ranges::transform(result, ids.begin(), &Hit::id);

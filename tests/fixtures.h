@@ -48,6 +48,9 @@ std::string failure_of(ErrorCode expected, const std::function<void()>& call);
 // Runs `act` once, when a call reports this stage. The call is cancelled if `act` returns false.
 Progress at_stage(const std::string& stage, std::function<bool()> act);
 
+// The number of concepts whose first name is not an automatic one.
+std::size_t chosen_names(const Store& store);
+
 std::vector<std::string> ids_of(const SearchResult& result);
 std::vector<fs::path> files_under(const fs::path& folder);
 std::string read_file(const fs::path& path);

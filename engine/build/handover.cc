@@ -63,8 +63,9 @@ void carry_phrases(const Recipe& recipe, const Snapshot* like, Snapshot& next, s
   const TrainingOptions& training = recipe.options.training;
   const index::Lexicon* earlier = like != nullptr ? like->spaces.lexicon.get() : nullptr;
   if (training.skip_naming) {
-    if (earlier != nullptr && like->manifest.dictionary == next.manifest.dictionary)
-      set_phrases(next, earlier->record(), sink);
+    if (like == nullptr || like->manifest.dictionary != next.manifest.dictionary) return;
+    if (earlier != nullptr) set_phrases(next, earlier->record(), sink);
+    if (recipe.own_items) next.manifest.puts_until_naming = like->manifest.puts_until_naming;
     return;
   }
   // Words from the items of another store stay only as the names that were carried over.

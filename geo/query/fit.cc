@@ -98,6 +98,10 @@ std::vector<Word> stores_concepts(const Snapshot& snapshot) {
     return c.items == 0 || !snapshot.spaces.find(c.space)->traits().encodes_vectors;
   });
   std::ranges::stable_sort(all, std::greater{}, &ConceptSummary::items);
+  // Automatic names may cover only a few concepts, which would be too few axes.
+  for (ConceptSummary& one : all) {
+    if (one.origin == NameOrigin::kAutomatic) one.name.clear();
+  }
   const bool any_named = std::ranges::any_of(all, [](const ConceptSummary& c) { return !c.name.empty(); });
   std::vector<Word> words;
   for (const ConceptSummary& one : all) {

@@ -75,25 +75,28 @@ concepts::ItemAt stripped_items(const index::Snapshot& snapshot) {
 }
 
 Profile profile_of(const index::Snapshot& snapshot, std::span<const Row> rows, std::size_t most) {
-  Profile profile{rows.size(), std::vector<float>(snapshot.manifest.dimensions),
-                  std::vector<float>(snapshot.sae().size())};
+  constexpr std::size_t kMostEmbeddings = 2000;
   const auto sample = [&](std::size_t count) {
     return rows | std::views::stride(static_cast<std::ptrdiff_t>(1 + rows.size() / count));
   };
-  const auto coded = sample(most);
-  for (const Row row : coded) {
+  const auto mean = [](const std::vector<double>& sums, std::size_t count) {
+    const auto divided = [&](double sum) {
+      return static_cast<float>(sum / static_cast<double>(std::max(1UZ, count)));
+    };
+    return std::vector(std::from_range, sums | std::views::transform(divided));
+  };
+  std::vector<double> activations(snapshot.sae().size());
+  for (const Row row : sample(most)) {
     const auto [numbers, values] = snapshot.encoded(row).code;
-    for (std::size_t i = 0; i < numbers.size(); ++i)
-      profile.activations[numbers[i]] += values[i] / static_cast<float>(coded.size());
+    for (std::size_t i = 0; i < numbers.size(); ++i) activations[numbers[i]] += values[i];
   }
-  constexpr std::size_t kMostEmbeddings = 2000;
-  const auto embedded = sample(kMostEmbeddings);
-  for (const Row row : embedded) {
+  std::vector<double> embedding(snapshot.manifest.dimensions);
+  for (const Row row : sample(kMostEmbeddings)) {
     const auto vector = snapshot.vector(row);
-    const float scale = concepts::input_scale(vector, snapshot.manifest.metric == Metric::kCosine ? 1 : 0);
-    compute::combine(1, profile.embedding, scale / static_cast<float>(embedded.size()), vector, profile.embedding);
+    const double scale = concepts::input_scale(vector, snapshot.manifest.metric == Metric::kCosine ? 1 : 0);
+    for (std::size_t i = 0; i < vector.size(); ++i) embedding[i] += scale * vector[i];
   }
-  return profile;
+  return {rows.size(), mean(embedding, sample(kMostEmbeddings).size()), mean(activations, sample(most).size())};
 }
 
 Profile mean_of(const std::vector<Profile>& parts, bool equally) {

@@ -125,13 +125,13 @@ TEST(RealRetraining, KeepsMostNames) {
   Store::build(folder / "s", items);
   const std::size_t named = Store::open(folder / "s", {.write = true}).learn_names({.words = {"definition"}}).size();
   ASSERT_GT(named, 50);
-  EXPECT_GT(Store::retrain(folder / "s", {.seed = 1}).named, named * 4 / 5);
+  EXPECT_GT(Store::retrain(folder / "s", {.seed = 1, .skip_naming = true}).named, named * 4 / 5);
 
   Store::build(folder / "t", items, {.training = {.concepts = 256}});
   std::vector<ConceptName> last;
   for (std::uint32_t k = 236; k < 256; ++k) last.push_back({k, "mine"});
   Store::open(folder / "t", {.write = true}).name(last);
-  EXPECT_GE(Store::retrain(folder / "t", {.concepts = 192}).named, 14);
+  EXPECT_GE(Store::retrain(folder / "t", {.concepts = 192, .skip_naming = true}).named, 14);
 }
 
 TEST(Build, RefusesADictionaryThatDoesNotFit) {

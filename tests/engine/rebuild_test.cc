@@ -60,7 +60,7 @@ TEST_F(Rebuild, KeepsMeaningsAndCarriesWritesOverWhileServing) {
   EXPECT_GT(queries, 0);
   EXPECT_EQ(info.metric, Metric::kL2);
   EXPECT_EQ(reader.info().items, 499);
-  EXPECT_EQ(reader.info().named, 2);
+  EXPECT_EQ(chosen_names(reader), 2);
   EXPECT_FALSE(reader.get("item-9") || reader.get("item-10") || reader.get("item-599"));
   EXPECT_EQ(reader.list({"seen"}).matches, 1);
   EXPECT_THAT(reader.own_pairs(),
@@ -82,7 +82,7 @@ TEST_F(Rebuild, RetrainingCarriesNamesAndRetiresNumbers) {
     double named = 0;
     double right = 0;
     for (const ConceptSummary& summary : backend_.concepts()) {
-      if (!summary.name.starts_with("topic")) continue;
+      if (summary.origin != NameOrigin::kValues) continue;
       named += static_cast<double>(backend_.list({"concept('" + summary.name + "')"}).matches);
       right += static_cast<double>(
           backend_.list({"concept('" + summary.name + "') AND topic = '" + summary.name + "'"}).matches);
@@ -90,10 +90,11 @@ TEST_F(Rebuild, RetrainingCarriesNamesAndRetiresNumbers) {
     return right / named;
   };
   const Info before = backend_.info();
+  const std::size_t named_before = chosen_names(backend_);
   const double precision_before = precision();
   const Info after = Store::retrain(path_, {.concepts = 128, .active = 6, .rows = 60'000, .seed = 5});
   EXPECT_TRUE(backend_.refresh());
-  EXPECT_GT(after.named, before.named * 3 / 4);
+  EXPECT_GT(chosen_names(backend_), named_before * 3 / 4);
   EXPECT_EQ(after.own_pairs, 2);
   EXPECT_GT(precision(), 0.85 * precision_before);
   EXPECT_FAILS(backend_.list({"concept(12)"}), kInvalidFilter,
@@ -180,7 +181,7 @@ class NightlyRebuilds : public ::testing::TestWithParam<unsigned> {
     std::set<std::string> own;
     for (const ConceptSummary& one : store.concepts()) {
       if (one.space == "own") own.insert(one.name);
-      if (one.space == "sae" && !one.name.empty()) names[one.number] = one.name;
+      if (one.space == "sae" && !one.name.empty() && one.origin == NameOrigin::kUser) names[one.number] = one.name;
     }
     EXPECT_EQ(names, names_);
     EXPECT_EQ(own, own_);

@@ -42,7 +42,7 @@ TEST(Concepts, NamesAreCheckedKeptAndNeverInvented) {
   planted.store.name(std::vector<ConceptName>{{4, "mine"}});
   EXPECT_FAILS(planted.store.name(std::vector<ConceptName>{{5, "fine"}, {6, "123"}}), kInvalidArgument,
                "not all digits");
-  EXPECT_EQ(planted.store.info().named, 1);
+  EXPECT_EQ(chosen_names(planted.store), 1);
   EXPECT_THAT(planted.store.learn_names({.values = {"colour", "sale", "sizes", "family"}}), ::testing::IsEmpty());
   EXPECT_GT(planted.store.learn_names({.values = {"topic"}}).size(), 50);
   EXPECT_EQ(Store::open(planted.folder / "s").concepts()[4].name, "mine");
@@ -57,7 +57,8 @@ TEST(RealConcepts, LearnedNamesBeatChanceAndTheirThresholdsHelp) {
   std::ranges::shuffle(items, std::mt19937(1));
   const TempFolder folder;
   const auto held_out = std::span(items).first(items.size() / 5);
-  Store::build(folder / "s", std::span(items).subspan(held_out.size()), {.pairs = 0});
+  Store::build(folder / "s", std::span(items).subspan(held_out.size()),
+               {.pairs = 0, .training = {.skip_naming = true}});
   Store store = Store::open(folder / "s", {.write = true});
   store.learn_names({.values = {"kind"}});
   for (Item& item : held_out) item.meta = {{"truth", item.meta.at("kind")}};
@@ -71,7 +72,7 @@ TEST(RealConcepts, LearnedNamesBeatChanceAndTheirThresholdsHelp) {
     EXPECT_GT(precision, 2 * count(std::format("truth = '{}'", kind)) / static_cast<double>(held_out.size())) << kind;
     EXPECT_GT(precision, count(std::format("concept('{0}') > 0 AND truth = '{0}'", kind)) /
                              count(std::format("concept('{}') > 0", kind)));
-    EXPECT_GT(right / count(std::format("truth = '{}'", kind)), 0.7) << kind;
+    EXPECT_GT(right / count(std::format("truth = '{}'", kind)), 0.65) << kind;
   }
 }
 

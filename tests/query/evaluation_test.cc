@@ -97,16 +97,20 @@ TEST(Evaluation, TopReasonsMatterMoreThanRandomOnes) {
   EXPECT_GT(found.stored.top_drop, 3 * found.stored.random_drop);
 
   // A weight for each concept must predict scores better than one weight for all.
-  constexpr std::size_t kPairs = 1400;
+  constexpr std::size_t kPairs = 10'000;
+  std::vector<compute::SparseVector> each(kPairs);
   std::vector<compute::SparseVector> sums(kPairs);
   std::vector<float> scores;
   for (std::size_t i = 0; i < kPairs; ++i) {
-    const Explanation why = planted.store.explain(planted.items[i].id, planted.items[i + kPairs].id, kAll);
-    sums[i].push_back(0, static_cast<float>(std::ranges::fold_left(
-                             why.reasons | std::views::transform(&Reason::importance), 0.0, std::plus{})));
+    const Explanation why = planted.store.explain(planted.items[i % 1400].id, planted.items[1400 + i % 1399].id, kAll);
+    for (const Reason& reason : why.reasons)
+      each[i].push_back(static_cast<compute::ConceptNumber>(reason.number), static_cast<float>(reason.importance));
+    sums[i].push_back(0, std::ranges::fold_left(each[i].values, 0.0F, std::plus{}));
     scores.push_back(static_cast<float>(why.score));
   }
-  EXPECT_GT(found.random.recoverability, concepts::recoverability(sums, scores, 1));
+  const double by_concept = concepts::recoverability(each, scores, planted.dictionary.concepts());
+  EXPECT_GT(by_concept, concepts::recoverability(sums, scores, 1));
+  EXPECT_NEAR(found.random.recoverability, by_concept, 0.1);
 }
 
 // Text queries on photos lie far from every item, and vary in other ways than the items do.
