@@ -204,7 +204,10 @@ OwnConcept define(const Evidence& evidence) {
     const double passing = evidence.share.value_or(kUsualShare) * static_cast<double>(scores.size());
     own.threshold = just_above(scores, std::min(static_cast<std::size_t>(std::ceil(passing)), scores.size() - 1));
   } else {
-    own.threshold = threshold_for(evidence, discriminant, own);
+    // However little the examples have in common, most of them have the concept.
+    const Vector scores = scores_of(examples, own);
+    const float median = scores[scores.size() / 2];
+    own.threshold = std::min(threshold_for(evidence, discriminant, own), median - 0.01F * std::abs(median));
   }
   own.bias -= std::min(own.threshold, 0.0F);  // Activations are above 0.
   own.threshold = std::max(own.threshold, 0.0F);

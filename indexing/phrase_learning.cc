@@ -157,7 +157,7 @@ class Learner {
       compute::combine(1, vector, -1, mean, vector);
       normalise(proposal.direction = std::move(vector));
       proposal.phrase.from_model = true;
-      proposal.must_stay |= !proposal.items.empty();  // The model may not be at hand the next time.
+      proposal.must_stay = true;  // The model may not be at hand the next time.
     }
   }
 

@@ -148,11 +148,12 @@ TEST_F(Operation, CompactLeavesNoTraceOfWhatWasRemoved) {
 }
 
 TEST_F(Operation, AnExportBuildsAStoreWithTheSameAnswers) {
+  Store::open(path_, {.write = true}).compact();  // Like an import, it learns the phrases from the present items.
   export_store(Store::open(path_), folder_ / "export");
   const Info info = build_from_files(folder_ / "again", {folder_ / "export"});
   EXPECT_EQ(info.dictionary, Store::open(path_).dictionary());
   EXPECT_EQ(info.own_pairs, 1);
-  EXPECT_EQ(answers(Store::open(folder_ / "again")), expected_);
+  EXPECT_EQ(answers(Store::open(folder_ / "again")), answers(Store::open(path_)));
   EXPECT_FAILS(export_store(Store::open(path_), folder_ / "export"), kAlreadyExists, "exists");
 }
 

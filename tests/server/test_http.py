@@ -61,7 +61,7 @@ def assert_conforms(value, schema):
 def test_the_openapi_document_describes_each_answer(serve, disc_store):
     places, discs = serve(), serve(store=disc_store / "s.wv")
     values = {"id": "3.png", "a": "3.png", "b": "4.png", "group": "colour = 'red'", "concept": "1", "lat": 50, "lon": 3}
-    values |= {"ids": "7.png", "nodes": "3,4", "field": "colour"}
+    values |= {"ids": "7.png", "nodes": "3,4", "field": "land"}
     paths = json.loads(places.request("GET", "/openapi.json")[1])["paths"]
     assert len(paths) > 15
     for path, get in ((path, ways["get"]) for path, ways in paths.items() if "get" in ways):
