@@ -15,10 +15,9 @@ using PhraseCandidate = storage::Phrases::Candidate;
 constexpr std::size_t kAtOnce = index::kRatedCandidates;
 constexpr float kSynonyms = 0.6F;  // The cosine between two phrases that say the same.
 
-constexpr float kLeastRating = 0.3F;   // No phrase below this is shown.
-constexpr float kGoodRating = 0.42F;   // Most phrases below this are only loosely related to the pair.
-constexpr float kClearRating = 0.45F;  // For other words than an earlier reason's.
-constexpr float kBestRating = 0.6F;    // This ends the search for a better phrase.
+constexpr float kLeastRating = 0.3F;  // No phrase below this is shown.
+constexpr float kGoodRating = 0.34F;  // Most phrases below this are only loosely related to the pair.
+constexpr float kBestRating = 0.6F;   // This ends the search for a better phrase.
 
 // Whether the shorter phrase adds nothing to the longer: each of its words is there, or a form of it is.
 bool nested(std::string_view a, std::string_view b) {
@@ -118,10 +117,10 @@ bool Wording::choose(ConceptNumber k, std::optional<std::size_t> only, bool must
     return index::rating(phrase, candidate.alignment, least, literal ? 1 : 0);
   };
   // If the best words repeat an earlier reason's, this concept is likely a part of the same idea. Other words must then
-  // be clearly right, or else the reason takes the earlier phrase, and tables add the two up.
+  // be good, or else the reason takes the earlier phrase, and tables add the two up.
   std::optional<PhraseNumber> repeated;
   for (const auto [rating, phrase] : best_first(k, rate)) {
-    if (rating < (repeated ? kClearRating : must_be_good ? kGoodRating : kLeastRating)) break;
+    if (rating < (repeated || must_be_good ? kGoodRating : kLeastRating)) break;
     const std::optional<PhraseNumber> earlier = repeat_of(phrase);
     if (!earlier && filter_passes((*lexicon_)[phrase].text, only)) return take(phrase, reason);
     if (!repeated && !only && earlier && std::ranges::contains(joining_, *earlier)) repeated = earlier;
