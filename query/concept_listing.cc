@@ -68,6 +68,16 @@ ConceptDetail inspect_one(const Snapshot& snapshot, const ConceptSpace& space, C
   return detail;
 }
 
+// True too if the store has no such phrase.
+bool fits(const Snapshot& snapshot, std::string_view text, Row row) {
+  const index::Lexicon* lexicon = snapshot.spaces.lexicon.get();
+  const auto phrase = lexicon != nullptr ? lexicon->find(concepts::key_of(text)) : std::nullopt;
+  if (!phrase) return true;
+  float similarity = 0;
+  lexicon->similarities({&*phrase, 1}, snapshot.vector(row), snapshot.vector(row), &similarity, &similarity);
+  return similarity > (*lexicon)[*phrase].threshold;
+}
+
 }  // namespace
 
 std::vector<ConceptSummary> list_concepts(const Snapshot& snapshot) {
@@ -89,6 +99,9 @@ std::vector<Activation> concepts_of_item(const Snapshot& snapshot, Row row) {
   std::vector<Activation> all = space.activations(snapshot.encoded(row).code);
   constexpr float kStrong = 0.2F;  // Of the largest activation. Finding examples for the weak ones would be slow.
   for (Activation& one : all) {
+    const ConceptName& name = space.describe(space.position_of(one.number, ErrorCode::kInvalidArgument));
+    if (name.origin == NameOrigin::kAutomatic && (one.activation <= name.threshold || !fits(snapshot, name.name, row)))
+      one.name.clear();
     if (one.name.empty() && one.activation >= kStrong * all[0].activation)
       one.examples = snapshot.examples_of(space.position_of(one.number, ErrorCode::kInvalidArgument));
   }

@@ -74,7 +74,7 @@ def of_names(store: Any, texts: list[str], unseen: list[str], vectors: Matrix) -
     judge = Judge(texts[:SAMPLE], unseen, sorted(set().union(*passed)))
     true = [judge.verdicts([text], [name])[0] for text, names in zip(unseen, passed, strict=True) for name in names]
     info = store.info()
-    return [f"{x:.2f}" for x in (info.named / info.concepts, len(true) / len(unseen), np.mean(true or [0]))]
+    return [f"{x:.2f}" for x in (info.named / info.concepts, len(true) / len(unseen), np.mean(true or [False]))]
 
 
 def main() -> None:
