@@ -114,6 +114,7 @@ class Discriminant {
       return;
     // A copy of an example among the items would give it away when it is held out.
     std::vector<std::span<const float>> rows;
+    rows.reserve(examples_.rows + evidence.items.rows);
     for (std::size_t i = 0; i < examples_.rows; ++i) rows.push_back(examples_[i]);
     for (std::size_t i = 0; i < evidence.items.rows; ++i) {
       const auto is_it = [&](auto example) { return std::ranges::equal(example, evidence.items[i]); };

@@ -131,14 +131,14 @@ void for_each_phrase(std::string_view text, const std::function<void(PhraseKey k
       // A participle after a noun starts a clause, as in "boat propelled by oars".
       const bool starts_clause = joint == ' ' && word.size() > 4 && word.ends_with("ed") && !word.ends_with("eed");
       if (continues && !starts_clause) visit(joined(open.key, key), {open.first, word.end()});
-      open = {word.data(), key};
+      open = {&word.front(), key};
     } else if (continues && word == "of" && !open.has_of) {
       open = {open.first, joined(open.key, key), false, true};
     } else {
       // A letter can end a phrase, as in "vitamin C".
       if (continues && !open.has_of && word.size() == 1 && word[0] > 'A' && word[0] <= 'Z' && word[0] != 'I')
         visit(joined(open.key, key), {open.first, word.end()});
-      open = {word.size() == 1 && is_ascii_letter(word[0]) ? word.data() : nullptr, key, true};
+      open = {word.size() == 1 && is_ascii_letter(word[0]) ? &word.front() : nullptr, key, true};
     }
   });
 }

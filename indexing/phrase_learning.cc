@@ -116,7 +116,7 @@ class Learner {
       if (const auto known = lexicon.find(one.key)) spellings[*known] = &one.text;
     }
     result_.phrases.model_mean = lexicon.record().model_mean;
-    for (index::PhraseNumber p = 0; p < lexicon.size(); ++p) {
+    for (index::PhraseNumber p = 0; p < static_cast<index::PhraseNumber>(lexicon.size()); ++p) {
       const bool kept = earlier.keep(lexicon[p]);
       if (!kept && spellings[p] == nullptr) continue;
       Proposal& proposal = proposal_for(lexicon[p].text);
@@ -274,6 +274,7 @@ class Learner {
   }
 
   void name_concepts() {
+    constexpr int kMostRounds = 10;
     const concepts::Space& space = snapshot_.sae();
     std::vector<concepts::Terms::Members> members(space.size());
     for (std::uint32_t i = 0; i < rows_.size() && !proposals_.empty(); ++i) {
@@ -281,7 +282,7 @@ class Learner {
       for (const auto [k, activation] : std::views::zip(numbers, values)) members[k].push_back({activation, i});
     }
     std::vector<ConceptName> names(space.size());
-    for (int round = 0; round < 3; ++round) {
+    for (int round = 0; round < kMostRounds; ++round) {
       job_.parallel_for(space.size(), 8, [&](std::size_t first, std::size_t end) {
         for (std::size_t k = first; k < end; ++k) {
           const ConceptName& known = space.describe(static_cast<compute::ConceptNumber>(k));

@@ -51,7 +51,7 @@ Renaming rename(const index::Snapshot& snapshot, std::span<const std::string> co
       if (by_number && !is_new) continue;
       if (by_number) old = names.begin();
       // An automatic name's threshold was fitted to its words, and says nothing about a name given by number.
-      const bool inherits = old != names.end() && !(by_number && old->origin == NameOrigin::kAutomatic);
+      const bool inherits = old != names.end() && (!by_number || old->origin != NameOrigin::kAutomatic);
       const float before = inherits ? old->threshold : 0;
       if (is_new) renaming.given.push_back({space.describe(k).number, std::string(name), threshold.value_or(before)});
       if (old != names.end()) names.erase(old, by_number && name.empty() ? names.end() : old + 1);

@@ -150,12 +150,11 @@ auto parts_of(T& v) {
   else if constexpr (OneOf<T, Share>) return std::tie(v.score, v.baseline, v.parts, v.sampled, v.standard_error, v.pairs);
   else if constexpr (OneOf<T, concepts::Part>) return std::tie(v.number, v.importance, v.contribution);
   else if constexpr (OneOf<T, ExplainPair>) return std::tie(v.a, v.b, v.reasons);
-  else if constexpr (OneOf<T, Summarise>) return std::tie(v.group);
   else if constexpr (OneOf<T, query::Profile>) return std::tie(v.items, v.embedding, v.activations);
   else if constexpr (OneOf<T, Present>) return std::tie(v.group, v.reference, v.breakdown, v.reasons);
   else if constexpr (OneOf<T, Explanation>) return std::tie(v.score, v.remainder, v.baseline, v.reasons, v.weak, v.summary);
   else if constexpr (OneOf<T, Explain>) return std::tie(v.vectors, v.ends, v.sampled);
-  else if constexpr (OneOf<T, Sum>) return std::tie(v.group);
+  else if constexpr (OneOf<T, Sum, Summarise>) return std::tie(v.group);
   else if constexpr (OneOf<T, Sum::Answer>) return std::tie(v.items, v.sum);
   else if constexpr (OneOf<T, Halves>) return std::tie(v.group, v.others, v.of_others);
   else if constexpr (OneOf<T, Members>) return std::tie(v.group, v.positions);

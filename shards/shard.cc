@@ -105,6 +105,7 @@ struct Shard::State {
       codes.push_back(autoencoder.encode(vector));
     }
     std::vector<query::Stripped> stripped;
+    stripped.reserve(codes.size());
     for (std::size_t i = 0; i < codes.size(); ++i)
       stripped.emplace_back(items.spaces, items.manifest.metric,
                             concepts::Encoded{request.vectors[i], codes[i].view()});

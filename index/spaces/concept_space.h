@@ -61,10 +61,10 @@ class ConceptSpace {
   }
 
  private:
-  static inline std::atomic<std::uint64_t> made_ = 0;
+  static inline std::atomic<std::uint64_t> spaces_made = 0;
 
   Traits traits_;
-  std::uint64_t identity_ = ++made_;
+  std::uint64_t identity_ = ++spaces_made;
 };
 
 // The dictionary's concepts. Their codes are stored, and each segment has them in its files.

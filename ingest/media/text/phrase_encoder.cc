@@ -39,7 +39,7 @@ fs::path cache_file(const ModelRecord& model) {
 
 // Returns false if the file is absent or damaged.
 bool read_vectors(const fs::path& file, std::vector<Word>& words) {
-  std::ifstream in(file, std::ios::binary);
+  const std::ifstream in(file, std::ios::binary);
   const std::string bytes = (std::ostringstream() << in.rdbuf()).str();
   try {
     storage::Decoder decoder(storage::unsealed(kSignature, bytes, "the cache"));
