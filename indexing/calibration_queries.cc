@@ -99,14 +99,16 @@ std::vector<Row> relatives(const Snapshot& snapshot, Row row) {
   return rows;
 }
 
-void steer(const Snapshot& snapshot, Row other, compute::Random& random, std::span<float> query) {
-  const auto [numbers, values] = snapshot.encoded(other).code;
-  if (values.empty()) return;
-  const auto strongest = std::ranges::max_element(values);
+void steer(const Snapshot& snapshot, Row row, Row other, compute::Random& random, std::span<float> query) {
+  const bool boosts = random.below(2) == 0;
+  const compute::SparseView code = snapshot.encoded(boosts ? other : row).code;
+  std::vector<std::uint32_t> strongest;
+  compute::select_largest(code.values, boosts ? 1 : 1 + random.below(3), 0, 0, strongest);
   const concepts::Autoencoder& autoencoder = snapshot.sae().autoencoder();
-  const auto scale = static_cast<float>(autoencoder.output_scale(compute::dot(query, query)));
-  compute::combine(1, query, scale * (1 + 2 * random.symmetric()) * *strongest,
-                   autoencoder.directions()[numbers[static_cast<std::size_t>(strongest - values.begin())]], query);
+  const auto weight = static_cast<float>(autoencoder.output_scale(compute::dot(query, query))) *
+                      (boosts ? 1 + 2 * random.symmetric() : -1);
+  for (const std::uint32_t i : strongest)
+    compute::combine(1, query, weight * code.values[i], autoencoder.directions()[code.numbers[i]], query);
 }
 
 // Moves the query by about this many times the spread of the items.
@@ -150,7 +152,7 @@ CalibrationQuery make_calibration_query(const Snapshot& snapshot, Workload workl
       {snapshot.vector(row).begin(), snapshot.vector(row).end()},
       query::Selection(snapshot, filter_for(snapshot, workload, snapshot.encoded(row).code, other, random))};
   if (workload == Workload::kBlend) compute::combine(0.7F, asked.query, 0.3F, snapshot.vector(other), asked.query);
-  if (workload == Workload::kSteered) steer(snapshot, other, random, asked.query);
+  if (workload == Workload::kSteered) steer(snapshot, row, other, random, asked.query);
   if (foreign || displaced) displace(snapshot, foreign ? 8 : 1.5F, random, asked.query);
   if (inward) move_inward(snapshot, random, asked.query);
   const bool held_out = workload != Workload::kItem && workload != Workload::kBlend && workload != Workload::kSteered;

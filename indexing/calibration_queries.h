@@ -15,7 +15,7 @@ enum class Workload : std::uint8_t {
   kItem,       // A stored item.
   kHeldOut,    // An item whose nearest neighbours are hidden, like a query from outside the collection.
   kBlend,      // A mixture of two items, as a query on two topics is.
-  kSteered,    // An item with another item's strongest concept boosted.
+  kSteered,    // An item less its strongest concepts, or with one of another item's boosted.
   kDisplaced,  // A held-out item that has moved in a random direction, like a query on a topic that the store lacks.
   kForeign,    // One that has moved so far that little of it is left, like a query of another modality.
   kInward,     // One that has moved close to the mean of all items, like a vague query.

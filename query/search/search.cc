@@ -43,15 +43,6 @@ Search::Search(const index::Snapshot& snapshot, const index::VectorIndex& index,
   if (options.reasons > 0) snapshot.sae();
 }
 
-// Removing an item's leading concepts leaves a faint query whose neighbours are spread over many cells. Calibrating for
-// that would slow every other search, so such a search aims higher instead, and with several concepts scans all cells.
-Request Search::request(std::size_t k) const {
-  constexpr double kAllCells = 0.995;
-  if (options_.exact || options_.without.empty()) return {k, options_.exact ? 1 : options_.recall};
-  const double misses = (1 - options_.recall) / (options_.without.size() == 1 ? 5 : 20);
-  return {k, std::max(options_.recall, std::min(1 - misses - 1e-9, kAllCells))};
-}
-
 void Search::prepare_for(std::size_t queries, const compute::Job& job) {
   if (job.gpu() == nullptr) selection_.prepare_for(queries, job);
 }

@@ -65,7 +65,7 @@ class Search {
  private:
   bool ignores() const { return !snapshot_.spaces.ignored.empty() && &index_ == &snapshot_; }
   bool steers() const { return !steering_.empty(); }
-  Request request(std::size_t k) const;
+  Request request(std::size_t k) const { return {k, options_.exact ? 1 : options_.recall}; }
   std::size_t first_wanted() const { return options_.distinct.empty() ? options_.k : 3 * options_.k; }
   Selection select(std::string_view filter, std::size_t query) const;
 
