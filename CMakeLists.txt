@@ -87,7 +87,7 @@ else()
 endif()
 target_link_libraries(whyvec_device PRIVATE ${device_libraries})
 
-sources_in(core compute compute/gpu compute/quantisation concepts concepts/training storage index index/* query query/*
+sources_in(core compute compute/gpu compute/neural compute/quantisation concepts concepts/training storage index index/* query query/*
   indexing engine engine/build shards geo/* methods/concepts)
 list(REMOVE_ITEM core ${on_faiss})
 add_library(whyvec STATIC ${core} $<TARGET_OBJECTS:whyvec_device>)
@@ -101,8 +101,8 @@ set(whyvec_definitions EIGEN_USE_BLAS EIGEN_DONT_PARALLELIZE
   "HWY_DISABLED_TARGETS=(HWY_SSE4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV)")
 target_compile_definitions(whyvec PRIVATE ${whyvec_definitions})
 # Highway includes each of these once for every target. Without inlining they are a hundred times slower.
-set(integer_kernels compute/quantisation/byte_matrix.cc compute/quantisation/sq4.cc)
-set_source_files_properties(${integer_kernels} compute/dense.cc compute/select.cc compute/quantisation/binary_codes.cc
+set(integer_kernels compute/neural/linear.cc compute/quantisation/byte_matrix.cc compute/quantisation/sq4.cc)
+set_source_files_properties(${integer_kernels} compute/dense.cc compute/neural/operators.cc compute/select.cc compute/quantisation/binary_codes.cc
   compute/quantisation/sketches.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<CONFIG:Debug>:-O1>)
 # With coalescing, GCC keeps two copies of each accumulator of the integer kernels, and spills them.
 set_property(SOURCE ${integer_kernels} APPEND PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
@@ -131,15 +131,16 @@ target_link_libraries(whyvec_files PUBLIC whyvec
   PRIVATE Arrow::arrow_shared Parquet::parquet_shared simdjson::simdjson libzip::zip utf8proc::utf8proc)
 
 find_package(onnxruntime CONFIG REQUIRED)
+find_package(CURL REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(vips REQUIRED IMPORTED_TARGET vips-cpp glib-2.0 gmodule-no-export-2.0 libtiff-4>=4.7)
 
-sources_in(media ingest/media ingest/media/text methods/ingest render/pictures)
+sources_in(media ingest/media ingest/media/* methods/ingest render/pictures)
 add_library(whyvec_media STATIC ${media})
-embed(whyvec_media ingest/media/geo_words.txt ingest/media/text_words.txt render/land.txt)
+embed(whyvec_media ingest/media/geo_words.txt ingest/media/photo_words.txt ingest/media/text_words.txt render/land.txt)
 add_library(whyvec::media ALIAS whyvec_media)
 target_link_libraries(whyvec_media PUBLIC whyvec_files
-  PRIVATE onnxruntime::onnxruntime PkgConfig::vips simdjson::simdjson)
+  PRIVATE CURL::libcurl onnxruntime::onnxruntime PkgConfig::vips simdjson::simdjson)
 
 sources_in(app app)
 add_library(whyvec_app STATIC ${app})

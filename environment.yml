@@ -21,6 +21,7 @@ dependencies:
   - libarrow=25
   - libparquet=25
   - onnxruntime-cpp=1.24.2=*cpu*  # The newest built for the CPU.
+  - libcurl
   - libvips=8.18
   - glib
   - expat

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <format>
+#include <mutex>
 #include <utility>
 
 #include "compute/misuse.h"
+#include "ingest/media/encoder_state.h"
+#include "ingest/media/known_vectors.h"
 #include "ingest/table.h"
 #include "whyvec/methods.h"
 
@@ -21,7 +24,36 @@ void use_for_phrases(Store& store, const Encoder& encoder) {
   if (PhraseEncoder phrases = encoder.phrases(); phrases.embed) store.set_phrase_encoder(std::move(phrases));
 }
 
+std::filesystem::path journal_of(const std::filesystem::path& store) {
+  const std::filesystem::path path = std::filesystem::absolute(store).lexically_normal();
+  return std::filesystem::path(path.has_filename() ? path : path.parent_path()) += ".embeddings";
+}
+
 }  // namespace
+
+Encoder Model::encoder(const Store* store) const {
+  if (loaded && (store == nullptr || name.empty())) return *loaded;
+  return store != nullptr ? Encoder::of(*store, name, threads, fetching) : Encoder(name, threads, fetching);
+}
+
+Encoder KeptEncoder::of(const Store& store) {
+  const std::scoped_lock lock(mutex_);
+  if (ModelRecord record = store.model(); !encoder_ || record != record_) {
+    encoder_ = model_.encoder(&store);
+    record_ = std::move(record);
+  }
+  return *encoder_;
+}
+
+SearchOptions with_words(SearchOptions options, std::function<Encoder()> encoder) {
+  options.embed_text = [get = std::move(encoder)](std::string_view text) { return get().embed_text(text); };
+  return options;
+}
+
+std::string title_of_query(std::string_view item, std::string_view text) {
+  if (item.empty()) return text.empty() ? "Where each reason lies" : std::format("Search for “{}”", text);
+  return text.empty() ? std::format("Like {}", item) : std::format("Like {}, but “{}”", item, text);
+}
 
 std::unique_ptr<ItemSource> Input::open(const Encoder& encoder, const Store* store) const {
   ReadOptions options = reading;
@@ -42,28 +74,51 @@ Encoder encoder_for(const BuildOptions& options, const Model& model) {
   return model.encoder(like ? &*like : nullptr);
 }
 
-Info build(const std::filesystem::path& path, const Input& input, BuildOptions options, const Model& model) {
+Info build(const std::filesystem::path& path, const Input& input, BuildOptions options, const Model& model,
+           const std::filesystem::path& names_model) {
+  require(names_model.empty() || !options.training.skip_naming, "`names_model` does not go with `skip_naming`");
   const std::optional<Store> like = open_like(options);
+  const bool is_named = !model.name.empty();
   const Encoder encoder = model.encoder(like ? &*like : nullptr);
-  if (!model.folder.empty()) options.model = encoder.record();
-  options.training.phrase_encoder = encoder.phrases();
-  return build_from_files(
+  Encoder::State& state = Encoder::State::of(encoder);
+  state.is_for_build = is_named || !like;
+  if (!like) state.has_text_items = false;
+  Input source = input;
+  source.reading.earlier = like ? &*like : nullptr;
+  source.reading.journal = journal_of(path);
+  std::unique_ptr<ItemSource> items;  // Opening it shows whether it needs a default model.
+  if (input.files.size() != 1 || !is_export(input.files[0])) items = source.open(encoder, nullptr);
+
+  // The build refuses a path that is taken, and no model is fetched for that.
+  if (std::error_code ignored;
+      options.overwrite || !std::filesystem::exists(path, ignored) || std::filesystem::is_empty(path, ignored)) {
+    if (is_named || (!like && state.has_model())) options.model = encoder.record();
+    options.training.phrase_encoder =
+        names_model.empty() ? encoder.phrases() : Encoder(names_model, model.threads, model.fetching).lent_phrases();
+  }
+  Info info = build_from_files(
       path, input.files, input.reading, std::move(options), [&](const auto& /*files*/, const auto& /*reading*/) {
-        auto items = input.open(encoder, nullptr);
         return like ? with_codes(std::move(items), *like, encoder, input.reading) : std::move(items);
       });
+  ingest::discard_journal(source.reading.journal);
+  return info;
 }
 
 Store create(const std::filesystem::path& path, std::size_t dimensions, BuildOptions options, const Model& model) {
-  if (!model.folder.empty()) options.model = encoder_for(options, model).record();
+  if (!model.name.empty()) options.model = encoder_for(options, model).record();
   return Store::create(path, dimensions, options);
 }
 
-WriteResult add(Store& store, const Input& input, const Model& model, const Progress& progress) {
+WriteResult add(Store& store, const std::filesystem::path& path, const Input& input, const Model& model,
+                const Progress& progress) {
   const Encoder encoder = model.encoder(&store);
-  const std::optional<ModelRecord> record = model.folder.empty() ? std::nullopt : std::optional(encoder.record());
+  const std::optional<ModelRecord> record = model.name.empty() ? std::nullopt : std::optional(encoder.record());
   use_for_phrases(store, encoder);
-  WriteResult result = store.add(*input.open(encoder, &store), progress);
+  Input source = input;
+  source.reading.earlier = &store;
+  source.reading.journal = journal_of(path);
+  WriteResult result = store.add(*source.open(encoder, &store), progress);
+  ingest::discard_journal(source.reading.journal);
   if (record) store.remember(*record);
   return result;
 }
@@ -102,7 +157,7 @@ GeoReport fit_geo(Store& store, GeoOptions options, bool store_concepts, const M
   require(!(store_concepts && names_concepts), "`store_concepts` goes with neither `vocabulary` nor `values`");
   if (!names_concepts && !store_concepts) {
     const Encoder encoder = model.encoder(&store);
-    if (!(model.folder.empty() ? store.model() : encoder.record()).text_probe.empty())
+    if (!(model.name.empty() ? store.model() : encoder.record()).text_probe.empty())
       options.vocabulary = geographic_words(encoder);
   }
   return store.fit_geo(options);

@@ -5,24 +5,48 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
+#include "compute/fork.h"
 #include "whyvec/encoder.h"
 
 namespace whyvec::app {
 
 // The model that a request names. If it names none, the store's own is used.
 struct Model {
-  std::filesystem::path folder;
+  std::filesystem::path name;  // A folder, or a name on the Hub.
   int threads = 0;
-  std::optional<Encoder> loaded;  // From that folder, if the caller has it already.
+  FetchOptions fetching;
+  std::optional<Encoder> loaded;  // That model, or the store's own, if the caller has it already.
 
   // With a store, the encoder refuses to embed if it is not the model that made the store's vectors.
-  Encoder encoder(const Store* store) const {
-    if (store != nullptr) return Encoder::of(*store, folder, threads);
-    return loaded ? *loaded : Encoder(folder, threads);
-  }
+  Encoder encoder(const Store* store) const;
 };
+
+// Keeps a store's model loaded between requests. Safe to share between threads.
+class KeptEncoder {
+ public:
+  explicit KeptEncoder(Model model) : model_(std::move(model)) {}
+
+  // Loads it again if a rebuild has changed the store's model.
+  Encoder of(const Store& store);
+
+ private:
+  Model model_;
+  compute::ForkSafeMutex mutex_;
+  ModelRecord record_;
+  std::optional<Encoder> encoder_;
+};
+
+// Lets the search embed words that the store does not know. `encoder` is called only if there are any.
+SearchOptions with_words(SearchOptions options, std::function<Encoder()> encoder);
+
+// For draw_hits(). `item` names the item or the photo that the query is, and either argument may be empty.
+std::string title_of_query(std::string_view item, std::string_view text);
+inline Hit as_hit(std::string id, const Explanation& why) {
+  return {std::move(id), static_cast<float>(why.score), {}, why.reasons};
+}
 
 // Items, in one of four forms. They can be read once.
 struct Input {
@@ -39,10 +63,14 @@ struct Input {
 // The encoder for a new store: the one named, or else that of the store in options.like.
 Encoder encoder_for(const BuildOptions& options, const Model& model);
 
-// If `model` names a folder, these three record it in the store.
-Info build(const std::filesystem::path& path, const Input& input, BuildOptions options, const Model& model);
+// These three record the model in the store, if one is named. Without one, build() takes a default for photos or text.
+// `names_model` may be empty, or lends its words. If build() or add() is interrupted, the vectors that it has computed
+// stay in a file beside the store, for the next try.
+Info build(const std::filesystem::path& path, const Input& input, BuildOptions options, const Model& model,
+           const std::filesystem::path& names_model = {});
 Store create(const std::filesystem::path& path, std::size_t dimensions, BuildOptions options, const Model& model);
-WriteResult add(Store& store, const Input& input, const Model& model, const Progress& progress);
+WriteResult add(Store& store, const std::filesystem::path& path, const Input& input, const Model& model,
+                const Progress& progress);
 
 // Embeds the batch's changed texts and computes its photos' codes, and then writes it.
 WriteResult write(Store& store, Batch batch, const Encoder& encoder, const ReadOptions& reading,

@@ -47,7 +47,7 @@ class Commands : public Grammar {
   }
 
   void model(App& app, std::string_view help = "Where the store's model is now, if it has moved") {
-    option(app, {"model", "DIR", help}, args_.model);
+    option(app, {"model", "MODEL", help}, args_.model);
   }
 
   CLI::Option* drawing(App& app, const std::string& name, const std::string& help) {
@@ -68,7 +68,7 @@ class Commands : public Grammar {
 
   void settings(App& app) {
     fields(app, args_.build);
-    model(app, "The model that embeds photos and text, for the store to remember");
+    model(app, "The model that embeds photos and text: a folder, or a name on the Hugging Face Hub");
     option(app, {"queries", "SAMPLE", "Also calibrate for queries like these: vectors, photos or text"}, args_.queries);
   }
 
@@ -78,6 +78,8 @@ class Commands : public Grammar {
         command("build", build, "INPUT...", "Build a store from vectors, photos or text", &args_.inputs, 1, kAll);
     reading(built, true);
     settings(built);
+    option(built, {"names_model", "MODEL", "Borrow words from this model, if the photos' own has none"},
+           args_.names_model);
     training(built, true);
     App& created = command("create", create, "--dimensions N", "Make an empty store");
     option(created, {"dimensions", "N", "The vectors' width"}, args_.dimensions)->required();
@@ -89,13 +91,20 @@ class Commands : public Grammar {
             true);
   }
 
-  std::array<CLI::Option*, 4> query(App& app) {
+  // With `composes`, text may also change an item or a photo.
+  std::array<CLI::Option*, 4> query(App& app, bool composes = false) {
     auto* by_id = option(app, {"id", "ID", "The query is this item"}, args_.id);
     auto* by_file = option(app, {"vectors", "FILE", "Each vector, photo or text of this file is a query"}, args_.file)
                         ->excludes(by_id);
     auto* by_image = option(app, {"image", "FILE", "The query is this photo"}, args_.image)->excludes(by_id, by_file);
     auto* by_text =
-        option(app, {"text", "TEXT", "The query is this text"}, args_.text)->excludes(by_id, by_file, by_image);
+        option(app,
+               {"text", "TEXT",
+                composes ? "The query is this text. With --id or --image, it changes that: like this, but TEXT"
+                         : "The query is this text"},
+               args_.text)
+            ->excludes(by_file);
+    if (!composes) by_text->excludes(by_id, by_image);
     model(app);
     return {by_id, by_file, by_image, by_text};
   }
@@ -110,7 +119,8 @@ class Commands : public Grammar {
     App& found = command("search", search,
                          "(--id ID | --vectors FILE | --image FILE | --text TEXT | --boost CONCEPT=W | --where EXPR)",
                          "Find the nearest items, and say why they match");
-    const auto [by_id, by_file, by_image, by_text] = query(found);
+    const auto [by_id, by_file, by_image, by_text] = query(found, true);
+    drawing(found, "--heatmap,--picture", "Draw each hit, and where its reasons lie")->excludes(by_file);
     searching(found);
     fields(found, args_.listing, {"offset"});
     found.get_option("--offset")->excludes(by_id, by_file, by_image, by_text);
@@ -139,12 +149,15 @@ class Commands : public Grammar {
         ->needs(picture);
     model(why);
     fields(why, args_.search, {"where", "boost", "without"});
-    auto* asked_text = option(why, {"text", "TEXT", "Explain this query against B, with B's rank"}, args_.text);
-    auto* asked_image = option(why, {"image", "FILE", "Likewise for this photo"}, args_.image)->excludes(asked_text);
+    auto* asked_text =
+        option(why, {"text", "TEXT", "Explain this query against B, with B's rank. With A or --image, it changes that"},
+               args_.text);
+    auto* asked_image = option(why, {"image", "FILE", "Likewise for this photo"}, args_.image);
     option(why, {"vectors", "FILE", "Likewise for each query of this file"}, args_.query_file)
         ->excludes(asked_text, asked_image);
     for (const char* flag : {"--where", "--boost", "--without", "--text", "--image", "--vectors"})
-      why.get_option(flag)->excludes(pairs, group, picture, "--space");
+      why.get_option(flag)->excludes(pairs, group, "--space");
+    picture->excludes("--vectors");
 
     App& alike = command("exemplars", exemplars, "(A B | --pairs FILE)",
                          "Find other pairs that are alike for the same reasons", &args_.words, 0, 2);

@@ -38,6 +38,8 @@ struct Arguments {
   std::string file;                 // The one other file or folder of a command.
   ReadOptions reading;
   std::string model;
+  std::string names_model;
+  FetchOptions fetching;
   mutable bool model_was_used = false;
 
   BuildOptions build;
@@ -98,7 +100,7 @@ struct Arguments {
 
   app::Model use_model() const {
     model_was_used = true;
-    return {model, threads};
+    return {model, threads, fetching};
   }
 
   // Tables sum the unnamed geographic axes, so they need all reasons.

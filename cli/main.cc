@@ -8,9 +8,11 @@
 
 namespace {
 
-int run(const whyvec::cli::Arguments& args) {
+int run(whyvec::cli::Arguments args) {
   using whyvec::ErrorCode;
   whyvec::cli::Console console(args);
+  // A progress bar takes over Ctrl-C, so one is made only if there is something to report.
+  args.fetching = {console.with_warnings({}).notice, [&](auto... report) { return console.progress()(report...); }};
   try {
     args.command(args, console);
     if (!args.model.empty() && !args.model_was_used)

@@ -28,7 +28,8 @@ void done(Console& console, std::string_view sentence) { console.report(Metadata
 }  // namespace
 
 void build(const Arguments& args, Console& console) {
-  console.show(app::build(args.store, input_of(args, console), build_options(args, console), args.use_model()));
+  console.show(app::build(args.store, input_of(args, console), build_options(args, console), args.use_model(),
+                          args.names_model));
 }
 
 void create(const Arguments& args, Console& console) {

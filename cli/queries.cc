@@ -11,6 +11,7 @@ namespace {
 
 void list(const Arguments& args, Console& console) {
   const SearchOptions& asked = args.search;
+  require(args.picture.empty(), "--heatmap needs a query");
   if (asked.where.empty()) misuse("search needs --id, --vectors, --image, --text, --boost or --where");
   const auto lists = [](std::string_view name) {
     return name == "where" || name == "k" || name == "offset" || name == "dictionary" || name == "model";
@@ -42,22 +43,45 @@ void explain_group(const Arguments& args, const Store& store, const std::string&
   console.show(explanation, shown);
 }
 
+// The text is the query, unless there is an item or a photo for it to change.
+SearchOptions search_options(const Arguments& args, const Encoder& encoder, bool has_item) {
+  SearchOptions options = app::with_words(args.search, [=] { return encoder; });
+  const bool changes = has_item || !args.image.empty();
+  require(!changes || !args.text || !args.text->empty(), "the words are empty");
+  (changes ? options.change : options.query_text) = args.text.value_or("");
+  return options;
+}
+
+std::vector<float> query_vector(const Arguments& args, const Encoder& encoder, Console& console) {
+  return args.image.empty() ? encoder.embed_text(args.text.value_or(""), console.with_warnings({}).notice)
+                            : encoder.embed_photo(args.image);
+}
+
+void draw_found(const Arguments& args, const Store& store, const Encoder& encoder, std::span<const Hit> hits,
+                std::string_view item, std::size_t reasons) {
+  if (args.picture.empty()) return;
+  const std::string title = app::title_of_query(item.empty() ? args.image : item, args.text.value_or(""));
+  write_png(draw_hits(store, encoder, hits, title, picture_options(args, reasons)), args.picture);
+}
+
 // The query is the item A, unless an option gives it.
 void explain_query(const Arguments& args, const Store& store, std::size_t shown, Console& console) {
-  SearchOptions options = args.search;
-  options.reasons = args.groups.reasons;
-  options.query_text = args.text.value_or("");
-  const std::string& id = args.words.back();
-  if (args.words.size() == 2) return console.show(store.explain_query_id(args.words[0], id, options), shown);
-  const auto show = [&](std::span<const float> query) { console.show(store.explain_query(query, id, options), shown); };
+  const bool has_item = args.words.size() == 2;
   const Encoder encoder = encoder_for(args, store);
-  if (args.text) return show(encoder.embed_text(*args.text, console.with_warnings({}).notice));
-  if (!args.image.empty()) return show(encoder.embed_photo(args.image));
+  SearchOptions options = search_options(args, encoder, has_item);
+  options.reasons = args.groups.reasons;
+  const std::string& id = args.words.back();
+  if (args.query_file.empty()) {
+    const QueryExplanation why = has_item ? store.explain_query_id(args.words[0], id, options)
+                                          : store.explain_query(query_vector(args, encoder, console), id, options);
+    draw_found(args, store, encoder, std::array{app::as_hit(id, why)}, has_item ? args.words[0] : "", shown);
+    return console.show(why, shown);
+  }
   const auto queries = read_items({args.query_file}, for_queries(console.with_warnings(args.reading)), encoder);
   std::size_t number = 0;
   for (Item query; queries->next(query); ++number) {
     if (!args.json) console.print(render::query_heading(number, query.id));
-    show(query.vector);
+    console.show(store.explain_query(query.vector, id, options), shown);
   }
 }
 
@@ -106,11 +130,12 @@ void search(const Arguments& args, Console& console) {
   require(has_query || !args.given.contains("offset"), "--offset goes with --where alone");
   const Store store = open_to_read(args, console);
   const std::size_t shown = store.dictionary().empty() && !args.given.contains("reasons") ? 0 : args.search.reasons;
-  SearchOptions options = args.search;
+  const Encoder encoder = encoder_for(args, store);
+  SearchOptions options = search_options(args, encoder, args.id.has_value());
   options.reasons = shown;
-  options.query_text = args.text.value_or("");
   std::size_t number = 0;
   const auto show = [&](const SearchResult& result) {
+    draw_found(args, store, encoder, result.hits, args.id.value_or(""), shown);
     if (args.json) return console.print(to_json(result, number++, args.plan) + '\n');
     if (!args.file.empty()) console.print(render::query_heading(number, result.query_id));
     console.print(render::to_text(result, console.layout(shown)) + (args.plan ? render::to_text(result.plan, {}) : ""));
@@ -118,16 +143,15 @@ void search(const Arguments& args, Console& console) {
   };
   if (!has_query) return show(store.search_concepts(options));
   if (args.id) return show(store.search_id(*args.id, options));
-  const Encoder encoder = encoder_for(args, store);
-  if (args.text) return show(store.search(encoder.embed_text(*args.text, console.with_warnings({}).notice), options));
-  if (!args.image.empty()) return show(store.search(encoder.embed_photo(args.image), options));
+  if (args.file.empty()) return show(store.search(query_vector(args, encoder, console), options));
   store.search_batch(*read_items({args.file}, for_queries(console.with_warnings(args.reading)), encoder), options, show,
                      args.where_column);
 }
 
 void explain(const Arguments& args, Console& console) {
   const bool has_query = args.text || !args.image.empty() || !args.query_file.empty();
-  if (args.words.size() != (args.group || !args.file.empty() ? 0 : has_query ? 1 : 2))
+  const bool changes_item = args.text && args.image.empty() && args.words.size() == 2;
+  if (args.words.size() != (args.group || !args.file.empty() ? 0 : has_query && !changes_item ? 1 : 2))
     misuse("explain takes two ids, or a query and one id, or --pairs, or --group");
   const Store store = open_to_read(args, console);
   const std::size_t shown = args.json || args.given.contains("reasons") ? args.groups.reasons : 10;

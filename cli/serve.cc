@@ -9,7 +9,7 @@ namespace whyvec::cli {
 void serve(const Arguments& args, Console& console) {
   server::Options options = args.serving;
   options.store = args.store;
-  options.model = args.use_model().folder;
+  options.model = args.use_model().name;
   options.threads = args.threads;
   options.device = args.device;
   // The token is not an argument, because arguments are visible in the process list.

@@ -35,7 +35,7 @@ void finish(Store& store, const WriteResult& result, Console& console) {
 
 void add(const Arguments& args, Console& console) {
   Store store = open(args);
-  const WriteResult result = app::add(store, input_of(args, console), args.use_model(), console.progress());
+  const WriteResult result = app::add(store, args.store, input_of(args, console), args.use_model(), console.progress());
   finish(store, result, console);
   console.report(result, std::format("Added {} and replaced {}.", some(result.ids.size() - result.replaced, "item"),
                                      result.replaced));

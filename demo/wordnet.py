@@ -2,21 +2,19 @@
 
 import csv
 import importlib.metadata
-import shutil
+import json
+import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import numpy.typing as npt
-import onnxruntime
-from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
 
-MODEL = "Xenova/all-MiniLM-L6-v2"  # The ONNX export of ORIGINAL.
-ORIGINAL = "sentence-transformers/all-MiniLM-L6-v2"
-SETTINGS = ("config.json", "modules.json", "1_Pooling/config.json", "sentence_bert_config.json", "tokenizer.json")
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+PROGRAM = Path(__file__).parents[1] / "build/bin/whyvec"
 DEMO_KINDS = {"animal", "artifact", "body", "food", "person", "plant"}
 
 
@@ -48,31 +46,14 @@ def senses() -> Iterator[Sense]:
 
 def embed(texts: Sequence[str]) -> npt.NDArray[np.float32]:
     """Returns one unit-length row for each text."""
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.no_padding()
-    model = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
-    tokens = [encoding.ids for encoding in tokenizer.encode_batch(list(texts))]
-    lengths = np.array([len(ids) for ids in tokens])
-    vectors = np.empty((len(texts), 384), np.float32)
-    done = 0
-    for length in np.unique(lengths):  # Batches of one length need no padding.
-        rows = np.flatnonzero(lengths == length)
-        for batch in np.array_split(rows, 1 + len(rows) * length // 1024):
-            ids = np.array([tokens[row] for row in batch], np.int64).reshape(-1, length)
-            inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-            vectors[batch] = model.run(None, inputs)[0].mean(axis=1)
-            done += len(batch)
-            if sys.stderr.isatty():
-                print(f"\rembedding {done}/{len(texts)}", end="\n" * (done == len(texts)), file=sys.stderr)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    return vectors
-
-
-def write_model(out: Path) -> None:
-    """Writes a folder that `whyvec --model` takes."""
-    for source, name in [*((ORIGINAL, name) for name in SETTINGS), (MODEL, "onnx/model.onnx")]:
-        (out / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(hf_hub_download(source, name), out / name)
+    with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
+        file.writelines(json.dumps({"text": text}) + "\n" for text in texts)
+        file.flush()
+        with subprocess.Popen([PROGRAM, "embed", MODEL, file.name], stdout=subprocess.PIPE) as embedding:
+            vectors = [np.array(json.loads(line)["vector"], np.float32) for line in embedding.stdout or ()]
+    if embedding.returncode != 0:
+        raise SystemExit(embedding.returncode)
+    return np.array(vectors)
 
 
 def write_demo(out: Path) -> None:
@@ -91,6 +72,4 @@ def write_demo(out: Path) -> None:
 
 
 if __name__ == "__main__":
-    write_model(Path(sys.argv[1]) / "minilm")
-    if not (Path(sys.argv[1]) / "nouns.npy").exists():
-        write_demo(Path(sys.argv[1]))
+    write_demo(Path(sys.argv[1]))

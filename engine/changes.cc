@@ -86,7 +86,8 @@ class Resolver {
     if (item.now) ++changes_.result.replaced;
     const bool keeps = put.item.codes.empty() && item.now && std::ranges::equal(item.now->vector, put.item.vector);
     const auto codes = keeps ? codes_left(item.now->record, put.item.meta) : put.item.codes;
-    item.now = {admission_.record({id, {}, put.item.meta, codes, put.item.located_by_photo}, place), put.item.vector};
+    item.now = {admission_.record({id, {}, put.item.meta, codes, put.item.located_by_photo, put.item.digest}, place),
+                put.item.vector};
     item.new_vector = item.change.whole = true;
   }
 

@@ -44,7 +44,7 @@ void prefer_signed(Variant& value) {
 
 void check_code(const GivenCode& code, const Place& place) {
   const auto& [space, version, numbers, activations] = code;
-  if (space.empty()) reject(place, "a code needs the title of its space");
+  if (space.empty() || space == storage::kDigestMark) reject(place, "a code needs the title of its space");
   if (numbers.size() != activations.size() ||
       std::ranges::adjacent_find(numbers, std::greater_equal{}) != numbers.end() ||
       (!numbers.empty() && numbers.back() >= kMaxConcepts) ||

@@ -17,6 +17,7 @@
 #include "compute/select.h"
 #include "concepts/naming.h"
 #include "concepts/phrase_vectors.h"
+#include "indexing/photo_tags.h"
 #include "query/filter/selection.h"
 
 namespace whyvec::indexing {
@@ -32,6 +33,14 @@ constexpr std::size_t kMostText = 12'000'000;   // Bytes.
 constexpr std::size_t kMostValues = 6'000'000;  // Phrases from the items, times dimensions.
 constexpr std::size_t kCandidates = 160;
 constexpr float kLeastAlignment = 0.12F;
+
+// Models of photos are slow, so they get fewer phrases from the items, and fewer photos when they lend their words.
+constexpr std::size_t kMostForPhotos = 300;
+constexpr std::size_t kMostBorrowing = 1500;
+
+// A word's cosines with photos are far smaller than those with texts. These factors bring them to the same range.
+constexpr float kSimilarityGain = 2;
+#define kAlignmentGain ENV("AG", 3)
 
 // A phrase that may enter the lexicon.
 struct Proposal {
@@ -51,16 +60,23 @@ class Learner {
   LearnedPhrases run(const EarlierPhrases& earlier, const PhraseEncoder& encoder) {
     result_.phrases.candidates.resize(snapshot_.sae().size());
     result_.phrases.item_mean.resize(dimensions_);
-    std::vector<concepts::CountedPhrase> counted = draw_sample();
-    if (counted.empty() && !encoder.embed && (earlier.lexicon == nullptr || earlier.lexicon->size() == 0))
+    const bool borrows = static_cast<bool>(encoder.embed_photos);
+    const bool has_earlier = earlier.lexicon != nullptr && earlier.lexicon->record().item_mean.size() == dimensions_;
+    result_.phrases.for_photos =
+        (encoder.embed && encoder.for_photos) || (has_earlier && earlier.lexicon->record().for_photos);
+    std::vector<concepts::CountedPhrase> counted = draw_sample(borrows ? kMostBorrowing : kMostItems);
+    if (counted.empty() && !encoder.embed && !borrows && (earlier.lexicon == nullptr || earlier.lexicon->size() == 0))
       return result_;
     centre_sample();
     concepts::keep_predictable(counted, items_.view(), job_);
-    if (earlier.lexicon != nullptr) propose_earlier(earlier, counted);
+    if (for_photos()) counted.resize(std::min(counted.size(), kMostForPhotos));
+    if (has_earlier) propose_earlier(earlier, counted);
+    if (borrows) borrow_from(encoder, counted);
     for (const concepts::CountedPhrase& one : counted) proposal_for(one.text).items = one.items;
     if (encoder.embed) embed_with(encoder);
-    infer_the_rest(counted);
+    if (!for_photos()) infer_the_rest(counted);
     std::erase_if(proposals_, [](const Proposal& one) { return compute::dot(one.direction, one.direction) == 0; });
+    if (for_photos()) bridge_gap();
     set_thresholds();
     list_candidates();
     name_concepts();
@@ -69,12 +85,14 @@ class Learner {
   }
 
  private:
-  std::vector<concepts::CountedPhrase> draw_sample() {
+  bool for_photos() const { return result_.phrases.for_photos; }
+
+  std::vector<concepts::CountedPhrase> draw_sample(std::size_t most) {
     rows_ = query::Selection(snapshot_, query::Filter{}).rows();
     std::ranges::sort(rows_, {}, [&](Row row) { return snapshot_.sequence(row); });  // Whatever the index's layout.
     compute::Random(0).shuffle(rows_);
     std::vector<std::string> texts;
-    for (std::size_t bytes = 0; texts.size() < std::min(rows_.size(), kMostItems) && bytes < kMostText;) {
+    for (std::size_t bytes = 0; texts.size() < std::min(rows_.size(), most) && bytes < kMostText;) {
       const Row row = rows_[texts.size()];
       texts.push_back(
           concepts::text_of(snapshot_.id(row), snapshot_.meta(row), snapshot_.background->model.text_field));
@@ -110,7 +128,6 @@ class Learner {
 
   void propose_earlier(const EarlierPhrases& earlier, std::span<const concepts::CountedPhrase> counted) {
     const index::Lexicon& lexicon = *earlier.lexicon;
-    if (lexicon.record().item_mean.size() != dimensions_) return;
     std::vector<const std::string*> spellings(lexicon.size());
     for (const concepts::CountedPhrase& one : counted) {
       if (const auto known = lexicon.find(one.key)) spellings[*known] = &one.text;
@@ -161,6 +178,37 @@ class Learner {
     }
   }
 
+  // Another model tags the photos. Its words then get their directions like those of the items' own text.
+  void borrow_from(const PhraseEncoder& encoder, std::vector<concepts::CountedPhrase>& counted) {
+    constexpr std::size_t kAtOnce = 32;
+    std::vector<std::vector<float>> photos;
+    for (const auto some : rows_ | std::views::chunk(kAtOnce)) {
+      job_.report("looking at the photos", photos.size(), rows_.size());
+      const std::vector items(std::from_range,
+                              some | std::views::transform([&](Row row) { return snapshot_.meta(row); }));
+      photos.append_range(encoder.embed_photos(items) | std::views::as_rvalue);
+    }
+    require(photos.size() == rows_.size(), "the phrase encoder must return one vector for each item");
+    for (concepts::CountedPhrase& tags : tags_of(photos, encoder.vocabulary(), job_)) {
+      proposal_for(tags.text).phrase.built_in = true;
+      if (!std::ranges::contains(counted, tags.key, &concepts::CountedPhrase::key)) counted.push_back(std::move(tags));
+    }
+  }
+
+  // Gives each of the model's words the photos that it describes best, and scales the items so that their similarities
+  // to words are like those of texts.
+  void bridge_gap() {
+    const Matrix words =
+        compute::gather(proposals_.size(), [&](std::size_t p) { return std::span(proposals_[p].direction); });
+    std::vector<float> mean = result_.phrases.item_mean;
+    compute::scale(mean, 1 / result_.phrases.spread);
+    for (auto&& [one, tagged] : std::views::zip(proposals_, tag_photos(items_.view(), mean, words.view(), job_))) {
+      if (one.items.empty()) one.items = std::move(tagged);
+    }
+    compute::scale(items_.values(), kSimilarityGain);
+    result_.phrases.spread /= kSimilarityGain;
+  }
+
   void infer_the_rest(std::span<const concepts::CountedPhrase> counted) {
     const auto is_done = [&](const auto& one) { return proposal_for(one.text).phrase.from_model; };
     if (std::ranges::all_of(counted, is_done)) return;
@@ -204,12 +252,11 @@ class Learner {
     return some.empty() ? 0 : sum / static_cast<float>(some.size());
   }
 
-  // A phrase fits the most similar tenth of the items, or as many as have it, less those that are far below its best
-  // matches or the items that have it. Common phrases are preferred, because they are more often true, and so are broad
-  // ones, whose best matches do not stand far out.
+  // A phrase does not fit the items that are far below those that have it. Common phrases are preferred, because they
+  // are more often true. Among texts so are broad ones, whose best matches do not stand far out. Among photos, a word
+  // with no strong match is more likely to be in none of them.
   void set_thresholds() {
     constexpr std::size_t kMostCompared = 3000;
-    constexpr float kOfPeak = 0.45F;
     constexpr float kOfTypical = 0.55F;
     const std::size_t count = std::min(rows_.size(), kMostCompared);
     if (count == 0 || proposals_.empty()) return;
@@ -219,19 +266,13 @@ class Learner {
         compute::gather(proposals_.size(), [&](std::size_t i) { return std::span(proposals_[i].direction); });
     for_each_product(sample, directions.view(), [&](std::size_t p, std::span<float> padded) {
       Proposal& one = proposals_[p];
-      const auto similarities = padded.first(count);
-      const float share = static_cast<float>(one.items.size()) / static_cast<float>(rows_.size());
-      const auto last =
-          similarities.begin() + static_cast<std::ptrdiff_t>(std::max(0.1F, share) * static_cast<float>(count));
-      std::ranges::nth_element(similarities, last, std::greater{});
-      const float quantile = *last;
-      const auto best = std::span(similarities.begin(), last + 1)
-                            .first(std::min<std::size_t>(std::max<std::size_t>(3, count / 400),
-                                                         static_cast<std::size_t>(last - similarities.begin()) + 1));
-      std::ranges::nth_element(similarities.begin(), best.end() - 1, last + 1, std::greater{});
-      const float peak = std::ranges::fold_left(best, 0.0F, std::plus{}) / static_cast<float>(best.size());
-      one.phrase.threshold = std::max({quantile, kOfPeak * peak, kOfTypical * typical_similarity(one), 0.1F});
-      one.phrase.prior = 0.06F * commonness(one) - 0.25F * peak - handicap(one);
+      const index::Fit fit(padded.first(count), static_cast<float>(one.items.size()) / static_cast<float>(rows_.size()),
+                           for_photos());
+      one.phrase.threshold =
+          std::max(fit.threshold, (for_photos() ? ENV("OT", kOfTypical) : kOfTypical) * typical_similarity(one));
+      one.phrase.prior = 0.06F * commonness(one) +
+                         (for_photos() ? ENV("PK", 0.3F) * fit.peak - ENV("OFF", 0.4F) : -0.25F * fit.peak) -
+                         handicap(one);
     });
   }
 
@@ -245,12 +286,14 @@ class Learner {
     }
     Matrix concepts(snapshot_.sae().autoencoder().directions());
     for (std::size_t k = 0; k < concepts.rows(); ++k) normalise(concepts[k]);
+    if (for_photos()) compute::scale(concepts.values(), kAlignmentGain);
     std::vector<std::vector<std::pair<std::uint32_t, float>>> lists(concepts.rows());
     for_each_product(directions, concepts.view(), [&](std::size_t k, std::span<const float> scores) {
       std::vector<std::uint32_t> best;
       compute::select_largest(scores, kCandidates, 0, 0, best);
       for (const std::uint32_t p : best | std::views::take(kCandidates)) {
-        if (scores[p] - bonuses[p] >= kLeastAlignment) lists[k].emplace_back(p, scores[p] - bonuses[p]);
+        if (scores[p] - bonuses[p] >= kLeastAlignment && !(for_photos() && proposals_[p].items.empty()))
+          lists[k].emplace_back(p, scores[p] - bonuses[p]);
       }
     });
 

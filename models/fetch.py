@@ -18,7 +18,9 @@ TOWERS = ["onnx/vision_model.onnx", "onnx/text_model.onnx"]
 
 
 def ready_networks(files: list[str], kind: str) -> list[str]:
-    """The ONNX files that can be taken as they are. Those of ResNet and ViT give classes, and no features."""
+    """The files that can be taken as they are. The ONNX files of ResNet and ViT give classes, and no features."""
+    if kind == "siglip":
+        return ["model.safetensors"]
     wanted = TOWERS if kind == "clip" else ["onnx/model.onnx"]
     return wanted if set(wanted) <= set(files) and kind not in ("resnet", "vit") else []
 
@@ -77,7 +79,7 @@ def fill(name: str, folder: Path) -> None:
     kind = json.loads((source / "config.json").read_text())["model_type"]
     ready = ready_networks(files, kind)
     source = download([*SETTINGS, *ready])
-    weights = [file for network in ready for file in external_weights(source, network)]
+    weights = [file for network in ready if network.endswith(".onnx") for file in external_weights(source, network)]
     source = download([*SETTINGS, *ready, *weights])
     settings = [path.relative_to(source) for pattern in SETTINGS for path in source.glob(pattern)]
     for file in (*settings, *map(Path, ready + weights)):

@@ -79,12 +79,21 @@ GivenItems::GivenItems(const Any& items, const Reading& reading) : input_{.readi
                   Py<std::vector<std::string>>::read(part("ids"))};
 }
 
+FetchOptions announcing(Progress progress) {
+  const auto notice = [](const std::string& message) {
+    const nb::gil_scoped_acquire gil;
+    helper("announce")(Py<std::string>::write(message));
+  };
+  return {notice, std::move(progress)};
+}
+
 app::Model model_of(const Any& model, int threads) {
-  if (!model.object) return {.threads = threads};
+  if (!model.object) return {{}, threads, announcing()};
   const nb::gil_scoped_acquire gil;
-  if (!nb::isinstance<Encoder>(*model.object)) return {Py<std::filesystem::path>::read(*model.object), threads};
+  if (!nb::isinstance<Encoder>(*model.object))
+    return {Py<std::filesystem::path>::read(*model.object), threads, announcing()};
   const Encoder& loaded = Py<Encoder>::read(*model.object);
-  return {loaded.folder(), threads, loaded};
+  return {loaded.name(), threads, announcing(), loaded};
 }
 
 }  // namespace whyvec::python

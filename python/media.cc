@@ -1,4 +1,5 @@
 
+#include "ingest/media/hub/model_files.h"
 #include "python/parts.h"
 
 namespace whyvec::python {
@@ -59,6 +60,10 @@ void add_drawing(nb::module_& m) {
       +[](const OpenStore& store, const string& group, const GroupExplanation& why, Options o) {
         return draw_group(*store, group, why, o);
       });
+  define(
+      m, "draw_hits", {"store", "encoder", "hits", "title"}, options, "Each hit's photo, and where its reasons lie.",
+      +[](const OpenStore& store, const Encoder& encoder, const std::vector<Hit>& hits, const string& title,
+          Options o) { return draw_hits(*store, encoder, hits, title, o); });
   define(m, "draw_map", {"map"}, "Each concept's map.", +[](const ConceptMap& map) { return draw_map(map); });
 }
 
@@ -79,16 +84,25 @@ std::vector<std::vector<float>> embed_texts(const Encoder& self, const std::vect
 
 void add_media(nb::module_& module) {
   add_pictures(module);
-  nb::class_<Encoder> type(module, "Encoder", "A model in a folder. It turns photos and text into vectors.");
+  nb::class_<Encoder> type(module, "Encoder",
+                           "A model, from a folder or the Hugging Face Hub. It turns photos and text into vectors.");
   type.def(
       "__init__",
-      [](Encoder* self, nb::handle folder, int threads) { new (self) Encoder(Py<Path>::read(folder), threads); },
-      nb::arg("folder"), nb::arg("threads") = 0,
-      nb::sig("def __init__(self, folder: str | os.PathLike[str], threads: int = 0) -> None"));
+      [](Encoder* self, nb::handle folder, int threads, nb::handle progress) {
+        const Path model = Py<Path>::read(folder);
+        const FetchOptions fetching = announcing(Py<Progress>::read(progress));
+        const nb::gil_scoped_release released;
+        if (ingest::is_on_hub(model))
+          Encoder(model, threads, fetching).folder();  // The progress bar ends with this call.
+        new (self) Encoder(model, threads, announcing());
+      },
+      nb::arg("folder"), nb::arg("threads") = 0, nb::arg("progress").none() = nb::none(),
+      nb::sig("def __init__(self, folder: str | os.PathLike[str], threads: int = 0, progress: bool | "
+              "collections.abc.Callable[[str, int, int], object] | None = None) -> None"));
   define(
       type, "of", {"store"}, MEMBERS(Loading, folder, threads),
       "The model that a store remembers, from `folder` if it has moved.",
-      +[](const OpenStore& store, const Loading& o) { return Encoder::of(*store, o.folder, o.threads); });
+      +[](const OpenStore& store, const Loading& o) { return Encoder::of(*store, o.folder, o.threads, announcing()); });
   define(type, "record", {"self"}, "What a store remembers of it.", +[](const Encoder& self) { return self.record(); });
   define(
       type, "embed_photo", {"self", "file"}, "One photo's vector. read_items() takes many.",

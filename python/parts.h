@@ -22,10 +22,15 @@ struct OpenStore {
   Store* operator->() const { return store.get(); }
   Store& operator*() const { return *store; }
 
+  // The model that is given, or else the store's own, which stays loaded. It does not need the GIL.
+  app::Model model(const Any& given) const;
+
   std::shared_ptr<Store> store;
+  std::filesystem::path path;
+  std::shared_ptr<app::KeptEncoder> encoder;
 };
 
-OpenStore opened(Store store);
+OpenStore opened(Store store, const std::filesystem::path& path);
 WHYVEC_CONVERTS(OpenStore, "whyvec._core.Store", "whyvec._core.Store");
 
 // str() gives the command line's table, and to_json() its JSON.
@@ -83,7 +88,10 @@ class GivenItems {
   Any kept_;
 };
 
-// `model` is an Encoder, a folder or None. It does not need the GIL.
+// Tells of a download on standard error.
+FetchOptions announcing(Progress progress = {});
+
+// `model` is an Encoder, a folder, a name on the Hub or None. It does not need the GIL.
 app::Model model_of(const Any& model, int threads = 0);
 
 }  // namespace whyvec::python

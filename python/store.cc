@@ -16,6 +16,9 @@ using Pairs = std::vector<IdPair>;
 struct Searches : SearchOptions {
   std::vector<string> filters;
 };
+struct Changed : SearchOptions {
+  string text;
+};
 struct Explanations : Reasons, Reporting {};
 struct Exemplars : ExemplarOptions, Reporting {};
 struct Count {
@@ -52,11 +55,23 @@ auto in_pieces(const Store& store, const Pairs& pairs, const Progress& progress,
   return all;
 }
 
+SearchOptions with_words(Self self, SearchOptions options, const string& change = {}) {
+  options.change = change;
+  if (change.empty() && options.boost.empty() && options.without.empty()) return options;
+  return app::with_words(std::move(options), [self] { return self.encoder->of(*self); });
+}
+
+// Returns the vector of a query, and tells the options its text.
+std::vector<float> embed_query(Self self, const string& text, SearchOptions& options) {
+  options.query_text = text;
+  return self.encoder->of(*self).embed_text(text, with_warnings({}).notice);
+}
+
 void add_life(nb::class_<OpenStore>& type) {
   define(
       type, "open", {"path"}, MEMBERS(OpenOptions, write, threads, device, bypass_damaged_index),
       "One process at a time may write. Reading takes no lock.",
-      +[](const Path& path, const OpenOptions& options) { return opened(Store::open(path, options)); });
+      +[](const Path& path, const OpenOptions& options) { return opened(Store::open(path, options), path); });
   const auto close = [](nb::handle self) {
     std::shared_ptr<Store> store = std::move(nb::cast<OpenStore&>(self).store);
     const nb::gil_scoped_release released;
@@ -71,40 +86,61 @@ void add_life(nb::class_<OpenStore>& type) {
       +[](Self self) { return self->refresh(); });
   define(
       type, "snapshot", {"self"}, "An unchanging store, for calls that must agree.",
-      +[](Self self) { return opened(self->snapshot()); });
+      +[](Self self) { return OpenStore{std::make_shared<Store>(self->snapshot()), self.path, self.encoder}; });
 }
 
 void add_searches(nb::handle type) {
+  const auto change = MEMBERS(Changed, text);
+  const auto of_vector = MEMBERS(SearchOptions, query_text);
+  const auto searching = Members<Changed>().include(keywords_of<SearchOptions>()).include(change);
   define(
-      type, "search", {"self", "query"}, keywords_of<SearchOptions>().include(MEMBERS(SearchOptions, query_text)),
-      "The nearest items that pass the filter, with reasons if you ask for some.",
-      +[](Self self, const Floats& query, const SearchOptions& o) { return self->search(query.vector(), o); });
+      type, "search", {"self", "query"}, searching.include(of_vector),
+      "The nearest items that pass the filter, with reasons if you ask for some. `text` changes the query.",
+      +[](Self self, const Floats& query, const Changed& o) {
+        return self->search(query.vector(), with_words(self, o, o.text));
+      });
   define(
-      type, "search_id", {"self", "id"}, keywords_of<SearchOptions>(),
-      "Searches with an item's vector, and leaves that item out.",
-      +[](Self self, const string& id, const SearchOptions& o) { return self->search_id(id, o); });
+      type, "search_id", {"self", "id"}, searching,
+      "Searches with an item's vector, and leaves that item out. With `text`: like this, but blue.",
+      +[](Self self, const string& id, const Changed& o) { return self->search_id(id, with_words(self, o, o.text)); });
+  define(
+      type, "search_text", {"self", "text"}, keywords_of<SearchOptions>(),
+      "Searches with words, which the store's model embeds.",
+      +[](Self self, const string& text, const SearchOptions& o) {
+        SearchOptions options = with_words(self, o);
+        const std::vector<float> query = embed_query(self, text, options);
+        return self->search(query, options);
+      });
   define(
       type, "search_batch", {"self", "queries"},
       Members<Searches>().include(keywords_of<SearchOptions>()).include(MEMBERS(Searches, filters, progress)),
       "Searches on the store's threads and device. `filters` has one for each query.",
       +[](Self self, const Floats& queries, const Searches& o) {
-        return self->search_batch(queries.rows(self->dimensions()), o, o.filters);
+        return self->search_batch(queries.rows(self->dimensions()), with_words(self, o), o.filters);
       });
   define(
       type, "search_concepts", {"self"}, keywords_of<SearchOptions>(),
       "Ranks the items by `boost` alone, with no query.",
-      +[](Self self, const SearchOptions& o) { return self->search_concepts(o); });
+      +[](Self self, const SearchOptions& o) { return self->search_concepts(with_words(self, o)); });
   const auto asking = MEMBERS(SearchOptions, where, reasons, boost, without, dictionary);
+  const auto explaining = Members<Changed>().include(asking).include(change);
   define(
-      type, "explain_query", {"self", "query", "id"}, asking.include(MEMBERS(SearchOptions, query_text)),
+      type, "explain_query", {"self", "query", "id"}, explaining.include(of_vector),
       "Why search() does or does not return an item: its rank, what it lacks, and the conditions that it fails.",
-      +[](Self self, const Floats& query, const string& id, const SearchOptions& o) {
-        return self->explain_query(query.vector(), id, o);
+      +[](Self self, const Floats& query, const string& id, const Changed& o) {
+        return self->explain_query(query.vector(), id, with_words(self, o, o.text));
       });
   define(
-      type, "explain_query_id", {"self", "query", "id"}, asking, "The same for search_id().",
-      +[](Self self, const string& query, const string& id, const SearchOptions& o) {
-        return self->explain_query_id(query, id, o);
+      type, "explain_query_id", {"self", "query", "id"}, explaining, "The same for search_id().",
+      +[](Self self, const string& query, const string& id, const Changed& o) {
+        return self->explain_query_id(query, id, with_words(self, o, o.text));
+      });
+  define(
+      type, "explain_query_text", {"self", "text", "id"}, asking, "The same for search_text().",
+      +[](Self self, const string& text, const string& id, const SearchOptions& o) {
+        SearchOptions options = with_words(self, o);
+        const std::vector<float> query = embed_query(self, text, options);
+        return self->explain_query(query, id, options);
       });
   define(
       type, "at", {"self", "id"}, "As get(), but an absent id raises NotFoundError.",
@@ -210,7 +246,14 @@ void add_contents(nb::module_& module, nb::handle type) {
 
 }  // namespace
 
-OpenStore opened(Store store) { return {std::make_shared<Store>(std::move(store))}; }
+OpenStore opened(Store store, const Path& path) {
+  return {std::make_shared<Store>(std::move(store)), std::filesystem::absolute(path),
+          std::make_shared<app::KeptEncoder>(model_of({}))};
+}
+
+app::Model OpenStore::model(const Any& given) const {
+  return given.object ? model_of(given) : app::Model{.loaded = encoder->of(*store)};
+}
 
 OpenStore Py<OpenStore>::read(nb::handle value) {
   if (!nb::isinstance<OpenStore>(value)) reject_type(value, "a Store");

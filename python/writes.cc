@@ -10,6 +10,7 @@ using Self = const OpenStore&;
 
 struct Building : BuildOptions {
   Reading reading;
+  Path names_model;
 };
 struct Adding : Reading, Reporting {};
 struct Writing : Reporting {
@@ -43,12 +44,13 @@ Members<BuildOptions> training_keywords() {
 }
 
 Info build(const Path& path, const Any& items, const Building& asked) {
-  return app::build(path, GivenItems(items, asked.reading).input(), asked,
-                    model_of(asked.reading.model, asked.threads));
+  app::Model model = model_of(asked.reading.model, asked.threads);
+  model.fetching.progress = asked.progress;
+  return app::build(path, GivenItems(items, asked.reading).input(), asked, model, asked.names_model);
 }
 
 WriteResult add(Self self, const Any& items, const Adding& asked) {
-  return app::add(*self, GivenItems(items, asked).input(), model_of(asked.model), asked.progress);
+  return app::add(*self, self.path, GivenItems(items, asked).input(), self.model(asked.model), asked.progress);
 }
 
 void add_batch(nb::module_& module) {
@@ -115,6 +117,7 @@ void add_builds(nb::handle type) {
              .include(reading_keywords(), &Building::reading)
              .include(settings)
              .include(MEMBERS(BuildOptions, own_pairs, neighbour_pairs))
+             .include(MEMBERS(Building, names_model))
              .include(resources),
          "Builds a store from an array, a table, files, or an iterable of items. It appears whole or not at all.",
          +build);
@@ -123,7 +126,7 @@ void add_builds(nb::handle type) {
       settings.include(MEMBERS(Reading, model), &Building::reading).include(resources),
       "Makes an empty store, and opens it for writing.",
       +[](const Path& path, std::size_t dimensions, const Building& o) {
-        return opened(app::create(path, dimensions, o, model_of(o.reading.model, o.threads)));
+        return opened(app::create(path, dimensions, o, model_of(o.reading.model, o.threads)), path);
       });
   define(
       type, "retrain", {"path"}, training_keywords().include(MEMBERS(BuildOptions, threads, device, progress)),
@@ -153,7 +156,7 @@ void add_writes(nb::module_& module, nb::handle type) {
       type, "write", {"self", "batch"}, MEMBERS(Writing, model, progress),
       "Makes a batch's changes, and returns once they are synced.",
       +[](Self self, const Batch& batch, const Writing& o) {
-        return app::write(*self, batch, model_of(o.model).encoder(&*self), with_warnings({}), o.progress);
+        return app::write(*self, batch, self.model(o.model).encoder(&*self), with_warnings({}), o.progress);
       });
   define(type, "add", {"self", "items"}, Members<Adding>().include(reading_keywords()).include(reporting),
          "Inserts or replaces whatever build() takes.", +add);

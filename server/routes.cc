@@ -20,11 +20,18 @@ SearchOptions search_options(Given c, Asked p) {
   return p.fill(c.store.dictionary().empty() ? SearchOptions() : kSearch);
 }
 
+// The text is the query, unless there is an item or a vector for it to change.
+SearchOptions with_text(Given c, Asked p, SearchOptions options) {
+  const bool changes = p.has("id") || p.has("vector");
+  require(!changes || !p.has("text") || !p.text("text").empty(), "the words are empty");
+  (changes ? options.change : options.query_text) = p.text("text");
+  return app::with_words(std::move(options), [encoder = c.encoder] { return encoder; });
+}
+
 // Empty if the query is an item.
 std::vector<float> query_in(Given c, Asked p) {
-  if ((p.has("id") ? 1 : 0) + (p.has("text") ? 1 : 0) + (p.has("vector") ? 1 : 0) != 1)
-    misuse("give one of id, text and vector");
-  if (p.has("text")) return c.encoder.embed_text(p.text("text"));
+  if (p.has("id") ? p.has("vector") : !p.has("vector") && !p.has("text")) misuse("give one of id, text and vector");
+  if (!p.has("id") && !p.has("vector")) return c.encoder.embed_text(p.text("text"));
   const std::vector<double> values = p.numbers("vector");
   return {values.begin(), values.end()};
 }
@@ -52,20 +59,24 @@ Response about(Given c, Asked /*p*/) {
                            {"takes_photos", !model.photo_probe.empty()}})};
 }
 
-Response explain_query(Given c, Asked p) {
+QueryExplanation explain_query(Given c, Asked p) {
   const std::vector<float> query = query_in(c, p);
-  SearchOptions options = p.fill(kExplain);
-  options.query_text = p.text("text");
-  return {to_json(p.has("id") ? c.store.explain_query_id(p.text("id"), p.text("b"), options)
-                              : c.store.explain_query(query, p.text("b"), options))};
+  const SearchOptions options = with_text(c, p, p.fill(kExplain));
+  return p.has("id") ? c.store.explain_query_id(p.text("id"), p.text("b"), options)
+                     : c.store.explain_query(query, p.text("b"), options);
+}
+
+Response query_heatmap(Given c, Asked p) {
+  const std::array hits = {app::as_hit(p.text("b"), explain_query(c, p))};
+  const std::string title = app::title_of_query(p.has("vector") ? "the query" : p.text("id"), p.text("text"));
+  return {to_jpeg(draw_hits(c.store, c.encoder, hits, title, {.reasons = 4})), "image/jpeg"};
 }
 
 Response search(Given c, Asked p) {
-  SearchOptions options = search_options(c, p);
+  const SearchOptions options = with_text(c, p, search_options(c, p));
   if (!options.boost.empty() && !p.has("id") && !p.has("text") && !p.has("vector"))
     return {to_json(c.store.search_concepts(options), 0, p.get<bool>("plan"))};
   const std::vector<float> query = query_in(c, p);
-  options.query_text = p.text("text");
   return {to_json(p.has("id") ? c.store.search_id(p.text("id"), options) : c.store.search(query, options), 0,
                   p.get<bool>("plan"))};
 }
@@ -92,6 +103,7 @@ Response photo(Given c, Asked p) {
 }
 
 Response locate(Given c, Asked p) {
+  require(!p.has("text") || !(p.has("id") || p.has("vector")), "give one of id, text and vector");
   const std::vector<float> query = query_in(c, p);
   const LocateOptions options = p.fill(kLocate);
   return {
@@ -161,7 +173,8 @@ std::vector<Route> store_routes() {
       {"/api/list", "Count the items that pass a filter, and give a page of them", named({}, ListOptions()),
        [](Given c, Asked p) { return Response{to_json(c.store.list(p.fill(ListOptions())))}; },
        R"({"matches":230,"items":[{"id":"7","meta":{}}]})"},
-      {"/api/search", "The nearest items to an id, a text or a vector, and why",
+      {"/api/search",
+       "The nearest items to an id, a text or a vector, and why. Text beside an id or a vector changes it",
        named({"id", "text", "vector", "plan"}, kSearch), search, HITS},
       {"/api/explain", "Why two items score as they do", named({"a!", "b!", "reasons", "space"}),
        [](Given c, Asked p) {
@@ -171,7 +184,8 @@ std::vector<Route> store_routes() {
        SCORE "}"},
       {"/api/explain-query", "Why a search for an id, a text or a vector does or does not return the item b",
        named({"id", "text", "vector", "b!"}, kExplain, {"where", "reasons", "boost", "without", "dictionary"}),
-       explain_query, SCORE R"(,"rank":14,"matches":230,"failed":["price < 40"],"lacks":[]})"},
+       [](Given c, Asked p) { return Response{to_json(explain_query(c, p))}; },
+       SCORE R"(,"rank":14,"matches":230,"failed":["price < 40"],"lacks":[]})"},
       {"/api/heatmap", "Where each reason lies in both photos", named({"a!", "b!", "reasons", "space"}),
        [](Given c, Asked p) {
          return Response{to_jpeg(draw_pair(c.store, c.encoder, p.text("a"), p.text("b"),
@@ -180,6 +194,8 @@ std::vector<Route> store_routes() {
                          "image/jpeg"};
        },
        "image/jpeg"},
+      {"/api/heatmap-query", "Where the reasons of a search for an id, a text or a vector lie in the photo b",
+       named({"id", "text", "vector", "b!"}, kExplain, {"reasons", "boost", "without"}), query_heatmap, "image/jpeg"},
       {"/api/exemplars", "Other pairs that are alike for the same reasons", named({"a!", "b!"}, ExemplarOptions()),
        exemplars, R"({"pairs":[{"a":"3","b":"9","agreement":0.93,"score":0.88,)" REASONS "}]}"},
       {"/api/group", "What holds a group together, or sets it apart", named({"group!"}, GroupOptions()), group,

@@ -73,19 +73,10 @@ constexpr auto kFiles = std::to_array<File>({
 Service::Service(const Options& options)
     : options_(options),
       store_(Store::open(options.store, {.write = options.write, .threads = 1, .device = options.device})),
-      model_(store_.model()),
-      encoder_(Encoder::of(store_, options.model, options.threads)),
-      turns_(2 * encoder_.threads()) {}
+      encoder_({options.model, options.threads}),
+      turns_(2 * encoder().threads()) {}
 
-// Reloads the encoder if a rebuild has changed the store's model.
-Encoder Service::encoder() {
-  const std::scoped_lock lock(mutex_);
-  if (ModelRecord model = store_.model(); model != model_) {
-    encoder_ = Encoder::of(store_, options_.model, options_.threads);
-    model_ = std::move(model);
-  }
-  return encoder_;
-}
+Encoder Service::encoder() { return encoder_.of(store_); }
 
 Response Service::answer(Request request, const std::function<std::string()>& fetch_body) {
   const auto start = Clock::now();

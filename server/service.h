@@ -1,8 +1,8 @@
 #pragma once
 
 #include <chrono>
-#include <mutex>
 
+#include "app/recipes.h"
 #include "server/exchange.h"
 #include "server/metrics.h"
 #include "server/server.h"
@@ -32,9 +32,7 @@ class Service {
 
   Options options_;
   Store store_;
-  std::mutex mutex_;  // Guards the next two.
-  ModelRecord model_;
-  Encoder encoder_;
+  app::KeptEncoder encoder_;
   Turns turns_;
   Turns turn_to_write_{1};
   Metrics metrics_;

@@ -6,6 +6,7 @@
 #include <ranges>
 #include <set>
 
+#include "compute/misuse.h"
 #include "concepts/words.h"
 #include "query/filter/filter.h"
 #include "query/names.h"
@@ -56,6 +57,7 @@ SearchResult merge(std::vector<Search::Answer>& answers, std::size_t query, cons
 // `state` is a Shards::State, which is private.
 std::vector<SearchResult> search_all(const auto& state, std::span<const float> queries, const SearchOptions& options,
                                      const Item* self) {
+  require(options.change.empty(), "shards have no phrases, so words cannot change a query");
   state.check_filter(options.where);
   Search request{{queries.begin(), queries.end()}, options};
   if (!options.distinct.empty()) request.options.distinct = state.field(options.distinct);

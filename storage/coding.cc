@@ -150,6 +150,7 @@ std::string encode_item(const Item& item) {
     const std::vector<compute::ConceptNumber> numbers(code.concepts.begin(), code.concepts.end());
     out(code.space, code.version, compute::SparseView{numbers, code.activations});
   }
+  if (item.digest != 0) out(kDigestMark, item.digest);
   if (item.located_by_photo) out(std::string_view());  // An empty title marks this flag.
   return out.bytes();
 }
@@ -163,6 +164,10 @@ Item decode_item(std::string_view record) {
     in(code.space);
     item.located_by_photo = code.space.empty();
     if (item.located_by_photo) break;
+    if (code.space == kDigestMark) {
+      in(item.digest);
+      continue;
+    }
     compute::SparseVector sparse;
     in(code.version, sparse);
     code.concepts.assign(sparse.numbers.begin(), sparse.numbers.end());

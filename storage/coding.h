@@ -88,6 +88,9 @@ class Decoder {
   std::string_view rest_;
 };
 
+// In an item's record, this stands in place of a space's title before the digest.
+inline constexpr std::string_view kDigestMark = "#";
+
 // Encodes everything in an item except its vector. The index stores these bytes unchanged.
 std::string encode_item(const Item& item);
 Item decode_item(std::string_view record);

@@ -78,6 +78,7 @@ void fields(auto& io, MaybeConst<Phrases> auto& all) {
     io.count(list);
     for (auto& candidate : list) io(candidate.phrase, candidate.alignment);
   }
+  if (io.has_more()) io(all.for_photos);
 }
 
 void fields(auto& io, MaybeConst<std::vector<compute::ConceptNumber>> auto& numbers) {

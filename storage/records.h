@@ -103,6 +103,7 @@ struct Phrases {
   float spread = 1;                                // The items' root mean square distance from their mean.
   std::vector<float> model_mean;                   // Of the model's embeddings of phrases. Empty without a model.
   std::vector<std::vector<Candidate>> candidates;  // For each concept, best first.
+  bool for_photos = false;  // The model's words lie apart from the items. `spread` and the alignments make up for that.
 };
 
 void put_phrases(Sink& sink, const Phrases& phrases);

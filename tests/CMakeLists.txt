@@ -52,4 +52,7 @@ foreach(script ${scripts})
   set_tests_properties(${name} PROPERTIES COST 1000 ENVIRONMENT
     "WHYVEC=$<TARGET_FILE:whyvec_cli>;WHYVEC_CUDA=${WHYVEC_CUDA};PYTHONPATH=${PROJECT_SOURCE_DIR}:${PROJECT_BINARY_DIR}/python")
 endforeach()
-set_tests_properties(test_models PROPERTIES COST 2000)
+set_tests_properties(test_encoders test_geo_models PROPERTIES COST 2000)
+if(WHYVEC_PYTHON)
+  set_tests_properties(test_photo_search PROPERTIES COST 3000)
+endif()

@@ -108,3 +108,29 @@ def disc_store(tmp_path_factory):
     with chdir(tmp_path_factory.mktemp("discs")):
         make_store()
         return Path.cwd()
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    """For a made-up kind, gives its ONNX folder and the original. For a name, checks that the Hub can be reached."""
+    from embedding import hub
+    from huggingface_hub import hf_hub_download
+
+    made = {}
+
+    def get(kind, seed=0):
+        if (kind, seed) not in made and "/" in kind:
+            hub(lambda: hf_hub_download(kind, "config.json"))
+            made[kind, seed] = kind, None
+        elif (kind, seed) not in made:
+            import made_up_models  # These import PyTorch.
+
+            from models import fetch
+
+            folder = tmp_path_factory.mktemp("model")
+            original = made_up_models.save(kind, folder / "saved", seed)
+            fetch.fetch(str(folder / "saved"), folder / "ready")
+            made[kind, seed] = folder / "ready", original
+        return made[kind, seed]
+
+    return get

@@ -62,3 +62,17 @@ def save_echo(folder, tokenizer_file, length):
     torch.onnx.export(Echo(), (ids,), folder / "model.onnx", dynamo=False, dynamic_axes=axes, **names)
     (folder / "config.json").write_text(json.dumps({"max_position_embeddings": length}))
     (folder / "tokenizer.json").write_bytes(tokenizer_file.read_bytes())
+
+
+def save_text_model(kind, folder):
+    """It is saved with a task's head, which puts a prefix before each tensor's name."""
+    torch.manual_seed(0)
+    tokenizer = save_clip_tokenizer(folder)
+    tokenizer.model_max_length = 200
+    tokenizer.save_pretrained(folder)
+    sizes = {"vocab_size": len(tokenizer), "max_position_embeddings": 202, "initializer_range": 0.2}
+    model = getattr(tf, f"{kind}ForMaskedLM")(getattr(tf, f"{kind}Config")(**SMALL, **sizes)).eval()
+    if kind == "MPNet":
+        torch.nn.init.normal_(model.base_model.encoder.relative_attention_bias.weight, std=2)
+    model.save_pretrained(folder)
+    return tokenizer, model.base_model

@@ -14,7 +14,6 @@ from bench.reasons.judge import CACHE, Judge, Matrix, embed
 from bench.report import table
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-MODEL_FOLDER = Path(".cache/demo/minilm")
 PAIRS, REASONS, SAMPLE, HELD_OUT = 300, 3, 1400, 200
 RANKS = (5, 100)  # Near pairs, and distant ones.
 OF_PAIRS = ("Reasons shown", "With words", "First is true", "Of three", "Two or more", "Of those shown", "Share")
@@ -36,10 +35,10 @@ def stores(texts: list[str], vectors: Matrix) -> Iterator[tuple[str, Any]]:
         info = Store.build(CACHE / "s.wv", vectors, meta={"text": texts}, overwrite=True, progress=False, **options)
         return Store.open(CACHE / "s.wv"), info
 
-    store, info = build(model=MODEL_FOLDER)
+    store, info = build(model=MODEL)
     yield "model", store
     yield "no model", build()[0]
-    yield "random", build(model=MODEL_FOLDER, dictionary=random_dictionary(vectors, info), accept_poor_fit=True)[0]
+    yield "random", build(model=MODEL, dictionary=random_dictionary(vectors, info), accept_poor_fit=True)[0]
 
 
 def of_pairs(store: Any, texts: list[str], pairs: list[tuple[int, int]], hypernyms: Hypernyms | None) -> list[str]:

@@ -11,25 +11,19 @@
 #define HWY_TARGET_INCLUDE "compute/quantisation/byte_matrix.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
+// This must follow the two lines above.
+#include "compute/quantisation/byte_products-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace whyvec::compute::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-constexpr hn::CappedTag<float, 16> kFloats;
-constexpr hn::RebindToSigned<decltype(kFloats)> kInts;
-constexpr std::size_t kLanes = hn::MaxLanes(kFloats);
 constexpr std::size_t kPanel = ByteMatrix::kPanel;
 
-// Without VNNI, the products of each run of kRun dimensions are summed in 16 bits, which halves the work. Inputs and
-// weights are scaled so that no run's norm exceeds kLongestRun steps, so the sum fits even if partial sums wrap.
-constexpr bool kNarrow = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL;
+// Narrow sums cover a run of kRun dimensions. Inputs and weights are scaled so that no run's norm exceeds kLongestRun
+// steps, so the sum fits.
 constexpr std::size_t kRun = 64;
 constexpr float kLongestRun = 177;  // Rounding adds 4 at most, and 181 squared is below 2^15.
-
-using Sums = hn::Vec<decltype(kInts)>;
-constexpr hn::Repartition<std::int16_t, decltype(kInts)> kShorts;
 
 float largest_kernel(std::span<const float> x) {
   auto largest = hn::Set(kFloats, 1e-30F);
@@ -76,25 +70,6 @@ struct Product {
   const std::int32_t* starts = nullptr;  // [rows, runs]
 };
 
-// A run's initial sum, which cancels the 128 that was added to make weights unsigned. A narrow sum has two halves.
-std::int32_t start_of(std::span<const std::int32_t> quads) {
-  const auto* bytes = reinterpret_cast<const std::int8_t*>(quads.data());
-  int low = 0;
-  int high = 0;
-  for (std::size_t i = 0; i < quads.size_bytes(); i += 4) {
-    low -= 128 * (bytes[i] + bytes[i + 1]);
-    high -= 128 * (bytes[i + 2] + bytes[i + 3]);
-  }
-  return kNarrow ? (low & 0xFFFF) | high << 16 : low + high;
-}
-
-HWY_INLINE Sums add_products(const std::uint8_t* weights, std::int32_t quad, Sums sums) {
-  const auto w = hn::Load(hn::Repartition<std::uint8_t, decltype(kInts)>(), weights);
-  const auto x = hn::BitCast(hn::Repartition<std::int8_t, decltype(kInts)>(), hn::Set(kInts, quad));
-  if constexpr (!kNarrow) return hn::SumOfMulQuadAccumulate(kInts, w, x, sums);
-  return hn::BitCast(kInts, hn::Add(hn::BitCast(kShorts, sums), hn::SatWidenMulPairwiseAdd(kShorts, w, x)));
-}
-
 // Tile sizes are chosen so that all sums stay in registers.
 constexpr std::size_t kTileVectors = kLanes == 16 ? 4 : 2;
 constexpr std::size_t kRowVectors = kLanes == 16 ? 4 : 8;
@@ -102,7 +77,8 @@ constexpr std::size_t kMostRows = 6;
 
 template <std::size_t kRows, std::size_t kVectors>
 HWY_NOINLINE void multiply_block(const Product& HWY_RESTRICT p, std::size_t row, std::size_t column) {
-  const std::uint8_t* weights = p.weights + (column / kPanel * p.quads * kPanel + column % kPanel) * 4;
+  const auto* weights =
+      reinterpret_cast<const std::int32_t*>(p.weights) + column / kPanel * p.quads * kPanel + column % kPanel;
   const std::int32_t* inputs = p.inputs + row * p.quads;
   Sums totals[kRows * kVectors];
   HWY_UNROLL(24)
@@ -117,15 +93,11 @@ HWY_NOINLINE void multiply_block(const Product& HWY_RESTRICT p, std::size_t row,
     do {
       HWY_UNROLL(24)
       for (std::size_t i = 0; i < kRows * kVectors; ++i)
-        sums[i] = add_products(weights + (quad * kPanel + i % kVectors * kLanes) * 4,
-                               inputs[i / kVectors * p.quads + quad], sums[i]);
+        sums[i] = add_products(hn::Load(kInts, weights + quad * kPanel + i % kVectors * kLanes),
+                               hn::Set(kInts, inputs[i / kVectors * p.quads + quad]), sums[i]);
     } while (++quad < end);
     HWY_UNROLL(24)
-    for (std::size_t i = 0; i < kRows * kVectors; ++i) {
-      totals[i] = kNarrow ? hn::Add(totals[i],
-                                    hn::WidenMulPairwiseAdd(kInts, hn::BitCast(kShorts, sums[i]), hn::Set(kShorts, 1)))
-                          : sums[i];
-    }
+    for (std::size_t i = 0; i < kRows * kVectors; ++i) totals[i] = hn::Add(totals[i], widened(sums[i]));
   }
   HWY_UNROLL(24)
   for (std::size_t i = 0; i < kRows * kVectors; ++i) {
@@ -145,7 +117,7 @@ void multiply_kernel(std::size_t rows, std::size_t quads, std::size_t stride, co
   starts.clear();
   for (std::size_t row = 0; row < rows; ++row) {
     for (std::size_t first = 0; first < quads; first += product.run_quads)
-      starts.push_back(start_of({inputs + row * quads + first, std::min(product.run_quads, quads - first)}));
+      starts.push_back(start_of({inputs + row * quads + first, std::min(product.run_quads, quads - first)}, 128));
   }
   product.starts = starts.data();
   const std::size_t tiled = rows / kMostRows * kMostRows;

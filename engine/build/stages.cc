@@ -179,7 +179,8 @@ class Stages {
       repeated.check(id, place);
       storage::put_item(
           *sink_, manifest.items,
-          admission.record({id, {}, std::exchange(item.meta, {}), item.codes, item.located_by_photo}, place),
+          admission.record({id, {}, std::exchange(item.meta, {}), item.codes, item.located_by_photo, item.digest},
+                           place),
           item.vector);
       if (++manifest.items % 16 == 0) job_.report("reading", manifest.items, total);
     }

@@ -7,6 +7,7 @@
 
 #include "compute/dense.h"
 #include "compute/earth.h"
+#include "compute/misuse.h"
 #include "geo/index/geo_index.h"
 #include "query/names.h"
 #include "query/search/search.h"
@@ -43,6 +44,7 @@ Matrix embed(const Subspace& subspace, std::span<const Area> areas) {
 }
 
 void steer(const Snapshot& snapshot, const SearchOptions& options, Matrix& points) {
+  require(options.change.empty(), "words cannot change a place: use `boost`");
   if (options.boost.empty() && options.without.empty()) return;
   const Subspace& subspace = snapshot.subspace();
   for (const std::string& name : options.without) {

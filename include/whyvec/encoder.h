@@ -40,7 +40,8 @@ struct Photo {
 // Initialises libvips once, with its cache and warnings off. Every function that reads or draws a picture calls this.
 void start_libvips();
 
-// Reads JPEG, PNG, WebP, TIFF or HEIF. A larger photo is scaled down until its short side is `side` pixels.
+// Reads JPEG, PNG, WebP, TIFF or HEIF. A larger photo is scaled down until its short side is `side` pixels. With a side
+// of 0, only the location is read.
 Photo read_photo(const std::filesystem::path& file, std::size_t side = kAll);
 
 // Like read_photo(), for a file's contents in memory.
@@ -68,16 +69,28 @@ struct Regions {
   Region crop;                  // The part of the photo that the view shows.
 };
 
-// An embedding model in a Hugging Face style folder. Each part of it is loaded on first use. Cheap to copy, and safe to
-// share between threads.
+// The models that `whyvec build` takes if it is given none. Both are under the Apache 2.0 licence.
+inline constexpr std::string_view kDefaultPhotoModel = "google/siglip2-base-patch16-224";
+inline constexpr std::string_view kDefaultTextModel = "sentence-transformers/all-MiniLM-L6-v2";
+
+// These are called on the thread that first needs the model.
+struct FetchOptions {
+  std::function<void(const std::string& message)> notice;  // Told before a model is downloaded.
+  Progress progress;  // Reports on a download, and on embedding the built-in words.
+};
+
+// An embedding model. Each part of it is fetched and loaded on first use. Cheap to copy, and safe to share between
+// threads.
 class Encoder {
  public:
-  // 0 threads means all cores.
-  explicit Encoder(const std::filesystem::path& folder, int threads = 0);
+  // `model` is a folder in Hugging Face's layout, or a name on the Hub: OWNER/MODEL, or OWNER/MODEL@REVISION. 0 threads
+  // means all cores.
+  explicit Encoder(const std::filesystem::path& model, int threads = 0, FetchOptions fetching = {});
 
-  // Returns the model that the store recorded. Pass `folder` if the model has moved. If its embeddings differ from
+  // Returns the model that the store recorded. Pass `model` if it has moved. If its embeddings differ from
   // those of the recorded model, its calls throw kConflict.
-  static Encoder of(const Store& store, const std::filesystem::path& folder = {}, int threads = 0);
+  static Encoder of(const Store& store, const std::filesystem::path& model = {}, int threads = 0,
+                    FetchOptions fetching = {});
 
   // Returns the record that identifies this model, for BuildOptions::model.
   ModelRecord record() const;
@@ -100,9 +113,12 @@ class Encoder {
   };
   std::vector<Outcome> embed_photos(std::span<const std::filesystem::path> files) const;
 
-  // Returns this model for naming concepts, with a built-in vocabulary of about 7,000 English words. Their vectors are
-  // cached in $XDG_CACHE_HOME/whyvec. The result is empty unless the model is at hand, and takes only text.
+  // Returns this model for naming concepts and for steering by words, with a built-in vocabulary of English words.
+  // Their vectors are cached in $XDG_CACHE_HOME/whyvec. The result is empty unless the model is at hand and takes text.
   PhraseEncoder phrases() const;
+
+  // Like phrases(), to name the concepts of photos that another model has embedded. This model must take both.
+  PhraseEncoder lent_phrases() const;
 
   // Returns the direction from generic text to this phrase, for Definition::direction.
   std::vector<float> direction_of(std::string_view phrase) const;
@@ -110,7 +126,8 @@ class Encoder {
   Regions regions(const std::filesystem::path& file, Locating how = Locating::kByModel) const;
   Regions regions(const Photo& photo, Locating how = Locating::kByModel) const;
 
-  std::filesystem::path folder() const;
+  std::filesystem::path folder() const;  // Fetches the model if need be.
+  std::string name() const;              // As ModelRecord::folder. Likewise.
   int threads() const;
 
   class State;
@@ -120,7 +137,8 @@ class Encoder {
 };
 
 // Extends read_items() to photos, folders of photos, .txt files and tables of text. The model is used only for those. A
-// photo that cannot be read is skipped, and reported to options.notice.
+// photo that cannot be read is skipped, and reported to options.notice. A photo or text is not embedded again if its
+// vector is in options.earlier or options.journal.
 std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>& inputs, const ReadOptions& options,
                                        const Encoder& encoder);
 std::unique_ptr<ItemSource> read_items(ArrowArrayStream& table, const ReadOptions& options, const Encoder& encoder);

@@ -39,6 +39,10 @@ struct ReadOptions {
 
   bool are_queries = false;  // Embed texts with the model's prompt for queries, instead of that for items.
 
+  // Where the read_items() of <whyvec/encoder.h> finds the vectors of content that has not changed.
+  const Store* earlier = nullptr;  // A store with the same model. Its items are found by id.
+  std::filesystem::path journal;   // A file that collects the new vectors, for use after an interruption.
+
   // reading_into() sets these five.
   std::vector<std::string> text_columns;    // CSV columns that stay text even if they look like numbers.
   std::vector<std::string> number_columns;  // CSV columns that are numbers even if they look like versions.

@@ -38,13 +38,14 @@ struct Item {
   Metadata meta;
   std::vector<GivenCode> codes;
   bool located_by_photo = false;  // The location tracks the photo's GPS tags, until a write sets or removes it.
+  std::uint64_t digest = 0;       // An Encoder sets this from the vector and the content that it embedded. 0: unknown.
 };
 
 using IdPair = std::pair<std::string, std::string>;
 
 // The model that made a store's vectors.
 struct ModelRecord {
-  std::string folder;              // Empty if the model is unknown.
+  std::string folder;              // An absolute path, or OWNER/MODEL@COMMIT on the Hub. Empty if unknown.
   std::vector<float> photo_probe;  // The model's embedding of a fixed test photo, if it takes photos.
   std::vector<float> text_probe;   // Its embedding of a fixed test text, if it takes text.
   std::string text_field;          // The field whose text was embedded. Empty if unknown.

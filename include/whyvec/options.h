@@ -48,6 +48,11 @@ struct Word {
 struct PhraseEncoder {
   std::function<std::vector<std::vector<float>>(std::span<const std::string> phrases)> embed;
   std::function<std::vector<Word>()> vocabulary;  // Optional: general words, which the items' text may lack.
+  bool for_photos = false;  // The items are photos, which the model sets far apart from all words.
+
+  // Set if the model is not the one that made the items' vectors. It embeds the photos in these items' metadata, and
+  // gives an empty vector for one that it cannot read.
+  std::function<std::vector<std::vector<float>>(std::span<const Metadata> items)> embed_photos;
 };
 
 // A size of 0 selects a default that depends on the amount of data.
@@ -88,7 +93,8 @@ struct BuildOptions {
   Progress progress;
 };
 
-// A concept is specified by its name ("stripes"), its number ("12") or a reason's phrase.
+// A concept is specified by its name ("stripes"), its number ("12") or a reason's phrase. With
+// SearchOptions::embed_text, it can also be any words after "phrase:".
 struct Boost {
   std::string name;
   float weight = 1;  // In units of the concept's mean activation. Negative steers away.
@@ -106,6 +112,12 @@ struct SearchOptions {
   std::string dictionary;            // If set, the call throws kConflict unless it equals Info::dictionary.
   Progress progress;                 // Reports on a batch of queries in memory.
   std::string query_text;            // The text that the query vector was made from, for the reasons' evidence.
+
+  // Words that change the query: "like this, but blue". The store must have been built with a model that takes text.
+  std::string change;
+
+  // That model, as Encoder::embed_text(). It is called only for words that are not among the store's phrases.
+  std::function<std::vector<float>(std::string_view text)> embed_text;
 };
 
 struct ListOptions {

@@ -48,6 +48,10 @@ struct PictureOptions {
 PairPicture draw_pair(const Store& store, const Encoder& encoder, std::string_view a, std::string_view b,
                       const PictureOptions& options = {});
 
+// Draws each hit's photo, with heatmaps of the reasons that it has. `title` may say what the query was.
+Photo draw_hits(const Store& store, const Encoder& encoder, std::span<const Hit> hits, std::string_view title,
+                const PictureOptions& options = {});
+
 // Draws a contact sheet of each concept's strongest items.
 Photo draw_concepts(const Store& store, std::span<const ConceptDetail> concepts, const PictureOptions& options = {});
 

@@ -1,6 +1,7 @@
 #include "index/spaces/lexicon.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <mutex>
 #include <numeric>
@@ -48,26 +49,62 @@ std::vector<float> Lexicon::direction(PhraseNumber phrase) const {
 void Lexicon::similarities(std::span<const PhraseNumber> phrases, std::span<const float> a, std::span<const float> b,
                            float* out_a, float* out_b) const {
   compute::dot_rows(bytes(), phrases, a, b, out_a, out_b);
-  for (const auto& [embedding, out] : {std::pair(a, out_a), std::pair(b, out_b)}) {
+  const std::array sides = {std::pair(a, out_a), std::pair(b, out_b)};
+  for (const auto& [embedding, out] : std::span(sides).first(out_a == out_b ? 1 : 2)) {
     const float scale = concepts::input_scale(embedding, metric_ == Metric::kCosine ? 1 : 0);
     for (std::size_t i = 0; i < phrases.size(); ++i)
       out[i] = (scale * out[i] - offsets_[phrases[i]]) * record_.phrases[phrases[i]].step / record_.spread;
   }
 }
 
+void Lexicon::products(std::span<const PhraseNumber> phrases, std::span<const float> vector, float* out) const {
+  compute::dot_rows(bytes(), phrases, vector, vector, out, out);
+  for (std::size_t i = 0; i < phrases.size(); ++i) out[i] *= record_.phrases[phrases[i]].step;
+}
+
+bool Lexicon::is_across_gap(std::span<const float> vector) const {
+  const auto along = [&](std::span<const float> mean) {
+    return compute::dot(vector, mean) * concepts::input_scale(mean, 1);
+  };
+  return record_.for_photos && along(record_.model_mean) > along(record_.item_mean);
+}
+
 std::shared_ptr<const ConceptSpace> Lexicon::space_of(PhraseNumber phrase) const {
+  return space_of(record_.phrases[phrase].text,
+                  [&] { return Learned{direction(phrase), record_.phrases[phrase].threshold}; });
+}
+
+std::shared_ptr<const ConceptSpace> Lexicon::space_of(const std::string& words,
+                                                      const std::function<Learned()>& learn) const {
   constexpr std::size_t kMostCached = 64;
-  const std::scoped_lock lock(mutex_);
-  if (const auto known = std::ranges::find(spaces_, phrase, [](const auto& entry) { return entry.first; });
+  // A photo has only a small part of a word's direction, so steering must go further to have the same effect.
+  constexpr float kPhotoGain = 5;
+  std::unique_lock lock(mutex_);
+  if (const auto known = std::ranges::find(spaces_, words, [](const auto& entry) { return entry.first; });
       known != spaces_.end()) {
     std::rotate(known, known + 1, spaces_.end());
     return spaces_.back().second;
   }
+  lock.unlock();
+  const auto [way, threshold] = learn();
+  OwnConcept own{words, way, way, -compute::dot(way, record_.item_mean), threshold * record_.spread};
+  if (record_.for_photos) compute::scale(own.direction, kPhotoGain);
+  auto space = std::make_shared<OwnSpace>(std::vector{own}, metric_, kPhraseSpace);
+  lock.lock();
   if (spaces_.size() == kMostCached) spaces_.erase(spaces_.begin());
-  const storage::Phrases::Phrase& entry = record_.phrases[phrase];
-  const OwnConcept own{entry.text, direction(phrase), direction(phrase), -offsets_[phrase] * entry.step,
-                       entry.threshold * record_.spread};
-  return spaces_.emplace_back(phrase, std::make_shared<OwnSpace>(std::vector{own}, metric_, kPhraseSpace)).second;
+  return spaces_.emplace_back(words, std::move(space)).second;
+}
+
+Fit::Fit(std::span<float> similarities, float share, bool for_photos) {
+  const auto passing = static_cast<std::size_t>(std::clamp(share, for_photos ? ENV("Q", 0.15F) : 0.1F, 0.99F) *
+                                                static_cast<float>(similarities.size()));
+  const auto upper = similarities.first(passing + 1);
+  std::ranges::nth_element(similarities, upper.end() - 1, std::greater{});
+  const float quantile = upper.back();
+  const auto best = upper.first(std::min(std::max(3UZ, similarities.size() / 400), upper.size()));
+  std::ranges::nth_element(upper, best.end() - 1, std::greater{});
+  peak = std::ranges::fold_left(best, 0.0F, std::plus{}) / static_cast<float>(best.size());
+  threshold = std::max({quantile, (for_photos ? ENV("OP", 0.3F) : 0.45F) * peak, 0.1F});
 }
 
 }  // namespace whyvec::index

@@ -49,7 +49,8 @@ NamedConcepts SpaceCatalog::resolve(std::string_view name, ErrorCode code) const
     }
   }
   if (title == kPhraseSpace)
-    throw Error(code, std::format("the store has no phrase '{:.300}': `define` makes a concept of any phrase",
+    throw Error(code, std::format("the store has no phrase '{:.300}': `boost` and `without` take any words, and for a "
+                                  "filter `define` makes a concept of them",
                                   name.substr(colon + 1)));
 
   std::vector<ConceptName> other_names;

@@ -68,6 +68,32 @@ std::vector<std::pair<std::string_view, Config>> Config::members() const {
   return all;
 }
 
+void Config::for_each_number(const std::function<void(std::string_view key, double number)>& visit) const {
+  Node member{node_->file};
+  for (const auto [key, value] : node_->as<simdjson::dom::object>("an object")) {
+    member.value = value;
+    visit(key, member.as<double>("a number"));
+  }
+}
+
+void Config::for_each_texts(const std::function<void(std::span<const std::string_view> texts)>& visit) const {
+  Node part{node_->file};
+  std::vector<std::string_view> texts;
+  const auto add = [&](simdjson::dom::element text) {
+    part.value = text;
+    texts.push_back(part.as<std::string_view>("text"));
+  };
+  for (const auto element : node_->as<simdjson::dom::array>("a list")) {
+    texts.clear();
+    if (simdjson::dom::array parts; element.get(parts) == simdjson::SUCCESS) {
+      for (const auto text : parts) add(text);
+    } else {
+      add(element);
+    }
+    visit(texts);
+  }
+}
+
 std::string_view Config::text(std::optional<std::string_view> absent) const {
   return !*this && absent ? *absent : node_->as<std::string_view>("text");
 }
@@ -77,6 +103,12 @@ double Config::number(std::optional<double> absent) const {
 }
 
 bool Config::flag(bool absent) const { return *this ? node_->as<bool>("true or false") : absent; }
+
+std::size_t Config::count(std::size_t absent) const {
+  const double value = number(static_cast<double>(absent));
+  if (value < 1 || value > 1e6) refuse(std::format("a size of {}", value));
+  return static_cast<std::size_t>(value);
+}
 
 void Config::refuse(std::string_view what) const {
   throw Error(ErrorCode::kUnsupported, std::format("{}: whyvec does not support {:.200}", node_->file->name, what));

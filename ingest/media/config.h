@@ -1,8 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -24,10 +26,16 @@ class Config {
   std::vector<Config> list() const;  // Empty for null.
   std::vector<std::pair<std::string_view, Config>> members() const;
 
+  // These two are for long lists. The first visits the members of an object of numbers. The second visits the elements
+  // of a list, each of which is a text or a list of texts.
+  void for_each_number(const std::function<void(std::string_view key, double number)>& visit) const;
+  void for_each_texts(const std::function<void(std::span<const std::string_view> texts)>& visit) const;
+
   // Null gives `absent`, and without that is an error.
   std::string_view text(std::optional<std::string_view> absent = {}) const;
   double number(std::optional<double> absent = {}) const;
   bool flag(bool absent) const;
+  std::size_t count(std::size_t absent) const;  // From 1 to a million.
 
   // Throws kUnsupported.
   [[noreturn]] void refuse(std::string_view what) const;

@@ -11,6 +11,8 @@
 #include "ingest/folders.h"
 #include "ingest/join.h"
 #include "ingest/media/embedding.h"
+#include "ingest/media/encoder_state.h"
+#include "ingest/media/known_vectors.h"
 #include "ingest/media/text/text_embedder.h"
 #include "whyvec/error.h"
 #include "whyvec/methods.h"
@@ -52,11 +54,15 @@ class Photos final : public Embedding {
  public:
   // `store` is the one that they are added to, or null.
   Photos(std::vector<PhotoFile> files, ReadOptions options, Encoder encoder, const Store* store)
-      : files_(std::move(files)), options_(std::move(options)), encoder_(std::move(encoder)) {
+      : files_(std::move(files)),
+        options_(std::move(options)),
+        encoder_(std::move(encoder)),
+        known_(options_, encoder_) {
     for (const PhotoFile& file : files_)
       items_.push_back(store != nullptr ? stored_item(*store, file) : Item{.located_by_photo = true});
     if (!options_.vector_column.empty() || !options_.text_column.empty())
       notify(options_, "`vector_column` and `text_column` are not used, since the input is photos");
+    Encoder::State::of(encoder_).default_to(kDefaultPhotoModel, "photos");
     if (!Join::is_wanted(options_)) return;
     // Join first, so that a mismatched table is reported before the slow embedding.
     Join join(options_);
@@ -78,14 +84,52 @@ class Photos final : public Embedding {
   }
 
  private:
+  struct Embedded {
+    Encoder::Outcome outcome;
+    ContentHash content = 0;
+  };
+
+  // Runs the model only on the photos whose vectors are not known.
+  std::vector<Embedded> embed(std::span<const PhotoFile> files) {
+    std::vector<Embedded> all(files.size());
+    const auto each = [&](const std::function<void(std::size_t)>& step) {
+      Encoder::State::of(encoder_).job.parallel_for(files.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
+        try {
+          step(i);
+        } catch (const Error& error) {
+          all[i].outcome.failure = error.what();
+        }
+      });
+    };
+    each([&](std::size_t i) { all[i].content = hash_of_content(Input::open(files[i].path).bytes); });
+    std::vector<fs::path> paths;
+    std::vector<Embedded*> unknown;
+    for (auto&& [file, one] : std::views::zip(files, all)) {
+      if (one.outcome.failure.empty()) one.outcome.vector = known_.find(file.id, one.content);
+      if (!one.outcome.vector.empty() || !one.outcome.failure.empty()) continue;
+      paths.push_back(file.path);
+      unknown.push_back(&one);
+    }
+    each([&](std::size_t i) {
+      if (!all[i].outcome.vector.empty()) all[i].outcome.location = read_photo(files[i].path, 0).location;
+    });
+    if (paths.empty()) return all;
+    for (auto&& [one, outcome] : std::views::zip(unknown, encoder_.embed_photos(paths))) {
+      one->outcome = std::move(outcome);
+      if (one->outcome.failure.empty()) known_.add(one->content, one->outcome.vector);
+    }
+    return all;
+  }
+
   bool read_ahead() override {
-    std::vector<fs::path> paths(std::min(files_.size() - done_, 16 * static_cast<std::size_t>(encoder_.threads())));
-    for (std::size_t i = 0; i < paths.size(); ++i) paths[i] = files_[done_ + i].path;
-    for (Encoder::Outcome& outcome : encoder_.embed_photos(paths)) {
+    const auto batch = std::span(files_).subspan(
+        done_, std::min(files_.size() - done_, 16 * static_cast<std::size_t>(encoder_.threads())));
+    for (auto& [outcome, content] : embed(batch)) {
       const auto& [path, id] = files_[done_];
       Item item = std::move(items_[done_++]);
       item.id = id;
       item.vector = std::move(outcome.vector);
+      KnownVectors::sign(item, content);
       const std::string absolute = fs::absolute(path).lexically_normal();
       if (!compute::is_utf8(absolute)) outcome.failure = path.string() + ": its path is not UTF-8";
       if (!outcome.failure.empty()) {
@@ -99,7 +143,9 @@ class Photos final : public Embedding {
         item.meta.insert({{"lat", outcome.location->lat}, {"lon", outcome.location->lon}});
       ready_.emplace_back(std::move(item), path.string());
     }
+    if (done_ < files_.size() || batch.size() < files_.size()) known_.keep();
     if (done_ < files_.size()) return true;
+    known_.finish(files_.size(), "photos");
     if (failures_ == files_.size()) throw Error(ErrorCode::kInvalidInput, "none of the photos could be read");
     if (failures_ > 0) notify(options_, std::format("{} of {} photos could not be read", failures_, files_.size()));
     return false;
@@ -108,6 +154,7 @@ class Photos final : public Embedding {
   std::vector<PhotoFile> files_;
   ReadOptions options_;
   Encoder encoder_;
+  KnownVectors known_;
   std::vector<Item> items_;  // For each file, without id and vector.
   std::size_t done_ = 0;
   std::size_t failures_ = 0;
@@ -117,8 +164,8 @@ class Photos final : public Embedding {
 class Texts final : public Embedding {
  public:
   template <class Inputs>
-  Texts(Inputs& inputs, ReadOptions options, Encoder encoder)
-      : options_(std::move(options)), embedder_(std::move(encoder), options_) {
+  Texts(Inputs& inputs, ReadOptions options, const Encoder& encoder)
+      : options_(std::move(options)), embedder_(encoder, options_), known_(options_, encoder) {
     options_.texts = true;
     if (!options_.text_column.empty()) {
       columns_ = {options_.text_column};
@@ -127,6 +174,13 @@ class Texts final : public Embedding {
     }
     options_.text_columns.append_range(columns_);
     rows_ = read_items(inputs, options_);
+    Encoder::State& state = Encoder::State::of(encoder);
+    if (!state.is_for_build) return;
+    // Rows that bring their own vectors are another model's, so only the first row can call for the default.
+    if (Item item; rows_->next(item)) first_ = std::move(item);
+    if (!first_ || !first_->vector.empty() || text_of(*first_) == nullptr) return;
+    state.has_text_items = true;
+    state.default_to(kDefaultTextModel, "text");
   }
 
   std::uint64_t size() const override { return rows_->size(); }
@@ -135,11 +189,12 @@ class Texts final : public Embedding {
 
  private:
   bool read_ahead() override {
-    constexpr std::size_t kPiece = 2048;
+    constexpr std::size_t kPiece = 1024;
     std::vector<std::string> texts;
     bool more = true;
-    for (Item item; texts.size() < kPiece; item = {}) {
-      more = rows_->next(item);
+    for (Item item; ready_.size() < kPiece; item = {}) {
+      more = first_ || rows_->next(item);
+      if (first_) item = *std::exchange(first_, std::nullopt);
       if (!more) break;
       const std::string* text = item.vector.empty() ? text_of(item) : nullptr;
       if (item.vector.empty() && text == nullptr) {
@@ -149,17 +204,26 @@ class Texts final : public Embedding {
         notify(options_, std::format("{}: {}; it is left out", rows_->place(), problem));
         continue;
       }
-      if (text != nullptr) texts.push_back(*text);
+      if (text != nullptr) {
+        ++texts_;
+        item.vector = known_.find(item.id, hash_of_content(*text));
+        item.vector.empty() ? texts.push_back(*text) : KnownVectors::sign(item, hash_of_content(*text));
+      }
       ready_.emplace_back(std::move(item), rows_->place());
       if (texts.empty()) return true;
     }
     auto vectors = embedder_.embed(texts);
-    if (!more) embedder_.finish();
-    auto vector = vectors.begin();
-    for (auto& [item, place] : ready_) {
-      if (item.vector.empty()) item.vector = std::move(*vector++);
+    for (std::size_t i = 0; auto& [item, place] : ready_) {
+      if (!item.vector.empty()) continue;
+      const ContentHash content = hash_of_content(texts[i]);
+      known_.add(content, item.vector = std::move(vectors[i++]));
+      KnownVectors::sign(item, content);
     }
-    return more;
+    if (more || texts_ > texts.size()) known_.keep();
+    if (more) return true;
+    embedder_.finish();
+    known_.finish(texts_, "texts");
+    return false;
   }
 
   const std::string* text_of(const Item& item) {
@@ -176,6 +240,9 @@ class Texts final : public Embedding {
 
   ReadOptions options_;
   TextEmbedder embedder_;
+  KnownVectors known_;
+  std::size_t texts_ = 0;
+  std::optional<Item> first_;                    // A row that has been read ahead.
   std::vector<std::string> columns_ = {"text"};  // The first of these that a row has is embedded.
   std::string embedded_;
   std::unique_ptr<ItemSource> rows_;
@@ -249,7 +316,9 @@ std::unique_ptr<ItemSource> read_items(ArrowArrayStream& table, const ReadOption
 
 std::unique_ptr<ItemSource> read_additions(const Store& store, const std::vector<std::filesystem::path>& inputs,
                                            const ReadOptions& options, const Encoder& encoder) {
-  return with_codes(ingest::open_items(inputs, options, encoder, &store), store, encoder, options);
+  ReadOptions adding = options;
+  adding.earlier = &store;
+  return with_codes(ingest::open_items(inputs, adding, encoder, &store), store, encoder, options);
 }
 
 std::vector<Word> read_vocabulary(const std::filesystem::path& file, const ReadOptions& options,

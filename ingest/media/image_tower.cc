@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compute/dense.h"
+#include "compute/random.h"
 #include "ingest/media/towers.h"
 #include "whyvec/error.h"
 
@@ -19,19 +20,51 @@ constexpr const char* kStates = "last_hidden_state";
 std::string type_in(const fs::path& folder) {
   const Config config = Config::open(folder / "config.json");
   const std::string type(config["model_type"].text(""));
-  if (type != "dinov2" && type != "dinov2_with_registers" && type != "resnet" && type != "vit" && type != "clip")
-    config.refuse(std::format("photos with a '{}' model: use DINOv2, ResNet, ViT or CLIP", type));
+  if (type != "dinov2" && type != "dinov2_with_registers" && type != "resnet" && type != "vit" && type != "clip" &&
+      !(type == "siglip" && has_transformer_weights(folder)))
+    config.refuse(
+        std::format("photos with a '{}' model: use SigLIP's safetensors file, DINOv2, ResNet, ViT or CLIP", type));
   return type;
 }
 
 std::size_t patch_in(const fs::path& folder) {
   const Config config = Config::open(folder / "config.json");
   const Config vision = config["vision_config"];
-  return static_cast<std::size_t>(
-      std::max(1.0, vision ? vision["patch_size"].number(32) : config["patch_size"].number(1)));
+  return vision ? vision["patch_size"].count(config["model_type"].text("") == "clip" ? 32 : 16)
+                : config["patch_size"].count(1);
 }
 
 void to_unit_length(std::span<float> x) { compute::scale(x, 1 / std::max(1e-20F, std::sqrt(compute::dot(x, x)))); }
+
+Tensor as_batch(const compute::Matrix& tokens) {
+  return {{1, static_cast<std::int64_t>(tokens.rows()), static_cast<std::int64_t>(tokens.columns())},
+          std::vector(std::from_range, tokens.view().values())};
+}
+
+// Overlapping shaded discs of all sizes, whose edges and spectrum are like those of photos.
+Photo dead_leaves() {
+  constexpr std::size_t kSide = 224;
+  constexpr int kDiscs = 300;
+  Photo photo{kSide, kSide, std::vector<std::uint8_t>(3 * kSide * kSide, 128)};
+  compute::Random random(0);
+  for (int disc = 0; disc < kDiscs; ++disc) {
+    const float radius = 0.5F / (1 + static_cast<float>(disc) / 6);
+    std::array<float, 9> draws{};
+    std::ranges::generate(draws, [&] { return random.symmetric(); });
+    const auto [across, down, light, slope_x, slope_y, grain, red, green, blue] = draws;
+    for (std::size_t i = 0; i < kSide * kSide; ++i) {
+      const std::size_t row = i / kSide;
+      const float x = (static_cast<float>(i % kSide) / kSide - (across + 1) / 2) / radius;
+      const float y = (static_cast<float>(row) / kSide - (down + 1) / 2) / radius;
+      if (x * x + y * y > 1) continue;
+      const float grey = 128 + 100 * light + 40 * (slope_x * x + slope_y * y) + 8 * grain * grain * random.bell();
+      std::ranges::transform(std::array{red, green, blue}, &photo.pixels[3 * i], [&](float tint) {
+        return static_cast<std::uint8_t>(std::clamp(grey + 40 * tint, 0.0F, 255.0F));
+      });
+    }
+  }
+  return photo;
+}
 
 }  // namespace
 
@@ -41,15 +74,21 @@ fs::path find_network(const fs::path& folder, std::initializer_list<std::string_
       if (std::error_code ignored; fs::exists(file, ignored)) return file;
     }
   }
-  throw Error(ErrorCode::kNotFound, std::format("{} has no onnx/model.onnx: make one with `./dev model {} NEW_FOLDER`",
+  throw Error(ErrorCode::kNotFound, std::format("{} has neither onnx/model.onnx, nor a model.safetensors that whyvec "
+                                                "can run: make one with `./dev model {} NEW_FOLDER`",
                                                 folder.string(), folder.string()));
 }
 
 ImageTower::ImageTower(const fs::path& folder, int threads)
     : type_(type_in(folder)),
       patch_(patch_in(folder)),
-      preprocessing_(Config::open(folder / "preprocessor_config.json"), type_),
-      network_(find_network(folder, {"vision_model.onnx", "model.onnx"}), threads) {
+      preprocessing_(Config::open(folder / "preprocessor_config.json"), type_) {
+  if (has_transformer_weights(folder)) {
+    const Photo sample = preprocessing_.view_of(dead_leaves());
+    transformer_.emplace(folder, sample.height, sample.width, preprocessing_.tensor_of(sample), compute::Job(threads));
+    return;
+  }
+  network_ = std::make_unique<Network>(find_network(folder, {"vision_model.onnx", "model.onnx"}), threads);
   const fs::path patches = folder / "layers/patches.onnx";
   if (std::error_code ignored; fs::exists(patches, ignored))
     clip_patches_ = std::make_unique<Network>(patches, threads);
@@ -58,15 +97,16 @@ ImageTower::ImageTower(const fs::path& folder, int threads)
 Tensor ImageTower::run(const Photo& view, std::span<const float> tensor, const std::string& output) const {
   const std::vector<std::int64_t> shape = {1, 3, static_cast<std::int64_t>(view.height),
                                            static_cast<std::int64_t>(view.width)};
-  Tensor result =
-      (clip_patches_ && output == kStates ? *clip_patches_ : network_).run({{"pixel_values", {shape, tensor}}}, output);
+  Tensor result = (clip_patches_ && output == kStates ? *clip_patches_ : *network_)
+                      .run({{"pixel_values", {shape, tensor}}}, output);
   if (output == kStates && result.shape.size() != (type_ == "resnet" ? 4 : 3))
     throw Error(ErrorCode::kInvalidInput, std::format("the model's output has not the shape of a {}'s", type_));
   return result;
 }
 
 // CLIP's projection, a ResNet's mean over positions, or a transformer's class token.
-std::vector<float> ImageTower::embed(const Photo& view, std::span<const float> tensor) const {
+std::vector<float> ImageTower::embed(const Photo& view, std::span<const float> tensor, const compute::Job& job) const {
+  if (transformer_) return transformer_->embed(tensor, job);
   Tensor result = run(view, tensor, type_ == "clip" ? kProjected : kStates);
   if (type_ != "resnet") {
     result.values.resize(static_cast<std::size_t>(result.shape.back()));
@@ -79,16 +119,17 @@ std::vector<float> ImageTower::embed(const Photo& view, std::span<const float> t
   return mean;
 }
 
-std::vector<float> ImageTower::embed(const Photo& photo) const {
+std::vector<float> ImageTower::embed(const Photo& photo, const compute::Job& job) const {
   const Photo view = preprocessing_.view_of(photo);
-  return embed(view, preprocessing_.tensor_of(view));
+  return embed(view, preprocessing_.tensor_of(view), job);
 }
 
-Regions ImageTower::by_patches(Photo view) const {
+Regions ImageTower::by_patches(Photo view, const compute::Job& job) const {
   if (type_ == "clip" && !clip_patches_)
     throw Error(ErrorCode::kInvalidArgument,
                 "CLIP's patches need its layers: add them with `./dev model NAME FOLDER --layers`");
-  const Tensor states = run(view, preprocessing_.tensor_of(view), kStates);
+  const std::vector<float> tensor = preprocessing_.tensor_of(view);
+  const Tensor states = transformer_ ? as_batch(transformer_->patches(tensor, job)) : run(view, tensor, kStates);
   const auto size = [&](std::size_t axis) { return static_cast<std::size_t>(states.shape[axis]); };
   if (type_ == "resnet") {
     Regions regions{std::move(view), size(2), size(3), std::vector<float>(states.values.size())};
@@ -123,7 +164,7 @@ Regions ImageTower::by_occlusion(Photo view, const compute::Job& job) const {
           i % view.width * kSide / view.width - column < 2)
         hidden[i] = 0;
     }
-    to_unit_length(embeddings[window] = embed(view, hidden));
+    to_unit_length(embeddings[window] = embed(view, hidden, compute::Job()));
   });
   const std::size_t d = embeddings.back().size();
   Regions regions{std::move(view), kSide, kSide, std::vector<float>(kSide * kSide * d)};
@@ -143,7 +184,7 @@ Regions ImageTower::by_occlusion(Photo view, const compute::Job& job) const {
 Regions ImageTower::regions(const Photo& photo, Locating how, const compute::Job& job) const {
   if (how == Locating::kByModel) how = type_ == "clip" ? Locating::kOcclusion : Locating::kPatches;
   Photo view = preprocessing_.view_of(photo);
-  Regions regions = how == Locating::kPatches ? by_patches(std::move(view)) : by_occlusion(std::move(view), job);
+  Regions regions = how == Locating::kPatches ? by_patches(std::move(view), job) : by_occlusion(std::move(view), job);
   regions.crop = preprocessing_.crop_of(photo);
   return regions;
 }

@@ -90,6 +90,7 @@ Photo decode(const ingest::Input& input, std::size_t side) {
   const std::optional<Location> location = checked(
       tags && tags->location ? *tags->location
                              : Location{exif_angle(image, "GPSLatitude", 'S'), exif_angle(image, "GPSLongitude", 'W')});
+  if (side == 0) return {.location = location};
   const std::optional<VImage> converted = tags ? as_picture(image, *tags) : std::nullopt;
   image = converted.value_or(image);
   if (static_cast<std::size_t>(least) > side) {  // Shrinking while decoding makes JPEG several times faster.

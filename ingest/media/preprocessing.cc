@@ -57,14 +57,14 @@ Preprocessing::Size Preprocessing::size_in(const Config& config, std::size_t abs
 }
 
 Preprocessing::Preprocessing(const Config& config, std::string_view model_type) {
-  const bool is_vit = model_type == "vit";
-  const double filter = config["resample"].number(is_vit ? 2 : 3);
+  const bool stretches = model_type == "vit" || model_type == "siglip";
+  const double filter = config["resample"].number(model_type == "vit" ? 2 : 3);
   if (filter != 2 && filter != 3) config.refuse("a `resample` other than 2 (bilinear) and 3 (bicubic)");
   if (!config["do_resize"].flag(true)) config.refuse("models that take photos at any size");
   cubic_ = filter == 3;
 
   const Config size = config["size"];
-  if (size["height"] || (is_vit && !size["shortest_edge"])) {
+  if (size["height"] || (stretches && !size["shortest_edge"])) {
     stretched_ = crop_ = size_in(size, 224);
   } else {
     short_side_ = side_in(size.is_number() ? size : size["shortest_edge"], 224);
@@ -76,7 +76,7 @@ Preprocessing::Preprocessing(const Config& config, std::string_view model_type) 
   } else if (config["crop_pct"]) {
     short_side_ =
         static_cast<std::size_t>(static_cast<double>(short_side_) / std::max(0.1, config["crop_pct"].number()));
-  } else if (config["do_center_crop"].flag(!is_vit)) {
+  } else if (config["do_center_crop"].flag(!stretches)) {
     crop_ = size_in(config["crop_size"], 224);
   } else if (short_side_ > 0) {
     config.refuse("a `shortest_edge` without a crop");

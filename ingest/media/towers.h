@@ -1,8 +1,10 @@
-// A model's image and text encoders. Both are safe to share between threads.
+// A model's image and text encoders. Each runs the model's safetensors file if its architecture is a known one, and
+// else its ONNX file. Both are safe to share between threads.
 #pragma once
 
 #include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,6 +14,8 @@
 #include "ingest/media/preprocessing.h"
 #include "ingest/media/text/text_settings.h"
 #include "ingest/media/text/tokenizer.h"
+#include "ingest/media/transformers/image_transformer.h"
+#include "ingest/media/transformers/text_transformer.h"
 #include "whyvec/encoder.h"
 
 namespace whyvec::ingest {
@@ -25,19 +29,20 @@ class ImageTower {
 
   std::size_t enough_side() const { return preprocessing_.enough_side(); }
   Photo read(const std::filesystem::path& file) const { return read_photo(file, enough_side()); }
-  std::vector<float> embed(const Photo& photo) const;
+  std::vector<float> embed(const Photo& photo, const compute::Job& job = compute::Job()) const;
   Regions regions(const Photo& photo, Locating how, const compute::Job& job) const;
 
  private:
   Tensor run(const Photo& view, std::span<const float> tensor, const std::string& output) const;
-  std::vector<float> embed(const Photo& view, std::span<const float> tensor) const;
-  Regions by_patches(Photo view) const;
+  std::vector<float> embed(const Photo& view, std::span<const float> tensor, const compute::Job& job) const;
+  Regions by_patches(Photo view, const compute::Job& job) const;
   Regions by_occlusion(Photo view, const compute::Job& job) const;
 
   std::string type_;
   std::size_t patch_;  // Pixels along a token's side.
   Preprocessing preprocessing_;
-  Network network_;
+  std::optional<ImageTransformer> transformer_;
+  std::unique_ptr<Network> network_;       // Null if there is a transformer.
   std::unique_ptr<Network> clip_patches_;  // May be null.
 };
 
@@ -62,11 +67,13 @@ class TextTower {
   enum class Pooling : std::uint8_t { kMean, kFirst, kMax };
 
   void read_modules(const std::filesystem::path& folder);
+  std::vector<std::vector<float>> run(std::span<const TextTransformer::Ids> batch, const compute::Job& job) const;
   std::vector<float> pool(std::span<const float> states, std::size_t tokens) const;
 
   TextSettings settings_;
   Tokenizer tokenizer_;
-  Network network_;
+  std::optional<TextTransformer> transformer_;
+  std::unique_ptr<Network> network_;  // Null if there is a transformer.
   std::string output_ = "last_hidden_state";
   Pooling pooling_ = Pooling::kMean;
   bool normalises_ = false;

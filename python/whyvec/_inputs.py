@@ -282,6 +282,10 @@ def warn(message: str) -> None:
     warnings.warn(message, stacklevel=2)
 
 
+def announce(message: str) -> None:
+    print(f"whyvec: {message}", file=sys.stderr)
+
+
 def spelled(default: object) -> str:
     """For a signature."""
     if isinstance(default, int) and default > sys.maxsize:

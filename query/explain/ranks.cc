@@ -32,12 +32,18 @@ QueryExplanation explain_rank(const index::Snapshot& snapshot, std::span<const f
   const Search search(snapshot, options);
   const Search::Query query(search, vector, self);
   const Subject item(snapshot, row);
-  const concepts::Breakdown breakdown = break_down(snapshot, query.subject(), item);
-  QueryExplanation result{
-      explanation_of(snapshot, query.subject(), item, breakdown, options.reasons > 0 ? options.reasons : kMainReasons),
-      1};
+  const std::size_t count = options.reasons > 0 ? options.reasons : kMainReasons;
+  QueryExplanation result;
+  if (const auto& directed = query.directed()) {
+    result = {directed->explain(item, count)};
+    result.lacks = directed->lacking(item);
+  } else {
+    const concepts::Breakdown breakdown = break_down(snapshot, query.subject(), item);
+    result = {explanation_of(snapshot, query.subject(), item, breakdown, count)};
+    result.lacks = lacking(snapshot, query.subject(), item, breakdown);
+  }
+  result.rank = 1;
   result.failed = failed_conditions(snapshot, options.where, row);
-  result.lacks = lacking(snapshot, query.subject(), item, breakdown);
 
   const ExactScore score(snapshot.manifest.metric, query.vector());
   const Scored asked{score(item.encoded().embedding), row};

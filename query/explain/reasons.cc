@@ -32,18 +32,6 @@ std::span<const std::uint64_t> ordered(std::span<const Part> parts, const Weight
 
 double size_of(const Part& part) { return std::abs(part.importance); }
 
-Reason reason_for(const concepts::Space& space, const Part& part, std::array<float, 2> activations) {
-  const ConceptName& known = space.describe(part.number);
-  Reason reason{.space = space.title(),
-                .number = known.number,
-                .importance = part.importance,
-                .contribution = part.contribution,
-                .activations = activations,
-                .shared = activations[0] > 0 && activations[1] > 0};
-  if (std::max(activations[0], activations[1]) > known.threshold && !known.name.empty()) reason.name = known.name;
-  return reason;
-}
-
 // Calls add(part, is_minor) in order, for up to `most` parts that are not weak. It returns whether it took the part.
 template <class Weight, class Add>
 Explanation choose_parts(const Breakdown& breakdown, std::size_t most, const Weight& weight, const Add& add) {
@@ -118,6 +106,27 @@ bool reads_text(const Snapshot& snapshot) { return snapshot.spaces.lexicon && sn
 
 }  // namespace
 
+Reason reason_for(const concepts::Space& space, const Part& part, std::array<float, 2> activations) {
+  const ConceptName& known = space.describe(part.number);
+  Reason reason{.space = space.title(),
+                .number = known.number,
+                .importance = part.importance,
+                .contribution = part.contribution,
+                .activations = activations,
+                .shared = activations[0] > 0 && activations[1] > 0};
+  if (std::max(activations[0], activations[1]) > known.threshold && !known.name.empty()) reason.name = known.name;
+  return reason;
+}
+
+Explanation explanation_by(const Breakdown& breakdown, std::size_t count, const ReasonOf& reason_of) {
+  const auto add = [&](const Part& part, bool minor, std::vector<Reason>& reasons) {
+    std::optional<Reason> reason = reason_of(part, minor);
+    if (reason) reasons.push_back(*std::move(reason));
+    return reason.has_value();
+  };
+  return cut(choose_parts(breakdown, all_for(count), size_of, add), count);
+}
+
 std::string text_of(const Snapshot& snapshot, index::Row row) {
   if (!reads_text(snapshot)) return {};
   return concepts::text_of(snapshot.id(row), snapshot.meta(row), snapshot.background->model.text_field);
@@ -167,14 +176,12 @@ void add_reasons(const Snapshot& snapshot, const Subject& a, const Subject& b, c
 
 Explanation explanation_in(const concepts::Space& space, std::array<compute::SparseView, 2> codes,
                            const Breakdown& breakdown, std::size_t count) {
-  const auto add = [&](const Part& part, bool /*minor*/, std::vector<Reason>& reasons) {
-    Reason& reason =
-        reasons.emplace_back(reason_for(space, part, {codes[0].at(part.number), codes[1].at(part.number)}));
+  return explanation_by(breakdown, count, [&](const Part& part, bool /*minor*/) {
+    Reason reason = reason_for(space, part, {codes[0].at(part.number), codes[1].at(part.number)});
     reason.phrase = reason.name = space.describe(part.number).name;
     if (!reason.name.empty() && space.title() != "own") reason.phrase = space.title() + ':' + reason.name;
-    return true;
-  };
-  return cut(choose_parts(breakdown, all_for(count), size_of, add), count);
+    return reason;
+  });
 }
 
 Explanation explanation_of(const Snapshot& snapshot, const Profile& group, const Profile& reference,

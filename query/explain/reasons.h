@@ -5,6 +5,8 @@
 #include <bitset>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -48,6 +50,14 @@ class Subject {
 };
 
 concepts::Breakdown break_down(const index::Snapshot& snapshot, const Subject& a, const Subject& b);
+
+// A part's reason, without words.
+Reason reason_for(const concepts::Space& space, const concepts::Part& part, std::array<float, 2> activations);
+
+// Gives at most `count` reasons, as kMainReasons describes. reason_of(part, is_minor) is called for each part that is
+// not weak, strongest first. If it returns nothing, the part counts as weak.
+using ReasonOf = std::function<std::optional<Reason>(const concepts::Part& part, bool is_minor)>;
+Explanation explanation_by(const concepts::Breakdown& breakdown, std::size_t count, const ReasonOf& reason_of);
 
 // Gives at most `count` reasons, as kMainReasons describes. `breakdown` is that of the sides' encoded().
 Explanation explanation_of(const index::Snapshot& snapshot, const Subject& a, const Subject& b,

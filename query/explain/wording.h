@@ -22,6 +22,9 @@ class Wording {
   // phrase that barely fits does not count. Returns whether it found one.
   bool choose(compute::ConceptNumber k, std::optional<std::size_t> only, bool must_be_good, Reason& reason);
 
+  // Sets the phrase that a query has chosen, or else an earlier one that says the same.
+  void take_for_query(index::PhraseNumber phrase, Reason& reason) { take(repeat_of(phrase).value_or(phrase), reason); }
+
   // For a group, whose mean embedding is side 0.
   bool choose_for_group(compute::ConceptNumber k, Reason& reason);
 

@@ -24,12 +24,12 @@ struct Term {
   std::string name;  // As the user wrote it, unless that was a number.
 };
 
-std::vector<Term> terms_of(const index::Snapshot& snapshot, std::span<const Boost> boosts) {
+std::vector<Term> terms_of(const index::Snapshot& snapshot, const SearchOptions& options) {
   constexpr float kLargestWeight = 1e6F;
   std::vector<Term> terms;
-  for (const auto& [name, weight] : boosts) {
+  for (const auto& [name, weight] : options.boost) {
     require(std::abs(weight) <= kLargestWeight, std::format("the boost of '{:.300}' is at most a million", name));
-    const auto [space, members] = snapshot.spaces.resolve(name, ErrorCode::kInvalidArgument);
+    const auto [space, members] = resolve_steering(snapshot, name, options);
     const bool is_number = name.find_first_not_of("0123456789", name.find(':') + 1) == std::string::npos;
     // The concepts of one name share a unit, so that a narrow one does not outrank the rest.
     double mean = 0;
@@ -65,10 +65,11 @@ SearchResult search_concepts(const index::Snapshot& snapshot, const SearchOption
   require(std::ranges::any_of(options.boost, [](const Boost& boost) { return boost.weight > 0; }),
           "a search without a query needs a `boost` with a positive weight");
   require(options.without.empty(), "`without` needs a query: give the concept a negative `boost`");
+  require(options.change.empty(), "words change a query, and this search has none");
   SearchOptions unsteered = options;
   unsteered.boost.clear();
   const Search search(snapshot, unsteered);
-  const std::vector<Term> terms = terms_of(snapshot, options.boost);
+  const std::vector<Term> terms = terms_of(snapshot, options);
 
   std::vector<float> scores(snapshot.rows());
   index::Bits wanted(snapshot.rows());

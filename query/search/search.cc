@@ -6,6 +6,7 @@
 #include <ranges>
 #include <set>
 
+#include "compute/dense.h"
 #include "concepts/batches.h"
 #include "query/names.h"
 #include "query/search/exact.h"
@@ -83,7 +84,19 @@ std::vector<Hit> Search::hits_of(std::span<const Scored> rows) const {
 Search::Query::Query(const Search& search, std::span<const float> vector, std::optional<Row> self)
     : search_(search), self_(self), vector_(vector) {
   if (search.steers()) vector_ = steered_ = search.steering_(vector);
-  if (search.ignores()) vector_ = subject().encoded().embedding;
+  const index::Snapshot& snapshot = search.snapshot_;
+  const index::Lexicon* lexicon = &search.index_ == &snapshot ? snapshot.spaces.lexicon.get() : nullptr;
+  if (const std::string& change = search.options_.change; !change.empty()) {
+    const bool has_mean = snapshot.manifest.metric == Metric::kL2;
+    directed_.emplace(snapshot, vector_,
+                      has_mean ? snapshot.spaces.lexicon->record().item_mean : std::span<const float>(), change);
+  } else if (lexicon != nullptr && lexicon->is_across_gap(vector)) {
+    std::vector<float> origin = lexicon->record().model_mean;
+    compute::scale(origin, std::sqrt(compute::dot(vector, vector)));
+    directed_.emplace(snapshot, vector_, origin, search.options_.query_text);
+  } else if (search.ignores()) {
+    vector_ = subject().encoded().embedding;
+  }
 }
 
 const Subject& Search::Query::subject() const {
@@ -99,8 +112,14 @@ std::vector<Hit> Search::explained_hits(std::span<const Scored> rows, const Quer
   std::vector<Hit> hits = hits_of(rows);
   for (std::size_t i = 0; i < rows.size() && options_.reasons > 0; ++i) {
     const Subject found(snapshot_, rows[i].row, hits[i]);
-    add_reasons(snapshot_, query.subject(), found, break_down(snapshot_, query.subject(), found), options_.reasons,
-                hits[i]);
+    if (const auto& directed = query.directed()) {
+      Explanation explanation = directed->explain(found, options_.reasons);
+      hits[i].reasons = std::move(explanation.reasons);
+      hits[i].summary = std::move(explanation.summary);
+    } else {
+      add_reasons(snapshot_, query.subject(), found, break_down(snapshot_, query.subject(), found), options_.reasons,
+                  hits[i]);
+    }
   }
   return hits;
 }
@@ -146,6 +165,14 @@ void Search::run_on_gpu(compute::MatrixView queries, std::span<const std::string
     std::erase(open, nullptr);
   }
   if (options_.reasons == 0) return;
+  if (const auto& lexicon = snapshot_.spaces.lexicon;
+      lexicon && (lexicon->record().for_photos || !options_.change.empty())) {
+    // The GPU has no kernel for the reasons of directed queries.
+    job.parallel_for(asked.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
+      results[i].hits = explained_hits(asked[i].rows, Query(*this, queries[i], std::nullopt));
+    });
+    return;
+  }
 
   const concepts::Space& space = snapshot_.sae();
   std::vector<compute::SparseVector> codes(asked.size());

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "index/snapshot.h"
+#include "query/explain/directed_query.h"
 #include "query/explain/reasons.h"
 #include "query/filter/selection.h"
 #include "query/sameness.h"
@@ -44,13 +45,15 @@ class Search {
     Query& operator=(const Query&) = delete;
 
     std::span<const float> vector() const { return vector_; }
-    const Subject& subject() const;  // Encodes the query on first use.
+    const Subject& subject() const;                                             // Encodes the query on first use.
+    const std::optional<DirectedQuery>& directed() const { return directed_; }  // If set, it gives the reasons.
 
    private:
     const Search& search_;
     std::optional<index::Row> self_;
     std::vector<float> steered_;
     std::span<const float> vector_;
+    std::optional<DirectedQuery> directed_;
     mutable compute::SparseVector code_;
     mutable std::optional<Subject> subject_;
   };

@@ -11,8 +11,9 @@
 namespace whyvec::query {
 namespace {
 
-NamedConcepts find_directions(const index::Snapshot& snapshot, const std::string& name, bool to_remove) {
-  NamedConcepts named = snapshot.spaces.resolve(name, ErrorCode::kInvalidArgument);
+NamedConcepts find_directions(const index::Snapshot& snapshot, const std::string& name, const SearchOptions& options,
+                              bool to_remove) {
+  NamedConcepts named = resolve_steering(snapshot, name, options);
   if (!named.space->concepts().has_directions())
     throw Error(ErrorCode::kInvalidArgument, std::format("'{:.300}' {}", name, named.space->traits().steering_hint));
   const auto is_ignored = [&](auto member) { return std::ranges::binary_search(snapshot.spaces.ignored, member.k); };
@@ -32,16 +33,17 @@ NamedConcepts find_directions(const index::Snapshot& snapshot, const std::string
 
 Steering::Steering(const index::Snapshot& snapshot, const SearchOptions& options, const MeanOf& mean_of)
     : snapshot_(snapshot) {
+  if (!options.change.empty()) composition_.emplace(snapshot, options);
   for (const Boost& boost : options.boost) {
     if (!std::isfinite(boost.weight))
       throw Error(ErrorCode::kInvalidArgument, std::format("the boost of '{}' is not finite", boost.name));
-    const auto [space, members] = find_directions(snapshot, boost.name, false);
+    const auto [space, members] = find_directions(snapshot, boost.name, options, false);
     for (const auto& member : members)
       moves_in(space).boosts.push_back(
           member.k, boost.weight * (mean_of ? mean_of(*space, member.k) : mean_activation(snapshot, *space, member.k)));
   }
   for (const std::string& name : options.without) {
-    const auto [space, members] = find_directions(snapshot, name, true);
+    const auto [space, members] = find_directions(snapshot, name, options, true);
     for (const auto& member : members) moves_in(space).removals.push_back(member.k);
   }
 }
@@ -52,7 +54,7 @@ Steering::Moves& Steering::moves_in(const std::shared_ptr<const ConceptSpace>& s
 }
 
 std::vector<float> Steering::operator()(std::span<const float> query) const {
-  std::vector<float> steered(query.begin(), query.end());
+  std::vector<float> steered = composition_ ? (*composition_)(query) : std::vector(std::from_range, query);
   for (const Moves& steering : by_space_) {
     const concepts::Autoencoder& autoencoder = steering.space->concepts().autoencoder();
     compute::SparseVector moves = steering.boosts;

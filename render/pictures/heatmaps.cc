@@ -111,6 +111,35 @@ Photo draw_description(const Description& description, std::size_t k) {
   return std::move(canvas).finish();
 }
 
+Photo draw_hits(const Store& store, const Encoder& encoder, std::span<const Hit> hits, std::string_view title,
+                const PictureOptions& options) {
+  using namespace render;
+  check_count(hits.size(), 100, "hits");
+  check_count(options.reasons, 64, "reasons");
+  std::vector<std::vector<Line>> rows;
+  std::size_t most = 2;
+  double largest = 0;
+  for (const Hit& hit : hits) {
+    const std::vector<Line>& lines = rows.emplace_back(lines_of(hit.reasons, options.reasons));
+    most = std::max(most, lines.size());
+    for (const Line& line : lines) largest = std::max(largest, std::abs(line.importance));
+  }
+  constexpr std::size_t kRow = kReason + kTile + kGap;
+  Canvas canvas = titled((most + 1) * (kTile + kGap) + kGap, hits.size() * kRow, title);
+  for (std::size_t i = 0; i < hits.size(); ++i) {
+    const auto [view, heats] = locate(store, encoder, hits[i].id, rows[i], options);
+    const std::size_t y = kTitle + i * kRow;
+    canvas.write({kGap, y, kTile, kLine}, std::format("{:.3f}  {}", hits[i].score, hits[i].id), kFaint);
+    canvas.paste({kGap, y + kReason, kTile, kTile}, view);
+    for (std::size_t j = 0; j < heats.size(); ++j) {
+      const std::size_t x = kGap + (j + 1) * (kTile + kGap);
+      draw_reason(canvas, {x, y, kTile}, rows[i][j], largest);
+      canvas.paste({x, y + kReason, kTile, kTile}, lit(view, heats[j], rows[i][j].importance < 0 ? kParts : kJoins));
+    }
+  }
+  return std::move(canvas).finish();
+}
+
 PairPicture draw_pair(const Store& store, const Encoder& encoder, std::string_view a, std::string_view b,
                       const PictureOptions& options) {
   using namespace render;

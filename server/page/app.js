@@ -4,10 +4,10 @@ import { concepts } from "./concepts.js";
 import { group } from "./group.js";
 import { circuits, labels, words } from "./methods.js";
 import { api, count, failure, field, form, h, server, usePhoto } from "./parts.js";
-import { pair, search } from "./search.js";
+import { pair, search, why } from "./search.js";
 import { world } from "./world.js";
 
-const VIEWS = new Map(Object.entries({ search, pair, concepts, group, world, words, labels, circuits }));
+const VIEWS = new Map(Object.entries({ search, why, pair, concepts, group, world, words, labels, circuits }));
 const main = document.querySelector("main");
 const [shown, copy] = ["command", "copy"].map((id) => document.getElementById(id));
 let latest = 0;

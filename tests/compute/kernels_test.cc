@@ -15,6 +15,7 @@
 #include "compute/quantisation/sq4.h"
 #include "compute/select.h"
 #include "compute/text.h"
+#include "tests/compute/targets.h"
 #include "tests/fixtures.h"
 #include "tests/oracle.h"
 
@@ -25,13 +26,6 @@ using oracle::widen;
 using testing::random_floats;
 
 double plain_dot(std::span<const float> a, std::span<const float> b) { return oracle::dot(widen(a), widen(b)); }
-
-// Each test runs on every instruction set that this processor has.
-class Kernels : public ::testing::TestWithParam<std::int64_t> {
- protected:
-  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
-  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
-};
 
 INSTANTIATE_TEST_SUITE_P(Targets, Kernels, ::testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
                          [](const auto& target) { return hwy::TargetName(target.param); });

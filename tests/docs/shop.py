@@ -47,8 +47,7 @@ def add_anchors():
 def make():
     random = np.random.default_rng(0)
     made_up_models.save("clip", Path("saved"))
-    for name in ("clip", "dinov2"):
-        fetch.fetch("saved", Path(name)) if name == "clip" else shutil.copytree("clip", name)
+    fetch.fetch("saved", Path("clip"))
     make_photos(random)
     vectors = random.normal(size=(len(IDS), 24)).astype(np.float32)
     frame = pd.DataFrame({"id": IDS, "price": np.arange(len(IDS)) % 80, "added": "2026-03-01", "title": "plain red"})

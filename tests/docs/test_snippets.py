@@ -73,6 +73,9 @@ def run_line(line):
         return
     if words[1] in ("build", "create") and "--overwrite" not in words:
         shutil.rmtree(words[2], ignore_errors=True)
+    if "photos/" in words:  # The published models are slow, and have tests of their own.
+        words = [re.sub("^(google|facebook)/.*", "clip", word) for word in words]
+        words += ["--model", "clip"] * (words[1] == "build" and "--model" not in words)
     if "--geoclip" in words:
         shop.fetch.fetch("geoclip", Path("geoclip"))
     if "--meta" in words and "photos/" in words:
@@ -91,7 +94,7 @@ def test_each_language_is_run():
 @pytest.mark.parametrize(("page", "text"), blocks("sh", "console"))
 def test_commands(page, text):
     if text.startswith("$"):
-        for name in ("nouns.npy", "nouns.csv", "minilm"):
+        for name in ("nouns.npy", "nouns.csv"):
             if not (ROOT / ".cache/demo" / name).exists():
                 pytest.skip("the WordNet embeddings are absent")
             Path(name).symlink_to(ROOT / ".cache/demo" / name)

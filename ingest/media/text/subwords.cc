@@ -1,34 +1,65 @@
 // The three ways in which tokenizers cut a word: WordPiece, BPE and Unigram.
 
 #include <algorithm>
+#include <bit>
+#include <format>
 #include <limits>
 #include <memory>
 #include <optional>
 #include <ranges>
 #include <set>
-#include <unordered_map>
+#include <utility>
 
 #include "ingest/media/text/tokenizer.h"
 
 namespace whyvec::ingest {
 namespace {
 
+// Numbers for pieces of text. Only the pieces' 64-bit hashes are kept, so that a million of them load in milliseconds.
 class Vocabulary {
  public:
   Vocabulary() = default;
   explicit Vocabulary(const Config& ids) {
-    for (const auto& [piece, id] : ids.members()) add(piece, static_cast<std::int64_t>(id.number()));
+    ids.for_each_number([&](std::string_view piece, double id) { add(piece, static_cast<std::int64_t>(id)); });
+    finish();
   }
 
-  void add(std::string_view piece, std::int64_t id) { ids_[std::string(piece)] = id; }
+  // Call finish() after the last add(). Of two equal pieces, the later counts.
+  void add(std::string_view piece, std::int64_t id) { slots_.push_back({hash_of(piece), id}); }
+  void finish() {
+    const std::size_t size = std::bit_ceil(slots_.size() * 3 / 2 + 1);
+    for (const Slot& entry : std::exchange(slots_, std::vector<Slot>(size))) slots_[place_of(entry.hash)] = entry;
+  }
 
-  std::optional<std::int64_t> find(const std::string& piece) const {
-    const auto found = ids_.find(piece);
-    return found == ids_.end() ? std::nullopt : std::optional(found->second);
+  std::optional<std::int64_t> find(std::string_view piece) const {
+    const Slot& slot = slots_[place_of(hash_of(piece))];
+    return slot.hash == 0 ? std::nullopt : std::optional(slot.id);
+  }
+
+  // Appends the ids that stand for the text's single bytes. Returns false, and appends none, if one is missing.
+  bool append_bytes(std::string_view text, TokenIds& ids) const {
+    const auto id_of = [&](unsigned char byte) { return find(std::format("<0x{:02X}>", byte)).value_or(-1); };
+    const auto found = text | std::views::transform(id_of);
+    if (std::ranges::contains(found, -1)) return false;
+    ids.append_range(found);
+    return true;
   }
 
  private:
-  std::unordered_map<std::string, std::int64_t> ids_;
+  struct Slot {
+    std::size_t hash = 0;  // 0: free.
+    std::int64_t id = 0;
+  };
+
+  static std::size_t hash_of(std::string_view piece) { return std::hash<std::string_view>()(piece) | 1UZ << 63U; }
+
+  std::size_t place_of(std::size_t hash) const {
+    std::size_t place = hash & (slots_.size() - 1);
+    while (slots_[place].hash != 0 && slots_[place].hash != hash) place = (place + 1) & (slots_.size() - 1);
+    return place;
+  }
+
+  std::vector<Slot> slots_;
 };
 
 // Greedily takes the longest matching piece.
@@ -69,16 +100,19 @@ class BytePairs {
   explicit BytePairs(const Config& model)
       : vocabulary_(model["vocab"]),
         unknown_(model["unk_token"] ? vocabulary_.find(std::string(model["unk_token"].text())) : std::nullopt),
-        suffix_(model["end_of_word_suffix"].text("")) {
-    if (!model["continuing_subword_prefix"].text("").empty() || model["fuse_unk"].flag(false) ||
-        model["byte_fallback"].flag(false) || model["ignore_merges"].flag(false)) {
-      model.refuse("BPE with a prefix, fuse_unk, byte_fallback or ignore_merges");
-    }
+        suffix_(model["end_of_word_suffix"].text("")),
+        spells_bytes_(model["byte_fallback"].flag(false)),
+        fuses_unknown_(model["fuse_unk"].flag(false)) {
+    if (!model["continuing_subword_prefix"].text("").empty() || model["ignore_merges"].flag(false))
+      model.refuse("BPE with a prefix or ignore_merges");
     std::int64_t rank = 0;
-    for (const Config& merge : model["merges"].list()) {
-      const auto part = [&](std::size_t i) { return std::string(merge.list().at(i).text()); };
-      ranks_.add(merge.is_text() ? std::string(merge.text()) : part(0) + ' ' + part(1), rank++);
-    }
+    std::string merge;
+    model["merges"].for_each_texts([&](std::span<const std::string_view> parts) {
+      merge.clear();
+      for (const std::string_view part : parts) (merge += merge.empty() ? "" : " ") += part;
+      ranks_.add(merge, rank++);
+    });
+    ranks_.finish();
   }
 
   void operator()(const std::string& word, TokenIds& ids) const {
@@ -103,9 +137,12 @@ class BytePairs {
       consider(left);
       if (left != *alive.begin()) consider(*std::prev(alive.find(left)));
     }
-    for (const std::size_t i : alive) {
+    for (bool was_unknown = false; const std::size_t i : alive) {
       const auto id = vocabulary_.find(pieces[i]);
-      if (id || unknown_) ids.push_back(id.value_or(unknown_.value_or(0)));
+      const bool is_known = id || (spells_bytes_ && vocabulary_.append_bytes(pieces[i], ids));
+      if (id) ids.push_back(*id);
+      if (!is_known && unknown_ && !(fuses_unknown_ && was_unknown)) ids.push_back(*unknown_);
+      was_unknown = !is_known;
     }
   }
 
@@ -114,13 +151,14 @@ class BytePairs {
   Vocabulary ranks_;
   std::optional<std::int64_t> unknown_;
   std::string suffix_;
+  bool spells_bytes_;
+  bool fuses_unknown_;
 };
 
 // Finds the segmentation whose pieces have the highest total score.
 class Unigram {
  public:
   explicit Unigram(const Config& model) : unknown_(static_cast<std::int64_t>(model["unk_id"].number())) {
-    if (model["byte_fallback"].flag(false)) model.refuse("Unigram with byte_fallback");
     for (const Config& entry : model["vocab"].list()) {
       const std::vector<Config> parts = entry.list();
       vocabulary_.add(parts.at(0).text(), std::ssize(scores_));
@@ -128,6 +166,8 @@ class Unigram {
       scores_.push_back(parts.at(1).number());
       unknown_score_ = std::min(unknown_score_, scores_.back() - 10);
     }
+    vocabulary_.finish();
+    if (model["byte_fallback"].flag(false) && vocabulary_.find("<0x80>")) model.refuse("Unigram with tokens for bytes");
   }
 
   void operator()(const std::string& word, TokenIds& ids) const {

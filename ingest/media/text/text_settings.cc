@@ -48,10 +48,9 @@ void check_modules_listed(const std::filesystem::path& folder) {
   std::error_code ignored;
   for (const char* sign : {"sentence_bert_config.json", "config_sentence_transformers.json", "1_Pooling"}) {
     if (std::filesystem::exists(folder / sign, ignored) && !std::filesystem::exists(folder / "modules.json", ignored))
-      reject(
-          folder.string(),
-          std::format("it has {} but no modules.json, which says how to pool: fetch the whole model with `./dev model`",
-                      sign));
+      reject(folder.string(), std::format("it has {} but no modules.json, which says how to pool: copy the whole "
+                                          "model, or give its name on the Hub",
+                                          sign));
   }
 }
 

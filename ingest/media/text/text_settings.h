@@ -15,6 +15,8 @@ struct TextSettings {
   std::string query_prompt;
   std::string item_prompt;
   std::size_t dimensions = kAll;  // Vectors are truncated to this many.
+
+  bool operator==(const TextSettings&) const = default;
 };
 
 // Throws for a sentence-transformers folder that has lost modules.json, which says how to pool.

@@ -78,6 +78,18 @@ TextStep keeping(const Pattern& pattern, bool matches, bool others) {
   };
 }
 
+// Each match ends a piece.
+TextStep ending_at(const Pattern& pattern) {
+  return [=](const std::string& text) {
+    Pieces pieces(1);
+    pattern.scan(text, [&](const std::string& piece, bool matched) {
+      pieces.back() += piece;
+      if (matched) pieces.emplace_back();
+    });
+    return pieces;
+  };
+}
+
 TextStep in_form(GNormalizeMode form) {
   return [form](const std::string& text) { return Pieces{taken(g_utf8_normalize(text.c_str(), -1, form))}; };
 }
@@ -204,6 +216,8 @@ std::vector<TextStep> splitters_in(const Config& config) {
     return {keeping({R"([\p{P}!-/:-@\[-`{-~]|[^\s\p{P}!-/:-@\[-`{-~]+)", config}, true, false)};
   if (type == "Split") {
     const std::string_view behaviour = config["behavior"].text();
+    if (behaviour == "MergedWithPrevious" && !config["invert"].flag(false))
+      return {ending_at(Pattern(config["pattern"]))};
     if (behaviour != "Removed" && behaviour != "Isolated") config.refuse("a split that is " + std::string(behaviour));
     const bool inverted = config["invert"].flag(false);
     return {

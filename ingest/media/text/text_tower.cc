@@ -2,6 +2,7 @@
 #include <atomic>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 #include "compute/dense.h"
 #include "ingest/media/towers.h"
@@ -19,21 +20,34 @@ Tokenizer tokenizer_in(const fs::path& folder) {
     throw Error(ErrorCode::kInvalidArgument,
                 "the model in " + folder.string() + " embeds no text: it has no tokenizer.json");
   const Config sentences = Config::open(folder / "sentence_bert_config.json");
-  const double positions =
-      (config["text_config"] ? config["text_config"] : config)["max_position_embeddings"].number(512);
-  const Config limit = Config::open(folder / "tokenizer_config.json")["model_max_length"];
+  const Config settings = Config::open(folder / "tokenizer_config.json");
+  const Config tower = config["text_config"] ? config["text_config"] : config;
+  // SigLIP was trained on lower-case text of one length, with no attention mask. Its files do not say so.
+  if (config["model_type"].text("") == "siglip")
+    return {pieces, tower["max_position_embeddings"].count(64), true, settings["pad_token"].text("<pad>")};
+  const double positions = tower["max_position_embeddings"].number(512);
+  const Config limit = settings["model_max_length"];
   const double most = limit.is_number() ? limit.number() : positions;
   return {pieces,
           static_cast<std::size_t>(std::max(3.0, sentences["max_seq_length"].number(std::min(most, positions)))),
           sentences["do_lower_case"].flag(false)};
 }
 
+// The text that the rounding is fitted to.
+constexpr std::string_view kTypicalText =
+    "An old photo of two children with a brown dog, on the beach in 1987. How does the pressure change with speed? "
+    "Prices rose by 4%, and the new software is cheap: see the report";
+
 }  // namespace
 
-TextTower::TextTower(const fs::path& folder, int threads)
-    : tokenizer_(tokenizer_in(folder)), network_(find_network(folder, {"text_model.onnx", "model.onnx"}), threads) {
-  for (const char* output : {"text_embeds", "sentence_embedding"}) {
-    if (network_.gives(output)) output_ = output;
+TextTower::TextTower(const fs::path& folder, int threads) : tokenizer_(tokenizer_in(folder)) {
+  if (has_transformer_weights(folder)) {
+    transformer_.emplace(folder, tokenizer_.encode(kTypicalText).ids, compute::Job(threads));
+  } else {
+    network_ = std::make_unique<Network>(find_network(folder, {"text_model.onnx", "model.onnx"}), threads);
+    for (const char* output : {"text_embeds", "sentence_embedding"}) {
+      if (network_->gives(output)) output_ = output;
+    }
   }
   if (output_ == "last_hidden_state") read_modules(folder);
 }
@@ -73,6 +87,27 @@ std::vector<float> TextTower::pool(std::span<const float> states, std::size_t to
   return pooled;
 }
 
+std::vector<std::vector<float>> TextTower::run(std::span<const TextTransformer::Ids> batch,
+                                               const compute::Job& job) const {
+  std::vector<std::vector<float>> vectors;
+  if (transformer_) {
+    for (const compute::Matrix& states : transformer_->run(batch, job))
+      vectors.push_back(pool(states.view().values(), states.rows()));
+    return vectors;
+  }
+  const std::vector input(std::from_range, batch | std::views::join);
+  const std::vector<std::int64_t> shape = {std::ssize(batch), std::ssize(batch[0])};
+  const std::vector<std::int64_t> ones(input.size(), 1);
+  const std::vector<std::int64_t> zeros(input.size());
+  const Tensor result = network_->run(
+      {{"input_ids", {shape, input}}, {"attention_mask", {shape, ones}}, {"token_type_ids", {shape, zeros}}}, output_);
+  const std::size_t each = result.values.size() / batch.size();
+  for (std::size_t j = 0; j < batch.size(); ++j)
+    vectors.push_back(
+        pool(std::span(result.values).subspan(j * each, each), result.shape.size() == 3 ? batch[0].size() : 1));
+  return vectors;
+}
+
 TextTower::Embedded TextTower::embed(std::span<const std::string> texts, Role role, const compute::Job& job) const {
   const auto prompted = [&](const std::string& text) {
     for (const std::string_view prompt :
@@ -90,32 +125,30 @@ TextTower::Embedded TextTower::embed(std::span<const std::string> texts, Role ro
       if (encoded.cut) ++cut;
     }
   });
-  // Batch texts of equal length, so that no padding is needed.
-  constexpr std::size_t kBatchTokens = 512;
-  std::vector<std::vector<std::size_t>> batches;
+  // No padding is needed: a transformer takes texts of any lengths end to end, and ONNX gets texts of one length.
+  constexpr std::size_t kBatchTokens = 384;
+  struct Texts {
+    std::vector<std::size_t> places;
+    std::vector<TextTransformer::Ids> ids;
+    std::size_t tokens = 0;
+  };
+  std::vector<Texts> batches;
   std::map<std::size_t, std::size_t> filling;
   for (std::size_t i = 0; i < texts.size(); ++i) {
-    const auto [entry, is_new] = filling.try_emplace(ids[i].size(), batches.size());
-    if (is_new) batches.emplace_back();
-    batches[entry->second].push_back(i);
-    if (batches[entry->second].size() * ids[i].size() >= kBatchTokens) filling.erase(entry);
+    if (ids[i].empty()) throw Error(ErrorCode::kInvalidInput, "the model has no tokens for this text");
+    const auto [entry, is_new] = filling.try_emplace(transformer_ ? 0 : ids[i].size(), batches.size());
+    Texts& batch = is_new ? batches.emplace_back() : batches[entry->second];
+    batch.places.push_back(i);
+    batch.ids.emplace_back(ids[i]);
+    batch.tokens += ids[i].size();
+    if (batch.tokens >= kBatchTokens) filling.erase(entry);
   }
 
   std::vector<std::vector<float>> vectors(texts.size());
   job.parallel_for(batches.size(), 1, [&](std::size_t b, std::size_t /*end*/) {
-    const std::vector<std::size_t>& batch = batches[b];
-    std::vector<std::int64_t> input;
-    for (const std::size_t i : batch) input.insert(input.end(), ids[i].begin(), ids[i].end());
-    const std::vector<std::int64_t> shape = {std::ssize(batch), std::ssize(ids[batch[0]])};
-    const std::vector<std::int64_t> ones(input.size(), 1);
-    const std::vector<std::int64_t> zeros(input.size());
-    const Tensor result = network_.run(
-        {{"input_ids", {shape, input}}, {"attention_mask", {shape, ones}}, {"token_type_ids", {shape, zeros}}},
-        output_);
-    const std::size_t each = result.values.size() / batch.size();
-    const std::size_t rows = result.shape.size() == 3 ? ids[batch[0]].size() : 1;
-    for (std::size_t j = 0; j < batch.size(); ++j)
-      vectors[batch[j]] = pool(std::span(result.values).subspan(j * each, each), rows);
+    for (auto&& [place, vector] :
+         std::views::zip(batches[b].places, run(batches[b].ids, batches.size() == 1 ? job : compute::Job())))
+      vectors[place] = std::move(vector);
   });
   return {std::move(vectors), cut};
 }

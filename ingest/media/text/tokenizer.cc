@@ -24,7 +24,7 @@ std::vector<std::string_view> characters_of(std::string_view text) {
   return characters;
 }
 
-Tokenizer::Tokenizer(const Config& config, std::size_t most_tokens, bool lower_case)
+Tokenizer::Tokenizer(const Config& config, std::size_t most_tokens, bool lower_case, std::string_view padding)
     : most_tokens_(most_tokens),
       lower_case_(lower_case),
       normalisers_(normalisers_in(config["normalizer"])),
@@ -36,7 +36,9 @@ Tokenizer::Tokenizer(const Config& config, std::size_t most_tokens, bool lower_c
     const std::string text(token["content"].text());
     added_.push_back({normalised ? normalise(text) : text, id_in(token["id"]), normalised, token["lstrip"].flag(false),
                       token["rstrip"].flag(false)});
+    if (text == padding) padding_ = added_.back().id;
   }
+  if (!padding.empty() && !padding_) config.refuse("padding that is not among the added tokens");
   std::erase_if(added_, [](const Added& token) { return token.text.empty(); });
   std::ranges::stable_sort(added_, std::greater{}, [](const Added& token) { return token.text.size(); });
   read_frame(config["post_processor"]);
@@ -112,6 +114,7 @@ Tokenizer::Encoded Tokenizer::encode(std::string_view text) const {
   const bool cut = ids.size() > room;
   ids.resize(std::min(ids.size(), room));
   ids.insert(ids.end(), after_.begin(), after_.end());
+  if (padding_) ids.resize(most_tokens_, *padding_);
   return {std::move(ids), cut};
 }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,7 +30,8 @@ std::vector<std::string_view> characters_of(std::string_view text);
 
 class Tokenizer {
  public:
-  Tokenizer(const Config& config, std::size_t most_tokens, bool lower_case);
+  // If `padding` is set, that token fills each text up to `most_tokens`.
+  Tokenizer(const Config& config, std::size_t most_tokens, bool lower_case, std::string_view padding = {});
 
   struct Encoded {
     TokenIds ids;
@@ -64,6 +66,7 @@ class Tokenizer {
   std::vector<Added> added_;  // Longest first.
   TokenIds before_;
   TokenIds after_;
+  std::optional<std::int64_t> padding_;
 };
 
 }  // namespace whyvec::ingest

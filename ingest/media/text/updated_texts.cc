@@ -3,8 +3,8 @@
 #include <map>
 #include <ranges>
 
-#include "compute/dense.h"
 #include "compute/text.h"
+#include "ingest/media/encoder_state.h"
 #include "ingest/media/text/text_embedder.h"
 
 namespace whyvec {
@@ -27,9 +27,7 @@ std::string find_embedded_field(std::span<Batch::Update* const> updates, const S
       if (old == nullptr || *old == std::get<std::string>(value) || stored->meta.contains(kPhotoField)) continue;
       ++tries[field];
       const std::vector<float> vector = encoder.embed_texts({old, 1})[0];
-      if (vector.size() == stored->vector.size() &&
-          compute::squared_distance(vector, stored->vector) <= 1e-4F * compute::dot(vector, vector))
-        return field;
+      if (ingest::are_alike(vector, stored->vector)) return field;
     }
   }
   return {};

@@ -1,0 +1,123 @@
+#include "query/explain/directed_query.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "compute/dense.h"
+#include "concepts/formulas.h"
+#include "query/explain/wording.h"
+
+namespace whyvec::query {
+
+using index::PhraseNumber;
+
+namespace {
+
+// The query is evidence for its words too, so they need to fit an item less well than a pair's words do.
+constexpr float kOfThreshold = 0.6F;
+
+}  // namespace
+
+DirectedQuery::DirectedQuery(const index::Snapshot& snapshot, std::span<const float> vector,
+                             std::span<const float> origin, std::string_view words)
+    : snapshot_(snapshot), lexicon_(*snapshot.spaces.lexicon), vector_(vector), direction_(std::from_range, vector) {
+  if (!origin.empty()) compute::combine(1, vector, -1, origin, direction_);
+  constexpr std::size_t kMostMentioned = 32;
+  concepts::for_each_phrase(
+      words.substr(0, concepts::kMostTextBytes), [&](concepts::PhraseKey key, std::string_view /*spelt*/) {
+        const auto phrase = lexicon_.find(key);
+        if (phrase && mentioned_.size() < kMostMentioned && !std::ranges::contains(mentioned_, *phrase))
+          mentioned_.push_back(*phrase);
+      });
+}
+
+concepts::Breakdown DirectedQuery::break_down(concepts::Encoded item) const {
+  const concepts::Autoencoder& autoencoder = snapshot_.sae().autoencoder();
+  const Metric metric = snapshot_.manifest.metric;
+  const concepts::PairTerms terms{compute::dot(vector_, item.embedding), compute::dot(vector_, vector_),
+                                  compute::dot(item.embedding, item.embedding),
+                                  compute::squared_distance(vector_, item.embedding)};
+  concepts::Breakdown result{.score = concepts::score(metric, terms)};
+  // What the score gains as the product of the query and the item grows.
+  const double slope =
+      metric == Metric::kDot
+          ? 1
+          : 1 / std::max(1e-12, std::sqrt(metric == Metric::kL2 ? terms.distance : terms.aa * terms.bb));
+  const double scale = autoencoder.output_scale(terms.bb);
+  for (const auto [k, activation] : std::views::zip(item.code.numbers, item.code.values)) {
+    const double share = slope * scale * activation * compute::dot(autoencoder.directions()[k], direction_);
+    result.parts.push_back({k, share, share});
+  }
+  result.baseline = result.score - slope * (compute::dot(item.embedding, direction_) -
+                                            scale * compute::dot(autoencoder.dictionary().bias, direction_));
+  return result;
+}
+
+std::optional<PhraseNumber> DirectedQuery::words_for(compute::ConceptNumber k, const Subject& item) const {
+  constexpr float kLeastCosine = 0.08F;
+  constexpr float kMentioned = 1.6F;  // The query's own words are preferred by this factor.
+  std::vector<PhraseNumber> phrases = mentioned_;
+  phrases.append_range(lexicon_.record().candidates[k] | std::views::take(index::kRatedCandidates) |
+                       std::views::transform(&storage::Phrases::Candidate::phrase));
+  const std::span<const float> way = snapshot_.sae().autoencoder().directions()[k];
+  compute::Matrix found(3, phrases.size());
+  lexicon_.products(phrases, way, found[0].data());
+  lexicon_.products(phrases, direction_, found[1].data());
+  lexicon_.similarities(phrases, item.whole().embedding, item.whole().embedding, found[2].data(), found[2].data());
+  compute::scale(found[0], concepts::input_scale(way, 1));
+  compute::scale(found[1], concepts::input_scale(direction_, 1));
+  std::optional<PhraseNumber> best;
+  float best_rating = 0;
+  for (std::size_t i = 0; i < phrases.size(); ++i) {
+    const float rating = found[0][i] * found[1][i] * (i < mentioned_.size() ? kMentioned : 1);
+    if (std::min(found[0][i], found[1][i]) < kLeastCosine || rating <= best_rating ||
+        found[2][i] <= kOfThreshold * lexicon_[phrases[i]].threshold)
+      continue;
+    best = phrases[i];
+    best_rating = rating;
+  }
+  return best;
+}
+
+Explanation DirectedQuery::explain(const Subject& item, std::size_t count) const {
+  const concepts::Space& space = snapshot_.sae();
+  const Subject no_text(snapshot_, {vector_}, "");
+  Wording wording(snapshot_, no_text, item);
+  const auto reason_of = [&](const concepts::Part& part, bool minor) -> std::optional<Reason> {
+    Reason reason = reason_for(space, part, {0, item.whole().code.at(part.number)});
+    if (part.importance > 0) {
+      reason.activations[0] = compute::dot(space.autoencoder().directions()[part.number], direction_);
+      reason.shared = true;
+    }
+    const auto phrase = reason.shared ? words_for(part.number, item) : std::nullopt;
+    if (!reason.name.empty() && space.describe(part.number).origin == NameOrigin::kUser) {
+      reason.phrase = reason.name;
+    } else if (phrase) {
+      wording.take_for_query(*phrase, reason);
+    } else if (minor || (!reason.shared && !wording.choose(part.number, 1, true, reason))) {
+      return std::nullopt;
+    }
+    wording.finish(part.number, reason);
+    return reason;
+  };
+  return explanation_by(break_down(item.encoded()), count, [&](const concepts::Part& part, bool minor) {
+    std::optional<Reason> reason = reason_of(part, minor);
+    return reason || count <= kMainReasons ? reason : reason_for(space, part, {0, item.whole().code.at(part.number)});
+  });
+}
+
+std::vector<Reason> DirectedQuery::lacking(const Subject& item) const {
+  std::vector<float> similarities(mentioned_.size());
+  lexicon_.similarities(mentioned_, item.whole().embedding, item.whole().embedding, similarities.data(),
+                        similarities.data());
+  std::vector<Reason> reasons;
+  for (const auto [phrase, similarity] : std::views::zip(mentioned_, similarities)) {
+    const std::string& text = lexicon_[phrase].text;
+    if (similarity <= kOfThreshold * lexicon_[phrase].threshold)
+      reasons.push_back({.space = std::string(index::kPhraseSpace), .name = text, .phrase = text});
+  }
+  return reasons;
+}
+
+}  // namespace whyvec::query
