@@ -32,7 +32,15 @@ PHOTO_MODEL = "google/siglip2-base-patch16-224"
 TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 ONNX_TEXT_MODEL = "Xenova/all-MiniLM-L6-v2"
 PHOTOS, PEERS_PHOTOS = 300, 24
-COLUMNS = ("Input", "whyvec, to vectors", "whyvec, to a store", "PyTorch", "ONNX Runtime", "Ratio, to vectors", "Ratio, to a store")
+COLUMNS = (
+    "Input",
+    "whyvec, to vectors",
+    "whyvec, to a store",
+    "PyTorch",
+    "ONNX Runtime",
+    "Ratio, to vectors",
+    "Ratio, to a store",
+)
 
 
 def run(*arguments: object) -> None:
@@ -74,10 +82,14 @@ def text_peers(texts: list[str]) -> list[float]:
 
     def by_onnx(size: int) -> None:
         for batch in itertools.batched(sorted(texts, key=len), size):
-            tokens = model.tokenizer(batch, padding=True, truncation=True, max_length=256, return_tensors="np", return_token_type_ids=True)
+            tokens = model.tokenizer(
+                batch, padding=True, truncation=True, max_length=256, return_tensors="np", return_token_type_ids=True
+            )
             (session.run(None, dict(tokens))[0] * tokens["attention_mask"][..., None]).sum(1)
 
-    return [best_rate(embed, len(texts), (8, 32)) for embed in (lambda size: model.encode(texts, batch_size=size), by_onnx)]
+    return [
+        best_rate(embed, len(texts), (8, 32)) for embed in (lambda size: model.encode(texts, batch_size=size), by_onnx)
+    ]
 
 
 def throughput(data: Path, scratch: Path) -> Iterator[list[str]]:
@@ -115,7 +127,11 @@ def latencies(scratch: Path) -> Iterator[list[str]]:
         for title, line, request in [
             ("Search by text", ["search", store, "--text", "red dress"], partial(server, "search", text="red dress")),
             ("Search by photo", ["search", store, "--image", photo], partial(post, "embed", photo.read_bytes())),
-            ("A pair's heatmaps", ["explain", store, "0.jpg", "1.jpg", "--heatmap", picture], partial(post, "heatmap", b'{"a": "0.jpg", "b": "1.jpg"}')),
+            (
+                "A pair's heatmaps",
+                ["explain", store, "0.jpg", "1.jpg", "--heatmap", picture],
+                partial(post, "heatmap", b'{"a": "0.jpg", "b": "1.jpg"}'),
+            ),
         ]:
             yield [title, median(partial(run, *line)), median(request)]
 

@@ -7,7 +7,6 @@
 #include "compute/linear_algebra.h"
 #include "compute/misuse.h"
 #include "concepts/autoencoder.h"
-#include "index/spaces/lexicon.h"
 
 namespace whyvec::indexing {
 namespace {
@@ -30,16 +29,14 @@ std::vector<float> centre_unit_rows(compute::Matrix& rows) {
 
 std::vector<std::vector<std::uint16_t>> tag_photos(compute::MatrixView photos, std::span<const float> mean,
                                                    compute::MatrixView words, const compute::Job& job) {
-  const std::size_t kTags = ENV("TAGS", 4);
-  // Centring hides what all the photos show, and without it the same few words would win everywhere.
-  const float kOfMean = ENV("OM", 0.5F);
-  std::vector<float> levels(words.rows);
+  constexpr std::size_t kTags = 8;
+  std::vector<float> levels(words.rows);  // Centring hides what all the photos show, so this puts it back.
   for (std::size_t w = 0; w < words.rows; ++w) levels[w] = compute::dot(words[w], mean);
   compute::Matrix scores = compute::product({photos}, compute::transposed(words), job);
   std::vector<std::vector<std::uint16_t>> tagged(words.rows);
   std::vector<std::size_t> best(std::min(kTags, words.rows));
   for (std::size_t i = 0; i < photos.rows; ++i) {
-    compute::combine(1, scores[i], kOfMean, levels, scores[i]);
+    compute::combine(1, scores[i], 1, levels, scores[i]);
     const auto score = [row = scores[i]](std::size_t w) { return row[w]; };
     std::ranges::partial_sort_copy(std::views::iota(0UZ, words.rows), best, std::greater{}, score, score);
     for (const std::size_t w : best) tagged[w].push_back(static_cast<std::uint16_t>(i));

@@ -40,7 +40,7 @@ constexpr std::size_t kMostBorrowing = 1500;
 
 // A word's cosines with photos are far smaller than those with texts. These factors bring them to the same range.
 constexpr float kSimilarityGain = 2;
-#define kAlignmentGain ENV("AG", 3)
+constexpr float kAlignmentGain = 3;
 
 // A phrase that may enter the lexicon.
 struct Proposal {
@@ -268,11 +268,9 @@ class Learner {
       Proposal& one = proposals_[p];
       const index::Fit fit(padded.first(count), static_cast<float>(one.items.size()) / static_cast<float>(rows_.size()),
                            for_photos());
-      one.phrase.threshold =
-          std::max(fit.threshold, (for_photos() ? ENV("OT", kOfTypical) : kOfTypical) * typical_similarity(one));
-      one.phrase.prior = 0.06F * commonness(one) +
-                         (for_photos() ? ENV("PK", 0.3F) * fit.peak - ENV("OFF", 0.4F) : -0.25F * fit.peak) -
-                         handicap(one);
+      one.phrase.threshold = std::max(fit.threshold, (for_photos() ? 0.3F : kOfTypical) * typical_similarity(one));
+      one.phrase.prior =
+          0.06F * commonness(one) + (for_photos() ? 0.3F * fit.peak - 0.3F : -0.25F * fit.peak) - handicap(one);
     });
   }
 

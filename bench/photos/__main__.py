@@ -21,7 +21,9 @@ def main() -> None:
         table("Reasons of pairs", reasons.COLUMNS, [reasons.row(clothing, store), reasons.row(travel, travel.store())])
     if "queries" in arguments.parts:
         table("Searches by words", queries.OF_WORDS, [queries.of_words(clothing, store)])
-        table("Like this, but", queries.OF_CHANGES, [*queries.changed_photos(clothing, store), *queries.changed_texts()])
+        table(
+            "Like this, but", queries.OF_CHANGES, [*queries.changed_photos(clothing, store), *queries.changed_texts()]
+        )
     if "zero-shot" in arguments.parts:
         table("Zero-shot on CIFAR-10", zero_shot.COLUMNS, [zero_shot.row(cifar)])
 

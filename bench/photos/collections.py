@@ -58,5 +58,7 @@ class Collection:
 
     def store(self) -> Any:
         """Its ids are numbers, so no label can reach the names."""
-        Store.build(CACHE / f"{self.name}.wv", self.vectors(MODEL), model=encoder(MODEL), overwrite=True, progress=False)
+        Store.build(
+            CACHE / f"{self.name}.wv", self.vectors(MODEL), model=encoder(MODEL), overwrite=True, progress=False
+        )
         return Store.open(CACHE / f"{self.name}.wv")

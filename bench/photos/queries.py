@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import numpy.typing as npt
+import pyarrow
 from whyvec._core import Store
 
 from bench.photos.collections import CACHE, JUDGE, MODEL, Collection, Matrix, unit, words
@@ -14,10 +15,24 @@ TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 COLOURS = ["red", "blue", "green", "black", "white", "grey", "pink", "yellow"]
 GARMENTS = {"longsleeve": "long sleeve shirt", "outwear": "jacket"}  # The other labels are plain words.
 THINGS = ["chair", "kettle", "car", "jacket", "tent", "vase", "phone", "rug", "boat", "scarf", "drum", "clock"]
-FRAMES = ["{} {}", "{} {}, as new", "vintage {} {} from 1970", "cheap {} {}, collection only", "a large {} {} with a scratch"]
+FRAMES = [
+    "{} {}",
+    "{} {}, as new",
+    "vintage {} {} from 1970",
+    "cheap {} {}, collection only",
+    "a large {} {} with a scratch",
+]
 TASKS, LEAST_ANSWERS = 300, 5
 OF_WORDS = ("Queries", "Recall@10", "Right class", "Reasons name the colour", "Reasons use the query's words")
-OF_CHANGES = ("Items", "The words change the", "whyvec", "Adding the vectors", "Ratio", "Adding, with the best weight", "Product of scores")
+OF_CHANGES = (
+    "Items",
+    "The words change the",
+    "whyvec",
+    "Adding the vectors",
+    "Ratio",
+    "Adding, with the best weight",
+    "Product of scores",
+)
 
 Labels = npt.NDArray[np.str_]
 
@@ -34,12 +49,14 @@ def of_words(clothing: Collection, store: Any) -> list[str]:
     for (colour, garment), text, vector in zip(queries, texts, words(MODEL, texts), strict=True):
         found = store.search(vector, reasons=3, query_text=text)
         said = [" ".join(reason.phrase for reason in hit.reasons).split() for hit in found.hits[:3]]
-        figures.append([
-            len(set(found.ids) & set(store.search(vector, exact=True).ids)) / 10,
-            np.mean([garments[int(id)] == garment for id in found.ids[:3]]),
-            np.mean([colour in one for one in said]),
-            np.mean([bool(set(text.split()) & set(one)) for one in said]),
-        ])
+        figures.append(
+            [
+                len(set(found.ids) & set(store.search(vector, exact=True).ids)) / 10,
+                np.mean([garments[int(id)] == garment for id in found.ids[:3]]),
+                np.mean([colour in one for one in said]),
+                np.mean([bool(set(text.split()) & set(one)) for one in said]),
+            ]
+        )
     return [str(len(queries)), *(f"{x:.2f}" for x in np.mean(figures, axis=0))]
 
 
@@ -48,7 +65,9 @@ def average_precision(ranked: Any, answers: npt.NDArray[np.bool_]) -> float:
     return float(np.mean((1 + np.arange(len(places))) / (1 + places)))
 
 
-def of_changes(title: str, store: Any, vectors: Matrix, embed: Callable[[list[str]], Matrix], colours: Labels, kinds: Labels) -> Iterator[list[str]]:
+def of_changes(
+    title: str, store: Any, vectors: Matrix, embed: Callable[[list[str]], Matrix], colours: Labels, kinds: Labels
+) -> Iterator[list[str]]:
     """An answer has the item's other attribute, and the one that the words name."""
     random = np.random.default_rng(1)
     centred = vectors - vectors.mean(0)
@@ -68,7 +87,15 @@ def of_changes(title: str, store: Any, vectors: Matrix, embed: Callable[[list[st
             orders += [order[order != item] for order in np.argsort(-np.array(scores))]
             found.append([average_precision(order, answers) for order in orders])
         ours, *added, product = np.mean(found, axis=0)
-        yield [title, name, f"{ours:.3f}", f"{added[0]:.3f}", f"{ours / added[0]:.1f}×", f"{max(added):.3f}", f"{product:.3f}"]
+        yield [
+            title,
+            name,
+            f"{ours:.3f}",
+            f"{added[0]:.3f}",
+            f"{ours / added[0]:.1f}×",
+            f"{max(added):.3f}",
+            f"{product:.3f}",
+        ]
 
 
 def changed_photos(clothing: Collection, store: Any) -> Iterator[list[str]]:
@@ -84,7 +111,7 @@ def changed_photos(clothing: Collection, store: Any) -> Iterator[list[str]]:
 def changed_texts() -> Iterator[list[str]]:
     rows = list(itertools.product(COLOURS, THINGS, FRAMES))
     texts = [frame.format(colour, thing) for colour, thing, frame in rows]
-    Store.build(CACHE / "titles.wv", {"text": texts}, model=TEXT_MODEL, overwrite=True, progress=False)
+    Store.build(CACHE / "titles.wv", pyarrow.table({"text": texts}), model=TEXT_MODEL, overwrite=True, progress=False)
     store = Store.open(CACHE / "titles.wv")
     vectors = unit(np.array([store.at(str(i)).vector for i in range(len(rows))]))
     colours, kinds, _ = np.array(rows).T

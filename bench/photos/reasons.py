@@ -8,7 +8,16 @@ from bench.photos.collections import JUDGE, MODEL, Collection, unit, words
 
 PAIRS, REASONS, RANK = 300, 3, 5
 SYNONYMS = 0.6  # The judge's cosine between two centred phrases that say the same.
-COLUMNS = ("Collection", "Concepts named", "With words", "First is true", "Of three", "Two or more", "Of those shown", "Share")
+COLUMNS = (
+    "Collection",
+    "Concepts named",
+    "With words",
+    "First is true",
+    "Of three",
+    "Two or more",
+    "Of those shown",
+    "Share",
+)
 
 
 def pairs_of(collection: Collection) -> list[tuple[int, int]]:
@@ -36,5 +45,13 @@ def row(collection: Collection, store: Any) -> list[str]:
     flat = [reason for reasons in shown for reason in reasons]
     share = sum(reason.contribution for reason in flat) / sum(why.score - why.baseline for why in explanations)
     info = store.info()
-    figures = [info.named / info.concepts, np.mean([bool(reason.phrase) for reason in flat]), true[:, 0].mean(), true.mean(), np.mean(true.sum(1) >= 2), true.sum() / len(flat), share]
+    figures = [
+        info.named / info.concepts,
+        np.mean([bool(reason.phrase) for reason in flat]),
+        true[:, 0].mean(),
+        true.mean(),
+        np.mean(true.sum(1) >= 2),
+        true.sum() / len(flat),
+        share,
+    ]
     return [collection.name, *(f"{x:.2f}" for x in figures)]

@@ -28,4 +28,10 @@ def row(collection: Collection) -> list[str]:
     nearest = [np.argsort(-photos @ photos.T)[:, 1:11] for photos in (ours, theirs)]
     same = np.mean([len(set(a) & set(b)) / 10 for a, b in zip(*nearest, strict=True)])
     cosines = (ours * theirs).sum(1)
-    return [str(len(ours)), *(f"{x:.1%}" for x in accuracies), f"{cosines.mean():.4f}", f"{cosines.min():.4f}", f"{same:.1%}"]
+    return [
+        str(len(ours)),
+        *(f"{x:.1%}" for x in accuracies),
+        f"{cosines.mean():.4f}",
+        f"{cosines.min():.4f}",
+        f"{same:.1%}",
+    ]

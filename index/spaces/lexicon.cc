@@ -96,7 +96,7 @@ std::shared_ptr<const ConceptSpace> Lexicon::space_of(const std::string& words,
 }
 
 Fit::Fit(std::span<float> similarities, float share, bool for_photos) {
-  const auto passing = static_cast<std::size_t>(std::clamp(share, for_photos ? ENV("Q", 0.15F) : 0.1F, 0.99F) *
+  const auto passing = static_cast<std::size_t>(std::clamp(share, for_photos ? 0.15F : 0.1F, 0.99F) *
                                                 static_cast<float>(similarities.size()));
   const auto upper = similarities.first(passing + 1);
   std::ranges::nth_element(similarities, upper.end() - 1, std::greater{});
@@ -104,7 +104,7 @@ Fit::Fit(std::span<float> similarities, float share, bool for_photos) {
   const auto best = upper.first(std::min(std::max(3UZ, similarities.size() / 400), upper.size()));
   std::ranges::nth_element(upper, best.end() - 1, std::greater{});
   peak = std::ranges::fold_left(best, 0.0F, std::plus{}) / static_cast<float>(best.size());
-  threshold = std::max({quantile, (for_photos ? ENV("OP", 0.3F) : 0.45F) * peak, 0.1F});
+  threshold = std::max({quantile, (for_photos ? 0.3F : 0.45F) * peak, 0.1F});
 }
 
 }  // namespace whyvec::index

@@ -190,7 +190,10 @@ def item_of(row: Any, id_column: str, vector_column: str) -> Any:
     vector = pop(vector_column.lower()) if vector_column else pop("vector", "embedding")
     id = pop(id_column.lower() or "id")
     if vector is None or (id is None and id_column):
-        raise InvalidInputError(f"a row lacks its {'vector' if vector is None else id_column}: it has {list(row)}")
+        hint = ". To embed text, pass a file, an Arrow table or a data frame" if vector is None else ""
+        raise InvalidInputError(
+            f"a row lacks its {'vector' if vector is None else id_column}: it has {list(row)}{hint}"
+        )
     if (vector := floats(vector)).size != vector.shape[-1]:
         raise InvalidInputError(f"expected one vector, not a matrix of shape {vector.shape}")
     return Item("" if id is None else id_of(id), vector, meta=meta)

@@ -17,6 +17,7 @@ constexpr float kSynonyms = 0.6F;  // The cosine between two phrases that say th
 
 constexpr float kLeastRating = 0.3F;  // No phrase below this is shown.
 constexpr float kGoodRating = 0.34F;  // Most phrases below this are only loosely related to the pair.
+constexpr float kSureRating = 0.45F;  // Among photos, a second-best phrase below this is mostly a wrong kind of thing.
 constexpr float kBestRating = 0.6F;   // This ends the search for a better phrase.
 
 // Whether the shorter phrase adds nothing to the longer: each of its words is there, or a form of it is.
@@ -72,6 +73,24 @@ std::optional<PhraseNumber> Wording::repeat_of(PhraseNumber phrase) const {
   return std::nullopt;
 }
 
+// A photo of shorts is fairly similar to "underwear", only because that word is near "shorts". Returns an earlier
+// phrase that accounts for most of a photo's similarity to this one.
+std::optional<PhraseNumber> Wording::rival_of(PhraseNumber phrase) const {
+  constexpr float kOwnPart = 0.6F;  // Of the phrase's threshold.
+  if (!lexicon_->record().for_photos) return std::nullopt;
+  for (const PhraseNumber earlier : joining_) {
+    float overlap = 0;
+    lexicon_->products({&phrase, 1}, lexicon_->direction(earlier), &overlap);
+    std::array<std::array<float, 2>, 2> sides{};
+    lexicon_->similarities(std::array{phrase, earlier}, sides_[0]->whole().embedding, sides_[1]->whole().embedding,
+                           sides[0].data(), sides[1].data());
+    for (const auto [own, other] : sides) {
+      if (overlap > 0 && own - overlap * other < kOwnPart * (*lexicon_)[phrase].threshold) return earlier;
+    }
+  }
+  return std::nullopt;
+}
+
 // A filter takes a phrase that is also a name as that name, and must still find the items that it was shown for.
 bool Wording::filter_passes(std::string_view phrase, std::optional<std::size_t> only) const {
   const index::ConceptSpace* own = snapshot_.spaces.find("own");
@@ -121,7 +140,9 @@ bool Wording::choose(ConceptNumber k, std::optional<std::size_t> only, bool must
   std::optional<PhraseNumber> repeated;
   for (const auto [rating, phrase] : best_first(k, rate)) {
     if (rating < (repeated || must_be_good ? kGoodRating : kLeastRating)) break;
-    const std::optional<PhraseNumber> earlier = repeat_of(phrase);
+    const std::optional<PhraseNumber> earlier =
+        repeat_of(phrase).or_else([&] { return only ? std::nullopt : rival_of(phrase); });
+    if (repeated && lexicon_->record().for_photos && rating < kSureRating) break;
     if (!earlier && filter_passes((*lexicon_)[phrase].text, only)) return take(phrase, reason);
     if (!repeated && !only && earlier && std::ranges::contains(joining_, *earlier)) repeated = earlier;
   }

@@ -42,6 +42,7 @@ class Wording {
   std::vector<Rated> best_first(compute::ConceptNumber k, const Rate& rate) const;
 
   std::optional<index::PhraseNumber> repeat_of(index::PhraseNumber phrase) const;  // An earlier one that says the same.
+  std::optional<index::PhraseNumber> rival_of(index::PhraseNumber phrase) const;
   bool filter_passes(std::string_view phrase, std::optional<std::size_t> only) const;
   bool take(index::PhraseNumber phrase, Reason& reason);
   bool take_name(Reason& reason);

@@ -73,8 +73,8 @@ index::NamedConcepts resolve_steering(const index::Snapshot& snapshot, const std
 Composition::Composition(const index::Snapshot& snapshot, const SearchOptions& options) : snapshot_(snapshot) {
   const auto known = find_phrase(snapshot, options.change);
   words_ = known ? snapshot.spaces.lexicon->direction(*known) : embed_words(snapshot, options.change, options);
-  // Against a photo, words score far lower than another photo does.
-  compute::scale(words_, snapshot.spaces.lexicon->record().for_photos ? ENV("WP", 2.5F) : ENV("WT", 1));
+  // The words must outweigh what they replace, and they score lower against an item than another item does.
+  compute::scale(words_, snapshot.spaces.lexicon->record().for_photos ? 2.5F : 1.75F);
 }
 
 std::vector<float> Composition::operator()(std::span<const float> embedding) const {

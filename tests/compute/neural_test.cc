@@ -18,7 +18,9 @@ INSTANTIATE_TEST_SUITE_P(Targets, NeuralKernels, ::testing::ValuesIn(hwy::Suppor
 
 Matrix applied(const Linear& linear, MatrixView inputs, int threads) {
   Matrix out(inputs.rows, linear.outputs());
-  linear.apply(inputs, [&](std::size_t row, std::span<float> outputs) { std::ranges::copy(outputs, out[row].begin()); }, Job(threads));
+  linear.apply(
+      inputs, [&](std::size_t row, std::span<float> outputs) { std::ranges::copy(outputs, out[row].begin()); },
+      Job(threads));
   return out;
 }
 
@@ -82,7 +84,8 @@ TEST_P(NeuralKernels, GeluAndLayerNormMatchTheirFormulas) {
   for (std::size_t i = 0; i < x.size(); ++i) {
     const double v = x[i];
     EXPECT_NEAR(by_erf[i], v / 2 * (1 + std::erf(v / std::numbers::sqrt2)), 1e-4);
-    EXPECT_NEAR(by_tanh[i], v / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (v + 0.044715 * v * v * v))), 1e-4);
+    EXPECT_NEAR(by_tanh[i], v / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (v + 0.044715 * v * v * v))),
+                1e-4);
   }
   std::vector<float> values = {11, 12, 13, 14, 15};
   LayerNorm{{1, 1, 1, 2, 2}, {0, 0, 0, 0, 1}, 2}(values, values);
@@ -100,7 +103,8 @@ TEST_P(NeuralKernels, AttentionMatchesFloat64AtAnySize) {
       std::vector<double> mixed(d);
       double sum = 0;
       for (std::size_t j = 0; j < n; ++j) {
-        const double weight = std::exp(oracle::dot(oracle::widen(parts[3 * i]), oracle::widen(parts[3 * j + 1])) / std::sqrt(d) + bias[n + j - i]);
+        const double weight = std::exp(
+            oracle::dot(oracle::widen(parts[3 * i]), oracle::widen(parts[3 * j + 1])) / std::sqrt(d) + bias[n + j - i]);
         sum += weight;
         for (std::size_t k = 0; k < d; ++k) mixed[k] += weight * parts[3 * j + 2][k];
       }

@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 import whyvec
 from embedding import MINILM
@@ -16,7 +17,7 @@ ROWS = list(itertools.product(COLOURS, THINGS, FRAMES))
 @pytest.fixture(scope="module", params=["cosine", "l2"])
 def store(request, tmp_path_factory, model):
     path = tmp_path_factory.mktemp("words") / "s.wv"
-    texts = {"text": [frame.format(colour, thing) for colour, thing, frame in ROWS]}
+    texts = pd.DataFrame({"text": [frame.format(colour, thing) for colour, thing, frame in ROWS]})
     whyvec.Store.build(path, texts, model=model(MINILM)[0], metric=request.param)
     return whyvec.Store.open(path)
 
