@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -16,7 +15,7 @@
 #include "concepts/words.h"
 #include "index/spaces/concept_space.h"
 #include "storage/records.h"
-#define ENV(n, d) (getenv(n) ? (float)atof(getenv(n)) : d)
+
 namespace whyvec::index {
 
 using PhraseNumber = std::uint16_t;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compute/dense.h"
+#include "compute/linear_algebra.h"
 #include "compute/random.h"
 #include "ingest/media/towers.h"
 #include "whyvec/error.h"
@@ -39,6 +40,34 @@ void to_unit_length(std::span<float> x) { compute::scale(x, 1 / std::max(1e-20F,
 Tensor as_batch(const compute::Matrix& tokens) {
   return {{1, static_cast<std::int64_t>(tokens.rows()), static_cast<std::int64_t>(tokens.columns())},
           std::vector(std::from_range, tokens.view().values())};
+}
+
+// SigLIP keeps facts about the whole photo in scattered patches of the background. Averaging each patch with the nearby
+// ones of a similar colour dilutes those, and keeps the edges of things.
+void smooth(Regions& regions, std::size_t patch) {
+  constexpr float kReach = 2.5F;  // In patches.
+  constexpr float kTint = 25;     // In levels of a colour.
+  const std::size_t area = regions.rows * regions.columns;
+  compute::Matrix points(area, 5);  // Row, column and mean colour, in those units.
+  for (std::size_t i = 0; i < area; ++i) {
+    const std::size_t row = i / regions.columns;
+    const std::size_t column = i % regions.columns;
+    points[i][0] = static_cast<float>(row) / kReach;
+    points[i][1] = static_cast<float>(column) / kReach;
+    for (std::size_t j = 0; j < 3 * patch * patch; ++j) {
+      const std::size_t line = (row * patch + j / (3 * patch)) * regions.view.width + column * patch;
+      points[i][2 + j % 3] += static_cast<float>(regions.view.pixels[3 * line + j % (3 * patch)]) /
+                              (kTint * static_cast<float>(patch * patch));
+    }
+  }
+  compute::Matrix weights(area, area);
+  for (std::size_t i = 0; i < area; ++i) {
+    for (std::size_t j = 0; j < area; ++j) weights[i][j] = compute::squared_distance(points[i], points[j]);
+    compute::exponentiate(weights[i], -0.5F, 0);
+    compute::scale(weights[i], 1 / std::ranges::fold_left(weights[i], 0.0F, std::plus{}));
+  }
+  const compute::MatrixView features{regions.features.data(), area, regions.features.size() / area};
+  regions.features.assign_range(compute::product({weights.view()}, {features}, compute::Job()).values());
 }
 
 // Overlapping shaded discs of all sizes, whose edges and spectrum are like those of photos.
@@ -146,6 +175,7 @@ Regions ImageTower::by_patches(Photo view, const compute::Job& job) const {
   regions.features.assign(patches.begin(), patches.end());
   for (std::size_t i = 0; i < area; ++i) to_unit_length(std::span(regions.features).subspan(i * size(2), size(2)));
   regions.view = std::move(view);
+  if (type_ == "siglip") smooth(regions, patch_);
   return regions;
 }
 

@@ -54,8 +54,9 @@ concepts::Breakdown DirectedQuery::break_down(concepts::Encoded item) const {
   return result;
 }
 
-std::optional<PhraseNumber> DirectedQuery::words_for(compute::ConceptNumber k, const Subject& item) const {
-  constexpr float kLeastCosine = 0.08F;
+std::optional<PhraseNumber> DirectedQuery::words_for(compute::ConceptNumber k, const Subject& item, bool minor) const {
+  constexpr float kLeastWithConcept = 0.08F;
+  const float least_with_query = minor ? 0.12F : 0.02F;
   constexpr float kMentioned = 1.6F;  // The query's own words are preferred by this factor.
   std::vector<PhraseNumber> phrases = mentioned_;
   phrases.append_range(lexicon_.record().candidates[k] | std::views::take(index::kRatedCandidates) |
@@ -71,7 +72,7 @@ std::optional<PhraseNumber> DirectedQuery::words_for(compute::ConceptNumber k, c
   float best_rating = 0;
   for (std::size_t i = 0; i < phrases.size(); ++i) {
     const float rating = found[0][i] * found[1][i] * (i < mentioned_.size() ? kMentioned : 1);
-    if (std::min(found[0][i], found[1][i]) < kLeastCosine || rating <= best_rating ||
+    if (found[0][i] < kLeastWithConcept || found[1][i] < least_with_query || rating <= best_rating ||
         found[2][i] <= kOfThreshold * lexicon_[phrases[i]].threshold)
       continue;
     best = phrases[i];
@@ -90,7 +91,7 @@ Explanation DirectedQuery::explain(const Subject& item, std::size_t count) const
       reason.activations[0] = compute::dot(space.autoencoder().directions()[part.number], direction_);
       reason.shared = true;
     }
-    const auto phrase = reason.shared ? words_for(part.number, item) : std::nullopt;
+    const auto phrase = reason.shared ? words_for(part.number, item, minor) : std::nullopt;
     if (!reason.name.empty() && space.describe(part.number).origin == NameOrigin::kUser) {
       reason.phrase = reason.name;
     } else if (phrase) {

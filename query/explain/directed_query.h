@@ -28,7 +28,7 @@ class DirectedQuery {
   concepts::Breakdown break_down(concepts::Encoded item) const;
 
   // The words that both concept k and the query point to, if any fit the item.
-  std::optional<index::PhraseNumber> words_for(compute::ConceptNumber k, const Subject& item) const;
+  std::optional<index::PhraseNumber> words_for(compute::ConceptNumber k, const Subject& item, bool minor) const;
 
   const index::Snapshot& snapshot_;
   const index::Lexicon& lexicon_;

@@ -145,4 +145,5 @@ def test_only_changed_texts_are_embedded_again(whyvec, model):
 
 def test_rows_with_their_own_vectors_get_no_default_model(whyvec):
     Path("t.jsonl").write_text('{"vector": [1, 0], "text": "a dog"}\n{"text": "a cat"}\n')
-    assert "need a model" in whyvec.fails("build", "s.wv", "t.jsonl", status=2)
+    assert "line 2" in whyvec.fails("build", "s.wv", "t.jsonl")
+    assert "embedding the text" not in whyvec.warnings

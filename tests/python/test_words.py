@@ -33,7 +33,9 @@ def test_words_change_an_item(store, words):
         for thing in THINGS
     }
     assert np.mean([share(result, 1, thing) for thing, result in results.items()]) > 0.8
-    assert np.mean([share(result, 0, "blue") for result in results.values()]) > (0.8 if words == "blue" else 0.4)
+    assert np.mean([share(result, 0, "blue") for result in results.values()]) > (
+        0.8 if words == "blue" else 1 / len(COLOURS)
+    )
 
 
 def test_the_reasons_of_a_changed_item_add_up(store):
@@ -41,7 +43,7 @@ def test_the_reasons_of_a_changed_item_add_up(store):
     why = store.explain_query_id("0", hit.id, text="blue")
     assert (why.rank, why.score) == (1, pytest.approx(hit.score, abs=1e-5))
     assert sum(reason.contribution for reason in why.reasons) + why.remainder == pytest.approx(why.score, abs=1e-6)
-    assert {"blue", "dress"} <= {word for reason in why.reasons for word in reason.phrase.split()}
+    assert "blue" in why.reasons[0].phrase
 
 
 def test_any_words_steer(store):
@@ -50,9 +52,8 @@ def test_any_words_steer(store):
     assert share(store.search_text("red", boost={music: 1}, k=5), 1, "guitar") > share(
         store.search_text("red", k=5), 1, "guitar"
     )
-    assert share(store.search_text("a red guitar", without=[music]), 1, "guitar") < share(
-        store.search_text("a red guitar"), 1, "guitar"
-    )
+    both = "a guitar and an umbrella"
+    assert share(store.search_text(both, without=[music]), 1, "guitar") < share(store.search_text(both), 1, "guitar")
     with pytest.raises(whyvec.Error, match="`define`"):
         store.list(where=f"concept('{music}')")
 

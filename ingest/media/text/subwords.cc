@@ -158,7 +158,9 @@ class BytePairs {
 // Finds the segmentation whose pieces have the highest total score.
 class Unigram {
  public:
-  explicit Unigram(const Config& model) : unknown_(static_cast<std::int64_t>(model["unk_id"].number())) {
+  explicit Unigram(const Config& model)
+      : unknown_(static_cast<std::int64_t>(model["unk_id"].number())),
+        spells_bytes_(model["byte_fallback"].flag(false)) {
     for (const Config& entry : model["vocab"].list()) {
       const std::vector<Config> parts = entry.list();
       vocabulary_.add(parts.at(0).text(), std::ssize(scores_));
@@ -167,7 +169,6 @@ class Unigram {
       unknown_score_ = std::min(unknown_score_, scores_.back() - 10);
     }
     vocabulary_.finish();
-    if (model["byte_fallback"].flag(false) && vocabulary_.find("<0x80>")) model.refuse("Unigram with tokens for bytes");
   }
 
   void operator()(const std::string& word, TokenIds& ids) const {
@@ -190,8 +191,12 @@ class Unigram {
     }
     TokenIds backwards;
     for (std::size_t end = characters.size(); end > 0; end = best[end].start) {
-      if (best[end].id != unknown_ || backwards.empty() || backwards.back() != unknown_)
+      if (TokenIds bytes;
+          best[end].id == unknown_ && spells_bytes_ && vocabulary_.append_bytes(characters[end - 1], bytes)) {
+        backwards.append_range(bytes | std::views::reverse);
+      } else if (best[end].id != unknown_ || backwards.empty() || backwards.back() != unknown_) {
         backwards.push_back(best[end].id);
+      }
     }
     ids.insert(ids.end(), backwards.rbegin(), backwards.rend());
   }
@@ -200,6 +205,7 @@ class Unigram {
   Vocabulary vocabulary_;
   std::vector<double> scores_;
   std::int64_t unknown_;
+  bool spells_bytes_;
   double unknown_score_ = 0;
   std::size_t longest_ = 0;
 };

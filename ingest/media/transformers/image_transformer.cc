@@ -103,7 +103,8 @@ ImageTransformer::ImageTransformer(const std::filesystem::path& folder, std::siz
   const bool is_siglip = type == "siglip";
   const Config tower = is_siglip ? config["vision_config"] : config;
   TransformerShape shape(type, tower);
-  shape.precise_layers = compute::ceil_div(shape.depth, 4);  // On smooth photos, they cause most of the error.
+  // Pooling averages out the later layers' rounding errors, and a class token does not.
+  shape.precise_layers = is_siglip ? compute::ceil_div(shape.depth, 4) : shape.depth;
   const Weights weights(folder, type);
   const std::size_t d = shape.width;
   patch_ = tower["patch_size"].count(type == "dinov2" ? 14 : 16);

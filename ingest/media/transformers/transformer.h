@@ -35,7 +35,7 @@ struct TransformerShape {
   std::size_t heads;
   float epsilon;
   compute::Gelu gelu;
-  std::size_t precise_layers = 0;  // The first so many compute in 16 bits, and the rest in 8.
+  std::size_t precise_layers = 1;  // The first so many compute in 16 bits, and the rest in 8.
 };
 
 // A stack of layers, each with self-attention and a feed-forward network. Safe to share between threads.
