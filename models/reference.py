@@ -6,6 +6,7 @@ from typing import Any
 import torch
 import transformers
 from PIL import Image
+from tokenizers import normalizers
 
 
 def processor_of(folder: Path | str) -> Any:
@@ -26,6 +27,7 @@ def embed_photos(model: Any, processor: Any, photos: list[Image.Image]) -> torch
 def embed_phrases(model: Any, name: str, texts: list[str]) -> torch.Tensor:
     """With SigLIP, which wants lower-case text of 64 tokens and no attention mask."""
     tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(name)
-    ids = tokenizer([text.lower() for text in texts], padding="max_length", truncation=True, max_length=64).input_ids
+    lowered = [normalizers.Lowercase().normalize_str(text) for text in texts]  # As Siglip2Tokenizer does.
+    ids = tokenizer(lowered, padding="max_length", truncation=True, max_length=64).input_ids
     with torch.inference_mode():
         return model.get_text_features(input_ids=torch.tensor(ids)).pooler_output

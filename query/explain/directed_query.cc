@@ -32,6 +32,14 @@ DirectedQuery::DirectedQuery(const index::Snapshot& snapshot, std::span<const fl
       });
 }
 
+double DirectedQuery::slope_for(std::span<const float> item) const {
+  const Metric metric = snapshot_.manifest.metric;
+  if (metric == Metric::kDot) return 1;
+  const double square = metric == Metric::kL2 ? compute::squared_distance(vector_, item)
+                                              : double{compute::dot(vector_, vector_)} * compute::dot(item, item);
+  return 1 / std::max(1e-12, std::sqrt(square));
+}
+
 concepts::Breakdown DirectedQuery::break_down(concepts::Encoded item) const {
   const concepts::Autoencoder& autoencoder = snapshot_.sae().autoencoder();
   const Metric metric = snapshot_.manifest.metric;
@@ -39,11 +47,7 @@ concepts::Breakdown DirectedQuery::break_down(concepts::Encoded item) const {
                                   compute::dot(item.embedding, item.embedding),
                                   compute::squared_distance(vector_, item.embedding)};
   concepts::Breakdown result{.score = concepts::score(metric, terms)};
-  // What the score gains as the product of the query and the item grows.
-  const double slope =
-      metric == Metric::kDot
-          ? 1
-          : 1 / std::max(1e-12, std::sqrt(metric == Metric::kL2 ? terms.distance : terms.aa * terms.bb));
+  const double slope = slope_for(item.embedding);
   const double scale = autoencoder.output_scale(terms.bb);
   for (const auto [k, activation] : std::views::zip(item.code.numbers, item.code.values)) {
     const double share = slope * scale * activation * compute::dot(autoencoder.directions()[k], direction_);
@@ -102,10 +106,43 @@ Explanation DirectedQuery::explain(const Subject& item, std::size_t count) const
     wording.finish(part.number, reason);
     return reason;
   };
-  return explanation_by(break_down(item.encoded()), count, [&](const concepts::Part& part, bool minor) {
-    std::optional<Reason> reason = reason_of(part, minor);
-    return reason || count <= kMainReasons ? reason : reason_for(space, part, {0, item.whole().code.at(part.number)});
-  });
+  Explanation result = explanation_by(
+      break_down(item.encoded()), std::max(count, kMainReasons), [&](const concepts::Part& part, bool minor) {
+        std::optional<Reason> reason = reason_of(part, minor);
+        return reason || count <= kMainReasons ? reason
+                                               : reason_for(space, part, {0, item.whole().code.at(part.number)});
+      });
+  add_own_words(item, result);
+  result.reasons.resize(std::min(count, result.reasons.size()));
+  result.summary = summary_of(result.reasons);
+  return result;
+}
+
+void DirectedQuery::add_own_words(const Subject& item, Explanation& explanation) const {
+  constexpr double kLeast = 0.1;  // Of the first reason.
+  const concepts::Autoencoder& autoencoder = snapshot_.sae().autoencoder();
+  const auto [embedding, code] = item.encoded();
+  std::vector<float> residual = autoencoder.dictionary().bias;
+  compute::add_rows(autoencoder.directions(), code.numbers, code.values.data(), residual);
+  compute::combine(1, embedding, static_cast<float>(-autoencoder.output_scale(compute::dot(embedding, embedding))),
+                   residual, residual);
+  std::vector<Reason>& reasons = explanation.reasons;
+  for (const PhraseNumber phrase : mentioned_) {
+    const std::string& text = lexicon_[phrase].text;
+    float similarity = 0;
+    lexicon_.similarities({&phrase, 1}, item.whole().embedding, item.whole().embedding, &similarity, &similarity);
+    if (similarity <= lexicon_[phrase].threshold || std::ranges::contains(reasons, text, &Reason::phrase)) continue;
+    const std::vector<float> way = lexicon_.direction(phrase);
+    const std::array lengths = {compute::dot(way, direction_), compute::dot(way, residual)};
+    const double share = slope_for(embedding) * lengths[0] * lengths[1];
+    if (std::ranges::min(lengths) <= 0 || (!reasons.empty() && share < kLeast * std::abs(reasons[0].importance)))
+      continue;
+    compute::combine(1, residual, -lengths[1], way, residual);
+    explanation.remainder -= share;
+    reasons.insert(
+        std::ranges::find_if(reasons, [&](const Reason& other) { return std::abs(other.importance) < share; }),
+        {std::string(index::kPhraseSpace), 0, text, share, share, text, {}, lengths, true});
+  }
 }
 
 std::vector<Reason> DirectedQuery::lacking(const Subject& item) const {

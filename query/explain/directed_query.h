@@ -25,6 +25,13 @@ class DirectedQuery {
   std::vector<Reason> lacking(const Subject& item) const;
 
  private:
+  // What the score gains as the product of the query and the item grows.
+  double slope_for(std::span<const float> item) const;
+
+  // A small dictionary may have no concept for a word of the query. The part of the item that its code leaves
+  // unexplained may still lie along that word, which then is a reason of its own.
+  void add_own_words(const Subject& item, Explanation& explanation) const;
+
   concepts::Breakdown break_down(concepts::Encoded item) const;
 
   // The words that both concept k and the query point to, if any fit the item.

@@ -13,18 +13,23 @@ namespace {
 
 constexpr std::size_t kTile = 224;
 
-// Sums the line's concepts, weighted by the item's activations. It maps the median region to 0 and the strongest to 1.
-Heat heat_of(const Dictionary& dictionary, const StoredItem& item, const Regions& regions, const Line& line) {
+// Sums the line's concepts, weighted by the item's activations, or else takes the direction of its words. It maps the
+// median region to 0 and the strongest to 1.
+Heat heat_of(const Dictionary& dictionary, const Encoder& encoder, const StoredItem& item, const Regions& regions,
+             const Line& line) {
   const std::size_t d = dictionary.dimensions;
   Heat heat{0, regions.rows, regions.columns, std::vector<float>(regions.rows * regions.columns)};
   if (regions.features.size() != heat.values.size() * d)
     throw Error(ErrorCode::kConflict, "the model's vectors have not the store's dimensions");
-  for (const Activation& held : item.concepts) {
-    if (!std::ranges::contains(line.numbers, held.number)) continue;
-    heat.activation += held.activation;
-    const auto row = std::span(dictionary.directions).subspan((held.number - dictionary.first_number) * d, d);
+  const auto add = [&](std::span<const float> direction, float activation) {
+    heat.activation += activation;
     for (std::size_t i = 0; i < heat.values.size(); ++i)
-      heat.values[i] += held.activation * compute::dot(row, std::span(regions.features).subspan(i * d, d));
+      heat.values[i] += activation * compute::dot(direction, std::span(regions.features).subspan(i * d, d));
+  };
+  if (line.numbers.empty() && encoder.phrases().embed) add(encoder.embed_text(line.name), 1);
+  for (const Activation& held : item.concepts) {
+    if (std::ranges::contains(line.numbers, held.number))
+      add(std::span(dictionary.directions).subspan((held.number - dictionary.first_number) * d, d), held.activation);
   }
   std::vector<float> sorted = heat.values;
   std::ranges::sort(sorted);
@@ -55,8 +60,9 @@ std::pair<Photo, std::vector<Heat>> locate(const Store& store, const Encoder& en
   const Explainer explainer = store.explainer();
   const StoredItem item = store.get(id).value_or(StoredItem{});
   const Regions regions = encoder.regions(file, options.locating);
-  std::ranges::transform(lines, heats.begin(),
-                         [&](const Line& line) { return heat_of(explainer.dictionary(), item, regions, line); });
+  std::ranges::transform(lines, heats.begin(), [&](const Line& line) {
+    return heat_of(explainer.dictionary(), encoder, item, regions, line);
+  });
   return {regions.view, heats};
 }
 

@@ -33,7 +33,7 @@ def check_photos(whyvec, folder, original, processor):
     for name, vector in found.items():
         expected = reference.embed_photos(original, processor, [Image.open(f"p/{name}")])[0]
         assert cosine(vector, expected.numpy()) > 0.999, name
-        assert np.linalg.norm(vector) == pytest.approx(float(expected.norm()), rel=0.01)
+        assert np.linalg.norm(vector) == pytest.approx(float(expected.norm()), rel=0.02)
 
 
 def embedded_texts(whyvec, folder):

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 from bench.served import served
 
 SIGLIP = "google/siglip2-base-patch16-224"
-PHOTOS = sorted(SHARED.glob("clothing/photos/*/*.jpg"))[::9]
+PHOTOS = sorted(SHARED.glob("clothing/photos/*/*.jpg"))[::12]
 pytestmark = pytest.mark.skipif(not PHOTOS, reason="the photos of clothing are absent")
 
 

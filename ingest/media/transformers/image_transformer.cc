@@ -102,9 +102,7 @@ ImageTransformer::ImageTransformer(const std::filesystem::path& folder, std::siz
   const std::string_view type = config["model_type"].text();
   const bool is_siglip = type == "siglip";
   const Config tower = is_siglip ? config["vision_config"] : config;
-  TransformerShape shape(type, tower);
-  // Pooling averages out the later layers' rounding errors, and a class token does not.
-  shape.precise_layers = is_siglip ? compute::ceil_div(shape.depth, 4) : shape.depth;
+  const TransformerShape shape(type, tower);
   const Weights weights(folder, type);
   const std::size_t d = shape.width;
   patch_ = tower["patch_size"].count(type == "dinov2" ? 14 : 16);

@@ -91,6 +91,9 @@ TransformerShape::TransformerShape(std::string_view model_type, const Config& to
       epsilon(static_cast<float>(tower["layer_norm_eps"].number(type == "siglip" || type == "dinov2" ? 1e-6 : 1e-12))),
       gelu(gelu_in(type, tower).value_or(compute::Gelu::kErf)) {
   if (!gelu_in(type, tower)) tower.refuse("an activation other than GELU");
+  if (type == "siglip") precise_layers = compute::ceil_div(depth, 4);
+  // A class token has no mean over tokens to even out the rounding errors.
+  if (type == "vit" || type == "dinov2") precise_layers = depth;
   if (width % heads != 0) tower.refuse("a `hidden_size` that the heads do not divide");
 }
 
