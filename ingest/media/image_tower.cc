@@ -21,6 +21,8 @@ constexpr const char* kStates = "last_hidden_state";
 std::string type_in(const fs::path& folder) {
   const Config config = Config::open(folder / "config.json");
   const std::string type(config["model_type"].text(""));
+  if (!Config::open(folder / "preprocessor_config.json") && Config::open(folder / "tokenizer.json"))
+    throw Error(ErrorCode::kInvalidArgument, "the model embeds only text, and no photos");
   if (type != "dinov2" && type != "dinov2_with_registers" && type != "resnet" && type != "vit" && type != "clip" &&
       !(type == "siglip" && has_transformer_weights(folder)))
     config.refuse(

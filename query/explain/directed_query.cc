@@ -21,7 +21,11 @@ constexpr float kOfThreshold = 0.6F;
 
 DirectedQuery::DirectedQuery(const index::Snapshot& snapshot, std::span<const float> vector,
                              std::span<const float> origin, std::string_view words)
-    : snapshot_(snapshot), lexicon_(*snapshot.spaces.lexicon), vector_(vector), direction_(std::from_range, vector) {
+    : snapshot_(snapshot),
+      lexicon_(*snapshot.spaces.lexicon),
+      vector_(vector),
+      direction_(std::from_range, vector),
+      is_words_(lexicon_.is_across_gap(vector)) {
   if (!origin.empty()) compute::combine(1, vector, -1, origin, direction_);
   constexpr std::size_t kMostMentioned = 32;
   concepts::for_each_phrase(
@@ -38,6 +42,15 @@ double DirectedQuery::slope_for(std::span<const float> item) const {
   const double square = metric == Metric::kL2 ? compute::squared_distance(vector_, item)
                                               : double{compute::dot(vector_, vector_)} * compute::dot(item, item);
   return 1 / std::max(1e-12, std::sqrt(square));
+}
+
+double DirectedQuery::least_share(std::span<const float> item) const {
+  constexpr double kLeastCosine = 0.03;
+  const float scale = concepts::input_scale(item, snapshot_.manifest.metric == Metric::kCosine ? 1 : 0);
+  std::vector<float> centred(item.size());
+  compute::combine(1, item, -1 / scale, lexicon_.record().item_mean, centred);
+  return kLeastCosine * slope_for(item) *
+         std::sqrt(double{compute::dot(centred, centred)} * compute::dot(direction_, direction_));
 }
 
 concepts::Breakdown DirectedQuery::break_down(concepts::Encoded item) const {
@@ -60,7 +73,8 @@ concepts::Breakdown DirectedQuery::break_down(concepts::Encoded item) const {
 
 std::optional<PhraseNumber> DirectedQuery::words_for(compute::ConceptNumber k, const Subject& item, bool minor) const {
   constexpr float kLeastWithConcept = 0.08F;
-  const float least_with_query = minor ? 0.12F : 0.02F;
+  // What a changed item keeps is a small part of the query.
+  const float least_with_query = minor || is_words_ ? 0.15F : 0.05F;
   constexpr float kMentioned = 1.6F;  // The query's own words are preferred by this factor.
   std::vector<PhraseNumber> phrases = mentioned_;
   phrases.append_range(lexicon_.record().candidates[k] | std::views::take(index::kRatedCandidates) |
@@ -77,7 +91,7 @@ std::optional<PhraseNumber> DirectedQuery::words_for(compute::ConceptNumber k, c
   for (std::size_t i = 0; i < phrases.size(); ++i) {
     const float rating = found[0][i] * found[1][i] * (i < mentioned_.size() ? kMentioned : 1);
     if (found[0][i] < kLeastWithConcept || found[1][i] < least_with_query || rating <= best_rating ||
-        found[2][i] <= kOfThreshold * lexicon_[phrases[i]].threshold)
+        found[2][i] <= (i < mentioned_.size() ? kOfThreshold : 1) * lexicon_[phrases[i]].threshold)
       continue;
     best = phrases[i];
     best_rating = rating;
@@ -89,7 +103,9 @@ Explanation DirectedQuery::explain(const Subject& item, std::size_t count) const
   const concepts::Space& space = snapshot_.sae();
   const Subject no_text(snapshot_, {vector_}, "");
   Wording wording(snapshot_, no_text, item);
+  const double least = least_share(item.encoded().embedding);
   const auto reason_of = [&](const concepts::Part& part, bool minor) -> std::optional<Reason> {
+    if (std::abs(part.importance) < least) return std::nullopt;
     Reason reason = reason_for(space, part, {0, item.whole().code.at(part.number)});
     if (part.importance > 0) {
       reason.activations[0] = compute::dot(space.autoencoder().directions()[part.number], direction_);
@@ -119,7 +135,6 @@ Explanation DirectedQuery::explain(const Subject& item, std::size_t count) const
 }
 
 void DirectedQuery::add_own_words(const Subject& item, Explanation& explanation) const {
-  constexpr double kLeast = 0.1;  // Of the first reason.
   const concepts::Autoencoder& autoencoder = snapshot_.sae().autoencoder();
   const auto [embedding, code] = item.encoded();
   std::vector<float> residual = autoencoder.dictionary().bias;
@@ -135,8 +150,7 @@ void DirectedQuery::add_own_words(const Subject& item, Explanation& explanation)
     const std::vector<float> way = lexicon_.direction(phrase);
     const std::array lengths = {compute::dot(way, direction_), compute::dot(way, residual)};
     const double share = slope_for(embedding) * lengths[0] * lengths[1];
-    if (std::ranges::min(lengths) <= 0 || (!reasons.empty() && share < kLeast * std::abs(reasons[0].importance)))
-      continue;
+    if (std::ranges::min(lengths) <= 0 || share < least_share(embedding)) continue;
     compute::combine(1, residual, -lengths[1], way, residual);
     explanation.remainder -= share;
     reasons.insert(

@@ -28,6 +28,9 @@ class DirectedQuery {
   // What the score gains as the product of the query and the item grows.
   double slope_for(std::span<const float> item) const;
 
+  // A part of the score below this is noise, even if it is the largest.
+  double least_share(std::span<const float> item) const;
+
   // A small dictionary may have no concept for a word of the query. The part of the item that its code leaves
   // unexplained may still lie along that word, which then is a reason of its own.
   void add_own_words(const Subject& item, Explanation& explanation) const;
@@ -41,6 +44,7 @@ class DirectedQuery {
   const index::Lexicon& lexicon_;
   std::span<const float> vector_;
   std::vector<float> direction_;
+  bool is_words_;
   std::vector<index::PhraseNumber> mentioned_;
 };
 

@@ -60,7 +60,14 @@ index::NamedConcepts resolve_steering(const index::Snapshot& snapshot, const std
                                       const SearchOptions& options) {
   const std::string prefix = std::format("{}:", index::kPhraseSpace);
   const std::string words = name.starts_with(prefix) ? name.substr(prefix.size()) : "";
-  if (words.empty() || find_phrase(snapshot, words)) return snapshot.spaces.resolve(name, ErrorCode::kInvalidArgument);
+  try {
+    if (words.empty() || find_phrase(snapshot, words))
+      return snapshot.spaces.resolve(name, ErrorCode::kInvalidArgument);
+  } catch (const Error& error) {
+    const index::Lexicon* lexicon = snapshot.spaces.lexicon.get();
+    if (name.contains(':') || lexicon == nullptr || lexicon->record().model_mean.empty()) throw;
+    throw Error(error.code(), std::format("{} (for any words, write '{}{:.300}')", error.what(), prefix, name));
+  }
   if (!snapshot.spaces.lexicon) embed_words(snapshot, words, options);  // It throws, and says why.
   const auto learn = [&] {
     index::Lexicon::Learned learned{embed_words(snapshot, words, options)};

@@ -29,6 +29,17 @@ NamedConcepts find_directions(const index::Snapshot& snapshot, const std::string
   return named;
 }
 
+// A query loses all that it has of a phrase, even if that is too little for the phrase to fit it.
+compute::SparseVector removable(const ConceptSpace& space, std::span<const float> query) {
+  const concepts::Autoencoder& autoencoder = space.concepts().autoencoder();
+  if (space.title() != index::kPhraseSpace) return autoencoder.encode(query);
+  const Dictionary& one = autoencoder.dictionary();
+  compute::SparseVector code;
+  code.push_back(0, std::max(0.0F, concepts::input_scale(query, one.input_length) * compute::dot(one.encoder, query) +
+                                       one.encoder_bias[0]));
+  return code;
+}
+
 }  // namespace
 
 Steering::Steering(const index::Snapshot& snapshot, const SearchOptions& options, const MeanOf& mean_of)
@@ -58,7 +69,8 @@ std::vector<float> Steering::operator()(std::span<const float> query) const {
   for (const Moves& steering : by_space_) {
     const concepts::Autoencoder& autoencoder = steering.space->concepts().autoencoder();
     compute::SparseVector moves = steering.boosts;
-    const compute::SparseVector code = steering.removals.empty() ? compute::SparseVector() : autoencoder.encode(query);
+    const compute::SparseVector code =
+        steering.removals.empty() ? compute::SparseVector() : removable(*steering.space, query);
     for (std::size_t i = 0; i < code.size(); ++i) {
       if (std::ranges::contains(steering.removals, code.numbers[i])) moves.push_back(code.numbers[i], -code.values[i]);
     }

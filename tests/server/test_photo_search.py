@@ -71,25 +71,36 @@ def test_concepts_get_true_names_without_labels(store):
 
 
 def test_words_change_a_photo_better_than_adding_the_vectors(store):
-    blue = wv.Encoder.of(store).embed_text("blue")
+    shorts = wv.Encoder.of(store).embed_text("shorts")
     ours, added = [], []
-    for id in store.search_text("a red t-shirt", k=8).ids:
+    for id in store.search_text("a blue t-shirt", k=8).ids:
         vector = np.array(store.at(id).vector)
-        total = vector / np.linalg.norm(vector) + blue / np.linalg.norm(blue)
-        ours += store.search_id(id, text="blue", k=5).ids
+        total = vector / np.linalg.norm(vector) + shorts / np.linalg.norm(shorts)
+        ours += store.search_id(id, text="shorts", k=5).ids
         added += store.search(total, k=5, where=f"id != '{id}'").ids
-    right = [np.mean([colour(id) == "blue" and label(id) == "t-shirt" for id in ids]) for ids in (ours, added)]
+    right = [np.mean([colour(id) == "blue" and label(id) == "shorts" for id in ids]) for ids in (ours, added)]
     assert right[0] > max(0.4, 1.5 * right[1])
 
 
 def test_any_words_steer_photos(store):
-    id = store.search_text("a red t-shirt")[0].id
+    ids = store.search_text("a blue t-shirt", k=5).ids
 
-    def red(**options):
-        return [colour(other) for other in store.search_id(id, **options).ids].count("red")
+    def blue(**options):
+        return np.mean([colour(other) == "blue" for id in ids for other in store.search_id(id, **options).ids])
 
-    assert red(without=["phrase:a bright red colour"]) < red() - 3
-    assert red(boost={"phrase:the colour of a deep blue sea": 2}) < red() - 3
+    assert blue(without=["phrase:a deep blue colour"]) < blue() - 0.15
+    assert blue(boost={"phrase:a bright red colour": 2}) < blue() - 0.15
+    with pytest.raises(wv.Error, match="write 'phrase:a deep blue colour'"):
+        blue(without=["a deep blue colour"])
+
+
+def test_a_photo_that_does_not_match_is_not_said_to(store):
+    id = store.search_text("sneakers")[0].id
+    assert store.explain_query_text("an airplane", id).summary in (
+        "",
+        "no main concept is in both",
+        "no words fit both",
+    )
 
 
 def test_a_heatmap_lies_on_what_the_words_name(folder, whyvec, store):
