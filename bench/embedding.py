@@ -100,8 +100,8 @@ def throughput(data: Path, scratch: Path) -> Iterator[list[str]]:
             shutil.copy(file, scratch / folder / f"{i}.jpg")
     run("build", scratch / "warm.wv", scratch / "warm", "--concepts", 8)  # It fetches the model, and embeds its words.
     yield rates("Photos", scratch / "photos", len(files), PHOTO_MODEL, photo_peers(files[:PEERS_PHOTOS], scratch))
-    with (data / "cranfield/documents.csv").open(newline="") as file:
-        abstracts = [row["text"] for row in csv.DictReader(file)]
+    with (data / "cranfield/documents.csv").open(newline="") as documents:
+        abstracts = [row["text"] for row in csv.DictReader(documents)]
     definitions = [sense.definition for sense in senses()][::6]
     for title, texts, stride in ("Definitions", definitions, 10), ("Abstracts", abstracts, 7):
         (scratch / f"{title}.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))

@@ -194,7 +194,8 @@ class Texts final : public Embedding {
     bool more = true;
     for (Item item; ready_.size() < kPiece; item = {}) {
       more = first_ || rows_->next(item);
-      if (first_) item = *std::exchange(first_, std::nullopt);
+      if (first_) item = *std::move(first_);
+      first_.reset();
       if (!more) break;
       const std::string* text = item.vector.empty() ? text_of(item) : nullptr;
       if (item.vector.empty() && text == nullptr) {

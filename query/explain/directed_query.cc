@@ -124,7 +124,7 @@ Explanation DirectedQuery::explain(const Subject& item, std::size_t count) const
   };
   Explanation result = explanation_by(
       break_down(item.encoded()), std::max(count, kMainReasons), [&](const concepts::Part& part, bool minor) {
-        std::optional<Reason> reason = reason_of(part, minor);
+        const std::optional<Reason> reason = reason_of(part, minor);
         return reason || count <= kMainReasons ? reason
                                                : reason_for(space, part, {0, item.whole().code.at(part.number)});
       });

@@ -121,8 +121,9 @@ Reason reason_for(const concepts::Space& space, const Part& part, std::array<flo
 Explanation explanation_by(const Breakdown& breakdown, std::size_t count, const ReasonOf& reason_of) {
   const auto add = [&](const Part& part, bool minor, std::vector<Reason>& reasons) {
     std::optional<Reason> reason = reason_of(part, minor);
-    if (reason) reasons.push_back(*std::move(reason));
-    return reason.has_value();
+    if (!reason) return false;
+    reasons.push_back(*std::move(reason));
+    return true;
   };
   return cut(choose_parts(breakdown, all_for(count), size_of, add), count);
 }

@@ -126,7 +126,8 @@ ImageTransformer::ImageTransformer(const std::filesystem::path& folder, std::siz
   } else {
     compute::combine(1, std::span(table).first(d), 1, weights.vector("embeddings.cls_token", d), positions_[0]);
   }
-  layers_.emplace(weights, is_siglip ? "vision_model." : "", shape, tokens_of(sample, job), job);
+  layers_ =
+      std::make_unique<Transformer>(weights, is_siglip ? "vision_model." : "", shape, tokens_of(sample, job), job);
 }
 
 Matrix ImageTransformer::tokens_of(std::span<const float> pixels, const compute::Job& job) const {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -53,7 +54,7 @@ class ImageTransformer {
   std::size_t patch_;
   Dense projection_;
   compute::Matrix positions_;  // If there is a class token, the first row includes it.
-  std::optional<Transformer> layers_;
+  std::unique_ptr<Transformer> layers_;
   std::optional<AttentionPooling> pooling_;
 };
 

@@ -55,8 +55,9 @@ TextTransformer::TextTransformer(const std::filesystem::path& folder, Ids sample
   } else {
     norm_ = weights_.layer_norm("embeddings.LayerNorm", d, shape.epsilon);
   }
-  layers_.emplace(weights_, prefix, shape, tokens_of(std::array{sample}), job,
-                  type == "mpnet" ? relative_bias(weights_, shape.heads, count) : compute::Matrix());
+  layers_ =
+      std::make_unique<Transformer>(weights_, prefix, shape, tokens_of(std::array{sample}), job,
+                                    type == "mpnet" ? relative_bias(weights_, shape.heads, count) : compute::Matrix());
 }
 
 compute::Matrix TextTransformer::tokens_of(std::span<const Ids> texts) const {

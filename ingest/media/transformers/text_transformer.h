@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -30,7 +31,7 @@ class TextTransformer {
   std::string table_;
   compute::Matrix positions_;
   std::optional<compute::LayerNorm> norm_;
-  std::optional<Transformer> layers_;
+  std::unique_ptr<Transformer> layers_;
   std::optional<Dense> head_;
 };
 
