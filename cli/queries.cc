@@ -1,6 +1,9 @@
 
 #include <algorithm>
 #include <format>
+#include <functional>
+#include <memory>
+#include <optional>
 
 #include "cli/commands.h"
 #include "render/grid.h"
@@ -43,9 +46,19 @@ void explain_group(const Arguments& args, const Store& store, const std::string&
   console.show(explanation, shown);
 }
 
+// Makes the store's encoder on first use, so that a --model that nothing needs is reported.
+using LazyEncoder = std::function<Encoder()>;
+
+LazyEncoder lazy_encoder(const Arguments& args, const Store& store) {
+  return [&args, &store, made = std::make_shared<std::optional<Encoder>>()] {
+    std::optional<Encoder>& encoder = *made;
+    return encoder ? *encoder : encoder.emplace(encoder_for(args, store));
+  };
+}
+
 // The text is the query, unless there is an item or a photo for it to change.
-SearchOptions search_options(const Arguments& args, const Encoder& encoder, bool has_item) {
-  SearchOptions options = app::with_words(args.search, [=] { return encoder; });
+SearchOptions search_options(const Arguments& args, const LazyEncoder& encoder, bool has_item) {
+  SearchOptions options = app::with_words(args.search, encoder);
   const bool changes = has_item || !args.image.empty();
   require(!changes || !args.text || !args.text->empty(), "the words are empty");
   (changes ? options.change : options.query_text) = args.text.value_or("");
@@ -57,27 +70,27 @@ std::vector<float> query_vector(const Arguments& args, const Encoder& encoder, C
                             : encoder.embed_photo(args.image);
 }
 
-void draw_found(const Arguments& args, const Store& store, const Encoder& encoder, std::span<const Hit> hits,
+void draw_found(const Arguments& args, const Store& store, const LazyEncoder& encoder, std::span<const Hit> hits,
                 std::string_view item, std::size_t reasons) {
   if (args.picture.empty()) return;
   const std::string title = app::title_of_query(item.empty() ? args.image : item, args.text.value_or(""));
-  write_png(draw_hits(store, encoder, hits, title, picture_options(args, reasons)), args.picture);
+  write_png(draw_hits(store, encoder(), hits, title, picture_options(args, reasons)), args.picture);
 }
 
 // The query is the item A, unless an option gives it.
 void explain_query(const Arguments& args, const Store& store, std::size_t shown, Console& console) {
   const bool has_item = args.words.size() == 2;
-  const Encoder encoder = encoder_for(args, store);
+  const LazyEncoder encoder = lazy_encoder(args, store);
   SearchOptions options = search_options(args, encoder, has_item);
   options.reasons = args.groups.reasons;
   const std::string& id = args.words.back();
   if (args.query_file.empty()) {
     const QueryExplanation why = has_item ? store.explain_query_id(args.words[0], id, options)
-                                          : store.explain_query(query_vector(args, encoder, console), id, options);
+                                          : store.explain_query(query_vector(args, encoder(), console), id, options);
     draw_found(args, store, encoder, std::array{app::as_hit(id, why)}, has_item ? args.words[0] : "", shown);
     return console.show(why, shown);
   }
-  const auto queries = read_items({args.query_file}, for_queries(console.with_warnings(args.reading)), encoder);
+  const auto queries = read_items({args.query_file}, for_queries(console.with_warnings(args.reading)), encoder());
   std::size_t number = 0;
   for (Item query; queries->next(query); ++number) {
     if (!args.json) console.print(render::query_heading(number, query.id));
@@ -130,7 +143,7 @@ void search(const Arguments& args, Console& console) {
   require(has_query || !args.given.contains("offset"), "--offset goes with --where alone");
   const Store store = open_to_read(args, console);
   const std::size_t shown = store.dictionary().empty() && !args.given.contains("reasons") ? 0 : args.search.reasons;
-  const Encoder encoder = encoder_for(args, store);
+  const LazyEncoder encoder = lazy_encoder(args, store);
   SearchOptions options = search_options(args, encoder, args.id.has_value());
   options.reasons = shown;
   std::size_t number = 0;
@@ -143,9 +156,9 @@ void search(const Arguments& args, Console& console) {
   };
   if (!has_query) return show(store.search_concepts(options));
   if (args.id) return show(store.search_id(*args.id, options));
-  if (args.file.empty()) return show(store.search(query_vector(args, encoder, console), options));
-  store.search_batch(*read_items({args.file}, for_queries(console.with_warnings(args.reading)), encoder), options, show,
-                     args.where_column);
+  if (args.file.empty()) return show(store.search(query_vector(args, encoder(), console), options));
+  store.search_batch(*read_items({args.file}, for_queries(console.with_warnings(args.reading)), encoder()), options,
+                     show, args.where_column);
 }
 
 void explain(const Arguments& args, Console& console) {

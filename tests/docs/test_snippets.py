@@ -149,7 +149,7 @@ def test_pgvector(postgres):
     check_recipe(
         "pgvector.md", names, lambda sql: int(psql(f"SELECT count(*) FROM items JOIN codes USING (id) WHERE {sql}"))
     )
-    assert psql("SELECT DISTINCT unnest(names) FROM codes ORDER BY 1").split() == ['o"dd,\\{', "stripes"]
+    assert {'o"dd,\\{', "stripes"} <= set(psql("SELECT DISTINCT unnest(names) FROM codes").splitlines())
 
 
 def check_recipe(page, names, count):

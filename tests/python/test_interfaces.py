@@ -123,7 +123,7 @@ def test_a_script_gives_the_same_answers_and_errors(whyvec, api):
 def test_each_search_option_is_in_each_interface(whyvec, api):
     keywords = set(re.findall(r"(\w+): ", wv.Store.search_id.__doc__.splitlines()[0])) - {"id"}
     described = json.loads(api.request("GET", "/openapi.json")[1])["paths"]["/api/search"]["get"]["parameters"]
-    assert {one["name"] for one in described} - {"id", "text", "vector", "plan"} == keywords > {"k", "boost"}
+    assert {one["name"] for one in described} - {"id", "vector", "plan"} == keywords > {"k", "boost"}
     assert keywords <= {flag.replace("-", "_") for flag in re.findall(r" -+([\w-]+)", whyvec.run("search", "--help"))}
 
 
