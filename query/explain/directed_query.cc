@@ -119,6 +119,8 @@ Explanation DirectedQuery::explain(const Subject& item, std::size_t count) const
     } else if (minor || (!reason.shared && !wording.choose(part.number, 1, true, reason))) {
       return std::nullopt;
     }
+    // The concept's name is true of the item alone, so the query must not count as its stronger side.
+    if (reason.phrase.empty()) reason.activations[0] = std::min(reason.activations[0], reason.activations[1] / 2);
     wording.finish(part.number, reason);
     return reason;
   };
