@@ -311,6 +311,18 @@ def test_names_hold_for_unseen_real_items_and_beat_a_random_dictionary(nouns, wh
     assert confirmed() > max(400, 3 * confirmed(dictionary=control, accept_poor_fit=True))
 
 
+def test_a_query_without_its_leading_concepts_reaches_the_recall_target(nouns, whyvec):
+    wv.Store.build("s.wv", nouns[0], pairs=0, concepts=128)
+    store = wv.Store.open("s.wv")
+    for count in (1, 3):
+        found = 0
+        for id in map(str, range(100)):
+            without = [str(one.number) for one in store.at(id).concepts[:count]]
+            usual, exact = (store.search_id(id, without=without, exact=flag).ids for flag in (False, True))
+            found += len(set(usual) & set(exact))
+        assert found >= 950
+
+
 def test_a_concept_from_five_real_examples_beats_their_mean(nouns, whyvec):
     vectors, rows = nouns
     kinds = np.array([row["kind"] for row in rows])
