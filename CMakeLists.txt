@@ -16,6 +16,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 if(NOT DEFINED CMAKE_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD ON)
 endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)  # A third less work than batches of 8.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_INSTALL_RPATH $ORIGIN/../lib)
@@ -33,6 +34,14 @@ find_package(hwy CONFIG REQUIRED)
 find_package(Crc32c CONFIG REQUIRED)
 find_package(GeographicLib CONFIG REQUIRED)
 find_package(nanoflann CONFIG REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc)
+find_path(stemmer_folder libstemmer.h)
+if(NOT stemmer_folder)
+  execute_process(COMMAND ${CMAKE_COMMAND} -E env --unset=PYTHONPATH CC=${CMAKE_C_COMPILER} AR=${CMAKE_AR}
+    ${PROJECT_SOURCE_DIR}/package/install-stemmer ${PROJECT_BINARY_DIR}/snowball COMMAND_ERROR_IS_FATAL ANY)
+  find_path(stemmer_folder libstemmer.h HINTS ${PROJECT_BINARY_DIR}/snowball/include REQUIRED)
+endif()
+find_library(stemmer_library stemmer HINTS ${stemmer_folder}/../lib REQUIRED)
 find_package(zstd CONFIG REQUIRED)
 find_package(RocksDB CONFIG REQUIRED)
 
@@ -108,7 +117,8 @@ set_source_files_properties(${integer_kernels} compute/dense.cc compute/neural/o
 set_property(SOURCE ${integer_kernels} APPEND PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
 target_link_libraries(whyvec PRIVATE
   OpenMP::OpenMP_CXX BLAS::BLAS Eigen3::Eigen hwy::hwy hwy::hwy_contrib Crc32c::crc32c
-  RocksDB::rocksdb-shared GeographicLib::GeographicLib nanoflann::nanoflann)
+  RocksDB::rocksdb-shared GeographicLib::GeographicLib nanoflann::nanoflann ICU::uc ${stemmer_library})
+target_include_directories(whyvec SYSTEM PRIVATE ${stemmer_folder})
 
 if(NOT WHYVEC_TOOLS)
   if(PROJECT_IS_TOP_LEVEL)

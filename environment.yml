@@ -13,6 +13,7 @@ dependencies:
   - eigen=5.0.1
   - libhwy=1.4
   - libcrc32c
+  - icu=78
   - geographiclib-cpp=2
   - nanoflann=1
   - cli11=2

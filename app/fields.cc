@@ -4,6 +4,9 @@
 #include <cmath>
 #include <format>
 
+#include "ingest/table.h"
+#include "whyvec/json.h"
+
 namespace whyvec::app {
 namespace {
 
@@ -41,6 +44,34 @@ void parse(std::string_view text, Boost& out) {
   if (equals == std::string_view::npos || !read_number(text.substr(equals + 1), out.weight))
     expected("CONCEPT=WEIGHT", text);
   out.name = text.substr(0, equals);
+}
+
+void parse(std::string_view text, NamedValues& out) {
+  std::string object(ingest::trim(text));
+  if (!object.starts_with('{')) {
+    const std::size_t equals = text.find('=');
+    if (equals == std::string_view::npos) expected("NAME=JSON", text);
+    const std::string value(text.substr(equals + 1));
+    const bool is_json = value == "null" || value.find_first_of("\"[{") == 0 || ingest::parse_json_value(value);
+    object = std::format("{{{}:{}}}", to_json(Value(std::string(text.substr(0, equals)))),
+                         is_json ? value : to_json(Value(value)));
+  }
+  if (!ingest::parse_json_value(object)) expected("JSON", text);
+  const std::string rows = '[' + object + ']';
+  const auto table = ingest::open_json_lines({"the values", rows});
+  table->next();
+  for (std::size_t i = 0; i < table->columns().size(); ++i) {
+    const std::string& name = table->columns()[i].name;
+    if (auto value = table->value(i)) {
+      out.values[name] = *std::move(value);
+    } else {
+      out.nulls.push_back(name);
+    }
+  }
+}
+
+bool is_filter(std::string_view name) {
+  return std::ranges::contains(std::array{"where", "with", "with_", "against", "group", "other", "filters"}, name);
 }
 
 }  // namespace whyvec::app

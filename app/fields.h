@@ -54,10 +54,21 @@ void for_each_field(const Visit& visit) {
 
 // The names of an enum's values, indexed by value.
 inline auto names_of(Metric /*value*/) { return kMetricNames; }
+inline auto names_of(SearchMode /*value*/) { return std::array<std::string_view, 3>{"vector", "keyword", "hybrid"}; }
 inline auto names_of(ReadOptions::Dates /*value*/) { return std::array<std::string_view, 3>{"unknown", "dmy", "mdy"}; }
 inline auto names_of(ReadOptions::Decimal /*value*/) {
   return std::array<std::string_view, 3>{"unknown", "point", "comma"};
 }
+
+// Whether an option with this name holds a filter, in any of the three interfaces. Such options take `params`.
+bool is_filter(std::string_view name);
+
+// Values by name: a filter's parameters, or the fields that an update sets. They are written as a JSON object, or as
+// NAME=JSON. A value that is no JSON, and does not start like it, is text.
+struct NamedValues {
+  Metadata values;
+  std::vector<std::string> nulls;
+};
 
 template <class T>
 concept IsList = requires(T list) { list.emplace_back(); } && !std::same_as<T, std::string>;
@@ -67,6 +78,7 @@ void parse(std::string_view text, bool& out);
 void parse(std::string_view text, std::size_t& out);
 void parse(std::string_view text, double& out);
 void parse(std::string_view text, Boost& out);
+void parse(std::string_view text, NamedValues& out);
 inline void parse(std::string_view text, std::string& out) { out = text; }
 inline void parse(std::string_view text, std::filesystem::path& out) { out = text; }
 

@@ -8,6 +8,7 @@
 #include "compute/misuse.h"
 #include "ingest/media/encoder_state.h"
 #include "ingest/media/known_vectors.h"
+#include "ingest/media/uploaded_photos.h"
 #include "ingest/table.h"
 #include "whyvec/methods.h"
 
@@ -24,10 +25,12 @@ void use_for_phrases(Store& store, const Encoder& encoder) {
   if (PhraseEncoder phrases = encoder.phrases(); phrases.embed) store.set_phrase_encoder(std::move(phrases));
 }
 
-std::filesystem::path journal_of(const std::filesystem::path& store) {
+std::filesystem::path beside(const std::filesystem::path& store, std::string_view ending) {
   const std::filesystem::path path = std::filesystem::absolute(store).lexically_normal();
-  return std::filesystem::path(path.has_filename() ? path : path.parent_path()) += ".embeddings";
+  return std::filesystem::path(path.has_filename() ? path : path.parent_path()) += ending;
 }
+
+std::filesystem::path journal_of(const std::filesystem::path& store) { return beside(store, ".embeddings"); }
 
 }  // namespace
 
@@ -45,19 +48,10 @@ Encoder KeptEncoder::of(const Store& store) {
   return *encoder_;
 }
 
-SearchOptions with_words(SearchOptions options, std::function<Encoder()> encoder) {
-  options.embed_text = [get = std::move(encoder)](std::string_view text) { return get().embed_text(text); };
-  return options;
-}
-
-std::string title_of_query(std::string_view item, std::string_view text) {
-  if (item.empty()) return text.empty() ? "Where each reason lies" : std::format("Search for “{}”", text);
-  return text.empty() ? std::format("Like {}", item) : std::format("Like {}, but “{}”", item, text);
-}
-
 std::unique_ptr<ItemSource> Input::open(const Encoder& encoder, const Store* store) const {
   ReadOptions options = reading;
   if (store != nullptr) options.embedded_field = store->model().text_field;
+  if (store != nullptr) options.passages = store->has_passages();
   // Looking up the types of the store's fields is slow, and only input files need them.
   if (store != nullptr && !(files.empty() && options.meta.empty())) options = reading_into(*store, options);
   const auto coded = [&](std::unique_ptr<ItemSource> items) {
@@ -85,6 +79,7 @@ Info build(const std::filesystem::path& path, const Input& input, BuildOptions o
   if (!like) state.has_text_items = false;
   Input source = input;
   source.reading.earlier = like ? &*like : nullptr;
+  source.reading.passages = options.passages || (like && like->has_passages());
   source.reading.journal = journal_of(path);
   std::unique_ptr<ItemSource> items;  // Opening it shows whether it needs a default model.
   if (input.files.size() != 1 || !is_export(input.files[0])) items = source.open(encoder, nullptr);
@@ -106,6 +101,8 @@ Info build(const std::filesystem::path& path, const Input& input, BuildOptions o
 
 Store create(const std::filesystem::path& path, std::size_t dimensions, BuildOptions options, const Model& model) {
   if (!model.name.empty()) options.model = encoder_for(options, model).record();
+  if (dimensions == 0) dimensions = std::max(options.model.text_probe.size(), options.model.photo_probe.size());
+  require(dimensions > 0, "an empty store needs `dimensions`, or a `model` to take them from");
   return Store::create(path, dimensions, options);
 }
 
@@ -126,8 +123,31 @@ WriteResult add(Store& store, const std::filesystem::path& path, const Input& in
 WriteResult write(Store& store, Batch batch, const Encoder& encoder, const ReadOptions& reading,
                   const Progress& progress) {
   use_for_phrases(store, encoder);
+  const bool embeds_text = std::ranges::any_of(batch.changes(), [](const Batch::Change& change) {
+    const auto* put = std::get_if<Batch::Put>(&change);
+    return put != nullptr && put->item.vector.empty() && photo_file(put->item.meta).empty();
+  });
   batch = with_embeddings(std::move(batch), store, encoder, reading);
+  if (embeds_text && store.model().text_field.empty()) store.remember({.text_field = "text"});
   return store.write(with_codes(std::move(batch), store, encoder, reading), progress);
+}
+
+WriteResult remove(Store& store, std::span<const std::string> ids, const std::optional<std::string>& where) {
+  require(ids.empty() || !where, "remove takes ids or a filter, and not both: for both, write id IN :ids AND the rest");
+  return where ? store.write(Batch().remove_where(*where)) : store.remove(ids);
+}
+
+void define(Store& store, Definition definition, const std::optional<std::string>& phrase, const Model& model) {
+  if (phrase) definition.direction = model.encoder(&store).direction_of(*phrase);
+  store.define(definition);
+}
+
+std::filesystem::path uploads_of(const Store& store) { return beside(store.path(), ".photos"); }
+
+CompactionResult compact(Store& store, const Progress& progress) {
+  CompactionResult result = store.compact(progress);
+  ingest::discard_unused_uploads(uploads_of(store), store);
+  return result;
 }
 
 Info retrain(const std::filesystem::path& path, const BuildOptions& options, const ReadOptions& reading) {

@@ -39,15 +39,6 @@ class KeptEncoder {
   std::optional<Encoder> encoder_;
 };
 
-// Lets the search embed words that the store does not know. `encoder` is called only if there are any.
-SearchOptions with_words(SearchOptions options, std::function<Encoder()> encoder);
-
-// For draw_hits(). `item` names the item or the photo that the query is, and either argument may be empty.
-std::string title_of_query(std::string_view item, std::string_view text);
-inline Hit as_hit(std::string id, const Explanation& why) {
-  return {std::move(id), static_cast<float>(why.score), {}, why.reasons};
-}
-
 // Items, in one of four forms. They can be read once.
 struct Input {
   std::vector<std::filesystem::path> files;
@@ -72,9 +63,19 @@ Store create(const std::filesystem::path& path, std::size_t dimensions, BuildOpt
 WriteResult add(Store& store, const std::filesystem::path& path, const Input& input, const Model& model,
                 const Progress& progress);
 
-// Embeds the batch's changed texts and computes its photos' codes, and then writes it.
+// Embeds the batch's new and changed texts and computes its photos' codes, and then writes it.
 WriteResult write(Store& store, Batch batch, const Encoder& encoder, const ReadOptions& reading,
                   const Progress& progress);
+
+// Removes the items with these ids, or else those that pass the filter.
+WriteResult remove(Store& store, std::span<const std::string> ids, const std::optional<std::string>& where);
+
+// With `phrase`, the model embeds it to give the concept's direction.
+void define(Store& store, Definition definition, const std::optional<std::string>& phrase, const Model& model);
+
+// The folder for the photos that are written to a store as bytes. compact() deletes those that no item has any more.
+std::filesystem::path uploads_of(const Store& store);
+CompactionResult compact(Store& store, const Progress& progress);
 
 // Warns through reading.notice if names are lost because the new dictionary has no matching concept.
 Info retrain(const std::filesystem::path& path, const BuildOptions& options, const ReadOptions& reading);

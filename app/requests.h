@@ -13,11 +13,25 @@ inline constexpr std::size_t kMostResults = 1000;  // Over HTTP.
 // The command line and HTTP give this many reasons unless asked for another number. The library gives none.
 inline constexpr std::size_t kShownReasons = 3;
 
+// The options of a search that say what it scores, and those besides k that say which hits count as facets.
+inline constexpr auto kScoring =
+    std::to_array<std::string_view>({"boost", "without", "mode", "keywords", "keyword_weight", "like", "unlike"});
+inline constexpr auto kCounting = std::to_array<std::string_view>({"distinct", "recall", "exact", "min_score"});
+
+// Those that a search by place takes.
+inline constexpr auto kByPlace =
+    std::to_array<std::string_view>({"k", "where", "reasons", "boost", "without", "distinct", "recall", "exact",
+                                     "dictionary", "offset", "min_score", "diverse", "fields", "with_vectors"});
+
 // clang-format off
 inline constexpr FieldInfo kWhere{"where", "EXPR", "A filter, such as \"concept('stripes') AND price < 40\""};
 inline constexpr FieldInfo kReasons{"reasons", "N", "The most reasons for each result. Above 20, weak ones are listed too", kMaxConcepts};
 inline constexpr FieldInfo kDistinct{"distinct", "FIELD", "Treat items that share this field's value as one"};
 inline constexpr FieldInfo kDictionary{"dictionary", "HEX", "Fail unless the dictionary has this fingerprint"};
+
+inline constexpr FieldInfo kParams{"params", "NAME=JSON", "The value of :NAME in the filter"};
+inline constexpr FieldInfo kChosenFields{"fields", "A,B...", "Return only these fields. `id` returns none", kAll, {}, true};
+inline constexpr FieldInfo kWithVectors{"with_vectors", "", "Return the items' vectors"};
 
 // ---- Queries
 
@@ -32,14 +46,45 @@ inline constexpr auto kFields<SearchOptions> = std::tuple{
     field(&SearchOptions::recall, {"recall", "R", "The mean recall to reach"}),
     field(&SearchOptions::exact, {"exact", "", "Score every match in float32"}),
     field(&SearchOptions::dictionary, kDictionary),
+    field(&SearchOptions::mode, {"mode", "vector|keyword|hybrid", "Score by the vector (the default), by the text's words, or by both"}),
+    field(&SearchOptions::keywords, {"keywords", "FIELD", "Look for the words in these fields (default: the store's)", kAll, {}, true}),
+    field(&SearchOptions::keyword_weight, {"keyword_weight", "W", "Scale the words' part of a hybrid score"}),
+    field(&SearchOptions::like, {"like", "ID", "Find items like this one. It may be repeated"}),
+    field(&SearchOptions::unlike, {"unlike", "ID", "Move away from this item. It may be repeated"}),
+    field(&SearchOptions::offset, {"offset", "N", "Results to skip", kMaxK}),
+    field(&SearchOptions::min_score, {"min_score", "S", "Leave out the hits that score less"}),
+    field(&SearchOptions::diverse, {"diverse", "W", "From 0 to 1: prefer hits that differ from earlier ones"}),
+    field(&SearchOptions::fields, kChosenFields),
+    field(&SearchOptions::with_vectors, kWithVectors),
 };
 
 template <>
 inline constexpr auto kFields<ListOptions> = std::tuple{
     field(&ListOptions::where, kWhere),
     field(&ListOptions::limit, {"limit", "N", "Items to return", kMostResults, "k"}),
-    field(&ListOptions::offset, {"offset", "N", "Without a query: matches to skip", kMaxItems}),
+    field(&ListOptions::offset, {"offset", "N", "Matches to skip", kMaxItems}),
     field(&ListOptions::dictionary, kDictionary),
+    field(&ListOptions::order_by, {"order_by", "FIELD", "Without a query: list the matches in this field's order"}),
+    field(&ListOptions::descending, {"descending", "", "List them from the largest"}),
+    field(&ListOptions::fields, kChosenFields),
+    field(&ListOptions::with_vectors, kWithVectors),
+};
+
+template <>
+inline constexpr auto kFields<FacetOptions> = std::tuple{
+    field(&FacetOptions::where, kWhere),
+    field(&FacetOptions::fields, {"fields", "FIELD", "Count this field's values (default: fields with few values)", kAll, "field", true}),
+    field(&FacetOptions::limit, {"limit", "N", "The most values of each field, and the most concepts", kMostResults}),
+    field(&FacetOptions::dictionary, kDictionary),
+};
+
+template <>
+inline constexpr auto kFields<DuplicateOptions> = std::tuple{
+    field(&DuplicateOptions::where, kWhere),
+    field(&DuplicateOptions::min_score, {"min_score", "S", "The least cosine between copies, or else minus their largest distance (default: by the data)"}),
+    field(&DuplicateOptions::limit, {"limit", "N", "The most groups", kMostResults}),
+    field(&DuplicateOptions::exact, {"exact", "", "Compare all pairs"}),
+    field(&DuplicateOptions::fields, kChosenFields),
 };
 
 template <>
@@ -86,6 +131,9 @@ inline constexpr auto kFields<BuildOptions> = std::tuple{
     field(&BuildOptions::pairs, {"pairs", "N", "Neighbours to pair each item with (default: 5)"}),
     field(&BuildOptions::distinct, {"distinct", "FIELD", "Never pair items that share this field's value"}),
     field(&BuildOptions::fields, {"fields", "A,B...", "Fields that filters may name before any item has them", kAll, {}, true}),
+    field(&BuildOptions::keywords, {"keywords", "FIELD", "Index this field's words, besides those of the embedded text", kAll, {}, true}),
+    field(&BuildOptions::language, {"language", "NAME", "The language of those words, or none (default: english)"}),
+    field(&BuildOptions::passages, {"passages", "", "Split long texts into passages, and read each text file as a document"}),
     field(&BuildOptions::like, {"like", "OLD", "Keep this store's concepts, names, settings and own pairs"}),
     field(&BuildOptions::overwrite, {"overwrite", "", "Replace the store, even while it is in use"}),
 };

@@ -81,8 +81,8 @@ class Commands : public Grammar {
     option(built, {"names_model", "MODEL", "Borrow words from this model, if the photos' own has none"},
            args_.names_model);
     training(built, true);
-    App& created = command("create", create, "--dimensions N", "Make an empty store");
-    option(created, {"dimensions", "N", "The vectors' width"}, args_.dimensions)->required();
+    App& created = command("create", create, "(--dimensions N | --model MODEL)", "Make an empty store");
+    option(created, {"dimensions", "N", "The vectors' width"}, args_.dimensions);
     settings(created);
     training(created, false);
     training(command("retrain", retrain, "", "Swap in a new dictionary, and carry names over"), true);
@@ -109,21 +109,23 @@ class Commands : public Grammar {
     return {by_id, by_file, by_image, by_text};
   }
 
-  void searching(App& app) {
-    fields(app, args_.search);
+  void searching(App& app, const std::vector<std::string_view>& only = {}) {
+    fields(app, args_.search, only);
     option(app, {"plan", "", "Show how the search ran"}, args_.plan);
   }
 
   void querying() {
     group_ = "Querying";
-    App& found = command("search", search,
-                         "(--id ID | --vectors FILE | --image FILE | --text TEXT | --boost CONCEPT=W | --where EXPR)",
-                         "Find the nearest items, and say why they match");
+    App& found = command(
+        "search", search,
+        "(--id ID | --vectors FILE | --image FILE | --text TEXT | --like ID | --boost CONCEPT=W | --where EXPR)",
+        "Find the nearest items, and say why they match");
     const auto [by_id, by_file, by_image, by_text] = query(found, true);
     drawing(found, "--heatmap,--picture", "Draw each hit, and where its reasons lie")->excludes(by_file);
     searching(found);
-    fields(found, args_.listing, {"offset"});
-    found.get_option("--offset")->excludes(by_id, by_file, by_image, by_text);
+    fields(found, args_.listing, {"order_by", "descending"});
+    for (const char* flag : {"--order-by", "--descending"})
+      found.get_option(flag)->excludes(by_id, by_file, by_image, by_text, "--like", "--boost");
     found.add_option("--where-column", args_.where_column, "The column that holds each query's own filter")
         ->type_name("NAME")
         ->needs(by_file);
@@ -133,8 +135,7 @@ class Commands : public Grammar {
                        "(A B | (--text TEXT | --image FILE | --vectors FILE) B | --pairs FILE | --group EXPR)",
                        "Say why two items, a query and an item, or a group, are alike", &args_.words, 0, 2);
     auto* pairs = why.add_option("--pairs", args_.file, "A table with the columns a and b")->type_name("FILE");
-    auto* group =
-        why.add_option("--group", args_.group, "The items that pass this filter")->type_name("EXPR")->excludes(pairs);
+    auto* group = option(why, {"group", "EXPR", "The items that pass this filter"}, args_.group)->excludes(pairs);
     fields(why, args_.groups);
     why.get_option("--with")->needs(group)->excludes("--against");
     why.get_option("--against")->needs(group);
@@ -148,16 +149,27 @@ class Commands : public Grammar {
            "How to find a concept in a photo (default: by the model)")
         ->needs(picture);
     model(why);
-    fields(why, args_.search, {"where", "boost", "without"});
+    fields(why, args_.search, {"where"});
+    fields(why, args_.search, {std::from_range, app::kScoring});
     auto* asked_text =
         option(why, {"text", "TEXT", "Explain this query against B, with B's rank. With A or --image, it changes that"},
                args_.text);
     auto* asked_image = option(why, {"image", "FILE", "Likewise for this photo"}, args_.image);
     option(why, {"vectors", "FILE", "Likewise for each query of this file"}, args_.query_file)
         ->excludes(asked_text, asked_image);
-    for (const char* flag : {"--where", "--boost", "--without", "--text", "--image", "--vectors"})
+    for (const char* flag :
+         {"--where", "--boost", "--without", "--text", "--image", "--vectors", "--mode", "--like", "--unlike"})
       why.get_option(flag)->excludes(pairs, group, "--space");
     picture->excludes("--vectors");
+
+    App& counted = command("facets", facets, "[--where EXPR] [a query]",
+                           "Count the values and concepts of items, or of a search's hits");
+    counted.remove_option(query(counted, true)[1]);
+    fields(counted, args_.facets);
+    option(counted, {"k", "N", "Hits to count (default: 100)"}, args_.k);
+    fields(counted, args_.search, {std::from_range, app::kScoring});
+    fields(counted, args_.search, {std::from_range, app::kCounting});
+    fields(command("duplicates", duplicates, "", "List groups of near-copies"), args_.duplicates);
 
     App& alike = command("exemplars", exemplars, "(A B | --pairs FILE)",
                          "Find other pairs that are alike for the same reasons", &args_.words, 0, 2);
@@ -171,7 +183,7 @@ class Commands : public Grammar {
     drawing(listed, "--picture", "Draw a contact sheet of the concept, or of those listed");
     option(listed, {"by", "FIELD", "Show the concepts that go with each of this field's values"}, args_.by)
         ->excludes("--named", "--picture");
-    command("get", get, "ID", "Show an item and its concepts", &args_.words, 1, 1);
+    command("get", get, "ID...", "Show items and their concepts", &args_.words, 1, kAll);
     command("info", info, "", "Show a store's sizes and quality");
     fields(command("evaluate", evaluate, "", "Measure how far the explanations can be trusted"), args_.evaluation);
   }
@@ -181,11 +193,14 @@ class Commands : public Grammar {
     App& added = command("add", add, "INPUT...", "Insert or replace items", &args_.inputs, 1, kAll);
     reading(added, true);
     model(added);
-    App& updated = command("update", update, "FILE", "Update fields and vectors, or make a batch of mixed changes",
-                           &args_.inputs, 1, 1);
+    App& updated = command("update", update, "(FILE | --where EXPR --set FIELD=JSON)",
+                           "Update fields and vectors, or make a batch of mixed changes", &args_.inputs, 0, 1);
+    auto* passing = option(updated, {"where", "EXPR", "Update the items that pass this filter"}, args_.where);
+    option(updated, {"set", "FIELD=JSON", "Set this field in them, or unset it with null"}, args_.set)->needs(passing);
     reading(updated, false);
     model(updated);
-    command("remove", remove, "ID...", "Remove items and their pairs", &args_.words, 1, kAll);
+    option(command("remove", remove, "(ID... | --where EXPR)", "Remove items and their pairs", &args_.words, 0, kAll),
+           {"where", "EXPR", "Remove the items that pass this filter"}, args_.where);
     App& paired =
         command("pair", pair, "(A B | --pairs FILE)", "Add pairs of your own as exemplars", &args_.words, 0, 2);
     paired.add_option("--pairs", args_.file, "A table with the columns a and b")->type_name("FILE");
@@ -274,7 +289,7 @@ class Commands : public Grammar {
     fitting(command("fit", geo_fit, "", "Fit geographic concepts to the items that have a location"));
     option(of_places("at", geo_at, "Show a place's concepts, and its embedding"),
            {"k", "N", "Concepts to show (default: 10)"}, args_.k);
-    searching(of_places("search", geo_search, "Find items that look like a place"));
+    searching(of_places("search", geo_search, "Find items that look like a place"), {std::from_range, app::kByPlace});
 
     App& located = command("locate", geo_locate, "(--id ID | --vectors FILE | --image FILE | --text TEXT)",
                            "Say where something is from, and why");
@@ -370,6 +385,7 @@ std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv) 
   CLI::App& app = grammar.app();
   try {
     app.require_subcommand(0, 1)->parse(static_cast<int>(dashes - argv), argv);
+    grammar.bind_filters();
     if (args.command != nullptr) return args;
     std::print(stderr, "{}", app.help());
   } catch (const CLI::ParseError& error) {
@@ -377,6 +393,8 @@ std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv) 
     const auto chosen = app.get_subcommands();
     std::print(stderr, "whyvec: {}\nSee `whyvec {}--help`.\n", render::printable(error.what()),
                chosen.empty() ? "" : chosen[0]->get_name() + ' ');
+  } catch (const Error& error) {
+    Console(args).warn(error.what());
   }
   return kUsage;
 }

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "app/queries.h"
 #include "app/recipes.h"
 #include "app/requests.h"
 #include "server/server.h"
@@ -49,6 +50,8 @@ struct Arguments {
 
   SearchOptions search{.reasons = app::kShownReasons};
   ListOptions listing;
+  FacetOptions facets;
+  DuplicateOptions duplicates;
   ExemplarOptions exemplars;
   std::optional<std::string> id;
   std::optional<std::string> text;  // A query, or a phrase.
@@ -67,6 +70,8 @@ struct Arguments {
   NamingOptions naming;
   std::string vocabulary;
   Definition definition;
+  std::optional<std::string> where;  // Of a write.
+  app::NamedValues set;
   std::optional<float> threshold;
   std::string by;
   bool named_only = false;

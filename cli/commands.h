@@ -11,6 +11,8 @@ namespace whyvec::cli {
 Store open_to_read(const Arguments& args, Console& console);
 void search(const Arguments& args, Console& console);
 void explain(const Arguments& args, Console& console);
+void facets(const Arguments& args, Console& console);
+void duplicates(const Arguments& args, Console& console);
 void exemplars(const Arguments& args, Console& console);
 void concepts(const Arguments& args, Console& console);
 void get(const Arguments& args, Console& console);

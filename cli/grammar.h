@@ -23,6 +23,14 @@ class Grammar {
 
   App& app() { return app_; }
 
+  // Writes the values of --param into the filters. Call it once, after parsing.
+  void bind_filters() {
+    if (args_.given.erase("params") == 0) return;
+    bool has_filter = false;
+    for (const auto& [filter, bind] : binders_) has_filter |= bind(params_.values);
+    require(has_filter, "--param goes with a filter");
+  }
+
  protected:
   // `literals` are the words after "--".
   Grammar(Arguments& args, std::vector<std::string> literals)
@@ -52,17 +60,34 @@ class Grammar {
           throw CLI::ValidationError(flag, error.what());
         }
       };
-      CLI::Option* added =
-          app::IsList<T> ? each(app, flag, take, help) : app.add_option_function<std::string>(flag, take, help);
+      CLI::Option* added = app::IsList<T> || std::is_same_v<T, app::NamedValues>
+                               ? each(app, flag, take, help)
+                               : app.add_option_function<std::string>(flag, take, help);
+      if constexpr (std::is_constructible_v<std::optional<std::string>, T> &&
+                    !std::is_same_v<T, std::filesystem::path>) {
+        if (app::is_filter(info.name)) take_params(app, target);
+      }
       return added->type_name(std::string(info.value));
     }
   }
 
+  // `filter` is a string, or an optional one.
+  template <class T>
+  void take_params(App& app, T& filter) {
+    if (app.get_option_no_throw("--param") == nullptr)
+      option(app, {"params", app::kParams.value, app::kParams.help, kAll, "param"}, params_);
+    binders_[&filter] = [&filter](const Metadata& params) {
+      const std::string text = std::optional(filter).value_or("");
+      if (!text.empty()) filter = bind_filter(text, params);
+      return !text.empty();
+    };
+  }
+
   // The options of a request: all of them, or only those named.
   template <class Options>
-  void fields(App& app, Options& options, std::initializer_list<std::string_view> only = {}) {
+  void fields(App& app, Options& options, const std::vector<std::string_view>& only = {}) {
     app::for_each_field<Options>([&](const app::FieldInfo& info, auto member) {
-      if (only.size() == 0 || std::ranges::contains(only, info.name)) option(app, info, options.*member);
+      if (only.empty() || std::ranges::contains(only, info.name)) option(app, info, options.*member);
     });
   }
 
@@ -120,6 +145,8 @@ class Grammar {
   App app_;
   App* parent_ = &app_;  // The parent of the commands that are added next.
   std::string group_;
+  app::NamedValues params_;
+  std::map<const void*, std::function<bool(const Metadata&)>> binders_;
 };
 
 }  // namespace whyvec::cli

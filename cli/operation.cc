@@ -66,7 +66,8 @@ void backup(const Arguments& args, Console& console) {
 }
 
 void compact(const Arguments& args, Console& console) {
-  const CompactionResult result = Store::open(args.store, args.opening(true)).compact(console.progress());
+  Store store = Store::open(args.store, args.opening(true));
+  const CompactionResult result = app::compact(store, console.progress());
   std::string text = "Compacted the store.";
   if (result.names_dropped > 0)
     text += std::format(" Dropped {} learned names that no item bears any more.", result.names_dropped);

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <ranges>
 
 #include "cli/commands.h"
 #include "render/grid.h"
@@ -15,13 +16,17 @@ namespace {
 void list(const Arguments& args, Console& console) {
   const SearchOptions& asked = args.search;
   require(args.picture.empty(), "--heatmap needs a query");
-  if (asked.where.empty()) misuse("search needs --id, --vectors, --image, --text, --boost or --where");
+  ListOptions options = args.listing;
+  if (asked.where.empty() && options.order_by.empty() && !options.descending)
+    misuse("search needs --id, --vectors, --image, --text, --like, --boost, --where or --order-by");
   const auto lists = [](std::string_view name) {
-    return name == "where" || name == "k" || name == "offset" || name == "dictionary" || name == "model";
+    return std::ranges::contains(std::array{"where", "k", "offset", "dictionary", "model", "order_by", "fields"}, name);
   };
   if (const auto other = std::ranges::find_if_not(args.given, lists); other != args.given.end() || args.plan)
     misuse(std::format("--where alone lists matches: `{}` needs a query", args.plan ? "plan" : *other));
-  console.show(open_to_read(args, console).list({asked.where, asked.k, args.listing.offset, asked.dictionary}));
+  options = {asked.where,        asked.k,      asked.offset,      asked.dictionary, options.order_by,
+             options.descending, asked.fields, asked.with_vectors};
+  console.show(open_to_read(args, console).list(options));
 }
 
 PictureOptions picture_options(const Arguments& args, std::size_t reasons) {
@@ -46,55 +51,42 @@ void explain_group(const Arguments& args, const Store& store, const std::string&
   console.show(explanation, shown);
 }
 
-// Makes the store's encoder on first use, so that a --model that nothing needs is reported.
-using LazyEncoder = std::function<Encoder()>;
-
-LazyEncoder lazy_encoder(const Arguments& args, const Store& store) {
-  return [&args, &store, made = std::make_shared<std::optional<Encoder>>()] {
-    std::optional<Encoder>& encoder = *made;
-    return encoder ? *encoder : encoder.emplace(encoder_for(args, store));
+// The store's encoder is made on first use, so that a --model that nothing needs is reported.
+app::Query query_of(const Arguments& args, const Store& store, Console& console) {
+  const auto encoder = [&args, &store, made = std::make_shared<std::optional<Encoder>>()] {
+    std::optional<Encoder>& kept = *made;
+    return kept ? *kept : kept.emplace(encoder_for(args, store));
   };
+  return {args.id, {}, args.image, args.text, encoder, console.with_warnings({}).notice};
 }
 
-// The text is the query, unless there is an item or a photo for it to change.
-SearchOptions search_options(const Arguments& args, const LazyEncoder& encoder, bool has_item) {
-  SearchOptions options = app::with_words(args.search, encoder);
-  const bool changes = has_item || !args.image.empty();
-  require(!changes || !args.text || !args.text->empty(), "the words are empty");
-  (changes ? options.change : options.query_text) = args.text.value_or("");
-  return options;
-}
-
-std::vector<float> query_vector(const Arguments& args, const Encoder& encoder, Console& console) {
-  return args.image.empty() ? encoder.embed_text(args.text.value_or(""), console.with_warnings({}).notice)
-                            : encoder.embed_photo(args.image);
-}
-
-void draw_found(const Arguments& args, const Store& store, const LazyEncoder& encoder, std::span<const Hit> hits,
-                std::string_view item, std::size_t reasons) {
+void draw_found(const Arguments& args, const Store& store, const app::Query& query, std::span<const Hit> hits,
+                std::size_t reasons) {
   if (args.picture.empty()) return;
-  const std::string title = app::title_of_query(item.empty() ? args.image : item, args.text.value_or(""));
-  write_png(draw_hits(store, encoder(), hits, title, picture_options(args, reasons)), args.picture);
+  const std::string title = app::title_of_query(query.id.value_or(args.image), args.text.value_or(""));
+  write_png(draw_hits(store, query.encoder(), hits, title, picture_options(args, reasons)), args.picture);
 }
 
 // The query is the item A, unless an option gives it.
 void explain_query(const Arguments& args, const Store& store, std::size_t shown, Console& console) {
-  const bool has_item = args.words.size() == 2;
-  const LazyEncoder encoder = lazy_encoder(args, store);
-  SearchOptions options = search_options(args, encoder, has_item);
+  app::Query query = query_of(args, store, console);
+  if (args.words.size() == 2) query.id = args.words[0];
+  SearchOptions options = args.search;
   options.reasons = args.groups.reasons;
   const std::string& id = args.words.back();
   if (args.query_file.empty()) {
-    const QueryExplanation why = has_item ? store.explain_query_id(args.words[0], id, options)
-                                          : store.explain_query(query_vector(args, encoder(), console), id, options);
-    draw_found(args, store, encoder, std::array{app::as_hit(id, why)}, has_item ? args.words[0] : "", shown);
+    const QueryExplanation why = app::explain(store, query, id, options);
+    draw_found(args, store, query, std::array{app::as_hit(id, why)}, shown);
     return console.show(why, shown);
   }
-  const auto queries = read_items({args.query_file}, for_queries(console.with_warnings(args.reading)), encoder());
+  const auto queries = read_items({args.query_file}, for_queries(console.with_warnings(args.reading)), query.encoder());
   std::size_t number = 0;
-  for (Item query; queries->next(query); ++number) {
-    if (!args.json) console.print(render::query_heading(number, query.id));
-    console.show(store.explain_query(query.vector, id, options), shown);
+  for (Item item; queries->next(item); ++number) {
+    if (!args.json) console.print(render::query_heading(number, item.id));
+    const auto* text = std::get_if<std::string>(compute::find_value(item.meta, "text"));
+    options.query_text = text != nullptr ? *text : "";
+    query.vector = item.vector;
+    console.show(app::explain(store, query, id, options), shown);
   }
 }
 
@@ -138,39 +130,51 @@ Store open_to_read(const Arguments& args, Console& console) {
 }
 
 void search(const Arguments& args, Console& console) {
-  const bool has_query = args.id || args.text || !args.image.empty() || !args.file.empty();
-  if (!has_query && args.search.boost.empty()) return list(args, console);
-  require(has_query || !args.given.contains("offset"), "--offset goes with --where alone");
+  if (args.file.empty() && !app::asks_for_hits({args.id, {}, args.image, args.text}, args.search))
+    return list(args, console);
   const Store store = open_to_read(args, console);
-  const std::size_t shown = store.dictionary().empty() && !args.given.contains("reasons") ? 0 : args.search.reasons;
-  const LazyEncoder encoder = lazy_encoder(args, store);
-  SearchOptions options = search_options(args, encoder, args.id.has_value());
-  options.reasons = shown;
+  const app::Query query = query_of(args, store, console);
+  SearchOptions options = args.search;
+  if (store.dictionary().empty() && options.mode == SearchMode::kVector && !args.given.contains("reasons"))
+    options.reasons = 0;
   std::size_t number = 0;
   const auto show = [&](const SearchResult& result) {
-    draw_found(args, store, encoder, result.hits, args.id.value_or(""), shown);
+    draw_found(args, store, query, result.hits, options.reasons);
     if (args.json) return console.print(to_json(result, number++, args.plan) + '\n');
     if (!args.file.empty()) console.print(render::query_heading(number, result.query_id));
-    console.print(render::to_text(result, console.layout(shown)) + (args.plan ? render::to_text(result.plan, {}) : ""));
+    console.print(render::to_text(result, console.layout(options.reasons)) +
+                  (args.plan ? render::to_text(result.plan, {}) : ""));
     ++number;
   };
-  if (!has_query) return show(store.search_concepts(options));
-  if (args.id) return show(store.search_id(*args.id, options));
-  if (args.file.empty()) return show(store.search(query_vector(args, encoder(), console), options));
-  store.search_batch(*read_items({args.file}, for_queries(console.with_warnings(args.reading)), encoder()), options,
-                     show, args.where_column);
+  if (args.file.empty()) return show(app::search(store, query, options));
+  store.search_batch(*read_items({args.file}, for_queries(console.with_warnings(args.reading)), query.encoder()),
+                     app::with_words(options, query.encoder), show, args.where_column);
+}
+
+void facets(const Arguments& args, Console& console) {
+  const Store store = open_to_read(args, console);
+  SearchOptions options = args.search;
+  options.k = args.k.value_or(app::kCountedHits);
+  console.show(app::facets(store, query_of(args, store, console), options, args.facets));
+}
+
+void duplicates(const Arguments& args, Console& console) {
+  DuplicateOptions options = args.duplicates;
+  options.progress = console.progress();
+  console.show_each(open_to_read(args, console).duplicates(options));
 }
 
 void explain(const Arguments& args, Console& console) {
-  const bool has_query = args.text || !args.image.empty() || !args.query_file.empty();
-  const bool changes_item = args.text && args.image.empty() && args.words.size() == 2;
+  const bool has_query = args.text || !args.image.empty() || !args.query_file.empty() || !args.search.like.empty();
+  const bool changes_item = args.image.empty() && args.query_file.empty() && args.words.size() == 2;
   if (args.words.size() != (args.group || !args.file.empty() ? 0 : has_query && !changes_item ? 1 : 2))
     misuse("explain takes two ids, or a query and one id, or --pairs, or --group");
   const Store store = open_to_read(args, console);
   const std::size_t shown = args.json || args.given.contains("reasons") ? args.groups.reasons : 10;
   const std::size_t asked = args.groups.reasons;
   store.require_dictionary(args.groups.dictionary);
-  if (has_query || !args.search.where.empty() || !args.search.boost.empty() || !args.search.without.empty())
+  const auto is_given = [&](std::string_view name) { return args.given.contains(name); };
+  if (has_query || !args.search.where.empty() || std::ranges::any_of(app::kScoring, is_given))
     return explain_query(args, store, shown, console);
   if (args.group) return explain_group(args, store, *args.group, shown, console);
   if (!args.picture.empty()) return explain_with_heatmaps(args, store, shown, console);
@@ -224,7 +228,20 @@ void concepts(const Arguments& args, Console& console) {
   console.show_each(all);
 }
 
-void get(const Arguments& args, Console& console) { console.show(open_to_read(args, console).at(args.words[0])); }
+// An absent id is an error, once the others have been shown.
+void get(const Arguments& args, Console& console) {
+  const Store store = open_to_read(args, console).snapshot();
+  const auto items = store.get_batch(args.words);
+  const char* gap = "";
+  for (const std::optional<StoredItem>& item : items) {
+    if (!item) continue;
+    console.print(std::exchange(gap, args.json ? "" : "\n"));
+    console.show(*item);
+  }
+  for (const auto& [id, item] : std::views::zip(args.words, items)) {
+    if (!item) store.at(id);
+  }
+}
 
 void info(const Arguments& args, Console& console) { console.show(open_to_read(args, console).info()); }
 

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <format>
 #include <ranges>
-#include <set>
 
 #include "cli/commands.h"
+#include "render/grid.h"
 #include "whyvec/whyvec.h"
 
 namespace whyvec::cli {
@@ -42,7 +42,15 @@ void add(const Arguments& args, Console& console) {
 }
 
 void update(const Arguments& args, Console& console) {
+  require(args.inputs.empty() == args.where.has_value(), "update takes a file, or --where and --set");
   Store store = open(args);
+  if (args.where) {
+    const WriteResult result =
+        store.write(Batch().update_where(*args.where, args.set.values, args.set.nulls), console.progress());
+    finish(store, result, console);
+    return console.report(count_of("updated", result.updated),
+                          std::format("Updated {}.", some(result.updated, "item")));
+  }
   const ReadOptions reading = reading_into(store, console.with_warnings(args.reading));
   Batch batch = read_batch(args.inputs[0], reading);
   const std::size_t count = batch.changes().size();
@@ -51,11 +59,18 @@ void update(const Arguments& args, Console& console) {
 }
 
 void remove(const Arguments& args, Console& console) {
+  require(!args.words.empty() || args.where, "remove takes ids, or --where");
   Store store = open(args);
-  store.remove(args.words);
-  finish(store, {}, console);
-  const std::size_t count = std::set(args.words.begin(), args.words.end()).size();
-  console.report(count_of("removed", count), std::format("Removed {}.", some(count, "item")));
+  const WriteResult result = app::remove(store, args.words, args.where);
+  finish(store, result, console);
+  Metadata facts = count_of("removed", result.removed);
+  std::string sentence = std::format("Removed {}.", some(result.removed, "item"));
+  if (!result.absent.empty()) {
+    facts["absent"] = List(std::from_range, result.absent);
+    sentence +=
+        std::format(" No item had {}: {:.200}", some(result.absent.size(), "id"), compute::join(result.absent, ", "));
+  }
+  console.report(facts, render::printable(sentence));
 }
 
 void pair(const Arguments& args, Console& console) {
@@ -125,8 +140,7 @@ void define(const Arguments& args, Console& console) {
     store.undefine(definition.name);
     return console.report(count_of("removed", 1), "Removed the concept.");
   }
-  if (args.text) definition.direction = encoder_for(args, store).direction_of(*args.text);
-  store.define(definition);
+  app::define(store, definition, args.text, args.text ? args.use_model() : app::Model());
   console.show(store.inspect("own:" + definition.name, 5)[0]);
 }
 

@@ -23,6 +23,12 @@ std::optional<char32_t> take_character(std::string_view& text);
 std::string lower_case(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 
+// Whether `field` is `whole` or is nested in it, as "maker.name" is in "maker". Ignores letter case.
+inline bool is_part_of(std::string_view field, std::string_view whole) {
+  return equal_ignoring_case(field.substr(0, whole.size()), whole) &&
+         (field.size() == whole.size() || field[whole.size()] == '.');
+}
+
 // The value of a field, in any letter case. Null if it is absent.
 const Value* find_value(const Metadata& meta, std::string_view field);
 

@@ -159,7 +159,7 @@ std::string text_of(std::string_view id, const Metadata& meta, std::string_view 
   // A photo's id is its path, of which only the folders say anything.
   add(meta.contains(kPhotoField) ? id.substr(0, id.rfind('/') + 1) : id);
   for (const auto& [field, value] : meta) {
-    if (&value != leading && field != kPhotoField) compute::for_each_scalar(value, add);
+    if (&value != leading && field != kPhotoField && !field.starts_with('_')) compute::for_each_scalar(value, add);
   }
   return text;
 }

@@ -6,7 +6,10 @@
 #include <unordered_map>
 #include <utility>
 
+#include "compute/misuse.h"
 #include "engine/validation.h"
+#include "index/documents.h"
+#include "query/filter/selection.h"
 #include "query/sameness.h"
 #include "storage/coding.h"
 #include "whyvec/location.h"
@@ -32,7 +35,7 @@ std::vector<GivenCode> codes_left(std::string_view record, const Metadata& now) 
 class Resolver {
  public:
   Resolver(const index::Snapshot& snapshot, storage::Manifest& manifest)
-      : snapshot_(snapshot), admission_(manifest, snapshot.fields()) {}
+      : snapshot_(snapshot), documents_(snapshot), admission_(manifest, snapshot.fields(), documents_.has_passages()) {}
 
   Changes run(const Batch& batch) && {
     for (const Batch::Change& change : batch.changes()) {
@@ -79,20 +82,103 @@ class Resolver {
     }
   }
 
+  bool exists(const std::string& id) const {
+    const auto item = touched_.find(id);
+    return item == touched_.end() ? snapshot_.find(id).has_value() : item->second.now.has_value();
+  }
+
+  // The ids of the passages that follow this one in its document, by now.
+  std::vector<std::string> passages_after(const std::string& id) const {
+    std::vector<std::string> ids;
+    for (compute::PassageId next = documents_.parse(id); documents_.has_passages(); ids.push_back(next.text())) {
+      ++next.number;
+      if (!exists(next.text())) break;
+    }
+    return ids;
+  }
+
+  void require_document(const std::string& id) const {
+    if (const auto [document, number] = documents_.parse(id); number > 1)
+      reject([&] { return here(); },
+             std::format("'{:.200}' is a passage: change its document, '{:.200}'", id, document));
+  }
+
+  void drop(const std::string& id) {
+    Touched& item = touch(id);
+    item.now.reset();
+    item.removed_at = position_;
+    item.change.whole = true;
+  }
+
+  // A later passage has the fields of the first one, and its own text.
+  Metadata fields_of_passage(const std::string& id, const Metadata& own) {
+    const auto [document, number] = documents_.parse(id);
+    const auto first = touched_.find(std::string(document));
+    if (first == touched_.end() || !first->second.now || !exists(compute::PassageId{document, number - 1}.text()))
+      reject_stray_passage(id);
+    Metadata meta = storage::decode_metadata(first->second.now->record);
+    for (const auto& [field, value] : own) meta[admission_.spelling(field)] = value;
+    return meta;
+  }
+
   void apply(const Batch::Put& put) {
     const Place place = [&] { return put.place.empty() ? here() : put.place; };
-    const std::string& id = changes_.result.ids.emplace_back(admission_.identify(put.item, place));
+    const std::string id = admission_.identify(put.item, place);
+    const bool is_first = documents_.parse(id).number == 1;
+    Metadata meta = is_first ? put.item.meta : fields_of_passage(id, put.item.meta);
     Touched& item = touch(id);
-    if (item.now) ++changes_.result.replaced;
+    if (is_first) {
+      changes_.result.ids.push_back(id);
+      if (item.now) ++changes_.result.replaced;
+      for (const std::string& passage : passages_after(id)) drop(passage);
+    }
     const bool keeps = put.item.codes.empty() && item.now && std::ranges::equal(item.now->vector, put.item.vector);
-    const auto codes = keeps ? codes_left(item.now->record, put.item.meta) : put.item.codes;
-    item.now = {admission_.record({id, {}, put.item.meta, codes, put.item.located_by_photo, put.item.digest}, place),
+    const auto codes = keeps ? codes_left(item.now->record, meta) : put.item.codes;
+    item.now = {admission_.record({id, {}, std::move(meta), codes, put.item.located_by_photo, put.item.digest}, place),
                 put.item.vector};
     item.new_vector = item.change.whole = true;
   }
 
   void apply(const Batch::Update& update) {
     require(update.id);
+    require_document(update.id);
+    ++changes_.result.updated;
+    const bool has_new_text =
+        !update.vector.empty() && compute::find_value(update.set, snapshot_.background->model.text_field) != nullptr;
+    for (const std::string& passage : passages_after(update.id)) {
+      if (has_new_text) {
+        drop(passage);
+      } else if (!update.set.empty() || !update.unset.empty()) {
+        change_item({passage, update.set, update.unset});
+      }
+    }
+    change_item(update);
+  }
+
+  // The documents that passed the filter before the batch, and that it has neither replaced nor removed.
+  std::vector<std::string> ids_passing(const std::string& where) const {
+    const query::Selection selection(snapshot_, where);
+    if (!selection.filtered()) misuse("the filter is empty: to change every item, write id IS NOT NULL");
+    std::vector<std::string> ids;
+    for (const Row row : documents_.firsts(selection.rows())) {
+      const auto item = touched_.find(ids.emplace_back(snapshot_.id(row)));
+      if (item != touched_.end() && item->second.change.whole) ids.pop_back();
+    }
+    return ids;
+  }
+
+  void apply(const Batch::UpdateWhere& change) {
+    if (change.set.empty() && change.unset.empty()) misuse("the update changes no field: give it `set` or `unset`");
+    if (compute::find_value(change.set, "id") != nullptr || compute::find_value(change.set, "vector") != nullptr)
+      misuse("an update by filter changes fields, and neither ids nor vectors");
+    for (std::string& id : ids_passing(change.where)) apply(Batch::Update{std::move(id), change.set, change.unset});
+  }
+
+  void apply(const Batch::RemoveWhere& removal) {
+    for (std::string& id : ids_passing(removal.where)) apply(Batch::Remove{std::move(id)});
+  }
+
+  void change_item(const Batch::Update& update) {
     Touched& touched = touch(update.id);
     if (!touched.now) return;
     const Place place = [&] { return std::format("the item '{:.200}'", update.id); };
@@ -100,7 +186,7 @@ class Resolver {
     const Metadata before = item.meta;
     std::vector<std::string>& fields = touched.change.fields;
     for (const std::string& field : update.unset) {
-      std::erase_if(item.meta, [&](const auto& held) { return is_part_of(held.first, field); });
+      std::erase_if(item.meta, [&](const auto& held) { return compute::is_part_of(held.first, field); });
       fields.push_back(field);
     }
     for (const auto& [field, value] : update.set) {
@@ -136,11 +222,11 @@ class Resolver {
   }
 
   void apply(const Batch::Remove& removal) {
-    require(removal.id);
-    Touched& item = touch(removal.id);
-    item.now.reset();
-    item.removed_at = position_;
-    item.change.whole = true;
+    require_document(removal.id);
+    if (!exists(removal.id)) return changes_.result.absent.push_back(removal.id);
+    ++changes_.result.removed;
+    for (const std::string& passage : passages_after(removal.id)) drop(passage);
+    drop(removal.id);
   }
 
   void apply(const Batch::Pair& pair) {
@@ -201,6 +287,7 @@ class Resolver {
   }
 
   const index::Snapshot& snapshot_;
+  index::Documents documents_;
   Admission admission_;
   std::size_t position_ = 0;
   std::unordered_map<std::string, Touched> touched_;
@@ -210,11 +297,6 @@ class Resolver {
 };
 
 }  // namespace
-
-bool is_part_of(std::string_view field, std::string_view whole) {
-  return compute::equal_ignoring_case(field.substr(0, whole.size()), whole) &&
-         (field.size() == whole.size() || field[whole.size()] == '.');
-}
 
 Changes resolve(const Batch& batch, const index::Snapshot& snapshot, storage::Manifest& manifest) {
   return Resolver(snapshot, manifest).run(batch);

@@ -37,9 +37,6 @@ struct Changes {
   WriteResult result;
 };
 
-// Whether `field` is `whole` or is nested in it, as "maker.name" is in "maker". Ignores letter case.
-bool is_part_of(std::string_view field, std::string_view whole);
-
 // Validates the batch and computes its net effect. It modifies only the id numbering in `manifest`.
 Changes resolve(const Batch& batch, const index::Snapshot& snapshot, storage::Manifest& manifest);
 

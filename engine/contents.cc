@@ -5,7 +5,9 @@
 #include <format>
 #include <utility>
 
+#include "index/documents.h"
 #include "index/spaces/external_space.h"
+#include "query/names.h"
 #include "storage/coding.h"
 
 namespace whyvec::engine {
@@ -120,6 +122,9 @@ Info info_of(const Snapshot& snapshot) {
   for (const auto& space : snapshot.spaces.all_of<index::ExternalSpace>()) info.given_spaces.push_back(space->title());
   if (s.numbered) info.next_number = s.next_number;
   info.declared_fields = snapshot.background->declared_fields;
+  info.keywords = query::default_keyword_fields(snapshot);
+  info.language = snapshot.background->language.empty() ? "english" : snapshot.background->language;
+  if (snapshot.background->passages) info.documents = index::Documents(snapshot).count();
   count_pairs(snapshot, info);
   return info;
 }

@@ -13,15 +13,18 @@
 #include "engine/store_state.h"
 #include "geo/engine/geo_state.h"
 #include "geo/query/fit.h"
+#include "index/documents.h"
 #include "index/segments.h"
 #include "query/concept_listing.h"
 #include "query/concepts_by_value.h"
 #include "query/defining.h"
+#include "query/duplicates.h"
 #include "query/exemplars/exemplars.h"
 #include "query/explain/evaluation.h"
 #include "query/explain/explain.h"
 #include "query/explain/layout.h"
 #include "query/explain/ranks.h"
+#include "query/facets.h"
 #include "query/name_learning.h"
 #include "query/names.h"
 #include "query/renaming.h"
@@ -58,6 +61,23 @@ std::string filter_of(const Item& query, std::string_view field, const ItemSourc
   if (const auto* text = std::get_if<std::string>(compute::find_value(query.meta, field))) return *text;
   engine::reject([&] { return source.place(); },
                  std::format("the query has no filter in '{}': write one, such as id IS NOT NULL", field));
+}
+
+std::optional<std::string> text_of_query(const Item& query, std::string_view embedded) {
+  for (const std::string_view field : {embedded, std::string_view("text")}) {
+    if (const auto* text = std::get_if<std::string>(compute::find_value(query.meta, field))) return *text;
+  }
+  return std::nullopt;
+}
+
+std::optional<StoredItem> stored_item(const Snapshot& snapshot, std::string_view id) {
+  const auto row = snapshot.find(id);
+  if (!row) return std::nullopt;
+  StoredItem item{engine::item_at(snapshot, *row)};
+  if (const index::Documents documents(snapshot); documents.has_passages()) item.meta = documents.meta(*row);
+  if (!snapshot.spaces.empty()) item.concepts = query::concepts_of_item(snapshot, *row);
+  item.other_concepts = query::other_concepts(snapshot, *row);
+  return item;
 }
 
 }  // namespace
@@ -122,6 +142,11 @@ SearchResult Store::search(std::span<const float> query, const SearchOptions& op
   return query::Search(*snapshot, options).run(query);
 }
 
+SearchResult Store::search(const SearchOptions& options) const {
+  const SharedSnapshot snapshot = state_->current(options.dictionary);
+  return query::Search(*snapshot, options).run(std::span<const float>());
+}
+
 SearchResult Store::search_id(std::string_view id, const SearchOptions& options) const {
   const SharedSnapshot snapshot = state_->current(options.dictionary);
   const query::Search search(*snapshot, options);
@@ -130,16 +155,17 @@ SearchResult Store::search_id(std::string_view id, const SearchOptions& options)
 }
 
 std::vector<SearchResult> Store::search_batch(std::span<const float> queries, const SearchOptions& options,
-                                              std::span<const std::string> filters) const {
+                                              std::span<const std::string> filters,
+                                              std::span<const std::string> texts) const {
   const SharedSnapshot snapshot = state_->current(options.dictionary);
   const compute::MatrixView rows = engine::check_queries(snapshot->manifest, queries);
-  if (!filters.empty() && filters.size() != rows.rows) {
-    throw Error(ErrorCode::kInvalidArgument,
-                std::format("there are {} filters for {} queries", filters.size(), rows.rows));
+  for (const auto& [count, what] : {std::pair(filters.size(), "filters"), {texts.size(), "texts"}}) {
+    if (count > 0 && count != rows.rows)
+      throw Error(ErrorCode::kInvalidArgument, std::format("there are {} {} for {} queries", count, what, rows.rows));
   }
   query::Search search(*snapshot, options);
   if (filters.empty()) search.prepare_for(rows.rows, state_->job);
-  return search.run(rows, filters, 0, state_->job.reporting_to(options.progress));
+  return search.run(rows, filters, 0, state_->job.reporting_to(options.progress), texts);
 }
 
 void Store::search_batch(ItemSource& queries, const SearchOptions& options,
@@ -154,14 +180,16 @@ void Store::search_batch(ItemSource& queries, const SearchOptions& options,
   for (std::size_t done = 0, count = waiting.rows(); count == waiting.rows(); done += count) {
     std::vector<std::string> filters;
     std::vector<std::string> ids;
+    std::vector<std::string> texts;
     for (count = 0; count < waiting.rows() && queries.next(item); ++count) {
       engine::check_query(snapshot->manifest, item.vector, [&] { return queries.place(); });
       std::ranges::copy(item.vector, waiting[count].begin());
       ids.push_back(item.id);
+      texts.push_back(text_of_query(item, snapshot->background->model.text_field).value_or(options.query_text));
       if (!filter_field.empty()) filters.push_back(filter_of(item, filter_field, queries));
     }
     for (auto&& [result, id] :
-         std::views::zip(search.run(waiting.view().slice(0, count), filters, done, state_->job), ids)) {
+         std::views::zip(search.run(waiting.view().slice(0, count), filters, done, state_->job, texts), ids)) {
       result.query_id = std::move(id);
       take(std::move(result));
     }
@@ -175,7 +203,7 @@ SearchResult Store::search_concepts(const SearchOptions& options) const {
 QueryExplanation Store::explain_query(std::span<const float> query, std::string_view id,
                                       const SearchOptions& options) const {
   const SharedSnapshot snapshot = state_->current(options.dictionary);
-  engine::check_query(snapshot->manifest, query, [] { return "the query"; });
+  if (!query.empty()) engine::check_query(snapshot->manifest, query, [] { return "the query"; });
   return query::explain_rank(*snapshot, query, std::nullopt, snapshot->require(id), options);
 }
 
@@ -188,6 +216,26 @@ QueryExplanation Store::explain_query_id(std::string_view query, std::string_vie
 
 Listing Store::list(const ListOptions& options) const {
   return query::list(*state_->current(options.dictionary), options);
+}
+
+Facets Store::facets(const FacetOptions& options) const {
+  const SharedSnapshot snapshot = state_->current(options.dictionary);
+  return query::count_facets(*snapshot, query::Selection(*snapshot, options.where).rows(), options);
+}
+
+Facets Store::facets(std::span<const Hit> hits, const FacetOptions& options) const {
+  const SharedSnapshot snapshot = state_->current(options.dictionary);
+  const query::Selection selection(*snapshot, options.where);
+  std::vector<index::Row> rows;
+  for (const Hit& hit : hits) {
+    const auto row = snapshot->find(compute::PassageId{hit.id, hit.passage}.text());
+    if (row && selection.contains(*row)) rows.push_back(*row);
+  }
+  return query::count_facets(*snapshot, std::move(rows), options);
+}
+
+std::vector<DuplicateGroup> Store::duplicates(const DuplicateOptions& options) const {
+  return query::find_duplicates(*state_->current(), options, state_->on_cpu().reporting_to(options.progress));
 }
 
 Explanation Store::explain(std::string_view a, std::string_view b, std::size_t reasons, std::string_view space) const {
@@ -260,14 +308,12 @@ StoredItem Store::at(std::string_view id) const {
   index::reject_id(id);
 }
 
-std::optional<StoredItem> Store::get(std::string_view id) const {
+std::optional<StoredItem> Store::get(std::string_view id) const { return stored_item(*state_->current(), id); }
+
+std::vector<std::optional<StoredItem>> Store::get_batch(std::span<const std::string> ids) const {
   const SharedSnapshot snapshot = state_->current();
-  const auto row = snapshot->find(id);
-  if (!row) return std::nullopt;
-  StoredItem item{engine::item_at(*snapshot, *row)};
-  if (!snapshot->spaces.empty()) item.concepts = query::concepts_of_item(*snapshot, *row);
-  item.other_concepts = query::other_concepts(*snapshot, *row);
-  return item;
+  return {std::from_range,
+          ids | std::views::transform([&](const std::string& id) { return stored_item(*snapshot, id); })};
 }
 
 std::unique_ptr<ItemSource> Store::items() const { return engine::items_of(state_->current()); }
@@ -278,6 +324,7 @@ std::vector<GivenSpace> Store::given_spaces() const { return state_->current()->
 ModelRecord Store::model() const { return state_->current()->background->model; }
 std::vector<std::vector<float>> Store::query_sample() const { return state_->current()->background->queries; }
 std::size_t Store::dimensions() const { return state_->current()->manifest.dimensions; }
+bool Store::has_passages() const { return state_->current()->background->passages; }
 Health Store::health() const { return state_->health_of(*state_->current()); }
 std::filesystem::path Store::path() const { return state_->published.get()->generation.folder.parent_path(); }
 
@@ -308,7 +355,7 @@ WriteResult Store::add(ItemSource& items, const Progress& progress) {
   engine::RepeatedIds repeated;
   Batch batch;
   for (Item item; items.next(item); item = {}) {
-    repeated.check(item.id, [&] { return items.place(); });
+    if (!item.id.starts_with(kPassageMark)) repeated.check(item.id, [&] { return items.place(); });
     batch.put(std::move(item), items.place());
     if (batch.changes().size() % 16 == 0) job.report("reading", batch.changes().size(), items.size());
   }
@@ -320,10 +367,10 @@ WriteResult Store::add(std::span<const Item> items, const Progress& progress) {
   return add(source, progress);
 }
 
-void Store::remove(std::span<const std::string> ids) {
+WriteResult Store::remove(std::span<const std::string> ids) {
   Batch batch;
   for (const std::string& id : std::set(ids.begin(), ids.end())) batch.remove(id);
-  write(batch);
+  return write(batch);
 }
 
 void Store::name(std::span<const ConceptName> names) {

@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "compute/dense.h"
+#include "compute/passage_ids.h"
 #include "compute/text.h"
 #include "concepts/naming.h"
 #include "index/location_fields.h"
@@ -110,6 +111,13 @@ void check_dictionary(const storage::Manifest& manifest, std::string_view finger
                           manifest.dictionary, fingerprint));
 }
 
+void reject_stray_passage(std::string_view id) {
+  throw Error(ErrorCode::kInvalidInput,
+              std::format("'{:.200}' is the id of a passage, and the one before it is missing: "
+                          "the id of a document must not end in {} and a number",
+                          id, kPassageMark));
+}
+
 void check_model(const ModelRecord& model, std::size_t dimensions) {
   for (const auto* probe : {&model.photo_probe, &model.text_probe}) {
     if (!probe->empty()) check_vector(*probe, dimensions, Metric::kDot, [&] { return "the model in " + model.folder; });
@@ -128,8 +136,8 @@ void check_own_concepts(std::span<const OwnConcept> own, std::size_t dimensions)
   }
 }
 
-Admission::Admission(storage::Manifest& manifest, const std::vector<std::string>& fields)
-    : manifest_(manifest), fields_(fields.begin(), fields.end()) {}
+Admission::Admission(storage::Manifest& manifest, const std::vector<std::string>& fields, bool has_passages)
+    : manifest_(manifest), has_passages_(has_passages), fields_(fields.begin(), fields.end()) {}
 
 std::string Admission::identify(const Item& item, const Place& place) {
   check_vector(item.vector, manifest_.dimensions, manifest_.metric, place);
@@ -138,9 +146,11 @@ std::string Admission::identify(const Item& item, const Place& place) {
       reject(place, "the item has no id, but others have: give it one, in an id column or with `meta`");
     return std::to_string(manifest_.next_number++);
   }
-  if (item.id.size() > kMaxIdBytes) reject(place, std::format("the id is longer than {} bytes", kMaxIdBytes));
+  const auto [document, number] = has_passages_ ? compute::PassageId::of(item.id) : compute::PassageId{item.id};
+  if (document.empty()) return compute::PassageId{std::to_string(manifest_.next_number - 1), number}.text();
+  if (document.size() > kMaxIdBytes) reject(place, std::format("the id is longer than {} bytes", kMaxIdBytes));
   if (!compute::is_utf8(item.id)) reject(place, "the id is not UTF-8 text");
-  manifest_.numbered = manifest_.numbered && was_given_out(item.id, manifest_);
+  manifest_.numbered = manifest_.numbered && was_given_out(document, manifest_);
   return item.id;
 }
 

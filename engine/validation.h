@@ -32,6 +32,9 @@ compute::MatrixView check_queries(const storage::Manifest& manifest, std::span<c
 // Throws kConflict unless the fingerprint is empty or matches the store's dictionary.
 void check_dictionary(const storage::Manifest& manifest, std::string_view fingerprint);
 
+// For an id such as "report¶3", where the store has no "report¶2".
+[[noreturn]] void reject_stray_passage(std::string_view id);
+
 void check_model(const ModelRecord& model, std::size_t dimensions);
 void check_own_concepts(std::span<const OwnConcept> own, std::size_t dimensions);
 
@@ -39,9 +42,10 @@ void check_own_concepts(std::span<const OwnConcept> own, std::size_t dimensions)
 class Admission {
  public:
   // `fields` are the store's existing fields. `manifest` holds the counter for generated ids.
-  Admission(storage::Manifest& manifest, const std::vector<std::string>& fields);
+  Admission(storage::Manifest& manifest, const std::vector<std::string>& fields, bool has_passages);
 
-  // Checks the item's vector and id. Returns the id, generating one if needed.
+  // Checks the item's vector and id. Returns the id, generating one if needed. The id "¶2" stands for the
+  // second passage of the item before.
   std::string identify(const Item& item, const Place& place);
 
   // The store's spelling of a field name. Field names are case-insensitive.
@@ -55,6 +59,7 @@ class Admission {
 
  private:
   storage::Manifest& manifest_;
+  bool has_passages_;
   std::set<std::string, compute::LessIgnoringCase> fields_;
 };
 

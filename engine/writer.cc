@@ -119,6 +119,10 @@ WriteResult Writer::write(const Batch& batch, const Progress& progress, const st
     const SharedSnapshot before = published_.get();
     Snapshot next = *before;
     Changes changes = resolve(batch, *before, next.manifest);
+    if (changes.journal.empty() && changes.pairs.empty() && changes.erased_pairs.empty()) {
+      result = std::move(changes.result);
+      return;
+    }
     const bool anew = needs_new_cells(changes, next);
     if (anew) cancel_merge();
     const auto transaction = database_->transaction();

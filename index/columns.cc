@@ -75,13 +75,27 @@ RankRange Column::of_kind(Kind kind) const {
   return {lower_bound(start_key(kind)), lower_bound(std::string(1, static_cast<char>(static_cast<int>(kind) + 1)))};
 }
 
-bool Column::has_key_starting(std::string_view prefix) const {
-  const std::uint32_t first = lower_bound(prefix);
-  return first < keys_.size() && as_text(keys_[first]).starts_with(prefix);
+RankRange Column::starting_with(std::string_view prefix) const {
+  const auto ranks = std::views::iota(lower_bound(prefix), size());
+  const auto end =
+      std::ranges::partition_point(ranks, [&](std::uint32_t rank) { return key(rank).starts_with(prefix); });
+  return {*ranks.begin(), *end};
+}
+
+std::span<const std::uint32_t> Column::ranks_of(std::size_t rows, std::vector<std::uint32_t>& scratch) const {
+  if (ranks_.size() > 0) return ranks_.all();
+  scratch.assign(rows, kNull);
+  for (std::uint32_t rank = 0, end = of_kind(Kind::kElement).first; rank < end; ++rank) {
+    for (const Row row : rows_[rank]) scratch[row] = rank;
+  }
+  return scratch;
 }
 
 bool Column::holds(std::string_view trait) const {
-  if (trait != kTimes && trait != kOtherText) return has_key_starting(trait);
+  if (trait != kTimes && trait != kOtherText) {
+    const std::uint32_t first = lower_bound(trait);
+    return first < size() && key(first).starts_with(trait);
+  }
   // The key of an instant omits the minutes if they are 0.
   const auto is_time = [&](std::uint32_t rank) {
     const std::string_view text = as_text(keys_[rank]).substr(1);

@@ -53,6 +53,10 @@ class Column {
   RankRange of_kind(Kind kind) const;
   bool holds(std::string_view trait) const;
 
+  RankRange starting_with(std::string_view prefix) const;
+  std::string_view key(std::uint32_t rank) const { return as_text(keys_[rank]); }
+  std::uint32_t size() const { return static_cast<std::uint32_t>(keys_.size()); }
+
   // The rows that have these ranks, rank by rank.
   std::span<const Row> rows(RankRange ranks) const { return rows_.read(ranks.first, ranks.end); }
   std::size_t count(RankRange ranks) const { return rows_.starts[ranks.end] - rows_.starts[ranks.first]; }
@@ -60,9 +64,11 @@ class Column {
   // Each row's rank, or kNull. Empty for a field that few rows have.
   const Array<std::uint32_t>& ranks() const { return ranks_; }
 
+  // The same for all `rows` rows of the segment, whatever the field. The result may point into `scratch`.
+  std::span<const std::uint32_t> ranks_of(std::size_t rows, std::vector<std::uint32_t>& scratch) const;
+
  private:
   std::uint32_t lower_bound(std::string_view key) const;
-  bool has_key_starting(std::string_view prefix) const;
 
   Runs<char> keys_;
   Runs<Row> rows_;

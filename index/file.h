@@ -141,6 +141,8 @@ class IndexFile {
     return {array<std::uint64_t>(name + ".starts"), array<T>(name)};
   }
 
+  bool has(std::string_view name) const { return arrays_.contains(name); }
+
   void check_all() const;
 
   // Throws Damage if the file has been truncated or overwritten since it was mapped. Costs one memory read.

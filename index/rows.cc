@@ -38,14 +38,18 @@ class RowsBuilder {
         job_(job),
         out_(address, "rows") {}
 
-  IndexFile build() {
+  IndexFile build(const storage::Background* background) {
     storage::scan_items(view_, range_, [&](SequenceNumber sequence, std::string_view record) {
       sequences_in_order_.push_back(sequence);
       lengths_in_order_.push_back(static_cast<std::uint32_t>(record.size()));
     });
     lay_out(assign_cells());
     write_vectors();
-    write_records();
+    const auto records = write_records();
+    for (const std::string& field : background != nullptr ? background->keyword_fields() : std::vector<std::string>())
+      TermIndex::write(
+          field == "id" ? "" : field, background->language, size(), [&](Row row) { return as_text(records[row]); },
+          out_);
     // A range that starts at 0 has nothing before it to remove from.
     out_.add("removed", range_.first == 0 ? std::vector<SequenceNumber>() : storage::read_tombstones(view_, range_));
     return out_.finish();
@@ -148,7 +152,7 @@ class RowsBuilder {
     job_.parallel_for(block_cells_.size(), 32, quantise, "quantising");
   }
 
-  void write_records() {
+  IndexWriter::NewRuns<char> write_records() {
     std::vector<std::uint32_t> lengths(size());
     for (std::size_t i = 0; i < size(); ++i) lengths[rows_in_order_[i]] = lengths_in_order_[i];
     const auto records = out_.add_runs<char>("records", lengths);
@@ -169,6 +173,7 @@ class RowsBuilder {
     }
     Places::write(places, out_);
     columns.write(out_, size());
+    return records;
   }
 
   const storage::View& view_;
@@ -188,8 +193,8 @@ class RowsBuilder {
 }  // namespace
 
 IndexFile Rows::build(const storage::View& view, const VectorScan& vectors, storage::Range range, const Cells& cells,
-                      const Address& address, const compute::Job& job) {
-  return RowsBuilder(view, vectors, range, cells, address, job).build();
+                      const Address& address, const compute::Job& job, const storage::Background* background) {
+  return RowsBuilder(view, vectors, range, cells, address, job).build(background);
 }
 
 Rows::Rows(IndexFile file, const Cells& cells)
@@ -210,6 +215,19 @@ Rows::Rows(IndexFile file, const Cells& cells)
       by_id_(file_.array<Row>("by id")),
       columns_(read_columns(file_)),
       places_(file_) {}
+
+const TermIndex& Rows::terms(std::string_view field, std::string_view language) const {
+  const std::string name = TermIndex::name_for(field, language);
+  std::unique_lock lock(terms_mutex_);
+  const Lazy<TermIndex>& terms = terms_[name];
+  lock.unlock();
+  return terms.get([&] {
+    if (file_.has(name + "terms")) return std::make_shared<TermIndex>(file_, name);
+    IndexWriter out({}, "terms");
+    TermIndex::write(field, language, size(), [&](Row row) { return record(row); }, out);
+    return std::make_shared<TermIndex>(out.finish(), name);
+  });
+}
 
 Rows::OnGpu Rows::on(compute::Gpu& gpu) const {
   return {resident_.copy_of(gpu, cell_blocks_),

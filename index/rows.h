@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -15,7 +16,9 @@
 #include "index/cells.h"
 #include "index/columns.h"
 #include "index/file.h"
+#include "index/lazy.h"
 #include "index/places.h"
+#include "index/term_index.h"
 #include "storage/records.h"
 
 namespace whyvec::index {
@@ -23,8 +26,10 @@ namespace whyvec::index {
 // The items in a range of sequence numbers, in cell order: their exact and quantised vectors, ids and metadata.
 class Rows {
  public:
+  // The file also indexes the words of the background's keyword fields.
   static IndexFile build(const storage::View& view, const VectorScan& vectors, storage::Range range, const Cells& cells,
-                         const Address& address, const compute::Job& job);
+                         const Address& address, const compute::Job& job,
+                         const storage::Background* background = nullptr);
 
   Rows(IndexFile file, const Cells& cells);
 
@@ -84,6 +89,9 @@ class Rows {
 
   const Places& places() const { return places_; }
 
+  // If the file does not index the field's words, this indexes them in memory on first use.
+  const TermIndex& terms(std::string_view field, std::string_view language) const;
+
   // The items and pairs of earlier segments that this segment's tombstones remove.
   std::span<const storage::SequenceNumber> removed() const {
     return file_.array<storage::SequenceNumber>("removed").all();
@@ -120,6 +128,8 @@ class Rows {
   Columns columns_;
   Places places_;
   compute::Resident resident_;
+  mutable compute::ForkSafeMutex terms_mutex_;
+  mutable std::map<std::string, Lazy<TermIndex>> terms_;
 };
 
 }  // namespace whyvec::index

@@ -82,7 +82,9 @@ void add_rows(Snapshot& snapshot, const storage::View& view, SequenceNumber end,
         std::make_shared<Cells>(Cells::build(scan, items, snapshot.manifest.dimensions, metric, address, job), metric);
     snapshot.stop_rule = {};
   }
-  append(snapshot, record, Rows::build(view, scan, record.range, *snapshot.cells, address, job));
+  // A segment in memory indexes its words only once a query needs them, so that writes stay fast.
+  const storage::Background* background = file != 0 ? snapshot.background.get() : nullptr;
+  append(snapshot, record, Rows::build(view, scan, record.range, *snapshot.cells, address, job, background));
 }
 
 std::shared_ptr<const Codes> codes_of(const Snapshot& snapshot, const storage::View& view, const Segment& segment,

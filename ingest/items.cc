@@ -105,6 +105,7 @@ ReadOptions reading_into(const Store& store, ReadOptions options) {
   }
   options.fields = info.fields;
   options.dimensions = info.dimensions;
+  options.passages = info.documents.has_value();
   options.embedded_field = store.model().text_field;
   return options;
 }

@@ -9,7 +9,6 @@
 namespace whyvec::ingest {
 namespace {
 
-using Kind = Column::Kind;
 using Positions = std::vector<std::size_t>;
 
 template <class Test>
@@ -56,7 +55,7 @@ std::optional<std::size_t> find_id_column(const Table& table, const ReadOptions&
   if (!options.id_column.empty()) return table.find(options.id_column);
   if (const auto column = table.find("id")) return column;
   const auto plural = table.find("ids");
-  return plural && table.columns()[*plural].kind <= Kind::kNumber ? plural : std::nullopt;
+  return plural && table.columns()[*plural].kind <= Column::Kind::kNumber ? plural : std::nullopt;
 }
 
 Positions find_vector_columns(const Table& table, const ReadOptions& options, std::optional<std::size_t> id) {
@@ -72,20 +71,22 @@ Positions find_vector_columns(const Table& table, const ReadOptions& options, st
   }
   Positions lists = columns_where(table, [](const Column& column) {
     const std::string name = lower_case(column.name);
-    return column.kind != Kind::kNumber &&
+    return column.kind != Column::Kind::kNumber &&
            (name == "vector" || name == "vectors" || name == "embedding" || name == "embeddings");
   });
   const bool has_field = !options.embedded_field.empty() && table.find(options.embedded_field);
   if (lists.empty() && options.texts && table.find("text")) return {};
-  if (lists.empty()) lists = columns_where(table, [](const Column& column) { return column.kind == Kind::kReals; });
-  if (lists.empty()) lists = columns_where(table, [](const Column& column) { return column.kind == Kind::kIntegers; });
+  if (lists.empty())
+    lists = columns_where(table, [](const Column& column) { return column.kind == Column::Kind::kReals; });
+  if (lists.empty())
+    lists = columns_where(table, [](const Column& column) { return column.kind == Column::Kind::kIntegers; });
   if (lists.size() == 1) return lists;
   if (lists.empty() && runs.size() == 1) return runs.begin()->second;
   if (lists.empty() && options.texts && has_field) return {};
   Positions numbers = columns_where(table, std::not_fn(is_index));
   if (id) std::erase(numbers, *id);
   const bool only_numbers =
-      std::ranges::all_of(numbers, [&](std::size_t i) { return table.columns()[i].kind == Kind::kNumber; });
+      std::ranges::all_of(numbers, [&](std::size_t i) { return table.columns()[i].kind == Column::Kind::kNumber; });
   std::erase_if(numbers, [&](std::size_t column) { return is_coordinate(table.columns()[column].name); });
   if (numbers.size() > 1 && only_numbers && runs.empty()) return numbers;
   reject(table.place(), std::format("{} of {} may be the vector: name it with `vector_column`, embed one with "
@@ -103,13 +104,14 @@ Positions find_changed_vector(const Table& table, const ReadOptions& options) {
   if (vector && table.mentions(*vector)) return only(vector);
   // An "embedding" that is no list of numbers, such as "clip", is a field.
   const auto embedding = table.find("embedding");
-  if (embedding && table.columns()[*embedding].kind >= Kind::kIntegers) return only(embedding);
+  if (embedding && table.columns()[*embedding].kind >= Column::Kind::kIntegers) return only(embedding);
   if (options.dimensions == 0) return only(vector);
 
   const auto is_new = [&](std::size_t i) {
     return !std::ranges::contains(options.fields, lower_case(table.columns()[i].name), lower_case);
   };
-  for (const std::size_t i : columns_where(table, [](const Column& column) { return column.kind == Kind::kReals; })) {
+  for (const std::size_t i :
+       columns_where(table, [](const Column& column) { return column.kind == Column::Kind::kReals; })) {
     std::vector<float> numbers;
     if (is_new(i) && table.value(i)) table.append_floats(i, numbers);
     if (numbers.size() == options.dimensions) return {i};

@@ -61,7 +61,6 @@ void add_change(const Table& table, const ReadOptions& options, Batch& batch) {
   if (op_column) roles.reserve(*op_column);
   for (const std::size_t column : vector) roles.reserve(column);
   if (op == "put") {
-    if (vector.empty()) table.require(options.vector_column.empty() ? "vector" : options.vector_column);
     Item item{require_text(table, id), {}, roles.metadata(table)};
     for (const std::size_t column : vector) table.append_floats(column, item.vector);
     batch.put(std::move(item), table.place());

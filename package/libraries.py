@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 SYMBOL_TABLE, GLOBAL, UNIQUE = 11, 1, 10
+COMPILED_IN = ("cli11", "cpp-httplib", "eigen", "nanobind", "nanoflann")
 
 
 def output(*command: object) -> str:
@@ -62,10 +63,13 @@ def copy_licences(programs: list[Path], folder: Path, environment: Path) -> None
     lines = []
     for record in sorted(environment.glob("conda-meta/*.json")):
         package = json.loads(record.read_text())
-        if used.isdisjoint(package["files"]) and package["name"] not in ("cli11", "eigen", "nanobind", "nanoflann"):
+        if used.isdisjoint(package["files"]) and package["name"] not in COMPILED_IN:
             continue
         lines.append(f"{package['name']} {package['version']}: {package.get('license', 'see its folder')}\n")
         texts = Path(package.get("extracted_package_dir") or package["link"]["source"]) / "info/licenses"
         if texts.is_dir():
             shutil.copytree(texts, folder / package["name"], dirs_exist_ok=True)
+    lines.append("snowball: BSD-3-Clause\n")
+    (folder / "snowball").mkdir(exist_ok=True)
+    shutil.copy(environment / "share/snowball/COPYING", folder / "snowball")
     (folder / "BUNDLED.txt").write_text("".join(lines))

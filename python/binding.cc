@@ -7,20 +7,41 @@
 
 namespace whyvec::python {
 
-void Parameters::parse(const nb::args& args, const nb::kwargs& kwargs, std::span<nb::handle> positional,
+Parameters::Parameters(std::string function, std::vector<std::string> positional, std::vector<Member> keywords)
+    : function_(std::move(function)), positional_(std::move(positional)), keywords_(std::move(keywords)) {
+  for (std::string& name : positional_) name.ends_with('?') ? name.pop_back() : static_cast<void>(++required_);
+  takes_params_ =
+      std::ranges::any_of(positional_, app::is_filter) || std::ranges::any_of(keywords_, app::is_filter, &Member::name);
+  if (takes_params_)
+    keywords_.insert(keywords_.begin(),
+                     {"params", Py<std::optional<Metadata>>::in, nullptr, [](void* /*owner*/, nb::handle /*value*/) {},
+                      [](void* /*owner*/) { return nb::none(); }});
+}
+
+void Parameters::parse(const nb::args& args, const nb::kwargs& kwargs, std::span<nb::object> positional,
                        void* options) const {
+  const auto params =
+      takes_params_ ? Py<std::optional<Metadata>>::read(kwargs.get("params", nb::none())) : std::nullopt;
+  bool has_filter = false;
+  const auto bound = [&](std::string_view name, nb::handle value) {
+    if (!params || value.is_none() || !app::is_filter(name)) return nb::borrow(value);
+    auto filters =
+        name == "filters" ? Py<std::vector<std::string>>::read(value) : std::vector{Py<std::string>::read(value)};
+    for (std::string& filter : filters) has_filter |= !(filter = bind_filter(filter, *params)).empty();
+    return name == "filters" ? Py<std::vector<std::string>>::write(filters) : Py<std::string>::write(filters[0]);
+  };
   const auto fail = [&](const std::string& problem) {
     throw nb::type_error(std::format("{}() {}", function_, problem).c_str());
   };
   if (args.size() > positional_.size())
     fail(std::format("takes {} positional arguments, not {}: give options by name", positional_.size(), args.size()));
-  for (std::size_t i = 0; i < args.size(); ++i) positional[i] = args[i];
+  for (std::size_t i = 0; i < args.size(); ++i) positional[i] = bound(positional_[i], args[i]);
   for (const auto [key, value] : kwargs) {
     const std::string_view name = nb::borrow<nb::str>(key).c_str();
     if (const auto keyword = std::ranges::find(keywords_, name, &Member::name); keyword != keywords_.end()) {
       if (value.is_none()) continue;  // None means the default.
       try {
-        keyword->set(options, value);
+        keyword->set(options, bound(name, value));
       } catch (const nb::builtin_exception& error) {
         fail(std::format("argument '{}': {}", name, error.what()));
       } catch (const Error& error) {
@@ -35,11 +56,14 @@ void Parameters::parse(const nb::args& args, const nb::kwargs& kwargs, std::span
       for (const Member& keyword : keywords_) known.push_back(keyword.name);
       fail(std::format("has no argument '{}': {}", name, compute::suggestion(name, known, "see its help")));
     }
-    positional[place] = value;
+    positional[place] = bound(name, value);
   }
   for (std::size_t i = 0; i < positional_.size(); ++i) {
-    if (!positional[i].is_valid()) fail(std::format("needs the argument '{}'", positional_[i]));
+    if (positional[i].is_valid()) continue;
+    if (i < required_) fail(std::format("needs the argument '{}'", positional_[i]));
+    positional[i] = nb::none();
   }
+  if (params && !params->empty() && !has_filter) misuse("`params` goes with a filter");
   // Install a progress callback even if none was given, because it is what detects Ctrl-C.
   if (keywords_.empty() || keywords_.back().name != "progress") return;
   if (kwargs.get("progress", nb::none()).is_none()) keywords_.back().set(options, nb::none());
@@ -48,7 +72,8 @@ void Parameters::parse(const nb::args& args, const nb::kwargs& kwargs, std::span
 std::string Parameters::signature(bool has_self, std::span<const std::string> types, void* defaults,
                                   const std::string& result) const {
   std::vector<std::string> parts(has_self ? 1 : 0, "self");
-  for (std::size_t i = 0; i < positional_.size(); ++i) parts.push_back(positional_[i] + ": " + types[i]);
+  for (std::size_t i = 0; i < positional_.size(); ++i)
+    parts.push_back(positional_[i] + ": " + types[i] + (i < required_ ? "" : " = None"));
   if (!keywords_.empty()) parts.emplace_back("*");
   for (const Member& keyword : keywords_) {
     const nb::object value = keyword.get(defaults);
@@ -68,6 +93,18 @@ void add_function(nb::handle scope, const char* name, bool has_self, Call call, 
   nb::cpp_function_def(
       [call = std::move(call)](const nb::args& args, const nb::kwargs& kwargs) { return call({}, args, kwargs); },
       nb::scope(scope), nb::name(name), nb::sig(signature.c_str()), doc);
+}
+
+nb::dict state_of(const std::vector<Member>& members, void* owner) {
+  nb::dict state;
+  for (const Member& member : members) state[member.name.c_str()] = member.get(owner);
+  return state;
+}
+
+void restore(const std::vector<Member>& members, const nb::dict& state, void* owner) {
+  for (const Member& member : members) {
+    if (state.contains(member.name.c_str())) member.set(owner, state[member.name.c_str()]);
+  }
 }
 
 void add_properties(nb::handle type, const std::vector<Member>& members, void* (*owner_of)(nb::handle)) {

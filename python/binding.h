@@ -53,11 +53,12 @@ struct Members {
   std::vector<Member> all;
 };
 
-// The keywords of a request, from app/requests.h.
+// The keywords of a request, from app/requests.h: all, or only those named.
 template <class Options>
-Members<Options> keywords_of() {
+Members<Options> keywords_of(std::span<const std::string_view> only = {}) {
   Members<Options> keywords;
   app::for_each_field<Options>([&](const app::FieldInfo& info, auto member) {
+    if (!only.empty() && !std::ranges::contains(only, info.name)) return;
     keywords = keywords.add(info.name == "with" ? "with_" : info.name, member);
   });
   return keywords;
@@ -76,11 +77,12 @@ Members<Options> keywords_of() {
 // A function's parameters. The methods need the GIL.
 class Parameters {
  public:
-  Parameters(std::string function, std::vector<std::string> positional, std::vector<Member> keywords)
-      : function_(std::move(function)), positional_(std::move(positional)), keywords_(std::move(keywords)) {}
+  // A positional name that ends in '?' may be left out, and is then None. If any name is a filter's, the function also
+  // takes the keyword `params`.
+  Parameters(std::string function, std::vector<std::string> positional, std::vector<Member> keywords);
 
   // Sets the options and fills `positional`. Raises TypeError for bad arguments, as Python does.
-  void parse(const nb::args& args, const nb::kwargs& kwargs, std::span<nb::handle> positional, void* options) const;
+  void parse(const nb::args& args, const nb::kwargs& kwargs, std::span<nb::object> positional, void* options) const;
 
   // `types` are those of the positional parameters.
   std::string signature(bool has_self, std::span<const std::string> types, void* defaults,
@@ -90,6 +92,8 @@ class Parameters {
   std::string function_;
   std::vector<std::string> positional_;
   std::vector<Member> keywords_;
+  std::size_t required_ = 0;  // Of the positional ones.
+  bool takes_params_ = false;
 };
 
 struct NoOptions {};
@@ -110,7 +114,7 @@ void define(nb::handle scope, const char* name, std::vector<std::string> names, 
   [&]<std::size_t... kI>(std::index_sequence<kI...>) {
     using Types = std::tuple<std::remove_cvref_t<Arguments>...>;
     const auto call = [parameters, has_self, body](nb::handle self, const nb::args& args, const nb::kwargs& kwargs) {
-      std::array<nb::handle, kCount + 1> given{self};
+      std::array<nb::object, kCount + 1> given{nb::borrow(self)};
       Options options{};
       parameters.parse(args, kwargs, std::span(given).subspan(has_self ? 1 : 0), &options);
       std::tuple<decltype(Py<std::tuple_element_t<kI, Types>>::read({}))...> values{
@@ -149,15 +153,41 @@ void define(nb::handle scope, const char* name, std::vector<std::string> names, 
   define(scope, name, std::move(names), Members<NoOptions>(), doc, body);
 }
 
+// The value of each member, and the reverse, for pickle.
+nb::dict state_of(const std::vector<Member>& members, void* owner);
+void restore(const std::vector<Member>& members, const nb::dict& state, void* owner);
+
+// A member of bytes that is pickled, and is no attribute.
+template <class Owner, class Bytes>
+Members<Owner> hidden_bytes(Bytes Owner::* member) {
+  const auto set = [member](void* owner, nb::handle value) {
+    const auto bytes = nb::cast<nb::bytes>(value);
+    (static_cast<Owner*>(owner)->*member).assign(bytes.c_str(), bytes.c_str() + bytes.size());
+  };
+  const auto get = [member](void* owner) -> nb::object {
+    const Bytes& bytes = static_cast<Owner*>(owner)->*member;
+    return nb::bytes(bytes.data(), bytes.size());
+  };
+  return {{{"_bytes", nullptr, nullptr, set, get}}};
+}
+
 void add_properties(nb::handle type, const std::vector<Member>& members, void* (*owner_of)(nb::handle));
 
-// Binds a class with read-only attributes. With `required` it has a constructor, which takes that many leading members
-// as positional arguments, and any member by keyword.
+// Binds a class with read-only attributes, which can be pickled. With `required` it has a constructor, which takes that
+// many leading members as positional arguments, and any member by keyword.
 template <class T>
 nb::class_<T> record(nb::handle scope, const char* name, const char* doc, const Members<T>& members,
-                     std::optional<std::size_t> required = {}) {
+                     std::optional<std::size_t> required = {}, const Members<T>& hidden = {}) {
   nb::class_<T> type(scope, name, doc);
   add_properties(type, members.all, [](nb::handle self) -> void* { return &Py<T>::read(self); });
+  std::vector<Member> all = members.all;
+  all.append_range(hidden.all);
+  type.def("__getstate__", [all](T& self) { return state_of(all, &self); });
+  type.def("__setstate__", [all](T* self, const nb::dict& state) {
+    T value{};
+    restore(all, state, &value);
+    new (self) T(std::move(value));
+  });
   if (!required) return type;
   const auto split = members.all.begin() + static_cast<std::ptrdiff_t>(*required);
   std::vector<std::string> names;
@@ -170,7 +200,7 @@ nb::class_<T> record(nb::handle scope, const char* name, const char* doc, const 
   const auto construct = [parameters, first = std::vector(members.all.begin(), split)](T* self, const nb::args& args,
                                                                                        const nb::kwargs& kwargs) {
     T value{};
-    std::vector<nb::handle> given(first.size());
+    std::vector<nb::object> given(first.size());
     parameters.parse(args, kwargs, given, &value);
     for (std::size_t i = 0; i < given.size(); ++i) first[i].set(&value, given[i]);
     new (self) T(std::move(value));

@@ -52,11 +52,11 @@ void add_geo(nb::module_& module) {
       type, "knows", {"self", "area"}, "Whether training data lay near.",
       +[](const Geo& self, const Area& area) { return self.knows(area); });
   define(
-      type, "search", {"self", "area"}, keywords_of<SearchOptions>(), "Items that look like the place.",
+      type, "search", {"self", "area"}, keywords_of<SearchOptions>(app::kByPlace), "Items that look like the place.",
       +[](const Geo& self, const Area& area, const SearchOptions& o) { return self.search(area, o); });
   define(
-      type, "search_batch", {"self", "areas"}, keywords_of<SearchOptions>().include(MEMBERS(SearchOptions, progress)),
-      "The same for many.",
+      type, "search_batch", {"self", "areas"},
+      keywords_of<SearchOptions>(app::kByPlace).include(MEMBERS(SearchOptions, progress)), "The same for many.",
       +[](const Geo& self, const Areas& areas, const SearchOptions& o) { return self.search_batch(areas, o); });
   define(
       type, "gallery", {"self", "places"}, MEMBERS(Reporting, progress), "Encodes places for locate() to choose among.",

@@ -14,7 +14,8 @@ struct Loading {
 };
 
 void add_pictures(nb::module_& m) {
-  auto photo = record(m, "Photo", "Pixels in sRGB. A notebook shows them.", MEMBERS(Photo, width, height, location));
+  auto photo = record(m, "Photo", "Pixels in sRGB. A notebook shows them.", MEMBERS(Photo, width, height, location), {},
+                      hidden_bytes(&Photo::pixels));
   photo
       .def_prop_ro(
           "pixels",

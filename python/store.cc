@@ -1,5 +1,6 @@
 // Store's queries, and opening and closing it.
 
+#include "app/queries.h"
 #include "python/parts.h"
 
 namespace whyvec::python {
@@ -15,9 +16,15 @@ using Pairs = std::vector<IdPair>;
 
 struct Searches : SearchOptions {
   std::vector<string> filters;
+  std::vector<string> texts;
 };
 struct Changed : SearchOptions {
-  string text;
+  std::optional<string> text;
+};
+struct Counting {
+  FacetOptions options;
+  Changed search{{.k = app::kCountedHits}};
+  std::optional<string> id;
 };
 struct Explanations : Reasons, Reporting {};
 struct Exemplars : ExemplarOptions, Reporting {};
@@ -55,16 +62,16 @@ auto in_pieces(const Store& store, const Pairs& pairs, const Progress& progress,
   return all;
 }
 
-SearchOptions with_words(Self self, SearchOptions options, const string& change = {}) {
-  options.change = change;
-  if (change.empty() && options.boost.empty() && options.without.empty()) return options;
-  return app::with_words(std::move(options), [self] { return self.encoder->of(*self); });
+app::Query query_of(Self self, std::optional<string> text, std::optional<string> id = {},
+                    std::span<const float> vector = {}) {
+  return {std::move(id),           vector, {}, std::move(text), [&self] { return self.encoder->of(*self); },
+          with_warnings({}).notice};
 }
 
-// Returns the vector of a query, and tells the options its text.
-std::vector<float> embed_query(Self self, const string& text, SearchOptions& options) {
-  options.query_text = text;
-  return self.encoder->of(*self).embed_text(text, with_warnings({}).notice);
+// An empty array would count as no query at all.
+std::span<const float> vector_of(const std::optional<Floats>& query) {
+  if (query && query->vector().empty()) throw Error(ErrorCode::kInvalidInput, "the query has 0 dimensions");
+  return query ? query->vector() : std::span<const float>();
 }
 
 void add_life(nb::class_<OpenStore>& type) {
@@ -94,54 +101,72 @@ void add_searches(nb::handle type) {
   const auto of_vector = MEMBERS(SearchOptions, query_text);
   const auto searching = Members<Changed>().include(keywords_of<SearchOptions>()).include(change);
   define(
-      type, "search", {"self", "query"}, searching.include(of_vector),
-      "The nearest items that pass the filter, with reasons if you ask for some. `text` changes the query.",
-      +[](Self self, const Floats& query, const Changed& o) {
-        return self->search(query.vector(), with_words(self, o, o.text));
+      type, "search", {"self", "query?"}, searching.include(of_vector),
+      "The nearest items that pass the filter, with reasons if you ask for some. The query is a vector, `text` or "
+      "`like`. "
+      "Beside another query, `text` changes it, or else gives the keywords.",
+      +[](Self self, const std::optional<Floats>& query, const Changed& o) {
+        return app::search(*self, query_of(self, o.text, {}, vector_of(query)), o);
       });
   define(
       type, "search_id", {"self", "id"}, searching,
       "Searches with an item's vector, and leaves that item out. With `text`: like this, but blue.",
-      +[](Self self, const string& id, const Changed& o) { return self->search_id(id, with_words(self, o, o.text)); });
+      +[](Self self, const string& id, const Changed& o) { return app::search(*self, query_of(self, o.text, id), o); });
   define(
       type, "search_text", {"self", "text"}, keywords_of<SearchOptions>(),
       "Searches with words, which the store's model embeds.",
       +[](Self self, const string& text, const SearchOptions& o) {
-        SearchOptions options = with_words(self, o);
-        const std::vector<float> query = embed_query(self, text, options);
-        return self->search(query, options);
+        return app::search(*self, query_of(self, text), o);
       });
   define(
       type, "search_batch", {"self", "queries"},
-      Members<Searches>().include(keywords_of<SearchOptions>()).include(MEMBERS(Searches, filters, progress)),
-      "Searches on the store's threads and device. `filters` has one for each query.",
+      Members<Searches>().include(keywords_of<SearchOptions>()).include(MEMBERS(Searches, filters, texts, progress)),
+      "Searches on the store's threads and device. `filters` has one for each query, and so has `texts` for keywords.",
       +[](Self self, const Floats& queries, const Searches& o) {
-        return self->search_batch(queries.rows(self->dimensions()), with_words(self, o), o.filters);
+        return self->search_batch(queries.rows(self->dimensions()), app::with_words(o, query_of(self, {}).encoder),
+                                  o.filters, o.texts);
       });
   define(
       type, "search_concepts", {"self"}, keywords_of<SearchOptions>(),
-      "Ranks the items by `boost` alone, with no query.",
-      +[](Self self, const SearchOptions& o) { return self->search_concepts(with_words(self, o)); });
-  const auto asking = MEMBERS(SearchOptions, where, reasons, boost, without, dictionary);
+      "Ranks the items by `boost` alone, with no query.", +[](Self self, const SearchOptions& o) {
+        return self->search_concepts(app::with_words(o, query_of(self, {}).encoder));
+      });
+  const auto asking =
+      (MEMBERS(SearchOptions, where, reasons, dictionary)).include(keywords_of<SearchOptions>(app::kScoring));
   const auto explaining = Members<Changed>().include(asking).include(change);
   define(
       type, "explain_query", {"self", "query", "id"}, explaining.include(of_vector),
       "Why search() does or does not return an item: its rank, what it lacks, and the conditions that it fails.",
-      +[](Self self, const Floats& query, const string& id, const Changed& o) {
-        return self->explain_query(query.vector(), id, with_words(self, o, o.text));
+      +[](Self self, const std::optional<Floats>& query, const string& id, const Changed& o) {
+        return app::explain(*self, query_of(self, o.text, {}, vector_of(query)), id, o);
       });
   define(
       type, "explain_query_id", {"self", "query", "id"}, explaining, "The same for search_id().",
       +[](Self self, const string& query, const string& id, const Changed& o) {
-        return self->explain_query_id(query, id, with_words(self, o, o.text));
+        return app::explain(*self, query_of(self, o.text, query), id, o);
       });
   define(
       type, "explain_query_text", {"self", "text", "id"}, asking, "The same for search_text().",
       +[](Self self, const string& text, const string& id, const SearchOptions& o) {
-        SearchOptions options = with_words(self, o);
-        const std::vector<float> query = embed_query(self, text, options);
-        return self->explain_query(query, id, options);
+        return app::explain(*self, query_of(self, text), id, o);
       });
+  const auto counting = change.include(MEMBERS(SearchOptions, k))
+                            .include(keywords_of<SearchOptions>(app::kScoring))
+                            .include(keywords_of<SearchOptions>(app::kCounting));
+  define(
+      type, "facets", {"self", "query?"},
+      (MEMBERS(Counting, id))
+          .include(keywords_of<FacetOptions>(), &Counting::options)
+          .include(counting, &Counting::search),
+      "Counts the values and concepts of the items that pass the filter. With a vector, `id`, `text` or `like`, it "
+      "counts the k hits.",
+      +[](Self self, const std::optional<Floats>& query, const Counting& o) {
+        return app::facets(*self, query_of(self, o.search.text, o.id, vector_of(query)), o.search, o.options);
+      });
+  define(
+      type, "duplicates", {"self"}, keywords_of<DuplicateOptions>().include(MEMBERS(DuplicateOptions, progress)),
+      "Groups of near-copies, the largest first.",
+      +[](Self self, const DuplicateOptions& o) { return self->duplicates(o); });
   define(
       type, "at", {"self", "id"}, "As get(), but an absent id raises NotFoundError.",
       +[](Self self, const string& id) { return self->at(id); });
@@ -200,6 +225,19 @@ void add_contents(nb::module_& module, nb::handle type) {
         return result;
       });
   define(type, "items", {"self"}, "Every item, oldest write first.", +[](Self self) { return Items{self->items()}; });
+  const auto get_many = [](nb::handle self, const nb::list& ids) {
+    const OpenStore store = Py<OpenStore>::read(self);
+    const auto wanted = Py<std::vector<string>>::read(ids);
+    std::vector<std::optional<StoredItem>> items;
+    {
+      const nb::gil_scoped_release released;
+      items = store->get_batch(wanted);
+    }
+    return Py<decltype(items)>::write(std::move(items));
+  };
+  nb::cpp_function_def(get_many, nb::scope(type), nb::name("get"), nb::is_method(),
+                       nb::sig("def get(self, ids: list[str], /) -> list[whyvec._core.StoredItem | None]"),
+                       "Items and their concepts, with None for an absent one.");
   define(
       type, "get", {"self", "id"}, "An item and its concepts, or None.",
       +[](Self self, const string& id) { return self->get(id); });
@@ -231,6 +269,8 @@ void add_contents(nb::module_& module, nb::handle type) {
   define(type, "model", {"self"}, "What the store remembers of it.", +[](Self self) { return self->model(); });
   define(type, "query_sample", {"self"}, "As the build was given it.", +[](Self self) { return self->query_sample(); });
   define(type, "dimensions", {"self"}, "The vectors' width.", +[](Self self) { return self->dimensions(); });
+  define(
+      type, "has_passages", {"self"}, "Whether it holds documents.", +[](Self self) { return self->has_passages(); });
   define(type, "health", {"self"}, "As in info(), in microseconds.", +[](Self self) { return self->health(); });
   define(type, "path", {"self"}, "The store's folder.", +[](Self self) { return self->path(); });
   define(type, "info", {"self"}, "Sizes and quality.", +[](Self self) { return self->info(); });

@@ -19,6 +19,12 @@ struct Writing : Reporting {
 struct Renaming {
   std::optional<float> threshold;
 };
+struct Removing {
+  std::optional<string> where;
+};
+struct Defining : Definition {
+  std::optional<string> phrase;
+};
 struct Ignoring {
   bool undo = false;
 };
@@ -53,6 +59,26 @@ WriteResult add(Self self, const Any& items, const Adding& asked) {
   return app::add(*self, self.path, GivenItems(items, asked).input(), self.model(asked.model), asked.progress);
 }
 
+Batch::Update update_of(nb::handle set, nb::handle unset) {
+  const nb::object parts = helper("fields_and_vector")(set);
+  Batch::Update update{.set = Py<Metadata>::read(parts[0]), .unset = Py<std::vector<string>>::read(unset)};
+  for (string& field : Py<std::vector<string>>::read(parts[0])) {
+    if (!update.set.contains(field)) update.unset.push_back(std::move(field));
+  }
+  if (!parts[1].is_none()) update.vector = Py<std::vector<float>>::read(parts[1]);
+  return update;
+}
+
+Batch::UpdateWhere update_where(std::string where, nb::handle set) {
+  Batch::Update update = update_of(set, nb::tuple());
+  require(update.vector.empty(), "an update by filter changes fields, and neither ids nor vectors");
+  return {std::move(where), std::move(update.set), std::move(update.unset)};
+}
+
+string bound_filter(nb::handle where, nb::handle params) {
+  return bind_filter(Py<string>::read(where), Py<std::optional<Metadata>>::read(params).value_or(Metadata()));
+}
+
 void add_batch(nb::module_& module) {
   nb::class_<Batch> type(
       module, "Batch", "Changes that Store.write() makes in order, all of them or none. Each call returns the batch.");
@@ -69,13 +95,8 @@ void add_batch(nb::module_& module) {
       .def(
           "update",
           [text](nb::handle self, nb::handle id, nb::handle set, nb::handle unset) {
-            const nb::object parts = helper("fields_and_vector")(set);
-            Batch::Update update{
-                .id = text(id), .set = Py<Metadata>::read(parts[0]), .unset = Py<std::vector<string>>::read(unset)};
-            for (string& field : Py<std::vector<string>>::read(parts[0])) {
-              if (!update.set.contains(field)) update.unset.push_back(std::move(field));
-            }
-            if (!parts[1].is_none()) update.vector = Py<std::vector<float>>::read(parts[1]);
+            Batch::Update update = update_of(set, unset);
+            update.id = text(id);
             Py<Batch>::read(self).changes().emplace_back(std::move(update));
             return self;
           },
@@ -90,6 +111,26 @@ void add_batch(nb::module_& module) {
             return self;
           },
           nb::arg("id"), nb::sig("def remove(self, id: str) -> Batch"), "Removes an item with its pairs.")
+      .def(
+          "update_where",
+          [](nb::handle self, nb::handle where, nb::handle set, nb::handle params) {
+            Py<Batch>::read(self).changes().emplace_back(update_where(bound_filter(where, params), set));
+            return self;
+          },
+          nb::arg("where"), nb::arg("set"), nb::arg("params") = nb::none(),
+          nb::sig("def update_where(self, where: str, set: collections.abc.Mapping[str, typing.Any], params: "
+                  "collections.abc.Mapping[str, typing.Any] | None = None) -> Batch"),
+          "Sets fields in the items that passed the filter before the batch. None unsets one.")
+      .def(
+          "remove_where",
+          [](nb::handle self, nb::handle where, nb::handle params) {
+            Py<Batch>::read(self).remove_where(bound_filter(where, params));
+            return self;
+          },
+          nb::arg("where"), nb::arg("params") = nb::none(),
+          nb::sig("def remove_where(self, where: str, params: collections.abc.Mapping[str, typing.Any] | None = None) "
+                  "-> Batch"),
+          "Removes the items that passed the filter before the batch.")
       .def(
           "pair",
           [text](nb::handle self, nb::handle a, nb::handle b) {
@@ -122,11 +163,11 @@ void add_builds(nb::handle type) {
          "Builds a store from an array, a table, files, or an iterable of items. It appears whole or not at all.",
          +build);
   define(
-      type, "create", {"path", "dimensions"},
+      type, "create", {"path", "dimensions?"},
       settings.include(MEMBERS(Reading, model), &Building::reading).include(resources),
       "Makes an empty store, and opens it for writing.",
-      +[](const Path& path, std::size_t dimensions, const Building& o) {
-        return opened(app::create(path, dimensions, o, model_of(o.reading.model, o.threads)), path);
+      +[](const Path& path, std::optional<std::size_t> dimensions, const Building& o) {
+        return opened(app::create(path, dimensions.value_or(0), o, model_of(o.reading.model, o.threads)), path);
       });
   define(
       type, "retrain", {"path"}, training_keywords().include(MEMBERS(BuildOptions, threads, device, progress)),
@@ -161,8 +202,27 @@ void add_writes(nb::module_& module, nb::handle type) {
   define(type, "add", {"self", "items"}, Members<Adding>().include(reading_keywords()).include(reporting),
          "Inserts or replaces whatever build() takes.", +add);
   define(
-      type, "remove", {"self", "ids"}, "Removes items with their pairs.",
-      +[](Self self, const std::vector<string>& ids) { self->remove(ids); });
+      type, "remove", {"self", "ids?"}, MEMBERS(Removing, where),
+      "Removes items with their pairs, by their ids or by a filter. It reports absent ids.",
+      +[](Self self, const std::optional<std::vector<string>>& ids, const Removing& o) {
+        require(ids.has_value() != o.where.has_value(), "remove takes either ids or `where`");
+        return app::remove(*self, ids.value_or(std::vector<string>()), o.where);
+      });
+  define(
+      type, "update", {"self", "where", "set"}, reporting,
+      "Sets fields in the items that pass a filter. None unsets one.",
+      +[](Self self, const string& where, const Any& set, const Reporting& o) {
+        Batch batch;
+        {
+          const nb::gil_scoped_acquire gil;
+          batch.changes().emplace_back(update_where(where, Py<Any>::write(set)));
+        }
+        return self->write(batch, o.progress);
+      });
+  define(
+      module, "bind_filter", {"filter", "values"},
+      "The filter with each :name replaced by its value, as `params` does it.",
+      +[](const string& filter, const Metadata& values) { return bind_filter(filter, values); });
   define(
       type, "name", {"self", "names"}, "Names concepts.",
       +[](Self self, const std::vector<ConceptName>& names) { self->name(names); });
@@ -180,10 +240,11 @@ void add_writes(nb::module_& module, nb::handle type) {
       type, "remember", {"self", "model"}, "Remembers a model, unless the store has one.",
       +[](Self self, const ModelRecord& model) { self->remember(model); });
   define(
-      type, "define", {"self", "name"}, keywords_of<Definition>().include(MEMBERS(Definition, examples, direction)),
-      "Makes a concept of your own.", +[](Self self, const string& name, Definition& definition) {
+      type, "define", {"self", "name"},
+      Members<Defining>().include(keywords_of<Definition>()).include(MEMBERS(Defining, examples, direction, phrase)),
+      "Makes a concept of your own.", +[](Self self, const string& name, Defining& definition) {
         definition.name = name;
-        self->define(definition);
+        app::define(*self, definition, definition.phrase, self.model({}));
       });
   define(
       type, "set_phrase_encoder", {"self", "model"},
@@ -211,7 +272,7 @@ void add_writes(nb::module_& module, nb::handle type) {
   define(type, "settle", {"self"}, "Waits for the index's background work.", +[](Self self) { self->settle(); });
   define(
       type, "compact", {"self"}, reporting, "Purges what was removed from all files.",
-      +[](Self self, const Reporting& o) { return self->compact(o.progress); });
+      +[](Self self, const Reporting& o) { return app::compact(*self, o.progress); });
 
   define(
       module, "export_store", {"store", "folder"}, reporting,

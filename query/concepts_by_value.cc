@@ -17,7 +17,7 @@ namespace {
 using index::Row;
 
 constexpr std::size_t kMostValues = 100;
-constexpr std::size_t kLeastItems = 5;
+constexpr std::size_t kLeastHolders = 5;
 
 struct Moments {
   double items = 0;  // That have the concept.
@@ -55,7 +55,7 @@ std::vector<Holders> common_values(const index::Snapshot& snapshot, const std::s
   }
   std::vector values(std::from_range, by_key | std::views::values | std::views::as_rvalue);
   std::erase_if(values,
-                [&](const Holders& one) { return one.rows.size() < kLeastItems || one.rows.size() == all.size(); });
+                [&](const Holders& one) { return one.rows.size() < kLeastHolders || one.rows.size() == all.size(); });
   std::ranges::stable_sort(values, std::greater{}, [](const Holders& one) { return one.rows.size(); });
   values.resize(std::min(values.size(), kMostValues));
   return values;
@@ -69,7 +69,7 @@ std::vector<ValueConcepts> concepts_by_value(const index::Snapshot& snapshot, st
   const auto values = common_values(snapshot, find_field(snapshot, field, ErrorCode::kInvalidArgument), rows);
   require(!values.empty(), std::format("no value of '{:.300}' sets {} or more items apart from others: choose a field "
                                        "whose values are categories",
-                                       field, kLeastItems));
+                                       field, kLeastHolders));
   const std::vector<Moments> overall = moments_of(snapshot, rows);
   const auto n = static_cast<double>(rows.size());
   std::vector<ValueConcepts> result;

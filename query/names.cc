@@ -60,6 +60,26 @@ std::string find_field(std::vector<std::string> fields, std::string_view name, E
   throw Error(code, std::format("no item has a field '{:.300}': {}", name, compute::suggestion(name, fields, all)));
 }
 
+std::vector<std::string> default_keyword_fields(const index::Snapshot& snapshot) {
+  std::vector<std::string> fields = snapshot.background->keyword_fields();
+  if (fields.empty() && index::has_had_field(snapshot, "text")) fields.emplace_back("text");
+  return fields;
+}
+
+std::vector<std::string> keyword_fields(const index::Snapshot& snapshot, std::span<const std::string> chosen,
+                                        ErrorCode code) {
+  std::vector<std::string> fields = default_keyword_fields(snapshot);
+  for (std::string& field : fields) field = field == "id" ? "" : field;
+  if (!chosen.empty()) fields.clear();
+  for (const std::string& name : chosen) {
+    if (std::string field = find_field(snapshot, name, code); !std::ranges::contains(fields, field))
+      fields.push_back(std::move(field));
+  }
+  if (fields.empty() && !takes_any_field(snapshot))
+    throw Error(code, "the store has no embedded text to look for words in: name some fields with `keywords`");
+  return fields;
+}
+
 std::vector<Tally> tallies(const index::Snapshot& snapshot, const ConceptSpace& space) {
   std::vector<Tally> all(space.concepts().size());
   for (const index::Segment& segment : snapshot.segments) {

@@ -27,6 +27,17 @@ bool takes_any_field(const index::Snapshot& snapshot);
 std::string find_field(const index::Snapshot& snapshot, std::string_view name, ErrorCode code);
 std::string find_field(std::vector<std::string> fields, std::string_view name, ErrorCode code);
 
+// In concept('keyword:wing'), which passes the items that have the word.
+inline constexpr std::string_view kKeywordPrefix = "keyword:";
+
+// Returns the fields to look for keywords in, as find_field() spells them: those chosen, or else the store's, or else
+// "text". Throws `code` if there are none.
+std::vector<std::string> keyword_fields(const index::Snapshot& snapshot, std::span<const std::string> chosen,
+                                        ErrorCode code);
+
+// The same defaults as users write them. There may be none.
+std::vector<std::string> default_keyword_fields(const index::Snapshot& snapshot);
+
 struct Tally {
   std::size_t items = 0;
   double sum = 0;  // Of their activations.

@@ -17,6 +17,7 @@ namespace {
 std::string table_of(const Explanation& explanation, Sides sides, const Layout& layout) {
   const std::vector<Line> lines = lines_of(explanation.reasons, layout.reasons, sides);
   const bool has_evidence = std::ranges::any_of(lines, [](const Line& line) { return !line.evidence.empty(); });
+  const bool has_words = std::ranges::contains(explanation.reasons, "keyword", &Reason::space);
   Grid grid("<<>><");
   grid.add(
       {"", "", "importance", "contribution", has_evidence ? std::format("words in {} / {}", sides[0], sides[1]) : ""});
@@ -31,9 +32,11 @@ std::string table_of(const Explanation& explanation, Sides sides, const Layout& 
   const auto add = [&](const std::string& title, double value) {
     grid.add({title, "", "", std::format("{:+.4f}", value), ""});
   };
-  if (std::abs(others) >= 5e-5) add("other concepts", others);
-  add("what all items share", explanation.baseline);
-  add("unexplained", explanation.remainder - explanation.baseline - explanation.weak);
+  if (std::abs(others) >= 5e-5) add(has_words ? "other reasons" : "other concepts", others);
+  if (explanation.baseline != 0 || explanation.remainder != 0) {
+    add("what all items share", explanation.baseline);
+    add("unexplained", explanation.remainder - explanation.baseline - explanation.weak);
+  }
   add("score", explanation.score);
   std::string summary = printable(explanation.summary);
   if (!summary.empty())
@@ -59,7 +62,10 @@ std::string to_text(const QueryExplanation& explanation, const Layout& layout) {
   std::string text;
   for (const std::string& condition : explanation.failed)
     text += std::format("The filter stops the item: it fails {}\n", printable(condition));
-  text += explanation.failed.empty()
+  if (explanation.passage > 1) text += std::format("Its best passage is number {}.\n", explanation.passage);
+  text += explanation.failed.empty() && explanation.rank > explanation.matches
+              ? "The search does not return the item.\n"
+          : explanation.failed.empty()
               ? std::format("The item ranks {} of {}.\n", explanation.rank, explanation.matches)
               : std::format("It would rank {} of {}.\n", explanation.rank, explanation.matches + 1);
   const std::vector<Line> lacks = lines_of(explanation.lacks, kAll, {});

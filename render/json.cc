@@ -37,7 +37,20 @@ class Json : public render::JsonWriter<Json> {
            r.activations, "shared", r.shared, "evidence", r.evidence);
   }
   void put(const Hit& hit) {
-    object("id", hit.id, "score", hit.score, "meta", hit.meta, "reasons", hit.reasons, "summary", Name{hit.summary});
+    open();
+    members("id", hit.id, "score", hit.score, "meta", hit.meta, "reasons", hit.reasons, "summary", Name{hit.summary});
+    if (hit.passage > 0) members("passage", hit.passage);
+    if (!hit.vector.empty()) members("vector", hit.vector);
+    close();
+  }
+  void put(const DuplicateGroup& group) { object("items", group.items); }
+  void put(const Facets& f) { object("items", f.items, "fields", f.fields, "concepts", f.concepts); }
+  void put(const Facets::Count& c) { object("value", c.value, "items", c.items); }
+  void put(const Facets::Field& f) {
+    object("name", f.name, "values", f.values, "distinct", f.distinct, "missing", f.missing);
+  }
+  void put(const Facets::Concept& c) {
+    object("name", c.name, "examples", c.examples, "items", c.items, "frequency", narrow(c.frequency));
   }
   void put(const Plan& p) {
     object("strategy", render::name_of(p.strategy), "most_matches", p.most_matches, "cells", p.cells, "cells_visited",
@@ -51,7 +64,10 @@ class Json : public render::JsonWriter<Json> {
     if (query.with_plan) members("plan", query.result.plan);
     close();
   }
-  void put(const Listing::Entry& entry) { object("id", entry.id, "meta", entry.meta); }
+  void put(const Listing::Entry& entry) {
+    entry.vector.empty() ? object("id", entry.id, "meta", entry.meta)
+                         : object("id", entry.id, "meta", entry.meta, "vector", entry.vector);
+  }
   void put(const Listing& listing) { object("matches", listing.matches, "items", listing.items); }
   void put(const Point& p) { object("id", p.id, "x", p.x, "y", p.y, "other", p.other); }
 
@@ -66,7 +82,7 @@ class Json : public render::JsonWriter<Json> {
   }
 
   void put(const QueryExplanation& e) {
-    explanation(e, "rank", e.rank, "matches", e.matches, "failed", e.failed, "lacks", e.lacks);
+    explanation(e, "rank", e.rank, "matches", e.matches, "failed", e.failed, "lacks", e.lacks, "passage", e.passage);
   }
   void put(const ValueConcepts& v) { object("value", v.value, "items", v.items, "concepts", v.concepts); }
   void put(const ValueConcepts::Concept& c) {
@@ -153,13 +169,16 @@ class Json : public render::JsonWriter<Json> {
            narrow(i.quality.dead_share), "recall", narrow(i.quality.recall), "filtered_recall",
            narrow(i.quality.filtered_recall), "drift", i.drift, "declared_fields", i.declared_fields, "merge_failure",
            Name{i.health.merge_failure}, "outdated_index", i.health.outdated_index, "phrases", i.phrases, "ignored",
-           i.ignored);
+           i.ignored, "keywords", i.keywords, "language", i.language, "documents", i.documents);
   }
   void put(const CompactionResult& r) {
     object("ok", true, "names_dropped", r.names_dropped, "concepts_redefined", r.concepts_redefined, "concepts_dropped",
            r.concepts_dropped);
   }
-  void put(const WriteResult& result) { object("ids", result.ids, "replaced", result.replaced); }
+  void put(const WriteResult& result) {
+    object("ids", result.ids, "replaced", result.replaced, "updated", result.updated, "removed", result.removed,
+           "absent", result.absent);
+  }
 
   void put(const GeoReport::Accuracy& shares) {
     open();
@@ -211,6 +230,8 @@ std::string to_json(const SearchResult& result, std::size_t query, bool with_pla
   return Json::of(Json::Query{result, query, with_plan});
 }
 std::string to_json(const Listing& listing) { return Json::of(listing); }
+std::string to_json(const Facets& facets) { return Json::of(facets); }
+std::string to_json(const DuplicateGroup& group) { return Json::of(group); }
 std::string to_json(const Point& point) { return Json::of(point); }
 std::string to_json(const Explanation& explanation) { return Json::of(explanation); }
 std::string to_json(const GroupExplanation& explanation) { return Json::of(explanation); }

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <concepts>
 #include <iterator>
+#include <optional>
 #include <span>
 #include <utility>
 #include <variant>
@@ -73,6 +74,11 @@ class JsonWriter {
     const std::string_view text(digits.data(), std::to_chars(digits.begin(), digits.end(), number, notation).ptr);
     out_.append_raw(text);
     if (text.find_first_of(".e") == std::string_view::npos) out_.append_raw(".0");
+  }
+
+  template <class T>
+  void put(const std::optional<T>& value) {
+    value ? self().put(*value) : out_.append_null();
   }
 
   template <class... Types>

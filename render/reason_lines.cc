@@ -50,6 +50,15 @@ std::vector<Line> lines_of(std::span<const Reason> reasons, std::size_t shown, S
   std::vector<Line> lines;
   bool merged = false;
   for (const Reason& reason : reasons) {
+    if (reason.space == "keyword") {
+      const bool is_other_form =
+          !reason.evidence[1].empty() && !compute::equal_ignoring_case(reason.evidence[1][0], reason.phrase);
+      lines.push_back({.name = std::format("word “{}”", reason.phrase),
+                       .importance = reason.importance,
+                       .contribution = reason.contribution,
+                       .evidence = is_other_form ? evidence_of(reason) : ""});
+      continue;
+    }
     // A geographic axis without a name has no meaning of its own.
     const bool is_axis = reason.name.empty() && reason.space == "geo";
     const std::string name = is_axis                                           ? "unnamed axes"

@@ -6,6 +6,7 @@
 #include <format>
 #include <vector>
 
+#include "compute/passage_ids.h"
 #include "compute/text.h"
 #include "render/grid.h"
 #include "render/reason_lines.h"
@@ -26,6 +27,8 @@ std::string summary_of(const Metadata& meta) {
   std::ranges::stable_partition(fields, [](const std::string& field) { return field.size() < 24; });
   return compute::join(fields, "  ");
 }
+
+std::string title_of(const Hit& hit) { return compute::PassageId{hit.id, hit.passage}.text(); }
 
 // Rows that each have reasons below them, with bars on one scale.
 template <class Result, class Cells>
@@ -101,12 +104,13 @@ std::string to_text(const SearchResult& result, const Layout& layout) {
   Grid grid("><<");
   grid.add({"score", "id", ""});
   return with_reasons<Hit>(grid, result.hits, layout, kSearchSides, [](const Hit& hit) {
-    return std::vector{std::format("{:.4f}", hit.score), hit.id, summary_of(hit.meta)};
+    return std::vector{std::format("{:.4f}", hit.score), title_of(hit), summary_of(hit.meta)};
   });
 }
 
 std::string to_text(const Plan& plan, const Layout& /*layout*/) {
   std::string text = std::format("plan: {}; at most {} matches", name_of(plan.strategy), plan.most_matches);
+  if (plan.strategy == Plan::Strategy::kKeywords) return text + '\n';
   if (plan.cells > 0) text += std::format("; {} of {} cells visited", plan.cells_visited, plan.cells);
   if (plan.strategy != Plan::Strategy::kExact) text += std::format("; {} rows scanned", plan.rows_scanned);
   return text + std::format("; {} rows scored in float32\n", plan.rows_rescored);
@@ -116,6 +120,40 @@ std::string to_text(const Listing& listing, const Layout& layout) {
   Grid grid("<<");
   for (const Listing::Entry& entry : listing.items) grid.add({entry.id, summary_of(entry.meta)});
   return grid.text(layout.width) + std::format("{} shown of {} that match\n", listing.items.size(), listing.matches);
+}
+
+std::string to_text(const Facets& facets, const Layout& layout) {
+  Grid grid("<<><");
+  const auto add = [&](const std::string& title, std::size_t items, const std::string& remark) {
+    grid.add({"  " + title, bar(static_cast<double>(items), static_cast<double>(facets.items)), std::to_string(items),
+              remark});
+  };
+  if (!facets.concepts.empty()) grid.add({"concepts"});
+  for (const auto& [name, examples, items, frequency] : facets.concepts)
+    add(examples.empty() ? name : std::format("like {} ({})", examples[0], name), items,
+        std::format("{} here, {} of the store", percent(static_cast<double>(items) / static_cast<double>(facets.items)),
+                    percent(frequency)));
+  for (const Facets::Field& field : facets.fields) {
+    grid.add({field.distinct > field.values.size()
+                  ? std::format("{} ({} of {} values)", field.name, field.values.size(), field.distinct)
+                  : field.name});
+    for (const auto& [value, items] : field.values) add(summary_of({{"", value}}).substr(2), items, "");
+    if (field.missing > 0) add("(none)", field.missing, "");
+  }
+  return std::format("{} item{}\n", facets.items, facets.items == 1 ? "" : "s") + grid.text(layout.width);
+}
+
+std::string to_text(std::span<const DuplicateGroup> groups, const Layout& layout) {
+  if (groups.empty()) return "No near-copies.\n";
+  Grid grid("><<");
+  for (const DuplicateGroup& group : groups) {
+    for (const Hit& hit : group.items) {
+      const bool is_first = &hit == group.items.data();
+      grid.add({is_first ? std::format("{} items", group.items.size()) : std::format("{:.4f}", hit.score),
+                (is_first ? "" : "  ") + title_of(hit), summary_of(hit.meta)});
+    }
+  }
+  return grid.text(layout.width);
 }
 
 std::string to_text(std::span<const Exemplar> exemplars, const Layout& layout) {
@@ -195,7 +233,10 @@ std::string to_text(const Info& info, const Layout& layout) {
   Grid grid("<<");
   grid.add({"items", std::format("{} of {} dimensions, under {}", info.items, info.dimensions,
                                  kMetricNames[static_cast<std::size_t>(info.metric)])});
+  if (info.documents) grid.add({"documents", std::format("{}, whose passages are the items", *info.documents)});
   if (!info.fields.empty()) grid.add({"fields", compute::join(info.fields, ", ")});
+  if (!info.keywords.empty())
+    grid.add({"keywords", std::format("{} (language: {})", compute::join(info.keywords, ", "), info.language)});
   if (info.located + info.geo_concepts > 0)
     grid.add(
         {"located",

@@ -20,14 +20,16 @@ struct Layout {
 };
 
 // By Plan::Strategy.
-inline constexpr std::array<std::string_view, 4> kStrategyNames = {"nearest cells", "all matches", "exact",
-                                                                   "flat index"};
+inline constexpr std::array<std::string_view, 5> kStrategyNames = {"nearest cells", "all matches", "exact",
+                                                                   "flat index", "keywords"};
 
 inline std::string_view name_of(Plan::Strategy strategy) { return kStrategyNames[static_cast<std::size_t>(strategy)]; }
 
 std::string to_text(const SearchResult& result, const Layout& layout);
 std::string to_text(const Plan& plan, const Layout& layout);
 std::string to_text(const Listing& listing, const Layout& layout);
+std::string to_text(const Facets& facets, const Layout& layout);
+std::string to_text(std::span<const DuplicateGroup> groups, const Layout& layout);
 std::string to_text(const Explanation& explanation, const Layout& layout);
 std::string to_text(const GroupExplanation& explanation, const Layout& layout);
 std::string to_text(const QueryExplanation& explanation, const Layout& layout);

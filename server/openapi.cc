@@ -39,7 +39,8 @@ std::string schema_of(const Parameter& one) {
                                  R"("number")",
                                  R"("boolean")",
                                  R"("array","items":{"type":"string"})",
-                                 R"("array","items":{"type":"number"})"};
+                                 R"("array","items":{"type":"number"})",
+                                 R"("object")"};
   return std::format(R"({{"type":{}{},"description":{}}})", kTypes[static_cast<std::size_t>(one.type)],
                      one.most == kAll ? "" : std::format(R"(,"maximum":{})", one.most), json_text(one.meaning));
 }

@@ -32,16 +32,21 @@ const std::vector<Parameter>& shared_parameters() {
       {"k", kCount, "How many to return"},
       {"lat", kNumber, "A latitude"},
       {"lon", kNumber, "A longitude"},
-      {"name", kText, "A circuit's name, or a concept's new one, which may be empty"},
+      {"name", kText, "A circuit's name, or a concept's new one. An empty one takes the name away"},
       {"nodes", kNumbers, "Nodes, by number"},
+      {"params", kObject, "The values of the filters' :names"},
+      {"phrase", kText, "Words that describe the concept"},
       {"plan", kFlag, "Say how the search ran"},
       {"radius", kNumber, "Take the mean over all within this many km"},
       {"reasons", kCount, "The most reasons for each result"},
+      {"remove", kFlag, "Remove the concept"},
+      {"set", kObject, "The fields to set. A null unsets one"},
       {"size", kCount, "The short side, in pixels"},
       {"space", kText, "The space of the reasons: sae, or word"},
       {"text", kText, "Text, for the store's model to embed"},
       {"undo", kFlag, "Count the concept again"},
       {"vector", kNumbers, "An embedding"},
+      {"where", kText, "A filter for the items to change"},
   };
   return kParameters;
 }
@@ -66,6 +71,18 @@ Parameters::Parameters(const Request& request, std::span<const Parameter> taken,
     if (one.required && !has(one.name)) misuse(std::format("'{}' is missing", one.name));
     if (one.type == kCount) count(one.name, 0, one.most);
   }
+  if (has("params")) bind_filters();
+}
+
+void Parameters::bind_filters() {
+  const Metadata params = get<app::NamedValues>("params").values;
+  bool has_filter = false;
+  for (auto& [name, texts] : texts_) {
+    if (!app::is_filter(name) || texts[0].empty()) continue;
+    texts[0] = bind_filter(texts[0], params);
+    has_filter = true;
+  }
+  require(has_filter || params.empty(), "'params' goes with a filter");
 }
 
 const Parameter& Parameters::known(std::string_view name) const {
@@ -77,6 +94,10 @@ const Parameter& Parameters::known(std::string_view name) const {
 
 void Parameters::add(const Parameter& parameter, std::string_view text) {
   if (!compute::is_utf8(text)) misuse(std::format("'{}' is not UTF-8 text", parameter.name));
+  if (parameter.commas) {
+    for (const auto part : std::views::split(text, ',')) texts_[parameter.name].emplace_back(std::string_view(part));
+    return;
+  }
   if (parameter.type != kNumbers) {
     if (parameter.type != kTexts && has(parameter.name)) misuse(std::format("'{}' takes one value", parameter.name));
     return texts_[parameter.name].push_back(std::string(text));
@@ -95,11 +116,13 @@ void Parameters::read_json() {
     const Parameter& one = known(name);
     const auto take = [&](element single) {
       if (single.is_number() && one.type == kNumbers) return numbers_[one.name].push_back(single.get_double());
-      if (single.is_array() || single.is_object()) misuse(std::format("'{}' takes nothing so nested", one.name));
+      if (single.is_array() || (single.is_object() && one.type != kObject))
+        misuse(std::format("'{}' takes nothing so nested", one.name));
       if (!single.is_null())
         add(one, single.is_string() ? std::string(single.get_string().value()) : simdjson::minify(single));
     };
     if (simdjson::dom::array values; value.get(values) == simdjson::SUCCESS) {
+      if (one.type == kTexts) texts_[one.name];  // An empty list is given too.
       for (const element single : values) take(single);
     } else {
       take(value);

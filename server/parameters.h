@@ -16,13 +16,14 @@
 namespace whyvec::server {
 
 struct Parameter {
-  enum class Type : std::uint8_t { kText, kCount, kNumber, kFlag, kTexts, kNumbers };
+  enum class Type : std::uint8_t { kText, kCount, kNumber, kFlag, kTexts, kNumbers, kObject };
 
   std::string_view name;
   Type type;
   std::string meaning;
   bool required = false;
   std::size_t most = kAll;  // The limit of a count.
+  bool commas = false;      // As in app::FieldInfo.
 };
 
 // The parameters that belong to no options struct, by name. One that ends in '!' is required.
@@ -31,16 +32,16 @@ std::vector<Parameter> named(std::initializer_list<std::string_view> names);
 // The named parameters, followed by the fields of an options struct with their defaults: all, or `only` these.
 template <class Options>
 std::vector<Parameter> named(std::initializer_list<std::string_view> names, const Options& defaults,
-                             std::initializer_list<std::string_view> only = {}) {
+                             const std::vector<std::string_view>& only = {}) {
   using enum Parameter::Type;
   std::vector<Parameter> all = named(names);
   app::for_each_field<Options>([&]<class T>(const app::FieldInfo& info, T Options::* member) {
-    if (only.size() > 0 && !std::ranges::contains(only, info.name)) return;
+    if (!only.empty() && !std::ranges::contains(only, info.name)) return;
     using Held = decltype(std::optional(std::declval<T>()))::value_type;
     auto type = app::IsList<T> ? kTexts : kText;
     if (std::is_arithmetic_v<Held>) type = std::is_integral_v<Held> ? kCount : kNumber;
     if (std::is_same_v<Held, bool>) type = kFlag;
-    all.push_back({info.outer_name(), type, app::describe(info, defaults.*member), false, info.most});
+    all.push_back({info.outer_name(), type, app::describe(info, defaults.*member), false, info.most, info.commas});
   });
   return all;
 }
@@ -81,6 +82,7 @@ class Parameters {
 
  private:
   void read_json();
+  void bind_filters();
   const Parameter& known(std::string_view name) const;
   void add(const Parameter& parameter, std::string_view text);
 

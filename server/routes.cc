@@ -1,8 +1,9 @@
 #include "server/routes.h"
 
 #include <algorithm>
+#include <ranges>
 
-#include "app/recipes.h"
+#include "app/queries.h"
 #include "compute/text.h"
 #include "whyvec/json.h"
 #include "whyvec/pictures.h"
@@ -13,27 +14,27 @@ namespace {
 
 const SearchOptions kSearch{.reasons = app::kShownReasons};
 const SearchOptions kExplain{.reasons = kMainReasons};
+const SearchOptions kCounted{.k = app::kCountedHits};
+const DuplicateOptions kDuplicates{.limit = 100};
 const LocateOptions kLocate{.reasons = app::kShownReasons};
 const MapOptions kMap{.columns = 180};
 
 SearchOptions search_options(Given c, Asked p) {
-  return p.fill(c.store.dictionary().empty() ? SearchOptions() : kSearch);
+  return p.fill(c.store.dictionary().empty() && p.get<SearchMode>("mode") == SearchMode::kVector ? SearchOptions()
+                                                                                                 : kSearch);
 }
 
-// The text is the query, unless there is an item or a vector for it to change.
-SearchOptions with_text(Given c, Asked p, SearchOptions options) {
-  const bool changes = p.has("id") || p.has("vector");
-  require(!changes || !p.has("text") || !p.text("text").empty(), "the words are empty");
-  (changes ? options.change : options.query_text) = p.text("text");
-  return app::with_words(std::move(options), [encoder = c.encoder] { return encoder; });
+std::vector<float> vector_in(Asked p) { return {std::from_range, p.numbers("vector")}; }
+
+app::Query query_in(Given c, Asked p, std::span<const float> vector) {
+  using Text = std::optional<std::string>;
+  return {p.get<Text>("id"), vector, {}, p.get<Text>("text"), [&c] { return c.encoder; }};
 }
 
-// Empty if the query is an item.
-std::vector<float> query_in(Given c, Asked p) {
-  if (p.has("id") ? p.has("vector") : !p.has("vector") && !p.has("text")) misuse("give one of id, text and vector");
-  if (!p.has("id") && !p.has("vector")) return c.encoder.embed_text(p.text("text"));
-  const std::vector<double> values = p.numbers("vector");
-  return {values.begin(), values.end()};
+// The parameters of a search's options that say what it scores, and some more.
+std::vector<std::string_view> scoring_and(std::vector<std::string_view> names) {
+  names.append_range(app::kScoring);
+  return names;
 }
 
 std::optional<Bounds> box_in(Asked p) {
@@ -60,10 +61,7 @@ Response about(Given c, Asked /*p*/) {
 }
 
 QueryExplanation explain_query(Given c, Asked p) {
-  const std::vector<float> query = query_in(c, p);
-  const SearchOptions options = with_text(c, p, p.fill(kExplain));
-  return p.has("id") ? c.store.explain_query_id(p.text("id"), p.text("b"), options)
-                     : c.store.explain_query(query, p.text("b"), options);
+  return app::explain(c.store, query_in(c, p, vector_in(p)), p.text("b"), p.fill(kExplain));
 }
 
 Response query_heatmap(Given c, Asked p) {
@@ -73,12 +71,27 @@ Response query_heatmap(Given c, Asked p) {
 }
 
 Response search(Given c, Asked p) {
-  const SearchOptions options = with_text(c, p, search_options(c, p));
-  if (!options.boost.empty() && !p.has("id") && !p.has("text") && !p.has("vector"))
-    return {to_json(c.store.search_concepts(options), 0, p.get<bool>("plan"))};
-  const std::vector<float> query = query_in(c, p);
-  return {to_json(p.has("id") ? c.store.search_id(p.text("id"), options) : c.store.search(query, options), 0,
-                  p.get<bool>("plan"))};
+  return {to_json(app::search(c.store, query_in(c, p, vector_in(p)), search_options(c, p)), 0, p.get<bool>("plan"))};
+}
+
+Response get(Given c, Asked p) {
+  require(p.has("id") != p.has("ids"), "give id, or ids");
+  if (p.has("id")) return {to_json(c.store.at(p.text("id")))};
+  const auto ids = p.get<std::vector<std::string>>("ids");
+  require(ids.size() <= kMostResults, std::format("'ids' takes at most {} ids", kMostResults));
+  const auto json = [](const std::optional<StoredItem>& item) { return item ? to_json(*item) : "null"; };
+  return {std::format(R"({{"items":[{}]}})", compute::join(c.store.get_batch(ids) | std::views::transform(json), ","))};
+}
+
+Response facets(Given c, Asked p) {
+  return {to_json(app::facets(c.store, query_in(c, p, vector_in(p)), p.fill(kCounted), p.fill(FacetOptions())))};
+}
+
+std::vector<Parameter> facet_parameters() {
+  std::vector<Parameter> all = named({"id", "text", "vector"}, FacetOptions());
+  all.append_range(named({}, kCounted, scoring_and({"k"})));
+  all.append_range(named({}, kCounted, {std::from_range, app::kCounting}));
+  return all;
 }
 
 Response group(Given c, Asked p) { return {to_json(c.store.explain_group(p.text("group"), p.fill(GroupOptions())))}; }
@@ -103,48 +116,12 @@ Response photo(Given c, Asked p) {
 }
 
 Response locate(Given c, Asked p) {
-  require(!p.has("text") || !(p.has("id") || p.has("vector")), "give one of id, text and vector");
-  const std::vector<float> query = query_in(c, p);
+  require(std::ranges::count(std::array{p.has("id"), p.has("text"), p.has("vector")}, true) == 1,
+          "give one of id, text and vector");
+  const std::vector<float> query = p.has("text") ? c.encoder.embed_text(p.text("text")) : vector_in(p);
   const LocateOptions options = p.fill(kLocate);
   return {
       to_json(p.has("id") ? c.store.geo().locate_id(p.text("id"), options) : c.store.geo().locate(query, options), 0)};
-}
-
-// photo_path names a file on the server, so clients must not change it.
-void check_fields(const Metadata& given, const Item& stored) {
-  for (const auto& [field, value] : given) {
-    if (field.starts_with("meta.")) misuse("an item's fields stand beside its id, and not under 'meta'");
-    if (compute::equal_ignoring_case(field, kPhotoField) && value != Value(photo_file(stored.meta).string()))
-      throw Refusal(403, "forbidden", "photo_path names a file of the server, so only the command line may set it");
-  }
-}
-
-void keep_photo(Item& item, const Item& stored) {
-  if (photo_file(stored.meta).empty()) return;
-  item.meta.insert(*stored.meta.find(kPhotoField));
-  item.codes = stored.codes;
-}
-
-Response write(Given c, Asked p) {
-  Batch batch = parse_batch(p.body());
-  const auto stored = [&](const std::string& id) { return c.store.get(id).value_or(StoredItem{}); };
-  for (Batch::Change& change : batch.changes()) {
-    if (const auto* update = std::get_if<Batch::Update>(&change)) {
-      Metadata changed = update->set;
-      for (const std::string& field : update->unset) changed[field] = "";
-      check_fields(changed, stored(update->id));
-    }
-    if (auto* put = std::get_if<Batch::Put>(&change)) {
-      const Item before = stored(put->item.id);
-      check_fields(put->item.meta, before);
-      keep_photo(put->item, before);
-    }
-  }
-  return {to_json(app::write(c.store, std::move(batch), c.encoder, {}, c.in_time))};
-}
-
-Response name(Given c, Asked p) {
-  return list_of("concepts", c.store.rename(std::array{p.text("concept")}, p.text("name")));
 }
 
 }  // namespace
@@ -167,15 +144,26 @@ std::vector<Route> store_routes() {
        {},
        [](Given c, Asked) { return Response{to_json(c.store.info())}; },
        R"({"items":60000,"dimensions":256,"metric":"cosine","concepts":2048,"pairs":231000,"dictionary":"9f0d0c7c3fdd3056"})"},
-      {"/api/get", "An item and its concepts", named({"id!"}),
-       [](Given c, Asked p) { return Response{to_json(c.store.at(p.text("id")))}; },
+      {"/api/get", "An item and its concepts. For ids it gives {items: [...]}, with null for an absent one",
+       named({"id", "ids"}), get,
        R"({"id":"7","vector":[0.1],"meta":{},"concepts":[{"concept":12,"name":"stripes","activation":0.4}]})"},
       {"/api/list", "Count the items that pass a filter, and give a page of them", named({}, ListOptions()),
        [](Given c, Asked p) { return Response{to_json(c.store.list(p.fill(ListOptions())))}; },
        R"({"matches":230,"items":[{"id":"7","meta":{}}]})"},
       {"/api/search",
-       "The nearest items to an id, a text or a vector, and why. Text beside an id or a vector changes it",
+       "The nearest items to an id, a text or a vector, and why. Text beside an id or a vector changes it, or else "
+       "gives the keywords",
        named({"id", "text", "vector", "plan"}, kSearch), search, HITS},
+      {"/api/facets", "Count the values and concepts of the items that pass a filter, or of a search's hits",
+       facet_parameters(), facets,
+       R"({"items":100,"fields":[{"name":"colour","values":[{"value":"red","items":40}],"distinct":6,"missing":0}],"concepts":[{"name":"stripes","examples":[],"items":31,"frequency":0.01}]})"},
+      {"/api/duplicates", "Groups of near-copies", named({}, kDuplicates),
+       [](Given c, Asked p) {
+         DuplicateOptions options = p.fill(kDuplicates);
+         options.progress = c.in_time;
+         return list_of("groups", c.store.duplicates(options));
+       },
+       R"({"groups":[{"items":[{"id":"7","score":1.0,"meta":{}}]}]})"},
       {"/api/explain", "Why two items score as they do", named({"a!", "b!", "reasons", "space"}),
        [](Given c, Asked p) {
          return Response{to_json(
@@ -183,7 +171,7 @@ std::vector<Route> store_routes() {
        },
        SCORE "}"},
       {"/api/explain-query", "Why a search for an id, a text or a vector does or does not return the item b",
-       named({"id", "text", "vector", "b!"}, kExplain, {"where", "reasons", "boost", "without", "dictionary"}),
+       named({"id", "text", "vector", "b!"}, kExplain, scoring_and({"where", "reasons", "dictionary"})),
        [](Given c, Asked p) { return Response{to_json(explain_query(c, p))}; },
        SCORE R"(,"rank":14,"matches":230,"failed":["price < 40"],"lacks":[]})"},
       {"/api/heatmap", "Where each reason lies in both photos", named({"a!", "b!", "reasons", "space"}),
@@ -195,7 +183,7 @@ std::vector<Route> store_routes() {
        },
        "image/jpeg"},
       {"/api/heatmap-query", "Where the reasons of a search for an id, a text or a vector lie in the photo b",
-       named({"id", "text", "vector", "b!"}, kExplain, {"reasons", "boost", "without"}), query_heatmap, "image/jpeg"},
+       named({"id", "text", "vector", "b!"}, kExplain, scoring_and({"reasons"})), query_heatmap, "image/jpeg"},
       {"/api/exemplars", "Other pairs that are alike for the same reasons", named({"a!", "b!"}, ExemplarOptions()),
        exemplars, R"({"pairs":[{"a":"3","b":"9","agreement":0.93,"score":0.88,)" REASONS "}]}"},
       {"/api/group", "What holds a group together, or sets it apart", named({"group!"}, GroupOptions()), group,
@@ -227,7 +215,8 @@ std::vector<Route> store_routes() {
       {"/api/geo/at", "A place's concepts and embedding", named({"lat", "lon", "radius", "box", "k"}),
        [](Given c, Asked p) { return Response{to_json(c.store.geo().at(area_in(p), p.count("k", 10, kMostResults)))}; },
        R"({"lat":48.8,"lon":2.3,"known":true,"concepts":[{"concept":3,"name":"forest","activation":1.2}],"embedding":[0.1]})"},
-      {"/api/geo/search", "Items that look like a place", named({"lat", "lon", "radius", "box", "plan"}, kSearch),
+      {"/api/geo/search", "Items that look like a place",
+       named({"lat", "lon", "radius", "box", "plan"}, kSearch, {std::from_range, app::kByPlace}),
        [](Given c, Asked p) {
          return Response{to_json(c.store.geo().search(area_in(p), search_options(c, p)), 0, p.get<bool>("plan"))};
        },
@@ -237,28 +226,18 @@ std::vector<Route> store_routes() {
        "}]}"},
       {"/api/geo/map", "Where a concept lives, as GeoJSON", named({"concept!", "box"}, kMap), map,
        R"({"type":"FeatureCollection","features":[]})"},
-      {"/api/write",
-       "Make the changes in the body, all or none: a JSON array or JSON Lines, as `whyvec update` takes",
-       {},
-       write,
-       R"({"ids":["7"],"replaced":0})",
-       R"([{"op":"put","id":"7","vector":[0.1],"price":9.5}])",
-       true},
-      {"/api/name", "Rename the concepts of a name or a number", named({"concept!", "name!"}), name, CONCEPT "}]}", "",
-       true},
-      {"/api/ignore", "Leave a concept out of all scores and reasons, or count it again", named({"concept!", "undo"}),
-       [](Given c, Asked p) {
-         const auto numbers = c.store.ignore(p.text("concept"), p.get<bool>("undo"));
-         return Response{std::format(R"({{"concepts":[{}]}})", compute::join(numbers, ","))};
-       },
-       R"({"concepts":[12]})", "", true},
   };
 }
 
 std::span<const Route> routes() {
   static const std::vector<Route> kRoutes = [] {
     std::vector<Route> all = store_routes();
-    std::ranges::move(method_routes(), std::back_inserter(all));
+    all.append_range(write_routes());
+    all.append_range(method_routes());
+    for (Route& route : all) {
+      if (std::ranges::any_of(route.parameters, app::is_filter, &Parameter::name))
+        route.parameters.append_range(named({"params"}));
+    }
     return all;
   }();
   return kRoutes;

@@ -32,12 +32,14 @@ struct Route {
   std::string_view body;     // The same for the request body, if that is not a JSON object of parameters.
   bool writes = false;
 
+  bool takes_batches() const { return takes_get() && example.starts_with('{'); }
   bool takes_get() const { return body.empty() && !writes; }
 };
 
 std::vector<Route> store_routes();
+std::vector<Route> write_routes();
 std::vector<Route> method_routes();
-std::span<const Route> routes();  // Both.
+std::span<const Route> routes();  // All of them.
 std::string openapi();
 
 // ---- Helpers for route handlers

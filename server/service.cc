@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "render/land.h"
+#include "server/batches.h"
 #include "server/guard.h"
 #include "server/routes.h"
 
@@ -48,6 +49,16 @@ constexpr auto kFiles = std::to_array<File>({
         "/concepts.js",
         "text/javascript",
 #include "concepts.js.inc"
+    },
+    {
+        "/facets.js",
+        "text/javascript",
+#include "facets.js.inc"
+    },
+    {
+        "/item.js",
+        "text/javascript",
+#include "item.js.inc"
     },
     {
         "/group.js",
@@ -116,8 +127,10 @@ Response Service::dispatch(Request& request, const std::function<std::string()>&
     const Progress in_time = [deadline = Clock::now() + kLongestCall](auto&&... /*report*/) {
       return Clock::now() < deadline;
     };
-    return route->answer({store_, encoder(), options_, in_time},
-                         Parameters(request, route->parameters, route->body.empty()));
+    const Encoder model = encoder();
+    const Context context{store_, model, options_, in_time};
+    if (is_batch(*route, request)) return answer_batch(*route, context, request);
+    return route->answer(context, Parameters(request, route->parameters, route->body.empty()));
   };
   return (route->writes ? turn_to_write_ : turns_).take(kPatience, work);
 }

@@ -131,7 +131,7 @@ struct Exemplars {
 using Request = std::variant<Describe, Find, Means, Search, Page, Explain, Sum, Halves, Members, Exemplars, ExplainPair,
                              Summarise, Present>;
 
-inline constexpr std::string_view kProtocol = "3";
+inline constexpr std::string_view kProtocol = "4";
 
 template <class T, class... Any>
 concept OneOf = (std::is_same_v<std::remove_const_t<T>, Any> || ...);
@@ -165,7 +165,7 @@ auto parts_of(T& v) {
   else if constexpr (OneOf<T, SearchOptions>) return std::tie(v.k, v.where, v.reasons, v.boost, v.without, v.distinct, v.recall, v.exact, v.dictionary, v.query_text);
   else if constexpr (OneOf<T, ExemplarOptions>) return std::tie(v.k, v.where, v.reasons, v.distinct, v.anchor, v.exact, v.dictionary);
   else if constexpr (OneOf<T, Reason>) return std::tie(v.space, v.number, v.name, v.importance, v.contribution, v.phrase, v.examples, v.activations[0], v.activations[1], v.shared, v.evidence[0], v.evidence[1]);
-  else if constexpr (OneOf<T, Hit>) return std::tie(v.id, v.score, v.meta, v.reasons, v.summary);
+  else if constexpr (OneOf<T, Hit>) return std::tie(v.id, v.score, v.meta, v.reasons, v.summary, v.passage);
   else if constexpr (OneOf<T, SearchResult>) return std::tie(v.hits, v.plan.strategy, v.plan.most_matches, v.plan.cells, v.plan.cells_visited, v.plan.rows_scanned, v.plan.rows_rescored);
   else if constexpr (OneOf<T, Listing>) return std::tie(v.matches, v.items);
   else if constexpr (OneOf<T, Listing::Entry>) return std::tie(v.id, v.meta);

@@ -57,6 +57,7 @@ SearchResult merge(std::vector<Search::Answer>& answers, std::size_t query, cons
 // `state` is a Shards::State, which is private.
 std::vector<SearchResult> search_all(const auto& state, std::span<const float> queries, const SearchOptions& options,
                                      const Item* self) {
+  query::require_basic_options(options, "shards");
   require(options.change.empty(), "shards have no phrases, so words cannot change a query");
   state.check_filter(options.where);
   Search request{{queries.begin(), queries.end()}, options};
@@ -164,6 +165,8 @@ std::vector<SearchResult> Shards::search_batch(std::span<const float> queries, c
 
 Listing Shards::list(const ListOptions& options) const {
   state_->check_filter(options.where);
+  require(options.order_by.empty() && !options.descending && options.fields.empty() && !options.with_vectors,
+          "shards list whole items by id: they take no `order_by`, `descending`, `fields` or `with_vectors`");
   const std::size_t end = options.offset + std::min(options.limit, kAll - options.offset);
   Listing all;
   for (Listing& page : state_->ask_all(Page{{options.where, end, 0, options.dictionary}})) {

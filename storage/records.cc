@@ -8,6 +8,7 @@
 #include <iterator>
 #include <utility>
 
+#include "compute/text.h"
 #include "storage/coding.h"
 #include "whyvec/error.h"
 
@@ -94,6 +95,7 @@ void fields(auto& io, MaybeConst<Background> auto& b) {
   io(b.model.text_field, b.declared_fields, b.names_to_review, b.concepts_to_review);
   io.count(b.history);
   for (auto& digest : b.history) io(digest);
+  if (io.has_more()) io(b.keywords, b.language, b.passages);
 }
 
 void fields(auto& io, MaybeConst<std::vector<OwnConcept>> auto& all) {
@@ -183,6 +185,13 @@ void put_ignored(Sink& sink, const std::vector<compute::ConceptNumber>& ignored)
 
 std::vector<compute::ConceptNumber> read_ignored(const View& view) {
   return find<std::vector<compute::ConceptNumber>>(view, kIgnored).value_or({});
+}
+
+std::vector<std::string> Background::keyword_fields() const {
+  std::vector<std::string> all = keywords;
+  std::erase_if(all, [&](const std::string& field) { return compute::equal_ignoring_case(field, model.text_field); });
+  if (!model.text_field.empty()) all.insert(all.begin(), model.text_field);
+  return all;
 }
 
 void put_background(Sink& sink, const Background& background) { sink.put(kBackground, encode(background)); }

@@ -127,6 +127,14 @@ struct Background {
   std::vector<std::string> names_to_review;
   std::vector<std::string> concepts_to_review;
 
+  // As in BuildOptions.
+  std::vector<std::string> keywords;
+  std::string language;
+  bool passages = false;
+
+  // `keywords`, after the embedded text.
+  std::vector<std::string> keyword_fields() const;
+
   bool operator==(const Background&) const = default;
 };
 

@@ -50,7 +50,7 @@ foreach(script ${scripts})
   cmake_path(GET script STEM name)
   add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/.cache/tests-env/bin/python -m pytest -q -rs -p no:cacheprovider ${script})
   set_tests_properties(${name} PROPERTIES COST 1000 ENVIRONMENT
-    "WHYVEC=$<TARGET_FILE:whyvec_cli>;WHYVEC_CUDA=${WHYVEC_CUDA};PYTHONPATH=${PROJECT_SOURCE_DIR}:${PROJECT_BINARY_DIR}/python")
+    "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1;WHYVEC=$<TARGET_FILE:whyvec_cli>;WHYVEC_CUDA=${WHYVEC_CUDA};PYTHONPATH=${PROJECT_SOURCE_DIR}:${PROJECT_BINARY_DIR}/python")
 endforeach()
 set_tests_properties(test_encoders test_geo_models PROPERTIES COST 2000)
 if(WHYVEC_PYTHON)

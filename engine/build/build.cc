@@ -4,6 +4,7 @@
 #include <format>
 #include <optional>
 
+#include "compute/analyzer.h"
 #include "compute/misuse.h"
 #include "engine/build/handover.h"
 #include "engine/build/stages.h"
@@ -27,6 +28,7 @@ void check_options(const BuildOptions& options) {
           "a ready dictionary is not trained: drop `seed`");
   require(!training.dictionary || options.like.empty(),
           "a build takes its dictionary from a checkpoint or from `like`, not both");
+  compute::Analyzer(options.language).signature();
   constexpr std::size_t kLeastQueries = 50;
   require(options.queries.empty() || options.queries.size() >= kLeastQueries,
           std::format("calibration needs {} queries or more, not {}: a few hundred serve best", kLeastQueries,

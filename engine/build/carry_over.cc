@@ -11,6 +11,7 @@
 #include "compute/text.h"
 #include "engine/changes.h"
 #include "engine/contents.h"
+#include "index/documents.h"
 #include "query/names.h"
 #include "whyvec/location.h"
 
@@ -56,12 +57,13 @@ double share_above(const Snapshot& snapshot, ConceptNumber k, float threshold) {
   return count / static_cast<double>(std::max<std::size_t>(1, snapshot.items()));
 }
 
-// Merges the changes to each id into one.
-std::map<std::string, storage::ItemChange> by_id(std::span<const storage::ItemChange> changes) {
+// Merges the changes to each document into one.
+std::map<std::string, storage::ItemChange> by_id(std::span<const storage::ItemChange> changes,
+                                                 const index::Documents& documents) {
   std::map<std::string, storage::ItemChange> merged;
   for (const storage::ItemChange& change : changes) {
-    storage::ItemChange& all = merged[change.id];
-    all.whole |= change.whole;
+    storage::ItemChange& all = merged[std::string(documents.parse(change.id).document)];
+    all.whole |= change.whole || (documents.has_passages() && change.vector);
     all.vector |= change.vector;
     all.codes |= change.codes;
     compute::insert_sorted(all.fields, change.fields);
@@ -75,7 +77,7 @@ Batch::Update update_for(const storage::ItemChange& change, Item item, std::stri
   // If either coordinate changed, carry both, so that two locations are never mixed.
   const bool moved = std::ranges::any_of(change.fields, is_coordinate);
   for (const auto& [field, value] : item.meta) {
-    const auto covers = [&](const std::string& changed) { return is_part_of(field, changed); };
+    const auto covers = [&](const std::string& changed) { return compute::is_part_of(field, changed); };
     if (std::ranges::any_of(change.fields, covers) || (moved && is_coordinate(field))) update.set.emplace(field, value);
   }
   if (change.codes) update.codes = std::move(item.codes);
@@ -102,12 +104,13 @@ std::vector<storage::ItemChange> changes_between(const Snapshot& before, const S
 
 void carry_items(std::span<const storage::ItemChange> changes, const Snapshot& latest, const Snapshot& successor,
                  Batch& batch) {
-  for (const auto& [id, change] : by_id(changes)) {
+  const index::Documents documents(latest);
+  for (const auto& [id, change] : by_id(changes, documents)) {
     const std::optional<Row> row = latest.find(id);
     if (!row) {
-      if (successor.find(id)) batch.remove(id);
+      batch.remove(id);
     } else if (change.whole || !successor.find(id)) {
-      batch.put(item_at(latest, *row));
+      for (const Row passage : documents.passages(*row)) batch.put(item_at(latest, passage));
     } else {
       batch.changes().emplace_back(update_for(change, item_at(latest, *row), successor.background->model.text_field));
     }

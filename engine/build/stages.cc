@@ -13,6 +13,7 @@
 #include "concepts/training/training.h"
 #include "engine/contents.h"
 #include "engine/validation.h"
+#include "index/documents.h"
 #include "index/history.h"
 #include "index/segments.h"
 #include "indexing/calibration.h"
@@ -55,6 +56,13 @@ storage::Background background_of(const Recipe& recipe) {
     const auto is_it = [&](const std::string& other) { return compute::equal_ignoring_case(field, other); };
     if (std::ranges::none_of(background.declared_fields, is_it)) background.declared_fields.push_back(field);
   }
+  if (!recipe.options.keywords.empty()) background.keywords.clear();
+  for (const std::string& field : recipe.options.keywords) {
+    const auto is_it = [&](const std::string& other) { return compute::equal_ignoring_case(field, other); };
+    if (std::ranges::none_of(background.keywords, is_it)) background.keywords.push_back(is_it("id") ? "id" : field);
+  }
+  if (!recipe.options.language.empty()) background.language = compute::lower_case(recipe.options.language);
+  background.passages |= recipe.options.passages;
   if (!recipe.options.queries.empty()) background.queries = recipe.options.queries;
   if (background.queries.size() > kMostQueries) {
     compute::Random(0).shuffle(background.queries);
@@ -87,7 +95,7 @@ Manifest first_manifest(const Recipe& recipe) {
            training.rows, training.seed, dictionary != nullptr ? storage::fingerprint(*dictionary) : std::string());
   identity(options.model.photo_probe, options.model.text_probe, std::hash<std::string>()(geo_record_of(recipe)));
   if (recipe.replaced) identity(recipe.replaced->generation.id);
-  identity(options.fields);
+  identity(options.fields, options.passages);
   manifest.recipe = identity.bytes();
   return manifest;
 }
@@ -111,6 +119,7 @@ class Stages {
     snapshot_.background = std::make_shared<storage::Background>(background);
     check_background();
     index::add_rows(snapshot_, *sink_, manifest.items, manifest.next_file, job_);
+    check_text_options();
     compute::insert_sorted(background.history, index::new_field_digests(snapshot_));
     storage::put_background(*sink_, *(snapshot_.background = std::make_shared<storage::Background>(background)));
     if (manifest.stage < BuildStage::kDictionary) make_dictionary();
@@ -163,7 +172,7 @@ class Stages {
     Manifest& manifest = snapshot_.manifest;
     const Dictionary* dictionary = ready_dictionary(recipe_);
     const Place place = [&] { return recipe_.items.place(); };
-    Admission admission(manifest, {});
+    Admission admission(manifest, {}, background.passages);
     for (const std::string& field : background.declared_fields)
       admission.admit_field(field, [] { return "the declared fields"; });
     RepeatedIds repeated;
@@ -199,6 +208,17 @@ class Stages {
     for (const auto& query : snapshot_.background->queries)
       check_vector(query, manifest.dimensions, manifest.metric, [] { return "the sample of queries"; });
     check_model(snapshot_.background->model, manifest.dimensions);
+  }
+
+  void check_text_options() const {
+    for (const std::string& field : recipe_.options.keywords)
+      query::find_field(snapshot_, field, ErrorCode::kInvalidArgument);
+    const index::Documents documents(snapshot_);
+    for (index::Row row = 0; documents.has_passages() && row < snapshot_.rows(); ++row) {
+      const auto [document, number] = documents.id(row);
+      if (number > 1 && !snapshot_.find(compute::PassageId{document, number - 1}.text()))
+        reject_stray_passage(snapshot_.id(row));
+    }
   }
 
   // Numbers a new dictionary's concepts after the replaced store's, so that no number changes its meaning.

@@ -128,7 +128,8 @@ std::vector<SearchResult> search_like(const Snapshot& snapshot, std::span<const 
   std::vector<SearchResult> results = search.run(points.view(), {}, 0, job);
   job.parallel_for(options.reasons == 0 ? 0 : areas.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
     for (Hit& hit : results[i].hits)
-      hit.reasons = subspace.reasons(points[i], places.vector(places.require(hit.id)), options.reasons);
+      hit.reasons = subspace.reasons(
+          points[i], places.vector(places.require(compute::PassageId{hit.id, hit.passage}.text())), options.reasons);
   });
   return results;
 }

@@ -11,8 +11,8 @@
 
 namespace whyvec {
 
-// A list of changes that Store::write() applies in order and atomically. An update, a removal or a pair that names an
-// absent id fails the whole batch. Only one thread at a time may add to a batch.
+// A list of changes that Store::write() applies in order and atomically. An update or a pair that names an absent id
+// fails the whole batch. Only one thread at a time may add to a batch.
 class Batch {
  public:
   struct Put {
@@ -33,7 +33,15 @@ class Batch {
     IdPair ids;
     bool wanted = true;
   };
-  using Change = std::variant<Put, Update, Remove, Pair>;
+  struct UpdateWhere {
+    std::string where;
+    Metadata set;
+    std::vector<std::string> unset;
+  };
+  struct RemoveWhere {
+    std::string where;
+  };
+  using Change = std::variant<Put, Update, Remove, Pair, UpdateWhere, RemoveWhere>;
 
   // Inserts an item or replaces the one with its id, and pairs it with its neighbours. User-added pairs are kept.
   Batch& put(Item item, std::string place = {}) { return add(Put{std::move(item), std::move(place)}); }
@@ -54,8 +62,15 @@ class Batch {
     return add(Update{std::move(id), {}, {}, std::move(codes)});
   }
 
-  // Removes an item with all its pairs.
+  // Removes an item with all its pairs. An absent id is only reported, so that a retry is safe.
   Batch& remove(std::string id) { return add(Remove{std::move(id)}); }
+
+  // These two change every item that passed the filter before the batch, unless the batch has replaced or removed it
+  // since. The filter must not be empty.
+  Batch& update_where(std::string where, Metadata set, std::vector<std::string> unset = {}) {
+    return add(UpdateWhere{std::move(where), std::move(set), std::move(unset)});
+  }
+  Batch& remove_where(std::string where) { return add(RemoveWhere{std::move(where)}); }
 
   // Adds a pair of your own, such as a click or a match, as an exemplar. It survives rebuilds and item replacement.
   Batch& pair(std::string a, std::string b) { return add(Pair{{std::move(a), std::move(b)}}); }

@@ -148,7 +148,8 @@ std::unique_ptr<ItemSource> read_items(ArrowArrayStream& table, const ReadOption
 std::unique_ptr<ItemSource> read_additions(const Store& store, const std::vector<std::filesystem::path>& inputs,
                                            const ReadOptions& options, const Encoder& encoder);
 
-// Adds a new vector to each update that changes the embedded text of its item.
+// Embeds the text or photo of each put that has no vector, and the text of each update that changes it. In a store of
+// documents, it splits those texts into passages.
 Batch with_embeddings(Batch batch, const Store& store, const Encoder& encoder, const ReadOptions& options = {});
 
 // Embeds the lines of a text file, or a table's column `text`, for NamingOptions::vocabulary.

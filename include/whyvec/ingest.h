@@ -52,6 +52,10 @@ struct ReadOptions {
 
   // Receives warnings, for example about metadata that matches no vector.
   std::function<void(const std::string& message)> notice;
+
+  // Makes <whyvec/encoder.h> split long texts into passages, and read each text file as one document. reading_into()
+  // and build_from_files() set it for a store with BuildOptions::passages.
+  bool passages = false;
 };
 
 // Returns options for reading a file into this store, so that its fields keep their types.

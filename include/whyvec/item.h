@@ -32,6 +32,11 @@ using Metadata = std::map<std::string, Value, std::less<>>;
 // The metadata field that holds the path of an item's photo.
 inline constexpr std::string_view kPhotoField = "photo_path";
 
+// In a store with BuildOptions::passages, a long text is a document of several items. The first has the document's id,
+// and the others have ids such as "report¶2" and "report¶3". They differ only in their vector and their part of the
+// text.
+inline constexpr std::string_view kPassageMark = "¶";
+
 struct Item {
   std::string id;  // UTF-8, kept byte for byte. If empty, the store assigns a number.
   std::vector<float> vector;

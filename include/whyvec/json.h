@@ -15,6 +15,8 @@ namespace whyvec {
 std::string to_json(const Value& value);
 std::string to_json(const SearchResult& result, std::size_t query, bool with_plan = false);
 std::string to_json(const Listing& listing);
+std::string to_json(const Facets& facets);
+std::string to_json(const DuplicateGroup& group);
 std::string to_json(const Point& point);
 std::string to_json(const Explanation& explanation);
 std::string to_json(const GroupExplanation& explanation);

@@ -91,6 +91,9 @@ struct BuildOptions {
   int threads = 0;                // 0: all cores.
   Device device = Device::kCpu;
   Progress progress;
+  std::vector<std::string> keywords;  // Fields to index for keyword search, besides the embedded text.
+  std::string language;               // Of their words, for stemming, or "none". Default: english.
+  bool passages = false;              // The store holds documents: see kPassageMark and ReadOptions::passages.
 };
 
 // A concept is specified by its name ("stripes"), its number ("12") or a reason's phrase. With
@@ -99,6 +102,14 @@ struct Boost {
   std::string name;
   float weight = 1;  // In units of the concept's mean activation. Negative steers away.
 };
+
+// What a search scores: the vectors, BM25 over the words of SearchOptions::query_text, or a weighted sum of the two.
+enum class SearchMode : std::uint8_t { kVector, kKeyword, kHybrid };
+
+// Returns a filter in which each `:name` is replaced by that value, or list of values. No value can become syntax.
+//
+//   store.search(query, {.where = bind_filter("tenant = :t AND id IN :ids", {{"t", tenant}, {"ids", ids}})});
+std::string bind_filter(std::string_view filter, const Metadata& params);
 
 struct SearchOptions {
   std::size_t k = 10;
@@ -111,13 +122,23 @@ struct SearchOptions {
   bool exact = false;                // Score every match in float32.
   std::string dictionary;            // If set, the call throws kConflict unless it equals Info::dictionary.
   Progress progress;                 // Reports on a batch of queries in memory.
-  std::string query_text;            // The text that the query vector was made from, for the reasons' evidence.
+  std::string query_text;            // The text that the query vector was made from, for keywords and evidence.
 
   // Words that change the query: "like this, but blue". The store must have been built with a model that takes text.
   std::string change;
 
   // That model, as Encoder::embed_text(). It is called only for words that are not among the store's phrases.
   std::function<std::vector<float>(std::string_view text)> embed_text;
+  SearchMode mode = SearchMode::kVector;
+  std::vector<std::string> keywords;  // The fields to look for words in. Default: Info::keywords.
+  double keyword_weight = 1;          // Scales the keywords' part of a hybrid score.
+  std::vector<std::string> like;      // Ids of items that the hits should resemble, along with any query vector.
+  std::vector<std::string> unlike;    // Ids of items that they should not. Items of both lists are never hits.
+  std::size_t offset = 0;             // Hits to skip. Pages of one k never repeat a hit, while the store is unchanged.
+  std::optional<double> min_score;
+  double diverse = 0;               // From 0 to 1: how much a hit loses for resembling an earlier one.
+  std::vector<std::string> fields;  // The fields of each hit's metadata. Empty: all. {"id"}: none.
+  bool with_vectors = false;
 };
 
 struct ListOptions {
@@ -125,6 +146,28 @@ struct ListOptions {
   std::size_t limit = 10;
   std::size_t offset = 0;
   std::string dictionary;  // As in SearchOptions.
+  std::string order_by;    // A field. Items that lack it come last, and ties are ordered by id. Empty: the id.
+  bool descending = false;
+  std::vector<std::string> fields;  // As in SearchOptions.
+  bool with_vectors = false;
+};
+
+struct FacetOptions {
+  std::string where;
+  std::vector<std::string> fields;  // Default: those with at most 100 values, some of which repeat.
+  std::size_t limit = 10;           // The most values of each field, and the most concepts.
+  std::string dictionary;           // As in SearchOptions.
+};
+
+struct DuplicateOptions {
+  std::string where;
+  // The least cosine between copies, or under another metric minus the largest distance. Default: that of items which
+  // are a fifth as far apart as two random ones.
+  std::optional<double> min_score;
+  std::size_t limit = kAll;         // The most groups.
+  bool exact = false;               // Compare all pairs.
+  std::vector<std::string> fields;  // As in SearchOptions.
+  Progress progress;
 };
 
 // A group is the items that pass a filter. Set at most one of `with` and `against`.

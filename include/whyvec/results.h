@@ -15,7 +15,7 @@ namespace whyvec {
 // One concept's effect on a pair's score. A pair's reasons are sorted by descending |importance|. The arrays have an
 // entry for each side: A and B, or the query and the hit.
 struct Reason {
-  std::string space;
+  std::string space;  // "keyword" for a word of the query that the item has.
   std::uint32_t number = 0;
   std::string name;         // The concept's name. Empty if it has none, or if neither side reaches its threshold.
   double importance = 0;    // How far the score drops without the concept. Negative: it sets the pair apart.
@@ -46,6 +46,7 @@ struct QueryExplanation : Explanation {
   std::size_t matches = 0;          // The number of items that pass the filter.
   std::vector<std::string> failed;  // The filter's conditions that the item fails.
   std::vector<Reason> lacks;        // The query's main concepts that the item lacks, strongest first.
+  std::size_t passage = 0;          // As Hit::passage.
 };
 
 // The mean explanation over a group's pairs. A reason's activations are the means over the group, and over the second
@@ -62,12 +63,15 @@ struct Hit {
   float score = 0;  // Always exact.
   Metadata meta;
   std::vector<Reason> reasons;
-  std::string summary;  // The reasons in one line: "both are about marine life and ships". Empty without reasons.
+  std::string summary;        // The reasons in one line: "both are about marine life and ships". Empty without reasons.
+  std::vector<float> vector;  // With SearchOptions::with_vectors.
+  // In a store of documents: the number of the best passage, from 1. The rest of the hit is that passage's.
+  std::size_t passage = 0;
 };
 
 // How a search ran.
 struct Plan {
-  enum class Strategy : std::uint8_t { kNearestCells, kAllMatches, kExact, kFlatIndex };
+  enum class Strategy : std::uint8_t { kNearestCells, kAllMatches, kExact, kFlatIndex, kKeywords };
 
   Strategy strategy = Strategy::kExact;
   std::size_t most_matches = 0;  // An upper bound, known before the search.
@@ -94,10 +98,38 @@ struct Listing {
   struct Entry {
     std::string id;
     Metadata meta;
+    std::vector<float> vector;  // With ListOptions::with_vectors.
   };
 
   std::size_t matches = 0;
-  std::vector<Entry> items;  // One page, sorted by id.
+  std::vector<Entry> items;  // One page.
+};
+
+// What a set of items holds. A document counts once.
+struct Facets {
+  struct Count {
+    Value value;
+    std::size_t items = 0;
+  };
+  struct Field {
+    std::string name;
+    std::vector<Count> values;  // The most common first. Each element of a list counts.
+    std::size_t distinct = 0;   // The number of values, including those past the limit.
+    std::size_t missing = 0;    // The number of items that lack the field.
+  };
+  struct Concept {
+    std::string name;                   // For concept('name'). It is the concept's number if it has no name.
+    std::vector<std::string> examples;  // If it has none: the ids of its strongest items.
+    std::size_t items = 0;              // How many of the items pass concept('name').
+    double frequency = 0;               // The share of the whole store that does.
+  };
+  std::size_t items = 0;
+  std::vector<Field> fields;
+  std::vector<Concept> concepts;  // Those that set the items apart from the store come first.
+};
+
+struct DuplicateGroup {
+  std::vector<Hit> items;  // The one with the first id, and then its copies. Scores are against the first.
 };
 
 // An item's position in a 2D layout. Both coordinates are from -1 to 1.
@@ -232,6 +264,9 @@ struct Info {
   Health health;
   std::size_t phrases = 0;             // The number of phrases that reasons can show.
   std::vector<std::uint32_t> ignored;  // The concepts of Store::ignore().
+  std::vector<std::string> keywords;   // The fields that a keyword search reads by default.
+  std::string language;
+  std::optional<std::size_t> documents;  // Set with BuildOptions::passages. `items` then counts passages.
 };
 
 // How far explanations can be trusted. docs/concepts.md defines the figures.
@@ -262,6 +297,9 @@ struct WriteResult {
   std::size_t replaced = 0;               // How many of them replaced an item.
   std::size_t unpaired = 0;               // How many pairs unpair() found.
   std::vector<std::string> mixed_fields;  // Fields that held one type of value, and now also hold another.
+  std::size_t updated = 0;
+  std::size_t removed = 0;
+  std::vector<std::string> absent;  // The ids that were to be removed, and that no item had.
 };
 
 // The names and concepts that compaction changed because they were derived from removed items.

@@ -50,13 +50,16 @@ class Store {
   // Returns min(k, matches) hits.
   SearchResult search(std::span<const float> query, const SearchOptions& options = {}) const;
 
+  // Searches without a query vector: by keywords alone, or by options.like.
+  SearchResult search(const SearchOptions& options) const;
+
   // Searches with a stored item's vector, and excludes that item from the hits.
   SearchResult search_id(std::string_view id, const SearchOptions& options = {}) const;
 
   // Counts the items that pass a filter, and returns a page of them.
   Listing list(const ListOptions& options = {}) const;
 
-  // For an absent id get() returns nothing, and at() throws.
+  // For an absent id get() returns nothing, and at() throws. A document comes with its whole text.
   std::optional<StoredItem> get(std::string_view id) const;
   StoredItem at(std::string_view id) const;
 
@@ -80,8 +83,8 @@ class Store {
   WriteResult add(ItemSource& items, const Progress& progress = {});
   WriteResult add(std::span<const Item> items, const Progress& progress = {});
 
-  // Removes these items in one batch.
-  void remove(std::span<const std::string> ids);
+  // Removes these items in one batch, and reports those that were absent.
+  WriteResult remove(std::span<const std::string> ids);
 
   // Catches up with other processes' writes and rebuilds, and returns whether there were any. Takes microseconds if
   // there were none. Queries can run concurrently, and keep the old state if it throws.
@@ -96,12 +99,13 @@ class Store {
   Store snapshot() const;
 
   // `queries` is [n, dimensions]. Uses the store's threads and device. `filters` is empty, or has one filter for each
-  // query, which applies in addition to options.where.
+  // query, which applies in addition to options.where. Likewise, `texts` replace options.query_text.
   std::vector<SearchResult> search_batch(std::span<const float> queries, const SearchOptions& options = {},
-                                         std::span<const std::string> filters = {}) const;
+                                         std::span<const std::string> filters = {},
+                                         std::span<const std::string> texts = {}) const;
 
   // Searches for a stream of queries, and calls `take` with each result, in order and on this thread. If `filter_field`
-  // is set, that field of each query holds its filter.
+  // is set, that field of each query holds its filter. Its keywords are in the store's text field, or in "text".
   void search_batch(ItemSource& queries, const SearchOptions& options, const std::function<void(SearchResult)>& take,
                     std::string_view filter_field = {}) const;
 
@@ -109,8 +113,19 @@ class Store {
   // the concept's mean activation. Only items with a concept of positive weight are returned.
   SearchResult search_concepts(const SearchOptions& options) const;
 
+  // get() for many ids, in their order.
+  std::vector<std::optional<StoredItem>> get_batch(std::span<const std::string> ids) const;
+
+  // Counts the values and the concepts of the items that pass a filter. With `hits`, it counts only those that the
+  // store still has.
+  Facets facets(const FacetOptions& options = {}) const;
+  Facets facets(std::span<const Hit> hits, const FacetOptions& options = {}) const;
+
+  // Returns groups of near-copies, the largest first. It searches once for each item, on the store's threads.
+  std::vector<DuplicateGroup> duplicates(const DuplicateOptions& options = {}) const;
+
   // Explains why search() or search_id() does or does not return the item `id`. Scores every match, to find its rank.
-  // If options.reasons is 0, it gives kMainReasons.
+  // If options.reasons is 0, it gives kMainReasons. `query` is empty for a search without a query vector.
   QueryExplanation explain_query(std::span<const float> query, std::string_view id,
                                  const SearchOptions& options = {}) const;
   QueryExplanation explain_query_id(std::string_view query, std::string_view id,
@@ -142,7 +157,7 @@ class Store {
   // For each of a field's most common values, returns the `k` concepts that go with it most. Reads every item.
   std::vector<ValueConcepts> concepts_by(std::string_view field, std::size_t k = 5) const;
 
-  // Streams every item, oldest write first. The source may outlive the store.
+  // Streams every item and passage, oldest write first. The source may outlive the store.
   std::unique_ptr<ItemSource> items() const;
 
   std::vector<IdPair> own_pairs() const;  // The pairs that users added.
@@ -156,6 +171,7 @@ class Store {
   std::vector<std::vector<float>> query_sample() const;
 
   std::size_t dimensions() const;
+  bool has_passages() const;  // As BuildOptions::passages.
   Info info() const;
   Health health() const;  // Same as info().health, but takes only microseconds.
   std::filesystem::path path() const;

@@ -106,6 +106,9 @@ void read_export(const fs::path& folder, ReadOptions& reading, BuildOptions& opt
   if (!options.distinct) options.distinct = text("distinct");
 
   options.fields.append_range(texts_in(*manifest, "fields"));
+  if (options.keywords.empty()) options.keywords = texts_in(*manifest, "keywords");
+  if (options.language.empty()) options.language = text_in(*manifest, "language");
+  if (const auto column = manifest->find("passages")) options.passages |= manifest->value(*column) == Value(true);
   options.next_number = std::strtoull(text("next_number").c_str(), nullptr, 10);
 
   TrainingOptions& training = options.training;
@@ -161,7 +164,9 @@ Info build_from_files(const std::filesystem::path& store, const std::vector<std:
     if (std::error_code ignored; !options.metric && options.like.empty() && !inputs.empty() &&
                                  std::filesystem::is_regular_file(inputs[0], ignored))
       options.metric = compute::FaissFile::metric_in(ingest::Input::open(inputs[0]).bytes);
-    return Store::build(store, *(read ? read(inputs, reading) : read_items(inputs, reading)), options);
+    ReadOptions splitting = reading;
+    splitting.passages |= options.passages;
+    return Store::build(store, *(read ? read(inputs, splitting) : read_items(inputs, splitting)), options);
   }
   ReadOptions of_export = reading;
   ingest::read_export(inputs[0], of_export, options);

@@ -76,7 +76,7 @@ void write_background(const Store& store, const fs::path& folder) {
   });
   write_rows(folder / kQueries, store.query_sample(),
              [](const auto& query) { return Metadata{{"vector", list_of(query)}}; });
-  if (store.model().folder.empty()) return;
+  if (store.model().folder.empty() && store.model().text_field.empty()) return;
   write_rows(folder / kModel, std::vector{store.model()}, [](const ModelRecord& model) {
     Metadata row{{"folder", model.folder}, {"text_field", model.text_field}};
     if (!model.photo_probe.empty()) row["photo_probe"] = list_of(model.photo_probe);
@@ -134,6 +134,9 @@ void write_export(const Store& store, const fs::path& folder, std::optional<Code
                                                                             [](std::int64_t k) { return Scalar(k); }))},
                        {"next_number", static_cast<std::int64_t>(info.next_number.value_or(0))},
                        {"variance_explained", std::format("{}", info.quality.variance_explained)},
+                       {"keywords", List(info.keywords.begin(), info.keywords.end())},
+                       {"language", info.language},
+                       {"passages", info.documents.has_value()},
                        {"id_column", columns.id},
                        {"vector_column", columns.vector}}) +
           '\n');

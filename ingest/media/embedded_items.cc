@@ -13,7 +13,9 @@
 #include "ingest/media/embedding.h"
 #include "ingest/media/encoder_state.h"
 #include "ingest/media/known_vectors.h"
+#include "ingest/media/text/passages.h"
 #include "ingest/media/text/text_embedder.h"
+#include "ingest/text_files.h"
 #include "whyvec/error.h"
 #include "whyvec/methods.h"
 
@@ -138,9 +140,7 @@ class Photos final : public Embedding {
         continue;
       }
       item.meta.insert_or_assign(std::string(kPhotoField), absolute);
-      if (std::ranges::any_of(item.meta | std::views::keys, is_coordinate)) item.located_by_photo = false;
-      if (outcome.location && item.located_by_photo)
-        item.meta.insert({{"lat", outcome.location->lat}, {"lon", outcome.location->lon}});
+      locate_by_photo(item, outcome.location);
       ready_.emplace_back(std::move(item), path.string());
     }
     if (done_ < files_.size() || batch.size() < files_.size()) known_.keep();
@@ -165,7 +165,7 @@ class Texts final : public Embedding {
  public:
   template <class Inputs>
   Texts(Inputs& inputs, ReadOptions options, const Encoder& encoder)
-      : options_(std::move(options)), embedder_(encoder, options_), known_(options_, encoder) {
+      : options_(std::move(options)), encoder_(encoder), embedder_(encoder, options_), known_(options_, encoder) {
     options_.texts = true;
     if (!options_.text_column.empty()) {
       columns_ = {options_.text_column};
@@ -173,7 +173,11 @@ class Texts final : public Embedding {
       columns_.insert(columns_.begin(), options_.embedded_field);
     }
     options_.text_columns.append_range(columns_);
-    rows_ = read_items(inputs, options_);
+    options_.passages &= !options_.are_queries;
+    if constexpr (!std::is_same_v<Inputs, ArrowArrayStream>) {
+      if (options_.passages) rows_ = open_text_files(inputs, columns_[0], options_);
+    }
+    if (!rows_) rows_ = read_items(inputs, options_);
     Encoder::State& state = Encoder::State::of(encoder);
     if (!state.is_for_build) return;
     // Rows that bring their own vectors are another model's, so only the first row can call for the default.
@@ -183,7 +187,7 @@ class Texts final : public Embedding {
     state.default_to(kDefaultTextModel, "text");
   }
 
-  std::uint64_t size() const override { return rows_->size(); }
+  std::uint64_t size() const override { return options_.passages ? 0 : rows_->size(); }
   std::string fingerprint() const override { return rows_->fingerprint(); }
   std::string text_field() const override { return embedded_; }
 
@@ -205,12 +209,13 @@ class Texts final : public Embedding {
         notify(options_, std::format("{}: {}; it is left out", rows_->place(), problem));
         continue;
       }
-      if (text != nullptr) {
-        ++texts_;
-        item.vector = known_.find(item.id, hash_of_content(*text));
-        item.vector.empty() ? texts.push_back(*text) : KnownVectors::sign(item, hash_of_content(*text));
+      if (text == nullptr) {
+        ready_.emplace_back(std::move(item), rows_->place());
+      } else if (!options_.passages) {
+        add_text(std::move(item), texts);
+      } else {
+        for (Item& passage : passages_of(std::move(item), embedded_, encoder_)) add_text(std::move(passage), texts);
       }
-      ready_.emplace_back(std::move(item), rows_->place());
       if (texts.empty()) return true;
     }
     auto vectors = embedder_.embed(texts);
@@ -227,6 +232,15 @@ class Texts final : public Embedding {
     return false;
   }
 
+  // Its text is added to `unknown` unless its vector is known.
+  void add_text(Item item, std::vector<std::string>& unknown) {
+    const auto& text = std::get<std::string>(*compute::find_value(item.meta, embedded_));
+    ++texts_;
+    item.vector = known_.find(item.id, hash_of_content(text));
+    item.vector.empty() ? unknown.push_back(text) : KnownVectors::sign(item, hash_of_content(text));
+    ready_.emplace_back(std::move(item), rows_->place());
+  }
+
   const std::string* text_of(const Item& item) {
     for (const std::string& column : columns_) {
       const auto* text = std::get_if<std::string>(compute::find_value(item.meta, column));
@@ -240,6 +254,7 @@ class Texts final : public Embedding {
   }
 
   ReadOptions options_;
+  Encoder encoder_;
   TextEmbedder embedder_;
   KnownVectors known_;
   std::size_t texts_ = 0;
@@ -319,6 +334,7 @@ std::unique_ptr<ItemSource> read_additions(const Store& store, const std::vector
                                            const ReadOptions& options, const Encoder& encoder) {
   ReadOptions adding = options;
   adding.earlier = &store;
+  adding.passages = store.has_passages();
   return with_codes(ingest::open_items(inputs, adding, encoder, &store), store, encoder, options);
 }
 

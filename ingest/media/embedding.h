@@ -1,13 +1,23 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
+#include <optional>
+#include <ranges>
 #include <string>
 #include <tuple>
 #include <utility>
 
 #include "whyvec/item.h"
+#include "whyvec/location.h"
 
 namespace whyvec::ingest {
+
+// Gives an item its photo's location, unless it has coordinates of its own or no longer tracks the photo's.
+inline void locate_by_photo(Item& item, const std::optional<Location>& location) {
+  if (std::ranges::any_of(item.meta | std::views::keys, is_coordinate)) item.located_by_photo = false;
+  if (location && item.located_by_photo) item.meta.insert({{"lat", location->lat}, {"lon", location->lon}});
+}
 
 // An item source that reads ahead, to embed batches of the input in parallel.
 class Embedding : public ItemSource {

@@ -61,6 +61,12 @@ class TextTower {
 
   // A text that starts with one of the prompts gets no second one.
   Embedded embed(std::span<const std::string> texts, Role role, const compute::Job& job) const;
+  // Whether an item's text fits the model, and has no more than `tokens` tokens.
+  bool reads_whole(std::string_view text, std::size_t tokens) const {
+    const Tokenizer::Encoded encoded = tokenizer_.encode(settings_.item_prompt + std::string(text));
+    return !encoded.cut && encoded.ids.size() <= tokens;
+  }
+
   std::size_t most_tokens() const { return tokenizer_.most_tokens(); }
 
  private:

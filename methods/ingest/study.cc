@@ -40,7 +40,7 @@ std::vector<Shot> Study::choose(std::string_view field) const {
   compute::Random(options_.seed).shuffle(entries);
   std::map<std::string, std::size_t> counts;
   std::multimap<std::size_t, Shot> by_turn;
-  for (const auto& [id, meta] : entries) {
+  for (const auto& [id, meta, vector] : entries) {
     const Shot shot{id, photo_file(meta), label_in(meta, field)};
     if (!shot.file.empty()) by_turn.emplace(counts[shot.label]++, shot);
   }
@@ -91,7 +91,7 @@ std::vector<std::size_t> Study::visit(std::span<const Shot> shots, std::string_v
 void Study::complete(CodesById& codes, const Coder& coder) {
   std::ranges::sort(unread_);
   std::vector<Shot> rest;
-  for (const auto& [id, meta] : store_.list({.limit = kAll}).items) {
+  for (const auto& [id, meta, vector] : store_.list({.limit = kAll}).items) {
     if (!codes.contains(id) && !std::ranges::binary_search(unread_, id) && !photo_file(meta).empty())
       rest.push_back({id, photo_file(meta)});
   }

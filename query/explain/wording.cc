@@ -184,14 +184,15 @@ void Wording::finish(ConceptNumber k, Reason& reason) const {
   }
 }
 
+std::string listed_in_words(std::span<const std::string_view> parts) {
+  std::string text;
+  for (std::size_t i = 0; i < parts.size(); ++i)
+    (text += i == 0 ? "" : i + 1 < parts.size() ? ", " : " and ") += parts[i];
+  return text;
+}
+
 std::string summary_of(std::span<const Reason> reasons, std::string_view subject) {
   constexpr std::size_t kMost = 3;
-  const auto listed = [](std::span<const std::string_view> parts) {
-    std::string text;
-    for (std::size_t i = 0; i < parts.size(); ++i)
-      (text += i == 0 ? "" : i + 1 < parts.size() ? ", " : " and ") += parts[i];
-    return text;
-  };
   auto joining = reasons | std::views::filter([&](const Reason& reason) {
                    return reason.importance > 0 && (reason.shared || subject != kOfPair);
                  });
@@ -204,10 +205,10 @@ std::string summary_of(std::span<const Reason> reasons, std::string_view subject
     if (!reason.phrase.empty() && is_sure && !std::ranges::contains(parts, reason.phrase))
       parts.emplace_back(reason.phrase);
   }
-  if (!parts.empty()) return std::string(subject).append(" about ").append(listed(parts));
+  if (!parts.empty()) return std::string(subject).append(" about ").append(listed_in_words(parts));
   // A name without a phrase means that the concept's typical items are true of one side only.
   if (joining.front().name.empty()) parts.assign_range(joining.front().examples);
-  return parts.empty() ? "no words fit both" : std::string(subject).append(" like ").append(listed(parts));
+  return parts.empty() ? "no words fit both" : std::string(subject).append(" like ").append(listed_in_words(parts));
 }
 
 }  // namespace whyvec::query

@@ -58,6 +58,9 @@ class Wording {
 // A reason is minor below this share of the first one's importance.
 inline constexpr double kMinorReason = 0.2;
 
+// "a, b and c"
+std::string listed_in_words(std::span<const std::string_view> parts);
+
 // As Hit::summary.
 inline constexpr std::string_view kOfPair = "both are";
 std::string summary_of(std::span<const Reason> reasons, std::string_view subject = kOfPair);

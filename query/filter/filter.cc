@@ -70,9 +70,7 @@ class Parser {
   }
 
   Filter condition() {
-    if (++conditions_ > kMaxFilterConditions) {
-      reject(std::format("it has more than {} conditions: IN takes a long list as one", kMaxFilterConditions));
-    }
+    count_condition();
     Filter filter{.column = at_ + 1};
     if (peek() == '"') {
       filter.name = quoted();
@@ -153,14 +151,18 @@ class Parser {
       return filter;
     }
     const bool negated = keyword("NOT");
-    if (keyword("CONTAINS")) return with(std::move(filter), Kind::kContains, negated, literal());
+    if (keyword("CONTAINS")) return negated ? negation(contains(std::move(filter))) : contains(std::move(filter));
     if (keyword("IN")) {
-      require("(");
-      do {
-        filter = with(std::move(filter), Kind::kIn, negated, literal());
-      } while (symbol(","));
-      require(")");
+      filter.kind = Kind::kIn;
+      filter.negated = negated;
+      filter.values = literals();
       return filter;
+    }
+    for (const auto& [word, kind] :
+         {std::pair("MATCHES", Kind::kMatches), {"LIKE", Kind::kLike}, {"ILIKE", Kind::kLikeAnyCase}}) {
+      if (!keyword(word)) continue;
+      if (peek() != '\'') expected("'text' in single quotes");
+      return with(std::move(filter), kind, negated, quoted());
     }
     if (keyword("BETWEEN")) {
       Filter both;
@@ -170,8 +172,39 @@ class Parser {
       return negated ? negation(std::move(both)) : both;
     }
     const bool stands_alone = at_ == text_.size() || peek() == ')' || at_keyword("AND") || at_keyword("OR");
-    if (negated || !stands_alone) expected("=, !=, <, <=, >, >=, IN, BETWEEN, CONTAINS or IS NULL");
+    if (negated || !stands_alone)
+      expected("=, !=, <, <=, >, >=, IN, BETWEEN, CONTAINS, MATCHES, LIKE, ILIKE or IS NULL");
     return with(std::move(filter), Kind::kIn, false, true);
+  }
+
+  Filter contains(Filter filter) {
+    filter.kind = Kind::kContains;
+    if (!keyword("ALL")) {
+      filter.values = keyword("ANY") ? literals() : List{literal()};
+      return filter;
+    }
+    Filter all;
+    for (Scalar& value : literals()) {
+      count_condition();
+      all.children.push_back(with(filter, Kind::kContains, false, std::move(value)));
+    }
+    return all.children.empty() ? negation(std::move(filter)) : all;  // Every list holds all of no values.
+  }
+
+  // A bound list brings its own parentheses, so `IN (:ids)` has two pairs.
+  List literals() {
+    require("(");
+    const bool is_doubled = symbol("(");
+    List values;
+    for (bool more = peek() != ')'; more; more = symbol(",")) values.push_back(literal());
+    if (is_doubled) require(")");
+    require(")");
+    return values;
+  }
+
+  void count_condition() {
+    if (++conditions_ > kMaxFilterConditions)
+      reject(std::format("it has more than {} conditions: IN takes a long list as one", kMaxFilterConditions));
   }
 
   static Filter with(Filter filter, Kind kind, bool negated, Scalar value) {
@@ -254,6 +287,8 @@ class Parser {
   }
 
   [[noreturn]] void expected(std::string_view what) const {
+    if (peek() == ':' && at_ + 1 < text_.size() && starts_word(text_[at_ + 1]))
+      reject("this parameter has no value: bind it with `params`");
     const std::string found = at_ < text_.size() ? std::format("`{:.24}`", text_.substr(at_, 100)) : "the end";
     reject(std::format("expected {}, found {}", what, found));
   }

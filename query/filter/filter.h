@@ -15,13 +15,16 @@ namespace whyvec::query {
 // NOT is pushed down to the conditions, where SQL's rule is simple: NULL passes neither a comparison nor its negation.
 struct Filter {
   enum class Kind : std::uint8_t {
-    kAll,      // All children pass. With no children, everything passes.
-    kAny,      // Any child passes.
-    kConcept,  // Above the name's own threshold.
-    kAbove,    // A field or concept is above values[0]; negated, at or below it.
-    kAtLeast,  // A field or concept is at or above values[0]; negated, below it.
-    kIn,
-    kContains,
+    kAll,       // All children pass. With no children, everything passes.
+    kAny,       // Any child passes.
+    kConcept,   // Above the name's own threshold.
+    kAbove,     // A field or concept is above values[0]; negated, at or below it.
+    kAtLeast,   // A field or concept is at or above values[0]; negated, below it.
+    kIn,        // There may be no values.
+    kContains,  // Any of the values, of which there may be none.
+    kMatches,
+    kLike,
+    kLikeAnyCase,
     kIsNull,
     kInArea,
   };

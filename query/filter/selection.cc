@@ -5,11 +5,14 @@
 #include <format>
 #include <limits>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "compute/instant.h"
 #include "compute/select.h"
+#include "index/documents.h"
 #include "index/history.h"
+#include "query/filter/text_conditions.h"
 #include "query/names.h"
 
 namespace whyvec::query {
@@ -65,7 +68,12 @@ class Binder {
     }
     try {
       if (filter.kind == Kind::kInArea) return bind_area(filter);
-      return filter.of_concept ? bind_concept(filter) : bind_field(filter);
+      if (filter.kind == Kind::kMatches || filter.kind == Kind::kLike || filter.kind == Kind::kLikeAnyCase)
+        return bind_text(filter);
+      if (filter.of_concept)
+        return filter.name.starts_with(kKeywordPrefix) ? bind_keyword(filter) : bind_concept(filter);
+      const bool names_documents = filter.of_id && filter.kind != Kind::kIsNull && snapshot_.background->passages;
+      return names_documents ? bind_documents(filter) : bind_field(filter);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kInvalidFilter) throw;
       reject_filter(filter.column, error.what());
@@ -79,6 +87,57 @@ class Binder {
     matchers.reserve(index_.segments.size());
     for (const Segment& segment : index_.segments) matchers.push_back(make(segment));
     return matchers;
+  }
+
+  // `rows` are in ascending order.
+  Matchers listed(std::span<const Row> rows, bool negated) const {
+    return for_segments([&](const Segment& segment) {
+      std::vector<Row> here;
+      for (; !rows.empty() && rows[0] - segment.first_row < segment.rows->size(); rows = rows.subspan(1))
+        here.push_back(rows[0] - segment.first_row);
+      Matcher members = Matcher::listed(here, *segment.rows);
+      return negated ? Matcher::not_of(std::move(members), *segment.rows) : std::move(members);
+    });
+  }
+
+  Matchers bind_text(const Filter& filter) const {
+    const std::string field = filter.of_id ? "" : find_field(snapshot_, filter.name, ErrorCode::kInvalidFilter);
+    const auto& text = std::get<std::string>(filter.values[0]);
+    const bool is_pattern = filter.kind != Kind::kMatches;
+    if (is_pattern) check_kinds(filter, field, std::array{index::id_key_of(text)});
+    Matchers found = listed(is_pattern ? rows_like(snapshot_, index_, field, text, filter.kind == Kind::kLikeAnyCase)
+                                       : rows_with_words(snapshot_, index_, {&field, 1}, text),
+                            filter.negated);
+    if (!filter.negated) return found;
+    Matchers present = bind_field({.kind = Kind::kIsNull, .negated = true, .of_id = filter.of_id, .name = filter.name});
+    for (std::size_t s = 0; s < found.size(); ++s)
+      found[s] = Matcher::all_of({std::move(found[s]), std::move(present[s])}, *index_.segments[s].rows);
+    return found;
+  }
+
+  Matchers bind_keyword(const Filter& filter) const {
+    if (filter.kind != Kind::kConcept) throw Error(ErrorCode::kInvalidFilter, "a keyword has no activation to compare");
+    const std::vector<std::string> fields = keyword_fields(snapshot_, {}, ErrorCode::kInvalidFilter);
+    return listed(rows_with_words(snapshot_, index_, fields, filter.name.substr(kKeywordPrefix.size())),
+                  filter.negated);
+  }
+
+  // A condition on the id holds for all passages of a document, or for none.
+  Matchers bind_documents(const Filter& filter) const {
+    const index::Documents documents(snapshot_, index_);
+    const Matchers matchers = bind_field(filter.negated ? negation(filter) : filter);
+    std::vector<Row> rows;
+    for (const auto& [segment, matcher] : std::views::zip(index_.segments, matchers)) {
+      for (std::uint32_t number = 0; number < segment.rows->blocks(); ++number) {
+        if (!matcher.blocks().empty() && !index::test_bit(matcher.blocks(), number)) continue;
+        const index::Block block = segment.rows->block(number);
+        index::Mask mask = index::first_bits(block.rows);
+        matcher.narrow(block, mask);
+        index::for_each_bit(mask, [&](std::uint32_t slot) { rows.push_back(segment.first_row + block.first + slot); });
+      }
+    }
+    std::erase_if(rows, [&](Row row) { return !index_.is_live(row) || documents.id(row).number > 1; });
+    return listed(documents.with_passages(std::move(rows)), filter.negated);
   }
 
   Matchers bind_concept(const Filter& filter) const {
@@ -126,6 +185,7 @@ class Binder {
     }
     std::ranges::sort(keys);
     keys.erase(std::ranges::unique(keys).begin(), keys.end());
+    if (filter.kind == Kind::kIn && keys.empty()) return listed({}, filter.negated);
     if (!keys.empty()) check_kinds(filter, field, keys);
     if (!field.empty() && !keys.empty() && kind_of(keys[0]) == index::Kind::kText) check_dates(filter, field);
     return for_segments([&](const Segment& segment) {

@@ -66,6 +66,8 @@ SearchResult search_concepts(const index::Snapshot& snapshot, const SearchOption
           "a search without a query needs a `boost` with a positive weight");
   require(options.without.empty(), "`without` needs a query: give the concept a negative `boost`");
   require(options.change.empty(), "words change a query, and this search has none");
+  require(options.mode == SearchMode::kVector && options.like.empty() && options.unlike.empty(),
+          "a search by `boost` alone takes neither keywords nor examples");
   SearchOptions unsteered = options;
   unsteered.boost.clear();
   const Search search(snapshot, unsteered);
@@ -84,16 +86,14 @@ SearchResult search_concepts(const index::Snapshot& snapshot, const SearchOption
   index::for_each_bit(wanted.words(), [&](Row row) {
     if (search.selection().contains(row)) matches.push_back({scores[row], row});
   });
-  std::vector<Scored> rows;
-  for (std::size_t count = options.k;; count *= 4) {
-    rows.resize(std::min(count, matches.size()));
-    std::ranges::partial_sort_copy(matches, rows, BetterRow{&snapshot});
-    if (search.deduplicate(rows, count, std::nullopt)) break;
-  }
-  SearchResult result{search.hits_of(rows), {.most_matches = matches.size(), .rows_rescored = matches.size()}};
-  for (std::size_t i = 0; i < rows.size() && options.reasons > 0; ++i)
-    add_terms(snapshot, terms, rows[i].row, options.reasons, result.hits[i]);
-  return result;
+  const auto rank = [&](std::size_t n) {
+    std::vector<Scored> best(std::min(n, matches.size()));
+    std::ranges::partial_sort_copy(matches, best, BetterRow{&snapshot});
+    return best;
+  };
+  const std::vector<Scored> rows = search.paging().page(rank, {});
+  const auto explain = [&](Hit& hit, std::size_t i) { add_terms(snapshot, terms, rows[i].row, options.reasons, hit); };
+  return {search.hits_of(rows, explain), {.most_matches = matches.size(), .rows_rescored = matches.size()}};
 }
 
 }  // namespace whyvec::query

@@ -8,7 +8,7 @@
 #include "query/explain/reasons.h"
 #include "query/filter/filter.h"
 #include "query/names.h"
-#include "query/search/ranking.h"
+#include "query/search/search.h"
 
 namespace whyvec::query {
 namespace {
@@ -103,6 +103,7 @@ std::vector<bool> passing(const Snapshot& snapshot, compute::MatrixView vectors,
 
 SearchResult rerank(const Snapshot& snapshot, std::span<const float> query, compute::MatrixView vectors,
                     std::span<const std::string> ids, const SearchOptions& options, const MeanOf& mean_of) {
+  require_basic_options(options, "an explainer");
   if (!options.distinct.empty())
     throw Error(ErrorCode::kInvalidArgument, "an explainer knows no fields to be distinct in");
   CodedVectors candidates(snapshot, vectors);

@@ -4,9 +4,8 @@
 #include <cmath>
 #include <format>
 #include <ranges>
-#include <set>
 
-#include "compute/dense.h"
+#include "compute/misuse.h"
 #include "concepts/batches.h"
 #include "query/names.h"
 #include "query/search/exact.h"
@@ -22,8 +21,19 @@ using index::Row;
 
 }  // namespace
 
-void check_k(std::size_t k) {
-  if (k > kMaxK) throw Error(ErrorCode::kInvalidArgument, std::format("k is at most {}, not {}", kMaxK, k));
+void require_basic_options(const SearchOptions& options, std::string_view who) {
+  const std::array<std::pair<bool, std::string_view>, 8> used = {
+      {{options.mode != SearchMode::kVector || !options.keywords.empty(), "keywords"},
+       {!options.like.empty(), "`like`"},
+       {!options.unlike.empty(), "`unlike`"},
+       {options.offset > 0, "`offset`"},
+       {options.min_score.has_value(), "`min_score`"},
+       {options.diverse != 0, "`diverse`"},
+       {!options.fields.empty(), "`fields`"},
+       {options.with_vectors, "`with_vectors`"}}};
+  for (const auto& [is_used, name] : used) {
+    if (is_used) misuse(std::format("{} cannot search with {}", who, name));
+  }
 }
 
 Search::Search(const index::Snapshot& snapshot, const index::VectorIndex& index, const SearchOptions& options,
@@ -33,15 +43,32 @@ Search::Search(const index::Snapshot& snapshot, const index::VectorIndex& index,
       options_(options),
       filter_(parse_filter(options.where)),
       selection_(snapshot, index, filter_),
-      sameness_(index,
-                options.distinct.empty() ? "" : find_field(snapshot, options.distinct, ErrorCode::kInvalidArgument)),
+      paging_(snapshot, index, options),
+      field_choice_(snapshot, options.fields),
+      examples_(snapshot, options),
       steering_(snapshot, options, mean_of) {
-  check_k(options.k);
+  check_mode();
+  if (options.mode != SearchMode::kVector)
+    keyword_fields_ = keyword_fields(snapshot, options.keywords, ErrorCode::kInvalidArgument);
   if (std::isnan(options.recall) || options.recall <= 0 || options.recall > 1) {
     throw Error(ErrorCode::kInvalidArgument,
                 std::format("the recall target is above 0 and at most 1, not {}", options.recall));
   }
-  if (options.reasons > 0) snapshot.sae();
+  if (options.reasons > 0 && options.mode == SearchMode::kVector) snapshot.sae();
+}
+
+void Search::check_mode() const {
+  constexpr double kLargestWeight = 1e6;
+  const SearchMode mode = options_.mode;
+  if (&index_ != &snapshot_ && (mode != SearchMode::kVector || !examples_.empty()))
+    misuse("a search by place takes neither keywords nor examples");
+  if (mode == SearchMode::kVector && !options_.keywords.empty())
+    misuse("`keywords` goes with `mode=keyword` or `mode=hybrid`");
+  if (mode != SearchMode::kHybrid && options_.keyword_weight != 1) misuse("`keyword_weight` goes with `mode=hybrid`");
+  if (std::isnan(options_.keyword_weight) || options_.keyword_weight < 0 || options_.keyword_weight > kLargestWeight)
+    misuse("`keyword_weight` is from 0 to a million");
+  if (mode == SearchMode::kKeyword && (steers() || !examples_.empty()))
+    misuse("`boost`, `without`, `like` and `unlike` change the vector, so they need `mode=hybrid`");
 }
 
 void Search::prepare_for(std::size_t queries, const compute::Job& job) {
@@ -57,20 +84,7 @@ Selection Search::select(std::string_view filter, std::size_t query) const {
   }
 }
 
-bool Search::deduplicate(std::vector<Scored>& rows, std::size_t wanted, std::optional<Row> self) const {
-  const bool exhausted = rows.size() < wanted;
-  std::set<std::string> seen;
-  const auto is_repeat = [&](Row row) {
-    auto value = sameness_.value(row);
-    return value && !seen.insert(*std::move(value)).second;
-  };
-  if (self) is_repeat(*self);
-  std::erase_if(rows, [&](const Scored& hit) { return hit.row == self || is_repeat(hit.row); });
-  rows.resize(std::min(options_.k, rows.size()));
-  return rows.size() == options_.k || exhausted;
-}
-
-std::vector<Hit> Search::hits_of(std::span<const Scored> rows) const {
+std::vector<Hit> Search::bare_hits(std::span<const Scored> rows) const {
   // Taking the records in two passes lets their cache misses overlap.
   std::vector<std::string_view> records(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) __builtin_prefetch((records[i] = index_.record(rows[i].row)).data());
@@ -81,63 +95,41 @@ std::vector<Hit> Search::hits_of(std::span<const Scored> rows) const {
   return hits;
 }
 
-Search::Query::Query(const Search& search, std::span<const float> vector, std::optional<Row> self)
-    : search_(search), self_(self), vector_(vector) {
-  if (search.steers()) vector_ = steered_ = search.steering_(vector);
-  const index::Snapshot& snapshot = search.snapshot_;
-  const index::Lexicon* lexicon = &search.index_ == &snapshot ? snapshot.spaces.lexicon.get() : nullptr;
-  if (const std::string& change = search.options_.change; !change.empty()) {
-    const bool has_mean = snapshot.manifest.metric == Metric::kL2;
-    directed_.emplace(snapshot, vector_,
-                      has_mean ? snapshot.spaces.lexicon->record().item_mean : std::span<const float>(), change);
-  } else if (lexicon != nullptr && lexicon->is_across_gap(vector)) {
-    std::vector<float> origin = lexicon->record().model_mean;
-    compute::scale(origin, std::sqrt(compute::dot(vector, vector)));
-    directed_.emplace(snapshot, vector_, origin, search.options_.query_text);
-  } else if (search.ignores()) {
-    vector_ = subject().encoded().embedding;
+// The reasons read all of a hit's fields, so this comes after them.
+void Search::finish(Hit& hit, Row row) const {
+  field_choice_.apply(hit.meta);
+  if (options_.with_vectors)
+    hit.vector.assign_range(snapshot_.vector(&index_ == &snapshot_ ? row : snapshot_.require(hit.id)));
+  if (const index::Documents documents(snapshot_); documents.has_passages()) {
+    const auto [document, number] = documents.parse(hit.id);
+    hit.passage = number;
+    hit.id.resize(document.size());
   }
 }
 
-const Subject& Search::Query::subject() const {
-  const index::Snapshot& snapshot = search_.snapshot_;
-  if (subject_) return *subject_;
-  if (self_ && !search_.steers()) return subject_.emplace(snapshot, *self_);
-  code_ = snapshot.sae().autoencoder().encode(vector_);
-  return subject_.emplace(snapshot, concepts::Encoded{vector_, code_.view()},
-                          self_ ? text_of(snapshot, *self_) : search_.options_.query_text);
-}
-
-std::vector<Hit> Search::explained_hits(std::span<const Scored> rows, const Query& query) const {
-  std::vector<Hit> hits = hits_of(rows);
-  for (std::size_t i = 0; i < rows.size() && options_.reasons > 0; ++i) {
-    const Subject found(snapshot_, rows[i].row, hits[i]);
-    if (const auto& directed = query.directed()) {
-      Explanation explanation = directed->explain(found, options_.reasons);
-      hits[i].reasons = std::move(explanation.reasons);
-      hits[i].summary = std::move(explanation.summary);
-    } else {
-      add_reasons(snapshot_, query.subject(), found, break_down(snapshot_, query.subject(), found), options_.reasons,
-                  hits[i]);
-    }
+std::vector<Hit> Search::hits_of(std::span<const Scored> rows,
+                                 const std::function<void(Hit&, std::size_t)>& explain) const {
+  std::vector<Hit> hits = bare_hits(rows);
+  for (std::size_t i = 0; i < hits.size(); ++i) {
+    if (options_.reasons > 0) explain(hits[i], i);
+    finish(hits[i], rows[i].row);
   }
   return hits;
 }
 
-SearchResult Search::run(std::span<const float> query, std::optional<Row> self) const {
-  return run(selection_, query, self);
+std::vector<Hit> Search::explained_hits(std::span<const Scored> rows, const Query& query) const {
+  return hits_of(rows, [&](Hit& hit, std::size_t i) { query.add_reasons_to(hit, rows[i].row, options_.reasons); });
 }
 
-SearchResult Search::run(const Selection& selection, std::span<const float> query, std::optional<Row> self) const {
-  const Query asked(*this, query, self);
-  const auto find = ignores() ? nearest_ignoring : nearest;
+SearchResult Search::run(std::span<const float> query, std::optional<Row> self) const {
+  return run(Query(*this, selection_, query, self, options_.query_text));
+}
+
+SearchResult Search::run(const Query& query) const {
   SearchResult result;
-  for (std::size_t wanted = first_wanted() + (self ? 1 : 0);; wanted *= 4) {
-    std::vector<Scored> rows = find(selection, asked.vector(), request(wanted), result.plan);
-    if (!deduplicate(rows, wanted, self)) continue;
-    result.hits = explained_hits(rows, asked);
-    return result;
-  }
+  const auto rank = [&](std::size_t n) { return query.rank(n, result.plan); };
+  result.hits = explained_hits(paging_.page(rank, query.excluded()), query);
+  return result;
 }
 
 void Search::run_on_gpu(compute::MatrixView queries, std::span<const std::string> filters, std::size_t first,
@@ -153,12 +145,13 @@ void Search::run_on_gpu(compute::MatrixView queries, std::span<const std::string
     }
   });
   std::vector<GpuQuery*> open = pointers_to(asked);
-  for (std::size_t wanted = first_wanted(); !open.empty(); wanted *= 4) {
+  for (std::size_t wanted = paging_.rows_for(options_.k); !open.empty(); wanted *= 4) {
     nearest_on_gpu(open, request(wanted), job);
     job.parallel_for(open.size(), 16, [&](std::size_t begin, std::size_t end) {
       for (GpuQuery*& query : std::span(open).subspan(begin, end - begin)) {
-        if (!deduplicate(query->rows, wanted, std::nullopt)) continue;
-        results[static_cast<std::size_t>(query - asked.data())] = {hits_of(query->rows), query->plan};
+        if (!paging_.keep(query->rows, wanted, options_.k)) continue;
+        results[static_cast<std::size_t>(query - asked.data())] = {
+            options_.reasons == 0 ? hits_of(query->rows, {}) : bare_hits(query->rows), query->plan};
         query = nullptr;
       }
     });
@@ -169,7 +162,8 @@ void Search::run_on_gpu(compute::MatrixView queries, std::span<const std::string
       lexicon && (lexicon->record().for_photos || !options_.change.empty())) {
     // The GPU has no kernel for the reasons of directed queries.
     job.parallel_for(asked.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
-      results[i].hits = explained_hits(asked[i].rows, Query(*this, queries[i], std::nullopt));
+      results[i].hits =
+          explained_hits(asked[i].rows, {*this, selection_, queries[i], std::nullopt, options_.query_text});
     });
     return;
   }
@@ -190,14 +184,16 @@ void Search::run_on_gpu(compute::MatrixView queries, std::span<const std::string
     Hit& found = results[i].hits[rank];
     add_reasons(snapshot_, {snapshot_, pair_at(hit)[0], options_.query_text},
                 {snapshot_, asked[i].rows[rank].row, found}, breakdown, options_.reasons, found);
+    finish(found, asked[i].rows[rank].row);
   };
   concepts::break_down_each(space.autoencoder(), snapshot_.manifest.metric, hits.size(), pair_at, take, job);
 }
 
 std::vector<SearchResult> Search::run(compute::MatrixView queries, std::span<const std::string> filters,
-                                      std::size_t first, const compute::Job& job) const {
+                                      std::size_t first, const compute::Job& job,
+                                      std::span<const std::string> texts) const {
   std::vector<SearchResult> results(queries.rows);
-  if (job.gpu() != nullptr && !ignores()) {
+  if (job.gpu() != nullptr && is_plain()) {
     for (std::size_t begin = 0; begin < queries.rows; begin += kGpuBatch) {
       const std::size_t end = std::min(begin + kGpuBatch, queries.rows);
       run_on_gpu(queries.slice(begin, end), filters.empty() ? filters : filters.subspan(begin, end - begin),
@@ -207,18 +203,23 @@ std::vector<SearchResult> Search::run(compute::MatrixView queries, std::span<con
     return results;
   }
   const std::size_t share = compute::ceil_div(queries.rows, static_cast<std::size_t>(job.threads()));
-  const bool together = is_exact(index_, request(options_.k)) && options_.k > 0 && options_.distinct.empty() &&
-                        !steers() && !ignores() && filters.empty();
+  const bool together = is_exact(index_, request(options_.k)) && options_.k > 0 && paging_.rows_for(1) == 1 &&
+                        is_plain() && !steers() && filters.empty();
+  const auto query_at = [&](std::size_t i, const Selection& selection) {
+    return Query(*this, selection, queries[i], std::nullopt, texts.empty() ? options_.query_text : texts[i]);
+  };
   const auto search = [&](std::size_t begin, std::size_t end) {
     if (!filters.empty()) {
-      results[begin] = run(select(filters[begin], first + begin), queries[begin], std::nullopt);
+      results[begin] = run(query_at(begin, select(filters[begin], first + begin)));
     } else if (end - begin == 1) {
-      results[begin] = run(queries[begin]);
+      results[begin] = run(query_at(begin, selection_));
     } else {
       Plan plan;
-      const auto found = nearest_exactly(selection_, queries.slice(begin, end), options_.k, plan);
-      for (std::size_t i = begin; i < end; ++i)
-        results[i] = {explained_hits(found[i - begin], Query(*this, queries[i], std::nullopt)), plan};
+      auto found = nearest_exactly(selection_, queries.slice(begin, end), options_.k, plan);
+      for (std::size_t i = begin; i < end; ++i) {
+        paging_.keep(found[i - begin], options_.k, options_.k);
+        results[i] = {explained_hits(found[i - begin], query_at(i, selection_)), plan};
+      }
     }
   };
   job.parallel_for(queries.rows, together ? std::clamp<std::size_t>(share, 1, 256) : 1, search, "searching");

@@ -126,7 +126,9 @@ Photo draw_hits(const Store& store, const Encoder& encoder, std::span<const Hit>
   std::size_t most = 2;
   double largest = 0;
   for (const Hit& hit : hits) {
-    const std::vector<Line>& lines = rows.emplace_back(lines_of(hit.reasons, options.reasons));
+    std::vector<Reason> visible = hit.reasons;
+    std::erase_if(visible, [](const Reason& reason) { return reason.space == "keyword"; });
+    const std::vector<Line>& lines = rows.emplace_back(lines_of(visible, options.reasons));
     most = std::max(most, lines.size());
     for (const Line& line : lines) largest = std::max(largest, std::abs(line.importance));
   }

@@ -12,16 +12,16 @@ namespace {
 
 using namespace render;
 
-constexpr std::size_t kTile = 132;
-constexpr std::size_t kAcross = 8;
-constexpr std::size_t kRow = kTile + kLine + kGap;
+constexpr std::size_t kThumbnail = 132;
+constexpr std::size_t kThumbnailsAcross = 8;
+constexpr std::size_t kRow = kThumbnail + kLine + kGap;
 constexpr std::size_t kReasonsWidth = 250;
 constexpr std::size_t kMostPhotos = 1000;
 
 void draw_tile(Canvas& canvas, std::size_t x, std::size_t y, const Store& store, std::string_view id,
                const PictureOptions& options) {
-  draw_item(canvas, {x, y, kTile, kTile}, store, id, options);
-  canvas.write({x, y + kTile + 3, kTile, kLine - 3}, id, kFaint);
+  draw_item(canvas, {x, y, kThumbnail, kThumbnail}, store, id, options);
+  canvas.write({x, y + kThumbnail + 3, kThumbnail, kLine - 3}, id, kFaint);
 }
 
 // The group's items with the strongest activations of the line's first concept. A search avoids reading them all.
@@ -45,7 +45,9 @@ std::vector<std::string> strongest_in(const Store& store, std::string_view group
 }  // namespace
 
 Photo draw_concepts(const Store& store, std::span<const ConceptDetail> concepts, const PictureOptions& options) {
-  const auto rows_for = [](const ConceptDetail& detail) { return (detail.strongest.size() + kAcross - 1) / kAcross; };
+  const auto rows_for = [](const ConceptDetail& detail) {
+    return (detail.strongest.size() + kThumbnailsAcross - 1) / kThumbnailsAcross;
+  };
   std::size_t height = 0;
   std::size_t photos = 0;
   for (const ConceptDetail& detail : concepts) {
@@ -53,7 +55,7 @@ Photo draw_concepts(const Store& store, std::span<const ConceptDetail> concepts,
     photos += detail.strongest.size();
   }
   check_count(photos, kMostPhotos, "photos");
-  const std::size_t width = kAcross * (kTile + kGap) + kGap;
+  const std::size_t width = kThumbnailsAcross * (kThumbnail + kGap) + kGap;
   Canvas canvas = titled(width, height, "The strongest items of each concept");
   std::size_t y = kTitle;
   for (const ConceptDetail& detail : concepts) {
@@ -61,8 +63,8 @@ Photo draw_concepts(const Store& store, std::span<const ConceptDetail> concepts,
     canvas.write({kGap, y, width, kLine}, std::format("{}, in {} items", name, detail.items));
     y += kLine + 6;
     for (std::size_t i = 0; i < detail.strongest.size(); ++i)
-      draw_tile(canvas, kGap + i % kAcross * (kTile + kGap), y + i / kAcross * kRow, store, detail.strongest[i].id,
-                options);
+      draw_tile(canvas, kGap + i % kThumbnailsAcross * (kThumbnail + kGap), y + i / kThumbnailsAcross * kRow, store,
+                detail.strongest[i].id, options);
     y += rows_for(detail) * kRow;
   }
   return std::move(canvas).finish();
@@ -74,15 +76,15 @@ Photo draw_exemplars(const Store& store, const IdPair& query, std::span<const Ex
   const Explanation asked = store.explain(query.first, query.second);
   std::vector<Exemplar> pairs = {{query.first, query.second, 1, asked.score, asked.reasons}};
   pairs.append_range(exemplars);
-  constexpr std::size_t kColumn = 2 * (kTile + kGap) + kReasonsWidth + 2 * kGap;
+  constexpr std::size_t kColumn = 2 * (kThumbnail + kGap) + kReasonsWidth + 2 * kGap;
   Canvas canvas = titled(2 * kColumn, (pairs.size() + 1) / 2 * kRow, "Pairs that are alike for the same reasons");
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     const Exemplar& pair = pairs[i];
     const std::size_t x = kGap + i % 2 * kColumn;
     const std::size_t y = kTitle + i / 2 * kRow;
     draw_tile(canvas, x, y, store, pair.a, options);
-    draw_tile(canvas, x + kTile + kGap, y, store, pair.b, options);
-    Box box{x + 2 * (kTile + kGap), y, kReasonsWidth, kLine};
+    draw_tile(canvas, x + kThumbnail + kGap, y, store, pair.b, options);
+    Box box{x + 2 * (kThumbnail + kGap), y, kReasonsWidth, kLine};
     const std::string heading = i == 0 ? "Your pair" : std::format("Agreement {:.2f}", pair.agreement);
     canvas.write(box, std::format("{}, score {:.3g}", heading, pair.score), kInk, true);
     const std::vector<Line> lines = lines_of(pair.reasons, std::min<std::size_t>(options.reasons, 3));
@@ -111,13 +113,13 @@ Photo draw_group(const Store& store, std::string_view group, const GroupExplanat
   }
   const std::string others =
       explanation.other_items > 0 ? std::format(", beside {} others", explanation.other_items) : "";
-  Canvas canvas = titled(kReasonsWidth + kShown * (kTile + kGap) + 3 * kGap, rows.size() * kRow,
+  Canvas canvas = titled(kReasonsWidth + kShown * (kThumbnail + kGap) + 3 * kGap, rows.size() * kRow,
                          std::format("{} items{}: {}", explanation.items, others, group));
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::size_t y = kTitle + i * kRow;
-    draw_reason(canvas, {kGap, y + kTile / 2 - kLine, kReasonsWidth}, rows[i].first, largest);
+    draw_reason(canvas, {kGap, y + kThumbnail / 2 - kLine, kReasonsWidth}, rows[i].first, largest);
     for (std::size_t j = 0; j < rows[i].second.size(); ++j)
-      draw_tile(canvas, kReasonsWidth + 3 * kGap + j * (kTile + kGap), y, pinned, rows[i].second[j], options);
+      draw_tile(canvas, kReasonsWidth + 3 * kGap + j * (kThumbnail + kGap), y, pinned, rows[i].second[j], options);
   }
   return std::move(canvas).finish();
 }

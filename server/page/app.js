@@ -2,12 +2,13 @@
 
 import { concepts } from "./concepts.js";
 import { group } from "./group.js";
+import { item, why } from "./item.js";
 import { circuits, labels, words } from "./methods.js";
 import { api, count, failure, field, form, h, server, usePhoto } from "./parts.js";
-import { pair, search, why } from "./search.js";
+import { pair, search } from "./search.js";
 import { world } from "./world.js";
 
-const VIEWS = new Map(Object.entries({ search, why, pair, concepts, group, world, words, labels, circuits }));
+const VIEWS = new Map(Object.entries({ search, item, why, pair, concepts, group, world, words, labels, circuits }));
 const main = document.querySelector("main");
 const [shown, copy] = ["command", "copy"].map((id) => document.getElementById(id));
 let latest = 0;
@@ -15,7 +16,7 @@ let latest = 0;
 function route() {
   const [path, query] = location.hash.slice(2).split("?");
   const given = new URLSearchParams(query);
-  const lists = Object.fromEntries(["require", "exclude", "boost"].map((name) => [name, given.getAll(name)]));
+  const lists = Object.fromEntries(["require", "exclude", "boost", "mark"].map((name) => [name, given.getAll(name)]));
   return [VIEWS.has(path) ? path : "search", { ...Object.fromEntries(given), ...lists }];
 }
 
@@ -32,7 +33,10 @@ function askForToken() {
 async function connect() {
   const [about, info] = await Promise.all([api("about"), api("info")]);
   Object.assign(server, about, info);
-  document.getElementById("about").textContent = `${about.store.split("/").filter(Boolean).at(-1)} · ${count(info.items)} items`;
+  document.getElementById("about").textContent = `${about.store.split("/").filter(Boolean).at(-1)} · ${count(info.documents ?? info.items)} ${info.documents === null ? "items" : "documents"}`;
+  const has = (space) => info.given_spaces.includes(space);
+  const served = { search: true, concepts: info.dictionary, group: info.dictionary, world: info.geo_concepts, words: has("word"), labels: has("prototype"), circuits: has("node") };
+  for (const tab of document.querySelectorAll("nav a")) tab.hidden = !served[tab.hash.slice(2)];
 }
 
 async function show() {
@@ -78,4 +82,5 @@ addEventListener("drop", (event) => {
   if (event.dataTransfer.files[0]) usePhoto(route()[0] === "world" ? "world" : "search", route()[1], event.dataTransfer.files[0]);
 });
 addEventListener("hashchange", show);
+addEventListener("written", () => connect().finally(show));
 show();

@@ -1,6 +1,6 @@
 // The concept browser.
 
-import { api, bars, card, command, complain, condition, count, face, field, form, go, grid, h, link, note, pager, reference, server, shellWord, titleOf } from "./parts.js";
+import { api, bars, card, command, complain, condition, count, face, field, form, go, grid, h, link, note, pager, reference, server, shellWord, titleOf, written } from "./parts.js";
 
 const PAGE = 24;
 const percent = (share) => `${(100 * share).toPrecision(2).replace("1.0e+2", "100")}%`;
@@ -41,10 +41,15 @@ function histogram(c) {
 }
 
 function renaming(c) {
+  if (c.space === "own" && server.write) {
+    const row = h("div", { class: "row" }, h("button", { onclick: () => written(row, api("define", { name: c.name, remove: true }).then(() => go("concepts"))) }, "Remove"));
+    return row;
+  }
   if (c.space !== "sae") return false;
-  if (!server.write) return note("To rename concepts, serve with --write.");
+  if (!server.write) return note("To rename or ignore concepts, serve with --write.");
   const submit = ({ name }) => api("name", { concept: single(c), name: name.trim() }).then(() => go("concepts", { name: single(c) }), (error) => complain(place, error));
-  const place = form(submit, field("Name", "name", c.name), h("button", {}, "Rename"));
+  const place = form(submit, field("Name", "name", c.name), h("button", {}, "Rename"),
+    h("button", { type: "button", onclick: () => written(place, api("ignore", { concept: single(c), undo: c.ignored })) }, c.ignored ? "Count it again" : "Ignore"));
   return place;
 }
 

@@ -60,8 +60,9 @@ export function command(name, options = {}, operands = []) {
 
 // What a filter calls it.
 export const reference = (c, space = c.space) => (space && space !== "sae" ? `${space}:` : "") + (c.name ?? c.concept);
+export const quoted = (text) => `'${text.replaceAll("'", "''")}'`;
 export const titleOf = (c) => c.name ?? (c.examples?.length ? `like ${c.examples.join(", ")}` : `concept ${c.concept}`);
-export const condition = (name) => (/^\d+$/.test(name) ? `concept(${name})` : `concept('${name.replaceAll("'", "''")}')`);
+export const condition = (name) => (/^\d+$/.test(name) ? `concept(${name})` : `concept(${quoted(name)})`);
 
 export function filterOf(state) {
   const parts = [...state.require.map(condition), ...state.exclude.map((name) => `NOT ${condition(name)}`)];
@@ -80,10 +81,11 @@ function sideOf({ space, name, phrase, shared, importance, activations: [a, b] }
 export function linesOf(reasons, count, sides) {
   const lines = new Map();
   for (const reason of reasons) {
-    const key = reason.space === "geo" && !reason.name ? null : (reason.phrase ?? reference(reason));
-    const words = reason.space === "sae" && reason.phrase ? reason.phrase : titleOf(reason);
-    const line = lines.get(key) ?? { key, title: key ? words + (sides ? sideOf(reason, sides) : "") : "unnamed axes", value: 0 };
-    lines.set(key, { ...line, value: line.value + reason.importance });
+    const key = reason.space === "geo" && !reason.name ? null : reason.space === "keyword" ? reference(reason) : (reason.phrase ?? reference(reason));
+    const words = reason.space === "keyword" ? `word “${reason.phrase}”` : reason.space === "sae" && reason.phrase ? reason.phrase : titleOf(reason);
+    const line = lines.get(key) ?? { key, title: key ? words + (sides ? sideOf(reason, sides) : "") : "unnamed axes", value: 0, concepts: [] };
+    const isLearned = (reason.space ?? "sae") === "sae";
+    lines.set(key, { ...line, value: line.value + reason.importance, concepts: [...line.concepts, ...(isLearned ? [String(reason.concept)] : [])] });
   }
   const all = [...lines.values()];
   return (sides ? all.sort((a, b) => Math.abs(b.value) - Math.abs(a.value)) : all).slice(0, count);
@@ -92,13 +94,27 @@ export function linesOf(reasons, count, sides) {
 // The words of one side that carry a pair's positive reasons.
 export const evidenceOf = (reasons, side) => reasons.filter((reason) => reason.importance > 0).flatMap((reason) => reason.evidence[side]);
 
-function marked(text, words) {
-  const wanted = new Set(words.map((word) => word.toLowerCase()));
-  return text.split(/([\p{L}\p{N}\p{M}]+)/u).map((part) => (wanted.has(part.toLowerCase()) ? h("mark", {}, part) : part));
+export function marked(text, words) {
+  const word = /([\p{L}\p{N}\p{M}]+)/gu;
+  const wanted = new Set(words.flatMap((one) => one.toLowerCase().match(word) ?? []));
+  return text.split(word).map((part) => (wanted.has(part.toLowerCase()) ? h("mark", {}, part) : part));
 }
 
 export const largestOf = (lines) => Math.max(1e-30, ...lines.flat().map((line) => Math.abs(line.value)));
 const signed = (value) => (value < 0 ? "−" : "+") + Math.abs(value).toFixed(3);
+
+// Shows the view again, once a write has changed what it shows.
+export const written = (place, writing) => writing.then(() => dispatchEvent(new Event("written")), (error) => complain(place, error));
+
+// Names or ignores the learned concepts behind a line.
+function editing(concepts) {
+  if (!server.write || !concepts?.length) return false;
+  const each = async (path, more) => { for (const concept of concepts) await api(path, { concept, ...more }); };
+  const place = form(({ name }) => name.trim() && written(place, each("name", { name: name.trim() })),
+    h("input", { name: "name", placeholder: "A better name", "aria-label": "A better name", autocomplete: "off" }), h("button", {}, "Name"),
+    h("button", { type: "button", title: "Leave it out of all scores and reasons", onclick: () => written(place, each("ignore")) }, "Ignore"));
+  return place;
+}
 
 // With steer(action, name), a click offers to require, exclude or boost. Otherwise it opens the concept.
 export function bars(lines, { largest = largestOf(lines), steer, target = (name) => link("concepts", { name }) } = {}) {
@@ -106,11 +122,12 @@ export function bars(lines, { largest = largestOf(lines), steer, target = (name)
     const bar = h("span", { class: line.value < 0 ? "bar against" : "bar" });
     bar.style.width = `${Math.max(1, (100 * Math.abs(line.value)) / largest)}%`;
     const inside = [h("span", { class: "split" }, h("span", { class: "cut", title: line.title }, line.title), line.figure ?? signed(line.value)), bar];
-    if (line.key === null) return h("div", { class: "reason" }, inside);
+    const isWord = line.key?.startsWith("keyword:");
+    if (line.key === null || (isWord && !steer)) return h("div", { class: "reason" }, inside);
     if (!steer) return h("a", { class: "reason", href: target(line.key) }, inside);
     const actions = h("div", { class: "actions", hidden: true },
-      ["Require", "Exclude", "Boost"].map((action) => h("button", { onclick: () => steer(action.toLowerCase(), line.key) }, action)),
-      h("a", { href: target(line.key) }, "Inspect"));
+      ["Require", "Exclude", !isWord && steer.boosts && "Boost"].map((action) => action && h("button", { onclick: () => steer(action.toLowerCase(), line.key) }, action)),
+      !isWord && h("a", { href: target(line.key) }, "Inspect"), editing(line.concepts));
     const toggle = (event) => event.currentTarget.setAttribute("aria-expanded", !(actions.hidden = !actions.hidden));
     return [h("button", { class: "reason", "aria-expanded": "false", onclick: toggle }, inside), actions];
   }));
@@ -119,11 +136,12 @@ export function bars(lines, { largest = largestOf(lines), steer, target = (name)
 export function steering(view, state) {
   const without = (action, name) => ({ [action]: state[action].filter((other) => other !== name) });
   const steer = (action, name) => {
-    const cleared = { ...state, ...without("require", name), ...without("exclude", name), ...without("boost", name) };
+    const cleared = { ...state, offset: null, ...without("require", name), ...without("exclude", name), ...without("boost", name) };
     go(view, { ...cleared, [action]: [...cleared[action], name] });
   };
+  steer.boosts = state.mode !== "keyword";
   const chips = ["require", "exclude", "boost"].flatMap((action) => state[action].map((name) =>
-    h("button", { class: "chip", title: "Take this back", onclick: () => go(view, { ...state, ...without(action, name) }) },
+    h("button", { class: "chip", title: "Take this back", onclick: () => go(view, { ...state, offset: null, ...without(action, name) }) },
       `${action} ${/^\d+$/.test(name) ? "concept " : ""}${name} ✕`)));
   return { steer, chips: chips.length > 0 && h("div", { class: "row" }, chips), boost: state.boost.map((name) => `${name}=2`) };
 }
@@ -141,12 +159,19 @@ export function photoUrl(id, size = 256) {
   return photos.get(key);
 }
 
+// A long text starts shortly before its first marked word, so that a card shows it.
+function excerpt(text, evidence) {
+  const at = Math.min(...evidence.map((word) => text.indexOf(word)).filter((found) => found >= 0));
+  return at > 90 && at < Infinity ? `…${text.slice(text.indexOf(" ", at - 50))}` : text;
+}
+
 // It is fetched if `meta` is not given.
 export function face(id, meta, view = "search", evidence = []) {
   const node = h("a", { class: "face", href: link(view, { id }), title: id }, h("b", { class: "cut" }, id));
   const fill = ({ photo_path: hasPhoto, ...fields }) => {
-    const texts = Object.entries(fields).map(([name, value]) => (String(value).length > 30 ? String(value) : `${name}: ${value}`));
-    node.append(h("p", {}, marked(texts.sort((a, b) => (b.length > 30) - (a.length > 30)).join(" · "), evidence)));
+    const isLong = ([, value]) => String(value).length > 30;
+    const shown = Object.entries(fields).filter(([name]) => !name.startsWith("_")).sort((a, b) => isLong(b) - isLong(a) || (b[0] === server.keywords[0]) - (a[0] === server.keywords[0]));
+    node.append(h("p", {}, marked(shown.map((one) => (isLong(one) ? excerpt(String(one[1]), evidence) : one.join(": "))).join(" · "), evidence)));
     if (!hasPhoto) return;
     const image = h("img", { alt: "" });
     node.prepend(image);
@@ -180,11 +205,14 @@ export function complain(place, error) {
   place.prepend(failure(error));
 }
 
-export function hitCards(hits, steer, linkOf = () => false) {
+// A grid of texts needs wider cards than one of photos.
+export const gridFor = (items) => (items.some(({ meta }) => !meta.photo_path && JSON.stringify(meta).length > 250) ? "wide" : "");
+
+export function hitCards(hits, steer, linkOf = () => false, ifEmpty = "No item passes the filter.") {
   const lines = hits.map((hit) => linesOf(hit.reasons, 3, SEARCH_SIDES));
   const cards = hits.map((hit, i) => card(face(hit.id, hit.meta, "search", evidenceOf(hit.reasons, 1)), h("div", { class: "split" }, h("b", {}, hit.score.toFixed(3)), linkOf(hit)),
     bars(lines[i], { largest: largestOf(lines), steer })));
-  return grid(cards, "No item passes the filter.");
+  return grid(cards, ifEmpty, gridFor(hits));
 }
 
 export const field = (label, name, value, placeholder) =>

@@ -23,9 +23,10 @@ std::vector<std::vector<float>> TextEmbedder::embed(std::span<const std::string>
 
 void TextEmbedder::finish() const {
   if (cut_ > 0)
-    notify(options_, std::format("{} of {} texts are longer than the model's {} tokens, and were cut: split them to "
-                                 "search all of their words",
-                                 cut_, texts_, most_tokens_));
+    notify(options_,
+           std::format("{} of {} texts are longer than the model's {} tokens, and were cut: build with `passages` to "
+                       "search all of their words",
+                       cut_, texts_, most_tokens_));
   if (blank_ > 0)
     notify(options_, std::format("{} of {} texts are empty, and all get the same vector", blank_, texts_));
 }
