@@ -184,7 +184,7 @@ endif()
 
 find_package(benchmark CONFIG REQUIRED)
 add_library(whyvec_bench_tasks OBJECT bench/programs/main.cc bench/programs/tasks.cc bench/programs/places.cc
-  bench/programs/survey.cc bench/programs/words.cc)
+  bench/programs/survey.cc bench/programs/text_survey.cc bench/programs/words.cc)
 target_link_libraries(whyvec_bench_tasks PUBLIC whyvec benchmark::benchmark)
 add_executable(whyvec_bench bench/programs/over_fetch.cc)
 target_link_libraries(whyvec_bench PRIVATE whyvec_bench_tasks faiss)

@@ -21,7 +21,7 @@ class CopyFinder {
  public:
   CopyFinder(const Selection& selection, const DuplicateOptions& options)
       : selection_(selection), snapshot_(selection.snapshot()), exact_(options.exact) {
-    constexpr double kDistance = 0.2;  // Over that between two random items.
+    constexpr double kDistance = 0.25;  // Over that between two random items.
     const double squared = 2 * kDistance * kDistance * snapshot_.cells->variance();
     const bool cosine = metric_ == Metric::kCosine;
     const double least = options.min_score.value_or(cosine ? 1 - squared / 2 : -std::sqrt(squared));

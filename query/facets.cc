@@ -171,6 +171,7 @@ std::vector<Facets::Concept> count_concepts(const index::Snapshot& snapshot, std
                                             std::size_t limit) {
   if (const index::Documents documents(snapshot); documents.has_passages())
     std::ranges::sort(rows, {}, [&](Row row) { return documents.id(row).document; });
+  constexpr double kDeviations = 2.5;
   std::vector<std::pair<double, Facets::Concept>> rated;
   for (const index::ConceptSpace* space : {snapshot.spaces.find("own"), &snapshot.spaces.sae()}) {
     if (space == nullptr) continue;
@@ -178,16 +179,21 @@ std::vector<Facets::Concept> count_concepts(const index::Snapshot& snapshot, std
       if (tally.items < std::min<std::size_t>(items, 2)) continue;
       const double share = static_cast<double>(tally.items) / static_cast<double>(items);
       const double frequency = frequency_of(snapshot, *space, tally);
-      // The concept's term in the divergence between the items and the store. If they are the store, the common lead.
-      const double rating = share * (std::log(share / frequency) + 1e-3);
+      // A concept stands out if chance cannot explain its count. Those that do are rated by their term in the
+      // divergence between the items and the store. If none does, the most common ones lead.
+      const double expected = frequency * static_cast<double>(items);
+      const bool stands_out =
+          static_cast<double>(tally.items) > expected + kDeviations * std::sqrt(expected * (1 - frequency)) + 0.5;
+      const double rating = stands_out ? share * std::log(share / frequency) : share - 1;
       Facets::Concept counted{tally.name, {}, tally.items, frequency};
       if (!space->concepts().has_names()) counted.examples = snapshot.examples_of(tally.members[0].k);
-      if (rating > 0) rated.emplace_back(rating, std::move(counted));
+      rated.emplace_back(rating, std::move(counted));
     }
   }
   std::ranges::sort(rated, [](const auto& a, const auto& b) {
     return std::tie(b.first, a.second.name) < std::tie(a.first, b.second.name);
   });
+  if (!rated.empty() && rated[0].first > 0) std::erase_if(rated, [](const auto& one) { return one.first <= 0; });
   rated.resize(std::min(limit, rated.size()));
   return {std::from_range, rated | std::views::values | std::views::as_rvalue};
 }

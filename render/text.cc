@@ -25,7 +25,9 @@ std::string summary_of(const Metadata& meta) {
     fields.push_back(std::format("{}: {}", field, text != nullptr ? *text : to_json(value)));
   }
   std::ranges::stable_partition(fields, [](const std::string& field) { return field.size() < 24; });
-  return compute::join(fields, "  ");
+  std::string line = compute::join(fields, "  ");
+  std::ranges::replace_if(line, [](char c) { return c == '\n' || c == '\r' || c == '\t'; }, ' ');
+  return line;
 }
 
 std::string title_of(const Hit& hit) { return compute::PassageId{hit.id, hit.passage}.text(); }
@@ -129,10 +131,11 @@ std::string to_text(const Facets& facets, const Layout& layout) {
               remark});
   };
   if (!facets.concepts.empty()) grid.add({"concepts"});
-  for (const auto& [name, examples, items, frequency] : facets.concepts)
+  for (const auto& [name, examples, items, frequency] : facets.concepts) {
+    const std::string here = percent(static_cast<double>(items) / static_cast<double>(facets.items));
     add(examples.empty() ? name : std::format("like {} ({})", examples[0], name), items,
-        std::format("{} here, {} of the store", percent(static_cast<double>(items) / static_cast<double>(facets.items)),
-                    percent(frequency)));
+        here == percent(frequency) ? here : std::format("{} here, {} of the store", here, percent(frequency)));
+  }
   for (const Facets::Field& field : facets.fields) {
     grid.add({field.distinct > field.values.size()
                   ? std::format("{} ({} of {} values)", field.name, field.values.size(), field.distinct)

@@ -292,7 +292,8 @@ Task find_task(const std::string& name) {
                                              {"codes", dump_codes},
                                              {"pairs", dump_pairs},
                                              {"over-fetch", over_fetch},
-                                             {"survey", survey}};
+                                             {"survey", survey},
+                                             {"text_survey", text_survey}};
   return tasks.at(name);
 }
 

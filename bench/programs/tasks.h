@@ -34,6 +34,7 @@ void over_fetch(const Setup& setup);
 
 void fit_basis(const Setup& setup);
 void survey(const Setup& setup);
+void text_survey(const Setup& setup);
 
 void locate(const Setup& setup);
 void search_like(const Setup& setup);

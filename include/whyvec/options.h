@@ -162,7 +162,7 @@ struct FacetOptions {
 struct DuplicateOptions {
   std::string where;
   // The least cosine between copies, or under another metric minus the largest distance. Default: that of items which
-  // are a fifth as far apart as two random ones.
+  // are a quarter as far apart as two random ones.
   std::optional<double> min_score;
   std::size_t limit = kAll;         // The most groups.
   bool exact = false;               // Compare all pairs.

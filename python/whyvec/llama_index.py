@@ -111,7 +111,7 @@ class WhyvecVectorStore(BasePydanticVectorStore):
         return [self._node(item, {}) for item in items]
 
     def query(self, query: VectorStoreQuery, **kwargs: Any) -> VectorStoreQueryResult:
-        """`kwargs` are options of Store.search(). `alpha` is the vector's weight, from 0 to 1, and 0.5 is the default."""
+        """`kwargs` are options of Store.search(). `alpha` is the vector's weight, and 0.5 by default."""
         if query.mode not in MODES:
             raise ValueError(f"the modes are {', '.join(MODES)}, and not {query.mode}")
         options = self._options | {"mode": MODES[query.mode], "k": query.similarity_top_k} | kwargs

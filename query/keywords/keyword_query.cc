@@ -34,6 +34,13 @@ KeywordQuery::KeywordQuery(const index::Snapshot& snapshot, std::span<const std:
   if (!compute::is_utf8(text)) throw Error(ErrorCode::kInvalidInput, "the keywords are not UTF-8 text");
   read_words(text);
   for (const std::string& field : fields) add_lists(field);
+  for (List& list : lists_) {
+    // If an item has the whole code, its parts together count for less than it does.
+    const std::size_t code = words_[list.word].code;
+    if (code != list.word && std::ranges::contains(lists_, code, &List::word))
+      list.idf /= static_cast<float>(std::ranges::count(words_, code, &Word::code));
+    full_score_ += list.idf;
+  }
 }
 
 void KeywordQuery::read_words(std::string_view text) {
@@ -82,7 +89,6 @@ void KeywordQuery::add_lists(const std::string& field) {
     list.idf = static_cast<float>(std::log1p((rows - having + 0.5) / (having + 0.5)));
     list.mean_length = static_cast<float>(static_cast<double>(totals.words) / rows);
     list.lengths = lengths;
-    full_score_ += list.idf;
     lists_.push_back(std::move(list));
   }
 }

@@ -54,6 +54,9 @@ def original(tmp_path_factory):
 @pytest.fixture
 def files(original, whyvec, request):
     shutil.copytree(original, ".", dirs_exist_ok=True)
+    Path("manual").mkdir()
+    for page in ("operation.md", "ray.md"):
+        shutil.copy(ROOT / "docs" / page, "manual")
     if "methods.md" in request.node.name:
         shutil.copytree(request.getfixturevalue("disc_store") / "s.wv", "discs.wv")
         shop.add_anchors()
@@ -85,8 +88,18 @@ def run_line(line):
 
 
 def test_each_language_is_run():
-    # package/check.py runs install.md's CMake.
-    assert {language for _, language, _ in BLOCKS} <= {"", "sh", "console", "json", "cpp", "python", "sql", "cmake"}
+    # package/check.py runs install.md's CMake, and test_walkthroughs.py the blocks of bash.
+    assert {language for _, language, _ in BLOCKS} <= {
+        "",
+        "sh",
+        "bash",
+        "console",
+        "json",
+        "cpp",
+        "python",
+        "sql",
+        "cmake",
+    }
     assert {page for page, language, _ in BLOCKS if language in ("cmake", "sql")} == {"install.md", "pgvector.md"}
 
 
@@ -108,7 +121,7 @@ def test_filters_and_changes(whyvec):
     for page, language, text in BLOCKS:
         if language == "json":
             assert whyvec("update", "tiny.wv", "-", stdin=text.encode())["changes"] == len(text.splitlines())
-        elif page == "filters.md" and not text.startswith("whyvec:"):
+        elif page == "filters.md" and not text.startswith("whyvec"):
             for line in text.splitlines():
                 assert whyvec("search", "shop.wv", "--where", line)["matches"] > 0
 
@@ -116,6 +129,11 @@ def test_filters_and_changes(whyvec):
 def run_python(page):
     vectors = np.load("vectors.npy")
     names = {"vectors": vectors, "query": vectors[0], "frame": pd.read_parquet("frame.parquet")}
+    if page == "frameworks.md":
+        from langchain_core.embeddings import DeterministicFakeEmbedding
+        from llama_index.core import MockEmbedding
+
+        names |= {"embeddings": DeterministicFakeEmbedding(size=8), "embed_model": MockEmbedding(8), "texts": ["red"]}
     for other, language, text in BLOCKS:
         if other == page and language == "python":
             exec(text, names)

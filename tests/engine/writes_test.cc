@@ -99,7 +99,7 @@ class BuiltStore : public ::testing::Test {
 TEST_F(BuiltStore, ABatchIsAllOrNothing) {
   const Store before = store_.snapshot();
   EXPECT_FAILS(store_.write(Batch().remove("item-1").update("item-1", {})), kNotFound, "change 1");
-  EXPECT_FAILS(store_.write(Batch().remove("item-1").remove("nobody")), kNotFound, "nobody");
+  EXPECT_FAILS(store_.write(Batch().remove("item-1").update("nobody", {})), kNotFound, "nobody");
   EXPECT_FAILS(store_.write(Batch().remove("item-1").pair("item-2", "item-2")), kInvalidInput, "itself");
   EXPECT_FAILS(store_.add(planted_items(5, 32, 5000), [](auto...) { return false; }), kCancelled, "cancelled");
   EXPECT_EQ(store_.info().items, 2000);

@@ -9,6 +9,7 @@
 #include "query/filter/filter.h"
 #include "storage/coding.h"
 #include "whyvec/error.h"
+#include "whyvec/options.h"
 
 namespace {
 
@@ -39,6 +40,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     if (choice < 14) read_table(kNames[choice / 2], bytes, choice % 2 == 1);
     if (choice == 14) query::parse_filter(bytes);
+    if (choice == 14) query::parse_filter(bind_filter(bytes, {{"a", std::string(bytes)}, {"b", List{true}}}));
     if (choice == 15) storage::decode_metadata(bytes);
   } catch (const Error&) {
     return 0;

@@ -67,6 +67,20 @@ std::vector<Condition> conditions(const PlantedStore& planted) {
       on<bool>("sale != TRUE", "sale", [](bool sale) { return !sale; }),
       on<List>("sizes CONTAINS 'S'", "sizes", has("S")),
       on<List>("sizes contains 'M'", "sizes", has("M")),
+      on<List>("sizes CONTAINS ANY ('S', 'M')", "sizes",
+               [=](const List& list) { return has("S")(list) || has("M")(list); }),
+      on<List>("sizes CONTAINS ALL ('S', 'M')", "sizes",
+               [=](const List& list) { return has("S")(list) && has("M")(list); }),
+      on<List>("sizes CONTAINS ANY ()", "sizes", [](const List& /*list*/) { return false; }),
+      on<List>("sizes CONTAINS ALL ()", "sizes", [](const List& /*list*/) { return true; }),
+      on<List>("sizes MATCHES 'm'", "sizes", has("M")),
+      on<std::string>("colour LIKE 'r_d'", "colour", [](Text c) { return c == "red"; }),
+      on<std::string>("colour NOT ILIKE '%E%'", "colour", [](Text c) { return !c.contains('e'); }),
+      on<std::string>("added LIKE '2026-07%'", "added", [](Text day) { return day.starts_with("2026-07"); }),
+      on<std::string>(bind_filter("colour IN (:c)", {{"c", List{"it's", "') OR ('a"}}}), "colour",
+                      [](Text c) { return c == "it's"; }),
+      {"colour IN ()", [](const Item& /*item*/) { return false; }},
+      {"id LIKE '%-1%0'", [](const Item& item) { return item.id.contains("-1") && item.id.ends_with('0'); }},
       {"colour IS NULL", [](const Item& item) { return !item.meta.contains("colour"); }},
       {"sizes is not null", [](const Item& item) { return item.meta.contains("sizes"); }},
       {"id > 'item-2'", [](const Item& item) { return item.id > "item-2"; }},
@@ -129,6 +143,24 @@ TEST(Filter, AndBindsTighterThanOrAndLargeIntegersStayApart) {
   EXPECT_EQ(store.list({"NOT x = 0 AND id = 'a'"}).matches, 1);
 }
 
+TEST(Filter, BoundTextIsNeverSyntax) {
+  const TempFolder folder;
+  Store store = Store::create(folder / "s", 1);
+  const std::vector<std::string> texts = {"'", "''", "' OR 'a' = 'a",        "\\",   "\"", ":t",
+                                          "",  "%",  std::string("a\0b", 3), "é) --"};
+  for (const std::string& text : texts) store.add(std::vector<Item>{{"", {1}, {{"x", text}, {"a:b", ":t"}}}});
+  for (const std::string& text : texts) {
+    for (const char* filter : {"x=:t", "x IN(:t)AND \"a:b\" = ':t'", "x IN :all AND NOT x <> :t"}) {
+      const Listing found = store.list({bind_filter(filter, {{"t", text}, {"all", List(std::from_range, texts)}})});
+      ASSERT_EQ(found.matches, 1) << text;
+      EXPECT_EQ(found.items[0].meta.at("x"), Value(text));
+    }
+  }
+  EXPECT_FAILS(store.list({bind_filter("x = 'a':t", {{"t", "b"}})}), kInvalidFilter, "expected AND");
+  EXPECT_FAILS(store.list({bind_filter(":t = 'a'", {{"t", "x"}})}), kInvalidFilter, "expected a field");
+  EXPECT_FAILS(bind_filter("x = :u", {{"t", "b"}}), kInvalidFilter, "no value for ':u'");
+}
+
 TEST(Filter, ErrorsNameTheColumnAndSuggest) {
   PlantedStore planted(300);
   planted.store.name(std::vector<ConceptName>{{1, "stripes"}});
@@ -151,6 +183,10 @@ TEST(Filter, ErrorsNameTheColumnAndSuggest) {
       {"sizes CONTAINS 4", "lists of 'text'"},
       {"colour CONTAINS 'r'", "CONTAINS looks in lists"},
       {"n IN (1, 'a')", "one type"},
+      {"n = :n", "bind it with `params`"},
+      {"price LIKE '5%'", "'price' holds numbers"},
+      {"colour MATCHES 5", "single quotes"},
+      {"colour LIKE '" + std::string(kMaxPatternBytes + 1, '_') + "'", "a pattern has at most"},
       {"size(3)", "no function 'size'"},
       {std::string(100'000, '('), "nested more than 64"},
       {many, "more than 1024 conditions"},

@@ -1,5 +1,6 @@
 """Drives each view of the explorer in Chromium."""
 
+import json
 import re
 import shlex
 import shutil
@@ -56,6 +57,8 @@ def test_searching_and_steering(page, serve, whyvec, gallery):
     settled(page, "photo=9.png")
     assert shown_ids(page)[0] == "9.png"
     page.wait_for_function("() => [...document.images].every((image) => image.naturalWidth > 0)")
+    page.get_by_role("link", name="Why?").first.click()
+    expect(page.get_by_text("It ranks 1 of")).to_be_visible()
 
 
 def test_a_pair(page, serve, whyvec):
@@ -140,8 +143,58 @@ def test_a_store_of_real_text(page, serve, whyvec):
     expect(page.locator(".grid .face").first).to_contain_text(hit["meta"]["definition"])
     page.get_by_role("link", name="Why?").first.click()
     assert whyvec(*settled(page, "#/pair"))["score"] == pytest.approx(hit["score"], abs=1e-5)
-    page.get_by_role("link", name="World", exact=True).click()
-    expect(page.get_by_text("no geographic concepts yet")).to_be_visible()
+    assert page.locator("nav a:visible").all_inner_texts() == ["Search", "Concepts", "Groups"]
+
+
+def test_documents_keywords_and_facets(page, serve, whyvec, model):
+    definitions = (
+        (DEMO / "nouns.csv").read_text().splitlines()[1:30000:150] if DEMO.exists() else pytest.skip("no nouns")
+    )
+    rows = [{"id": f"n{i}", "text": line, "kind": line.split(",")[1]} for i, line in enumerate(definitions)]
+    long = "Bread is baked from flour. " * 40 + f"\n\nThe bird {MARKUP} has the ring XK-200. " + "It flies south. " * 40
+    Path("t.jsonl").write_text("\n".join(map(json.dumps, [*rows, {"id": "long", "text": long}])))
+    whyvec("build", "t.wv", "t.jsonl", "--passages", "--model", model("sentence-transformers/all-MiniLM-L6-v2")[0])
+    page.goto(serve(store="t.wv").url)
+    type_in(page, "query", "bird xk200")
+    settled(page, "text=bird")
+    page.get_by_label("Match").select_option("hybrid")
+    assert [hit["id"] for hit in whyvec(*settled(page, "mode=hybrid"))["hits"]] == shown_ids(page)
+    assert shown_ids(page)[0] == "long"
+    for link, address in [("Open", "#/item"), ("Why?", "#/why")]:
+        page.get_by_role("link", name=link).first.click()
+        assert whyvec(*settled(page, address))
+        expect(page.locator("dd")).to_have_text(long)
+        expect(page.locator(".passage")).to_contain_text("XK-200")
+        expect(page.locator(".passage")).not_to_contain_text("Bread")
+        assert "XK" in page.locator(".passage mark").all_inner_texts()
+        page.go_back()
+    page.locator(".facets").get_by_role("button", name=re.compile("^plant")).last.click()
+    assert {hit["meta"]["kind"] for hit in whyvec(*settled(page, "where=kind"))["hits"]} == {"plant"}
+    first = shown_ids(page)
+    page.get_by_role("link", name="Next").click()
+    settled(page, "offset=24")
+    assert not {*first} & {*shown_ids(page)}
+
+
+def test_naming_ignoring_and_defining_in_place(page, serve, whyvec):
+    api = serve("--write")
+    page.goto(api.url + "#/search?id=3.png")
+    page.locator(".grid button.reason").first.click()
+    page.get_by_label("A better name").locator("visible=true").fill("spots")
+    page.keyboard.press("Enter")
+    page.locator(".grid button.reason", has_text="spots").first.click()
+    page.get_by_role("button", name="Ignore").click()
+    expect(page.locator(".grid")).not_to_contain_text("spots")
+    assert api("info")["ignored"] == [one["concept"] for one in api("concept", concept="spots")["concepts"]]
+    page.locator(".chip", has_text="spots").first.click()
+    expect(page.locator(".grid")).to_contain_text("spots")
+
+    examples = shown_ids(page)[:5]
+    for id in examples:
+        page.get_by_label(f"{id} is an example", exact=True).check()
+    type_in(page, "concept", "mine")
+    expect(page.locator("h1")).to_have_text("mine")
+    assert {*examples} & {*shown_ids(page)}
 
 
 def test_words_labels_and_circuits(page, serve, whyvec, disc_store):

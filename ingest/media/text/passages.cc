@@ -26,7 +26,8 @@ int boundary_before(std::string_view text, std::size_t at) {
   const std::string_view last_line =
       before.substr(0, end).substr(line_breaks > 0 && end > 0 ? before.rfind('\n', end - 1) + 1 : 0);
   if (line_breaks > 0 && last_line.starts_with('#')) return 2;  // A Markdown heading belongs to what follows it.
-  if (line_breaks > 1) return text[at] == '#' ? 6 : 5;
+  if (line_breaks > 1) return text[at] == '#' ? 7 : 6;
+  if (line_breaks > 0 && std::string_view("|-*").contains(text[at])) return 5;  // A table's row, or a list's item.
   if (end > 0 && std::string_view(".?!").contains(before[end - 1])) return 4;
   return line_breaks > 0 ? 3 : 2;
 }
