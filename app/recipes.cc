@@ -59,7 +59,7 @@ std::unique_ptr<ItemSource> Input::open(const Encoder& encoder, const Store* sto
   };
   if (array) return coded(read_items(*array, options));
   if (table != nullptr) return coded(read_items(*table, options, encoder));
-  if (stream) return coded(stream());
+  if (stream) return coded(read_items(stream(), options, encoder));
   return store != nullptr ? read_additions(*store, files, options, encoder) : read_items(files, options, encoder);
 }
 

@@ -16,6 +16,7 @@ from typing import Any
 import lancedb
 import numpy as np
 import pyarrow as pa
+from lancedb.index import FTS, HnswSq
 from whyvec._core import Encoder, Store
 
 from bench.report import best_time, duration, table
@@ -105,7 +106,7 @@ def lance_table(store: Any) -> Any:
     shutil.rmtree(WORK / "lance", ignore_errors=True)
     rows = pa.table(columns | {"vector": pa.FixedSizeListArray.from_arrays(flat, store.dimensions())})
     peer = lancedb.connect(WORK / "lance").create_table("items", rows)
-    peer.create_fts_index("text")
+    peer.create_index("text", config=FTS())
     return peer
 
 
@@ -129,7 +130,7 @@ def speeds(task: Task, store: Any, peer: Any, vectors: Any) -> Iterator[list[str
     """The peer gets the faster of an exact scan and an HNSW index with SQ8 codes."""
     count = min(200, len(task.queries))
     peers = {mode: seconds_each(theirs(peer, task, vectors, mode), count) for mode in ("keyword", "hybrid")}
-    peer.create_index(metric="cosine", index_type="IVF_HNSW_SQ")
+    peer.create_index("vector", config=HnswSq(distance_type="cosine"))
     peers["hybrid"] = min(peers["hybrid"], seconds_each(theirs(peer, task, vectors, "hybrid"), count))
     for mode, other in peers.items():
         plain, explained, exact = (

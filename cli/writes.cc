@@ -67,8 +67,7 @@ void remove(const Arguments& args, Console& console) {
   std::string sentence = std::format("Removed {}.", some(result.removed, "item"));
   if (!result.absent.empty()) {
     facts["absent"] = List(std::from_range, result.absent);
-    sentence +=
-        std::format(" No item had {}: {:.200}", some(result.absent.size(), "id"), compute::join(result.absent, ", "));
+    sentence += std::format(" Not in the store: {:.200}", compute::join(result.absent, ", "));
   }
   console.report(facts, render::printable(sentence));
 }

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <format>
+#include <utility>
 #include <vector>
 
 #include "compute/misuse.h"
@@ -18,18 +19,28 @@ namespace whyvec::compute {
 namespace {
 
 constexpr auto kStopWords = std::to_array<std::string_view>(
-    {"a",    "an",   "and",  "any",  "are",   "as",    "at",    "be",   "been",  "but",   "by",   "can",  "do",
-     "does", "for",  "from", "has",  "have",  "how",   "if",    "in",   "into",  "is",    "it",   "no",   "not",
-     "of",   "on",   "or",   "such", "that",  "the",   "their", "then", "there", "these", "they", "this", "to",
-     "was",  "were", "what", "when", "where", "which", "who",   "why",  "will",  "with"});
+    {"a",     "an",    "and",   "any",   "are",  "as",   "at",  "be",  "been", "but",  "by",   "can",
+     "do",    "does",  "for",   "from",  "has",  "have", "how", "i",   "if",   "in",   "into", "is",
+     "it",    "me",    "my",    "no",    "not",  "of",   "on",  "or",  "our",  "such", "that", "the",
+     "their", "then",  "there", "these", "they", "this", "to",  "was", "we",   "were", "what", "when",
+     "where", "which", "who",   "why",   "will", "with", "you", "your"});
 static_assert(std::ranges::is_sorted(kStopWords));
 
 void check_icu(UErrorCode status) {
   if (U_FAILURE(status) != 0) throw Error(ErrorCode::kIo, std::format("ICU failed: {}", u_errorName(status)));
 }
 
-bool has_digit(std::string_view word) {
-  return std::ranges::any_of(word, [](char c) { return c >= '0' && c <= '9'; });
+bool is_numeral(char c) { return c >= '0' && c <= '9'; }
+
+// Whether the character joins the parts of a code. A point or a colon between digits is a part of a number instead.
+bool is_joint(std::string_view text, std::size_t at) {
+  if (text[at] != '.' && text[at] != ':') return text[at] == '-' || text[at] == '/' || text[at] == '_';
+  return at == 0 || at + 1 == text.size() || !is_numeral(text[at - 1]) || !is_numeral(text[at + 1]);
+}
+
+// Hyphens and slashes also join ordinary words, so they alone make no code.
+bool looks_like_code(std::string_view text) {
+  return std::ranges::any_of(text, [](char c) { return is_numeral(c) || c == '_' || c == '.'; });
 }
 
 std::string normalised(std::string_view word, const icu::Normalizer2* (*form)(UErrorCode&)) {
@@ -74,19 +85,27 @@ void for_each_word(std::string_view text, const std::function<bool(std::string_v
   std::size_t run_words = 0;
   const auto end_run = [&] {
     const std::string_view run = text.substr(run_start, run_end - run_start);
-    return run_words < 2 || !has_digit(run) || visit(run, true);
+    return run_words < 2 || !looks_like_code(run) || visit(run, true);
   };
-  for (std::int32_t first = 0, end = 0; (end = breaks->next()) != icu::BreakIterator::DONE; first = end) {
-    if (breaks->getRuleStatus() < UBRK_WORD_NONE_LIMIT) continue;
-    const auto start = static_cast<std::size_t>(first);
-    if (run_words == 0 || start != run_end + 1 || (text[run_end] != '-' && text[run_end] != '/')) {
-      if (!end_run()) return;
+  const auto take = [&](std::size_t start, std::size_t end) {
+    if (run_words == 0 || start != run_end + 1 || !is_joint(text, run_end)) {
+      if (!end_run()) return false;
       run_start = start;
       run_words = 0;
     }
-    run_end = static_cast<std::size_t>(end);
+    run_end = end;
     ++run_words;
-    if (!visit(text.substr(start, run_end - start), false)) return;
+    return visit(text.substr(start, end - start), false);
+  };
+  for (std::int32_t first = 0, last = 0; (last = breaks->next()) != icu::BreakIterator::DONE; first = last) {
+    if (breaks->getRuleStatus() < UBRK_WORD_NONE_LIMIT) continue;
+    // Unicode keeps "os.path" and "HF_HOME" whole.
+    const auto end = static_cast<std::size_t>(last);
+    for (auto start = static_cast<std::size_t>(first), at = start; at <= end; ++at) {
+      if (at < end && !is_joint(text, at)) continue;
+      if (at > start && !take(start, at)) return;
+      start = at + 1;
+    }
   }
   end_run();
 }
@@ -116,8 +135,9 @@ std::string Analyzer::term_of(std::string_view word) {
   constexpr std::size_t kLongest = 200;
   std::string term = is_ascii(word) ? lower_case(word) : normalised(word, icu::Normalizer2::getNFKCCasefoldInstance);
   if (language_ == "english") term = without_accents(term);  // The other languages' stemmers need them.
-  if (has_digit(term)) {
-    std::erase_if(term, [](char c) { return c == '-' || c == '/'; });
+  if (looks_like_code(term)) {
+    const std::string whole = std::exchange(term, {});
+    for (std::size_t i = 0; i < whole.size(); ++i) term.append(is_joint(whole, i) ? 0 : 1, whole[i]);
   } else if (stemmer_ && term.size() <= kLongest) {
     const sb_symbol* stem =
         sb_stemmer_stem(stemmer_.get(), reinterpret_cast<const sb_symbol*>(term.data()), static_cast<int>(term.size()));

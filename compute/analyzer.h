@@ -11,8 +11,8 @@ struct sb_stemmer;
 
 namespace whyvec::compute {
 
-// Visits each word, until `visit` returns false. Words that hyphens or slashes join into a code with a digit, such as
-// "XK-200", are followed by that whole code, so that it also matches "XK200". `visit` must not call this function.
+// Visits each word, until `visit` returns false. Words that are joined into a code, as in "XK-200" or "HF_HOME", are
+// followed by that whole code, so that it also matches "XK200". `visit` must not call this function.
 void for_each_word(std::string_view text, const std::function<bool(std::string_view word, bool is_code)>& visit);
 
 // Unicode case folding.

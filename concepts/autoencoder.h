@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "compute/dense.h"
 #include "compute/gpu/gpu.h"
 #include "compute/job.h"
 #include "compute/matrix.h"
@@ -62,5 +63,8 @@ class Autoencoder {
 
 // As in formulas.h.
 float input_scale(std::span<const float> embedding, float input_length);
+
+// Scales a vector to unit length, unless it is zero.
+inline void normalise(std::span<float> x) { compute::scale(x, input_scale(x, 1)); }
 
 }  // namespace whyvec::concepts

@@ -134,11 +134,11 @@ class Discriminant {
     for (const std::size_t i : used)
       compute::combine(1, own.direction, 1 / static_cast<float>(used.size()), examples_[i], own.direction);
     compute::combine(1, own.direction, -1, origin_, own.direction);
-    compute::scale(own.direction, input_scale(own.direction, 1));
+    normalise(own.direction);
     if (diffusion_) {
       const Vector around = diffusion_->mean_around(used);
       compute::combine(0.25F, own.direction, input_scale(around, 1), around, own.direction);
-      compute::scale(own.direction, input_scale(own.direction, 1));
+      normalise(own.direction);
     }
     own.encoder = whiten_(own.direction);
     // An activation is then a length along the direction.

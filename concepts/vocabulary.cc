@@ -25,7 +25,7 @@ Vocabulary::Vocabulary(std::span<const Word> words, std::size_t dimensions)
   std::vector<float> way(dimensions);
   for (std::size_t i = 0; i < words.size(); ++i) {
     compute::combine(input_scale(words[i].vector, 1), words[i].vector, -1, mean, way);
-    compute::scale(way, input_scale(way, 1));
+    normalise(way);
     words_.set(i, way, 0);
   }
 }

@@ -143,8 +143,11 @@ class Resolver {
     require(update.id);
     require_document(update.id);
     ++changes_.result.updated;
+    const std::string& text = snapshot_.background->model.text_field;
     const bool has_new_text =
-        !update.vector.empty() && compute::find_value(update.set, snapshot_.background->model.text_field) != nullptr;
+        (!update.vector.empty() && compute::find_value(update.set, text) != nullptr) ||
+        (!text.empty() && compute::find_value(update.set, text) == nullptr &&
+         std::ranges::any_of(update.unset, [&](const std::string& field) { return compute::is_part_of(text, field); }));
     for (const std::string& passage : passages_after(update.id)) {
       if (has_new_text) {
         drop(passage);
@@ -171,6 +174,10 @@ class Resolver {
     if (change.set.empty() && change.unset.empty()) misuse("the update changes no field: give it `set` or `unset`");
     if (compute::find_value(change.set, "id") != nullptr || compute::find_value(change.set, "vector") != nullptr)
       misuse("an update by filter changes fields, and neither ids nor vectors");
+    const std::string& text = snapshot_.background->model.text_field;
+    if (compute::find_value(change.set, text) != nullptr && !snapshot_.holds(kPhotoField, ""))
+      misuse(std::format("an update by filter cannot set '{}', which the vectors are made of: update the items by id",
+                         text));
     for (std::string& id : ids_passing(change.where)) apply(Batch::Update{std::move(id), change.set, change.unset});
   }
 

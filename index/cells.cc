@@ -31,7 +31,7 @@ Matrix draw_sample(const VectorScan& scan, Metric metric, std::size_t items, std
     if (random.below(items--) >= sample.rows() - taken) return;
     const auto row = sample[taken++];
     bytes.copy(reinterpret_cast<char*>(row.data()), row.size_bytes());
-    if (metric == Metric::kCosine) compute::scale(row, concepts::input_scale(row, 1));
+    if (metric == Metric::kCosine) concepts::normalise(row);
   });
   return sample;
 }
@@ -141,7 +141,7 @@ IndexFile Cells::build_along(compute::MatrixView queries, const VectorScan& scan
   for (std::size_t i = 0; i < rays.rows(); ++i) geometry.place(queries[i], 1, rays[i]);
   const std::size_t wanted = compute::ceil_div(cell_count(items), kTiers);
   if (wanted < rays.rows()) rays = compute::kmeans(rays.view(), wanted, job);
-  for (std::size_t i = 0; i < rays.rows(); ++i) compute::scale(rays[i], concepts::input_scale(rays[i], 1));
+  for (std::size_t i = 0; i < rays.rows(); ++i) concepts::normalise(rays[i]);
 
   std::vector<std::uint32_t> nearest(points.rows());
   compute::NearestCentroid(rays.view()).assign(points.view(), nearest, job);

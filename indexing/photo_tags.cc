@@ -12,7 +12,7 @@ namespace whyvec::indexing {
 namespace {
 
 void to_unit_rows(compute::Matrix& rows) {
-  for (std::size_t i = 0; i < rows.rows(); ++i) compute::scale(rows[i], concepts::input_scale(rows[i], 1));
+  for (std::size_t i = 0; i < rows.rows(); ++i) concepts::normalise(rows[i]);
 }
 
 // Returns the mean that it subtracts.

@@ -4,10 +4,7 @@
 #include <cmath>
 #include <format>
 #include <limits>
-#include <map>
-#include <numeric>
 #include <ranges>
-#include <set>
 #include <unordered_map>
 
 #include "compute/dense.h"
@@ -15,8 +12,8 @@
 #include "compute/quantisation/byte_matrix.h"
 #include "compute/random.h"
 #include "compute/select.h"
-#include "concepts/naming.h"
 #include "concepts/phrase_vectors.h"
+#include "indexing/automatic_names.h"
 #include "indexing/photo_tags.h"
 #include "query/filter/selection.h"
 
@@ -41,16 +38,6 @@ constexpr std::size_t kMostBorrowing = 1500;
 // A word's cosines with photos are far smaller than those with texts. These factors bring them to the same range.
 constexpr float kSimilarityGain = 2;
 constexpr float kAlignmentGain = 3;
-
-// A phrase that may enter the lexicon.
-struct Proposal {
-  Phrase phrase;
-  std::vector<float> direction;      // At unit length.
-  std::vector<std::uint16_t> items;  // Those of the sample that have it, in ascending order.
-  bool must_stay = false;
-};
-
-void normalise(std::span<float> direction) { compute::scale(direction, concepts::input_scale(direction, 1)); }
 
 class Learner {
  public:
@@ -79,7 +66,7 @@ class Learner {
     if (for_photos()) bridge_gap();
     set_thresholds();
     list_candidates();
-    name_concepts();
+    result_.names = automatic_names(snapshot_, {rows_, items_.view()}, proposals_, result_.phrases, job_);
     quantise();
     return std::move(result_);
   }
@@ -165,14 +152,14 @@ class Learner {
     for (auto& [text, vector] : words) {
       require(vector.size() == dimensions_ && std::isfinite(compute::dot(vector, vector)),
               std::format("the phrase '{:.100}' needs a finite vector of {} dimensions", text, dimensions_));
-      normalise(vector);
+      concepts::normalise(vector);
       if (!has_mean) compute::combine(1, mean, 1 / static_cast<float>(words.size()), vector, mean);
     }
     for (auto& [text, vector] : words) {
       Proposal& proposal = proposal_for(text);
       if (proposal.phrase.text != text) continue;
       compute::combine(1, vector, -1, mean, vector);
-      normalise(proposal.direction = std::move(vector));
+      concepts::normalise(proposal.direction = std::move(vector));
       proposal.phrase.from_model = true;
       proposal.must_stay = true;  // The model may not be at hand the next time.
     }
@@ -217,7 +204,7 @@ class Learner {
       if (is_done(counted[i])) continue;
       std::vector<float>& direction = proposal_for(counted[i].text).direction;
       direction.assign_range(directions[i]);
-      normalise(direction);
+      concepts::normalise(direction);
     }
   }
 
@@ -283,7 +270,7 @@ class Learner {
       directions.set(p, proposals_[p].direction, bonuses[p]);
     }
     Matrix concepts(snapshot_.sae().autoencoder().directions());
-    for (std::size_t k = 0; k < concepts.rows(); ++k) normalise(concepts[k]);
+    for (std::size_t k = 0; k < concepts.rows(); ++k) concepts::normalise(concepts[k]);
     if (for_photos()) compute::scale(concepts.values(), kAlignmentGain);
     std::vector<std::vector<std::pair<std::uint32_t, float>>> lists(concepts.rows());
     for_each_product(directions, concepts.view(), [&](std::size_t k, std::span<const float> scores) {
@@ -314,115 +301,6 @@ class Learner {
     }
   }
 
-  void name_concepts() {
-    constexpr int kMostRounds = 10;
-    const concepts::Space& space = snapshot_.sae();
-    std::vector<concepts::Terms::Members> members(space.size());
-    for (std::uint32_t i = 0; i < rows_.size() && !proposals_.empty(); ++i) {
-      const auto [numbers, values] = snapshot_.encoded(rows_[i]).code;
-      for (const auto [k, activation] : std::views::zip(numbers, values)) members[k].push_back({activation, i});
-    }
-    std::vector<ConceptName> names(space.size());
-    for (int round = 0; round < kMostRounds; ++round) {
-      job_.parallel_for(space.size(), 8, [&](std::size_t first, std::size_t end) {
-        for (std::size_t k = first; k < end; ++k) {
-          const ConceptName& known = space.describe(static_cast<compute::ConceptNumber>(k));
-          if (known.name.empty() && names[k].name.empty() && !members[k].empty())
-            (names[k] = name_for(k, members[k])).number = known.number;
-        }
-      });
-      if (!withdraw_narrow(names, members)) break;
-    }
-    std::erase_if(names, [](const ConceptName& name) { return name.name.empty(); });
-    result_.names = std::move(names);
-  }
-
-  // A name hides its phrase from filters, so it must not miss most of the items that have the words. Empties the names
-  // that do, and returns whether there were any.
-  bool withdraw_narrow(std::span<ConceptName> names, std::span<const concepts::Terms::Members> members) {
-    constexpr std::size_t kEnoughToJudge = 10;
-    constexpr double kLeastRecall = 0.4;
-    std::map<std::string, std::set<std::uint32_t>> passing;
-    for (const auto& [name, all] : std::views::zip(names, members)) {
-      for (const auto& member : all) {
-        if (!name.name.empty() && member.activation > name.threshold) passing[name.name].insert(member.item);
-      }
-    }
-    const std::size_t before = too_narrow_.size();
-    for (const Proposal& one : proposals_) {
-      const auto found = passing.find(one.phrase.text);
-      if (found == passing.end() || one.items.size() < kEnoughToJudge) continue;
-      const auto passed =
-          std::ranges::count_if(one.items, [&](std::uint16_t item) { return found->second.contains(item); });
-      if (static_cast<double>(passed) < kLeastRecall * static_cast<double>(one.items.size()))
-        too_narrow_.insert(one.phrase.text);
-    }
-    for (ConceptName& name : names) {
-      if (too_narrow_.contains(name.name)) name.name.clear();
-    }
-    return too_narrow_.size() > before;
-  }
-
-  // Ranks the candidates on half of the concept's strongest items, and takes the first that fits most of the other
-  // half.
-  ConceptName name_for(std::size_t k, concepts::Terms::Members& members) const {
-    constexpr std::size_t kMostStrongest = 40;
-    constexpr float kLeastStrength = 0.6F;
-    std::ranges::stable_sort(members, std::greater{}, &concepts::Terms::Member::activation);
-    const auto weak =
-        std::ranges::find_if(members, [&](auto one) { return one.activation < members[0].activation / 2; });
-    const std::size_t strong =
-        std::clamp<std::size_t>(static_cast<std::size_t>(weak - members.begin()), 4, kMostStrongest);
-    const auto strongest = std::span(members).first(std::min(strong, members.size()));
-    const auto choosing = strongest | std::views::stride(2);
-    const auto held_out = strongest.subspan(1) | std::views::stride(2);
-    std::vector<float> mean(dimensions_);
-    for (const auto& member : choosing)
-      compute::combine(1, mean, 1 / static_cast<float>(choosing.size()), items_[member.item], mean);
-
-    std::vector<std::pair<float, std::size_t>> rated;
-    for (const auto [p, alignment] : result_.phrases.candidates[k] | std::views::take(index::kRatedCandidates)) {
-      const Proposal& one = proposals_[p];
-      const auto literal =
-          std::ranges::count_if(choosing, [&](auto m) { return std::ranges::binary_search(one.items, m.item); });
-      rated.emplace_back(index::rating(one.phrase, alignment, compute::dot(one.direction, mean),
-                                       static_cast<float>(literal) / static_cast<float>(choosing.size())),
-                         p);
-    }
-    std::ranges::sort(rated, std::greater{});
-    for (const Proposal& one :
-         rated | std::views::values |
-             std::views::transform([&](std::size_t p) -> const Proposal& { return proposals_[p]; })) {
-      const auto fits = [&](auto m) { return compute::dot(one.direction, items_[m.item]) > one.phrase.threshold; };
-      if (held_out.empty() || snapshot_.sae().has_name(one.phrase.text) || too_narrow_.contains(one.phrase.text))
-        continue;
-      const float strength =
-          static_cast<float>(std::ranges::count_if(held_out, fits)) / static_cast<float>(held_out.size());
-      if (strength >= kLeastStrength)
-        return {0, one.phrase.text, threshold_for(members, fits), NameOrigin::kAutomatic, strength};
-    }
-    return {};
-  }
-
-  // The activation below which the name no longer fits most items.
-  template <class Fits>
-  static float threshold_for(const concepts::Terms::Members& members, const Fits& fits) {
-    constexpr float kMost = 0.6F;
-    constexpr float kGiveUp = 10;
-    float gain = 0;
-    float best_gain = 0;
-    std::size_t kept = 1;
-    for (std::size_t i = 0; i < members.size() && gain > best_gain - kGiveUp; ++i) {
-      gain += (fits(members[i]) ? 1 : 0) - kMost;
-      if (gain <= best_gain) continue;
-      best_gain = gain;
-      kept = i + 1;
-    }
-    // It equals no activation, so that rounding cannot decide.
-    const float lowest = members[kept - 1].activation;
-    return std::midpoint(lowest, kept < members.size() ? std::min(members[kept].activation, 0.999F * lowest) : 0);
-  }
-
   void quantise() {
     storage::Phrases& record = result_.phrases;
     record.directions.resize(proposals_.size() * dimensions_);
@@ -440,7 +318,6 @@ class Learner {
   Matrix items_;           // Its embeddings, centred and divided by their spread.
   std::vector<Proposal> proposals_;
   std::unordered_map<concepts::PhraseKey, std::size_t> by_key_;  // Valid until proposals are removed.
-  std::set<std::string> too_narrow_;
   LearnedPhrases result_;
 };
 

@@ -92,7 +92,7 @@ Facets::Field count_values(const index::Snapshot& snapshot, std::span<const Row>
 }
 
 std::vector<std::string> fields_with_few_values(const index::Snapshot& snapshot) {
-  constexpr std::size_t kMostValues = 100;
+  constexpr std::size_t kMostFacetValues = 100;
   std::vector<std::string> fields = snapshot.fields();
   std::erase_if(fields, [&](const std::string& field) {
     std::size_t values = 0;
@@ -103,7 +103,7 @@ std::vector<std::string> fields_with_few_values(const index::Snapshot& snapshot)
       values = std::max<std::size_t>(values, column->second.size());
       entries = std::max(entries, column->second.count({0, column->second.size()}));
     }
-    return values > kMostValues || values == entries;
+    return values > kMostFacetValues || values == entries;
   });
   return fields;
 }
@@ -195,6 +195,7 @@ std::vector<Facets::Concept> count_concepts(const index::Snapshot& snapshot, std
   });
   if (!rated.empty() && rated[0].first > 0) std::erase_if(rated, [](const auto& one) { return one.first <= 0; });
   rated.resize(std::min(limit, rated.size()));
+  std::ranges::stable_sort(rated, std::greater{}, [](const auto& one) { return one.second.items; });
   return {std::from_range, rated | std::views::values | std::views::as_rvalue};
 }
 

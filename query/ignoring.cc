@@ -61,6 +61,7 @@ std::vector<Scored> nearest_ignoring(const Selection& selection, std::span<const
     for (const compute::ConceptNumber k : snapshot.spaces.ignored) {
       strong.children.push_back({.kind = Filter::Kind::kAbove,
                                  .of_concept = true,
+                                 .by_passage = true,
                                  .name = std::to_string(snapshot.sae().describe(k).number),
                                  .values = {mean_activation(snapshot, snapshot.spaces.sae(), k) / 2.0}});
     }

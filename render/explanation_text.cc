@@ -70,7 +70,7 @@ std::string to_text(const QueryExplanation& explanation, const Layout& layout) {
               : std::format("It would rank {} of {}.\n", explanation.rank, explanation.matches + 1);
   const std::vector<Line> lacks = lines_of(explanation.lacks, kAll, {});
   if (!lacks.empty())
-    text += std::format("It lacks the query's {}.\n",
+    text += std::format("{} lacks the query's {}.\n", explanation.passage > 0 ? "Its best passage" : "It",
                         printable(compute::join(lacks | std::views::transform(&Line::label), ", ")));
   return text + table_of(explanation, {"the query", "the item"}, layout);
 }

@@ -87,6 +87,8 @@ void Parameters::bind_filters() {
 
 const Parameter& Parameters::known(std::string_view name) const {
   if (const auto found = std::ranges::find(taken_, name, &Parameter::name); found != taken_.end()) return *found;
+  if (const auto found = std::ranges::find(taken_, name, &Parameter::synonym); found != taken_.end() && !name.empty())
+    return *found;
   if (taken_.empty()) misuse(std::format("this path takes no parameters, and was given '{:.40}'", name));
   misuse(std::format("there is no parameter '{:.40}' here, only: {}", name,
                      compute::join(taken_ | std::views::transform(&Parameter::name), ", ")));

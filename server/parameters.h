@@ -22,8 +22,9 @@ struct Parameter {
   Type type;
   std::string meaning;
   bool required = false;
-  std::size_t most = kAll;  // The limit of a count.
-  bool commas = false;      // As in app::FieldInfo.
+  std::size_t most = kAll;   // The limit of a count.
+  bool commas = false;       // As in app::FieldInfo.
+  std::string_view synonym;  // Python's name for it, which is accepted too.
 };
 
 // The parameters that belong to no options struct, by name. One that ends in '!' is required.
@@ -41,7 +42,8 @@ std::vector<Parameter> named(std::initializer_list<std::string_view> names, cons
     auto type = app::IsList<T> ? kTexts : kText;
     if (std::is_arithmetic_v<Held>) type = std::is_integral_v<Held> ? kCount : kNumber;
     if (std::is_same_v<Held, bool>) type = kFlag;
-    all.push_back({info.outer_name(), type, app::describe(info, defaults.*member), false, info.most, info.commas});
+    all.push_back(
+        {info.outer_name(), type, app::describe(info, defaults.*member), false, info.most, info.commas, info.name});
   });
   return all;
 }

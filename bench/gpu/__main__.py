@@ -67,14 +67,14 @@ def main() -> None:
     prepare(arguments.folder, arguments.vectors, arguments.items)
     data = DataSet(arguments.folder, arguments.program)
     builds = [build(data, device) for device in ("cpu", "cuda")]
-    batches = search.run(data, arguments.batch)
-    training.run(data)
 
     asked = np.random.default_rng(0).integers(len(data.base), size=arguments.batch)
     base = torch.from_numpy(data.base).to(card.DEVICE)
     fifth = torch.cat([(rows @ base.T).topk(6).indices[:, 5] for rows in base[asked].split(256)])
     pairs = list(zip(asked.tolist(), fifth.tolist(), strict=True))
     against_the_cpu(data, builds, pairs)
+    training.run(data)
+    batches = search.run(data, arguments.batch)
     kernels.run(data, batches["none of its three strongest"].lines, pairs)
     shutil.rmtree(arguments.folder)
 

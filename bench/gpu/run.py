@@ -1,6 +1,6 @@
 """Unpacks the bundle beside this file, and runs its tests, compute-sanitizer and the benchmarks.
 
-Needs PyTorch for CUDA 12 or 13, NumPy, SciPy and compute-sanitizer. The steps' time limits add up to 570 s.
+Needs PyTorch for CUDA 12 or 13, NumPy, SciPy and compute-sanitizer. All steps together take at most 570 s.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
+TIME_LIMIT = 570
 SMALL_TESTS = "*Encodes*/cuda:*Explanations*/cuda:*AnyK/cuda:*BuildsAStore*/cuda"
 
 
@@ -62,18 +63,20 @@ def main() -> None:
     steps = {
         "tests": (90, [*tests, "--gtest_filter=*/cuda"]),
         "sanitizer": (120, [*sanitizer, *tests, f"--gtest_filter={SMALL_TESTS}"]),
-        "benchmarks": (360, [sys.executable, "-u", "-m", "bench.gpu", "bin/whyvec_bench", "nouns.npy", "data"]),
+        "benchmarks": (TIME_LIMIT, [sys.executable, "-u", "-m", "bench.gpu", "bin/whyvec_bench", "nouns.npy", "data"]),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", nargs="+", choices=steps, default=list(steps), help="default: all")
     chosen = parser.parse_args().steps
     outcomes = {}
+    deadline = time.monotonic() + TIME_LIMIT
     with tempfile.TemporaryDirectory() as folder:
         environment = unpack(Path(folder))
         for name in chosen:
             limit, command = steps[name]
             start = time.monotonic()
-            status = subprocess.run(["timeout", str(limit), *command], cwd=folder, env=environment, check=False)
+            left = str(max(1, min(limit, deadline - start)))
+            status = subprocess.run(["timeout", left, *command], cwd=folder, env=environment, check=False)
             outcomes[name] = {0: "passed", 124: "ran out of time"}.get(status.returncode, "failed")
             print(f"\n{name} {outcomes[name]} in {time.monotonic() - start:.0f} s\n", flush=True)
     sys.exit(set(outcomes.values()) != {"passed"})

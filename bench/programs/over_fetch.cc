@@ -24,7 +24,8 @@ void try_settings(const Setup& setup, const std::string& name, compute::MatrixVi
                   std::size_t probes, std::ofstream& out) {
   faiss::SearchParametersIVF parameters;
   parameters.nprobe = probes;
-  for (const std::size_t k : {16, 128, 512, 2048}) {
+  // Above 1,024, FAISS's scan of 8-bit codes needs more shared memory than a block has, and aborts.
+  for (const std::size_t k : {16, 128, 512, probes > 0 ? 1024 : 2048}) {
     std::vector<float> scores(queries.rows * k);
     std::vector<idx_t> rows(scores.size());
     // Within its scratch, FAISS allocates nothing on the clock.

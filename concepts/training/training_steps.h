@@ -54,6 +54,4 @@ class TrainingSteps {
 std::unique_ptr<TrainingSteps> steps_on_cpu(Trainee& trainee, const compute::Job& job);
 std::unique_ptr<TrainingSteps> steps_on_gpu(Trainee& trainee, const compute::Job& job);
 
-inline void normalise(std::span<float> direction) { compute::scale(direction, input_scale(direction, 1)); }
-
 }  // namespace whyvec::concepts

@@ -44,7 +44,7 @@ std::vector<Word> directions_of(std::vector<Word> words, std::size_t dimensions)
       throw Error(ErrorCode::kInvalidArgument,
                   std::format("the concept '{:.100}' needs a finite vector of {} dimensions", text, dimensions));
     }
-    compute::scale(vector, concepts::input_scale(vector, 1));
+    concepts::normalise(vector);
     compute::combine(1, mean, 1 / count, vector, mean);
   }
   const bool share_a_part = count > 2 && (count * compute::dot(mean, mean) - 1) / (count - 1) > 0.15F;

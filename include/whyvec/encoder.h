@@ -143,6 +143,10 @@ std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>&
                                        const Encoder& encoder);
 std::unique_ptr<ItemSource> read_items(ArrowArrayStream& table, const ReadOptions& options, const Encoder& encoder);
 
+// Embeds the text of each item that has no vector. One that has neither is an error.
+std::unique_ptr<ItemSource> read_items(std::unique_ptr<ItemSource> rows, const ReadOptions& options,
+                                       const Encoder& encoder);
+
 // Like read_items(), for Store::add(). A stored photo keeps its metadata, unless options.meta has some for it. Throws
 // kConflict if its id belongs to another file. Also computes codes for the spaces of <whyvec/methods.h>.
 std::unique_ptr<ItemSource> read_additions(const Store& store, const std::vector<std::filesystem::path>& inputs,

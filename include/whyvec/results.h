@@ -125,7 +125,7 @@ struct Facets {
   };
   std::size_t items = 0;
   std::vector<Field> fields;
-  std::vector<Concept> concepts;  // Those that set the items apart from the store come first.
+  std::vector<Concept> concepts;  // Those that set the items apart from the store, the most common first.
 };
 
 struct DuplicateGroup {

@@ -174,10 +174,15 @@ class Texts final : public Embedding {
     }
     options_.text_columns.append_range(columns_);
     options_.passages &= !options_.are_queries;
-    if constexpr (!std::is_same_v<Inputs, ArrowArrayStream>) {
+    if constexpr (std::is_same_v<Inputs, std::unique_ptr<ItemSource>>) {
+      rows_ = std::move(inputs);
+      skips_rows_ = false;
+    } else if constexpr (std::is_same_v<Inputs, ArrowArrayStream>) {
+      rows_ = read_items(inputs, options_);
+    } else {
       if (options_.passages) rows_ = open_text_files(inputs, columns_[0], options_);
+      if (!rows_) rows_ = read_items(inputs, options_);
     }
-    if (!rows_) rows_ = read_items(inputs, options_);
     Encoder::State& state = Encoder::State::of(encoder);
     if (!state.is_for_build) return;
     // Rows that bring their own vectors are another model's, so only the first row can call for the default.
@@ -205,7 +210,7 @@ class Texts final : public Embedding {
       if (item.vector.empty() && text == nullptr) {
         // Without ids, leaving it out would renumber the rest.
         const std::string problem = std::format("the row has no vector, and no text in '{}'", columns_[0]);
-        if (item.id.empty()) reject(rows_->place(), problem);
+        if (item.id.empty() || !skips_rows_) reject(rows_->place(), problem);
         notify(options_, std::format("{}: {}; it is left out", rows_->place(), problem));
         continue;
       }
@@ -258,6 +263,7 @@ class Texts final : public Embedding {
   TextEmbedder embedder_;
   KnownVectors known_;
   std::size_t texts_ = 0;
+  bool skips_rows_ = true;                       // Those with an id, and with nothing to embed.
   std::optional<Item> first_;                    // A row that has been read ahead.
   std::vector<std::string> columns_ = {"text"};  // The first of these that a row has is embedded.
   std::string embedded_;
@@ -328,6 +334,11 @@ std::unique_ptr<ItemSource> read_items(const std::vector<std::filesystem::path>&
 
 std::unique_ptr<ItemSource> read_items(ArrowArrayStream& table, const ReadOptions& options, const Encoder& encoder) {
   return std::make_unique<ingest::Texts>(table, options, encoder);
+}
+
+std::unique_ptr<ItemSource> read_items(std::unique_ptr<ItemSource> rows, const ReadOptions& options,
+                                       const Encoder& encoder) {
+  return std::make_unique<ingest::Texts>(rows, options, encoder);
 }
 
 std::unique_ptr<ItemSource> read_additions(const Store& store, const std::vector<std::filesystem::path>& inputs,

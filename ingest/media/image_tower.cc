@@ -7,6 +7,7 @@
 #include "compute/dense.h"
 #include "compute/linear_algebra.h"
 #include "compute/random.h"
+#include "concepts/autoencoder.h"
 #include "ingest/media/towers.h"
 #include "whyvec/error.h"
 
@@ -36,8 +37,6 @@ std::size_t patch_in(const fs::path& folder) {
   return vision ? vision["patch_size"].count(config["model_type"].text("") == "clip" ? 32 : 16)
                 : config["patch_size"].count(1);
 }
-
-void to_unit_length(std::span<float> x) { compute::scale(x, 1 / std::max(1e-20F, std::sqrt(compute::dot(x, x)))); }
 
 Tensor as_batch(const compute::Matrix& tokens) {
   return {{1, static_cast<std::int64_t>(tokens.rows()), static_cast<std::int64_t>(tokens.columns())},
@@ -175,7 +174,7 @@ Regions ImageTower::by_patches(Photo view, const compute::Job& job) const {
     throw Error(ErrorCode::kInvalidInput, "the model's patch_size is not that of its tokens");
   const auto patches = std::span(states.values).last(area * size(2));  // Class and register tokens come first.
   regions.features.assign(patches.begin(), patches.end());
-  for (std::size_t i = 0; i < area; ++i) to_unit_length(std::span(regions.features).subspan(i * size(2), size(2)));
+  for (std::size_t i = 0; i < area; ++i) concepts::normalise(std::span(regions.features).subspan(i * size(2), size(2)));
   regions.view = std::move(view);
   if (type_ == "siglip") smooth(regions, patch_);
   return regions;
@@ -196,7 +195,7 @@ Regions ImageTower::by_occlusion(Photo view, const compute::Job& job) const {
           i % view.width * kSide / view.width - column < 2)
         hidden[i] = 0;
     }
-    to_unit_length(embeddings[window] = embed(view, hidden, compute::Job()));
+    concepts::normalise(embeddings[window] = embed(view, hidden, compute::Job()));
   });
   const std::size_t d = embeddings.back().size();
   Regions regions{std::move(view), kSide, kSide, std::vector<float>(kSide * kSide * d)};

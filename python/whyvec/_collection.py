@@ -12,6 +12,7 @@ from whyvec._inputs import flat, plain
 from whyvec._tables import row_of_reason
 
 EXACT = "_metadata"  # The JSON of metadata that fields cannot hold as it is.
+OWN_FIELDS = (EXACT, "_node_content", "_node_type", "_ref_doc_id")
 SUMMARY, REASONS = "whyvec_summary", "whyvec_reasons"
 LEAST_FOR_CONCEPTS = 200
 
@@ -29,7 +30,9 @@ def fields_of(metadata: Mapping[str, Any]) -> dict[str, Any]:
     """The fields that filters see. Field names ignore letter case, so the first spelling wins."""
     fields: dict[str, tuple[str, Any]] = {}
     for name, value in flat(metadata).items():
-        if str(name).lower() not in ("", "text", EXACT, SUMMARY, REASONS) and is_field_value(value := plain(value)):
+        if str(name).lower() not in ("", "text", *OWN_FIELDS, SUMMARY, REASONS) and is_field_value(
+            value := plain(value)
+        ):
             fields.setdefault(str(name).lower(), (str(name), value))
     return dict(fields.values())
 
@@ -86,6 +89,8 @@ class Collection:
         return bool(info.items >= LEAST_FOR_CONCEPTS and (not info.dictionary or info.drift.items >= 0.75 * info.items))
 
     def search(self, vector: Any, text: str | None, **options: Any) -> list[Any]:
+        if "fields" in options:
+            raise ValueError("`fields` is not supported: a document needs its text and its metadata")
         if (store := self.store()) is None:
             return []
         has_reasons = store.dictionary() or options.get("mode", "vector") != "vector"
@@ -104,7 +109,24 @@ def pack(metadata: Mapping[str, Any]) -> dict[str, Any]:
 def unpack(meta: dict[str, Any], text_field: str) -> tuple[str, dict[str, Any]]:
     """The text and the metadata of a stored item."""
     text = str(meta.pop(text_field or "text", ""))
-    return text, json.loads(meta[EXACT]) if EXACT in meta else meta
+    return text, updated(json.loads(meta[EXACT]), meta) if EXACT in meta else meta
+
+
+def updated(metadata: dict[str, Any], meta: Mapping[str, Any]) -> dict[str, Any]:
+    """The metadata as it was given, with what Store.update() has done to its fields since."""
+    given = {name.lower(): (name, value) for name, value in fields_of(metadata).items()}
+    now = {name.lower(): (name, value) for name, value in meta.items() if name not in OWN_FIELDS}
+    for key, (name, _) in (now | given).items():
+        if key in given and key in now and given[key][1] == now[key][1]:
+            continue
+        holder = metadata
+        while name not in holder and isinstance(inner := holder.get(name.partition(".")[0]), dict):
+            holder, name = inner, name.partition(".")[2]
+        if key in now:
+            holder[name] = now[key][1]
+        else:
+            holder.pop(name, None)
+    return metadata
 
 
 def plain_or_text(value: object) -> object:

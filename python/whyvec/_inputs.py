@@ -189,11 +189,10 @@ def item_of(row: Any, id_column: str, vector_column: str) -> Any:
 
     vector = pop(vector_column.lower()) if vector_column else pop("vector", "embedding")
     id = pop(id_column.lower() or "id")
+    if vector is None and not vector_column and any(isinstance(value, str) for value in meta.values()):
+        vector = np.empty(0)  # The store's model embeds its text.
     if vector is None or (id is None and id_column):
-        hint = ". To embed text, pass a file, an Arrow table or a data frame" if vector is None else ""
-        raise InvalidInputError(
-            f"a row lacks its {'vector' if vector is None else id_column}: it has {list(row)}{hint}"
-        )
+        raise InvalidInputError(f"a row lacks its {'vector' if vector is None else id_column}: it has {list(row)}")
     if (vector := floats(vector)).size != vector.shape[-1]:
         raise InvalidInputError(f"expected one vector, not a matrix of shape {vector.shape}")
     return Item("" if id is None else id_of(id), vector, meta=meta)

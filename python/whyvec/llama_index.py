@@ -16,7 +16,7 @@ from llama_index.core.vector_stores.types import (
 )
 from llama_index.core.vector_stores.utils import metadata_dict_to_node, node_to_metadata_dict
 
-from whyvec._collection import Collection, fields_of, quoted, unpack, why
+from whyvec._collection import Collection, fields_of, quoted, unpack, updated, why
 from whyvec._core import ALL, bind_filter
 
 SOURCE = "_ref_doc_id"
@@ -101,7 +101,7 @@ class WhyvecVectorStore(BasePydanticVectorStore):
         text, meta = unpack(item.meta, self.client.model().text_field)
         is_node = "_node_content" in meta
         node = metadata_dict_to_node(meta, text) if is_node else TextNode(id_=item.id, text=text, metadata=meta)
-        node.metadata |= reasons
+        node.metadata = updated(node.metadata, meta) | reasons
         node.excluded_llm_metadata_keys += reasons
         node.excluded_embed_metadata_keys += reasons
         return node

@@ -28,7 +28,7 @@ class Projection {
   void apply(std::span<const index::Pairs::Component> explanation, std::span<float> point) const {
     std::ranges::fill(point, 0.0F);
     for (const auto [k, weight] : explanation) compute::combine(weight, signs_[k], 1, point, point);
-    compute::scale(point, concepts::input_scale(point, 1));
+    concepts::normalise(point);
   }
 
  private:

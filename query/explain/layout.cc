@@ -40,7 +40,7 @@ std::vector<Point> lay_out(const index::Snapshot& snapshot, std::string_view gro
 
   compute::Matrix vectors = compute::gather(rows.size(), [&](std::size_t i) { return snapshot.vector(rows[i]); });
   for (std::size_t i = 0; snapshot.manifest.metric == Metric::kCosine && i < rows.size(); ++i)
-    compute::scale(vectors[i], concepts::input_scale(vectors[i], 1));
+    concepts::normalise(vectors[i]);
   const compute::Matrix axes = compute::principal_components(std::move(vectors), 2);
   float furthest = 1e-30F;
   for (const float value : axes.view().values()) furthest = std::max(furthest, std::abs(value));

@@ -35,6 +35,7 @@ struct Filter {
 
   bool of_concept = false;
   bool of_id = false;       // The condition is on the item's id, even if a field has that name.
+  bool by_passage = false;  // A negated concept is tested in each passage, and not in the whole document.
   bool percentile = false;  // values[0] is a percentile.
   std::string name;         // Of the field or the concept.
   std::vector<Scalar> values;

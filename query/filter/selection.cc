@@ -70,10 +70,11 @@ class Binder {
       if (filter.kind == Kind::kInArea) return bind_area(filter);
       if (filter.kind == Kind::kMatches || filter.kind == Kind::kLike || filter.kind == Kind::kLikeAnyCase)
         return bind_text(filter);
-      if (filter.of_concept)
-        return filter.name.starts_with(kKeywordPrefix) ? bind_keyword(filter) : bind_concept(filter);
-      const bool names_documents = filter.of_id && filter.kind != Kind::kIsNull && snapshot_.background->passages;
-      return names_documents ? bind_documents(filter) : bind_field(filter);
+      if (filter.of_concept && filter.name.starts_with(kKeywordPrefix)) return bind_keyword(filter);
+      const bool is_of_documents =
+          filter.of_concept ? filter.negated && !filter.by_passage : filter.of_id && filter.kind != Kind::kIsNull;
+      if (is_of_documents && index::Documents(snapshot_).has_passages()) return bind_documents(filter);
+      return filter.of_concept ? bind_concept(filter) : bind_field(filter);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kInvalidFilter) throw;
       reject_filter(filter.column, error.what());
@@ -122,10 +123,11 @@ class Binder {
                   filter.negated);
   }
 
-  // A condition on the id holds for all passages of a document, or for none.
+  // A condition on the id, or the lack of a concept, holds for all passages of a document or for none.
   Matchers bind_documents(const Filter& filter) const {
     const index::Documents documents(snapshot_, index_);
-    const Matchers matchers = bind_field(filter.negated ? negation(filter) : filter);
+    const Filter positive = filter.negated ? negation(filter) : filter;
+    const Matchers matchers = filter.of_concept ? bind_concept(positive) : bind_field(positive);
     std::vector<Row> rows;
     for (const auto& [segment, matcher] : std::views::zip(index_.segments, matchers)) {
       for (std::uint32_t number = 0; number < segment.rows->blocks(); ++number) {
@@ -136,7 +138,8 @@ class Binder {
         index::for_each_bit(mask, [&](std::uint32_t slot) { rows.push_back(segment.first_row + block.first + slot); });
       }
     }
-    std::erase_if(rows, [&](Row row) { return !index_.is_live(row) || documents.id(row).number > 1; });
+    std::erase_if(rows,
+                  [&](Row row) { return !index_.is_live(row) || (filter.of_id && documents.id(row).number > 1); });
     return listed(documents.with_passages(std::move(rows)), filter.negated);
   }
 
@@ -218,7 +221,8 @@ class Binder {
     const std::string_view prefix = std::string_view(keys[0]).substr(0, contains ? 2 : 1);
     if (index::has_had_field(snapshot_, field, prefix)) return;
     if (filter.of_id && snapshot_.rows() > 0)
-      fail("ids are 'text' and no lists: for a field of that name, write \"" + filter.name + '"');
+      fail("ids are text, and no lists: put a number in quotes. For a field of that name, write \"" + filter.name +
+           '"');
     for (const auto kind : {index::Kind::kList, index::Kind::kNumber, index::Kind::kText, index::Kind::kBool}) {
       const std::string held(1, static_cast<char>(kind));
       if (contains && index::has_had_field(snapshot_, field, prefix[0] + held)) {

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <format>
 #include <iterator>
-#include <optional>
-#include <set>
 #include <utility>
 
 #include "compute/analyzer.h"
+#include "compute/sorted_vector.h"
 #include "compute/text.h"
 #include "index/documents.h"
 #include "whyvec/limits.h"
@@ -85,17 +84,9 @@ std::vector<Row> rows_with_words(const index::Snapshot& snapshot, const index::V
                                  std::span<const std::string> fields, std::string_view words) {
   const std::string& language = snapshot.background->language;
   compute::Analyzer analyzer(language);
-  std::set<std::string> terms;
-  compute::for_each_word(words, [&](std::string_view word, bool is_code) {
-    if (!is_code) terms.insert(analyzer.term_of(word));
-    return terms.size() <= kMaxKeywords;
-  });
-  if (terms.size() > kMaxKeywords)
-    throw Error(ErrorCode::kInvalidFilter, std::format("MATCHES takes at most {} words", kMaxKeywords));
-
   const index::Documents documents(snapshot, index);
-  std::optional<std::vector<Row>> found;
-  for (const std::string& term : terms) {
+  const auto having = [&](std::string_view word) {
+    const std::string term = analyzer.term_of(word);
     std::vector<Row> rows;
     for (const index::Segment& segment : index.segments) {
       for (const std::string& field : fields) {
@@ -104,11 +95,30 @@ std::vector<Row> rows_with_words(const index::Snapshot& snapshot, const index::V
         }
       }
     }
-    rows = documents.firsts(std::move(rows));
-    if (found) std::ranges::set_intersection(std::exchange(rows, {}), *found, std::back_inserter(rows));
-    if (found.emplace(std::move(rows)).empty()) break;
+    return documents.firsts(std::move(rows));
+  };
+
+  struct Wanted {
+    std::string_view word;
+    std::string_view code;  // The one that the word is a part of, if any. An item that has it needs none of its parts.
+  };
+  std::vector<Wanted> all;
+  compute::for_each_word(words, [&](std::string_view word, bool is_code) {
+    for (Wanted& part : all) part.code = is_code && part.word.data() >= word.data() ? word : part.code;
+    if (!is_code) all.push_back({word});
+    return all.size() <= kMaxKeywords;
+  });
+  if (all.size() > kMaxKeywords)
+    throw Error(ErrorCode::kInvalidFilter, std::format("MATCHES takes at most {} words", kMaxKeywords));
+
+  std::vector<Row> found;
+  for (const Wanted& one : all) {
+    std::vector<Row> rows = having(one.word);
+    if (!one.code.empty()) compute::insert_sorted(rows, having(one.code));
+    if (&one != all.data()) std::ranges::set_intersection(std::exchange(rows, {}), found, std::back_inserter(rows));
+    if ((found = std::move(rows)).empty()) break;
   }
-  return documents.with_passages(std::move(found).value_or(std::vector<Row>()));
+  return documents.with_passages(std::move(found));
 }
 
 std::vector<Row> rows_like(const index::Snapshot& snapshot, const index::VectorIndex& index, const std::string& field,

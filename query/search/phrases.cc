@@ -10,14 +10,12 @@
 namespace whyvec::query {
 namespace {
 
-void to_unit_length(std::span<float> x) { compute::scale(x, concepts::input_scale(x, 1)); }
-
 float scale_of_item(const index::Snapshot& snapshot, std::span<const float> vector) {
   return concepts::input_scale(vector, snapshot.manifest.metric == Metric::kCosine ? 1 : 0);
 }
 
-// The direction of words that the lexicon lacks.
-std::vector<float> embed_words(const index::Snapshot& snapshot, std::string_view words, const SearchOptions& options) {
+// Throws unless the store's phrases come from a model, which could embed these words too.
+const index::Lexicon& lexicon_for(const index::Snapshot& snapshot, std::string_view words) {
   require(words.find_first_not_of(" \t\r\n") != std::string_view::npos, "the words are empty");
   snapshot.sae();
   const index::Lexicon* lexicon = snapshot.spaces.lexicon.get();
@@ -26,14 +24,19 @@ std::vector<float> embed_words(const index::Snapshot& snapshot, std::string_view
         std::format("the store has no phrase '{:.300}', and its phrases are not a model's: run `whyvec retrain` if it "
                     "has a model that takes text",
                     words));
+  return *lexicon;
+}
+
+// The direction of words that the lexicon lacks.
+std::vector<float> embed_words(const index::Snapshot& snapshot, std::string_view words, const SearchOptions& options) {
+  const std::span<const float> mean = lexicon_for(snapshot, words).record().model_mean;
   if (!options.embed_text)
     misuse(std::format("the store has no phrase '{:.300}', and the search has no model to embed it", words));
   std::vector<float> direction = options.embed_text(words);
-  const std::span<const float> mean = lexicon->record().model_mean;
   require(direction.size() == mean.size() && std::isfinite(compute::dot(direction, direction)),
           "the model's vectors have not the store's dimensions");
   compute::combine(concepts::input_scale(direction, 1), direction, -1, mean, direction);
-  to_unit_length(direction);
+  concepts::normalise(direction);
   return direction;
 }
 
@@ -68,13 +71,12 @@ index::NamedConcepts resolve_steering(const index::Snapshot& snapshot, const std
     if (name.contains(':') || lexicon == nullptr || lexicon->record().model_mean.empty()) throw;
     throw Error(error.code(), std::format("{} (for any words, write '{}{:.300}')", error.what(), prefix, name));
   }
-  if (!snapshot.spaces.lexicon) embed_words(snapshot, words, options);  // It throws, and says why.
   const auto learn = [&] {
     index::Lexicon::Learned learned{embed_words(snapshot, words, options)};
     learned.threshold = threshold_of(snapshot, learned.direction);
     return learned;
   };
-  return {snapshot.spaces.lexicon->space_of(words, learn), {{}}};
+  return {lexicon_for(snapshot, words).space_of(words, learn), {{}}};
 }
 
 Composition::Composition(const index::Snapshot& snapshot, const SearchOptions& options) : snapshot_(snapshot) {

@@ -129,7 +129,11 @@ QueryExplanation Search::Query::explain(Row row, std::size_t count) const {
     result.score = result.remainder = vector_score(row);
   }
   if (!keywords_) return result;
-  if (keyword_scale_ > 0) add_keyword_reasons(keywords_->reasons(row, keyword_scale_), count, result);
+  const std::vector<Reason> words = keywords_->reasons(row, keyword_scale_);
+  std::erase_if(result.lacks, [&](const Reason& lack) {
+    return std::ranges::contains(words, compute::fold_case(lack.phrase), &Reason::name);
+  });
+  if (keyword_scale_ > 0) add_keyword_reasons(words, count, result);
   result.lacks.append_range(keywords_->lacking(row));
   return result;
 }

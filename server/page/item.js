@@ -42,7 +42,7 @@ export async function why(state) {
       h("section", { class: "panel beside" }, h("h1", {}, `Score ${found.score.toFixed(3)}`),
         found.summary && h("p", {}, `${found.summary[0].toUpperCase()}${found.summary.slice(1)}.`),
         h("p", {}, `It ranks ${count(found.rank)} of ${count(found.matches)} for ${title}.`),
-        found.lacks.length > 0 && h("p", {}, `It lacks the query's ${linesOf(found.lacks, 4).map((line) => line.title).join(", ")}.`),
+        found.lacks.length > 0 && h("p", {}, `${found.passage ? "Its best passage" : "It"} lacks the query's ${linesOf(found.lacks, 4).map((line) => line.title).join(", ")}.`),
         bars(linesOf(found.reasons, 10, SEARCH_SIDES))),
       h("div", {}, draws && hasPhoto && picture("heatmap-query", asked, "Where each reason lies in the photo"), node)),
     command: command("explain", { ...flagsOf(state), "--heatmap": draws && hasPhoto && "why.png" }, id ? [id, b] : [b]),

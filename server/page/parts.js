@@ -91,8 +91,8 @@ export function linesOf(reasons, count, sides) {
   return (sides ? all.sort((a, b) => Math.abs(b.value) - Math.abs(a.value)) : all).slice(0, count);
 }
 
-// The words of one side that carry a pair's positive reasons.
-export const evidenceOf = (reasons, side) => reasons.filter((reason) => reason.importance > 0).flatMap((reason) => reason.evidence[side]);
+// The words of one side that carry a pair's keywords and main positive reasons.
+export const evidenceOf = (reasons, side) => reasons.filter((reason) => reason.space === "keyword" || reason.importance > Math.abs(reasons[0].importance) / 5).flatMap((reason) => reason.evidence[side]);
 
 export function marked(text, words) {
   const word = /([\p{L}\p{N}\p{M}]+)/gu;
@@ -107,12 +107,16 @@ const signed = (value) => (value < 0 ? "−" : "+") + Math.abs(value).toFixed(3)
 export const written = (place, writing) => writing.then(() => dispatchEvent(new Event("written")), (error) => complain(place, error));
 
 // Names or ignores the learned concepts behind a line.
-function editing(concepts) {
+function editing({ key, concepts }) {
   if (!server.write || !concepts?.length) return false;
   const each = async (path, more) => { for (const concept of concepts) await api(path, { concept, ...more }); };
+  const ignore = async () => {
+    if ((await api("concepts")).concepts.some((c) => c.space === "sae" && c.name === key)) await api("ignore", { concept: `sae:${key}` });
+    await each("ignore");
+  };
   const place = form(({ name }) => name.trim() && written(place, each("name", { name: name.trim() })),
     h("input", { name: "name", placeholder: "A better name", "aria-label": "A better name", autocomplete: "off" }), h("button", {}, "Name"),
-    h("button", { type: "button", title: "Leave it out of all scores and reasons", onclick: () => written(place, each("ignore")) }, "Ignore"));
+    h("button", { type: "button", title: "Leave it out of all scores and reasons", onclick: () => written(place, ignore()) }, "Ignore"));
   return place;
 }
 
@@ -127,7 +131,7 @@ export function bars(lines, { largest = largestOf(lines), steer, target = (name)
     if (!steer) return h("a", { class: "reason", href: target(line.key) }, inside);
     const actions = h("div", { class: "actions", hidden: true },
       ["Require", "Exclude", !isWord && steer.boosts && "Boost"].map((action) => action && h("button", { onclick: () => steer(action.toLowerCase(), line.key) }, action)),
-      !isWord && h("a", { href: target(line.key) }, "Inspect"), editing(line.concepts));
+      !isWord && h("a", { href: target(line.key) }, "Inspect"), editing(line));
     const toggle = (event) => event.currentTarget.setAttribute("aria-expanded", !(actions.hidden = !actions.hidden));
     return [h("button", { class: "reason", "aria-expanded": "false", onclick: toggle }, inside), actions];
   }));
@@ -210,6 +214,9 @@ export const gridFor = (items) => (items.some(({ meta }) => !meta.photo_path && 
 
 export function hitCards(hits, steer, linkOf = () => false, ifEmpty = "No item passes the filter.") {
   const lines = hits.map((hit) => linesOf(hit.reasons, 3, SEARCH_SIDES));
+  // Several concepts can show the same words, and naming or ignoring those words means all of them.
+  const byKey = Map.groupBy(hits.flatMap((hit) => linesOf(hit.reasons, Infinity)), (line) => line.key);
+  for (const line of lines.flat()) line.concepts = [...new Set(byKey.get(line.key).flatMap((same) => same.concepts))];
   const cards = hits.map((hit, i) => card(face(hit.id, hit.meta, "search", evidenceOf(hit.reasons, 1)), h("div", { class: "split" }, h("b", {}, hit.score.toFixed(3)), linkOf(hit)),
     bars(lines[i], { largest: largestOf(lines), steer })));
   return grid(cards, ifEmpty, gridFor(hits));

@@ -35,7 +35,7 @@ function ignored() {
   if (server.ignored.length === 0) return false;
   const chip = (concept) => {
     const title = h("span", {}, `concept ${concept}`);
-    api("concept", { concept, k: 0 }).then(({ concepts }) => (title.textContent = titleOf(concepts[0])), () => {});
+    api("concept", { concept, k: 0 }).then(({ concepts }) => (title.textContent = `${titleOf(concepts[0])} (${concept})`), () => {});
     return h("button", { class: "chip", disabled: !server.write, title: "Count it again", onclick: () => written(place, api("ignore", { concept, undo: true })) }, title, server.write && " ✕");
   };
   const place = h("section", { class: "panel" }, h("h2", {}, "Ignored in all scores"), h("div", { class: "row" }, server.ignored.map(chip)));

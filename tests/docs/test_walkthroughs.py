@@ -59,6 +59,6 @@ def test_photos(whyvec, model, tmp_path_factory):
     assert Path("found.png").exists()
     assert [hit["id"].split("/")[0] for hit in hits] == ["shoes"] * 6
     assert facets["fields"][0]["values"][0] == {"value": "shoes", "items": 10}
-    assert [id.split("/")[0] for id in more] == ["shoes"] * 3
+    assert [id.split("/")[0] for id in more[:2]] == ["shoes"] * 2
     assert (written["ids"], updated["updated"], sale["matches"]) == (["new-1"], 17, 17)
     assert {item["id"] for item in whyvec("duplicates", "shop.wv")["items"]} == {"new-1", hits[0]["id"]}

@@ -79,22 +79,27 @@ def test_filters_see_whole_documents(store):
         assert "".join(sorted(store.search_text("stars", where=where).ids)) == ids
         assert "".join(item.id for item in store.list(where=where).items) == ids
     assert store.search_text("stars", where="id = 'b'")[0].passage == 2
+    having = f"concept({store.get('b¶2').concepts[0].number})"
+    assert store.list(where=having).matches + store.list(where=f"NOT {having}").matches == 4
 
 
 def test_writes_change_whole_documents(store):
     store.write(wv.Batch().update("a", {"n": 9, "text": TEXTS["a"]}).update("c", {"text": TEXTS["b"]}))
     assert store.search_text("taxes", where="n = 9")[0].passage == 3
     assert store.search_text("stars", where="n = 2")[0].passage == 2
-    Path("a").with_suffix(".jsonl").write_text(json.dumps({"id": "a", "text": "Short now."}))
-    result = store.add("a.jsonl")
+    result = store.add([{"id": "a", "text": "Short now."}])
     assert (result.ids, result.replaced) == (["a"], 1)
     assert store.remove(where="text MATCHES '東京'").removed == 1
     store.write(wv.Batch().update("b", {"text": FACTS["bees"]}))
     assert texts_in(store) == {"a": "Short now.", "b": FACTS["bees"], "c": TEXTS["b"]}
     assert sorted(item.id for item in store.items()) == ["a", "b", "c", "c¶2"]
+    with pytest.raises(wv.InvalidArgumentError, match="update the items by id"):
+        store.update("n = 2", {"text": "New."})
     for batch in (wv.Batch().remove("c¶2"), wv.Batch().put(wv.Item("z¶2", np.ones(384)))):
         with pytest.raises(wv.InvalidInputError, match="passage"):
             store.write(batch)
+    store.update("n = 2", {"text": None})
+    assert (store.get("c¶2"), store.list(where="text MATCHES 'star'").matches) == (None, 0)
 
 
 def test_documents_survive_rebuilds_and_exports(store):

@@ -46,6 +46,13 @@ def test_langchain_documents_carry_reasons(tmp_path):
     assert (found.page_content, found.metadata.pop("whyvec_reasons")[0]["phrase"]) == (TEXTS[9], "bamboo")
     assert "bamboo" in found.metadata.pop("whyvec_summary")
     assert found.metadata == metadata[9]
+    store.store.update("n = 9", {"n": None, "shop": {"name": "b"}, "new": 1})
+    assert store.get_by_ids([found.id])[0].metadata == {
+        "Shop": {"name": "b"},
+        "parts": [{"a": None}],
+        "text": 1,
+        "new": 1,
+    }
 
     reader = langchain.WhyvecVectorStore(tmp_path / "s.wv", TopicsForLangChain(), mode="hybrid")
     assert reader.similarity_search("x77 forest")[0].page_content == TEXTS[77]
@@ -79,6 +86,8 @@ def test_llama_index_nodes_carry_reasons(tmp_path):
     assert count(("tags", "all", ["t1", "t2"]), ("tags", "any", ["t2"]), ("tags", "contains", "t1")) == 53
     assert (count(("name", "text_match", "_31")), count(("name", "text_match_insensitive", "a__"))) == (11, 0)
     assert count(("n", ">", 4), ("n", "==", 0), condition="not") == 4
+    store.client.update("n = 5", {"name": "changed"})
+    assert [node.metadata["name"] for node in store.get_nodes()].count("changed") == 1
     index.delete_ref_doc("d77")
     assert count(("n", "==", 77)) == 0
     store.clear()

@@ -108,7 +108,9 @@ def small_store(path, texts, **options):
 
 def test_words_of_real_languages(tmp_path):
     texts = ["Heat is CONDUCTED.", "a café's naïve Straße", "part XK-200-B", "XK200B", "200 xk", "IT and to be"]
-    store = small_store(tmp_path / "a", [*texts, "東京タワーは高い", "ΟΔΟΣ ﬁne", ["red", "blue"], 4711])
+    store = small_store(
+        tmp_path / "a", [*texts, "東京タワーは高い", "ΟΔΟΣ ﬁne", ["red", "blue"], 4711, "os.path HF_HOME 3.14"]
+    )
 
     def found(text):
         return store.search(text=text, mode="keyword").ids
@@ -120,10 +122,14 @@ def test_words_of_real_languages(tmp_path):
         "xk200b": "32",
         "what IT": "5",
         "to be": "5",
-        "東京": "6",
+        "高い": "6",
         "οδός fine": "7",
         "blue": "8",
         "4711": "9",
+        "home": "10",
+        "path": "10",
+        "3.14 I": "10",
+        "314": "",
         "?! ' OR": "",
     }.items():
         assert "".join(found(text)) == ids, text
@@ -131,6 +137,7 @@ def test_words_of_real_languages(tmp_path):
     assert reason.evidence == [["XK-200-b"], ["XK-200-B"]]
     why = store.explain_query(None, "0", text="conducting cold", mode="keyword")
     assert (why.summary, [reason.phrase for reason in why.lacks]) == ("it has “conducting”", ["cold"])
+    assert [item.id for item in store.list(where="text MATCHES 'xk-200-b'").items] == ["2", "3"]
     assert store.list(where="concept('keyword:cafés')").matches == 1
 
     for language, ids in [("german", ["0"]), ("none", [])]:

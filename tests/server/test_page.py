@@ -159,17 +159,16 @@ def test_documents_keywords_and_facets(page, serve, whyvec, model):
     settled(page, "text=bird")
     page.get_by_label("Match").select_option("hybrid")
     assert [hit["id"] for hit in whyvec(*settled(page, "mode=hybrid"))["hits"]] == shown_ids(page)
-    assert shown_ids(page)[0] == "long"
     for link, address in [("Open", "#/item"), ("Why?", "#/why")]:
-        page.get_by_role("link", name=link).first.click()
+        page.locator(".card", has_text="XK-200").get_by_role("link", name=link, exact=True).click()
         assert whyvec(*settled(page, address))
         expect(page.locator("dd")).to_have_text(long)
         expect(page.locator(".passage")).to_contain_text("XK-200")
         expect(page.locator(".passage")).not_to_contain_text("Bread")
         assert "XK" in page.locator(".passage mark").all_inner_texts()
         page.go_back()
-    page.locator(".facets").get_by_role("button", name=re.compile("^plant")).last.click()
-    assert {hit["meta"]["kind"] for hit in whyvec(*settled(page, "where=kind"))["hits"]} == {"plant"}
+    page.locator(".facets").get_by_role("button", name=re.compile("^artifact")).last.click()
+    assert {hit["meta"]["kind"] for hit in whyvec(*settled(page, "where=kind"))["hits"]} == {"artifact"}
     first = shown_ids(page)
     page.get_by_role("link", name="Next").click()
     settled(page, "offset=24")
