@@ -31,6 +31,14 @@ void finish(Store& store, const WriteResult& result, Console& console) {
   }
 }
 
+void report_with_absent(Metadata facts, std::string sentence, const WriteResult& result, Console& console) {
+  if (!result.absent.empty()) {
+    facts["absent"] = List(std::from_range, result.absent);
+    sentence += std::format(" Not in the store: {:.200}", compute::join(result.absent, ", "));
+  }
+  console.report(facts, render::printable(sentence));
+}
+
 }  // namespace
 
 void add(const Arguments& args, Console& console) {
@@ -54,8 +62,10 @@ void update(const Arguments& args, Console& console) {
   const ReadOptions reading = reading_into(store, console.with_warnings(args.reading));
   Batch batch = read_batch(args.inputs[0], reading);
   const std::size_t count = batch.changes().size();
-  finish(store, app::write(store, std::move(batch), encoder_for(args, store), reading, console.progress()), console);
-  console.report(count_of("changes", count), std::format("Made {}.", some(count, "change")));
+  const WriteResult result = app::write(store, std::move(batch), encoder_for(args, store), reading, console.progress());
+  finish(store, result, console);
+  const std::size_t made = count - result.absent.size();
+  report_with_absent(count_of("changes", made), std::format("Made {}.", some(made, "change")), result, console);
 }
 
 void remove(const Arguments& args, Console& console) {
@@ -63,13 +73,8 @@ void remove(const Arguments& args, Console& console) {
   Store store = open(args);
   const WriteResult result = app::remove(store, args.words, args.where);
   finish(store, result, console);
-  Metadata facts = count_of("removed", result.removed);
-  std::string sentence = std::format("Removed {}.", some(result.removed, "item"));
-  if (!result.absent.empty()) {
-    facts["absent"] = List(std::from_range, result.absent);
-    sentence += std::format(" Not in the store: {:.200}", compute::join(result.absent, ", "));
-  }
-  console.report(facts, render::printable(sentence));
+  report_with_absent(count_of("removed", result.removed), std::format("Removed {}.", some(result.removed, "item")),
+                     result, console);
 }
 
 void pair(const Arguments& args, Console& console) {

@@ -225,19 +225,13 @@ void add_contents(nb::module_& module, nb::handle type) {
         return result;
       });
   define(type, "items", {"self"}, "Every item, oldest write first.", +[](Self self) { return Items{self->items()}; });
-  const auto get_many = [](nb::handle self, const nb::list& ids) {
-    const OpenStore store = Py<OpenStore>::read(self);
-    const auto wanted = Py<std::vector<string>>::read(ids);
-    std::vector<std::optional<StoredItem>> items;
-    {
-      const nb::gil_scoped_release released;
-      items = store->get_batch(wanted);
-    }
-    return Py<decltype(items)>::write(std::move(items));
-  };
+  define(
+      type, "get_batch", {"self", "ids"}, "Items and their concepts, with None for an absent one.",
+      +[](Self self, const std::vector<string>& ids) { return self->get_batch(ids); });
+  const auto get_many = [](nb::handle self, const nb::list& ids) { return self.attr("get_batch")(ids); };
   nb::cpp_function_def(get_many, nb::scope(type), nb::name("get"), nb::is_method(),
                        nb::sig("def get(self, ids: list[str], /) -> list[whyvec._core.StoredItem | None]"),
-                       "Items and their concepts, with None for an absent one.");
+                       "The same as get_batch().");
   define(
       type, "get", {"self", "id"}, "An item and its concepts, or None.",
       +[](Self self, const string& id) { return self->get(id); });

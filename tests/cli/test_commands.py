@@ -146,10 +146,10 @@ def test_a_store_lives_from_empty_to_exported(whyvec):
         {"op": "pair", "a": "new", "b": 1},
         {"op": "remove", "id": 2},
     ]
-    write_lines("bad.jsonl", [*changes, {"op": "remove", "id": "nobody"}])
+    write_lines("bad.jsonl", [*changes, {"op": "update", "id": "nobody", "size": 2}])
     assert "nobody" in whyvec.fails("update", "s.wv", "bad.jsonl")
-    write_lines("good.jsonl", changes)
-    whyvec("update", "s.wv", "good.jsonl")
+    write_lines("good.jsonl", [*changes, {"op": "remove", "id": "nobody"}])
+    assert whyvec("update", "s.wv", "good.jsonl") == {"changes": 4, "absent": ["nobody"]}
     assert whyvec("get", "s.wv", "new")["meta"] == {"size": 1}
     whyvec("pair", "s.wv", 3, 4)
     assert [whyvec("pair", "s.wv", 1, "new", "--remove")["changes"] for _ in range(2)] == [1, 0]

@@ -84,7 +84,9 @@ def run_line(line):
     if "--meta" in words and "photos/" in words:
         shutil.copy("photos.csv", "items.csv")
     done = subprocess.run([PROGRAM, *words[1:]], capture_output=True, text=True, check=False)
-    assert done.returncode == 0 or ("cuda" in words and re.search("CUDA|GPU", done.stderr)), f"{line}\n{done.stderr}"
+    assert done.returncode == 0 or ("cuda" in words and re.search("CUDA|GPU|NVIDIA", done.stderr)), (
+        f"{line}\n{done.stderr}"
+    )
 
 
 def test_each_language_is_run():

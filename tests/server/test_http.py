@@ -67,6 +67,8 @@ def test_the_openapi_document_describes_each_answer(serve, disc_store):
     for path, get in ((path, ways["get"]) for path, ways in paths.items() if "get" in ways):
         api = places if "/geo/" in path or "concepts-by" in path else discs
         names = [one["name"] for one in get["parameters"] if one["name"] in values]
+        if path == "/api/get":
+            names.remove("ids")  # It takes one of the two.
         status, body = api.request("GET", path + "?" + "&".join(f"{name}={quote(str(values[name]))}" for name in names))
         assert status == 200, body
         ((kind, content),) = get["responses"]["200"]["content"].items()
@@ -156,7 +158,10 @@ def test_writes_are_whole_and_seen_by_other_servers(serve, whyvec):
     with ThreadPoolExecutor(16) as pool:
         assert list(pool.map(put_and_find, range(48))) == pytest.approx([1] * 48)
     assert (
-        writer.request("POST", "/api/write", b'{"op": "remove", "id": "4.png"}\n{"op": "remove", "id": "no"}')[0] == 404
+        writer.request("POST", "/api/write", b'{"op": "remove", "id": "4.png"}\n{"op": "update", "id": "no", "a": 1}')[
+            0
+        ]
+        == 404
     )
     deadline = time.monotonic() + 20
     while reader("info")["items"] != 240 + 48:

@@ -127,7 +127,7 @@ def test_the_page_searches_by_words_and_says_why(folder, page):
         page.get_by_text("Why?").first.click()
         expect(page.get_by_text("It ranks 1 of")).to_be_visible()
         expect(page.get_by_alt_text("Where each reason lies in the photo")).to_be_visible()
-        page.locator(".face").first.click()
+        page.get_by_text("More like this").click()
         page.locator("[name=change]").fill("shorts")
         page.keyboard.press("Enter")
         expect(page.locator("#command")).to_contain_text("--text shorts")
