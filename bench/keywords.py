@@ -81,11 +81,9 @@ def wordnet() -> Iterator[Task]:
 
 
 def docstrings() -> Task:
-    """The first paragraph of a docstring of SciPy or PyTorch should find the rest."""
+    """The first paragraph of a docstring of PyTorch should find the rest."""
     rests: dict[str, str] = {}
-    for file in sorted(
-        f for name in ("scipy", "torch") for f in Path(sysconfig.get_path("purelib"), name).rglob("*.py")
-    ):
+    for file in sorted(Path(sysconfig.get_path("purelib"), "torch").rglob("*.py")):
         for text in re.findall(r'"""(.*?)"""', file.read_text(errors="ignore"), re.S):
             first, rest = (" ".join(part.split()) for part in text.strip().split(">>>")[0].partition("\n\n")[::2])
             if 30 < len(first) < 140 and len(rest) > 400:
@@ -128,7 +126,7 @@ def seconds_each(search: Search, count: int) -> float:
 
 def speeds(task: Task, store: Any, peer: Any, vectors: Any) -> Iterator[list[str]]:
     """The peer gets the faster of an exact scan and an HNSW index with SQ8 codes."""
-    count = min(200, len(task.queries))
+    count = 50
     peers = {mode: seconds_each(theirs(peer, task, vectors, mode), count) for mode in ("keyword", "hybrid")}
     peer.create_index("vector", config=HnswSq(distance_type="cosine"))
     peers["hybrid"] = min(peers["hybrid"], seconds_each(theirs(peer, task, vectors, "hybrid"), count))
@@ -145,7 +143,8 @@ def speeds(task: Task, store: Any, peer: Any, vectors: Any) -> Iterator[list[str
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev keywords", description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with cranfield/")
-    quality, weights, times = [], [], []
+    quality, weights = [], []
+    times: list[list[str]] = []
     for task in [cranfield(parser.parse_args().data), *wordnet(), docstrings()]:
         store = task.store()
         vectors = np.array(Encoder(MODEL).embed_queries(task.queries))

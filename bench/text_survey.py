@@ -95,7 +95,7 @@ class Collection(DataSet):
                 asked = {"reasons": 0} | asked | ({"text": self.texts[i]} if "mode" in asked else {})
             if op.name == "about" or (op.call == "search" and op.name != "examples"):
                 asked["vector"] = self.queries[i]
-            more = {
+            more: dict[str, dict[str, Any]] = {
                 "examples": {"like": ids, "unlike": [str(i)]},
                 "bound": {"params": {"ids": ids}},
                 "get": {"ids": ids},

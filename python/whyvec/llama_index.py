@@ -114,7 +114,7 @@ class WhyvecVectorStore(BasePydanticVectorStore):
         """`kwargs` are options of Store.search(). `alpha` is the vector's weight, and 0.5 by default."""
         if query.mode not in MODES:
             raise ValueError(f"the modes are {', '.join(MODES)}, and not {query.mode}")
-        options = self._options | {"mode": MODES[query.mode], "k": query.similarity_top_k} | kwargs
+        options: dict[str, Any] = {**self._options, "mode": MODES[query.mode], "k": query.similarity_top_k, **kwargs}
         if query.mode == "mmr":
             options["diverse"] = 1 - options.pop("mmr_threshold", query.mmr_threshold or 0.5)
         if query.mode == "hybrid" and query.alpha is not None:
