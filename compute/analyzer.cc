@@ -75,6 +75,7 @@ void for_each_word(std::string_view text, const std::function<bool(std::string_v
   UErrorCode status = U_ZERO_ERROR;
   thread_local std::unique_ptr<icu::BreakIterator> breaks;
   if (!breaks) breaks.reset(icu::BreakIterator::createWordInstance(icu::Locale::getRoot(), status));
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given.
   const icu::LocalUTextPointer source(utext_openUTF8(nullptr, text.data(), std::ssize(text), &status));
   check_icu(status);
   breaks->setText(source.getAlias(), status);

@@ -114,9 +114,10 @@ class Resolver {
   Metadata fields_of_passage(const std::string& id, const Metadata& own) {
     const auto [document, number] = documents_.parse(id);
     const auto first = touched_.find(std::string(document));
-    if (first == touched_.end() || !first->second.now || !exists(compute::PassageId{document, number - 1}.text()))
-      reject_stray_passage(id);
-    Metadata meta = storage::decode_metadata(first->second.now->record);
+    if (first == touched_.end()) reject_stray_passage(id);
+    const auto& written = first->second.now;
+    if (!written || !exists(compute::PassageId{document, number - 1}.text())) reject_stray_passage(id);
+    Metadata meta = storage::decode_metadata(written->record);
     for (const auto& [field, value] : own) meta[admission_.spelling(field)] = value;
     return meta;
   }

@@ -23,12 +23,16 @@ void Parameters::parse(const nb::args& args, const nb::kwargs& kwargs, std::span
   const auto params =
       takes_params_ ? Py<std::optional<Metadata>>::read(kwargs.get("params", nb::none())) : std::nullopt;
   bool has_filter = false;
+  const auto bind = [&](const std::string& filter) {
+    has_filter |= !filter.empty();
+    return bind_filter(filter, params.value_or(Metadata()));
+  };
   const auto bound = [&](std::string_view name, nb::handle value) {
     if (!params || value.is_none() || !app::is_filter(name)) return nb::borrow(value);
-    auto filters =
-        name == "filters" ? Py<std::vector<std::string>>::read(value) : std::vector{Py<std::string>::read(value)};
-    for (std::string& filter : filters) has_filter |= !(filter = bind_filter(filter, *params)).empty();
-    return name == "filters" ? Py<std::vector<std::string>>::write(filters) : Py<std::string>::write(filters[0]);
+    if (name != "filters") return Py<std::string>::write(bind(Py<std::string>::read(value)));
+    auto filters = Py<std::vector<std::string>>::read(value);
+    std::ranges::transform(filters, filters.begin(), bind);
+    return Py<std::vector<std::string>>::write(filters);
   };
   const auto fail = [&](const std::string& problem) {
     throw nb::type_error(std::format("{}() {}", function_, problem).c_str());

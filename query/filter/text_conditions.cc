@@ -116,7 +116,8 @@ std::vector<Row> rows_with_words(const index::Snapshot& snapshot, const index::V
     std::vector<Row> rows = having(one.word);
     if (!one.code.empty()) compute::insert_sorted(rows, having(one.code));
     if (&one != all.data()) std::ranges::set_intersection(std::exchange(rows, {}), found, std::back_inserter(rows));
-    if ((found = std::move(rows)).empty()) break;
+    found = std::move(rows);
+    if (found.empty()) break;
   }
   return documents.with_passages(std::move(found));
 }

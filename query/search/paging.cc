@@ -22,8 +22,7 @@ void check_k(std::size_t k) {
 }
 
 Paging::Paging(const index::Snapshot& snapshot, const index::VectorIndex& index, const SearchOptions& options)
-    : index_(index),
-      options_(options),
+    : options_(options),
       sameness_(snapshot, index,
                 options.distinct.empty() ? "" : find_field(snapshot, options.distinct, ErrorCode::kInvalidArgument)) {
   check_k(options.k);

@@ -38,7 +38,6 @@ class Paging {
   std::vector<Scored> next(const Rank& rank, std::size_t count, std::span<const index::Row> taken) const;
   void append_diverse(std::vector<Scored> pool, std::size_t end, std::vector<Scored>& hits) const;
 
-  const index::VectorIndex& index_;
   const SearchOptions& options_;
   Sameness sameness_;
 };
