@@ -132,16 +132,19 @@ def test_errors_are_ordinary_exceptions(store):
 
 def test_a_long_call_lets_other_threads_run_and_stops_on_ctrl_c(whyvec, capsys):
     def interrupt():
-        for _ in range(100):
+        deadline = time.monotonic() + 60
+        while "training" not in "".join(shown) and time.monotonic() < deadline:
             time.sleep(0.002)
+            shown.append(capsys.readouterr().err)
         os.kill(os.getpid(), signal.SIGINT)
 
+    shown = []
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts without it.
     threading.Thread(target=interrupt).start()
     with pytest.raises(KeyboardInterrupt):
         wv.Store.build("s.wv", VECTORS, rows=10**8, progress=True)
     assert not list(Path().iterdir())
-    assert "training" in capsys.readouterr().err
+    assert "training" in "".join(shown)
     with pytest.raises(ZeroDivisionError):
         wv.Store.build("s.wv", VECTORS, progress=lambda *report: 1 / 0)
     with pytest.raises(wv.CancelledError):

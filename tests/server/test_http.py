@@ -61,16 +61,17 @@ def assert_conforms(value, schema):
 def test_the_openapi_document_describes_each_answer(serve, disc_store):
     places, discs = serve(), serve(store=disc_store / "s.wv")
     values = {"id": "3.png", "a": "3.png", "b": "4.png", "group": "colour = 'red'", "concept": "1", "lat": 50, "lon": 3}
-    values |= {"ids": "7.png", "nodes": "3,4", "field": "land"}
+    values |= {"ids": "7.png", "nodes": "3,4"}
     paths = json.loads(places.request("GET", "/openapi.json")[1])["paths"]
     assert len(paths) > 15
     for path, get in ((path, ways["get"]) for path, ways in paths.items() if "get" in ways):
         api = places if "/geo/" in path or "concepts-by" in path else discs
+        values["field"] = "land" if api is places else "colour"
         names = [one["name"] for one in get["parameters"] if one["name"] in values]
         if path == "/api/get":
             names.remove("ids")  # It takes one of the two.
         status, body = api.request("GET", path + "?" + "&".join(f"{name}={quote(str(values[name]))}" for name in names))
-        assert status == 200, body
+        assert status == 200, (path, body)
         ((kind, content),) = get["responses"]["200"]["content"].items()
         if kind == "image/jpeg":
             assert Image.open(io.BytesIO(body)).format == "JPEG"
