@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <fstream>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -41,6 +42,11 @@ void search_like(const Setup& setup);
 
 // Times passes over all the calls, after one that warms the store up.
 void time_calls(const std::string& name, std::size_t count, const std::function<void(std::size_t)>& call);
+
+// Times each case by the operation that its lines start with. One that is not in `reads` goes to `once`, with a writer,
+// and the answer is the seconds of each line.
+using Reads = std::map<std::string, std::function<void(const Fields&)>>;
+void time_operations(const Setup& setup, const Reads& reads, const std::function<void(Store&, const Fields&)>& once);
 
 Fields split(const std::string& text, char separator);
 void for_each_case(const Setup& setup,

@@ -1,12 +1,9 @@
-#include <map>
-#include <print>
-
 #include "bench/programs/tasks.h"
 
 namespace whyvec::bench {
 
 // The operations of bench/text_survey.py. A line is an operation's name, a query's number, its text, a filter and a
-// list of ids. Those that write go through their lines once, and the answer is the seconds of each.
+// list of ids.
 void text_survey(const Setup& setup) {
   const Store& store = *setup.store;
   const auto search = [&](const SearchOptions& options) {
@@ -18,7 +15,7 @@ void text_survey(const Setup& setup) {
     };
   };
   const auto list = [&store](const Fields& f) { store.list({f[3]}); };
-  const std::map<std::string, std::function<void(const Fields&)>> reads = {
+  const Reads reads = {
       {"keyword", search({.mode = SearchMode::kKeyword})},
       {"hybrid", search({.mode = SearchMode::kHybrid})},
       {"explained", search({.reasons = 3, .mode = SearchMode::kHybrid})},
@@ -39,18 +36,10 @@ void text_survey(const Setup& setup) {
       {"about",
        [&](const Fields& f) { store.facets(store.search(setup.queries[std::stoul(f[1])], {.k = 500}).hits); }}};
 
-  for_each_case(setup, [&](const std::string& name, const std::vector<Fields>& lines) {
-    if (const auto read = reads.find(lines[0][0]); read != reads.end())
-      return time_calls(name, lines.size(), [lines, run = read->second](std::size_t i) { run(lines[i]); });
-    Store writer = Store::open(setup.store_path, {.write = true});
-    auto out = answers(setup, name);
-    for (const Fields& f : lines) {
-      const auto start = Clock::now();
-      if (f[0] == "duplicates") writer.duplicates({f[3]});
-      if (f[0] == "update") writer.write(Batch().update_where(f[3], {{"seen", true}}));
-      if (f[0] == "remove") writer.write(Batch().remove_where(f[3]));
-      std::print(out, "{}\n", seconds_since(start));
-    }
+  time_operations(setup, reads, [](Store& writer, const Fields& f) {
+    if (f[0] == "duplicates") writer.duplicates({f[3]});
+    if (f[0] == "update") writer.write(Batch().update_where(f[3], {{"seen", true}}));
+    if (f[0] == "remove") writer.write(Batch().remove_where(f[3]));
   });
 }
 
