@@ -4,6 +4,7 @@ import numpy as np
 import numpy.typing as npt
 from threadpoolctl import threadpool_limits
 
+from bench import targets
 from bench.ours import DataSet
 from bench.report import COLUMNS, best_time, duration, table, versus
 
@@ -46,12 +47,9 @@ def pairs(data: DataSet) -> list[str]:
             lambda: [closed_form(data, concepts, activations, *part.T) for part in np.split(ends, len(ends) // batch)]
         )
 
-    return versus(
-        "Explain a pair, every reason",
-        ours / len(ends),
-        "the closed form in NumPy",
-        min(map(explain_all, (16, 100, 500))) / len(ends),
-    )
+    theirs = min(map(explain_all, (16, 100, 500)))
+    targets.record(targets.PAIRS, data.name, theirs / ours)
+    return versus("Explain a pair, every reason", ours / len(ends), "the closed form in NumPy", theirs / len(ends))
 
 
 def run(data: DataSet) -> None:
@@ -65,6 +63,7 @@ def run(data: DataSet) -> None:
             "exact": [(0, "", 0, 1)],
         },
     )
+    reasons = searches["reasons"] - searches["plain"]
     group = data.run("explain", {"group": [("id IS NOT NULL",)]})["group"]
     encoding = data.run("encode", {})["encode"]
     with threadpool_limits(1):
@@ -80,7 +79,7 @@ def run(data: DataSet) -> None:
             ),
             versus(
                 "Reasons for the top 10, with encoding the query",
-                (searches["reasons"] - searches["plain"]) / count,
+                reasons / count,
                 "the encoder's product alone, sgemv",
                 sgemv / count,
             ),
@@ -93,4 +92,7 @@ def run(data: DataSet) -> None:
                 f"{group / searches['exact']:.0f} searches",
             ],
         ]
+    targets.record(targets.REASONS, data.name, reasons / sgemv)
+    if data.name == "small":
+        targets.record(targets.SMALL, data.name, sgemm / encoding, "encoding")
     table(f"Explanations on `{data.name}`, one thread", COLUMNS, rows)

@@ -1,20 +1,25 @@
-"""FAISS's indexes, each tuned for each workload until it just reaches the recall target."""
+"""FAISS's indexes and its exact scan, which are given each filter's matches ready-made."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import faiss
 import numpy as np
 
+from bench import index_cache
+from bench.contest import Contest, Dial, Search
 from bench.ours import DataSet
 from bench.report import best_time
-from bench.workloads import Call, Judge, K, Rows
+from bench.workloads import Call, K, Rows
 
-TARGET = 0.95
-Search = Callable[[], Rows]
+# The likeliest winners come first, so that tuning can drop the others early.
+METHODS = ("IVF fast-scan", "HNSW", "IVF RaBitQ", "IVF-SQ8")
+REFINEMENTS = (8, 4, 2, 16, 32, 64)
+
+FEW_MATCHES, MANY_MATCHES = 5_000, 150_000
 
 
 def factory_strings(data: DataSet) -> dict[str, str]:
@@ -27,6 +32,10 @@ def factory_strings(data: DataSet) -> dict[str, str]:
     }
 
 
+def index_path(data: DataSet, name: str) -> Path:
+    return data.folder / f"{name}.faiss"
+
+
 def build_index(data: DataSet, name: str) -> float:
     """Builds and saves an index, and returns the seconds that the building took."""
     start = time.perf_counter()
@@ -35,42 +44,28 @@ def build_index(data: DataSet, name: str) -> float:
     if name == "HNSW":
         index.hnsw.efConstruction = 128
     elif name != "IVF-SQ8":  # All three have the same cells.
-        first = faiss.read_index(str(data.folder / "IVF-SQ8.faiss"))
+        first = faiss.read_index(str(index_path(data, "IVF-SQ8")))
         faiss.extract_index_ivf(index).quantizer.add(first.quantizer.reconstruct_n())
     index.train(data.base)
     index.add(data.base)
     seconds = time.perf_counter() - start
-    faiss.write_index(index, str(data.folder / f"{name}.faiss"))
+    index_cache.save(index_path(data, name), lambda path: faiss.write_index(index, str(path)))
     return seconds
 
 
 def load_indexes(data: DataSet) -> dict[str, Any]:
+    """Builds those that are missing."""
     for name in factory_strings(data):
-        if not (data.folder / f"{name}.faiss").exists():
+        if not index_path(data, name).exists():
             build_index(data, name)
-    return {name: faiss.read_index(str(data.folder / f"{name}.faiss")) for name in factory_strings(data)}
+    return {name: faiss.read_index(str(index_path(data, name))) for name in METHODS}
 
 
-@dataclass
-class Result:
-    peer: str
-    seconds: float
+class Searches:
+    """FAISS's searches for some calls. All pointers and parameters are made before the clock starts."""
 
-
-@dataclass
-class Dial:
-    """A peer's search, for an effort from 1 to `most`. It returns the rows of each query."""
-
-    peer: str
-    most: int
-    prepare: Callable[[int], Search]
-
-
-class Contest:
-    """All pointers and parameters are made before the clock starts."""
-
-    def __init__(self, data: DataSet, calls: list[Call], judge: Judge) -> None:
-        self.data, self.calls, self.judge = data, calls, judge
+    def __init__(self, data: DataSet, calls: list[Call]) -> None:
+        self.data, self.calls = data, calls
         self.queries = [data.queries[call.queries] for call in calls]
         self.bitmaps = [np.packbits(call.matches, bitorder="little") for call in calls]
         self.selectors = [
@@ -79,45 +74,24 @@ class Contest:
         self.found = np.empty((len(calls), len(calls[0].queries), K), np.int64)
         self.scores = np.empty(self.found.shape[1:], np.float32)
         self.all_scores = np.empty(len(data.base), np.float32)
-        self.best = Result("none", np.inf)
 
     def dials(self, indexes: dict[str, Any]) -> Iterator[Dial]:
         for name, index in indexes.items():
             most = 4096 if name == "HNSW" else faiss.extract_index_ivf(index).nlist
-            for refinement in (2, 4, 8, 16, 32) if isinstance(index, faiss.IndexRefine) else (0,):
+            for refinement in REFINEMENTS if isinstance(index, faiss.IndexRefine) else (0,):
                 yield Dial(name, most, partial(self.prepare, index, refinement=refinement))
 
-    def fastest(self, dials: Iterable[Dial]) -> Result:
-        if np.mean([call.matches.sum() for call in self.calls]) <= 150_000:
-            self.enter("exact scan", self.exact_scan())
-        for dial in dials:
-            self.tune(dial)
-        return self.best
-
-    def measure(self, search: Search) -> tuple[float, float]:
-        """Returns the seconds and the recall of one pass."""
-        start = time.perf_counter()
-        found = search()
-        return time.perf_counter() - start, self.judge.recall(found.reshape(-1, K))
-
-    def enter(self, name: str, search: Search) -> None:
-        if (seconds := best_time(search)) < self.best.seconds:
-            self.best = Result(name, seconds)
-
-    def tune(self, dial: Dial) -> None:
-        """Doubles the effort and then bisects. Gives up once a setting both falls short and loses on time."""
-        low, high = 0, 0
-        while (high == 0 and low < dial.most) or high - low > max(1, high // 16):
-            effort = (low + high) // 2 if high else min(max(4, 2 * low), dial.most)
-            seconds, recall = self.measure(dial.prepare(effort))
-            if recall >= TARGET:
-                high = effort
-            elif seconds > 1.3 * self.best.seconds:
-                return
-            else:
-                low = effort
-        if high:
-            self.enter(dial.peer, dial.prepare(high))
+    def compete(self, contest: Contest, indexes: dict[str, Any]) -> None:
+        """The exact scan goes first where it is likely to win. Elsewhere it runs only if a sample comes near."""
+        matches = np.array([np.count_nonzero(call.matches) for call in self.calls])
+        if matches.mean() <= FEW_MATCHES:
+            contest.enter("exact scan", self.exact_scan())
+        contest.fastest(self.dials(indexes))
+        if FEW_MATCHES < matches.mean() <= MANY_MATCHES:
+            sample = max(1, len(self.calls) // 30)
+            seconds = best_time(Searches(self.data, self.calls[:sample]).exact_scan(), 2)
+            if seconds * matches.sum() / matches[:sample].sum() < 2 * contest.best.seconds:
+                contest.enter("exact scan", self.exact_scan())
 
     def parameters(self, index: Any, effort: int, refinement: int) -> Iterator[Any]:
         for selector in self.selectors:
@@ -166,7 +140,8 @@ class Contest:
                 if len(queries) == 1:  # The scores alone: choosing the best is left off the clock.
                     faiss.fvec_inner_products_by_idx(*pointers[i])
                 else:
-                    self.found[i] = rows[faiss.knn(queries, base[rows], K, faiss.METRIC_INNER_PRODUCT)[1]]
+                    items = base if len(rows) == len(base) else base[rows]
+                    self.found[i] = rows[faiss.knn(queries, items, K, faiss.METRIC_INNER_PRODUCT)[1]]
             return self.found
 
         return search

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from sparsify import SparseCoder, SparseCoderConfig
 
+from bench import targets
 from bench.ours import DataSet
 from bench.report import duration, table
 
@@ -92,7 +93,10 @@ def run(data: DataSet) -> None:
                     f"{peer_seconds / seconds:.1f}×",
                 ]
             )
+            targets.record(targets.TRAINING, data.name, peer_seconds / seconds)
             break
+    else:
+        targets.record(targets.TRAINING, data.name, 0, "the peer's error was not reached")
     coder, seconds = train_ours(data, 0)
     explained, dead = judge(coder, data)
     rows.append(["whyvec, default", duration(seconds), f"{explained:.2%}", f"{dead:.1%}", ""])
