@@ -10,6 +10,7 @@
 #include "ingest/media/known_vectors.h"
 #include "ingest/media/uploaded_photos.h"
 #include "ingest/table.h"
+#include "storage/files.h"
 #include "whyvec/methods.h"
 
 namespace whyvec::app {
@@ -25,12 +26,10 @@ void use_for_phrases(Store& store, const Encoder& encoder) {
   if (PhraseEncoder phrases = encoder.phrases(); phrases.embed) store.set_phrase_encoder(std::move(phrases));
 }
 
-std::filesystem::path beside(const std::filesystem::path& store, std::string_view ending) {
+std::filesystem::path journal_of(const std::filesystem::path& store) {
   const std::filesystem::path path = std::filesystem::absolute(store).lexically_normal();
-  return std::filesystem::path(path.has_filename() ? path : path.parent_path()) += ending;
+  return std::filesystem::path(path.has_filename() ? path : path.parent_path()) += ".embeddings";
 }
-
-std::filesystem::path journal_of(const std::filesystem::path& store) { return beside(store, ".embeddings"); }
 
 }  // namespace
 
@@ -142,7 +141,7 @@ void define(Store& store, Definition definition, const std::optional<std::string
   store.define(definition);
 }
 
-std::filesystem::path uploads_of(const Store& store) { return beside(store.path(), ".photos"); }
+std::filesystem::path uploads_of(const Store& store) { return store.path() / storage::kUploadsFolder; }
 
 CompactionResult compact(Store& store, const Progress& progress) {
   CompactionResult result = store.compact(progress);

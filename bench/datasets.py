@@ -18,6 +18,9 @@ PATCH_ROWS = 1_000_000
 PATCHES_A_PHOTO = 256
 QUERY_PHOTOS = 400
 HELD_OUT_ROWS = 10_000
+HELD_OUT_NOUNS = 2_000
+REGION_PHOTOS = 1_250
+SIGLIP = "google/siglip2-base-patch16-224"
 
 
 def unit(rows: Matrix) -> Matrix:
@@ -33,12 +36,12 @@ def save(folder: Path, base: Matrix, queries: Matrix, meta: Iterable[Sequence[ob
     np.save(folder / "base.npy", unit(base))
 
 
-def pixels(path: Path) -> Matrix:
+def pixels(path: Path, mean: Sequence[float], deviation: Sequence[float]) -> Matrix:
     with Image.open(path) as photo:
         side = min(photo.size)
         left, top = (photo.width - side) // 2, (photo.height - side) // 2
         square = photo.convert("RGB").resize((224, 224), Image.Resampling.BICUBIC, (left, top, left + side, top + side))
-    scaled = (np.asarray(square) / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
+    scaled = (np.asarray(square) / 255 - mean) / deviation
     return np.asarray(scaled.transpose(2, 0, 1), np.float32)
 
 
@@ -60,7 +63,8 @@ def prepare_photos(cache: Path, photos: Path) -> None:
     tokens = np.empty((len(paths), 1 + PATCHES_A_PHOTO, 384), np.float32)
     with torch.inference_mode():
         for first in range(0, len(paths), 8):
-            batch = torch.from_numpy(np.stack([pixels(path) for path in paths[first : first + 8]]))
+            scaled = [pixels(path, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)) for path in paths[first : first + 8]]
+            batch = torch.from_numpy(np.stack(scaled))
             tokens[first : first + 8] = model(batch).last_hidden_state.numpy()
     labels = [path.parent.name for path in paths]
     save(cache / "small", tokens[:stored, 0], tokens[stored:, 0], zip(labels, range(stored), strict=False))
@@ -83,11 +87,40 @@ def prepare_text(cache: Path) -> None:
     save(cache / "text", vectors[HELD_OUT_ROWS:], vectors[:HELD_OUT_ROWS], meta)
 
 
+def prepare_words(cache: Path, photos: Path) -> None:
+    """`words`: SigLIP 2's embeddings of 81 overlapping regions of each photo, and of phrases as the queries."""
+    paths = sample_photos(photos)[1][:REGION_PHOTOS]
+    tower = AutoModel.from_pretrained(SIGLIP).vision_model.eval()
+    windows = torch.arange(14 * 14).reshape(14, 14).unfold(0, 6, 1).unfold(1, 6, 1).reshape(81, 36)
+    with torch.inference_mode():
+        scaled = (torch.from_numpy(pixels(path, (0.5,), (0.5,)))[None] for path in paths)
+        base = torch.cat([tower.head(tower(photo).last_hidden_state[0, windows]) for photo in scaled]).numpy()
+    phrases = [line for line in Path("ingest/media/photo_words.txt").read_text().splitlines() if line[0] != "#"]
+    meta = ((path.parent.name, number) for number, path in enumerate(paths) for _ in windows)
+    save(cache / "words", base, wordnet.embed([f"a photo of {phrase}" for phrase in phrases], SIGLIP), meta)
+
+
+def prepare_nouns(folder: Path, model: str) -> None:
+    """The demo's nouns, in a random order."""
+    ordered = wordnet.concrete_nouns()
+    nouns = [ordered[i] for i in np.random.default_rng(0).permutation(len(ordered))]
+    vectors = wordnet.embed([f"{noun.words[0]}: {noun.definition}" for noun in nouns], model)
+    meta = ((noun.kind, len(noun.definition)) for noun in nouns[HELD_OUT_NOUNS:])
+    save(folder, vectors[HELD_OUT_NOUNS:], vectors[:HELD_OUT_NOUNS], meta)
+
+
 def prepare(name: str, cache: Path, photos: Path) -> Path:
     """Returns the folder of a set, computing it if need be."""
     if not (cache / name / "base.npy").exists():
-        if name == "text":
-            prepare_text(cache)
-        else:
-            prepare_photos(cache, photos)
+        match name:
+            case "text":
+                prepare_text(cache)
+            case "medium":
+                prepare_nouns(cache / name, wordnet.MODEL)
+            case "wide":
+                prepare_nouns(cache / name, "sentence-transformers/all-mpnet-base-v2")
+            case "words":
+                prepare_words(cache, photos)
+            case _:
+                prepare_photos(cache, photos)
     return cache / name

@@ -53,9 +53,13 @@ void verify(const Arguments& args, Console& console) {
 void repair(const Arguments& args, Console& console) {
   device_name(args.device);
   const RepairResult result = Store::repair(args.store, args.salvage, args.threads, console.progress());
-  const std::string loss =
+  std::string loss =
       result.writes_lost > 0 ? std::format(" The last {} of its writes are lost.", result.writes_lost) : "";
-  console.report(Metadata{{"rebuilt", result.rebuilt}, {"writes_lost", static_cast<std::int64_t>(result.writes_lost)}},
+  const List ids(result.items_lost.begin(), result.items_lost.end());
+  if (!ids.empty())
+    loss += std::format(" It lost {} items whose vectors were damaged. Add them again: {}", ids.size(),
+                        to_json(Metadata{{"ids", ids}}));
+  console.report(Metadata{{"rebuilt", result.rebuilt}, {"writes_lost", static_cast<std::int64_t>(result.writes_lost)}, {"items_lost", ids}},
                  result.rebuilt ? "Repaired the store." + loss : "The store is sound.");
 }
 

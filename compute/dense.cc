@@ -215,6 +215,23 @@ void hadamard_kernel(std::span<const float> signs, std::span<float> values) {
   }
 }
 
+constexpr hn::Rebind<hwy::float16_t, Tag> kHalfTag;
+constexpr hn::Repartition<std::uint8_t, decltype(kHalfTag)> kHalfBytes;
+
+void to_float16_kernel(std::span<const float> x, std::uint8_t* out) {
+  for (std::size_t i = 0; i < x.size(); i += kLanes) {
+    const auto halves = hn::DemoteTo(kHalfTag, hn::LoadN(kTag, &x[i], x.size() - i));
+    hn::StoreN(hn::BitCast(kHalfBytes, halves), kHalfBytes, out + 2 * i, 2 * (x.size() - i));
+  }
+}
+
+void from_float16_kernel(const std::uint8_t* values, std::span<float> out) {
+  const auto widened = [](auto bytes) HWY_ATTR { return hn::PromoteTo(kTag, hn::BitCast(kHalfTag, bytes)); };
+  std::size_t i = 0;
+  for (; i + kLanes <= out.size(); i += kLanes) Whole::store(widened(hn::LoadU(kHalfBytes, values + 2 * i)), &out[i]);
+  Partial{out.size() - i}.store(widened(hn::LoadN(kHalfBytes, values + 2 * i, 2 * (out.size() - i))), out.data() + i);
+}
+
 }  // namespace
 }  // namespace whyvec::compute::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -233,6 +250,8 @@ HWY_EXPORT(dot_byte_rows_kernel);
 HWY_EXPORT(add_rows_kernel);
 HWY_EXPORT(adam_kernel);
 HWY_EXPORT(hadamard_kernel);
+HWY_EXPORT(to_float16_kernel);
+HWY_EXPORT(from_float16_kernel);
 
 float dot(std::span<const float> a, std::span<const float> b) { return HWY_DYNAMIC_DISPATCH(dot_kernel)(a, b); }
 
@@ -242,6 +261,14 @@ float squared_distance(std::span<const float> a, std::span<const float> b) {
 
 void combine(float a, std::span<const float> x, float b, std::span<const float> y, std::span<float> out) {
   HWY_DYNAMIC_DISPATCH(combine_kernel)(a, x, b, y, out);
+}
+
+void to_float16(std::span<const float> x, char* out) {
+  HWY_DYNAMIC_DISPATCH(to_float16_kernel)(x, reinterpret_cast<std::uint8_t*>(out));
+}
+
+void from_float16(const char* values, std::span<float> out) {
+  HWY_DYNAMIC_DISPATCH(from_float16_kernel)(reinterpret_cast<const std::uint8_t*>(values), out);
 }
 
 void exponentiate(std::span<float> x, float factor, float shift) {

@@ -18,6 +18,10 @@ void combine(float a, std::span<const float> x, float b, std::span<const float> 
 
 inline void scale(std::span<float> x, float factor) { combine(factor, x, 0, x, x); }
 
+// The float16 values are two bytes each, and need no alignment.
+void to_float16(std::span<const float> x, char* out);
+void from_float16(const char* values, std::span<float> out);
+
 // x = exp(factor * x + shift)
 void exponentiate(std::span<float> x, float factor, float shift);
 

@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "compute/matrix.h"
+
 namespace whyvec::compute {
 
 using ConceptNumber = std::uint16_t;
@@ -16,6 +18,11 @@ struct SparseView {
   std::span<const float> values;
 
   std::size_t size() const { return numbers.size(); }
+
+  void prefetch() const {
+    compute::prefetch(numbers);
+    compute::prefetch(values);
+  }
 
   // The value for a concept, or 0.
   float at(ConceptNumber number) const {

@@ -154,7 +154,7 @@ float Autoencoder::squared_error(std::span<const float> embedding, compute::Spar
   return compute::dot(residual, residual);
 }
 
-Autoencoder::Fit Autoencoder::fit(compute::MatrixView embeddings, std::span<const std::uint32_t> rows) const {
+Autoencoder::Fit Autoencoder::fit(const compute::RowSource& embeddings, std::span<const std::uint32_t> rows) const {
   if (rows.empty()) return {};
   const auto count = static_cast<double>(rows.size());
   std::vector<float> centred(embeddings.columns);

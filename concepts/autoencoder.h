@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "compute/dense.h"
+#include "compute/floats.h"
 #include "compute/gpu/gpu.h"
 #include "compute/job.h"
 #include "compute/matrix.h"
@@ -45,7 +46,7 @@ class Autoencoder {
     double error = 0;
     double variance = 0;
   };
-  Fit fit(compute::MatrixView embeddings, std::span<const std::uint32_t> rows) const;
+  Fit fit(const compute::RowSource& embeddings, std::span<const std::uint32_t> rows) const;
 
  private:
   const compute::ByteMatrix& quantised_encoder() const;

@@ -14,9 +14,7 @@
 
 namespace whyvec::concepts {
 
-// The functions that these take are called on any of the job's threads.
-
-using EmbeddingAt = std::function<std::span<const float>(std::size_t i)>;
+using EmbeddingAt = std::function<compute::Floats(std::size_t i)>;
 void encode_each(const Autoencoder& autoencoder, const EmbeddingAt& embedding_at,
                  std::span<compute::SparseVector> codes, const compute::Job& job);
 

@@ -35,7 +35,7 @@ std::vector<Part> MergedCodes::parts() const {
   return result;
 }
 
-Breakdown break_down(const Autoencoder& autoencoder, Metric metric, Encoded a, Encoded b) {
+Breakdown break_down(const Autoencoder& autoencoder, Metric metric, const Encoded& a, const Encoded& b) {
   struct Scratch {
     MergedCodes codes;
     std::vector<float> with_a, with_b, difference;
@@ -66,7 +66,7 @@ Breakdown break_down(const Autoencoder& autoencoder, Metric metric, Encoded a, E
   }
 
   Breakdown result{.score = score(metric, terms), .parts = codes.parts()};
-  const auto add_side = [&](Encoded self, Encoded other, const PairTerms t, const std::vector<std::uint32_t>& places,
+  const auto add_side = [&](const Encoded& self, const Encoded& other, const PairTerms t, const std::vector<std::uint32_t>& places,
                             const std::vector<float>& p, const std::vector<float>& q, double bias_p, double bias_q) {
     const double scale = autoencoder.output_scale(t.aa);
     result.baseline += half_contribution(metric, t, {.u = scale, .p = bias_p, .q = bias_q});
@@ -85,12 +85,12 @@ Breakdown break_down(const Autoencoder& autoencoder, Metric metric, Encoded a, E
   return result;
 }
 
-Breakdown break_down(const Autoencoder& autoencoder, const Similarity& similarity, Encoded a, Encoded b) {
+Breakdown break_down(const Autoencoder& autoencoder, const Similarity& similarity, const Encoded& a, const Encoded& b) {
   MergedCodes codes;
   codes.assign(a.code, b.code);
   const std::vector<double> whole_a(a.embedding.begin(), a.embedding.end());
   const std::vector<double> whole_b(b.embedding.begin(), b.embedding.end());
-  const auto without = [&](Encoded item, std::size_t entry) {
+  const auto without = [&](const Encoded& item, std::size_t entry) {
     const double amount =
         item.code.values[entry] * autoencoder.output_scale(compute::dot(item.embedding, item.embedding));
     std::vector<double> left(item.embedding.begin(), item.embedding.end());

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "compute/floats.h"
 #include "compute/sparse.h"
 #include "concepts/autoencoder.h"
 #include "whyvec/explainer.h"
@@ -11,13 +12,12 @@
 namespace whyvec::concepts {
 
 struct Encoded {
-  std::span<const float> embedding;
+  compute::Floats embedding;
   compute::SparseView code;
 
   void prefetch() const {
-    compute::prefetch(code.numbers);
-    compute::prefetch(code.values);
-    compute::prefetch(embedding);
+    code.prefetch();
+    compute::prefetch<float>(embedding);
   }
 };
 
@@ -45,10 +45,10 @@ struct MergedCodes {
 };
 
 // In closed form, at two dot products for each concept of the two codes.
-Breakdown break_down(const Autoencoder& autoencoder, Metric metric, Encoded a, Encoded b);
+Breakdown break_down(const Autoencoder& autoencoder, Metric metric, const Encoded& a, const Encoded& b);
 
 // By removing each concept and scoring again, in float64. Gives importances only.
-Breakdown break_down(const Autoencoder& autoencoder, const Similarity& similarity, Encoded a, Encoded b);
+Breakdown break_down(const Autoencoder& autoencoder, const Similarity& similarity, const Encoded& a, const Encoded& b);
 
 compute::SparseVector explanation_vector(const Breakdown& breakdown);
 

@@ -44,21 +44,25 @@ def senses() -> Iterator[Sense]:
             yield Sense(words, part, kinds[int(fields[1])], definition.strip("; "), quoted[::2])
 
 
-def embed(texts: Sequence[str]) -> npt.NDArray[np.float32]:
+def embed(texts: Sequence[str], model: str = MODEL) -> npt.NDArray[np.float32]:
     """Returns one unit-length row for each text."""
     with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
         file.writelines(json.dumps({"text": text}) + "\n" for text in texts)
         file.flush()
-        with subprocess.Popen([PROGRAM, "embed", MODEL, file.name], stdout=subprocess.PIPE) as embedding:
+        with subprocess.Popen([PROGRAM, "embed", model, file.name], stdout=subprocess.PIPE) as embedding:
             vectors = [np.array(json.loads(line)["vector"], np.float32) for line in embedding.stdout or ()]
     if embedding.returncode != 0:
         raise SystemExit(embedding.returncode)
     return np.array(vectors)
 
 
+def concrete_nouns() -> list[Sense]:
+    return [sense for sense in senses() if sense.part_of_speech == "noun" and sense.kind in DEMO_KINDS]
+
+
 def write_demo(out: Path) -> None:
     """Writes nouns.npy and nouns.csv: concrete nouns, each embedded as "word: definition"."""
-    nouns = [sense for sense in senses() if sense.part_of_speech == "noun" and sense.kind in DEMO_KINDS]
+    nouns = concrete_nouns()
     out.mkdir(parents=True, exist_ok=True)
     seen: dict[str, int] = {}
     with (out / "nouns.csv").open("w", newline="") as file:

@@ -20,7 +20,7 @@ using storage::SequenceNumber;
 void put_tombstones(const Changes& changes, Snapshot& snapshot, storage::Transaction& transaction) {
   SequenceNumber& next = snapshot.manifest.next_sequence;
   for (const SequenceNumber item : changes.removed_items) {
-    storage::erase_item(transaction, item, snapshot.spaces.empty() ? 0 : 1);
+    storage::erase_item(transaction, item);
     storage::put_tombstone(transaction, next++, item);
   }
   for (const SequenceNumber pair : changes.erased_pairs) storage::erase_pair(transaction, pair);
@@ -60,9 +60,10 @@ void apply(const Changes& changes, Snapshot& snapshot, storage::Transaction& tra
   const storage::Range fresh{first + changes.updated.size(), manifest.next_sequence};
 
   if (file != 0) snapshot.segments.clear();
-  index::add_rows(snapshot, transaction, manifest.next_sequence, file, job);
+  const storage::View& records = file != 0 ? transaction : transaction.own();
+  index::add_rows(snapshot, records, manifest.next_sequence, file, job);
   if (!snapshot.spaces.empty()) indexing::put_codes(snapshot, first, transaction, job);
-  index::add_codes(snapshot, transaction, job);
+  index::add_codes(snapshot, records, job);
   if (!snapshot.spaces.empty()) track_drift(snapshot, fresh);
   if (file != 0) indexing::calibrate(snapshot, job);
 
@@ -72,7 +73,7 @@ void apply(const Changes& changes, Snapshot& snapshot, storage::Transaction& tra
     given.push_back({snapshot.require(pair.ids.first), snapshot.require(pair.ids.second), pair.own});
   }
   indexing::put_pairs(snapshot, given, fresh.first, transaction, job);
-  index::add_pairs(snapshot, transaction, manifest.next_sequence, job);
+  index::add_pairs(snapshot, records, manifest.next_sequence, job);
   if (file == 0) indexing::merge_in_memory(snapshot, transaction, job);
 }
 

@@ -37,10 +37,13 @@ class Resolver {
   Resolver(const index::Snapshot& snapshot, storage::Manifest& manifest)
       : snapshot_(snapshot), documents_(snapshot), admission_(manifest, snapshot.fields(), documents_.has_passages()) {}
 
-  Changes run(const Batch& batch) && {
-    for (const Batch::Change& change : batch.changes()) {
-      std::visit([&](const auto& one) { apply(one); }, change);
-      ++position_;
+  Changes run(std::span<const Batch* const> batches) && {
+    for (const Batch* batch : batches) {
+      changes_.results.emplace_back();
+      for (const Batch::Change& change : batch->changes()) {
+        std::visit([&](const auto& one) { apply(one); }, change);
+        ++position_;
+      }
     }
     for (Touched* item : order_) settle_item(*item);
     for (const auto& [key, last] : pair_changes_) settle_pair(key, last);
@@ -60,6 +63,7 @@ class Resolver {
     std::size_t position = 0;
   };
 
+  WriteResult& result() { return changes_.results.back(); }
   std::string here() const { return std::format("change {} of the batch", position_); }
 
   Touched& touch(const std::string& id) {
@@ -129,8 +133,8 @@ class Resolver {
     Metadata meta = is_first ? put.item.meta : fields_of_passage(id, put.item.meta);
     Touched& item = touch(id);
     if (is_first) {
-      changes_.result.ids.push_back(id);
-      if (item.now) ++changes_.result.replaced;
+      result().ids.push_back(id);
+      if (item.now) ++result().replaced;
       for (const std::string& passage : passages_after(id)) drop(passage);
     }
     const bool keeps = put.item.codes.empty() && item.now && std::ranges::equal(item.now->vector, put.item.vector);
@@ -143,7 +147,7 @@ class Resolver {
   void apply(const Batch::Update& update) {
     require(update.id);
     require_document(update.id);
-    ++changes_.result.updated;
+    ++result().updated;
     const std::string& text = snapshot_.background->model.text_field;
     const bool has_new_text =
         (!update.vector.empty() && compute::find_value(update.set, text) != nullptr) ||
@@ -231,8 +235,8 @@ class Resolver {
 
   void apply(const Batch::Remove& removal) {
     require_document(removal.id);
-    if (!exists(removal.id)) return changes_.result.absent.push_back(removal.id);
-    ++changes_.result.removed;
+    if (!exists(removal.id)) return result().absent.push_back(removal.id);
+    ++result().removed;
     for (const std::string& passage : passages_after(removal.id)) drop(passage);
     drop(removal.id);
   }
@@ -287,7 +291,7 @@ class Resolver {
         if (!std::ranges::contains(segment.pairs->ends()[pair], *b)) return;
         changes_.erased_pairs.insert(segment.pairs->sequence(pair));
         changes_.removed_pairs.push_back(segment.pairs->sequence(pair));
-        if (!last.change.wanted) ++changes_.result.unpaired;
+        if (!last.change.wanted) ++result().unpaired;
       });
     }
     changes_.pairs.erase(key);
@@ -306,8 +310,8 @@ class Resolver {
 
 }  // namespace
 
-Changes resolve(const Batch& batch, const index::Snapshot& snapshot, storage::Manifest& manifest) {
-  return Resolver(snapshot, manifest).run(batch);
+Changes resolve(std::span<const Batch* const> batches, const index::Snapshot& snapshot, storage::Manifest& manifest) {
+  return Resolver(snapshot, manifest).run(batches);
 }
 
 }  // namespace whyvec::engine

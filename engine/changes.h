@@ -18,7 +18,7 @@ namespace whyvec::engine {
 struct Changes {
   struct Written {
     std::string record;
-    std::span<const float> vector;  // Points into the batch or the snapshot.
+    compute::Floats vector;  // Points into the batch or the snapshot.
   };
   struct Pair {
     IdPair ids;
@@ -34,10 +34,11 @@ struct Changes {
   std::map<IdPair, Pair> pairs;  // To be written, by their sorted ids.
 
   std::vector<storage::ItemChange> journal;
-  WriteResult result;
+  std::vector<WriteResult> results;  // For each batch.
 };
 
-// Validates the batch and computes its net effect. It modifies only the id numbering in `manifest`.
-Changes resolve(const Batch& batch, const index::Snapshot& snapshot, storage::Manifest& manifest);
+// Validates the batches and computes their net effect, as if they were one. It modifies only the id numbering in
+// `manifest`.
+Changes resolve(std::span<const Batch* const> batches, const index::Snapshot& snapshot, storage::Manifest& manifest);
 
 }  // namespace whyvec::engine

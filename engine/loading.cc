@@ -41,7 +41,7 @@ void load_or_make_index(Snapshot& snapshot, const storage::View& view, const Sna
   } catch (const index::Damage&) {
     if (source == IndexFrom::kFiles) throw;
   }
-  indexing::merge_into_files(snapshot, 0, view, 0, job);
+  indexing::index_anew(snapshot, view, 0, job);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // The calls of Store that work on a path.
 
+#include <algorithm>
 #include <format>
 #include <utility>
 
@@ -7,6 +8,8 @@
 #include "engine/contents.h"
 #include "engine/verification.h"
 #include "engine/writer.h"
+#include "index/documents.h"
+#include "index/segments.h"
 #include "whyvec/store.h"
 
 namespace whyvec {
@@ -28,15 +31,37 @@ Info rebuild_from_itself(const StoreFolder& folder, const SharedSnapshot& snapsh
                                 .replaced = retrain ? snapshot : nullptr});
 }
 
+// Removes the items whose vectors are damaged, with all passages of their documents, and returns the documents' ids.
+std::vector<std::string> drop_unreadable(index::Snapshot& snapshot) {
+  std::vector<index::Row> rows;
+  for (index::Row row = 0; row < snapshot.rows(); ++row) {
+    try {
+      if (snapshot.is_live(row)) snapshot.vector(row);
+    } catch (const index::Damage&) {
+      rows.push_back(row);
+    }
+  }
+  const index::Documents documents(snapshot);
+  std::vector<std::string> ids;
+  for (const index::Row row : documents.firsts(rows)) ids.emplace_back(snapshot.id(row));
+  std::ranges::sort(ids);
+  std::vector<storage::SequenceNumber> sequences;
+  for (const index::Row row : documents.with_passages(rows)) sequences.push_back(snapshot.sequence(row));
+  index::mark_removed(snapshot, sequences);
+  return ids;
+}
+
 RepairResult salvage_store(const StoreFolder& folder, int threads, const Progress& progress) {
   const storage::FileLock claim = folder.claim_writing();
   const storage::Generation generation = folder.current();
   const std::uint64_t acknowledged = generation.acknowledged().value_or(0);
   SharedSnapshot snapshot;
+  std::vector<std::string> lost;
   try {
     const auto view = Database(generation.records(), Database::Access::kSalvage).view();
     index::Snapshot readable = engine::load_records(generation, *view, nullptr);
     engine::load_index(readable, *view, nullptr, compute::Job(threads));
+    lost = drop_unreadable(readable);
     snapshot = std::make_shared<index::Snapshot>(std::move(readable));
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kCorruption) throw;
@@ -49,7 +74,7 @@ RepairResult salvage_store(const StoreFolder& folder, int threads, const Progres
                              .threads = threads,
                              .progress = progress};
   rebuild_from_itself(folder, snapshot, options, false);
-  return {.rebuilt = true, .writes_lost = acknowledged - std::min(acknowledged, snapshot->manifest.writes)};
+  return {.rebuilt = true, .writes_lost = acknowledged - std::min(acknowledged, snapshot->manifest.writes), .items_lost = std::move(lost)};
 }
 
 }  // namespace
@@ -83,8 +108,7 @@ void Store::backup(const std::filesystem::path& path, const std::filesystem::pat
     {
       const auto sink = Database(generation.records(), Database::Access::kCreate).bulk_load();
       std::uint64_t copied = 0;
-      source.view->scan("", "", [&](std::string_view key, std::string_view value) {
-        if (!storage::is_journal_key(key)) sink->put(key, value);
+      storage::copy_records(*source.view, *sink, [&] {
         if (++copied % 65536 == 0) job.report("copying", copied, 0);
       });
       sink->flush();
@@ -93,6 +117,7 @@ void Store::backup(const std::filesystem::path& path, const std::filesystem::pat
       engine::Published published;
       const engine::Writer indexing(staging.folder(), published, job, progress);  // Builds the missing index.
     }
+    storage::copy_uploads(path, staging.folder().path());
     staging.publish();
   } catch (...) {
     staging.abandon();

@@ -30,13 +30,13 @@ class Comparison {
     finish("items", snapshot_.items());
     storage::scan_vectors(view_, all_, [&](SequenceNumber sequence, std::string_view bytes) {
       compare("vector", sequence, [&](Row row) {
-        return std::ranges::equal(std::as_bytes(snapshot_.vector(row)), std::as_bytes(std::span(bytes)));
+        return std::ranges::equal(snapshot_.vector(row), compute::Floats(bytes, snapshot_.dimensions()));
       });
     });
     finish("vectors", snapshot_.items());
-    storage::scan_codes(view_, 0, all_, [&](SequenceNumber sequence, compute::SparseView code) {
+    storage::scan_codes(view_, all_, [&](SequenceNumber sequence, compute::SparseView code) {
       compare("code", sequence, [&](Row row) {
-        const compute::SparseView indexed = snapshot_.encoded(row).code;
+        const compute::SparseView indexed = snapshot_.code(row);
         return std::ranges::equal(indexed.numbers, code.numbers) && std::ranges::equal(indexed.values, code.values);
       });
     });
@@ -67,15 +67,19 @@ class Comparison {
 
   void compare_pairs() {
     auto segment = snapshot_.segments.begin();
+    std::string scratch;
     storage::scan_pairs(view_, all_, [&](SequenceNumber sequence, const storage::PairRecord& record) {
       while (sequence >= segment->record.range.end) ++segment;
       const index::Pairs& pairs = *segment->pairs;
       const auto pair = pairs.find(sequence);
-      count(
-          "pair", sequence,
-          pair && snapshot_.is_live(*segment, *pair) && snapshot_.sequence(pairs.ends()[*pair][0]) == record.a &&
-              snapshot_.sequence(pairs.ends()[*pair][1]) == record.b &&
-              std::ranges::equal(pairs.explanations()[*pair], index::quantise_explanation(record.explanation.view())));
+      const auto agrees = [&](index::PairNumber number) {
+        const index::Pairs::Ends ends = pairs.ends()[number];
+        const compute::ExplanationCode code = snapshot_.explanation(pairs, number);
+        return snapshot_.is_live(*segment, number) && snapshot_.sequence(ends[0]) == record.a &&
+               snapshot_.sequence(ends[1]) == record.b &&
+               std::string_view(code.bytes, code.size()) == index::explanation_of(record, snapshot_, ends, scratch);
+      };
+      count("pair", sequence, pair && agrees(*pair));
     });
   }
 
@@ -91,9 +95,7 @@ class Comparison {
 Findings verify(const storage::StoreFolder& folder, const compute::Job& job) {
   Findings findings;
   try {
-    // Scanning checks each block of the records against its checksum.
-    read_store(folder, job, nullptr, IndexFrom::kNowhere)
-        .view->scan("", "", [](std::string_view /*key*/, std::string_view /*value*/) {});
+    storage::check_records(*read_store(folder, job, nullptr, IndexFrom::kNowhere).view);
     const Reading reading = read_store(folder, job);
     findings.outdated = reading.snapshot->is_indexed_in_memory();
     index::check_files(*reading.snapshot, job);

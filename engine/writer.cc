@@ -1,7 +1,9 @@
 #include "engine/writer.h"
 
 #include <algorithm>
+#include <array>
 #include <cassert>
+#include <ranges>
 #include <utility>
 
 #include "engine/applying.h"
@@ -39,16 +41,17 @@ void Writer::open(const Progress& progress) {
   // Opening for writing replaces the log, so first check as a reader that no write is missing from it.
   const SharedSnapshot known =
       read_store(folder_, compute::Job(job_.threads()), published_.get().get(), IndexFrom::kNowhere).snapshot;
-  // Each format only adds records to the previous one, so migrating only updates the format number.
+  // The index of an earlier format is outdated. Rebuilding it below packs the records, in one commit.
   if (generation.format < storage::kFormatVersion) folder_.set_current(generation);
   database_ = std::make_unique<Database>(generation.records(), Database::Access::kWrite);
-  const auto view = database_->view();
+  const auto view = database_->transaction();  // A view would keep discarded records on disk.
   Snapshot snapshot = load_records(generation, *view, known.get());
   next_file_ = snapshot.manifest.next_file;
   try {
     load_index(snapshot, *view, nullptr, compute::Job(job_.threads()));
     generation.acknowledge(snapshot.manifest.writes);
     index::discard_other_files(snapshot);
+    storage::discard_replaced(*database_, snapshot.manifest);
     published_.set(std::make_shared<Snapshot>(std::move(snapshot)));
   } catch (const index::Damage&) {
     reindex(load_records(generation, *view, known.get()), progress);
@@ -86,8 +89,8 @@ void Writer::commit(storage::Transaction& transaction, Snapshot next) {
   indexing::list_segments(next);
   assert(!next.manifest.segments.empty());
   // A new first segment holds no removed items, so the tombstones in its range are no longer needed.
-  if (before.empty() || before[0] != next.manifest.segments[0])
-    storage::erase_tombstones(transaction, next.manifest.segments[0].range);
+  const bool is_anew = before.empty() || before[0] != next.manifest.segments[0];
+  if (is_anew) storage::erase_tombstones(transaction, next.manifest.segments[0].range);
   ++next.manifest.writes;
   storage::put_manifest(transaction, next.manifest);
 
@@ -99,6 +102,13 @@ void Writer::commit(storage::Transaction& transaction, Snapshot next) {
   if (before != snapshot->manifest.segments) {
     index::discard_other_files(*snapshot);
     set_merge_failure({});
+  }
+  if (is_anew) {
+    try {
+      storage::discard_replaced(*database_, snapshot->manifest);
+    } catch (const Error&) {  // The commit stands, and reopening tries again.
+      return;
+    }
   }
   must_reopen_ = was_broken;
 }
@@ -113,38 +123,68 @@ void Writer::name_again(Snapshot& next, storage::Sink& sink, const Progress& pro
 }
 
 WriteResult Writer::write(const Batch& batch, const Progress& progress, const std::string& text_field) {
-  WriteResult result;
-  if (batch.changes().empty()) return result;
-  in_turn([&] {
-    const SharedSnapshot before = published_.get();
-    Snapshot next = *before;
-    Changes changes = resolve(batch, *before, next.manifest);
-    if (changes.journal.empty() && changes.pairs.empty() && changes.erased_pairs.empty()) {
-      result = std::move(changes.result);
-      return;
-    }
-    const bool anew = needs_new_cells(changes, next);
-    if (anew) cancel_merge();
-    const auto transaction = database_->transaction();
-    apply_changes(changes, next, *transaction, anew ? next_file_++ : 0, progress);
-    if (!text_field.empty() && next.background->model.text_field.empty()) {
-      storage::Background background = *next.background;
-      background.model.text_field = text_field;
-      set_background(next, std::move(background), *transaction);
-    }
-    if (std::uint64_t& left = next.manifest.puts_until_naming; left > 0) {
-      left -= std::min<std::uint64_t>(left, changes.updated.size() + changes.fresh.size());
-      if (left == 0) name_again(next, *transaction, progress);
-    }
-    for (const std::string& field : before->fields()) {
-      if (next.kinds(field).size() > 1 && before->kinds(field).size() == 1)
-        changes.result.mixed_fields.push_back(field);
-    }
-    commit(*transaction, std::move(next));
-    result = std::move(changes.result);
-    start_merge_if_due();
+  if (batch.changes().empty()) return {};
+  return queue_.run({batch, text_field}, [&](std::span<WriteQueue::Write* const> writes) {
+    in_turn([&] { write_together(writes, writes.size() == 1 ? progress : Progress()); });
   });
-  return result;
+}
+
+void Writer::write_together(std::span<WriteQueue::Write* const> writes, const Progress& progress) {
+  const SharedSnapshot before = published_.get();
+  std::vector<WriteQueue::Write*> valid;
+  std::vector<const Batch*> batches;
+  Snapshot next = *before;
+  Changes changes;
+  const auto resolve_valid = [&] {
+    batches.assign_range(valid | std::views::transform([](const auto* write) { return &write->batch; }));
+    changes = resolve(batches, *before, next.manifest = before->manifest);
+  };
+  try {
+    valid.assign_range(writes);
+    resolve_valid();
+  } catch (const Error& error) {
+    if (writes.size() == 1 || error.code() == ErrorCode::kCorruption) throw;
+    valid.clear();
+    for (WriteQueue::Write* write : writes) {  // One write's bad input must not fail the others.
+      write->failure = nullptr;
+      try {
+        valid.push_back(write);
+        resolve_valid();
+      } catch (const index::Damage&) {
+        throw;
+      } catch (const Error&) {
+        valid.pop_back();
+        write->failure = std::current_exception();
+      }
+    }
+    resolve_valid();
+  }
+  const auto answer = [&] {
+    for (std::size_t i = 0; i < valid.size(); ++i) valid[i]->result = std::move(changes.results[i]);
+  };
+  if (changes.journal.empty() && changes.pairs.empty() && changes.erased_pairs.empty()) return answer();
+
+  const bool anew = needs_new_cells(changes, next);
+  if (anew) cancel_merge();
+  const auto transaction = database_->transaction();
+  apply_changes(changes, next, *transaction, anew ? next_file_++ : 0, progress);
+  if (!writes[0]->text_field.empty() && next.background->model.text_field.empty()) {
+    storage::Background background = *next.background;
+    background.model.text_field = writes[0]->text_field;
+    set_background(next, std::move(background), *transaction);
+  }
+  if (std::uint64_t& left = next.manifest.puts_until_naming; left > 0) {
+    left -= std::min<std::uint64_t>(left, changes.updated.size() + changes.fresh.size());
+    if (left == 0) name_again(next, *transaction, progress);
+  }
+  for (const std::string& field : before->fields()) {
+    if (next.kinds(field).size() < 2 || before->kinds(field).size() != 1) continue;
+    for (WriteResult& result : changes.results) result.mixed_fields.push_back(field);
+  }
+  next.manifest.writes += valid.size() - 1;
+  commit(*transaction, std::move(next));
+  answer();
+  start_merge_if_due();
 }
 
 void Writer::change_concepts(const std::function<void(Snapshot&, storage::Sink&)>& change) {
@@ -188,7 +228,7 @@ void Writer::give(const ExternalChange& change, const Progress& progress) {
     const auto transaction = database_->transaction();
     storage::put_given_spaces(*transaction, next.given_spaces());
     if (!batch.changes().empty())
-      apply_changes(resolve(batch, *before, next.manifest), next, *transaction, 0, progress);
+      apply_changes(resolve(std::array{&batch}, *before, next.manifest), next, *transaction, 0, progress);
     commit(*transaction, std::move(next));
     start_merge_if_due();
   });
@@ -201,7 +241,7 @@ void Writer::set_geo_model(std::string_view record, const Progress& progress) {
     ++next.manifest.names_version;
     const auto transaction = database_->transaction();
     storage::put_geo_model(*transaction, record);
-    indexing::merge_into_files(next, 0, *transaction, next_file_++, job_.reporting_to(progress));
+    indexing::index_anew(next, *transaction, next_file_++, job_.reporting_to(progress));
     commit(*transaction, std::move(next));
   });
 }
@@ -250,7 +290,7 @@ void Writer::reindex(Snapshot snapshot, const Progress& progress) {
   cancel_merge();
   storage::make_folder(snapshot.generation.index());
   const auto transaction = database_->transaction();
-  indexing::merge_into_files(snapshot, 0, *transaction, next_file_++, job_.reporting_to(progress));
+  indexing::index_anew(snapshot, *transaction, next_file_++, job_.reporting_to(progress));
   commit(*transaction, std::move(snapshot));
 }
 
@@ -267,7 +307,7 @@ CompactionResult Writer::compact(const Progress& progress) {
     result = scrub(next, *transaction, job_.reporting_to(progress));
     ++next.manifest.compactions;
     storage::make_folder(next.generation.index());
-    indexing::merge_into_files(next, 0, *transaction, next_file_++, job_.reporting_to(progress));
+    indexing::index_anew(next, *transaction, next_file_++, job_.reporting_to(progress));
     // The journal holds the ids of removed items. Without it, an interrupted rebuild is refused when it is repeated.
     if (folder_.discard_leftovers()) storage::erase_journal(*transaction);
     commit(*transaction, std::move(next));

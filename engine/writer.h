@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,7 @@
 #include "engine/changes.h"
 #include "engine/external_spaces.h"
 #include "engine/loading.h"
+#include "engine/write_queue.h"
 #include "storage/database.h"
 #include "storage/folder.h"
 #include "whyvec/batch.h"
@@ -77,6 +79,7 @@ class Writer {
   void reindex(index::Snapshot snapshot, const Progress& progress);
   void apply_changes(const Changes& changes, index::Snapshot& next, storage::Transaction& transaction,
                      std::uint64_t file, const Progress& progress);
+  void write_together(std::span<WriteQueue::Write* const> writes, const Progress& progress);
   void name_again(index::Snapshot& next, storage::Sink& sink, const Progress& progress);
   void commit(storage::Transaction& transaction, index::Snapshot next);
   void start_merge_if_due();
@@ -91,6 +94,7 @@ class Writer {
   Published& published_;
   compute::Job job_;
 
+  WriteQueue queue_;
   std::mutex turn_;
   std::unique_ptr<storage::Database> database_;
   PhraseEncoder phrase_encoder_;

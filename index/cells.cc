@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compute/dense.h"
+#include "compute/floats.h"
 #include "compute/quantisation/binary_codes.h"
 #include "compute/random.h"
 #include "concepts/autoencoder.h"
@@ -16,21 +17,16 @@ using compute::Matrix;
 
 constexpr std::size_t kSamplesPerCell = 48;
 
-std::size_t cell_count(std::size_t items) {
-  const auto by_root = static_cast<std::size_t>(4 * std::sqrt(static_cast<double>(items)));
-  return std::max<std::size_t>(1, std::min(by_root, items / kSamplesPerCell));
-}
-
-// Draws a uniform sample of the vectors, normalised under cosine and padded to `width`.
-Matrix draw_sample(const VectorScan& scan, Metric metric, std::size_t items, std::size_t width) {
-  Matrix sample(std::min(items, cell_count(items) * kSamplesPerCell), width);
+// Draws a uniform sample of the vectors, normalised under cosine and padded to the width of a point.
+Matrix draw_sample(const VectorScan& scan, Metric metric, std::size_t items, std::size_t dimensions) {
+  Matrix sample(std::min(items, Cells::count_for(items) * kSamplesPerCell), compute::Rotation(dimensions).width());
   compute::Random random(0);
   std::size_t taken = 0;
   scan([&](storage::SequenceNumber /*sequence*/, std::string_view bytes) {
     if (items == 0) return;
     if (random.below(items--) >= sample.rows() - taken) return;
     const auto row = sample[taken++];
-    bytes.copy(reinterpret_cast<char*>(row.data()), row.size_bytes());
+    compute::widen(bytes, row.first(dimensions));
     if (metric == Metric::kCosine) concepts::normalise(row);
   });
   return sample;
@@ -86,6 +82,11 @@ std::vector<float> spreads_of(compute::MatrixView points, compute::MatrixView ce
 
 }  // namespace
 
+std::size_t Cells::count_for(std::size_t items) {
+  const auto by_root = static_cast<std::size_t>(4 * std::sqrt(static_cast<double>(items)));
+  return std::max<std::size_t>(1, std::min(by_root, items / kSamplesPerCell));
+}
+
 Geometry::Geometry(Metric metric, std::span<const float> centre, float typical_length)
     : metric_(metric),
       centre_(centre),
@@ -116,15 +117,22 @@ float Geometry::offset(std::span<const float> point) const {
 IndexFile Cells::build(const VectorScan& scan, std::size_t items, std::size_t dimensions, Metric metric,
                        const Address& address, const compute::Job& job) {
   const std::size_t width = compute::Rotation(dimensions).width();
-  Matrix points = draw_sample(scan, metric, items, width);
+  storage::SequenceNumber end = 0;
+  const auto noting_end = [&](const auto& visit) {
+    scan([&](storage::SequenceNumber sequence, std::string_view bytes) {
+      end = sequence + 1;
+      visit(sequence, bytes);
+    });
+  };
+  Matrix points = draw_sample(noting_end, metric, items, dimensions);
   const auto ordinary = ordinary_rows(points);
   const std::vector<float> centre = mean_of(ordinary, dimensions);
-  Measures measures{.typical_length = std::sqrt(mean_square(ordinary))};
+  Measures measures{.typical_length = std::sqrt(mean_square(ordinary)), .sample_end = end};
   const Geometry geometry(metric, centre, measures.typical_length);
   for (std::size_t i = 0; i < points.rows(); ++i) geometry.place(points[i], 1, points[i]);
   measures.variance = mean_square(ordinary);
 
-  const std::size_t count = cell_count(items);
+  const std::size_t count = count_for(items);
   Matrix centroids = count > 1 ? compute::kmeans(points.view(), count, job) : Matrix(1, width);
   return write(geometry, std::move(centroids), points.view(), measures, metric == Metric::kDot, address, job);
 }
@@ -135,11 +143,11 @@ IndexFile Cells::build_along(compute::MatrixView queries, const VectorScan& scan
   const std::size_t width = compute::Rotation(queries.columns).width();
   const std::vector<float> origin(queries.columns);
   const Geometry geometry(Metric::kDot, origin, 1);
-  Matrix points = draw_sample(scan, Metric::kDot, items, width);
+  Matrix points = draw_sample(scan, Metric::kDot, items, queries.columns);
   for (std::size_t i = 0; i < points.rows(); ++i) geometry.place(points[i], 1, points[i]);
   Matrix rays(queries.rows, width);
   for (std::size_t i = 0; i < rays.rows(); ++i) geometry.place(queries[i], 1, rays[i]);
-  const std::size_t wanted = compute::ceil_div(cell_count(items), kTiers);
+  const std::size_t wanted = compute::ceil_div(count_for(items), kTiers);
   if (wanted < rays.rows()) rays = compute::kmeans(rays.view(), wanted, job);
   for (std::size_t i = 0; i < rays.rows(); ++i) concepts::normalise(rays[i]);
 

@@ -26,7 +26,7 @@
 
 namespace whyvec::index {
 
-// Calls visit(sequence number, bytes) for each item's vector, in sequence order. The bytes are unaligned floats.
+// Calls visit(sequence number, bytes) for each item's vector, in sequence order. The bytes are from compute::narrow().
 using VectorScan =
     std::function<void(const std::function<void(storage::SequenceNumber, std::string_view bytes)>& visit)>;
 
@@ -68,6 +68,9 @@ class Cells {
 
   Cells(IndexFile file, Metric metric);
 
+  // The number of cells that build() makes.
+  static std::size_t count_for(std::size_t items);
+
   const IndexFile& file() const { return file_; }
   const Geometry& geometry() const { return geometry_; }
   std::size_t size() const { return squared_lengths_.size(); }
@@ -83,6 +86,9 @@ class Cells {
   float radius() const { return measures_.radius; }      // The RMS distance of points from their centroids.
   float variance() const { return measures_.variance; }  // The mean of |y|^2.
 
+  // The cells were made from items before this sequence number.
+  storage::SequenceNumber sample_end() const { return measures_.sample_end; }
+
   const compute::NearestCentroid& nearest() const;
 
   struct OnGpu {
@@ -96,6 +102,8 @@ class Cells {
     float typical_length = 0;
     float radius = 0;
     float variance = 0;
+    std::uint32_t unused = 0;
+    storage::SequenceNumber sample_end = 0;
   };
 
   static IndexFile write(const Geometry& geometry, compute::Matrix centroids, compute::MatrixView sample,

@@ -14,33 +14,30 @@ using storage::SequenceNumber;
 constexpr std::size_t kCommon = 32;
 
 struct CodesByRow {
-  IndexWriter::NewRuns<ConceptNumber> numbers;
-  std::span<float> values;
+  Array<char> values;
+  std::vector<Codes::Extent> extents;
 };
 
 // scan(visit) calls visit(sequence number, code), by rising sequence number.
 template <class Scan>
-CodesByRow write_by_row(const Scan& scan, const Rows& rows, IndexWriter& out) {
+CodesByRow write_by_row(const Scan& scan, const Rows& rows, IndexWriter& out, NewPack pack) {
   const auto by_sequence = rows.by_sequence().all();
-  std::vector<std::uint32_t> lengths(rows.size());
+  ValueWriter values(out, std::move(pack));
+  std::vector<Codes::Extent> extents(rows.size());
+  std::string bytes;
   std::size_t i = 0;
   bool matched = true;
   scan([&](SequenceNumber sequence, compute::SparseView code) {
     matched = matched && i < rows.size() && rows.sequence(by_sequence[i]) == sequence;
-    if (matched) lengths[by_sequence[i++]] = static_cast<std::uint32_t>(code.size());
+    if (!matched) return;
+    storage::pack_code(code, bytes);
+    extents[by_sequence[i++]] = {values.add(sequence, bytes), code.size()};
   });
   if (!matched || i != rows.size())
     throw Error(ErrorCode::kCorruption, "items and codes do not match: restore a backup");
-
-  const auto numbers = out.add_runs<ConceptNumber>("numbers", lengths);
-  const auto values = out.add<float>("values", numbers.values.size());
-  i = 0;
-  scan([&](SequenceNumber /*sequence*/, compute::SparseView code) {
-    const Row row = by_sequence[i++];
-    std::ranges::copy(code.numbers, numbers[row].begin());
-    std::ranges::copy(code.values, values.subspan(numbers.starts[row]).begin());
-  });
-  return {numbers, values};
+  CodesByRow codes{{values.finish(), nullptr}, std::move(extents)};
+  out.add("extents", codes.extents);
+  return codes;
 }
 
 // Calls visit(block, row, concept, activation, whether it is the concept's first entry in the block), by rising row.
@@ -50,10 +47,10 @@ void for_each_entry(const CodesByRow& codes, const Rows& rows, std::size_t conce
   for (std::uint32_t number = 0; number < rows.blocks(); ++number) {
     const Block block = rows.block(number);
     for (Row row = block.first; row < block.first + block.rows; ++row) {
-      for (std::size_t i = codes.numbers.starts[row]; i < codes.numbers.starts[row + 1]; ++i) {
-        const ConceptNumber k = codes.numbers.values[i];
-        visit(block, row, k, codes.values[i], std::exchange(last_block[k], number) != number);
-      }
+      if (row + 4 < rows.size()) codes.extents[row + 4].in(codes.values).prefetch();
+      const auto [numbers, values] = codes.extents[row].in(codes.values);
+      for (std::size_t i = 0; i < numbers.size(); ++i)
+        visit(block, row, numbers[i], values[i], std::exchange(last_block[numbers[i]], number) != number);
     }
   }
 }
@@ -156,16 +153,16 @@ std::size_t Postings::list(const Block& block, float threshold, std::size_t most
 }
 
 IndexFile Codes::build(const std::function<void(const Visit&)>& scan, std::size_t concepts, const Rows& rows,
-                       const Address& address, std::string_view kind) {
+                       const Address& address, std::string_view kind, NewPack pack) {
   IndexWriter out(address, kind);
-  write_by_concept(write_by_row(scan, rows, out), rows, concepts, out);
+  write_by_concept(write_by_row(scan, rows, out, std::move(pack)), rows, concepts, out);
   return out.finish();
 }
 
 Codes::Codes(IndexFile file)
     : file_(std::move(file)),
-      numbers_(file_.runs<ConceptNumber>("numbers")),
-      values_(file_.array<float>("values")),
+      values_(file_.values()),
+      extents_(file_.array<Extent>("extents")),
       slots_(file_.runs<std::uint16_t>("slots")),
       activations_(file_.array<float>("activations")),
       starts_(file_.runs<std::uint32_t>("block entries")),

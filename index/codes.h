@@ -72,18 +72,28 @@ class Codes {
  public:
   using Visit = std::function<void(storage::SequenceNumber, compute::SparseView)>;
 
-  // scan(visit) gives each row's code, by rising sequence number. It is called twice.
+  // scan(visit) gives each row's code, by rising sequence number.
   static IndexFile build(const std::function<void(const Visit&)>& scan, std::size_t concepts, const Rows& rows,
-                         const Address& address, std::string_view kind);
+                         const Address& address, std::string_view kind, NewPack pack = nullptr);
 
   explicit Codes(IndexFile file);
 
   const IndexFile& file() const { return file_; }
 
-  compute::SparseView code(Row row) const {
-    const auto numbers = numbers_[row];
-    return {numbers, values_.read(numbers_.starts[row], numbers.size())};
-  }
+  // Where a code is among the file's values, which hold it as storage::pack_code() does.
+  struct Extent {
+    std::uint64_t offset : 47;
+    std::uint64_t size : 17;
+
+    compute::SparseView in(const Array<char>& values) const {
+      const char* bytes = values.read(offset, 6 * std::size_t{size}).data();
+      return {{reinterpret_cast<const compute::ConceptNumber*>(bytes + 4 * std::size_t{size}), size},
+              {reinterpret_cast<const float*>(bytes), size}};
+    }
+  };
+
+  compute::SparseView code(Row row) const { return extents_[row].in(values_); }
+  void prefetch_extent(Row row) const { extents_.prefetch(row); }
 
   std::size_t count(compute::ConceptNumber k) const { return slots_.starts[k + 1] - slots_.starts[k]; }
   double sum(compute::ConceptNumber k) const { return sums_[k]; }  // Of its activations.
@@ -91,8 +101,8 @@ class Codes {
 
  private:
   IndexFile file_;
-  Runs<compute::ConceptNumber> numbers_;
-  Array<float> values_;
+  Array<char> values_;
+  Array<Extent> extents_;
   Runs<std::uint16_t> slots_;
   Array<float> activations_;
   Runs<std::uint32_t> starts_;

@@ -15,7 +15,7 @@ namespace {
 using storage::File;
 
 // Index files are derived, so a change of layout needs no migration: raise this, and they are rebuilt.
-constexpr std::uint32_t kLayoutVersion = 7;
+constexpr std::uint32_t kLayoutVersion = 8;
 constexpr std::size_t kPage = Checksums::kBlock;  // A multiple of every page size.
 constexpr std::size_t kHugePage = 2U << 20U;
 constexpr std::size_t kTrailerBytes = 12;  // The table's offset and its checksum.
@@ -32,7 +32,8 @@ std::span<const std::byte> block_of(std::span<const std::byte> bytes, std::size_
 }  // namespace
 
 Damage::Damage(const storage::Path& file, std::string_view what)
-    : Error(ErrorCode::kCorruption, std::format("the index file {} {}: run `whyvec repair`", file.string(), what)) {}
+    : Error(ErrorCode::kCorruption, std::format("the {} file {} {}: run `whyvec repair`",
+                                                file.extension() == ".sst" ? "record" : "index", file.string(), what)) {}
 
 storage::Path Address::path(std::string_view kind) const {
   return folder / std::format("{:06}.{}{}", stamp.file, prefix, kind);
@@ -41,6 +42,12 @@ storage::Path Address::path(std::string_view kind) const {
 Checksums::Checksums(storage::Path path, std::span<const std::byte> bytes, std::vector<std::uint32_t> sums)
     : path_(std::move(path)), bytes_(bytes), sums_(std::move(sums)), checked_(sums_.size()) {}
 
+std::vector<std::uint32_t> Checksums::of(std::span<const std::byte> bytes) {
+  std::vector<std::uint32_t> sums(compute::ceil_div(bytes.size(), kBlock));
+  for (std::size_t block = 0; block < sums.size(); ++block) sums[block] = checksum(block_of(bytes, block));
+  return sums;
+}
+
 void Checksums::check_block(std::size_t block) const {
   if (checksum(block_of(bytes_, block)) != sums_[block]) {
     throw Damage(path_, std::format("is damaged in the block at byte {}", block * kBlock));
@@ -48,7 +55,8 @@ void Checksums::check_block(std::size_t block) const {
   checked_[block].store(true, std::memory_order_relaxed);
 }
 
-IndexFile::IndexFile(const Address& address, std::string_view kind) : path_(address.path(kind)) {
+std::span<const std::byte> IndexFile::map(storage::Path path) {
+  path_ = std::move(path);
   std::size_t size = 0;
   try {
     const File file(path_, File::Mode::kRead);
@@ -62,8 +70,23 @@ IndexFile::IndexFile(const Address& address, std::string_view kind) : path_(addr
     if (error.code() == ErrorCode::kNotFound) throw Damage(path_, "is missing");
     throw;
   }
-  const std::span<const std::byte> bytes(memory_[0].get(), size - kTrailerBytes);
-  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), size);
+  return {memory_[0].get(), size};
+}
+
+void IndexFile::map_pack(const Address& address) {
+  const auto pack = std::shared_ptr<IndexFile>(new IndexFile);
+  const auto bytes = pack->map(address.folder.parent_path() / "records" / as_text(array<char>("pack").all()));
+  if (bytes.size() != array<std::uint64_t>("pack size")[0]) throw Damage(pack->path_, "is cut short or replaced");
+  pack->arrays_["values"] = bytes;
+  pack->checksums_ = std::make_shared<Checksums>(
+      pack->path_, bytes, std::vector(std::from_range, array<std::uint32_t>("pack sums").all()));
+  pack_ = pack;
+}
+
+IndexFile::IndexFile(const Address& address, std::string_view kind) {
+  const std::span<const std::byte> whole = map(address.path(kind));
+  const auto bytes = whole.first(whole.size() - kTrailerBytes);
+  const std::string_view text(reinterpret_cast<const char*>(whole.data()), whole.size());
   std::uint64_t table = 0;
   std::uint32_t sum = 0;
   storage::Decoder(text.substr(bytes.size()))(table, sum);
@@ -86,6 +109,7 @@ IndexFile::IndexFile(const Address& address, std::string_view kind) : path_(addr
   std::vector<std::uint32_t> sums(compute::ceil_div(table, Checksums::kBlock));
   for (std::uint32_t& block : sums) in(block);
   checksums_ = std::make_shared<Checksums>(path_, bytes.first(table), std::move(sums));
+  if (has("pack")) map_pack(address);
 }
 
 std::span<const std::byte> IndexFile::find(std::string_view name) const {
@@ -97,6 +121,7 @@ std::span<const std::byte> IndexFile::find(std::string_view name) const {
 void IndexFile::check_all() const {
   check_whole();
   if (checksums_) checksums_->check_all();
+  if (pack_) pack_->check_all();
 }
 
 IndexWriter::IndexWriter(Address address, std::string_view kind) : address_(std::move(address)), kind_(kind) {
@@ -132,6 +157,11 @@ void IndexWriter::add_texts(const std::string& name, std::span<const std::string
   for (std::size_t i = 0; i < texts.size(); ++i) std::ranges::copy(texts[i], runs[i].begin());
 }
 
+void IndexWriter::add_all(const IndexFile& file) {
+  file.check_all();
+  for (const auto& [name, bytes] : file.arrays_) add(name, bytes);
+}
+
 IndexFile IndexWriter::finish() {
   if (!file_) return std::move(filled_);
   storage::Encoder table;
@@ -140,8 +170,7 @@ IndexFile IndexWriter::finish() {
   for (const auto& [name, offset] : offsets_) table(name, offset, std::uint64_t{filled_.find(name).size()});
   filled_.memory_.clear();
   const storage::Mapping whole = file_->map_for_reading();
-  for (std::size_t block = 0; block * Checksums::kBlock < end_; ++block)
-    table(checksum(block_of({whole.get(), end_}, block)));
+  for (const std::uint32_t sum : Checksums::of({whole.get(), end_})) table(sum);
   table(end_, checksum(std::as_bytes(std::span(table.bytes()))));
   file_->write_at(end_, table.bytes());
   file_->sync();

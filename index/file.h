@@ -20,7 +20,7 @@
 
 namespace whyvec::index {
 
-// Index corruption, which rebuilding the index repairs.
+// Corruption of a file that the index maps. Rebuilding the index repairs it, or finds that the records are damaged.
 class Damage : public Error {
  public:
   Damage(const storage::Path& file, std::string_view what);
@@ -53,6 +53,8 @@ struct Address {
 class Checksums {
  public:
   static constexpr std::size_t kBlock = 1U << 16U;
+
+  static std::vector<std::uint32_t> of(std::span<const std::byte> bytes);
 
   Checksums(storage::Path path, std::span<const std::byte> bytes, std::vector<std::uint32_t> sums);
 
@@ -99,6 +101,8 @@ class Array {
     return resident.copy_of(gpu, values_, [this] { return all(); });
   }
 
+  void prefetch(std::size_t i) const { __builtin_prefetch(values_.data() + i); }
+
   // Skips the checksums. Use it only for prefetching, and for ranges that read() has already checked.
   std::span<const T> unchecked() const { return values_; }
 
@@ -141,6 +145,9 @@ class IndexFile {
     return {array<std::uint64_t>(name + ".starts"), array<T>(name)};
   }
 
+  // What a ValueWriter wrote, in this file or in a pack.
+  Array<char> values() const { return pack_ ? pack_->values() : array<char>("values"); }
+
   bool has(std::string_view name) const { return arrays_.contains(name); }
 
   void check_all() const;
@@ -148,11 +155,15 @@ class IndexFile {
   // Throws Damage if the file has been truncated or overwritten since it was mapped. Costs one memory read.
   void check_whole() const {
     if (last_page_ && !last_page_->is_whole()) throw Damage(path_, "was cut short or overwritten while in use");
+    if (pack_) pack_->check_whole();
   }
 
  private:
   friend class IndexWriter;
+  friend class ValueWriter;
   IndexFile() = default;
+  std::span<const std::byte> map(storage::Path path);
+  void map_pack(const Address& address);
   std::span<const std::byte> find(std::string_view name) const;
 
   storage::Path path_;
@@ -161,6 +172,7 @@ class IndexFile {
   std::shared_ptr<const Checksums> checksums_;  // Null for a file in memory.
   // Guards a separate mapping of the last page, so that truncation never makes an array read as zeros.
   std::shared_ptr<const compute::TruncationGuard> last_page_;
+  std::shared_ptr<const IndexFile> pack_;
 };
 
 // Fills a file through shared mappings, which take no private memory. The file appears at finish().
@@ -199,9 +211,12 @@ class IndexWriter {
 
   void add_texts(const std::string& name, std::span<const std::string_view> texts);
 
+  void add_all(const IndexFile& file);
+
   IndexFile finish();
 
  private:
+  friend class ValueWriter;
   std::byte* add_bytes(const std::string& name, std::size_t size);
 
   Address address_;

@@ -1,11 +1,11 @@
 #include "index/pairs.h"
 
 #include <algorithm>
-#include <cassert>
 #include <cmath>
 #include <utility>
 
 #include "compute/select.h"
+#include "index/vector_index.h"
 
 namespace whyvec::index {
 namespace {
@@ -17,10 +17,8 @@ using Sketch = Pairs::Sketch;
 
 std::size_t list_of(ConceptNumber k, bool negative) { return 2 * std::size_t{k} + (negative ? 1 : 0); }
 
-Sketch sketch_of(PairNumber pair, std::span<const Pairs::Component> explanation) {
-  std::array<Pairs::Component, Sketch::kSize> strongest{};
-  const auto magnitude = [](const Pairs::Component& component) { return std::abs(component.weight); };
-  std::ranges::partial_sort_copy(explanation, strongest, std::greater{}, magnitude, magnitude);
+Sketch sketch_of(PairNumber pair, const char* explanation) {
+  const auto strongest = compute::ExplanationCode{explanation}.head().strongest;
   Sketch sketch{.owner = pair};
   for (std::size_t i = 0; i < Sketch::kSize; ++i) {
     sketch.numbers[i] = strongest[i].number;
@@ -30,13 +28,7 @@ Sketch sketch_of(PairNumber pair, std::span<const Pairs::Component> explanation)
   return sketch;
 }
 
-void write_lists(const IndexWriter::NewRuns<Pairs::Component>& explanations, std::size_t concepts, IndexWriter& out,
-                 const compute::Job& job) {
-  std::vector<Sketch> sketches(explanations.starts.size() - 1);
-  job.parallel_for(sketches.size(), 1U << 14U, [&](std::size_t first, std::size_t end) {
-    for (std::size_t pair = first; pair < end; ++pair)
-      sketches[pair] = sketch_of(static_cast<PairNumber>(pair), explanations[pair]);
-  });
+void write_lists(std::span<const Sketch> sketches, std::size_t concepts, IndexWriter& out, const compute::Job& job) {
   const auto for_each_listing = [&](const auto& visit) {
     for (const Sketch& sketch : sketches) {
       for (std::size_t i = 0; i < Sketch::kSize && sketch.weights[i] != 0; ++i) {
@@ -75,58 +67,102 @@ void write_by_row(std::span<const Pairs::Ends> ends, IndexWriter& out) {
 
 }  // namespace
 
-std::vector<Pairs::Component> quantise_explanation(compute::SparseView explanation) {
-  assert(explanation.numbers.size() == explanation.values.size());
-  double squares = 0;
-  for (const double value : explanation.values) squares += value * value;
-  const double factor = squares > 0 ? Pairs::Component::kUnit / std::sqrt(squares) : 0;
-  std::vector<Pairs::Component> components(explanation.size());
-  for (std::size_t i = 0; i < components.size(); ++i) {
-    components[i] = {explanation.numbers[i], static_cast<std::int16_t>(std::lrint(explanation.values[i] * factor))};
-  }
-  return components;
+std::string_view explanation_of(const PairRecord& pair, const VectorIndex& items, Pairs::Ends ends,
+                                std::string& scratch) {
+  if (!pair.explanation.empty()) return pair.explanation;
+  return scratch = compute::ExplanationCode::encode(pair.importances.view(), items.code(ends[0]).numbers,
+                                                    items.code(ends[1]).numbers);
 }
 
-IndexFile Pairs::build(const storage::View& view, storage::Range range, std::size_t concepts,
-                       const std::function<Row(SequenceNumber)>& row_of, const Address& address,
-                       const compute::Job& job) {
-  std::vector<std::uint32_t> lengths;
-  storage::scan_pairs(view, range, [&](SequenceNumber /*sequence*/, const PairRecord& pair) {
-    lengths.push_back(static_cast<std::uint32_t>(pair.explanation.size()));
+class PairsBuilder {
+ public:
+  PairsBuilder(const VectorIndex& items, NewPack pack, const Address& address)
+      : items_(items), out_(address, "pairs"), values_(out_, std::move(pack)) {}
+
+  std::size_t size() const { return ends_.size(); }
+
+  void add(SequenceNumber sequence, const PairRecord& pair) {
+    const auto number = static_cast<PairNumber>(size());
+    ends_.push_back({row_of(pair.a), row_of(pair.b)});
+    const std::string_view explanation = explanation_of(pair, items_, ends_.back(), scratch_);
+    const std::string bytes = storage::encode_pair({pair.a, pair.b, pair.own, explanation});
+    const std::uint64_t offset = values_.add(sequence, bytes) + bytes.size() - explanation.size();
+    if (number % Pairs::kPagePairs == 0) page_offsets_.push_back(offset);
+    offsets_.push_back(static_cast<std::uint32_t>(offset - page_offsets_.back()));
+    if (runs_.empty() || sequence - runs_.back().first_sequence != number - runs_.back().first_pair)
+      runs_.push_back({sequence, number});
+    if (pair.own) own_.push_back(number);
+    sketches_.push_back(sketch_of(number, explanation.data()));
+  }
+
+  IndexFile finish(std::size_t concepts, const compute::Job& job) {
+    values_.finish();
+    out_.add("ends", ends_);
+    out_.add("runs", runs_);
+    out_.add("page offsets", page_offsets_);
+    out_.add("offsets", std::exchange(offsets_, {}));
+    out_.add("own", own_);
+    write_lists(std::exchange(sketches_, {}), concepts, out_, job);
+    write_by_row(ends_, out_);
+    return out_.finish();
+  }
+
+ private:
+  Row row_of(SequenceNumber sequence) const {
+    if (const auto row = items_.find(sequence)) return *row;
+    throw Error(ErrorCode::kCorruption, "a pair has lost one of its items: restore a backup");
+  }
+
+  const VectorIndex& items_;
+  IndexWriter out_;
+  ValueWriter values_;
+  std::string scratch_;
+  std::vector<Pairs::Ends> ends_;
+  std::vector<Pairs::Run> runs_;
+  std::vector<std::uint64_t> page_offsets_;
+  std::vector<std::uint32_t> offsets_;
+  std::vector<PairNumber> own_;
+  std::vector<Sketch> sketches_;
+};
+
+IndexFile Pairs::build(const storage::View& view, const VectorIndex& items, std::size_t concepts, NewPack pack,
+                       const Address& address, const compute::Job& job) {
+  PairsBuilder builder(items, std::move(pack), address);
+  storage::scan_pairs(view, items.segments.back().record.range, [&](SequenceNumber sequence, const PairRecord& pair) {
+    builder.add(sequence, pair);
+    if (builder.size() % (1U << 14U) == 0) job.report("indexing pairs", builder.size(), 0);
   });
-  IndexWriter out(address, "pairs");
-  const auto ends = out.add<Ends>("ends", lengths.size());
-  const auto sequences = out.add<SequenceNumber>("sequences", lengths.size());
-  const auto explanations = out.add_runs<Component>("explanations", lengths);
-  std::vector<PairNumber> own;
-  PairNumber number = 0;
-  storage::scan_pairs(view, range, [&](SequenceNumber sequence, const PairRecord& pair) {
-    ends[number] = {row_of(pair.a), row_of(pair.b)};
-    sequences[number] = sequence;
-    std::ranges::copy(quantise_explanation(pair.explanation.view()), explanations[number].begin());
-    if (pair.own) own.push_back(number);
-    ++number;
-    if (number % (1U << 14U) == 0 || number == lengths.size()) job.report("indexing pairs", number, lengths.size());
-  });
-  out.add("own", own);
-  write_lists(explanations, concepts, out, job);
-  write_by_row(ends, out);
-  return out.finish();
+  if (builder.size() > 0) job.report("indexing pairs", builder.size(), builder.size());
+  return builder.finish(concepts, job);
 }
 
 Pairs::Pairs(IndexFile file)
     : file_(std::move(file)),
       ends_(file_.array<Ends>("ends")),
-      sequences_(file_.array<SequenceNumber>("sequences")),
+      runs_(file_.array<Run>("runs")),
       own_(file_.array<PairNumber>("own")),
-      explanations_(file_.runs<Component>("explanations")),
+      values_(file_.values()),
+      page_offsets_(file_.array<std::uint64_t>("page offsets").all()),
+      offsets_(file_.array<std::uint32_t>("offsets")),
       lists_(file_.runs<Sketch>("lists")),
       by_row_(file_.array<std::uint32_t>("by row")) {}
 
+SequenceNumber Pairs::sequence(PairNumber pair) const {
+  const auto positions = std::views::iota(std::size_t{0}, runs_.size());
+  const auto after = std::ranges::upper_bound(positions, pair, {}, [&](std::size_t i) { return runs_[i].first_pair; });
+  const Run& run = runs_[*std::ranges::prev(after)];
+  return run.first_sequence + (pair - run.first_pair);
+}
+
 std::optional<PairNumber> Pairs::find(SequenceNumber sequence) const {
-  const auto numbers = std::views::iota(PairNumber{0}, static_cast<PairNumber>(size()));
-  const auto found = std::ranges::lower_bound(numbers, sequence, {}, [&](PairNumber pair) { return sequences_[pair]; });
-  return found != numbers.end() && sequences_[*found] == sequence ? std::optional(*found) : std::nullopt;
+  const auto positions = std::views::iota(std::size_t{0}, runs_.size());
+  const auto after =
+      std::ranges::upper_bound(positions, sequence, {}, [&](std::size_t i) { return runs_[i].first_sequence; });
+  if (after == positions.begin()) return std::nullopt;
+  const Run& run = runs_[*std::ranges::prev(after)];
+  const std::uint64_t pair = run.first_pair + (sequence - run.first_sequence);
+  if (pair >= (after == positions.end() ? size() : runs_[*after].first_pair)) return std::nullopt;
+  return static_cast<PairNumber>(pair);
 }
 
 Array<Sketch> Pairs::list(ConceptNumber k, bool negative) const {

@@ -17,10 +17,6 @@ namespace {
 
 using storage::SequenceNumber;
 
-void copy_floats(std::string_view bytes, std::span<float> out) {
-  bytes.copy(reinterpret_cast<char*>(out.data()), out.size_bytes());
-}
-
 std::size_t hash_of(std::string_view id) {
   return crc32c::Crc32c(id.data(), id.size()) * 0x9E37'79B9'7F4A'7C15U >> 32U;
 }
@@ -28,64 +24,80 @@ std::size_t hash_of(std::string_view id) {
 // Members whose names end in `in_order` are in the order of the records: by sequence number.
 class RowsBuilder {
  public:
-  RowsBuilder(const storage::View& view, const VectorScan& vectors, storage::Range range, const Cells& cells,
-              const Address& address, const compute::Job& job)
-      : view_(view),
-        vectors_(vectors),
-        range_(range),
-        cells_(cells),
-        geometry_(cells.geometry()),
-        job_(job),
-        out_(address, "rows") {}
+  RowsBuilder(Rows::Source source, const Cells& cells, const Address& address, const compute::Job& job)
+      : source_(std::move(source)), cells_(cells), geometry_(cells.geometry()), job_(job), out_(address, "rows") {}
 
-  IndexFile build(const storage::Background* background) {
-    storage::scan_items(view_, range_, [&](SequenceNumber sequence, std::string_view record) {
+  IndexFile build() {
+    storage::scan_items(source_.view, source_.range, [&](SequenceNumber sequence, std::string_view record) {
       sequences_in_order_.push_back(sequence);
       lengths_in_order_.push_back(static_cast<std::uint32_t>(record.size()));
     });
-    lay_out(assign_cells());
     write_vectors();
+    lay_out(assign_cells());
+    quantise_vectors();
     const auto records = write_records();
+    const storage::Background* background = source_.background;
     for (const std::string& field : background != nullptr ? background->keyword_fields() : std::vector<std::string>())
       TermIndex::write(
           field == "id" ? "" : field, background->language, size(), [&](Row row) { return as_text(records[row]); },
           out_);
     // A range that starts at 0 has nothing before it to remove from.
-    out_.add("removed", range_.first == 0 ? std::vector<SequenceNumber>() : storage::read_tombstones(view_, range_));
+    out_.add("removed", source_.range.first == 0 ? std::vector<SequenceNumber>()
+                                                 : storage::read_tombstones(source_.view, source_.range));
     return out_.finish();
   }
 
  private:
-  std::size_t size() const { return sequences_in_order_.size(); }
+  static constexpr std::uint32_t kNoCell = ~std::uint32_t{0};
 
-  // Calls visit(i, bytes) with the vector of the i-th item.
-  template <class Visit>
-  void scan_vectors(const Visit& visit) const {
-    std::size_t i = 0;
+  std::size_t size() const { return sequences_in_order_.size(); }
+  std::size_t dimensions() const { return geometry_.centre().size(); }
+
+  void write_vectors() {
+    ValueWriter values(out_, std::move(source_.pack));
     bool matched = true;
-    vectors_([&](SequenceNumber sequence, std::string_view bytes) {
-      matched = matched && i < size() && sequences_in_order_[i] == sequence;
-      if (matched) visit(i++, bytes);
+    source_.vectors([&](SequenceNumber sequence, std::string_view bytes) {
+      const std::size_t i = offsets_in_order_.size();
+      const bool is_half = bytes.size() == 2 * dimensions();
+      matched = matched && i < size() && sequences_in_order_[i] == sequence && (is_half || bytes.size() == 4 * dimensions());
+      if (matched) offsets_in_order_.push_back(values.add(sequence, bytes) + (is_half ? 1 : 0));
+      if (i % 16384 == 16383) job_.report("storing vectors", i, size());
     });
-    if (!matched || i != size())
+    if (!matched || offsets_in_order_.size() != size())
       throw Error(ErrorCode::kCorruption, "items and vectors do not match: restore a backup");
+    values_ = {values.finish(), nullptr};
+  }
+
+  std::vector<std::uint32_t> earlier_cells() const {
+    std::vector<std::uint32_t> cells_in_order(size(), kNoCell);
+    std::size_t i = 0;
+    for (const Rows* rows : source_.earlier) {
+      for (const Row row : rows->by_sequence().all()) {
+        const SequenceNumber sequence = rows->sequence(row);
+        while (i < size() && sequences_in_order_[i] < sequence) ++i;
+        if (i < size() && sequences_in_order_[i] == sequence)
+          cells_in_order[i] = rows->cell_of_block(rows->block_of(row).number);
+      }
+    }
+    return cells_in_order;
   }
 
   std::vector<std::uint32_t> assign_cells() const {
-    std::vector<std::uint32_t> cells_in_order(size());
-    compute::Matrix points(std::min<std::size_t>(size(), 128 * compute::ByteMatrix::kTile), geometry_.width());
-    scan_vectors([&](std::size_t i, std::string_view bytes) {
-      const std::size_t waiting = i % points.rows() + 1;
-      copy_floats(bytes, points[waiting - 1]);
-      if (waiting < points.rows() && i + 1 < size()) return;
-      job_.parallel_for(waiting, 2 * compute::ByteMatrix::kTile, [&](std::size_t first, std::size_t end) {
+    std::vector<std::uint32_t> cells_in_order = earlier_cells();
+    const std::vector<Row> open(std::from_range, std::views::iota(Row{0}, static_cast<Row>(size())) |
+                                                     std::views::filter([&](Row i) { return cells_in_order[i] == kNoCell; }));
+    compute::Matrix points(std::min<std::size_t>(open.size(), 128 * compute::ByteMatrix::kTile), geometry_.width());
+    std::vector<std::uint32_t> nearest(points.rows());
+    for (std::size_t done = 0; done < open.size(); done += points.rows()) {
+      const auto some = std::span(open).subspan(done, std::min(points.rows(), open.size() - done));
+      job_.parallel_for(some.size(), 2 * compute::ByteMatrix::kTile, [&](std::size_t first, std::size_t end) {
         for (std::size_t p = first; p < end; ++p)
-          geometry_.place_item(points[p].first(geometry_.centre().size()), points[p]);
+          geometry_.place_item(Rows::vector_at(values_, offsets_in_order_[some[p]], dimensions()), points[p]);
       });
-      cells_.nearest().assign(points.view().slice(0, waiting), std::span(cells_in_order).subspan(i + 1 - waiting),
-                              job_);
-      job_.report("sorting into cells", i + 1, size());
-    });
+      cells_.nearest().assign(points.view().slice(0, some.size()), nearest, job_);
+      for (std::size_t p = 0; p < some.size(); ++p) cells_in_order[some[p]] = nearest[p];
+      job_.report("sorting into cells", done + some.size(), open.size());
+    }
     return cells_in_order;
   }
 
@@ -118,12 +130,10 @@ class RowsBuilder {
     }
   }
 
-  void write_vectors() {
-    const std::size_t d = geometry_.centre().size();
+  void quantise_vectors() {
     const std::size_t width = geometry_.width();
-    const auto vectors = out_.add<float>("vectors", size() * d);
-    scan_vectors(
-        [&](std::size_t i, std::string_view bytes) { copy_floats(bytes, vectors.subspan(rows_in_order_[i] * d, d)); });
+    const auto offsets = out_.add<std::uint64_t>("vector offsets", size());
+    for (std::size_t i = 0; i < size(); ++i) offsets[rows_in_order_[i]] = offsets_in_order_[i];
 
     const auto sq4 = out_.add<std::uint8_t>("sq4", size() * width / 2);
     const auto factors = out_.add<compute::RowFactors>("factors", size());
@@ -136,7 +146,8 @@ class RowsBuilder {
       for (std::size_t block = first; block < end; ++block) {
         cells_.centroid(block_cells_[block], centroid);
         for (Row row = block_starts_[block]; row < block_starts_[block + 1]; ++row) {
-          geometry_.place_item(vectors.subspan(row * d, d), residual);
+          if (row + 1 < size()) compute::prefetch(values_.unchecked().subspan(offsets[row + 1] / 2 * 2, 2 * dimensions()));
+          geometry_.place_item(Rows::vector_at(values_, offsets[row], dimensions()), residual);
           const float offset = geometry_.offset(residual);
           compute::combine(1, residual, -1, centroid, residual);
           compute::put_binary_code(residual, centroid, offset, row, binary_codes.data());
@@ -157,7 +168,7 @@ class RowsBuilder {
     for (std::size_t i = 0; i < size(); ++i) lengths[rows_in_order_[i]] = lengths_in_order_[i];
     const auto records = out_.add_runs<char>("records", lengths);
     std::size_t i = 0;
-    storage::scan_items(view_, range_, [&](SequenceNumber /*sequence*/, std::string_view record) {
+    storage::scan_items(source_.view, source_.range, [&](SequenceNumber /*sequence*/, std::string_view record) {
       std::ranges::copy(record, records[rows_in_order_[i++]].begin());
     });
     ColumnsBuilder columns;
@@ -176,15 +187,15 @@ class RowsBuilder {
     return records;
   }
 
-  const storage::View& view_;
-  const VectorScan& vectors_;
-  storage::Range range_;
+  Rows::Source source_;
   const Cells& cells_;
   const Geometry& geometry_;
   const compute::Job& job_;
   IndexWriter out_;
   std::vector<SequenceNumber> sequences_in_order_;
   std::vector<std::uint32_t> lengths_in_order_;
+  std::vector<std::uint64_t> offsets_in_order_;
+  Array<char> values_;
   std::span<Row> rows_in_order_;
   std::vector<Row> block_starts_;
   std::vector<std::uint32_t> block_cells_;
@@ -192,9 +203,8 @@ class RowsBuilder {
 
 }  // namespace
 
-IndexFile Rows::build(const storage::View& view, const VectorScan& vectors, storage::Range range, const Cells& cells,
-                      const Address& address, const compute::Job& job, const storage::Background* background) {
-  return RowsBuilder(view, vectors, range, cells, address, job).build(background);
+IndexFile Rows::build(Source source, const Cells& cells, const Address& address, const compute::Job& job) {
+  return RowsBuilder(std::move(source), cells, address, job).build();
 }
 
 Rows::Rows(IndexFile file, const Cells& cells)
@@ -205,7 +215,8 @@ Rows::Rows(IndexFile file, const Cells& cells)
       block_starts_(file_.array<Row>("block starts").all()),
       block_cells_(file_.array<std::uint32_t>("block cells").all()),
       row_blocks_(file_.array<std::uint32_t>("row blocks")),
-      vectors_(file_.array<float>("vectors")),
+      values_(file_.values()),
+      vector_offsets_(file_.array<std::uint64_t>("vector offsets")),
       sq4_(file_.array<std::uint8_t>("sq4")),
       factors_(file_.array<compute::RowFactors>("factors")),
       binary_codes_(file_.array<std::uint8_t>("binary_codes")),
@@ -233,6 +244,10 @@ Rows::OnGpu Rows::on(compute::Gpu& gpu) const {
   return {resident_.copy_of(gpu, cell_blocks_),
           resident_.copy_of(gpu, block_starts_),
           {sq4_.on(gpu, resident_), factors_.on(gpu, resident_)}};
+}
+
+const float* Rows::vectors_on(compute::Gpu& gpu) const {
+  return resident_.get<compute::GpuArray<float>>(gpu, &values_, [&] { return upload_rows(gpu, vectors()); }).data();
 }
 
 std::optional<Row> Rows::find(SequenceNumber sequence) const {

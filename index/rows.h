@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compute/floats.h"
 #include "compute/job.h"
 #include "compute/quantisation/binary_codes.h"
 #include "compute/quantisation/sq4.h"
@@ -19,6 +20,7 @@
 #include "index/lazy.h"
 #include "index/places.h"
 #include "index/term_index.h"
+#include "index/value_writer.h"
 #include "storage/records.h"
 
 namespace whyvec::index {
@@ -26,10 +28,21 @@ namespace whyvec::index {
 // The items in a range of sequence numbers, in cell order: their exact and quantised vectors, ids and metadata.
 class Rows {
  public:
-  // The file also indexes the words of the background's keyword fields.
-  static IndexFile build(const storage::View& view, const VectorScan& vectors, storage::Range range, const Cells& cells,
-                         const Address& address, const compute::Job& job,
-                         const storage::Background* background = nullptr);
+  struct Source {
+    const storage::View& view;
+    storage::Range range;
+    const VectorScan& vectors;
+    NewPack pack;                                     // For the vectors.
+    std::span<const Rows* const> earlier;             // Rows in the same cells, oldest first, whose cells are reused.
+    const storage::Background* background = nullptr;  // If set, the words of its keyword fields are indexed.
+  };
+  static IndexFile build(Source source, const Cells& cells, const Address& address, const compute::Job& job);
+
+  // A vector's offset among the file's values. The lowest bit is set if it is in float16.
+  static compute::Floats vector_at(const Array<char>& values, std::uint64_t offset, std::size_t dimensions) {
+    if (offset % 2 != 0) return {as_text(values.read(offset - 1, 2 * dimensions)), dimensions};
+    return std::span(reinterpret_cast<const float*>(values.read(offset, 4 * dimensions).data()), dimensions);
+  }
 
   Rows(IndexFile file, const Cells& cells);
 
@@ -46,13 +59,22 @@ class Rows {
   // A cell's blocks are [first_block(cell), first_block(cell + 1)).
   std::uint32_t first_block(std::size_t cell) const { return cell_blocks_[cell]; }
 
-  std::span<const float> vector(Row row) const { return vectors_.read(row * dimensions_, dimensions_); }
-  compute::MatrixView vectors(std::size_t first, std::size_t end) const {
-    return {vectors_.read(first * dimensions_, (end - first) * dimensions_).data(), end - first, dimensions_};
+  compute::Floats vector(Row row) const { return vector_at(values_, vector_offsets_[row], dimensions_); }
+  compute::RowSource vectors() const {
+    return {size(), dimensions_, [this](std::size_t row) { return vector(static_cast<Row>(row)); }};
+  }
+
+  // Each of these two saves a cache miss, if it is called some time before the next.
+  void prefetch_offsets(Row row) const {
+    vector_offsets_.prefetch(row);
+    records_.starts.prefetch(row);
   }
   void prefetch_vector(Row row) const {
-    compute::prefetch(vectors_.unchecked().subspan(row * dimensions_, dimensions_));
+    const std::uint64_t offset = vector_offsets_[row];
+    compute::prefetch(values_.unchecked().subspan(offset - offset % 2, (offset % 2 != 0 ? 2 : 4) * dimensions_));
   }
+
+  std::span<const compute::RowFactors> factors() const { return factors_.all(); }
 
   // Call check_quantised() on a block before scoring its rows.
   compute::Sq4Rows quantised() const { return {sq4_.unchecked().data(), factors_.unchecked().data()}; }
@@ -103,7 +125,7 @@ class Rows {
     compute::Sq4Rows quantised;
   };
   OnGpu on(compute::Gpu& gpu) const;
-  const float* vectors_on(compute::Gpu& gpu) const { return vectors_.on(gpu, resident_); }
+  const float* vectors_on(compute::Gpu& gpu) const;
 
   // Caches other GPU data that is derived from the rows or their columns.
   const compute::Resident& resident() const { return resident_; }
@@ -117,7 +139,8 @@ class Rows {
   std::span<const std::uint32_t> block_cells_;
   mutable std::vector<std::atomic<bool>> checked_ = std::vector<std::atomic<bool>>(blocks());
   Array<std::uint32_t> row_blocks_;
-  Array<float> vectors_;
+  Array<char> values_;
+  Array<std::uint64_t> vector_offsets_;
   Array<std::uint8_t> sq4_;
   Array<compute::RowFactors> factors_;
   Array<std::uint8_t> binary_codes_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <memory>
+#include <ranges>
 #include <string>
 #include <utility>
 
@@ -17,6 +18,11 @@ constexpr std::string_view kSaeCodes = "codes0";
 
 Address address_of(const Snapshot& snapshot, const storage::SegmentRecord& record) {
   return {snapshot.generation.index(), {snapshot.generation.id, record.file, record.range.first}};
+}
+
+NewPack pack_for(const Snapshot& snapshot, const storage::View& view, storage::Packable kind) {
+  const std::uint64_t file = snapshot.segments.back().record.file;
+  return snapshot.segments.size() == 1 && file != 0 ? storage::new_pack(view, file, kind) : nullptr;
 }
 
 // Copy on write: other snapshots share the segment's bitmaps, so they are copied before the first change.
@@ -63,18 +69,26 @@ void for_each_file(const Snapshot& snapshot, const Visit& visit) {
 
 void append(Snapshot& snapshot, const storage::SegmentRecord& record, IndexFile file) {
   Segment segment{record, static_cast<Row>(snapshot.rows()), std::make_shared<Rows>(std::move(file), *snapshot.cells)};
-  for (Segment& earlier : snapshot.segments) mark_removed(earlier, segment.rows->removed());
+  index::mark_removed(snapshot, segment.rows->removed());
   snapshot.segments.push_back(std::move(segment));
 }
 
 }  // namespace
 
+void mark_removed(Snapshot& snapshot, std::span<const SequenceNumber> removed) {
+  for (Segment& segment : snapshot.segments) mark_removed(segment, removed);
+}
+
 void add_rows(Snapshot& snapshot, const storage::View& view, SequenceNumber end, std::uint64_t file,
-              const compute::Job& job) {
+              const compute::Job& job, std::span<const Segment> replaced) {
   const storage::SegmentRecord record{file, {snapshot.end_sequence(), end}};
   const Address address = address_of(snapshot, record);
   const VectorScan scan = [&](const auto& visit) { storage::scan_vectors(view, record.range, visit); };
-  if (snapshot.segments.empty()) {
+  if (snapshot.segments.empty() && !replaced.empty()) {
+    IndexWriter copy(address, "cells");
+    copy.add_all(snapshot.cells->file());
+    snapshot.cells = std::make_shared<Cells>(copy.finish(), snapshot.manifest.metric);
+  } else if (snapshot.segments.empty()) {
     std::size_t items = 0;
     storage::scan_items(view, record.range, [&](SequenceNumber /*sequence*/, std::string_view /*record*/) { ++items; });
     const Metric metric = snapshot.manifest.metric;
@@ -84,14 +98,18 @@ void add_rows(Snapshot& snapshot, const storage::View& view, SequenceNumber end,
   }
   // A segment in memory indexes its words only once a query needs them, so that writes stay fast.
   const storage::Background* background = file != 0 ? snapshot.background.get() : nullptr;
-  append(snapshot, record, Rows::build(view, scan, record.range, *snapshot.cells, address, job, background));
+  const std::vector<const Rows*> earlier(std::from_range,
+                                         replaced | std::views::transform([](const Segment& s) { return s.rows.get(); }));
+  NewPack pack = snapshot.segments.empty() && file != 0 ? storage::new_pack(view, file, storage::Packable::kVectors) : nullptr;
+  append(snapshot, record,
+         Rows::build({view, record.range, scan, std::move(pack), earlier, background}, *snapshot.cells, address, job));
 }
 
 std::shared_ptr<const Codes> codes_of(const Snapshot& snapshot, const storage::View& view, const Segment& segment,
-                                      const Address& address) {
+                                      const Address& address, NewPack pack) {
   if (snapshot.spaces.empty()) return nullptr;
-  const auto scan = [&](const Codes::Visit& visit) { storage::scan_codes(view, 0, segment.record.range, visit); };
-  return std::make_shared<Codes>(Codes::build(scan, snapshot.sae().size(), *segment.rows, address, kSaeCodes));
+  const auto scan = [&](const Codes::Visit& visit) { storage::scan_codes(view, segment.record.range, visit); };
+  return std::make_shared<Codes>(Codes::build(scan, snapshot.sae().size(), *segment.rows, address, kSaeCodes, std::move(pack)));
 }
 
 std::shared_ptr<const Codes> load_codes(const Snapshot& snapshot, const Address& address) {
@@ -101,7 +119,7 @@ std::shared_ptr<const Codes> load_codes(const Snapshot& snapshot, const Address&
 void add_codes(Snapshot& snapshot, const storage::View& view, const compute::Job& job) {
   Segment& segment = snapshot.segments.back();
   const Address address = address_of(snapshot, segment.record);
-  segment.codes = codes_of(snapshot, view, segment, address);
+  segment.codes = codes_of(snapshot, view, segment, address, pack_for(snapshot, view, storage::Packable::kCodes));
   if (snapshot.segments.size() == 1) snapshot.spaces.set(GeoSpace::build(view, address));
   if (snapshot.geo()) add_geo_segment(snapshot, view, address, job);
 }
@@ -109,18 +127,14 @@ void add_codes(Snapshot& snapshot, const storage::View& view, const compute::Job
 void add_pairs(Snapshot& snapshot, const storage::View& view, SequenceNumber end, const compute::Job& job) {
   Segment& segment = snapshot.segments.back();
   segment.record.range.end = end;
-  const auto row_of = [&](SequenceNumber sequence) {
-    if (const auto row = snapshot.find(sequence)) return *row;
-    throw Error(ErrorCode::kCorruption, "a pair has lost one of its items: restore a backup");
-  };
   const std::size_t concepts = snapshot.spaces.empty() ? 0 : snapshot.sae().size();
   segment.pairs = std::make_shared<Pairs>(
-      Pairs::build(view, segment.record.range, concepts, row_of, address_of(snapshot, segment.record), job));
+      Pairs::build(view, snapshot, concepts, pack_for(snapshot, view, storage::Packable::kPairs), address_of(snapshot, segment.record), job));
 }
 
 void add_segment(Snapshot& snapshot, const storage::View& view, SequenceNumber end, std::uint64_t file,
-                 const compute::Job& job) {
-  add_rows(snapshot, view, end, file, job);
+                 const compute::Job& job, std::span<const Segment> replaced) {
+  add_rows(snapshot, view, end, file, job, replaced);
   add_codes(snapshot, view, job);
   add_pairs(snapshot, view, end, job);
 }

@@ -18,7 +18,7 @@ bool VectorIndex::is_live(Row row) const {
   return segment.is_live(row - segment.first_row);
 }
 
-std::span<const float> VectorIndex::vector(Row row) const {
+compute::Floats VectorIndex::vector(Row row) const {
   const Segment& segment = segment_of(row);
   return segment.rows->vector(row - segment.first_row);
 }

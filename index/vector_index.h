@@ -39,8 +39,16 @@ struct VectorIndex {
   }
 
   bool is_live(Row row) const;
-  std::span<const float> vector(Row row) const;
-  concepts::Encoded encoded(Row row) const;  // The vector, and its code in the dictionary's space.
+  compute::Floats vector(Row row) const;
+  compute::SparseView code(Row row) const {  // In the dictionary's space. Empty if there is no dictionary.
+    const Segment& segment = segment_of(row);
+    return segment.codes ? segment.codes->code(row - segment.first_row) : compute::SparseView();
+  }
+  compute::ExplanationCode explanation(const Pairs& pairs, PairNumber pair) const {
+    const auto [a, b] = pairs.ends()[pair];
+    return pairs.explanation(pair, code(a).numbers, code(b).numbers);
+  }
+  concepts::Encoded encoded(Row row) const;  // The vector and the code.
   std::string_view record(Row row) const;
   std::string_view id(Row row) const;
   Metadata meta(Row row) const;

@@ -24,7 +24,7 @@ class Namer {
     const concepts::Space& space = snapshot_.sae();
     std::vector<concepts::Terms::Members> members(space.size());
     for (std::uint32_t i = 0; i < rows_.size() && !proposals_.empty(); ++i) {
-      const auto [numbers, values] = snapshot_.encoded(rows_[i]).code;
+      const auto [numbers, values] = snapshot_.code(rows_[i]);
       for (const auto [k, activation] : std::views::zip(numbers, values)) members[k].push_back({activation, i});
     }
     std::vector<ConceptName> names(space.size());

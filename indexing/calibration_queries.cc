@@ -55,7 +55,7 @@ query::Filter filter_for(const Snapshot& snapshot, Workload workload, compute::S
     return {.kind = query::Filter::Kind::kAtLeast, .of_id = true, .values = {std::string(snapshot.id(other))}};
   const bool own = workload == Workload::kOwnConcept || workload == Workload::kWithoutStrongest ||
                    workload == Workload::kWithoutCommon;
-  const compute::SparseView code = own ? own_code : snapshot.encoded(other).code;
+  const compute::SparseView code = own ? own_code : snapshot.code(other);
   if (workload < Workload::kOwnConcept || code.size() == 0) return {};
   const auto any = [&] { return has(snapshot, code.numbers[random.below(code.size())]); };
   std::vector<std::uint32_t> strongest;
@@ -101,7 +101,7 @@ std::vector<Row> relatives(const Snapshot& snapshot, Row row) {
 
 void steer(const Snapshot& snapshot, Row row, Row other, compute::Random& random, std::span<float> query) {
   const bool boosts = random.below(2) == 0;
-  const compute::SparseView code = snapshot.encoded(boosts ? other : row).code;
+  const compute::SparseView code = snapshot.code(boosts ? other : row);
   std::vector<std::uint32_t> strongest;
   compute::select_largest(code.values, boosts ? 1 : 1 + random.below(3), 0, 0, strongest);
   const concepts::Autoencoder& autoencoder = snapshot.sae().autoencoder();
@@ -149,8 +149,8 @@ CalibrationQuery make_calibration_query(const Snapshot& snapshot, Workload workl
     workload = kFilters[random.below(kFilters.size())];
   }
   CalibrationQuery asked{
-      {snapshot.vector(row).begin(), snapshot.vector(row).end()},
-      query::Selection(snapshot, filter_for(snapshot, workload, snapshot.encoded(row).code, other, random))};
+      {std::from_range, snapshot.vector(row)},
+      query::Selection(snapshot, filter_for(snapshot, workload, snapshot.code(row), other, random))};
   if (workload == Workload::kBlend) compute::combine(0.7F, asked.query, 0.3F, snapshot.vector(other), asked.query);
   if (workload == Workload::kSteered) steer(snapshot, row, other, random, asked.query);
   if (foreign || displaced) displace(snapshot, foreign ? 8 : 1.5F, random, asked.query);

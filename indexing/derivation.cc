@@ -82,7 +82,7 @@ void put_codes(const Snapshot& snapshot, storage::SequenceNumber first, storage:
     const auto chunk = fresh.subspan(done, std::min(kChunk, fresh.size() - done));
     concepts::encode_each(
         autoencoder, [&](std::size_t i) { return rows.vector(chunk[i]); }, std::span(codes).first(chunk.size()), job);
-    for (std::size_t i = 0; i < chunk.size(); ++i) storage::put_code(sink, 0, rows.sequence(chunk[i]), codes[i].view());
+    for (std::size_t i = 0; i < chunk.size(); ++i) storage::put_code(sink, rows.sequence(chunk[i]), codes[i].view());
     job.report("encoding", done + chunk.size(), fresh.size());
   }
 }
@@ -90,22 +90,25 @@ void put_codes(const Snapshot& snapshot, storage::SequenceNumber first, storage:
 void put_pairs(Snapshot& snapshot, std::span<const GivenPair> given, storage::SequenceNumber first, storage::Sink& sink,
                const compute::Job& job) {
   const std::vector<GivenPair> pairs = list_pairs(snapshot, given, first, job);
-  std::vector<storage::PairRecord> records(std::min(kChunk, pairs.size()));
+  std::vector<std::string> explanations(std::min(kChunk, pairs.size()));
   for (std::size_t done = 0; done < pairs.size(); done += kChunk) {
     const std::size_t count = std::min(kChunk, pairs.size() - done);
     const auto chunk = std::span(pairs).subspan(done, count);
-    for (std::size_t i = 0; i < count; ++i)
-      records[i] = {snapshot.sequence(chunk[i].a), snapshot.sequence(chunk[i].b), chunk[i].own};
     if (!snapshot.spaces.empty()) {
       concepts::break_down_each(
           snapshot.sae().autoencoder(), snapshot.manifest.metric, count,
           [&](std::size_t i) { return std::array{snapshot.encoded(chunk[i].a), snapshot.encoded(chunk[i].b)}; },
           [&](std::size_t i, const auto& breakdown) {
-            records[i].explanation = concepts::explanation_vector(breakdown);
+            explanations[i] = compute::ExplanationCode::encode(concepts::explanation_vector(breakdown).view(),
+                                                               snapshot.code(chunk[i].a).numbers,
+                                                               snapshot.code(chunk[i].b).numbers);
           },
           job);
     }
-    for (std::size_t i = 0; i < count; ++i) storage::put_pair(sink, snapshot.manifest.next_sequence++, records[i]);
+    for (std::size_t i = 0; i < count; ++i) {
+      storage::put_pair(sink, snapshot.manifest.next_sequence++,
+                        {snapshot.sequence(chunk[i].a), snapshot.sequence(chunk[i].b), chunk[i].own, explanations[i]});
+    }
     job.report("explaining pairs", done + count, pairs.size());
   }
 }

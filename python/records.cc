@@ -94,7 +94,7 @@ void add_results(nb::module_& m) {
                MEMBERS(WriteResult, ids, replaced, unpaired, mixed_fields, updated, removed, absent)));
   shown(record(m, "CompactionResult", "The names and own concepts that held something of removed items.",
                MEMBERS(CompactionResult, names_dropped, concepts_redefined, concepts_dropped)));
-  record(m, "RepairResult", "What a repair did.", MEMBERS(RepairResult, rebuilt, writes_lost));
+  record(m, "RepairResult", "What a repair did.", MEMBERS(RepairResult, rebuilt, writes_lost, items_lost));
 }
 
 void add_concepts(nb::module_& m) {

@@ -96,7 +96,7 @@ std::vector<ConceptSummary> list_concepts(const Snapshot& snapshot) {
 
 std::vector<Activation> concepts_of_item(const Snapshot& snapshot, Row row) {
   const concepts::Space& space = snapshot.sae();
-  std::vector<Activation> all = space.activations(snapshot.encoded(row).code);
+  std::vector<Activation> all = space.activations(snapshot.code(row));
   constexpr float kStrong = 0.2F;  // Of the largest activation. Finding examples for the weak ones would be slow.
   for (Activation& one : all) {
     const ConceptName& name = space.describe(space.position_of(one.number, ErrorCode::kInvalidArgument));

@@ -28,7 +28,7 @@ struct Moments {
 std::vector<Moments> moments_of(const index::Snapshot& snapshot, std::span<const Row> rows) {
   std::vector<Moments> all(snapshot.sae().size());
   for (const Row row : rows) {
-    const auto [numbers, values] = snapshot.encoded(row).code;
+    const auto [numbers, values] = snapshot.code(row);
     for (const auto [k, u] : std::views::zip(numbers, values))
       all[k] = {all[k].items + 1, all[k].sum + u, all[k].squares + double{u} * u};
   }

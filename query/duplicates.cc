@@ -34,7 +34,7 @@ class CopyFinder {
   // The row's copies in other documents, best first. Unless `all` is set, it may stop after the first.
   std::vector<Scored> copies_of(Row row, bool all) const {
     constexpr std::size_t kRowsPerHit = 250;  // A copy lies in one of the nearest cells.
-    const std::span<const float> vector = snapshot_.vector(row);
+    const compute::Floats vector = snapshot_.vector(row);
     const ExactScore score(metric_, vector);
     const float length = std::sqrt(compute::dot(vector, vector));
     const bool by_dot = snapshot_.metric() == Metric::kDot;

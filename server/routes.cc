@@ -109,7 +109,7 @@ Response map(Given c, Asked p) {
 
 // The file is decoded and re-encoded, so a photo_path that names another kind of file leaks nothing.
 Response photo(Given c, Asked p) {
-  const std::filesystem::path path = photo_file(c.store.at(p.text("id")).meta);
+  const std::filesystem::path path = photo_file(c.store.at(p.text("id")).meta, c.store);
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored))
     throw Error(ErrorCode::kNotFound, "the item has no photo, or it has moved");
   return {to_jpeg(read_photo(path, std::max<std::size_t>(16, p.count("size", 256, 2048)))), "image/jpeg"};

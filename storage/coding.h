@@ -71,6 +71,7 @@ class Decoder {
 
   std::uint64_t varint();
   bool has_more() const { return !rest_.empty(); }
+  std::string_view rest() const { return rest_; }
 
  private:
   std::string_view take(std::size_t size);

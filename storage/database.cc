@@ -1,5 +1,6 @@
 #include "storage/database.h"
 
+#include <rocksdb/convenience.h>
 #include <rocksdb/db.h>
 #include <rocksdb/env.h>
 #include <rocksdb/listener.h>
@@ -9,6 +10,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdarg>
 #include <format>
 #include <future>
@@ -18,13 +20,11 @@
 #include <utility>
 #include <vector>
 
+#include "storage/connection.h"
 #include "storage/log_check.h"
 #include "whyvec/error.h"
 
 namespace whyvec::storage {
-namespace {
-
-using Shared = std::shared_ptr<rocksdb::DB>;
 
 void check(const rocksdb::Status& status) {
   if (status.ok()) return;
@@ -37,6 +37,12 @@ void check(const rocksdb::Status& status) {
               std::format("the store's records are damaged ({}): restore a backup, or run `repair` with `salvage`",
                           status.ToString()));
 }
+
+namespace {
+
+using Shared = std::shared_ptr<const Connection>;
+
+constexpr std::string_view kPacksFamily = "packs";
 
 // Without a logger of ours, even a reader would write a LOG file.
 class Silence final : public rocksdb::Logger {
@@ -91,6 +97,7 @@ rocksdb::Options options_for(Database::Access access, rocksdb::Env& env) {
   rocksdb::Options options;
   options.env = &env;
   options.create_if_missing = access == Database::Access::kCreate;
+  options.create_missing_column_families = access != Database::Access::kRead;
   options.info_log = std::make_shared<Silence>();
   // The default mode silently stops at a damaged byte.
   options.wal_recovery_mode = access == Database::Access::kSalvage
@@ -118,6 +125,20 @@ rocksdb::Options options_for(Database::Access access, rocksdb::Env& env) {
   return options;
 }
 
+std::vector<rocksdb::ColumnFamilyDescriptor> families_for(const rocksdb::Options& options) {
+  rocksdb::ColumnFamilyOptions packs = options;
+  packs.disable_auto_compactions = true;
+  auto table = *options.table_factory->GetOptions<rocksdb::BlockBasedTableOptions>();
+  table.block_size = 1;
+  packs.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  return {{rocksdb::kDefaultColumnFamilyName, options}, {std::string(kPacksFamily), packs}};
+}
+
+void keep_handles(Connection& connection, std::span<rocksdb::ColumnFamilyHandle* const> handles) {
+  if (!handles.empty()) connection.db->DestroyColumnFamilyHandle(handles[0]).PermitUncheckedError();
+  if (handles.size() > 1) connection.packs.reset(handles[1]);
+}
+
 // Passes `wrap` the iterator over the database, and scans the one that it returns.
 template <class Wrap>
 void scan_with(rocksdb::DB& db, const rocksdb::Snapshot* snapshot, std::string_view first, std::string_view end,
@@ -137,29 +158,52 @@ rocksdb::Iterator* unwrapped(rocksdb::Iterator* cursor, const rocksdb::ReadOptio
 class SnapshotView final : public View {
  public:
   // A reader's database never changes, and takes no snapshots.
-  SnapshotView(Shared db, bool changes) : db_(std::move(db)), snapshot_(changes ? db_->GetSnapshot() : nullptr) {}
+  SnapshotView(Shared connection, bool changes)
+      : connection_(std::move(connection)), snapshot_(changes ? connection_->db->GetSnapshot() : nullptr) {}
   SnapshotView(const SnapshotView&) = delete;
   SnapshotView& operator=(const SnapshotView&) = delete;
-  ~SnapshotView() override { db_->ReleaseSnapshot(snapshot_); }
+  ~SnapshotView() override { connection_->db->ReleaseSnapshot(snapshot_); }
 
   void scan(std::string_view first, std::string_view end, const Visit& visit) const override {
-    scan_with(*db_, snapshot_, first, end, visit, unwrapped);
+    scan_with(*connection_->db, snapshot_, first, end, visit, unwrapped);
+  }
+  const Connection* connection() const override { return connection_.get(); }
+
+ private:
+  Shared connection_;
+  const rocksdb::Snapshot* snapshot_;
+};
+
+class BatchView final : public View {
+ public:
+  explicit BatchView(rocksdb::WriteBatchWithIndex& batch) : batch_(batch) {}
+
+  void scan(std::string_view first, std::string_view end, const Visit& visit) const override {
+    const std::unique_ptr<rocksdb::WBWIIterator> cursor(batch_.NewIterator());
+    for (cursor->Seek(first); cursor->Valid(); cursor->Next()) {
+      const rocksdb::WriteEntry entry = cursor->Entry();
+      if (!end.empty() && entry.key.ToStringView() >= end) return;
+      if (entry.type == rocksdb::kPutRecord) visit(entry.key.ToStringView(), entry.value.ToStringView());
+    }
   }
 
  private:
-  Shared db_;
-  const rocksdb::Snapshot* snapshot_;
+  rocksdb::WriteBatchWithIndex& batch_;
 };
 
 class IndexedBatch final : public Transaction {
  public:
-  explicit IndexedBatch(Shared db) : db_(std::move(db)), batch_(rocksdb::BytewiseComparator(), 0, true) {}
+  explicit IndexedBatch(Shared connection)
+      : connection_(std::move(connection)), batch_(rocksdb::BytewiseComparator(), 0, true) {}
 
   void scan(std::string_view first, std::string_view end, const Visit& visit) const override {
-    scan_with(*db_, nullptr, first, end, visit, [&](rocksdb::Iterator* base, const rocksdb::ReadOptions& options) {
-      return batch_.NewIteratorWithBase(db_->DefaultColumnFamily(), base, &options);
+    rocksdb::DB& db = *connection_->db;
+    scan_with(db, nullptr, first, end, visit, [&](rocksdb::Iterator* base, const rocksdb::ReadOptions& options) {
+      return batch_.NewIteratorWithBase(db.DefaultColumnFamily(), base, &options);
     });
   }
+  const Connection* connection() const override { return connection_.get(); }
+  const View& own() const override { return own_; }
 
   void put(std::string_view key, std::string_view value) override { check(batch_.Put(key, value)); }
   void erase(std::string_view key) override { check(batch_.Delete(key)); }
@@ -168,17 +212,19 @@ class IndexedBatch final : public Transaction {
   void commit() override {
     rocksdb::WriteOptions options;
     options.sync = true;
-    check(db_->Write(options, batch_.GetWriteBatch()));
+    check(connection_->db->Write(options, batch_.GetWriteBatch()));
   }
 
  private:
-  Shared db_;
+  Shared connection_;
   mutable rocksdb::WriteBatchWithIndex batch_;
+  BatchView own_{batch_};
 };
 
 class BulkLoad final : public Sink {
  public:
-  BulkLoad(Shared db, Path folder) : db_(std::move(db)), folder_(std::move(folder)) {
+  explicit BulkLoad(Shared connection)
+      : connection_(std::move(connection)), db_(connection_->db.get()), folder_(connection_->folder.parent_path() / "loading") {
     discard(folder_);
     make_folder(folder_);
   }
@@ -189,6 +235,7 @@ class BulkLoad final : public Sink {
   void scan(std::string_view first, std::string_view end, const Visit& visit) const override {
     scan_with(*db_, nullptr, first, end, visit, unwrapped);
   }
+  const Connection* connection() const override { return connection_.get(); }
 
   void put(std::string_view key, std::string_view value) override {
     const std::uint64_t file_bytes = (128U << 20U) * (1 + files_made_ / 8);  // So a large store has few files.
@@ -213,7 +260,8 @@ class BulkLoad final : public Sink {
   }
 
  private:
-  Shared db_;
+  Shared connection_;
+  rocksdb::DB* db_;
   Path folder_;
   std::map<char, std::unique_ptr<rocksdb::SstFileWriter>> open_;
   std::vector<std::string> paths_;
@@ -236,28 +284,35 @@ Shared open_beside_writer(const Path& folder) {
   for (int attempt = 0; attempt < 100; ++attempt) {
     const std::string before = manifest_state(folder);
     check_logs(folder);
-    const auto env = std::make_shared<PrivateEnv>();
-    rocksdb::Options options = options_for(Database::Access::kRead, *env);
+    const auto connection = std::make_shared<Connection>(folder, std::make_unique<PrivateEnv>());
+    rocksdb::Options options = options_for(Database::Access::kRead, *connection->env);
     // A reader that holds all its files is safe from the writer's deleting them.
     if (std::ssize(list_folder(folder)) <= options.max_open_files) options.max_open_files = -1;
-    std::unique_ptr<rocksdb::DB> db;
-    const auto status = rocksdb::DB::OpenAsSecondary(options, folder, folder, &db);
+    std::vector<std::string> names;
+    rocksdb::DB::ListColumnFamilies(options, folder, &names).PermitUncheckedError();  // Opening reports it.
+    auto families = families_for(options);
+    if (!std::ranges::contains(names, kPacksFamily)) families.pop_back();
+    std::vector<rocksdb::ColumnFamilyHandle*> handles;
+    const auto status = rocksdb::DB::OpenAsSecondary(options, folder, folder, families, &handles, &connection->db);
+    if (status.ok()) keep_handles(*connection, handles);
     if (manifest_state(folder) != before) continue;
     check(status);
-    return {db.release(), [env](rocksdb::DB* closing) { delete closing; }};
+    return connection;
   }
   throw Error(ErrorCode::kBusy, std::format("{} changes too fast to be opened: try again", folder.string()));
 }
 
 Shared open_for_writing(const Path& folder, Database::Access access) {
-  const auto env = std::make_shared<PrivateEnv>();
-  std::unique_ptr<rocksdb::DB> db;
-  check(rocksdb::DB::Open(options_for(access, *env), folder, &db));
-  return {db.release(), [env](rocksdb::DB* closing) {
+  auto connection = std::make_unique<Connection>(folder, std::make_unique<PrivateEnv>());
+  const rocksdb::Options options = options_for(access, *connection->env);
+  std::vector<rocksdb::ColumnFamilyHandle*> handles;
+  check(rocksdb::DB::Open(options, folder, families_for(options), &handles, &connection->db));
+  keep_handles(*connection, handles);
+  return {connection.release(), [](const Connection* closing) {
             // Leave readers no log to replay. The log is synced, so a failure here loses nothing.
-            rocksdb::WaitForCompactOptions options;
-            options.flush = true;
-            closing->WaitForCompact(options).PermitUncheckedError();
+            rocksdb::WaitForCompactOptions waiting;
+            waiting.flush = true;
+            closing->db->WaitForCompact(waiting).PermitUncheckedError();
             delete closing;
           }};
 }
@@ -265,23 +320,38 @@ Shared open_for_writing(const Path& folder, Database::Access access) {
 }  // namespace
 
 Database::Database(const Path& folder, Access access)
-    : folder_(folder),
-      access_(access),
-      db_(access == Access::kRead ? open_beside_writer(folder) : open_for_writing(folder, access)) {}
+    : access_(access),
+      connection_(access == Access::kRead ? open_beside_writer(folder) : open_for_writing(folder, access)) {}
 
-std::unique_ptr<View> Database::view() const { return std::make_unique<SnapshotView>(db_, access_ != Access::kRead); }
+std::unique_ptr<View> Database::view() const {
+  return std::make_unique<SnapshotView>(connection_, access_ != Access::kRead);
+}
 
-std::unique_ptr<Transaction> Database::transaction() const { return std::make_unique<IndexedBatch>(db_); }
+std::unique_ptr<Transaction> Database::transaction() const { return std::make_unique<IndexedBatch>(connection_); }
+std::unique_ptr<Sink> Database::bulk_load() const { return std::make_unique<BulkLoad>(connection_); }
 
-std::unique_ptr<Sink> Database::bulk_load() const {
-  return std::make_unique<BulkLoad>(db_, folder_.parent_path() / "loading");
+void Database::discard_ranges(std::span<const std::pair<std::string, std::string>> ranges) const {
+  rocksdb::DB& db = *connection_->db;
+  std::vector<std::array<rocksdb::Slice, 2>> to_compact;
+  for (const auto& [first, end] : ranges) {
+    const std::array<rocksdb::Slice, 2> bounds = {first, end};
+    check(rocksdb::DeleteFilesInRange(&db, db.DefaultColumnFamily(), bounds.data(), &bounds[1], false));
+    rocksdb::ReadOptions options;
+    options.iterate_upper_bound = &bounds[1];
+    const std::unique_ptr<rocksdb::Iterator> cursor(db.NewIterator(options));
+    cursor->Seek(first);
+    if (!cursor->Valid()) continue;
+    check(db.DeleteRange({}, db.DefaultColumnFamily(), first, end));
+    to_compact.push_back(bounds);
+  }
+  for (const auto& [first, end] : to_compact) check(db.CompactRange({}, &first, &end));
 }
 
 void Database::purge() const {
   rocksdb::CompactRangeOptions options;
   options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
-  check(db_->Flush({}));
-  check(db_->CompactRange(options, nullptr, nullptr));
+  check(connection_->db->Flush({}));
+  check(connection_->db->CompactRange(options, nullptr, nullptr));
 }
 
 }  // namespace whyvec::storage

@@ -4,16 +4,16 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "storage/files.h"
 
-namespace rocksdb {
-class DB;
-}
-
 namespace whyvec::storage {
+
+struct Connection;
 
 // A consistent view of the database, which it keeps open. Not thread-safe.
 class View {
@@ -24,6 +24,9 @@ class View {
 
   // Visits the keys in [first, end), in order. An empty `end` is past every key.
   virtual void scan(std::string_view first, std::string_view end, const Visit& visit) const = 0;
+
+  // For packs.h. Null if the records are not in a database.
+  virtual const Connection* connection() const { return nullptr; }
 };
 
 class Sink : public View {
@@ -38,6 +41,9 @@ class Sink : public View {
 class Transaction : public Sink {
  public:
   virtual void erase(std::string_view key) = 0;
+
+  // Only what this transaction has put. It is faster to scan.
+  virtual const View& own() const = 0;
 
   // Atomic, and synced when it returns. After a failure the outcome is unknown, so reopen the database.
   virtual void commit() = 0;
@@ -61,13 +67,16 @@ class Database {
   // the same first byte must be put in ascending order.
   std::unique_ptr<Sink> bulk_load() const;
 
+  // Erases the keys in each [first, end), and frees their space. It is neither atomic nor synced, and other views may
+  // lose those keys too.
+  void discard_ranges(std::span<const std::pair<std::string, std::string>> ranges) const;
+
   // Rewrites every file to drop erased records. No View from before the erasure may still exist.
   void purge() const;
 
  private:
-  Path folder_;
   Access access_;
-  std::shared_ptr<rocksdb::DB> db_;
+  std::shared_ptr<const Connection> connection_;
 };
 
 }  // namespace whyvec::storage

@@ -199,6 +199,15 @@ void replace_file(const Path& path, std::string_view contents) {
   move_into_place(temporary, path);
 }
 
+void copy_uploads(const Path& from, const Path& to) {
+  const std::vector<std::string> present = list_folder(to / kUploadsFolder);
+  for (const std::string& name : list_folder(from / kUploadsFolder)) {
+    if (!name.ends_with(kUploadEnding) || std::ranges::binary_search(present, name)) continue;
+    make_folder(to / kUploadsFolder);
+    replace_file(to / kUploadsFolder / name, File(from / kUploadsFolder / name, File::Mode::kRead).read_all());
+  }
+}
+
 void discard(const Path& path) noexcept {
   std::error_code ignored;
   std::filesystem::remove_all(path, ignored);

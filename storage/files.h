@@ -81,6 +81,13 @@ void move_into_place(const Path& from, const Path& to);
 // Replaces a file atomically: readers see the old contents or the new, even after a crash.
 void replace_file(const Path& path, std::string_view contents);
 
+// The folder in a store or an export that keeps the photos which reached it as bytes. They are named by their content.
+inline constexpr std::string_view kUploadsFolder = "photos";
+inline constexpr std::string_view kUploadEnding = ".upload";
+
+// Copies the uploads that `to` lacks, durably.
+void copy_uploads(const Path& from, const Path& to);
+
 // Removes a file or a whole folder, and ignores errors. Use it for files that nothing refers to any more.
 void discard(const Path& path) noexcept;
 

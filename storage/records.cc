@@ -3,11 +3,14 @@
 #include <crc32c/crc32c.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <format>
 #include <iterator>
+#include <unordered_set>
 #include <utility>
 
+#include "compute/floats.h"
 #include "compute/text.h"
 #include "storage/coding.h"
 #include "whyvec/error.h"
@@ -24,13 +27,13 @@ constexpr std::string_view kPhrases = "W";
 constexpr std::string_view kIgnored = "Z";
 constexpr std::string_view kItem = "I";
 constexpr std::string_view kVector = "V";
+constexpr std::string_view kCode = {"C\0", 2};
 constexpr std::string_view kPair = "P";
 constexpr std::string_view kTombstone = "R";
 constexpr std::string_view kJournal = "J";
 
 std::string dictionary_key(std::uint8_t space) { return {'D', static_cast<char>(space)}; }
 std::string names_key(std::uint8_t space) { return {'N', static_cast<char>(space)}; }
-std::string code_prefix(std::uint8_t space) { return {'C', static_cast<char>(space)}; }
 
 // Big-endian, so that keys sort by sequence number.
 std::string key_of(std::string_view prefix, SequenceNumber sequence) {
@@ -58,6 +61,7 @@ void fields(auto& io, MaybeConst<Manifest> auto& s) {
   io(s.stage, s.recipe);
   if (io.has_more()) io(s.compactions);
   if (io.has_more()) io(s.puts_until_naming);
+  if (io.has_more()) io(s.packed);
 }
 
 void fields(auto& io, MaybeConst<Dictionary> auto& d) {
@@ -151,6 +155,48 @@ std::string fingerprint_of(std::string_view bytes) {
   return std::format("{:08x}{:08x}", crc32c::Crc32c(bytes.substr(0, half)), crc32c::Crc32c(bytes));
 }
 
+// Reads the packs' part of a scan.
+class Packs {
+ public:
+  Packs(const View& view, Range range) : view_(view), rest_(range) {
+    if (range.first > 0) return;
+    const auto manifest = find<Manifest>(view, kManifest);
+    if (!manifest || !manifest->packed || manifest->segments[0].range.end == 0) return;
+    file_ = manifest->segments[0].file;
+    rest_.first = manifest->segments[0].range.end;
+    const std::vector<SequenceNumber> removed = read_tombstones(view, {rest_.first, ~SequenceNumber{0}});
+    removed_.insert(removed.begin(), removed.end());
+  }
+
+  Range rest() const { return rest_; }
+  bool is_removed(SequenceNumber sequence) const { return removed_.contains(sequence); }
+
+  template <class Visit>
+  void scan(Packable kind, const Visit& visit) const {
+    if (file_ == 0) return;
+    scan_pack(view_, {file_, std::to_underlying(kind)}, [&](SequenceNumber sequence, std::string_view value) {
+      if (!is_removed(sequence)) visit(sequence, value);
+    });
+  }
+
+ private:
+  const View& view_;
+  Range rest_;
+  std::uint64_t file_ = 0;
+  std::unordered_set<SequenceNumber> removed_;
+};
+
+void decode_pair(std::string_view value, PairRecord& pair) {
+  Decoder in(value);
+  pair.a = in.varint();
+  pair.b = in.varint();
+  std::uint8_t flags = 0;
+  in(flags);
+  pair.own = (flags & 1U) != 0;
+  pair.explanation = flags < 2 ? "" : in.rest();
+  if (flags < 2) in(pair.importances);
+}
+
 }  // namespace
 
 void put_manifest(Sink& sink, const Manifest& manifest) { sink.put(kManifest, encode(manifest)); }
@@ -218,57 +264,124 @@ std::vector<GivenSpace> read_given_spaces(const View& view) {
 
 void put_item(Sink& sink, SequenceNumber sequence, std::string_view record, std::span<const float> vector) {
   sink.put(key_of(kItem, sequence), record);
-  sink.put(key_of(kVector, sequence), {reinterpret_cast<const char*>(vector.data()), vector.size_bytes()});
+  thread_local std::string scratch;
+  sink.put(key_of(kVector, sequence), compute::narrow(vector, scratch));
 }
 
 void scan_items(const View& view, Range range, const std::function<void(SequenceNumber, std::string_view)>& visit) {
   scan_range(view, kItem, range, visit);
 }
 
-void scan_vectors(const View& view, Range range, const std::function<void(SequenceNumber, std::string_view)>& visit) {
-  scan_range(view, kVector, range, visit);
+std::unique_ptr<PackWriter> new_pack(const View& view, std::uint64_t file, Packable kind) {
+  if (kind == Packable::kVectors) {  // An interrupted merge or build may have left packs, even under this number.
+    const Manifest manifest = read_manifest(view);
+    discard_packs_except(view, manifest.packed ? manifest.segments[0].file : 0);
+  }
+  return std::make_unique<PackWriter>(view, PackId{file, std::to_underlying(kind)});
 }
 
-void put_code(Sink& sink, std::uint8_t space, SequenceNumber sequence, compute::SparseView code) {
+void discard_replaced(const Database& database, const Manifest& manifest) {
+  if (!manifest.packed) return;
+  discard_packs_except(*database.view(), manifest.segments[0].file);
+  const auto packed = [&](std::string_view prefix) {
+    return std::pair(key_of(prefix, 0), key_of(prefix, manifest.segments[0].range.end));
+  };
+  database.discard_ranges(std::array{packed(kVector), packed(kCode), packed(kPair)});
+}
+
+void check_records(const View& view) {
+  const auto ignore = [](auto /*key*/, std::string_view /*value*/) {};
+  view.scan("", "", ignore);
+  const Packs packs(view, {});
+  for (const Packable kind : {Packable::kVectors, Packable::kCodes, Packable::kPairs}) packs.scan(kind, ignore);
+}
+
+void copy_records(const View& view, Sink& sink, const std::function<void()>& tick) {
+  const auto copy = [&](std::string_view key, std::string_view value) {
+    sink.put(key, value);
+    tick();
+  };
+  std::string first;
+  for (const char skipped : {kCode[0], kJournal[0], kPair[0], kManifest[0], kVector[0]}) {
+    view.scan(first, std::string(1, skipped), copy);
+    first.assign(1, static_cast<char>(skipped + 1));
+  }
+  view.scan(first, "", copy);
+  Manifest manifest = read_manifest(view);
+  const Range all{0, manifest.next_sequence};
+  scan_vectors(view, all, [&](SequenceNumber sequence, std::string_view bytes) { copy(key_of(kVector, sequence), bytes); });
+  scan_codes(view, all, [&](SequenceNumber sequence, compute::SparseView code) {
+    put_code(sink, sequence, code);
+    tick();
+  });
+  scan_pairs(view, all, [&](SequenceNumber sequence, const PairRecord& pair) {
+    copy(key_of(kPair, sequence), encode_pair(pair));
+  });
+  manifest.packed = false;
+  put_manifest(sink, manifest);
+}
+
+void scan_vectors(const View& view, Range range, const std::function<void(SequenceNumber, std::string_view)>& visit) {
+  const Packs packs(view, range);
+  packs.scan(Packable::kVectors, visit);
+  scan_range(view, kVector, packs.rest(), visit);
+}
+
+void put_code(Sink& sink, SequenceNumber sequence, compute::SparseView code) {
   Encoder out;
   out(code);
-  sink.put(key_of(code_prefix(space), sequence), out.bytes());
+  sink.put(key_of(kCode, sequence), out.bytes());
 }
 
-void scan_codes(const View& view, std::uint8_t space, Range range,
-                const std::function<void(SequenceNumber, compute::SparseView)>& visit) {
+void pack_code(compute::SparseView code, std::string& out) {
+  out.assign(reinterpret_cast<const char*>(code.values.data()), code.values.size_bytes());
+  out.append(reinterpret_cast<const char*>(code.numbers.data()), code.numbers.size_bytes());
+  out.resize(compute::round_up(out.size(), sizeof(float)));
+}
+
+void scan_codes(const View& view, Range range, const std::function<void(SequenceNumber, compute::SparseView)>& visit) {
   compute::SparseVector code;
-  scan_range(view, code_prefix(space), range, [&](SequenceNumber sequence, std::string_view value) {
+  const Packs packs(view, range);
+  packs.scan(Packable::kCodes, [&](SequenceNumber sequence, std::string_view value) {
+    const std::size_t size = value.size() / (sizeof(float) + sizeof(compute::ConceptNumber));
+    code.values.resize(size);
+    code.numbers.resize(size);
+    const std::size_t read = value.copy(reinterpret_cast<char*>(code.values.data()), size * sizeof(float));
+    value.copy(reinterpret_cast<char*>(code.numbers.data()), size * sizeof(compute::ConceptNumber), read);
+    visit(sequence, code.view());
+  });
+  scan_range(view, kCode, packs.rest(), [&](SequenceNumber sequence, std::string_view value) {
     Decoder{value}(code);
     visit(sequence, code.view());
   });
 }
 
-void put_pair(Sink& sink, SequenceNumber sequence, const PairRecord& pair) {
+std::string encode_pair(const PairRecord& pair) {
   Encoder out;
   out.varint(pair.a);
   out.varint(pair.b);
-  out(pair.own, pair.explanation.view());
-  sink.put(key_of(kPair, sequence), out.bytes());
+  out(static_cast<std::uint8_t>((pair.own ? 1 : 0) + (pair.explanation.empty() ? 0 : 2)));
+  if (pair.explanation.empty()) out(pair.importances.view());
+  return out.bytes() + std::string(pair.explanation);
+}
+
+void put_pair(Sink& sink, SequenceNumber sequence, const PairRecord& pair) {
+  sink.put(key_of(kPair, sequence), encode_pair(pair));
 }
 
 void scan_pairs(const View& view, Range range, const std::function<void(SequenceNumber, const PairRecord&)>& visit) {
   PairRecord pair;
-  scan_range(view, kPair, range, [&](SequenceNumber sequence, std::string_view value) {
-    Decoder in(value);
-    pair.a = in.varint();
-    pair.b = in.varint();
-    in(pair.own, pair.explanation);
-    visit(sequence, pair);
-  });
+  const Packs packs(view, range);
+  const auto take = [&](SequenceNumber sequence, std::string_view value) {
+    decode_pair(value, pair);
+    if (!packs.is_removed(pair.a) && !packs.is_removed(pair.b)) visit(sequence, pair);
+  };
+  packs.scan(Packable::kPairs, take);
+  scan_range(view, kPair, packs.rest(), take);
 }
 
-void erase_item(Transaction& transaction, SequenceNumber sequence, std::size_t spaces) {
-  transaction.erase(key_of(kItem, sequence));
-  transaction.erase(key_of(kVector, sequence));
-  for (std::size_t space = 0; space < spaces; ++space) {
-    transaction.erase(key_of(code_prefix(static_cast<std::uint8_t>(space)), sequence));
-  }
+void erase_item(Transaction& transaction, SequenceNumber sequence) {
+  for (const std::string_view prefix : {kItem, kVector, kCode}) transaction.erase(key_of(prefix, sequence));
 }
 
 void erase_pair(Transaction& transaction, SequenceNumber sequence) { transaction.erase(key_of(kPair, sequence)); }
@@ -310,6 +423,5 @@ std::optional<std::vector<ItemChange>> read_journal(const View& view, Range rang
 }
 
 void erase_journal(Transaction& transaction) { erase_range(transaction, kJournal, {0, ~SequenceNumber{0}}); }
-bool is_journal_key(std::string_view key) { return key.starts_with(kJournal); }
 
 }  // namespace whyvec::storage

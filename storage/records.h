@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,6 +13,7 @@
 
 #include "compute/sparse.h"
 #include "storage/database.h"
+#include "storage/packs.h"
 #include "whyvec/dictionary.h"
 #include "whyvec/item.h"
 
@@ -45,7 +47,7 @@ struct Manifest {
   std::uint64_t pairs_per_item = 0;
   std::string distinct;
 
-  std::uint64_t writes = 0;  // Commits so far, those of merges included.
+  std::uint64_t writes = 0;  // Writes and merges so far.
   std::uint64_t items = 0;
   SequenceNumber next_sequence = 0;
   bool numbered = true;  // All ids are numbers that the store gave out.
@@ -69,6 +71,7 @@ struct Manifest {
 
   std::uint64_t compactions = 0;
   std::uint64_t puts_until_naming = 0;  // Phrases are learned again after so many more items are written. 0: never.
+  bool packed = false;                  // The first segment's vectors, codes and pairs are in its packs.
 };
 
 void put_manifest(Sink& sink, const Manifest& manifest);
@@ -156,25 +159,47 @@ void put_item(Sink& sink, SequenceNumber sequence, std::string_view record, std:
 void scan_items(const View& view, Range range,
                 const std::function<void(SequenceNumber, std::string_view record)>& visit);
 
-// The bytes are `dimensions` floats, with no alignment.
+// Vectors, codes and pairs are written one by one, and moved into packs whenever the first segment is made anew. A scan
+// of them must cover all of the first segment or none of it.
+enum class Packable : char { kVectors = 'V', kCodes = 'C', kPairs = 'P' };
+
+// Starts a pack for a new first segment, whose vectors must come first.
+std::unique_ptr<PackWriter> new_pack(const View& view, std::uint64_t file, Packable kind);
+
+// Frees the space of older packs, and of the single records that the manifest's packs have replaced.
+void discard_replaced(const Database& database, const Manifest& manifest);
+
+// Reads every record, and so checks it against its checksum. Throws kCorruption.
+void check_records(const View& view);
+
+// Copies all records but the journal, and unpacks them. Calls `tick` after each.
+void copy_records(const View& view, Sink& sink, const std::function<void()>& tick);
+
+// The bytes are from compute::narrow(), and have no alignment.
 void scan_vectors(const View& view, Range range,
                   const std::function<void(SequenceNumber, std::string_view bytes)>& visit);
 
-void put_code(Sink& sink, std::uint8_t space, SequenceNumber sequence, compute::SparseView code);
-void scan_codes(const View& view, std::uint8_t space, Range range,
-                const std::function<void(SequenceNumber, compute::SparseView)>& visit);
+void put_code(Sink& sink, SequenceNumber sequence, compute::SparseView code);
+void scan_codes(const View& view, Range range, const std::function<void(SequenceNumber, compute::SparseView)>& visit);
+
+// A code as a pack holds it: the activations, the concepts, and padding to a multiple of four bytes.
+void pack_code(compute::SparseView code, std::string& out);
 
 struct PairRecord {
   SequenceNumber a = 0;
   SequenceNumber b = 0;
-  bool own = false;  // A user added it.
-  compute::SparseVector explanation;
+  bool own = false;              // A user added it.
+  std::string_view explanation;  // A compute::ExplanationCode. Empty in a record of format 1, which has `importances`.
+  compute::SparseVector importances;
 };
 
+// The explanation comes last in the bytes.
+std::string encode_pair(const PairRecord& pair);
 void put_pair(Sink& sink, SequenceNumber sequence, const PairRecord& pair);
 void scan_pairs(const View& view, Range range, const std::function<void(SequenceNumber, const PairRecord&)>& visit);
 
-void erase_item(Transaction& transaction, SequenceNumber sequence, std::size_t spaces);
+// A record in a pack stays there until the next one is made. Scans skip it, because it or its item has a tombstone.
+void erase_item(Transaction& transaction, SequenceNumber sequence);
 void erase_pair(Transaction& transaction, SequenceNumber sequence);
 
 // Tells index segments that were made earlier that the item or pair `removed` is gone.
@@ -197,6 +222,5 @@ void put_journal_entry(Sink& sink, Range range, const std::vector<ItemChange>& c
 // Returns nothing if the journal lacks any write in the range.
 std::optional<std::vector<ItemChange>> read_journal(const View& view, Range range);
 void erase_journal(Transaction& transaction);
-bool is_journal_key(std::string_view key);
 
 }  // namespace whyvec::storage

@@ -34,7 +34,9 @@ gtest_discover_tests(whyvec_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
 # It replaces calls of the C library, so it is a program of its own.
 add_executable(whyvec_crash_tests crash/crash_test.cc crash/faults.cc)
 set_target_properties(whyvec_crash_tests PROPERTIES ENABLE_EXPORTS ON)
-target_link_libraries(whyvec_crash_tests PRIVATE whyvec_testing ${CMAKE_DL_LIBS})
+target_link_libraries(whyvec_crash_tests PRIVATE whyvec_testing whyvec_files ${CMAKE_DL_LIBS})
+file(ARCHIVE_EXTRACT INPUT ${CMAKE_CURRENT_SOURCE_DIR}/cli/stores/format-1.tar.xz DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/format-1)
+target_compile_definitions(whyvec_crash_tests PRIVATE WHYVEC_FORMAT_1_STORE="${CMAKE_CURRENT_BINARY_DIR}/format-1/store.wv")
 gtest_discover_tests(whyvec_crash_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
 
 add_executable(whyvec_fuzz EXCLUDE_FROM_ALL fuzz/parsers.cc)

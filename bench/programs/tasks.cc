@@ -5,6 +5,7 @@
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <filesystem>
 #include <format>
@@ -178,6 +179,34 @@ void churn(const Setup& setup) {
   });
 }
 
+// A line is a file of new vectors, the size of a batch and the number of writing threads. The answers are the items a
+// second until the last is acknowledged, and until the merges have ended too.
+void add(const Setup& setup) {
+  for_each_case(setup, [&](const std::string& name, const std::vector<Fields>& lines) {
+    const compute::Matrix vectors = read_matrix(lines[0][0]);
+    const std::size_t size = std::stoul(lines[0][1]);
+    Store store = Store::open(setup.store_path, {.write = true, .threads = setup.job.threads()});
+    std::atomic<std::size_t> next = 0;
+    const auto write = [&] {
+      for (std::size_t first = 0; (first = next.fetch_add(size)) < vectors.rows();) {
+        Batch batch;
+        for (std::size_t row = first; row < std::min(first + size, vectors.rows()); ++row) {
+          batch.put({std::format("{}-{}", name, row), {std::from_range, vectors[row]}, {{"number", static_cast<std::int64_t>(row)}}});
+        }
+        store.write(batch);
+      }
+    };
+    const auto start = Clock::now();
+    std::vector<std::jthread> writers(std::stoul(lines[0][2]));
+    for (std::jthread& writer : writers) writer = std::jthread(write);
+    writers.clear();
+    const double acknowledged = seconds_since(start);
+    store.settle();
+    const auto count = static_cast<double>(vectors.rows());
+    answers(setup, name) << std::format("{} {}\n", count / acknowledged, count / seconds_since(start));
+  });
+}
+
 // Sparse rows for SciPy.
 struct SparseRows {
   std::vector<std::int64_t> starts = {0};
@@ -289,6 +318,7 @@ Task find_task(const std::string& name) {
                                              {"train", train},
                                              {"build", build},
                                              {"churn", churn},
+{"add", add},
                                              {"codes", dump_codes},
                                              {"pairs", dump_pairs},
                                              {"over-fetch", over_fetch},

@@ -5,6 +5,7 @@
 #include <format>
 #include <mutex>
 
+#include "compute/floats.h"
 #include "whyvec/error.h"
 
 namespace whyvec::compute {
@@ -45,6 +46,16 @@ const void* Resident::find(Gpu& gpu, const void* key, const std::function<std::s
   std::shared_ptr<const void> made = make();
   gpu.wait();  // Other threads have their own streams, which do not wait for this one.
   return (kept_[key] = std::move(made)).get();
+}
+
+GpuArray<float> upload_rows(Gpu& gpu, const RowSource& rows) {
+  const GpuArray<float> array(gpu, rows.rows * rows.columns);
+  const std::size_t piece = 1 + (1U << 22U) / rows.columns;
+  for (std::size_t first = 0; first < rows.rows; first += piece) {
+    Matrix some = rows.copy(first, std::min(first + piece, rows.rows));
+    gpu.upload(array.data() + first * rows.columns, some.values().data(), some.values().size_bytes());
+  }
+  return array;
 }
 
 }  // namespace whyvec::compute

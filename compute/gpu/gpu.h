@@ -133,6 +133,9 @@ class GpuArray {
   std::size_t size_ = 0;
 };
 
+struct RowSource;
+GpuArray<float> upload_rows(Gpu& gpu, const RowSource& rows);
+
 // Caches an immutable object's data on the GPU: created on first use, and freed with the object. Thread-safe.
 class Resident {
  public:

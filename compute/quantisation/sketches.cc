@@ -1,5 +1,9 @@
 #include "compute/quantisation/sketches.h"
 
+#include <cmath>
+#include <cstring>
+#include <utility>
+
 #include "compute/matrix.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -19,15 +23,23 @@ using Ints = hn::Vec<decltype(kInts)>;
 
 HWY_INLINE Ints low_half(Ints words) { return hn::And(words, hn::Set(kInts, 0xFFFF)); }
 
-float sparse_dot_kernel(const float* dense, std::span<const Component> sparse) {
-  const auto* words = reinterpret_cast<const std::int32_t*>(sparse.data());
+float tail_dot_kernel(const float* dense, const std::int8_t* weights, ExplanationCode::Numbers a,
+                      ExplanationCode::Numbers b) {
+  constexpr hn::Rebind<ConceptNumber, decltype(kInts)> kNumbers;
+  constexpr hn::Rebind<std::int8_t, decltype(kInts)> kWeights;
   auto sum = hn::Zero(kFloats);
-  for (std::size_t i = 0; i < sparse.size(); i += kLanes) {
-    const Ints both = hn::LoadN(kInts, words + i, sparse.size() - i);
-    sum = hn::MulAdd(hn::GatherIndex(kFloats, dense, low_half(both)), hn::ConvertTo(kFloats, hn::ShiftRight<16>(both)),
-                     sum);
+  const auto add = [&](auto numbers, auto bytes) HWY_ATTR {
+    sum = hn::MulAdd(hn::GatherIndex(kFloats, dense, hn::PromoteTo(kInts, numbers)),
+                     hn::ConvertTo(kFloats, hn::PromoteTo(kInts, bytes)), sum);
+  };
+  for (const auto side : {a, b}) {
+    std::size_t i = 0;
+    for (; i + kLanes <= side.size(); i += kLanes) add(hn::LoadU(kNumbers, &side[i]), hn::LoadU(kWeights, weights + i));
+    if (i < side.size())
+      add(hn::LoadN(kNumbers, &side[i], side.size() - i), hn::LoadN(kWeights, weights + i, side.size() - i));
+    weights += side.size();
   }
-  return hn::ReduceSum(kFloats, sum) / Component::kUnit;
+  return hn::ReduceSum(kFloats, sum);
 }
 
 HWY_INLINE auto estimate(const float* unit, const Sketch* sketches) {
@@ -72,11 +84,68 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace whyvec::compute {
 
-HWY_EXPORT(sparse_dot_kernel);
+HWY_EXPORT(tail_dot_kernel);
 HWY_EXPORT(estimate_kernel);
 
-float sparse_dot(std::span<const float> dense, std::span<const Component> sparse) {
-  return HWY_DYNAMIC_DISPATCH(sparse_dot_kernel)(dense.data(), sparse);
+std::string ExplanationCode::encode(SparseView explanation, Numbers a, Numbers b) {
+  double squares = 0;
+  for (const double value : explanation.values) squares += value * value;
+  const double factor = squares > 0 ? Component::kUnit / std::sqrt(squares) : 0;
+  thread_local std::vector<Component> all;
+  all.resize(explanation.size());
+  for (std::size_t i = 0; i < all.size(); ++i)
+    all[i] = {explanation.numbers[i], static_cast<std::int16_t>(std::lrint(explanation.values[i] * factor))};
+
+  std::array<Component, Sketch::kSize + 1> strongest{};
+  for (Component next : all) {
+    if (std::abs(next.weight) <= std::abs(strongest.back().weight)) continue;
+    std::size_t place = Sketch::kSize;
+    for (; place > 0 && std::abs(next.weight) > std::abs(strongest[place - 1].weight); --place)
+      strongest[place] = strongest[place - 1];
+    strongest[place] = next;
+  }
+  Head head{.reach = static_cast<std::int16_t>(std::abs(strongest.back().weight))};
+  std::copy_n(strongest.begin(), Sketch::kSize, head.strongest.begin());
+  std::string out(reinterpret_cast<const char*>(&head), sizeof head);
+  out.resize(sizeof head + a.size() + b.size());
+  if (head.reach == 0) return out;
+
+  thread_local std::vector<std::int16_t> by_number(std::size_t{1} << 16U);
+  for (const auto [k, weight] : all) by_number[k] = weight;
+  for (const auto [k, weight] : head.strongest) by_number[k] = 0;
+  const float per_unit = 127 / static_cast<float>(head.reach);
+  char* next = &out[sizeof head];
+  for (const auto side : {a, b}) {
+    for (const ConceptNumber k : side)
+      *next++ = static_cast<char>(std::lrint(per_unit * static_cast<float>(std::exchange(by_number[k], 0))));
+  }
+  return out;
+}
+
+ExplanationCode::Head ExplanationCode::head() const {
+  Head head;
+  std::memcpy(&head, bytes, sizeof head);
+  return head;
+}
+
+std::vector<Component> ExplanationCode::components() const {
+  const auto [strongest, reach] = head();
+  std::vector<Component> all(strongest.begin(), strongest.end());
+  const char* next = bytes + sizeof(Head);
+  for (const auto side : {a, b}) {
+    for (const ConceptNumber k : side)
+      all.push_back({k, static_cast<std::int16_t>(static_cast<std::int8_t>(*next++) * reach / 127)});
+  }
+  std::erase_if(all, [](Component one) { return one.weight == 0; });
+  return all;
+}
+
+float ExplanationCode::dot(std::span<const float> dense) const {
+  const auto [strongest, reach] = head();
+  const auto* tail = reinterpret_cast<const std::int8_t*>(bytes + sizeof(Head));
+  float sum = HWY_DYNAMIC_DISPATCH(tail_dot_kernel)(dense.data(), tail, a, b) * (static_cast<float>(reach) / 127);
+  for (const auto [k, weight] : strongest) sum += dense[k] * static_cast<float>(weight);
+  return sum / Component::kUnit;
 }
 
 void estimate_cosines(std::span<const float> unit, std::span<const Sketch> sketches, float* out) {

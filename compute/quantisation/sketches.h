@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <cstdlib>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "compute/sparse.h"
 
@@ -36,7 +38,28 @@ struct Sketch {
   }
 };
 
-float sparse_dot(std::span<const float> dense, std::span<const Component> sparse);
+// A pair's explanation vector at unit length, in about a byte for each concept. It leaves out most concepts' numbers,
+// since the two items' codes hold them. docs/format.md specifies the bytes, which need no alignment.
+struct ExplanationCode {
+  using Numbers = std::span<const ConceptNumber>;
+
+  struct Head {
+    std::array<Component, Sketch::kSize> strongest{};  // Strongest first.
+    std::int16_t reach = 0;                            // The weight that a byte of 127 stands for.
+  };
+
+  // `explanation` has only concepts of `a` and `b`.
+  static std::string encode(SparseView explanation, Numbers a, Numbers b);
+
+  std::size_t size() const { return sizeof(Head) + a.size() + b.size(); }
+  Head head() const;
+  std::vector<Component> components() const;  // In no order.
+  float dot(std::span<const float> dense) const;
+
+  const char* bytes = nullptr;  // A Head, and then a signed byte for each of `a` and `b`.
+  Numbers a;
+  Numbers b;
+};
 
 // The components that a sketch omits can add at most the product of the two tails' lengths to a cosine. They seldom add
 // more than the larger of these two fractions of that product.

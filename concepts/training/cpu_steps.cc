@@ -40,7 +40,7 @@ class CpuSteps final : public TrainingSteps {
     thread_local compute::AlignedVector<float> estimates;
     estimates.resize(ByteMatrix::kTile * quantised_.stride());
     for (std::size_t i = first; i < end; ++i) {
-      if (i + 1 < end) compute::prefetch(t_.embeddings[batch[i + 1]]);
+      if (i + 1 < end) compute::prefetch<float>(t_.embeddings[batch[i + 1]]);
       t_.load(batch[i], backprop_.centred(i));
     }
     quantised_.multiply(backprop_.centred().slice(first, end), estimates.data());

@@ -46,9 +46,8 @@ class GpuSteps final : public TrainingSteps {
     entries_ = {gpu_, in_order};
     mean_ = {gpu_, trainee.mean};
 
-    const std::span all(trainee.embeddings.data, trainee.embeddings.rows * d);
-    if (all.size_bytes() <= gpu_.free_bytes() / 2) {
-      embeddings_ = {gpu_, all};
+    if (trainee.embeddings.rows * d * sizeof(float) <= gpu_.free_bytes() / 2) {
+      embeddings_ = compute::upload_rows(gpu_, trainee.embeddings);
       batch_ = {gpu_, rows};
     } else {
       embeddings_ = {gpu_, rows * d};

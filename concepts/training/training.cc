@@ -90,7 +90,7 @@ Dictionary dictionary_of(Trainee& trainee) {
 
 }  // namespace
 
-Dictionary train(compute::MatrixView embeddings, std::span<const std::uint32_t> rows, Metric metric,
+Dictionary train(const compute::RowSource& embeddings, std::span<const std::uint32_t> rows, Metric metric,
                  const TrainingOptions& asked, const compute::Job& job, compute::MatrixView start) {
   const TrainingOptions options = with_defaults(asked, rows.size(), embeddings.columns);
   // A concept is dead once it has missed a hundred times its fair share of rows, or a whole pass over the data.

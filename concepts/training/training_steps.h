@@ -16,7 +16,7 @@ namespace whyvec::concepts {
 
 // The model in training. Its inputs are centred and scaled to a mean squared length of 1, whatever the data's units.
 struct Trainee {
-  compute::MatrixView embeddings;
+  compute::RowSource embeddings;
   float input_length = 0;
   std::vector<float> mean;
   float spread = 1;
@@ -33,7 +33,8 @@ struct Trainee {
 
   // Writes the row's normalised input, minus the bias.
   void load(std::uint32_t row, std::span<float> out) const {
-    compute::combine(input_scale(embeddings[row], input_length), embeddings[row], -1, mean, out);
+    const compute::Floats embedding = embeddings[row];
+    compute::combine(input_scale(embedding, input_length), embedding, -1, mean, out);
     compute::combine(1 / spread, out, -1, bias[0], out);
   }
 };

@@ -251,7 +251,7 @@ class Stages {
     const bool trains = ready == nullptr && manifest.items > 0 && !(recipe_.own_items && recipe_.keep_dictionary);
     if (ready == nullptr && !trains) return;
     const TrainingOptions& training = recipe_.options.training;
-    const compute::MatrixView vectors = snapshot_.segments[0].rows->vectors(0, manifest.items);
+    const compute::RowSource vectors = snapshot_.segments[0].rows->vectors();
     const std::vector<std::uint32_t> order = compute::Random(training.seed).permutation(manifest.items);
     const std::size_t held_out = std::min<std::size_t>(trains ? order.size() / 10 : order.size(), 10'000);
     Dictionary dictionary = trains ? concepts::train(vectors, std::span(order).subspan(held_out), manifest.metric,

@@ -17,7 +17,7 @@ namespace {
 
 using compute::Job;
 
-Matrix matrix_of(std::span<const std::span<const float>> rows) {
+Matrix matrix_of(std::span<const compute::Floats> rows) {
   return compute::gather(rows.size(), [&](std::size_t i) { return rows[i]; });
 }
 

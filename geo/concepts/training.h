@@ -7,13 +7,14 @@
 #include <string>
 #include <vector>
 
+#include "compute/floats.h"
 #include "geo/concepts/network.h"
 #include "whyvec/geo.h"
 
 namespace whyvec::concepts::geo {
 
 struct Located {
-  std::vector<std::span<const float>> vectors;
+  std::vector<compute::Floats> vectors;
   std::vector<Location> places;
 };
 

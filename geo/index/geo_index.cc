@@ -21,11 +21,11 @@ Address geo_address(Address address) {
 
 // Calls visit(sequence number, point) in order of sequence number.
 template <class Visit>
-void scan_points(const Rows& rows, compute::MatrixView points, const Visit& visit) {
+void scan_points(const Rows& rows, const compute::RowSource& points, const Visit& visit) {
   for (const Row row : rows.by_sequence().all()) visit(rows.sequence(row), points[row]);
 }
 
-std::shared_ptr<const Codes> geo_codes(const Subspace& subspace, const Rows& rows, compute::MatrixView points,
+std::shared_ptr<const Codes> geo_codes(const Subspace& subspace, const Rows& rows, const compute::RowSource& points,
                                        const Address& address) {
   compute::SparseVector code;
   const auto scan = [&](const Codes::Visit& visit) {
@@ -63,7 +63,7 @@ void add_geo_segment(Snapshot& snapshot, const storage::View& view, const Addres
   IndexWriter scratch(address, "points");  // Never finished: it only keeps the points out of private memory.
   const std::span<float> values = scratch.add<float>("points", rows.size() * subspace.axes());
   const auto project = [&](std::size_t first, std::size_t end) {
-    std::ranges::copy(subspace.project_items(rows.vectors(first, end)).values(), &values[first * subspace.axes()]);
+    std::ranges::copy(subspace.project_items(rows.vectors().copy(first, end).view()).values(), &values[first * subspace.axes()]);
   };
   job.parallel_for(rows.size(), 256, project, "projecting items");
   const compute::MatrixView points{values.data(), rows.size(), subspace.axes()};
@@ -82,9 +82,9 @@ void add_geo_segment(Snapshot& snapshot, const storage::View& view, const Addres
   }
   const Cells& cells = *snapshot.geo_cells;
   Segment part{segment.record, segment.first_row,
-               std::make_shared<Rows>(Rows::build(view, scan, segment.record.range, cells, apart, job), cells)};
+               std::make_shared<Rows>(Rows::build({view, segment.record.range, scan}, cells, apart, job), cells)};
   part.codes = codes_of(snapshot, view, part, apart);
-  part.geo_codes = geo_codes(subspace, *part.rows, part.rows->vectors(0, rows.size()), apart);
+  part.geo_codes = geo_codes(subspace, *part.rows, part.rows->vectors(), apart);
   part.originals = segment.rows;
   segment.geo_segment = std::make_shared<Segment>(std::move(part));
 }

@@ -19,6 +19,9 @@ namespace whyvec {
 // Returns the path of an item's photo, or an empty path if it has none.
 std::filesystem::path photo_file(const Metadata& meta);
 
+// The same for an item of this store. It finds an uploaded photo even if the store has been moved or restored.
+std::filesystem::path photo_file(const Metadata& meta, const Store& store);
+
 // Returns the path of a stored item's photo. Throws kInvalidArgument if it has none.
 std::filesystem::path photo_of(const Store& store, std::string_view id);
 

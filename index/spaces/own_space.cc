@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "concepts/batches.h"
 #include "concepts/definition.h"
 
 namespace whyvec::index {
@@ -24,7 +25,9 @@ OwnSpace::OwnSpace(std::vector<OwnConcept> own, Metric metric, std::string_view 
       list_(std::move(own)) {}
 
 void OwnSpace::encode(const Rows& rows, Row first, std::span<compute::SparseVector> codes) const {
-  concepts().autoencoder().encode(rows.vectors(first, first + codes.size()), codes);
+  concepts::encode_each(
+      concepts().autoencoder(), [&](std::size_t i) { return rows.vector(static_cast<Row>(first + i)); }, codes,
+      compute::Job());
 }
 
 }  // namespace whyvec::index

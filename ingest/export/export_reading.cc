@@ -5,6 +5,7 @@
 #include "compute/faiss_file.h"
 #include "ingest/export/export_files.h"
 #include "ingest/table.h"
+#include "storage/files.h"
 #include "whyvec/error.h"
 #include "whyvec/ingest.h"
 
@@ -176,7 +177,9 @@ Info build_from_files(const std::filesystem::path& store, const std::vector<std:
   if (options.given_spaces.empty()) options.given_spaces = std::move(given.spaces);
   const auto items = read_items({inputs[0] / ingest::kItems}, of_export);
   ingest::WithCodes coded(*items, given.codes);
-  return Store::build(store, coded, options);
+  Info info = Store::build(store, coded, options);
+  storage::copy_uploads(inputs[0], store);
+  return info;
 }
 
 }  // namespace whyvec

@@ -9,6 +9,7 @@
 #include "ingest/export/parquet_writing.h"
 #include "ingest/output.h"
 #include "ingest/table.h"
+#include "storage/files.h"
 #include "whyvec/error.h"
 #include "whyvec/ingest.h"
 #include "whyvec/json.h"
@@ -123,6 +124,7 @@ void write_export(const Store& store, const fs::path& folder, std::optional<Code
   write_background(store, folder);
   if (info.geo_concepts > 0 && !codes) write_file(folder / kGeo, to_bytes(store.geo().model()));
   if (!info.given_spaces.empty() && !codes) write_given(store, folder / kGiven);
+  if (!codes) storage::copy_uploads(store.path(), folder);
   // The manifest is written last, because it marks the export as complete.
   write_file(
       folder / kManifest,

@@ -16,6 +16,7 @@
 #include "ingest/media/text/passages.h"
 #include "ingest/media/text/text_embedder.h"
 #include "ingest/text_files.h"
+#include "storage/files.h"
 #include "whyvec/error.h"
 #include "whyvec/methods.h"
 
@@ -42,7 +43,7 @@ Item stored_item(const Store& store, const PhotoFile& file) {
   Item stored{.meta = found->meta, .located_by_photo = found->located_by_photo};
   Metadata& meta = stored.meta;
   if (stored.located_by_photo) std::erase_if(meta, [](const auto& field) { return is_coordinate(field.first); });
-  const fs::path path = photo_file(meta);
+  const fs::path path = photo_file(meta, store);
   std::error_code ignored;
   if (fs::exists(path, ignored) && !fs::equivalent(path, file.path, ignored)) {
     throw Error(ErrorCode::kConflict,
@@ -321,8 +322,13 @@ std::filesystem::path photo_file(const Metadata& meta) {
   return path == nullptr ? "" : *path;
 }
 
+std::filesystem::path photo_file(const Metadata& meta, const Store& store) {
+  const std::filesystem::path file = photo_file(meta);
+  return file.extension() == storage::kUploadEnding ? store.path() / storage::kUploadsFolder / file.filename() : file;
+}
+
 std::filesystem::path photo_of(const Store& store, std::string_view id) {
-  std::filesystem::path file = photo_file(store.at(id).meta);
+  std::filesystem::path file = photo_file(store.at(id).meta, store);
   if (!file.empty()) return file;
   throw Error(ErrorCode::kInvalidArgument, std::format("'{:.200}' names no photo in the field {}", id, kPhotoField));
 }

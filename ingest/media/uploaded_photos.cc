@@ -9,11 +9,8 @@
 #include "whyvec/encoder.h"
 
 namespace whyvec::ingest {
-namespace {
 
-constexpr std::string_view kUploadEnding = ".upload";
-
-}  // namespace
+using storage::kUploadEnding;
 
 PhotoUploads::~PhotoUploads() {
   for (const std::filesystem::path& file : added_) storage::discard(file);

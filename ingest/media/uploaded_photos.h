@@ -1,4 +1,4 @@
-// Photos that reach a store as bytes. They are kept in a folder beside it, named by their content.
+// Photos that reach a store as bytes. They are kept in a folder within it, named by their content.
 #pragma once
 
 #include <filesystem>

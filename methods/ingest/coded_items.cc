@@ -46,7 +46,7 @@ class Coding {
     const std::size_t side = enough_side(encoder_);
     Photo photo;
     try {
-      photo = read_photo(photo_file(item.meta), side);
+      photo = read_photo(photo_file(item.meta, store_), side);
     } catch (const Error& error) {
       return error.what();
     }

@@ -41,7 +41,7 @@ std::vector<Shot> Study::choose(std::string_view field) const {
   std::map<std::string, std::size_t> counts;
   std::multimap<std::size_t, Shot> by_turn;
   for (const auto& [id, meta, vector] : entries) {
-    const Shot shot{id, photo_file(meta), label_in(meta, field)};
+    const Shot shot{id, photo_file(meta, store_), label_in(meta, field)};
     if (!shot.file.empty()) by_turn.emplace(counts[shot.label]++, shot);
   }
   require(!by_turn.empty(), std::format("no item {}names a photo in {}",
@@ -93,7 +93,7 @@ void Study::complete(CodesById& codes, const Coder& coder) {
   std::vector<Shot> rest;
   for (const auto& [id, meta, vector] : store_.list({.limit = kAll}).items) {
     if (!codes.contains(id) && !std::ranges::binary_search(unread_, id) && !photo_file(meta).empty())
-      rest.push_back({id, photo_file(meta)});
+      rest.push_back({id, photo_file(meta, store_)});
   }
   std::vector<std::vector<GivenCode>> made(rest.size());
   for (const std::size_t i :
@@ -117,7 +117,7 @@ std::vector<Shot> strongest_shots(const Store& store, const std::string& name, s
   std::error_code ignored;
   const std::vector<ConceptDetail> details = store.inspect(name, 2 * count + queries.size());
   for (const ConceptDetail::Member& member : details[0].strongest) {
-    const std::filesystem::path file = photo_file(member.meta);
+    const std::filesystem::path file = photo_file(member.meta, store);
     const bool is_query = std::ranges::any_of(
         queries, [&](const auto& query) { return std::filesystem::equivalent(query, file, ignored); });
     if (shots.size() < count && !is_query && std::filesystem::is_regular_file(file, ignored))

@@ -29,24 +29,26 @@ compute::SparseVector strong_part(compute::SparseView code, std::span<const inde
 // unless concepts are ignored, or reasons may be left out for lack of words.
 concepts::Breakdown leading_parts(const index::Snapshot& snapshot, const Candidate& pair, const Subject& a,
                                   const Subject& b, std::size_t reasons) {
-  if (reasons >= pair.explanation.size() || snapshot.spaces.lexicon || !snapshot.spaces.ignored.empty())
+  if (pair.explanation == nullptr || snapshot.spaces.lexicon || !snapshot.spaces.ignored.empty())
     return break_down(snapshot, a, b);
+  const compute::ExplanationCode code{pair.explanation, a.whole().code.numbers, b.whole().code.numbers};
+  std::vector<index::Pairs::Component> explanation = code.components();
+  if (reasons >= explanation.size()) return break_down(snapshot, a, b);
+  std::ranges::sort(explanation, {}, &index::Pairs::Component::number);
   std::vector<int> strongest(std::max<std::size_t>(reasons, 1));
-  std::ranges::partial_sort_copy(pair.explanation | std::views::transform([](auto c) { return std::abs(c.weight); }),
+  std::ranges::partial_sort_copy(explanation | std::views::transform([](auto c) { return std::abs(c.weight); }),
                                  strongest, std::greater{});
   return concepts::break_down(
       snapshot.sae().autoencoder(), snapshot.manifest.metric,
-      {a.whole().embedding, strong_part(a.whole().code, pair.explanation, strongest.back()).view()},
-      {b.whole().embedding, strong_part(b.whole().code, pair.explanation, strongest.back()).view()});
+      {a.whole().embedding, strong_part(a.whole().code, explanation, strongest.back()).view()},
+      {b.whole().embedding, strong_part(b.whole().code, explanation, strongest.back()).view()});
 }
 
 std::vector<Exemplar> describe(const index::Snapshot& snapshot, std::span<const Candidate> chosen,
                                std::size_t reasons) {
   for (const Candidate& pair : chosen) {
     for (const index::Row end : pair.ends) {
-      const compute::SparseView code = snapshot.encoded(end).code;
-      compute::prefetch(code.numbers);
-      compute::prefetch(code.values);
+      snapshot.code(end).prefetch();
       __builtin_prefetch(snapshot.record(end).data());
     }
   }

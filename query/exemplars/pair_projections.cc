@@ -25,7 +25,7 @@ class Projection {
   }
 
   // At unit length, so that products are cosines.
-  void apply(std::span<const index::Pairs::Component> explanation, std::span<float> point) const {
+  void apply(const auto& explanation, std::span<float> point) const {
     std::ranges::fill(point, 0.0F);
     for (const auto [k, weight] : explanation) compute::combine(weight, signs_[k], 1, point, point);
     concepts::normalise(point);
@@ -56,13 +56,13 @@ std::vector<ProposedPairs> propose_pairs(const index::Snapshot& snapshot,
       autoencoder.resident().get<Projection>(*job.gpu(), &kKey, [&] { return Projection(autoencoder.size()); });
   compute::Matrix asked(explanations.size(), kWidth);
   for (std::size_t i = 0; i < asked.rows(); ++i)
-    projection.apply(index::quantise_explanation(explanations[i].view()), asked[i]);
+    projection.apply(std::views::zip(explanations[i].numbers, explanations[i].values), asked[i]);
 
   for (const index::Segment& segment : snapshot.segments) {
     const index::Pairs& pairs = *segment.pairs;
     const auto& index = pairs.resident().get<GpuIndex>(*job.gpu(), &kKey, [&] {
       const auto write = [&](std::size_t i, std::span<float> point) {
-        projection.apply(pairs.explanations()[i], point);
+        projection.apply(snapshot.explanation(pairs, static_cast<index::PairNumber>(i)).components(), point);
       };
       return GpuIndex({.width = kWidth, .by_product = true, .half_precision = true}, pairs.size(), write, job);
     });

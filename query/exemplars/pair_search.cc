@@ -31,10 +31,13 @@ class PairSearch {
       : selection_(selection),
         snapshot_(selection.snapshot()),
         shortlist_(shortlist),
-        components_(index::quantise_explanation(explanation)),
+        concepts_(explanation.numbers),
         query_(snapshot_.sae().size()),
         read_(query_.size()) {
-    for (const auto [k, weight] : components_) query_[k] = static_cast<float>(weight) / Pairs::Component::kUnit;
+    double squares = 0;
+    for (const double value : explanation.values) squares += value * value;
+    for (std::size_t i = 0; squares > 0 && i < concepts_.size(); ++i)
+      query_[concepts_[i]] = static_cast<float>(explanation.values[i] / std::sqrt(squares));
   }
 
   void compare_all() {
@@ -60,10 +63,10 @@ class PairSearch {
   bool follow_lists() {
     std::vector<std::pair<float, ConceptNumber>> by_worth;
     float rest = 0;
-    for (const auto [k, weight] : components_) {
-      if (weight == 0) continue;
+    for (const ConceptNumber k : concepts_) {
+      if (query_[k] == 0) continue;
       std::size_t length = 1;
-      for (const Segment& segment : snapshot_.segments) length += segment.pairs->list(k, weight < 0).size();
+      for (const Segment& segment : snapshot_.segments) length += segment.pairs->list(k, query_[k] < 0).size();
       by_worth.emplace_back(query_[k] * query_[k] / static_cast<float>(length + kListOverhead), k);
       rest += query_[k] * query_[k];
     }
@@ -98,10 +101,10 @@ class PairSearch {
   }
 
   void offer(const Segment& segment, PairNumber pair) {
-    const auto explanation = segment.pairs->explanations()[pair];
-    const float found = std::clamp(compute::sparse_dot(query_, explanation), -1.0F, 1.0F);
+    const compute::ExplanationCode explanation = snapshot_.explanation(*segment.pairs, pair);
+    const float found = std::clamp(explanation.dot(query_), -1.0F, 1.0F);
     if (shortlist_.may_take(found) && snapshot_.is_live(segment, pair))
-      shortlist_.offer({found, segment.pairs->ends()[pair], explanation});
+      shortlist_.offer({found, segment.pairs->ends()[pair], explanation.bytes});
   }
 
   void compare_pairs_of(Row row) {
@@ -154,6 +157,21 @@ class PairSearch {
     }
   }
 
+  // Each pass fetches what the next one reads.
+  void prefetch(std::span<const ProjectedCandidate> some) const {
+    for (const ProjectedCandidate& h : some) h.segment->pairs->prefetch_ends(h.pair);
+    for (const ProjectedCandidate& h : some) {
+      h.segment->pairs->prefetch_explanation(h.pair);
+      for (const Row end : h.segment->pairs->ends()[h.pair]) {
+        const Segment& holder = snapshot_.segment_of(end);
+        holder.codes->prefetch_extent(end - holder.first_row);
+      }
+    }
+    for (const ProjectedCandidate& h : some) {
+      for (const Row end : h.segment->pairs->ends()[h.pair]) compute::prefetch(snapshot_.code(end).numbers);
+    }
+  }
+
   // Best estimates first and in growing batches, so that the threshold rises before the many weak ones are reached.
   void compare_candidates() {
     if (selection_.filtered()) {
@@ -165,12 +183,7 @@ class PairSearch {
       const auto first = candidates_.end() - static_cast<std::ptrdiff_t>(std::min(batch, candidates_.size()));
       if (first != candidates_.begin()) std::ranges::nth_element(candidates_, first, {}, &ProjectedCandidate::estimate);
       const std::span best(first, candidates_.end());
-      for (const ProjectedCandidate& h : best)
-        __builtin_prefetch(&h.segment->pairs->explanations().starts.unchecked()[h.pair]);
-      for (const ProjectedCandidate& h : best) {
-        compute::prefetch(h.segment->pairs->explanations()[h.pair]);
-        __builtin_prefetch(&h.segment->pairs->ends().unchecked()[h.pair]);
-      }
+      prefetch(best);
       for (const ProjectedCandidate& h : best) offer(*h.segment, h.pair);
       candidates_.erase(first, candidates_.end());
       shortlist_.choose();
@@ -183,8 +196,8 @@ class PairSearch {
   const Selection& selection_;
   const index::Snapshot& snapshot_;
   Shortlist& shortlist_;
-  std::vector<Pairs::Component> components_;
-  std::vector<float> query_;        // components_ as a dense vector.
+  std::span<const ConceptNumber> concepts_;  // Of the query.
+  std::vector<float> query_;        // Dense, and at unit length.
   std::vector<std::uint8_t> read_;  // For each concept, whether its list has been read.
   std::optional<index::Bits> selected_;
   std::size_t tests_ = 0;

@@ -13,7 +13,7 @@ namespace whyvec::query {
 struct Candidate {
   float agreement = 0;
   index::Pairs::Ends ends{};
-  std::span<const index::Pairs::Component> explanation;  // If the pair is stored.
+  const char* explanation = nullptr;  // The bytes of its compute::ExplanationCode, if the pair is stored.
 };
 
 // The items and field values that chosen pairs already use.

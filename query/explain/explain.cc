@@ -87,7 +87,7 @@ Profile profile_of(const index::Snapshot& snapshot, std::span<const Row> rows, s
   };
   std::vector<double> activations(snapshot.sae().size());
   for (const Row row : sample(most)) {
-    const auto [numbers, values] = snapshot.encoded(row).code;
+    const auto [numbers, values] = snapshot.code(row);
     for (std::size_t i = 0; i < numbers.size(); ++i) activations[numbers[i]] += values[i];
   }
   std::vector<double> embedding(snapshot.manifest.dimensions);

@@ -13,7 +13,7 @@
 namespace whyvec::query {
 
 struct GpuQuery {
-  std::span<const float> vector;
+  compute::Floats vector;
   const Selection* selection = nullptr;  // All selections in a batch must be of the same index.
 
   std::vector<Scored> rows;  // The answer, as nearest() gives it.

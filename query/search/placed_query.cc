@@ -22,6 +22,10 @@ float PlacedQuery::closeness_of(float score) const {
 }
 
 std::vector<Scored> PlacedQuery::rescore(std::span<Scored> candidates, std::size_t k, Plan& plan) const {
+  for (const Scored& candidate : candidates.first(std::min<std::size_t>(candidates.size(), 64))) {
+    const index::Segment& segment = index_.segment_of(candidate.row);
+    segment.rows->prefetch_offsets(candidate.row - segment.first_row);
+  }
   std::ranges::sort(candidates, Higher{});
   const auto prefetch = [&](std::size_t i) {
     if (i >= candidates.size()) return;

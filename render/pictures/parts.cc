@@ -40,7 +40,7 @@ Photo framed(Photo photo, const Region& region, Colour colour) {
 }
 
 std::filesystem::path photo_of(const Store& store, std::string_view id, const PictureOptions& options) {
-  std::filesystem::path file = photo_file(store.at(id).meta);
+  std::filesystem::path file = photo_file(store.at(id).meta, store);
   if (!options.photos.empty()) return options.photos / std::filesystem::path(id).relative_path();
   if (!file.empty()) return file;
   throw Error(ErrorCode::kInvalidArgument,

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "compute/dense.h"
+#include "compute/floats.h"
 #include "compute/job.h"
 #include "compute/kmeans.h"
 #include "compute/linear_algebra.h"
@@ -166,20 +167,51 @@ TEST_P(Kernels, ByteProductsOfParallelVectorsDoNotOverflow) {
   }
 }
 
+TEST_P(Kernels, ExplanationCodesKeepTheirVectors) {
+  for (const std::size_t size : {0U, 1U, 3U, 9U, 37U, 100U}) {
+    std::vector<float> values = random_floats(size, size);
+    if (size > 0) scale(values, 1 / std::sqrt(dot(values, values)));
+    std::vector<float> dense(3 * size + 1);
+    std::vector<ConceptNumber> all;
+    std::array<std::vector<ConceptNumber>, 2> sides;
+    for (std::size_t i = 0; i < size; ++i) {
+      dense[all.emplace_back(3 * i)] = values[i];
+      for (const std::size_t side : {0U, 1U}) {
+        if (i % 3 != side) sides[side].push_back(all[i]);
+      }
+    }
+    const std::string bytes = ExplanationCode::encode({all, values}, sides[0], sides[1]);
+    const ExplanationCode code{bytes.data(), sides[0], sides[1]};
+    ASSERT_EQ(code.size(), bytes.size());
+    EXPECT_NEAR(code.dot(dense), size > 0 ? 1 : 0, 2e-3);
+    for (const auto [k, weight] : code.components()) dense[k] -= static_cast<float>(weight) / Component::kUnit;
+    EXPECT_THAT(dense, ::testing::Each(::testing::FloatNear(0, 2e-3F)));
+  }
+}
+
+TEST_P(Kernels, VectorsAreNarrowedOnlyIfNothingIsLost) {
+  std::string scratch;
+  for (const std::size_t size : {1U, 2U, 6U, 16U, 37U, 50U}) {
+    std::vector<float> vector(size);
+    for (std::size_t i = 0; i < size; ++i) vector[i] = std::ldexp(i % 2 == 0 ? 2047.0F : -1.0F, 5 - static_cast<int>(i % 30));
+    for (const float last : {-0.0F, 0x1p-24F, 0x1p-25F, 0.1F, 65536.0F}) {
+      vector.back() = last;
+      const std::string_view bytes = narrow(vector, scratch);
+      EXPECT_EQ(bytes.size(), size * (size % 2 == 0 && (last == 0 || last == 0x1p-24F) ? 2 : 4));
+      EXPECT_TRUE(std::ranges::equal(Floats(bytes, size), vector));
+    }
+  }
+}
+
 TEST_P(Kernels, SketchesMatchTheirFormulas) {
   auto unit = random_floats(50, 1);
   scale(unit, 1 / std::sqrt(dot(unit, unit)));
   std::vector<Sketch> sketches(37);
-  std::vector<Component> components;
-  double sum = 0;
   for (std::size_t s = 0; s < sketches.size(); ++s) {
     for (std::size_t i = 0; i < Sketch::kSize; ++i) {
       sketches[s].numbers[i] = static_cast<ConceptNumber>((s + 11 * i) % 50);
       sketches[s].weights[i] = static_cast<std::int8_t>(static_cast<int>((s * 29 + i * 47) % 121) - 60);
     }
-    components.push_back({sketches[s].numbers[1], static_cast<std::int16_t>(500 * sketches[s].weights[1])});
-    sum += unit[components[s].number] * static_cast<float>(components[s].weight) / Component::kUnit;
-    EXPECT_NEAR(sparse_dot(unit, components), sum, 1e-5);
   }
   std::vector<float> estimates(sketches.size());
   estimate_cosines(unit, sketches, estimates.data());

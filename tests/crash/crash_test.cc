@@ -15,6 +15,7 @@
 #include "tests/crash/faults.h"
 #include "tests/fixtures.h"
 #include "tests/model.h"
+#include "whyvec/json.h"
 
 namespace whyvec::testing {
 namespace {
@@ -61,8 +62,19 @@ int run_child(const fs::path& path, Fault fault, std::size_t nth) {
   return 0;
 }
 
-pid_t spawn_child(const fs::path& path, Fault fault, std::size_t nth, const fs::path& output) {
-  std::vector<std::string> words = {"/proc/self/exe", "child", path, std::to_string(static_cast<int>(fault)),
+int run_migration(const fs::path& path, Fault fault, std::size_t nth) {
+  arm(fault, nth, path.parent_path());
+  try {
+    Store::open(path, {.write = true, .threads = 1});
+  } catch (const Error& error) {
+    if (!has_struck() || error.code() != ErrorCode::kIo) throw;
+  }
+  return has_struck() ? 1 : 0;
+}
+
+pid_t spawn_child(const fs::path& path, Fault fault, std::size_t nth, const fs::path& output,
+                  const std::string& role = "child") {
+  std::vector<std::string> words = {"/proc/self/exe", role, path, std::to_string(static_cast<int>(fault)),
                                     std::to_string(nth)};
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
@@ -118,13 +130,43 @@ TEST_P(Crash, LosesNoAcknowledgedWriteAndTearsNoBatch) {
   EXPECT_GT(total, rounds / 4);
 }
 
+std::string contents_of(const fs::path& path) {
+  const Store store = Store::open(path);
+  std::string all = to_json(store.list({.limit = kAll, .order_by = "id"}));
+  for (const auto& [a, b] : store.neighbour_pairs()) all += to_json(store.at(a)) + b;
+  return all + std::to_string(store.own_pairs().size());
+}
+
+TEST(Migration, KeepsAStoreOfFormat1WholeWhereverItIsInterrupted) {
+  const std::string expected = contents_of(WHYVEC_FORMAT_1_STORE);
+  for (const Fault fault : {Fault::kPowerCut, Fault::kFullDisk}) {
+    std::size_t interrupted = 0;
+    for (std::size_t nth = 1;; nth += 7, ++interrupted) {
+      SCOPED_TRACE("call " + std::to_string(nth));
+      const TempFolder folder;
+      const TempFolder outputs;
+      fs::copy(WHYVEC_FORMAT_1_STORE, folder / "s", fs::copy_options::recursive);
+      int status = 0;
+      ::waitpid(spawn_child(folder / "s", fault, nth, outputs / "steps", "migration"), &status, 0);
+      ASSERT_TRUE(WIFEXITED(status));
+      ASSERT_EQ(contents_of(folder / "s"), expected);
+      Store::open(folder / "s", {.write = true});
+      ASSERT_THAT(Store::verify(folder / "s"), ::testing::IsEmpty());
+      ASSERT_EQ(contents_of(folder / "s"), expected);
+      if (WEXITSTATUS(status) == 0) break;
+    }
+    EXPECT_GT(interrupted, 5);
+  }
+}
+
 }  // namespace
 }  // namespace whyvec::testing
 
 int main(int argc, char** argv) {
-  if (argc == 5 && std::string_view(argv[1]) == "child") {
-    return whyvec::testing::run_child(argv[2], static_cast<whyvec::testing::Fault>(std::stoi(argv[3])),
-                                      std::stoul(argv[4]));
+  using namespace whyvec::testing;
+  if (const std::string_view role = argc == 5 ? argv[1] : ""; role == "child" || role == "migration") {
+    return (role == "child" ? run_child : run_migration)(argv[2], static_cast<Fault>(std::stoi(argv[3])),
+                                                         std::stoul(argv[4]));
   }
   ::testing::InitGoogleTest(&argc, argv);
   return RUN_ALL_TESTS();

@@ -44,6 +44,14 @@ class Operation : public ::testing::Test {
     return std::ranges::max(files, {}, [](const fs::path& file) { return fs::file_size(file); });
   }
 
+  std::pair<fs::path, std::size_t> file_holding(const std::string& extension, std::string_view bytes) const {
+    for (const fs::path& file : files_under(path_)) {
+      const std::size_t at = read_file(file).find(bytes);
+      if (file.extension() == extension && at != std::string::npos) return {file, at};
+    }
+    throw std::runtime_error("no file holds the bytes");
+  }
+
   static void flip(const fs::path& file, std::size_t at, unsigned bits = 0x10) {
     std::string bytes = read_file(file);
     bytes[at] = static_cast<char>(static_cast<unsigned char>(bytes[at]) ^ bits);
@@ -120,10 +128,40 @@ TEST_F(Operation, ALogCutShortIsNoticedAndSalvagedOnlyOnRequest) {
 }
 
 TEST_F(Operation, DamagedRecordsAreSalvagedFromTheIndex) {
-  flip(file_ending(".sst"), 1000);
+  flip(file_holding(".sst", "item-333").first, 1000);
   EXPECT_THAT(Store::verify(path_), ::testing::ElementsAre(HasSubstr(".sst")));
   EXPECT_EQ(Store::repair(path_, true).writes_lost, 0);
   EXPECT_THAT(Store::verify(path_), IsEmpty());
+  EXPECT_EQ(answers(Store::open(path_)), expected_);
+}
+
+TEST_F(Operation, SalvageNamesTheItemsWhoseVectorsAreDamaged) {
+  const std::vector<Item> items = planted_items(3000, 64);
+  Store::build(path_, items, {.training = quick_options().training, .overwrite = true});
+  const auto [file, at] = file_holding(".sst", {reinterpret_cast<const char*>(items[1500].vector.data()), 256});
+  flip(file, at);
+  EXPECT_FAILS(Store::open(path_).get("item-1500"), kCorruption, file.filename());
+  EXPECT_FAILS(Store::repair(path_), kCorruption, file.filename());
+  const std::vector<std::string> lost = Store::repair(path_, true).items_lost;
+  EXPECT_THAT(lost, ::testing::AllOf(::testing::Contains("item-1500"), ::testing::SizeIs(::testing::Le(260))));
+  EXPECT_THAT(Store::verify(path_), IsEmpty());
+  const Store store = Store::open(path_);
+  for (const Item& item : items) {
+    EXPECT_EQ(store.get(item.id).value_or(StoredItem{}).vector,
+              std::ranges::contains(lost, item.id) ? std::vector<float>() : item.vector);
+  }
+}
+
+TEST_F(Operation, SalvageComputesDamagedCodesAndExplanationsAgain) {
+  const std::vector<float> vector = Store::open(path_).at("item-1").vector;
+  for (const fs::path& file : files_under(path_)) {
+    const std::string bytes = read_file(file);
+    if (file.extension() == ".sst" && bytes.contains("packs") &&
+        !bytes.contains(std::string_view(reinterpret_cast<const char*>(vector.data()), 64)))
+      flip(file, 1000);
+  }
+  EXPECT_THAT(Store::verify(path_), ::testing::ElementsAre(HasSubstr(".sst")));
+  EXPECT_THAT(Store::repair(path_, true).items_lost, IsEmpty());
   EXPECT_EQ(answers(Store::open(path_)), expected_);
 }
 

@@ -51,6 +51,29 @@ TEST(Writes, MatchAModelThroughMergesAndReopenings) {
   }
 }
 
+TEST(Writes, ThatWaitShareACommitAndFailAlone) {
+  const TempFolder folder;
+  Store::build(folder / "s", planted_items(300, 16), quick_options());
+  Store store = Store::open(folder / "s", {.write = true});
+  const std::vector<Item> items = planted_items(8, 16, 1000);
+  std::atomic<std::size_t> reported = 0;
+  const Progress counting = [&](auto...) { return ++reported > 0; };
+  std::vector<std::jthread> waiting;
+  const auto line_up = [&] {
+    for (const Item& item : items)
+      waiting.emplace_back([&] { EXPECT_EQ(store.write(Batch().put(item), counting).ids, std::vector{item.id}); });
+    waiting.emplace_back([&] { EXPECT_FAILS(store.write(Batch().put({"bad", {1}})), kInvalidInput, "dimensions"); });
+    waiting.emplace_back([&] { EXPECT_EQ(store.write(Batch().remove("item-5").remove("none")).removed, 1); });
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    return true;
+  };
+  store.write(Batch().put(planted_items(1, 16, 2000)[0]), at_stage("encoding", line_up));
+  waiting.clear();
+  EXPECT_EQ(reported, 0);  // Only a write that is committed alone reports its progress.
+  EXPECT_EQ(store.info().items, 308);
+  EXPECT_THAT(Store::verify(folder / "s"), IsEmpty());
+}
+
 TEST(Writes, AnEmptyStoreSearchesExactlyAndSaysWhatToDo) {
   const TempFolder folder;
   Store store = Store::create(folder / "s", 16);

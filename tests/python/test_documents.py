@@ -145,12 +145,20 @@ def test_the_server_embeds_text_and_photos(whyvec, model, serve, gallery):
         put = {"op": "put", "id": "new", "photo_data": photo}
         for bad in ({"photo_data": "bm8="}, {"photo_data": 5}, {"lat": 999, "lon": 0}):
             assert write(api, put | bad)[0] == 400
-            assert list(Path().glob("s.wv.photos/*")) == []
+            assert list(Path().glob("s.wv/photos/*")) == []
         assert write(api, put, put | {"id": "url", "photo_data": f"data:image/png;base64,{photo}"})[0] == 200
         assert {hit["id"] for hit in api("search", id="7.png", min_score=0.9999)["hits"]} == {"new", "url"}
         assert api.request("GET", "/api/photo?id=new") == api.request("GET", "/api/photo?id=7.png")
         assert api.request("POST", "/api/update", b'{"where": "n < 5", "set": {"photo_path": "/etc"}}')[0] == 403
+    whyvec("backup", "s.wv", "backup.wv")
+    whyvec("export", "s.wv", "export")
     for id, left in [("new", 1), ("url", 0)]:
         whyvec("remove", "s.wv", id)
         whyvec("compact", "s.wv")
-        assert len(list(Path().glob("s.wv.photos/*"))) == left
+        assert len(list(Path().glob("s.wv/photos/*"))) == left
+
+    Path("backup.wv").rename("moved.wv")
+    whyvec("build", "imported.wv", "export")
+    for copy in ("moved.wv", "imported.wv"):
+        with served(os.environ["WHYVEC"], copy) as api:
+            assert api.request("GET", "/api/photo?id=new") == api.request("GET", "/api/photo?id=7.png")

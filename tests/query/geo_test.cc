@@ -283,7 +283,7 @@ TEST(Geo, AFitThatCannotBeMadeChangesNothing) {
 }
 
 TEST(Geo, HeldOutItemsShareNeitherGroupNorSpotWithTheRest) {
-  concepts::geo::Located located{std::vector<std::span<const float>>(1000), random_places(1000, 2)};
+  concepts::geo::Located located{std::vector<compute::Floats>(1000), random_places(1000, 2)};
   std::vector<std::uint32_t> groups(1000);
   for (std::uint32_t i = 0; i < 1000; ++i) {
     groups[i] = i / 10;  // The first ten have none.
