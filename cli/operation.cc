@@ -59,7 +59,9 @@ void repair(const Arguments& args, Console& console) {
   if (!ids.empty())
     loss += std::format(" It lost {} items whose vectors were damaged. Add them again: {}", ids.size(),
                         to_json(Metadata{{"ids", ids}}));
-  console.report(Metadata{{"rebuilt", result.rebuilt}, {"writes_lost", static_cast<std::int64_t>(result.writes_lost)}, {"items_lost", ids}},
+  console.report(Metadata{{"rebuilt", result.rebuilt},
+                          {"writes_lost", static_cast<std::int64_t>(result.writes_lost)},
+                          {"items_lost", ids}},
                  result.rebuilt ? "Repaired the store." + loss : "The store is sound.");
 }
 

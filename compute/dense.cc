@@ -67,6 +67,25 @@ float dot_kernel(std::span<const float> a, std::span<const float> b) {
   return sum_terms(a, b, [](Vec x, Vec y, Vec sum) HWY_ATTR { return hn::MulAdd(x, y, sum); });
 }
 
+std::array<float, 2> dot_and_square_kernel(std::span<const float> a, std::span<const float> b) {
+  Vec sums[2][4];
+  for (auto& four : sums) four[0] = four[1] = four[2] = four[3] = hn::Zero(kTag);
+  const auto add = [&](std::size_t sum, Vec x, Vec y) HWY_ATTR {
+    sums[0][sum] = hn::MulAdd(x, y, sums[0][sum]);
+    sums[1][sum] = hn::MulAdd(y, y, sums[1][sum]);
+  };
+  std::size_t i = 0;
+  while (i + 4 * kLanes <= a.size()) {
+    HWY_UNROLL(4)
+    for (std::size_t sum = 0; sum < 4; ++sum, i += kLanes) add(sum, Whole::load(&a[i]), Whole::load(&b[i]));
+  }
+  for_vectors(i, a.size(), [&](std::size_t j, auto lanes) HWY_ATTR { add(0, lanes.load(&a[j]), lanes.load(&b[j])); });
+  const auto total = [](const Vec(&four)[4]) HWY_ATTR {
+    return hn::ReduceSum(kTag, hn::Add(hn::Add(four[0], four[1]), hn::Add(four[2], four[3])));
+  };
+  return {total(sums[0]), total(sums[1])};
+}
+
 float squared_distance_kernel(std::span<const float> a, std::span<const float> b) {
   return sum_terms(a, b, [](Vec x, Vec y, Vec sum) HWY_ATTR { return hn::MulAdd(hn::Sub(x, y), hn::Sub(x, y), sum); });
 }
@@ -240,6 +259,7 @@ HWY_AFTER_NAMESPACE();
 namespace whyvec::compute {
 
 HWY_EXPORT(dot_kernel);
+HWY_EXPORT(dot_and_square_kernel);
 HWY_EXPORT(squared_distance_kernel);
 HWY_EXPORT(combine_kernel);
 HWY_EXPORT(exponentiate_kernel);
@@ -254,6 +274,10 @@ HWY_EXPORT(to_float16_kernel);
 HWY_EXPORT(from_float16_kernel);
 
 float dot(std::span<const float> a, std::span<const float> b) { return HWY_DYNAMIC_DISPATCH(dot_kernel)(a, b); }
+
+std::array<float, 2> dot_and_square(std::span<const float> a, std::span<const float> b) {
+  return HWY_DYNAMIC_DISPATCH(dot_and_square_kernel)(a, b);
+}
 
 float squared_distance(std::span<const float> a, std::span<const float> b) {
   return HWY_DYNAMIC_DISPATCH(squared_distance_kernel)(a, b);

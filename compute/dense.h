@@ -1,6 +1,7 @@
 // Float32 kernels, dispatched at run time to the widest SIMD that the processor has.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -12,6 +13,9 @@ namespace whyvec::compute {
 
 float dot(std::span<const float> a, std::span<const float> b);
 float squared_distance(std::span<const float> a, std::span<const float> b);
+
+// Returns a . b and b . b, as dot() rounds them.
+std::array<float, 2> dot_and_square(std::span<const float> a, std::span<const float> b);
 
 // out = a * x + b * y. `out` may be either input.
 void combine(float a, std::span<const float> x, float b, std::span<const float> y, std::span<float> out);

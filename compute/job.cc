@@ -12,6 +12,10 @@
 #include "compute/matrix.h"
 #include "whyvec/error.h"
 
+// Only LLVM's OpenMP has these.
+extern "C" [[gnu::weak]] int kmp_get_blocktime();
+extern "C" [[gnu::weak]] void kmp_set_blocktime(int milliseconds);
+
 namespace whyvec::compute {
 
 Job::Job(int threads, Progress progress, std::shared_ptr<Gpu> gpu)
@@ -48,8 +52,12 @@ void Job::parallel_for(std::size_t count, std::size_t grain, const Body& body, s
   if (threads_ == 1 || count <= grain) {
     work(true);
   } else {
+    // By default, idle threads spin for 200 ms, and take the cores from merges and from the host program.
+    const int spin = kmp_get_blocktime != nullptr ? kmp_get_blocktime() : 0;
+    if (spin > 1) kmp_set_blocktime(1);
 #pragma omp parallel num_threads(threads_)
     work(omp_get_thread_num() == 0);
+    if (spin > 1) kmp_set_blocktime(spin);
   }
   if (failure) std::rethrow_exception(failure);
   if (!stage.empty()) report(stage, count, count);

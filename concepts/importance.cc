@@ -35,6 +35,12 @@ std::vector<Part> MergedCodes::parts() const {
   return result;
 }
 
+double score_of(Metric metric, std::span<const float> a, std::span<const float> b) {
+  if (metric == Metric::kL2) return score(metric, {.distance = compute::squared_distance(a, b)});
+  const auto [ab, bb] = compute::dot_and_square(a, b);
+  return score(metric, {ab, compute::dot(a, a), bb});
+}
+
 Breakdown break_down(const Autoencoder& autoencoder, Metric metric, const Encoded& a, const Encoded& b) {
   struct Scratch {
     MergedCodes codes;
@@ -66,8 +72,9 @@ Breakdown break_down(const Autoencoder& autoencoder, Metric metric, const Encode
   }
 
   Breakdown result{.score = score(metric, terms), .parts = codes.parts()};
-  const auto add_side = [&](const Encoded& self, const Encoded& other, const PairTerms t, const std::vector<std::uint32_t>& places,
-                            const std::vector<float>& p, const std::vector<float>& q, double bias_p, double bias_q) {
+  const auto add_side = [&](const Encoded& self, const Encoded& other, const PairTerms t,
+                            const std::vector<std::uint32_t>& places, const std::vector<float>& p,
+                            const std::vector<float>& q, double bias_p, double bias_q) {
     const double scale = autoencoder.output_scale(t.aa);
     result.baseline += half_contribution(metric, t, {.u = scale, .p = bias_p, .q = bias_q});
     for (std::size_t i = 0; i < places.size(); ++i) {

@@ -65,16 +65,22 @@ void apply(const Changes& changes, Snapshot& snapshot, storage::Transaction& tra
   if (!snapshot.spaces.empty()) indexing::put_codes(snapshot, first, transaction, job);
   index::add_codes(snapshot, records, job);
   if (!snapshot.spaces.empty()) track_drift(snapshot, fresh);
-  if (file != 0) indexing::calibrate(snapshot, job);
 
   std::vector<indexing::GivenPair> given;
   given.reserve(changes.pairs.size());
   for (const auto& [key, pair] : changes.pairs) {
     given.push_back({snapshot.require(pair.ids.first), snapshot.require(pair.ids.second), pair.own});
   }
-  indexing::put_pairs(snapshot, given, fresh.first, transaction, job);
-  index::add_pairs(snapshot, records, manifest.next_sequence, job);
-  if (file == 0) indexing::merge_in_memory(snapshot, transaction, job);
+  const auto add_pairs = [&] {
+    indexing::put_pairs(snapshot, given, fresh.first, transaction, job);
+    index::add_pairs(snapshot, records, manifest.next_sequence, job);
+  };
+  if (file != 0) {
+    indexing::calibrate(snapshot, job, add_pairs);
+  } else {
+    add_pairs();
+    indexing::merge_in_memory(snapshot, transaction, job);
+  }
 }
 
 }  // namespace whyvec::engine

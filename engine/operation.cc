@@ -74,7 +74,9 @@ RepairResult salvage_store(const StoreFolder& folder, int threads, const Progres
                              .threads = threads,
                              .progress = progress};
   rebuild_from_itself(folder, snapshot, options, false);
-  return {.rebuilt = true, .writes_lost = acknowledged - std::min(acknowledged, snapshot->manifest.writes), .items_lost = std::move(lost)};
+  return {.rebuilt = true,
+          .writes_lost = acknowledged - std::min(acknowledged, snapshot->manifest.writes),
+          .items_lost = std::move(lost)};
 }
 
 }  // namespace

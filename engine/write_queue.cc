@@ -12,10 +12,12 @@ namespace {
 // because they act differently within a batch than after it.
 bool can_share(const Batch& batch) {
   constexpr std::size_t kMostChanges = 64;
-  return batch.changes().size() <= kMostChanges && std::ranges::all_of(batch.changes(), [](const Batch::Change& change) {
+  return batch.changes().size() <= kMostChanges &&
+         std::ranges::all_of(batch.changes(), [](const Batch::Change& change) {
            const auto* put = std::get_if<Batch::Put>(&change);
-           return put != nullptr ? !put->item.id.contains(kPassageMark)
-                                 : std::holds_alternative<Batch::Update>(change) || std::holds_alternative<Batch::Remove>(change);
+           return put != nullptr
+                      ? !put->item.id.contains(kPassageMark)
+                      : std::holds_alternative<Batch::Update>(change) || std::holds_alternative<Batch::Remove>(change);
          });
 }
 
@@ -26,7 +28,9 @@ WriteResult WriteQueue::run(Write write, const Perform& perform) {
   line_.push_back(&write);
   advanced_.wait(lock, [&] { return write.done || line_.front() == &write; });
   if (!write.done) {
-    const auto shares = [&](const Write* other) { return other->text_field == write.text_field && can_share(other->batch); };
+    const auto shares = [&](const Write* other) {
+      return other->text_field == write.text_field && can_share(other->batch);
+    };
     const std::vector group(line_.begin(), std::max(line_.begin() + 1, std::ranges::find_if_not(line_, shares)));
     lock.unlock();
     try {

@@ -363,7 +363,10 @@ void Writer::commit_merge(Snapshot next) {
   next.share_concepts(*latest);
   const auto transaction = database_->transaction();
   if (next.end_sequence() < next.manifest.next_sequence) {
-    index::add_segment(next, *transaction, next.manifest.next_sequence, 0, compute::Job(1));
+    const auto later = std::ranges::upper_bound(latest->segments, next.end_sequence(), {},
+                                                [](const index::Segment& segment) { return segment.record.range.end; });
+    const auto end = *next.cells == *latest->cells ? latest->segments.end() : later;
+    index::add_segment(next, *transaction, next.manifest.next_sequence, 0, compute::Job(1), {later, end});
   }
   commit(*transaction, std::move(next));
 }

@@ -78,6 +78,7 @@ class Bits {
   explicit Bits(std::size_t size) : words_(words_for(size)) {}
 
   void set(std::size_t i) { set_bit(words_, i); }
+  void clear_word_of(std::size_t i) { words_[i / 64] = 0; }
   bool test(std::size_t i) const { return test_bit(words_, i); }
   Mask mask(const Block& block) const { return mask_at(&words_[block.first / 64], block.first); }
   std::span<std::uint64_t> words() { return words_; }

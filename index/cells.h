@@ -8,6 +8,7 @@
 // A row stores the residual of y from its cell's centroid as an SQ4 code. Centroids are exact SQ4 codes themselves.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -85,6 +86,8 @@ class Cells {
 
   float radius() const { return measures_.radius; }      // The RMS distance of points from their centroids.
   float variance() const { return measures_.variance; }  // The mean of |y|^2.
+
+  bool operator==(const Cells& other) const { return std::ranges::equal(sq4_, other.sq4_); }
 
   // The cells were made from items before this sequence number.
   storage::SequenceNumber sample_end() const { return measures_.sample_end; }

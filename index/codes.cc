@@ -141,6 +141,16 @@ Mask Postings::above(const Block& block, float threshold) const {
   return mask;
 }
 
+bool Postings::is_above(const Rows& rows, Row row, float threshold) const {
+  if (!flat.empty() && (threshold == 0 || !test_bit(flat, row))) return test_bit(flat, row);
+  const Block block = rows.block_of(row);
+  const Entries entries = entries_of(block);
+  const auto listed = slots.read(entries.first, entries.count);
+  const auto found = std::ranges::lower_bound(listed, row - block.first);
+  return found != listed.end() && *found == row - block.first &&
+         (threshold == 0 || activations[entries.first + static_cast<std::size_t>(found - listed.begin())] > threshold);
+}
+
 std::size_t Postings::list(const Block& block, float threshold, std::size_t most, Row* out) const {
   const Entries entries = entries_of(block);
   if (entries.count > most) return kUnlisted;

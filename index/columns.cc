@@ -72,7 +72,13 @@ RankRange Column::equal_to(std::string_view key) const {
 }
 
 RankRange Column::of_kind(Kind kind) const {
-  return {lower_bound(start_key(kind)), lower_bound(std::string(1, static_cast<char>(static_cast<int>(kind) + 1)))};
+  std::atomic<std::uint64_t>& cached = kinds_.at(std::string_view("blntz").find(static_cast<char>(kind)));
+  if (cached.load(std::memory_order_relaxed) == 0) {
+    const std::uint32_t end = lower_bound(std::string(1, static_cast<char>(static_cast<int>(kind) + 1)));
+    cached.store(~(std::uint64_t{lower_bound(start_key(kind))} << 32U | end), std::memory_order_relaxed);
+  }
+  const std::uint64_t both = ~cached.load(std::memory_order_relaxed);
+  return {static_cast<std::uint32_t>(both >> 32U), static_cast<std::uint32_t>(both)};
 }
 
 RankRange Column::starting_with(std::string_view prefix) const {
@@ -93,6 +99,7 @@ std::span<const std::uint32_t> Column::ranks_of(std::size_t rows, std::vector<st
 
 bool Column::holds(std::string_view trait) const {
   if (trait != kTimes && trait != kOtherText) {
+    if (trait.size() == 1) return of_kind(static_cast<Kind>(trait[0])).first < of_kind(static_cast<Kind>(trait[0])).end;
     const std::uint32_t first = lower_bound(trait);
     return first < size() && key(first).starts_with(trait);
   }
@@ -108,7 +115,7 @@ bool Column::holds(std::string_view trait) const {
 Columns read_columns(const IndexFile& file) {
   const Runs<char> names = file.runs<char>("fields");
   Columns columns;
-  for (std::size_t i = 0; i < names.size(); ++i) columns.emplace(as_text(names[i]), Column(file, i));
+  for (std::size_t i = 0; i < names.size(); ++i) columns.try_emplace(std::string(as_text(names[i])), file, i);
   return columns;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -73,6 +74,7 @@ class Column {
   Runs<char> keys_;
   Runs<Row> rows_;
   Array<std::uint32_t> ranks_;
+  mutable std::array<std::atomic<std::uint64_t>, 5> kinds_{};  // Caches of_kind(), as the complement of two ranks.
 };
 
 // By field name. The ids are the field with the empty name.

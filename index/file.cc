@@ -15,7 +15,7 @@ namespace {
 using storage::File;
 
 // Index files are derived, so a change of layout needs no migration: raise this, and they are rebuilt.
-constexpr std::uint32_t kLayoutVersion = 8;
+constexpr std::uint32_t kLayoutVersion = 9;
 constexpr std::size_t kPage = Checksums::kBlock;  // A multiple of every page size.
 constexpr std::size_t kHugePage = 2U << 20U;
 constexpr std::size_t kTrailerBytes = 12;  // The table's offset and its checksum.
@@ -33,14 +33,18 @@ std::span<const std::byte> block_of(std::span<const std::byte> bytes, std::size_
 
 Damage::Damage(const storage::Path& file, std::string_view what)
     : Error(ErrorCode::kCorruption, std::format("the {} file {} {}: run `whyvec repair`",
-                                                file.extension() == ".sst" ? "record" : "index", file.string(), what)) {}
+                                                file.extension() == ".sst" ? "record" : "index", file.string(), what)) {
+}
 
 storage::Path Address::path(std::string_view kind) const {
   return folder / std::format("{:06}.{}{}", stamp.file, prefix, kind);
 }
 
-Checksums::Checksums(storage::Path path, std::span<const std::byte> bytes, std::vector<std::uint32_t> sums)
-    : path_(std::move(path)), bytes_(bytes), sums_(std::move(sums)), checked_(sums_.size()) {}
+Checksums::Checksums(storage::Path path, std::span<const std::byte> bytes, std::vector<std::uint32_t> sums,
+                     bool is_random)
+    : path_(std::move(path)), bytes_(bytes), sums_(std::move(sums)), checked_(sums_.size()), is_random_(is_random) {
+  if (is_random) storage::expect_random_reads(bytes);
+}
 
 std::vector<std::uint32_t> Checksums::of(std::span<const std::byte> bytes) {
   std::vector<std::uint32_t> sums(compute::ceil_div(bytes.size(), kBlock));
@@ -49,6 +53,7 @@ std::vector<std::uint32_t> Checksums::of(std::span<const std::byte> bytes) {
 }
 
 void Checksums::check_block(std::size_t block) const {
+  if (is_random_) storage::read_ahead(block_of(bytes_, block));
   if (checksum(block_of(bytes_, block)) != sums_[block]) {
     throw Damage(path_, std::format("is damaged in the block at byte {}", block * kBlock));
   }
@@ -79,7 +84,7 @@ void IndexFile::map_pack(const Address& address) {
   if (bytes.size() != array<std::uint64_t>("pack size")[0]) throw Damage(pack->path_, "is cut short or replaced");
   pack->arrays_["values"] = bytes;
   pack->checksums_ = std::make_shared<Checksums>(
-      pack->path_, bytes, std::vector(std::from_range, array<std::uint32_t>("pack sums").all()));
+      pack->path_, bytes, std::vector(std::from_range, array<std::uint32_t>("pack sums").all()), true);
   pack_ = pack;
 }
 

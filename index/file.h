@@ -56,7 +56,9 @@ class Checksums {
 
   static std::vector<std::uint32_t> of(std::span<const std::byte> bytes);
 
-  Checksums(storage::Path path, std::span<const std::byte> bytes, std::vector<std::uint32_t> sums);
+  // Set `is_random` for a file of which a query reads a few scattered pages, and which may not fit in memory.
+  Checksums(storage::Path path, std::span<const std::byte> bytes, std::vector<std::uint32_t> sums,
+            bool is_random = false);
 
   // Throws Damage unless the blocks that hold these bytes match their checksums.
   void check(const void* start, std::size_t size) const {
@@ -76,6 +78,7 @@ class Checksums {
   std::span<const std::byte> bytes_;
   std::vector<std::uint32_t> sums_;
   mutable std::vector<std::atomic<bool>> checked_;
+  bool is_random_;
 };
 
 // One array of a file, which must outlive it.

@@ -1,7 +1,9 @@
 #include "index/pairs.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "compute/select.h"
@@ -63,6 +65,15 @@ void write_by_row(std::span<const Pairs::Ends> ends, IndexWriter& out) {
   compute::sort(keyed);
   std::ranges::transform(keyed, out.add<std::uint32_t>("by row", keyed.size()).begin(),
                          [](std::uint64_t key) { return static_cast<std::uint32_t>(key); });
+  std::ranges::transform(keyed, out.add<Row>("neighbours", keyed.size()).begin(),
+                         [&](std::uint64_t key) { return ends[static_cast<std::uint32_t>(key) / 2][1 - key % 2]; });
+
+  const std::uint64_t last_row = keyed.empty() ? 0 : keyed.back() >> 32U;
+  const auto shift = static_cast<unsigned>(std::bit_width(last_row / (2 * keyed.size() + 1)));
+  const auto buckets = out.add<std::uint32_t>("buckets", (last_row >> shift) + 2);
+  for (const std::uint64_t key : keyed) ++buckets[(key >> 32U >> shift) + 1];
+  std::partial_sum(buckets.begin(), buckets.end(), buckets.begin());
+  out.add("bucket shift", std::array{shift});
 }
 
 }  // namespace
@@ -145,7 +156,10 @@ Pairs::Pairs(IndexFile file)
       page_offsets_(file_.array<std::uint64_t>("page offsets").all()),
       offsets_(file_.array<std::uint32_t>("offsets")),
       lists_(file_.runs<Sketch>("lists")),
-      by_row_(file_.array<std::uint32_t>("by row")) {}
+      by_row_(file_.array<std::uint32_t>("by row")),
+      neighbours_(file_.array<Row>("neighbours")),
+      buckets_(file_.array<std::uint32_t>("buckets")),
+      bucket_shift_(file_.array<unsigned>("bucket shift")[0]) {}
 
 SequenceNumber Pairs::sequence(PairNumber pair) const {
   const auto positions = std::views::iota(std::size_t{0}, runs_.size());
@@ -170,14 +184,26 @@ Array<Sketch> Pairs::list(ConceptNumber k, bool negative) const {
   return lists_.values.part(starts[0], starts[1] - starts[0]);
 }
 
+std::pair<std::size_t, std::size_t> Pairs::positions_of(Row row) const {
+  const std::size_t bucket = row >> bucket_shift_;
+  if (bucket + 1 >= buckets_.size()) return {};
+  const auto bounds = buckets_.read(bucket, 2);
+  if (bucket_shift_ == 0 || bounds[0] == bounds[1]) return {bounds[0], bounds[1]};
+  const auto row_at = [&](std::uint32_t i) { return ends_[by_row_[i] / 2][by_row_[i] % 2]; };
+  const auto found = std::ranges::equal_range(std::views::iota(bounds[0], bounds[1]), row, {}, row_at);
+  return {*found.begin(), *found.begin() + found.size()};
+}
+
 std::vector<PairNumber> Pairs::touching(Row row) const {
-  const auto row_at = [&](std::size_t i) { return ends_[by_row_[i] / 2][by_row_[i] % 2]; };
-  const auto positions = std::views::iota(std::size_t{0}, by_row_.size());
+  const auto [first, end] = positions_of(row);
   std::vector<PairNumber> pairs;
-  for (auto i = std::ranges::lower_bound(positions, row, {}, row_at); i != positions.end() && row_at(*i) == row; ++i) {
-    pairs.push_back(by_row_[*i] / 2);
-  }
+  for (const std::uint32_t entry : by_row_.read(first, end - first)) pairs.push_back(entry / 2);
   return pairs;
+}
+
+void Pairs::list_neighbours(Row row, std::size_t most, std::vector<Row>& out) const {
+  const auto [first, end] = positions_of(row);
+  for (const Row neighbour : neighbours_.read(first, std::min(most, end - first))) out.push_back(neighbour);
 }
 
 }  // namespace whyvec::index

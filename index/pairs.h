@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "compute/job.h"
@@ -76,6 +77,15 @@ class Pairs {
   // The pairs that have `row` at either end.
   std::vector<PairNumber> touching(Row row) const;
 
+  // Appends the other ends of those pairs, dead or not, and at most `most` of them.
+  void list_neighbours(Row row, std::size_t most, std::vector<Row>& out) const;
+
+  // Each of these two saves a cache miss, if it is called some time before the next.
+  void prefetch_bucket(Row row) const {
+    buckets_.prefetch(std::min<std::size_t>(row >> bucket_shift_, buckets_.size()));
+  }
+  void prefetch_neighbours(Row row) const { neighbours_.prefetch(positions_of(row).first); }
+
   const compute::Resident& resident() const { return resident_; }
 
  private:
@@ -92,6 +102,9 @@ class Pairs {
 
   std::uint64_t offset_of(PairNumber pair) const { return page_offsets_[pair / kPagePairs] + offsets_[pair]; }
 
+  // The row's entries in by_row_ and neighbours_, as [first, end).
+  std::pair<std::size_t, std::size_t> positions_of(Row row) const;
+
   IndexFile file_;
   Array<Ends> ends_;
   Array<Run> runs_;
@@ -100,7 +113,10 @@ class Pairs {
   std::span<const std::uint64_t> page_offsets_;
   Array<std::uint32_t> offsets_;
   Runs<Sketch> lists_;
-  Array<std::uint32_t> by_row_;  // 2 * pair + end, sorted by that end's row.
+  Array<std::uint32_t> by_row_;   // 2 * pair + end, sorted by that end's row.
+  Array<Row> neighbours_;         // The other end of each of those.
+  Array<std::uint32_t> buckets_;  // The first entry for each run of 2^bucket_shift_ rows, and then the end.
+  unsigned bucket_shift_;
   compute::Resident resident_;
 };
 

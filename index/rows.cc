@@ -59,7 +59,8 @@ class RowsBuilder {
     source_.vectors([&](SequenceNumber sequence, std::string_view bytes) {
       const std::size_t i = offsets_in_order_.size();
       const bool is_half = bytes.size() == 2 * dimensions();
-      matched = matched && i < size() && sequences_in_order_[i] == sequence && (is_half || bytes.size() == 4 * dimensions());
+      matched =
+          matched && i < size() && sequences_in_order_[i] == sequence && (is_half || bytes.size() == 4 * dimensions());
       if (matched) offsets_in_order_.push_back(values.add(sequence, bytes) + (is_half ? 1 : 0));
       if (i % 16384 == 16383) job_.report("storing vectors", i, size());
     });
@@ -75,8 +76,7 @@ class RowsBuilder {
       for (const Row row : rows->by_sequence().all()) {
         const SequenceNumber sequence = rows->sequence(row);
         while (i < size() && sequences_in_order_[i] < sequence) ++i;
-        if (i < size() && sequences_in_order_[i] == sequence)
-          cells_in_order[i] = rows->cell_of_block(rows->block_of(row).number);
+        if (i < size() && sequences_in_order_[i] == sequence) cells_in_order[i] = rows->cell_of(row);
       }
     }
     return cells_in_order;
@@ -84,8 +84,9 @@ class RowsBuilder {
 
   std::vector<std::uint32_t> assign_cells() const {
     std::vector<std::uint32_t> cells_in_order = earlier_cells();
-    const std::vector<Row> open(std::from_range, std::views::iota(Row{0}, static_cast<Row>(size())) |
-                                                     std::views::filter([&](Row i) { return cells_in_order[i] == kNoCell; }));
+    const std::vector<Row> open(std::from_range,
+                                std::views::iota(Row{0}, static_cast<Row>(size())) |
+                                    std::views::filter([&](Row i) { return cells_in_order[i] == kNoCell; }));
     compute::Matrix points(std::min<std::size_t>(open.size(), 128 * compute::ByteMatrix::kTile), geometry_.width());
     std::vector<std::uint32_t> nearest(points.rows());
     for (std::size_t done = 0; done < open.size(); done += points.rows()) {
@@ -146,7 +147,8 @@ class RowsBuilder {
       for (std::size_t block = first; block < end; ++block) {
         cells_.centroid(block_cells_[block], centroid);
         for (Row row = block_starts_[block]; row < block_starts_[block + 1]; ++row) {
-          if (row + 1 < size()) compute::prefetch(values_.unchecked().subspan(offsets[row + 1] / 2 * 2, 2 * dimensions()));
+          if (row + 1 < size())
+            compute::prefetch(values_.unchecked().subspan(offsets[row + 1] / 2 * 2, 2 * dimensions()));
           geometry_.place_item(Rows::vector_at(values_, offsets[row], dimensions()), residual);
           const float offset = geometry_.offset(residual);
           compute::combine(1, residual, -1, centroid, residual);

@@ -98,9 +98,10 @@ void add_rows(Snapshot& snapshot, const storage::View& view, SequenceNumber end,
   }
   // A segment in memory indexes its words only once a query needs them, so that writes stay fast.
   const storage::Background* background = file != 0 ? snapshot.background.get() : nullptr;
-  const std::vector<const Rows*> earlier(std::from_range,
-                                         replaced | std::views::transform([](const Segment& s) { return s.rows.get(); }));
-  NewPack pack = snapshot.segments.empty() && file != 0 ? storage::new_pack(view, file, storage::Packable::kVectors) : nullptr;
+  const std::vector<const Rows*> earlier(
+      std::from_range, replaced | std::views::transform([](const Segment& s) { return s.rows.get(); }));
+  NewPack pack =
+      snapshot.segments.empty() && file != 0 ? storage::new_pack(view, file, storage::Packable::kVectors) : nullptr;
   append(snapshot, record,
          Rows::build({view, record.range, scan, std::move(pack), earlier, background}, *snapshot.cells, address, job));
 }
@@ -109,7 +110,8 @@ std::shared_ptr<const Codes> codes_of(const Snapshot& snapshot, const storage::V
                                       const Address& address, NewPack pack) {
   if (snapshot.spaces.empty()) return nullptr;
   const auto scan = [&](const Codes::Visit& visit) { storage::scan_codes(view, segment.record.range, visit); };
-  return std::make_shared<Codes>(Codes::build(scan, snapshot.sae().size(), *segment.rows, address, kSaeCodes, std::move(pack)));
+  return std::make_shared<Codes>(
+      Codes::build(scan, snapshot.sae().size(), *segment.rows, address, kSaeCodes, std::move(pack)));
 }
 
 std::shared_ptr<const Codes> load_codes(const Snapshot& snapshot, const Address& address) {
@@ -128,8 +130,9 @@ void add_pairs(Snapshot& snapshot, const storage::View& view, SequenceNumber end
   Segment& segment = snapshot.segments.back();
   segment.record.range.end = end;
   const std::size_t concepts = snapshot.spaces.empty() ? 0 : snapshot.sae().size();
-  segment.pairs = std::make_shared<Pairs>(
-      Pairs::build(view, snapshot, concepts, pack_for(snapshot, view, storage::Packable::kPairs), address_of(snapshot, segment.record), job));
+  segment.pairs = std::make_shared<Pairs>(Pairs::build(view, snapshot, concepts,
+                                                       pack_for(snapshot, view, storage::Packable::kPairs),
+                                                       address_of(snapshot, segment.record), job));
 }
 
 void add_segment(Snapshot& snapshot, const storage::View& view, SequenceNumber end, std::uint64_t file,

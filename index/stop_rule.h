@@ -14,7 +14,7 @@
 namespace whyvec::index {
 
 struct StopRule {
-  static constexpr std::size_t kFeatures = 13;
+  static constexpr std::size_t kFeatures = 15;
   using Features = std::array<float, kFeatures>;
 
   // The feature that tells near from far: the log of the distance to the first cell, in cell radii.
@@ -59,9 +59,15 @@ struct StopRule {
     float farthest = 0;  // A query that is more remote is unlike all calibration queries, and visits every cell.
   };
 
-  Model unfiltered;
-  Model filtered;
-  std::uint32_t exact = 0;  // 1 if the store has no dictionary yet, or its quantised rows are too coarse.
+  struct Models {
+    Model unfiltered;
+    Model filtered;
+  };
+
+  Models of_cells;                  // For searches that only visit cells.
+  Models with_pairs;                // For those that also follow neighbour pairs.
+  std::uint32_t follows_pairs = 0;  // 1 if `with_pairs` is calibrated.
+  std::uint32_t exact = 0;          // 1 if the store has no dictionary yet, or its quantised rows are too coarse.
 };
 
 }  // namespace whyvec::index

@@ -35,16 +35,17 @@ constexpr std::array<std::size_t, 6> kQueriesAtDepth = {0,  768, 128,
 struct Checkpoint {
   StopRule::Features features;
   std::size_t visited = 0;
-  float missed = 0;       // 1 if the best hit did.
-  float missed_best = 0;  // 1 if the best one did.
+  float missed = 0;       // The share of the hits that were found later.
+  float missed_best = 0;  // 1 if the best hit was.
 };
 
 using Trace = std::vector<Checkpoint>;
 
-Trace trace_of(const CalibrationQuery& asked, std::size_t k) {
+Trace trace_of(const CalibrationQuery& asked, std::size_t k, bool follows_pairs) {
   Trace trace;
   if (asked.selection.most() <= query::kFewMatches) return trace;
-  query::Scan scan(asked.selection, asked.query, {.k = k, .margin = query::margin_for(0.95)});
+  query::Scan scan(asked.selection, asked.query,
+                   {.k = k, .margin = query::margin_for(0.95), .follows_pairs = follows_pairs});
   while (scan.visit_nearest()) {
     if (!scan.has_k()) continue;
     trace.push_back({scan.features(), scan.plan().cells_visited});
@@ -94,7 +95,7 @@ StopRule::Model::Limits limits_for(double target, StopRule::Test test, std::span
       if (count < kLeastTraces || 3 * count < traces.size()) continue;
       if (which == 1) std::erase_if(traces, is_other);
       float safe = -30;
-      auto bold = static_cast<float>(std::log(1.5 * allowed));
+      auto bold = static_cast<float>(std::log(2.5 * allowed));
       for (int step = 0; step < 12; ++step) {
         const float middle = test.limits[which] = (safe + bold) / 2;
         (missed_under(test, traces, share) <= allowed ? safe : bold) = middle;
@@ -129,12 +130,15 @@ struct Subject {
   const Snapshot& snapshot;
   const index::VectorIndex& index;
   std::span<const std::vector<float>> sample;
+  bool follows_pairs = false;
+  std::size_t thinning =
+      1;  // Only one in this many of the usual queries is used, which makes the limits more cautious.
 };
 
 // Returns a group for each workload and depth. With sample queries, most workloads are repeated for those.
 std::vector<Group> trace_workloads(const Subject& subject, std::span<const Workload> workloads,
                                    const compute::Job& job) {
-  const auto& [snapshot, index, sample] = subject;
+  const auto& [snapshot, index, sample, follows_pairs, thinning] = subject;
   const std::size_t made_up = workloads.size() * kDepths;
   std::vector<Group> groups(sample.empty() ? made_up : 2 * made_up);
   for (std::size_t group = &index == &snapshot ? 0 : made_up; group < groups.size(); ++group) {
@@ -144,7 +148,8 @@ std::vector<Group> trace_workloads(const Subject& subject, std::span<const Workl
     if (workload == Workload::kOtherValue && snapshot.fields().empty()) continue;
     Group& traces = groups[group];
     // Out-of-distribution queries are slow, so use fewer. That also widens the margin, which suits synthetic queries.
-    const std::size_t usual = kQueriesAtDepth[group % kDepths];
+    const std::size_t most = kQueriesAtDepth[group % kDepths];
+    const std::size_t usual = std::max(std::min<std::size_t>(most, 24), most / thinning);
     const std::size_t count = is_out_of_distribution(workload) ? std::min(usual, 24 + usual / 4) : usual;
     traces.resize(std::min(count, group < made_up ? kAll : sample.size()));  // Use each sample query only once.
     job.parallel_for(traces.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
@@ -152,7 +157,7 @@ std::vector<Group> trace_workloads(const Subject& subject, std::span<const Workl
       traces[i] = trace_of(group < made_up ? make_calibration_query(snapshot, workload, seed)
                                            : make_calibration_query(snapshot, index, workload, seed,
                                                                     sample[(group * 31 + i) % sample.size()]),
-                           StopRule::kDepths[group % kDepths]);
+                           StopRule::kDepths[group % kDepths], follows_pairs);
     });
     std::erase_if(traces, [](const Trace& trace) { return trace.empty(); });
     job.report(workloads[0] == Workload::kItem ? "calibrating" : "calibrating filters", group + 1, groups.size());
@@ -193,8 +198,7 @@ StopRule::Model fit_model(std::span<const Group> groups, float far, const comput
   return model;
 }
 
-StopRule rule_for(const Subject& subject, const compute::Job& job) {
-  if (subject.snapshot.spaces.empty()) return {.exact = 1};
+StopRule::Models models_for(const Subject& subject, const compute::Job& job) {
   // A few thousand rows are scanned in microseconds, so they need no stop rule.
   if (subject.index.rows() <= 2 * query::kFewMatches) return {};
   const std::vector<Group> unfiltered = trace_workloads(subject, kUnfiltered, job);
@@ -206,7 +210,7 @@ StopRule rule_for_places(const Snapshot& snapshot, const compute::Job& job) {
   const compute::Matrix points = index::likely_queries(snapshot, kQueriesAtDepth[1], 1);
   std::vector<std::vector<float>> places(points.rows());
   for (std::size_t i = 0; i < points.rows(); ++i) places[i].assign_range(points[i]);
-  return rule_for({snapshot, index::assemble_geo_index(snapshot), places}, job);
+  return {models_for({snapshot, index::assemble_geo_index(snapshot), places}, job)};
 }
 
 void lower_limits(StopRule::Model& model, float by) {
@@ -214,31 +218,40 @@ void lower_limits(StopRule::Model& model, float by) {
 }
 
 // Checks against exact searches, since calibration trusts long scans and quantisation margins, which some data defeats.
-Recall tighten_until_true(Snapshot& snapshot, const compute::Job& job) {
+Recall tighten_until_true(Snapshot& snapshot, StopRule::Models& models, const RecallCheck& check) {
   const double target = query::Request().recall;
-  const RecallCheck check(snapshot, job);
-  StopRule& rule = snapshot.stop_rule;
   for (const float step : {0.2F, 0.3F, 0.5F, 1.0F, 2.0F, 100.0F}) {
     const Recall recall = check.measure();
     if (recall.unfiltered >= target && recall.filtered >= target) return recall;
-    if (recall.unfiltered < target) lower_limits(rule.unfiltered, step);
-    if (recall.filtered < target) lower_limits(rule.filtered, step);
+    if (recall.unfiltered < target) lower_limits(models.unfiltered, step);
+    if (recall.filtered < target) lower_limits(models.filtered, step);
   }
   // If even a scan of all cells stays below 0.99, higher targets are out of reach, so fall back to exact search.
   const Recall recall = check.measure();
   if (std::min(recall.unfiltered, recall.filtered) >= 0.99) return recall;
-  rule.exact = 1;
+  snapshot.stop_rule.exact = 1;
   return check.measure();
 }
 
 }  // namespace
 
-Recall calibrate(Snapshot& snapshot, const compute::Job& job) {
-  snapshot.stop_rule = {};
-  snapshot.stop_rule = rule_for({snapshot, snapshot, snapshot.background->queries}, job);
-  const Recall recall = tighten_until_true(snapshot, job);
-  index::save_stop_rules(snapshot, StopRule(snapshot.stop_rule),
-                         snapshot.geo() ? rule_for_places(snapshot, job) : StopRule());
+Recall calibrate(Snapshot& snapshot, const compute::Job& job, const std::function<void()>& add_pairs) {
+  // In a smaller store, a search visits too few cells for the pairs to save any time.
+  constexpr std::size_t kLeastRowsForPairs = 10'000;
+  StopRule& rule = snapshot.stop_rule = {.exact = snapshot.spaces.empty() ? 1U : 0U};
+  const bool follows_pairs =
+      rule.exact == 0 && snapshot.manifest.pairs_per_item > 0 && snapshot.rows() >= kLeastRowsForPairs;
+  const auto& sample = snapshot.background->queries;
+  if (rule.exact == 0) rule.of_cells = models_for({snapshot, snapshot, sample, false, follows_pairs ? 4U : 1U}, job);
+  const RecallCheck check(snapshot, job);
+  Recall recall = tighten_until_true(snapshot, rule.of_cells, check);
+  if (add_pairs) add_pairs();
+  if (follows_pairs && rule.exact == 0) {
+    rule.with_pairs = models_for({snapshot, snapshot, sample, true}, job);
+    rule.follows_pairs = 1;
+    recall = tighten_until_true(snapshot, rule.with_pairs, check);
+  }
+  index::save_stop_rules(snapshot, StopRule(rule), snapshot.geo() ? rule_for_places(snapshot, job) : StopRule());
   return recall;
 }
 

@@ -10,6 +10,7 @@
 #include "compute/dense.h"
 #include "compute/random.h"
 #include "query/names.h"
+#include "query/sameness.h"
 #include "query/search/planner.h"
 
 namespace whyvec::indexing {
@@ -81,16 +82,20 @@ query::Filter filter_for(const Snapshot& snapshot, Workload workload, compute::S
   return all;
 }
 
-// Returns an item's near neighbours and the items written around it. Collections hold runs of related items (patches of
-// a photo, passages of a page, sizes of a product), which a real query would not have in the store.
+// Returns an item, those that are much nearer to it than the rest, and those written around it. Collections hold groups
+// of related items (patches of a photo, passages of a page, sizes of a product), which a real query would not have in
+// the store.
 std::vector<Row> relatives(const Snapshot& snapshot, Row row) {
-  const std::size_t count = std::min<std::size_t>(20, snapshot.rows() / 100);
+  constexpr float kMuchNearer = 0.6F;  // In squared distance, than the last of the nearest.
+  const query::Request request{.k = std::min<std::size_t>(40, 1 + snapshot.rows() / 50), .most_rows = 2000};
   Plan plan;
-  std::vector<Row> rows;
-  const query::Request request{.k = count, .most_rows = 2000};
-  for (const query::Scored& near :
-       query::nearest(query::Selection(snapshot, query::Filter{}), snapshot.vector(row), request, plan))
-    rows.push_back(near.row);
+  const auto nearest = query::nearest(query::Selection(snapshot, query::Filter{}), snapshot.vector(row), request, plan);
+  const query::Sameness sameness(snapshot, "");
+  const float limit = nearest.empty() ? 0 : kMuchNearer * sameness.relative_distance(row, nearest.back().row);
+  std::vector<Row> rows = {row};
+  for (const query::Scored& near : nearest) {
+    if (sameness.relative_distance(row, near.row) <= limit) rows.push_back(near.row);
+  }
   const storage::SequenceNumber sequence = snapshot.sequence(row);
   const std::size_t reach = std::min<std::size_t>(256, snapshot.rows() / 200);
   for (storage::SequenceNumber near = sequence - std::min(sequence, reach); near <= sequence + reach; ++near) {
@@ -148,9 +153,8 @@ CalibrationQuery make_calibration_query(const Snapshot& snapshot, Workload workl
                                      Workload::kLaterIds, Workload::kAnyId};
     workload = kFilters[random.below(kFilters.size())];
   }
-  CalibrationQuery asked{
-      {std::from_range, snapshot.vector(row)},
-      query::Selection(snapshot, filter_for(snapshot, workload, snapshot.code(row), other, random))};
+  CalibrationQuery asked{{std::from_range, snapshot.vector(row)},
+                         query::Selection(snapshot, filter_for(snapshot, workload, snapshot.code(row), other, random))};
   if (workload == Workload::kBlend) compute::combine(0.7F, asked.query, 0.3F, snapshot.vector(other), asked.query);
   if (workload == Workload::kSteered) steer(snapshot, row, other, random, asked.query);
   if (foreign || displaced) displace(snapshot, foreign ? 8 : 1.5F, random, asked.query);

@@ -13,7 +13,7 @@ namespace whyvec::indexing {
 enum class Workload : std::uint8_t {
   // Without a filter:
   kItem,       // A stored item.
-  kHeldOut,    // An item whose nearest neighbours are hidden, like a query from outside the collection.
+  kHeldOut,    // An item whose close relatives are hidden, like a query from outside the collection.
   kBlend,      // A mixture of two items, as a query on two topics is.
   kSteered,    // An item less its strongest concepts, or with one of another item's boosted.
   kDisplaced,  // A held-out item that has moved in a random direction, like a query on a topic that the store lacks.

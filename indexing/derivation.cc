@@ -99,9 +99,9 @@ void put_pairs(Snapshot& snapshot, std::span<const GivenPair> given, storage::Se
           snapshot.sae().autoencoder(), snapshot.manifest.metric, count,
           [&](std::size_t i) { return std::array{snapshot.encoded(chunk[i].a), snapshot.encoded(chunk[i].b)}; },
           [&](std::size_t i, const auto& breakdown) {
-            explanations[i] = compute::ExplanationCode::encode(concepts::explanation_vector(breakdown).view(),
-                                                               snapshot.code(chunk[i].a).numbers,
-                                                               snapshot.code(chunk[i].b).numbers);
+            explanations[i] =
+                compute::ExplanationCode::encode(concepts::explanation_vector(breakdown).view(),
+                                                 snapshot.code(chunk[i].a).numbers, snapshot.code(chunk[i].b).numbers);
           },
           job);
     }

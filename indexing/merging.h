@@ -14,11 +14,11 @@ namespace whyvec::indexing {
 // Merges the last in-memory segments, if there are enough of similar size.
 void merge_in_memory(index::Snapshot& snapshot, const storage::View& view, const compute::Job& job);
 
-// Returns the first of the segments that are due to be merged into files. 
+// Returns the first of the segments that are due to be merged into files.
 std::optional<std::size_t> due_merge(const index::Snapshot& snapshot);
 
-// Replaces the segments from `first` on with one in files of this number. A merge from 0 also calibrates, and builds new
-// cells if the old ones no longer fit the items.
+// Replaces the segments from `first` on with one in files of this number. A merge from 0 also calibrates, and builds
+// new cells if the old ones no longer fit the items.
 void merge_into_files(index::Snapshot& snapshot, std::size_t first, const storage::View& view, std::uint64_t file,
                       const compute::Job& job);
 

@@ -3,6 +3,7 @@
 #include <rocksdb/convenience.h>
 #include <rocksdb/db.h>
 #include <rocksdb/env.h>
+#include <rocksdb/flush_block_policy.h>
 #include <rocksdb/listener.h>
 #include <rocksdb/sst_file_writer.h>
 #include <rocksdb/table.h>
@@ -93,6 +94,35 @@ int open_file_budget() {
   return static_cast<int>(std::min<rlim_t>(limit.rlim_cur / 8, 4096));
 }
 
+// Also ends a block where the kind of key changes. Else a scan of a few recent records may read a whole dictionary.
+class BlocksByKind final : public rocksdb::FlushBlockPolicyFactory {
+ public:
+  const char* Name() const override { return "FlushBlockBySizePolicyFactory"; }  // Other programs then know the name.
+
+  rocksdb::FlushBlockPolicy* NewFlushBlockPolicy(const rocksdb::BlockBasedTableOptions& options,
+                                                 const rocksdb::BlockBuilder& /*block*/) const override {
+    return new Policy(options.block_size);
+  }
+
+ private:
+  class Policy final : public rocksdb::FlushBlockPolicy {
+   public:
+    explicit Policy(std::size_t most) : most_(most) {}
+
+    bool Update(const rocksdb::Slice& key, const rocksdb::Slice& value) override {
+      const bool ends = size_ > 0 && (size_ >= most_ || key[0] != kind_);
+      size_ = (ends ? 0 : size_) + key.size() + value.size();
+      kind_ = key[0];
+      return ends;
+    }
+
+   private:
+    std::size_t most_;
+    std::size_t size_ = 0;
+    char kind_ = 0;
+  };
+};
+
 rocksdb::Options options_for(Database::Access access, rocksdb::Env& env) {
   rocksdb::Options options;
   options.env = &env;
@@ -119,6 +149,7 @@ rocksdb::Options options_for(Database::Access access, rocksdb::Env& env) {
   rocksdb::BlockBasedTableOptions table;
   table.block_size = 128U << 10U;                                                 // Records are only ever scanned.
   table.index_type = rocksdb::BlockBasedTableOptions::kBinarySearchWithFirstKey;  // A scan reads no block past its end.
+  table.flush_block_policy_factory = std::make_shared<BlocksByKind>();
   table.no_block_cache = true;
   table.format_version = 6;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
@@ -224,7 +255,9 @@ class IndexedBatch final : public Transaction {
 class BulkLoad final : public Sink {
  public:
   explicit BulkLoad(Shared connection)
-      : connection_(std::move(connection)), db_(connection_->db.get()), folder_(connection_->folder.parent_path() / "loading") {
+      : connection_(std::move(connection)),
+        db_(connection_->db.get()),
+        folder_(connection_->folder.parent_path() / "loading") {
     discard(folder_);
     make_folder(folder_);
   }

@@ -86,6 +86,15 @@ void make_folder_with(const Path& path, mode_t mode) {
 
 }  // namespace
 
+void expect_random_reads(std::span<const std::byte> mapped) {
+  for (const int advice : {MADV_NOHUGEPAGE, MADV_RANDOM})
+    ::madvise(const_cast<std::byte*>(mapped.data()), mapped.size(), advice);
+}
+
+void read_ahead(std::span<const std::byte> mapped) {
+  ::madvise(const_cast<std::byte*>(mapped.data()), mapped.size(), MADV_WILLNEED);
+}
+
 File::File(Path path, Mode mode) : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags_of(mode), 0666)) {
   check(descriptor_ >= 0, "open");
 }

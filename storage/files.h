@@ -19,6 +19,12 @@ using Path = std::filesystem::path;
 // Memory, or part of a file, that is released with its last owner.
 using Mapping = std::shared_ptr<std::byte>;
 
+// Tells the kernel to read only the pages of a mapping that are touched, and not their surroundings.
+void expect_random_reads(std::span<const std::byte> mapped);
+
+// Starts reading these pages, in one request.
+void read_ahead(std::span<const std::byte> mapped);
+
 class File {
  public:
   enum class Mode : std::uint8_t { kRead, kWrite, kTruncate };  // The last two create the file if need be.

@@ -58,7 +58,9 @@ bool check_target(const StoreFolder& target, bool overwrite) {
 
 FileLock claim_staging(const Path& staging, const Path& target, const Path& original) {
   for (const std::string& name : list_folder(staging)) {
-    if (is_generation(name) || name.starts_with(kHead) || name == "LOCK" || name == "BUILDING" || name == kUploadsFolder) continue;
+    if (is_generation(name) || name.starts_with(kHead) || name == "LOCK" || name == "BUILDING" ||
+        name == kUploadsFolder)
+      continue;
     throw Error(ErrorCode::kAlreadyExists, std::format("{} is in the way of the build: move it", staging.string()));
   }
   make_folder(staging);

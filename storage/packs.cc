@@ -94,13 +94,15 @@ Path PackWriter::finish() {
   const std::string_view bytes(reinterpret_cast<const char*>(mapping.get()), written.size());
   for (const auto [first_sequence, key_offset] : chunks_) {
     if (block_offset_ > bytes.size() || !bytes.substr(key_offset).starts_with(chunk_key(id_, first_sequence)))
-      throw Error(ErrorCode::kUnsupported, "this version of RocksDB lays out its files in a way that whyvec cannot map");
+      throw Error(ErrorCode::kUnsupported,
+                  "this version of RocksDB lays out its files in a way that whyvec cannot map");
   }
   rocksdb::IngestExternalFileOptions options;
   options.move_files = true;
   check(connection_.db->IngestExternalFile(connection_.packs.get(), {temporary_}, options));
   const auto files = pack_files(connection_);
-  const auto ours = std::ranges::find(files, chunk_key(id_, chunks_[0].first_sequence), &rocksdb::SstFileMetaData::smallestkey);
+  const auto ours =
+      std::ranges::find(files, chunk_key(id_, chunks_[0].first_sequence), &rocksdb::SstFileMetaData::smallestkey);
   return connection_.folder / files.at(static_cast<std::size_t>(ours - files.begin())).relative_filename;
 }
 

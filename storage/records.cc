@@ -309,7 +309,8 @@ void copy_records(const View& view, Sink& sink, const std::function<void()>& tic
   view.scan(first, "", copy);
   Manifest manifest = read_manifest(view);
   const Range all{0, manifest.next_sequence};
-  scan_vectors(view, all, [&](SequenceNumber sequence, std::string_view bytes) { copy(key_of(kVector, sequence), bytes); });
+  scan_vectors(view, all,
+               [&](SequenceNumber sequence, std::string_view bytes) { copy(key_of(kVector, sequence), bytes); });
   scan_codes(view, all, [&](SequenceNumber sequence, compute::SparseView code) {
     put_code(sink, sequence, code);
     tick();

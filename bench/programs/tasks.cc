@@ -76,12 +76,17 @@ void search(const Setup& setup) {
   });
 }
 
-// A line is two ids, a filter, and "anchor" or nothing. The answers are default and exact agreements, in turn.
+// A line is two ids, a filter, "anchor" or nothing, k and the number of reasons. The answers are default and exact
+// agreements, in turn.
 void exemplars(const Setup& setup) {
   for_each_case(setup, [&](const std::string& name, const std::vector<Fields>& lines) {
     const auto run = [&setup, lines](std::size_t i, bool exact) {
       return setup.store->exemplars(lines[i][0], lines[i][1],
-                                    {.where = lines[i][2], .anchor = !lines[i][3].empty(), .exact = exact});
+                                    {.k = std::stoul(lines[i][4]),
+                                     .where = lines[i][2],
+                                     .reasons = std::stoul(lines[i][5]),
+                                     .anchor = !lines[i][3].empty(),
+                                     .exact = exact});
     };
     auto out = answers(setup, name);
     for (std::size_t i = 0; i < 2 * lines.size(); ++i) print_agreements(out, run(i / 2, i % 2 == 1));
@@ -191,7 +196,9 @@ void add(const Setup& setup) {
       for (std::size_t first = 0; (first = next.fetch_add(size)) < vectors.rows();) {
         Batch batch;
         for (std::size_t row = first; row < std::min(first + size, vectors.rows()); ++row) {
-          batch.put({std::format("{}-{}", name, row), {std::from_range, vectors[row]}, {{"number", static_cast<std::int64_t>(row)}}});
+          batch.put({std::format("{}-{}", name, row),
+                     {std::from_range, vectors[row]},
+                     {{"number", static_cast<std::int64_t>(row)}}});
         }
         store.write(batch);
       }
@@ -318,7 +325,7 @@ Task find_task(const std::string& name) {
                                              {"train", train},
                                              {"build", build},
                                              {"churn", churn},
-{"add", add},
+                                             {"add", add},
                                              {"codes", dump_codes},
                                              {"pairs", dump_pairs},
                                              {"over-fetch", over_fetch},

@@ -129,9 +129,10 @@ class Stages {
       finish(BuildStage::kCodes);
     }
     index::add_codes(snapshot_, *sink_, job_);
-    const indexing::Recall recall = indexing::calibrate(snapshot_, job_);
-    if (manifest.stage < BuildStage::kPairs) make_pairs();
-    index::add_pairs(snapshot_, *sink_, manifest.next_sequence, job_);
+    const indexing::Recall recall = indexing::calibrate(snapshot_, job_, [&] {
+      if (manifest.stage < BuildStage::kPairs) make_pairs();
+      index::add_pairs(snapshot_, *sink_, manifest.next_sequence, job_);
+    });
     record_quality(recall);
     indexing::list_segments(snapshot_);
     manifest.recipe.clear();

@@ -63,7 +63,8 @@ void add_geo_segment(Snapshot& snapshot, const storage::View& view, const Addres
   IndexWriter scratch(address, "points");  // Never finished: it only keeps the points out of private memory.
   const std::span<float> values = scratch.add<float>("points", rows.size() * subspace.axes());
   const auto project = [&](std::size_t first, std::size_t end) {
-    std::ranges::copy(subspace.project_items(rows.vectors().copy(first, end).view()).values(), &values[first * subspace.axes()]);
+    std::ranges::copy(subspace.project_items(rows.vectors().copy(first, end).view()).values(),
+                      &values[first * subspace.axes()]);
   };
   job.parallel_for(rows.size(), 256, project, "projecting items");
   const compute::MatrixView points{values.data(), rows.size(), subspace.axes()};

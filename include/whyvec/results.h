@@ -310,8 +310,8 @@ struct CompactionResult {
 };
 
 struct RepairResult {
-  bool rebuilt = false;         // False if nothing was wrong.
-  std::size_t writes_lost = 0;  // Can be above 0 only with `salvage`.
+  bool rebuilt = false;                 // False if nothing was wrong.
+  std::size_t writes_lost = 0;          // Can be above 0 only with `salvage`.
   std::vector<std::string> items_lost;  // Likewise: the ids of items whose vectors are damaged. Add them again.
 };
 

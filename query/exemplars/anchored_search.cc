@@ -1,8 +1,8 @@
 #include "query/exemplars/anchored_search.h"
 
 #include <algorithm>
-#include <set>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "query/explain/explain.h"
@@ -30,31 +30,44 @@ class AnchoredSearch {
   void compare(const std::vector<Row>& rows) {
     std::vector<float> agreements(rows.size());
     job_.parallel_for(rows.size(), 1024, [&](std::size_t first, std::size_t end) {
-      for (std::size_t i = first; i < end; ++i)
+      for (std::size_t i = first; i < end; ++i) {
+        if (i + 1 < end) snapshot_.encoded(rows[i + 1]).prefetch();
         agreements[i] = static_cast<float>(concepts::agreement(asked_, break_down(snapshot_, anchor_, rows[i])));
+      }
     });
-    for (std::size_t i = 0; i < rows.size(); ++i) shortlist_.offer({agreements[i], {anchor_, rows[i]}});
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      shortlist_.offer({agreements[i], {anchor_, rows[i]}});
+      unexplored_.push_back({agreements[i], rows[i]});
+    }
     shortlist_.choose();
   }
 
   // Hill climbing: agreement changes smoothly with the item. Starts near B, near A, and between B and the direction of
-  // the reasons, and then searches around each of the best items until nothing improves.
-  void climb(Row other) {
+  // the reasons, and then compares the neighbours of the best items until nothing improves.
+  void climb(Row other, std::size_t k) {
+    constexpr float kReach = 0.02F;  // Items this far below the threshold are explored too.
+    const std::size_t seeds = 70 + 3 * k;
     const auto b = snapshot_.vector(other);
-    compare_near(b, 1000);
-    compare_near(snapshot_.vector(anchor_), 300);
     const std::vector<float> along = along_reasons(std::sqrt(compute::dot(b, b)));
-    compare_near(along, 1000);
     std::vector<float> between(b.size());
     compute::combine(0.5F, b, 0.5F, along, between);
-    compare_near(between, 1000);
-
-    std::set<Row> explored;
-    for (std::size_t i = 0; i < shortlist_.chosen().size();) {
-      const Row best = shortlist_.chosen()[i++].ends[1];
-      if (!explored.insert(best).second) continue;
-      compare_near(snapshot_.vector(best), 100);
-      i = 0;
+    std::vector<Row> rows;
+    list_near(b, seeds / 2, rows);
+    list_near(between, seeds, rows);
+    list_near(along, 3 * seeds / 2, rows);
+    list_near(snapshot_.vector(anchor_), seeds * 3 / 10, rows);
+    // Pairs are too few to follow if there are none, or if the filter passes few of their ends.
+    const bool follows_pairs = snapshot_.stop_rule.follows_pairs != 0 && !selection_.filtered();
+    while (!rows.empty()) {
+      std::erase_if(rows, [&](Row row) { return !compared_.insert(row).second || !snapshot_.is_live(row); });
+      compare(std::exchange(rows, {}));
+      for (const Scored& best : std::exchange(unexplored_, {})) {
+        if (!shortlist_.full() || best.score < shortlist_.threshold() - (follows_pairs ? kReach : 0)) continue;
+        if (!follows_pairs) list_near(snapshot_.vector(best.row), 30, rows);
+        for (const index::Segment& segment : snapshot_.segments) {
+          if (follows_pairs) segment.pairs->list_neighbours(best.row, 32, rows);
+        }
+      }
     }
   }
 
@@ -69,14 +82,10 @@ class AnchoredSearch {
     return sum;
   }
 
-  void compare_near(std::span<const float> point, std::size_t count) {
+  void list_near(std::span<const float> point, std::size_t count, std::vector<Row>& rows) const {
     if (compute::dot(point, point) == 0) return;
     Plan plan;
-    std::vector<Row> fresh;
-    for (const Scored& near : nearest(selection_, point, {.k = count, .recall = 0.9}, plan)) {
-      if (compared_.insert(near.row).second) fresh.push_back(near.row);
-    }
-    compare(fresh);
+    for (const Scored& near : nearest(selection_, point, {.k = count, .recall = 0.8}, plan)) rows.push_back(near.row);
   }
 
   const Selection& selection_;
@@ -86,6 +95,7 @@ class AnchoredSearch {
   const compute::Job& job_;
   Shortlist& shortlist_;
   std::unordered_set<Row> compared_;
+  std::vector<Scored> unexplored_;
 };
 
 }  // namespace
@@ -94,8 +104,10 @@ void search_anchored(const Selection& selection, index::Pairs::Ends query, const
                      const compute::Job& job, Shortlist& shortlist) {
   AnchoredSearch search(selection, query[0], asked, job, shortlist);
   if (!exact && selection.most() > kFewItems) {
-    search.climb(query[1]);
-    if (shortlist.full()) return;
+    for (const std::size_t k : {shortlist.k(), 300 + 4 * shortlist.k()}) {  // Duplicates may use up the first items.
+      search.climb(query[1], k);
+      if (shortlist.full()) return;
+    }
     shortlist.clear();
   }
   search.compare(selection.rows());

@@ -38,23 +38,28 @@ concepts::Breakdown leading_parts(const index::Snapshot& snapshot, const Candida
   std::vector<int> strongest(std::max<std::size_t>(reasons, 1));
   std::ranges::partial_sort_copy(explanation | std::views::transform([](auto c) { return std::abs(c.weight); }),
                                  strongest, std::greater{});
-  return concepts::break_down(
-      snapshot.sae().autoencoder(), snapshot.manifest.metric,
-      {a.whole().embedding, strong_part(a.whole().code, explanation, strongest.back()).view()},
-      {b.whole().embedding, strong_part(b.whole().code, explanation, strongest.back()).view()});
+  return concepts::break_down(snapshot.sae().autoencoder(), snapshot.manifest.metric,
+                              {a.whole().embedding, strong_part(a.whole().code, explanation, strongest.back()).view()},
+                              {b.whole().embedding, strong_part(b.whole().code, explanation, strongest.back()).view()});
 }
 
 std::vector<Exemplar> describe(const index::Snapshot& snapshot, std::span<const Candidate> chosen,
                                std::size_t reasons) {
   for (const Candidate& pair : chosen) {
     for (const index::Row end : pair.ends) {
-      snapshot.code(end).prefetch();
+      if (reasons > 0) snapshot.code(end).prefetch();
       __builtin_prefetch(snapshot.record(end).data());
     }
   }
   std::vector<Exemplar> result;
   result.reserve(chosen.size());
   for (const Candidate& pair : chosen) {
+    if (reasons == 0 && snapshot.spaces.ignored.empty()) {
+      result.push_back(
+          {std::string(snapshot.id(pair.ends[0])), std::string(snapshot.id(pair.ends[1])), pair.agreement,
+           concepts::score_of(snapshot.metric(), snapshot.vector(pair.ends[0]), snapshot.vector(pair.ends[1]))});
+      continue;
+    }
     const Subject a(snapshot, pair.ends[0]);
     const Subject b(snapshot, pair.ends[1]);
     const concepts::Breakdown found = leading_parts(snapshot, pair, a, b, reasons);

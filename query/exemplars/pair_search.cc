@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <optional>
 #include <vector>
 
 #include "compute/select.h"
@@ -54,6 +53,7 @@ class PairSearch {
       for (const PairNumber pair : proposed.by_segment[s]) candidates_.push_back({1, pair, &snapshot_.segments[s]});
     }
     compare_candidates();
+    shortlist_.choose();
     return proposed.cover(shortlist_.threshold());
   }
 
@@ -77,6 +77,7 @@ class PairSearch {
       for (const Segment& segment : snapshot_.segments) read_list(segment, k, std::sqrt(rest));
       read_[k] = 1;
     }
+    shortlist_.choose();
     return shortlist_.threshold() > 0.1F;
   }
 
@@ -87,18 +88,7 @@ class PairSearch {
     const Segment* segment;
   };
 
-  void mark_selected() {
-    if (selected_) return;
-    index::Bits& bits = selected_.emplace(snapshot_.rows());
-    selection_.for_each([&](const Segment& segment, Row row) { bits.set(segment.first_row + row); });
-  }
-
-  bool is_selected(Pairs::Ends ends) {
-    // Testing a row evaluates its whole block, so after many tests it is cheaper to evaluate all blocks once.
-    if (++tests_ > snapshot_.cells->size()) mark_selected();
-    return selected_ ? selected_->test(ends[0]) && selected_->test(ends[1])
-                     : selection_.contains(ends[0]) && selection_.contains(ends[1]);
-  }
+  bool is_selected(Pairs::Ends ends) const { return selection_.contains(ends[0]) && selection_.contains(ends[1]); }
 
   void offer(const Segment& segment, PairNumber pair) {
     const compute::ExplanationCode explanation = snapshot_.explanation(*segment.pairs, pair);
@@ -120,7 +110,11 @@ class PairSearch {
     for (const Segment& segment : snapshot_.segments) {
       const auto ends = segment.pairs->ends().all();
       for (PairNumber pair = 0; pair < ends.size(); ++pair) {
-        if (!selection_.filtered() || is_selected(ends[pair])) offer(segment, pair);
+        if (!selection_.filtered() || is_selected(ends[pair])) candidates_.push_back({1, pair, &segment});
+        if (candidates_.size() < 64 && pair + 1 < ends.size()) continue;
+        prefetch(candidates_);
+        for (const ProjectedCandidate& h : candidates_) offer(segment, h.pair);
+        candidates_.clear();
       }
     }
   }
@@ -186,7 +180,7 @@ class PairSearch {
       prefetch(best);
       for (const ProjectedCandidate& h : best) offer(*h.segment, h.pair);
       candidates_.erase(first, candidates_.end());
-      shortlist_.choose();
+      shortlist_.choose_if_due();
       std::erase_if(candidates_, [threshold = shortlist_.threshold()](const ProjectedCandidate& h) {
         return h.estimate < threshold;
       });
@@ -197,10 +191,8 @@ class PairSearch {
   const index::Snapshot& snapshot_;
   Shortlist& shortlist_;
   std::span<const ConceptNumber> concepts_;  // Of the query.
-  std::vector<float> query_;        // Dense, and at unit length.
-  std::vector<std::uint8_t> read_;  // For each concept, whether its list has been read.
-  std::optional<index::Bits> selected_;
-  std::size_t tests_ = 0;
+  std::vector<float> query_;                 // Dense, and at unit length.
+  std::vector<std::uint8_t> read_;           // For each concept, whether its list has been read.
   std::vector<std::uint32_t> positions_;
   std::vector<ProjectedCandidate> candidates_;
 };

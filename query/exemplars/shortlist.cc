@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <unordered_set>
 #include <utility>
 
 namespace whyvec::query {
@@ -14,7 +15,7 @@ Shortlist::Shortlist(const Sameness& sameness, index::Pairs::Ends query, std::si
 void Shortlist::offer(const Candidate& candidate) {
   if (candidate.agreement >= threshold()) {
     offered_.push_back({candidate});
-    outdated_ = true;
+    ++fresh_;
   } else if (may_take(candidate.agreement)) {
     spare_.push_back({candidate});
   }
@@ -32,14 +33,15 @@ bool Shortlist::is_like_query(const Candidate& candidate) const {
 }
 
 void Shortlist::choose() {
-  if (!std::exchange(outdated_, false)) return;
+  if (std::exchange(fresh_, 0) == 0) return;
   const index::VectorIndex& index = sameness_.index();
   const auto ids = [&](const Entry& entry) { return std::pair(index.id(entry.ends[0]), index.id(entry.ends[1])); };
   const auto worse = [&](const Entry& a, const Entry& b) {
     return a.agreement != b.agreement ? a.agreement < b.agreement : ids(a) > ids(b);
   };
   std::ranges::make_heap(offered_, worse);
-  Taken taken = taken_;
+  std::unordered_set<Row> rows(taken_.rows.begin(), taken_.rows.end(), 4 * std::min(k_, offered_.size()));
+  std::set<std::string> values = taken_.values;
   std::vector<Entry> kept;  // Includes skipped pairs, which become eligible if a later offer displaces a chosen one.
   chosen_.clear();
   while (!full() && !(offered_.empty() && spare_.empty())) {
@@ -52,16 +54,17 @@ void Shortlist::choose() {
     offered_.pop_back();
     const auto ends = std::span(entry.ends).subspan(first_end_);
     const bool repeats = std::ranges::any_of(ends, [&](Row end) {
+      if (rows.contains(end)) return true;
       const auto value = sameness_.value(end);
-      return taken.rows.contains(end) || (value && taken.values.contains(*value));
+      return value && values.contains(*value);
     });
     if (!repeats && !std::exchange(entry.vetted, true) && is_like_query(entry)) continue;
     kept.push_back(entry);
     if (repeats) continue;
     chosen_.push_back(entry);
     for (const Row end : ends) {
-      taken.rows.insert(end);
-      if (auto value = sameness_.value(end)) taken.values.insert(*std::move(value));
+      rows.insert(end);
+      if (auto value = sameness_.value(end)) values.insert(*std::move(value));
     }
   }
   for (const Entry& entry : offered_) {

@@ -37,7 +37,13 @@ class Shortlist {
   // Brings chosen() up to date with the offers.
   void choose();
 
+  // Choosing takes time in proportion to k, so this waits for a number of offers in proportion to k.
+  void choose_if_due() {
+    if (8 * fresh_ > k_) choose();
+  }
+
   const std::vector<Candidate>& chosen() const { return chosen_; }
+  std::size_t k() const { return k_; }
   bool full() const { return chosen_.size() == k_; }
 
   // The agreement that a candidate must reach to change the choice.
@@ -61,7 +67,7 @@ class Shortlist {
   std::vector<Entry> offered_;
   std::vector<Entry> spare_;  // Those below the threshold.
   std::vector<Candidate> chosen_;
-  bool outdated_ = false;
+  std::size_t fresh_ = 0;  // Offers since the last choice.
 };
 
 }  // namespace whyvec::query

@@ -164,6 +164,22 @@ void Matcher::narrow(const index::Block& block, Mask& mask) const {
   node->op == Combination::Operator::kNot ? index::intersect(mask, rest) : index::subtract(mask, rest);
 }
 
+bool Matcher::contains(const Rows& rows, index::Row row) const {
+  if (const auto* node = std::get_if<Combination>(&node_)) {
+    const auto has_it = [&](const Matcher& part) { return part.contains(rows, row); };
+    if (node->op == Combination::Operator::kAll) return std::ranges::all_of(node->parts, has_it);
+    return std::ranges::any_of(node->parts, has_it) == (node->op == Combination::Operator::kAny);
+  }
+  if (const auto* node = std::get_if<Concept>(&node_)) return node->postings.is_above(rows, row, node->threshold);
+  if (const auto* bits = std::get_if<index::Bits>(&node_)) return bits->test(row);
+  if (const auto* node = std::get_if<Ranks>(&node_)) {
+    const std::uint32_t rank = node->column->ranks()[row];
+    return std::ranges::any_of(node->ranges, [&](auto range) { return rank >= range.first && rank < range.end; });
+  }
+  const auto& [locations, region] = std::get<Inside>(node_);
+  return region.contains(locations[row]);
+}
+
 Mask Matcher::members_in(const index::Block& block) const {
   if (const auto* node = std::get_if<Concept>(&node_)) return node->postings.above(block, node->threshold);
   if (const auto* bits = std::get_if<index::Bits>(&node_)) return bits->mask(block);

@@ -37,6 +37,8 @@ class Matcher {
   // Clears the bits of the block's rows that are not in the set.
   void narrow(const index::Block& block, index::Mask& mask) const;
 
+  bool contains(const index::Rows& rows, index::Row row) const;
+
   // Like Postings::list(). Returns kUnlisted unless the set is a single concept without a usable bitmap.
   std::size_t list(const index::Block& block, std::size_t most, index::Row* out) const {
     const auto* node = std::get_if<Concept>(&node_);

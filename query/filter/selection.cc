@@ -397,9 +397,8 @@ index::Mask Selection::mask(std::size_t segment, const index::Block& block) cons
 
 bool Selection::contains(Row row) const {
   const Segment& segment = index_.segment_of(row);
-  const index::Block block = segment.rows->block_of(row - segment.first_row);
   const auto number = static_cast<std::size_t>(&segment - index_.segments.data());
-  return index::test_bit(mask(number, block), row - segment.first_row - block.first);
+  return segment.is_live(row - segment.first_row) && matchers_[number].contains(*segment.rows, row - segment.first_row);
 }
 
 std::vector<Row> Selection::rows() const {

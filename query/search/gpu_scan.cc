@@ -129,7 +129,7 @@ class GpuScan {
         const float squared_length = placed[i].emplace(index_, vector, point).squared_length();
         const compute::Sq4Query quantised(point);
         std::ranges::copy(quantised.bytes(), &bytes[i * point.size()]);
-        const Route route = route_for(selection, request_);
+        const Route route = route_for(selection, request_, Device::kCuda);
         const Programs::Place& place = programs.places.at(&selection);
         asked[i] = {.strategy = route.strategy,
                     .filtered = selection.filtered(),

@@ -18,16 +18,18 @@ float margin_for(double recall) {
   return recall <= 0.99 ? 3 : 5;
 }
 
-Route route_for(const Selection& selection, const Request& request) {
+Route route_for(const Selection& selection, const Request& request, Device device) {
   const index::VectorIndex& index = selection.index();
   if (is_exact(index, request)) return {};
-  const auto& model = selection.filtered() ? index.stop_rule.filtered : index.stop_rule.unfiltered;
+  const bool follows_pairs = device == Device::kCpu && index.stop_rule.follows_pairs != 0;
+  const auto& models = follows_pairs ? index.stop_rule.with_pairs : index.stop_rule.of_cells;
+  const auto& model = selection.filtered() ? models.filtered : models.unfiltered;
   const index::StopRule::Test stop = model.test(request.k, request.recall);
   const bool few = selection.most() <= kFewMatches;
   const bool all = few || (!stop.may_stop() && request.most_rows == kAll);
   // With few rows, a wide margin costs little.
   return {all ? Plan::Strategy::kAllMatches : Plan::Strategy::kNearestCells,
-          margin_for(few ? std::max(request.recall, 0.99) : request.recall), stop};
+          margin_for(few ? std::max(request.recall, 0.99) : request.recall), stop, follows_pairs};
 }
 
 void follow_with(Plan& plan, const Plan& next) {
@@ -41,7 +43,7 @@ std::vector<Scored> nearest(const Selection& selection, std::span<const float> q
   if (request.k == 0) return {};
   const Route route = route_for(selection, request);
   if (route.strategy == Plan::Strategy::kExact) return nearest_exactly(selection, query, request.k, plan);
-  Scan scan(selection, query, {request.k, route.margin, request.most_rows, request.cells});
+  Scan scan(selection, query, {request.k, route.margin, request.most_rows, request.cells, route.follows_pairs});
   if (route.strategy == Plan::Strategy::kAllMatches) {
     scan.visit_all();
   } else {

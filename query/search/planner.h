@@ -32,9 +32,10 @@ struct Route {
   Plan::Strategy strategy = Plan::Strategy::kExact;
   float margin = 0;
   index::StopRule::Test stop;
+  bool follows_pairs = false;  // Never on a GPU.
 };
 
-Route route_for(const Selection& selection, const Request& request);
+Route route_for(const Selection& selection, const Request& request, Device device = Device::kCpu);
 
 // Replaces `plan` with that of a further search for the same query, and accumulates the row counts.
 void follow_with(Plan& plan, const Plan& next);

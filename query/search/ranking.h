@@ -69,10 +69,12 @@ class ExactScore {
     concepts::PairTerms terms{.aa = squared_length_};
     if (metric_ == Metric::kL2) {
       terms.distance = compute::squared_distance(query_, x);
-    } else {
+    } else if (metric_ == Metric::kDot) {
       terms.ab = compute::dot(query_, x);
+    } else {
+      const auto [ab, bb] = compute::dot_and_square(query_, x);
+      terms = {.ab = ab, .aa = squared_length_, .bb = bb};
     }
-    if (metric_ == Metric::kCosine) terms.bb = compute::dot(x, x);
     return static_cast<float>(concepts::score(metric_, terms));
   }
 

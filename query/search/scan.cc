@@ -4,6 +4,7 @@
 #include <cassert>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "compute/select.h"
 
@@ -29,10 +30,15 @@ constexpr std::size_t pool_for(std::size_t cells) { return 2 * cells + 48; }
 
 }  // namespace
 
-Scan::Scratch& Scan::cleared_scratch(std::size_t width) {
+Scan::Scratch& Scan::cleared_scratch(const index::VectorIndex& index) {
   thread_local Scratch scratch{.waiting = std::vector<Row>(kEnoughWaiting + index::kBlockRows),
                                .estimates = std::vector<float>(kEnoughWaiting + index::kBlockRows)};
-  scratch.point.resize(width);
+  scratch.point.resize(index.cells->geometry().width());
+  scratch.visited.assign(index.cells->size(), 0);
+  for (const Row row : scratch.neighbours) scratch.is_neighbour.clear_word_of(row);
+  scratch.neighbours.clear();
+  if (scratch.is_neighbour.words().size() < index::words_for(index.rows()))
+    scratch.is_neighbour = index::Bits(index.rows() + index.rows() / 8);
   scratch.order.clear();
   scratch.candidates.clear();
   return scratch;
@@ -43,7 +49,7 @@ Scan::Scan(const Selection& selection, std::span<const float> query, const Optio
       index_(selection.index()),
       cells_(*index_.cells),
       options_(options),
-      scratch_(cleared_scratch(cells_.geometry().width())),
+      scratch_(cleared_scratch(index_)),
       placed_(index_, query, scratch_.point),
       quantised_(scratch_.point),
       terms_{placed_.squared_length(), quantised_.step(), static_cast<float>(scratch_.point.size()), options.margin},
@@ -106,10 +112,13 @@ void Scan::find_keys(std::span<const std::uint32_t> positions) {
 bool Scan::visit_nearest() {
   plan_.strategy = Plan::Strategy::kNearestCells;
   const std::size_t visited = plan_.cells_visited;
-  const std::size_t wanted = cells_to_visit(selection_.filtered(), visited);
+  std::size_t wanted = cells_to_visit(selection_.filtered(), visited);
+  // Following pairs after fewer cells would mostly follow rows that soon drop out.
+  if (options_.follows_pairs) wanted = std::max(wanted, visited == 0 ? 8 : 2 + visited / 5);
   order_at_least(visited + wanted + 1);
   const auto ahead = std::span(scratch_.order).subspan(visited);
   visit(ahead.first(std::min(wanted + 1, ahead.size())), std::min(wanted, ahead.size()));
+  if (options_.follows_pairs && has_k()) follow_pairs();
   return plan_.cells_visited < scratch_.order.size() && plan_.rows_scanned < options_.most_rows;
 }
 
@@ -161,6 +170,7 @@ void Scan::visit(std::span<const std::uint32_t> positions, std::size_t count, st
     }
     visit_blocks(s, runs);
   }
+  for (const std::uint32_t position : positions.first(count)) scratch_.visited[scratch_.cells[position]] = 1;
   plan_.cells_visited += count;
 }
 
@@ -243,20 +253,115 @@ void Scan::score_waiting(const index::Segment& segment, std::span<const Run> run
       const float estimate = estimates[i] + cell.product();
       if (estimate + error < floor) [[likely]]
         continue;
-      scratch_.candidates.push_back({estimate + error, segment.first_row + waiting[i], run.visit});
-      if (estimate - error <= floor) continue;
-      surest_.offer({estimate - error, segment.first_row, run.visit});
-      if (has_k()) floor = surest_.last().score;
+      const Row row = segment.first_row + waiting[i];
+      if (scratch_.neighbours.empty() || !scratch_.is_neighbour.test(row))
+        offer(estimate, error, row, run.visit, floor);
     }
+  }
+}
+
+void Scan::offer(float estimate, float error, Row row, std::uint32_t visit, float& floor) {
+  scratch_.candidates.push_back({estimate + error, row, visit});
+  if (estimate - error <= floor) return;
+  surest_.offer({estimate - error, row, visit});
+  if (has_k()) floor = surest_.last().score;
+}
+
+// A hit in a distant cell is usually a neighbour of another hit, so following the best rows' pairs saves most cells.
+void Scan::follow_pairs() {
+  auto& listed = scratch_.listed;
+  // If the filter passes few of the neighbours, they are not worth listing.
+  while (scratch_.neighbours.size() < 64 + 8 * selected_neighbours_ && list_neighbours()) {
+    if (index_.segments.size() > 1) std::ranges::sort(listed);
+    for (auto first = listed.begin(); first != listed.end();) {
+      const index::Segment& segment = index_.segment_of(*first);
+      const auto is_here = [&](Row row) { return row - segment.first_row < segment.rows->size(); };
+      const auto end =
+          std::find_if_not(first, first + std::min(listed.end() - first, std::ptrdiff_t{kEnoughWaiting}), is_here);
+      score_neighbours(segment, keep_new(segment, {first, end}));
+      first = end;
+    }
+  }
+}
+
+// Rows somewhat below the best k are followed too: by the spread of the scores within a cell.
+float Scan::floor_to_follow() const {
+  const float distance = std::sqrt(squared_distance_between(terms_, terms_of(scratch_.order[0])));
+  return surest_.last().score - cells_.radius() * distance / std::sqrt(terms_.width);
+}
+
+// Lists the neighbours of the best candidates that have not been followed. Returns false if there are none.
+bool Scan::list_neighbours() {
+  constexpr std::size_t kMostNeighbours = 32;
+  const float floor = floor_to_follow();
+  const auto fresh =
+      std::span(scratch_.candidates).subspan(std::exchange(candidates_seen_, scratch_.candidates.size()));
+  auto& followed = scratch_.followed;
+  followed.resize(fresh.size());
+  std::size_t count = 0;
+  for (const Scored& candidate : fresh) {
+    followed[count] = candidate.row;
+    count += static_cast<std::size_t>(candidate.score >= floor);
+  }
+  followed.resize(count);
+  scratch_.listed.clear();
+  for (const index::Segment& segment : index_.segments) {
+    if (!segment.pairs) continue;  // A write has not paired its items yet.
+    for (const Row row : followed) segment.pairs->prefetch_bucket(row);
+    for (const Row row : followed) segment.pairs->prefetch_neighbours(row);
+    for (const Row row : followed) segment.pairs->list_neighbours(row, kMostNeighbours, scratch_.listed);
+  }
+  return !scratch_.listed.empty();
+}
+
+// Returns the selected ones among a segment's rows, unless they have been listed before or their cells were visited.
+std::span<Row> Scan::keep_new(const index::Segment& segment, std::span<Row> rows) {
+  std::size_t count = 0;
+  for (const Row row : rows) {
+    rows[count] = row;
+    count += 1U - scratch_.visited[segment.rows->cell_of(row - segment.first_row)];
+  }
+  for (const Row row : rows.first(std::exchange(count, 0))) {
+    if (scratch_.is_neighbour.test(row)) continue;
+    scratch_.is_neighbour.set(scratch_.neighbours.emplace_back(row));
+    if (selection_.contains(row)) rows[count++] = row;
+  }
+  selected_neighbours_ += count;
+  return rows.first(count);
+}
+
+void Scan::score_neighbours(const index::Segment& segment, std::span<Row> rows) {
+  const auto cells = std::span(scratch_.waiting).first(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    rows[i] -= segment.first_row;
+    if (i < 16) segment.rows->prefetch_quantised(rows[i]);
+    segment.rows->check_quantised(segment.rows->block_of(rows[i]));
+    cells[i] = segment.rows->cell_of(rows[i]);
+  }
+  scratch_.pool_keys.resize(rows.size());
+  quantised_.score(cells_.centroids(), cells, scratch_.pool_keys.data());
+  const compute::Sq4Rows quantised = segment.rows->quantised();
+  quantised_.score(quantised, rows, scratch_.estimates.data());
+  float floor = surest_.last().score;
+  const float lowest = floor_to_follow();
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const CellTerms cell{scratch_.pool_keys[i], cells_.lift(cells[i]), cells_.squared_length(cells[i])};
+    const float error = Margin(terms_, cell).of_row(quantised.factors[rows[i]].step);
+    const float estimate = scratch_.estimates[i] + cell.product();
+    if (estimate + error >= lowest)
+      offer(estimate, error, segment.first_row + rows[i], static_cast<std::uint32_t>(plan_.cells_visited - 1), floor);
   }
 }
 
 StopRule::Features Scan::features() const {
   assert(has_k() && plan_.cells_visited < scratch_.order.size());
   const std::size_t visited = plan_.cells_visited;
+  const auto is_neighbour = [&](const Scored& one) { return scratch_.is_neighbour.test(one.row); };
+  const auto best_neighbours = static_cast<std::size_t>(std::ranges::count_if(surest_.unsorted(), is_neighbour));
   return features_of({terms_, cells_.radius(), terms_of(scratch_.order[0]), terms_of(scratch_.order[visited]),
                       scratch_.keys[scratch_.order[visited / 2]], plan_.cells, visited, plan_.most_matches,
-                      plan_.rows_scanned, surest_.unsorted().data(), surest_.unsorted().size()});
+                      plan_.rows_scanned, surest_.unsorted().data(), surest_.unsorted().size(),
+                      scratch_.neighbours.size(), selected_neighbours_, best_neighbours});
 }
 
 std::size_t Scan::latest_find() const { return std::ranges::max(surest_.unsorted(), {}, &Scored::visit).visit; }
@@ -268,6 +373,7 @@ std::vector<Scored> Scan::finish() {
   for (const Scored& row : candidates) kept += static_cast<std::size_t>((candidates[kept] = row).score >= floor);
   candidates.resize(kept);
   if (options_.most_rows != kAll) candidates.resize(std::min(candidates.size(), 32 * options_.k));
+  plan_.rows_scanned += selected_neighbours_;
   return placed_.rescore(candidates, options_.k, plan_);
 }
 

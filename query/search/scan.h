@@ -24,9 +24,10 @@ class Scan {
  public:
   struct Options {
     std::size_t k = 10;
-    float margin = 0;                      // A limit on rows scanned. Setting it gives up the recall target.
+    float margin = 0;                      // As in QueryTerms.
     std::size_t most_rows = kAll;          // To scan. Less than all gives up the recall target.
     std::span<const std::uint32_t> cells;  // As in Request.
+    bool follows_pairs = false;            // After each few cells, also score the neighbours of the best rows.
   };
 
   Scan(const Selection& selection, std::span<const float> query, const Options& options);
@@ -69,10 +70,15 @@ class Scan {
     std::vector<Run> runs;
     std::array<float, index::kBlockRows + compute::kTileRows> bounds{};
     std::vector<float> estimates;
-    std::vector<Scored> candidates;  // Rows to rescore, with upper bounds on their scores.
+    std::vector<Scored> candidates;     // Rows to rescore, with upper bounds on their scores.
+    std::vector<std::uint8_t> visited;  // For each cell.
+    std::vector<index::Row> followed;
+    std::vector<index::Row> neighbours;  // All that have been listed outside the visited cells.
+    std::vector<index::Row> listed;
+    index::Bits is_neighbour;  // Marks `neighbours`.
   };
 
-  static Scratch& cleared_scratch(std::size_t width);
+  static Scratch& cleared_scratch(const index::VectorIndex& index);
   const compute::BinaryQuery& binary_query();
   bool pools_cells() const;
   void estimate_keys();
@@ -83,6 +89,12 @@ class Scan {
   std::size_t list(std::size_t segment, std::span<const Run> runs, index::Row* out);
   void prefilter(const index::Rows& rows, std::span<const Run> runs, index::Mask& mask);
   void score_waiting(const index::Segment& segment, std::span<const Run> runs);
+  void offer(float estimate, float error, index::Row row, std::uint32_t visit, float& floor);
+  void follow_pairs();
+  float floor_to_follow() const;
+  bool list_neighbours();
+  std::span<index::Row> keep_new(const index::Segment& segment, std::span<index::Row> rows);
+  void score_neighbours(const index::Segment& segment, std::span<index::Row> rows);
   CellTerms terms_of(std::uint32_t position) const;
 
   const Selection& selection_;
@@ -96,6 +108,8 @@ class Scan {
   QueryTerms terms_;
   TopK<Scored, Higher> surest_;  // The best rows, by the lower bounds on their scores.
   Plan plan_;
+  std::size_t candidates_seen_ = 0;  // By follow_pairs().
+  std::size_t selected_neighbours_ = 0;
 };
 
 }  // namespace whyvec::query

@@ -95,6 +95,9 @@ struct ScanState {
   std::size_t rows_scanned;
   const Scored* surest;  // A heap of the k best rows, by the lower bounds on their scores.
   std::size_t k;
+  std::size_t neighbours = 0;           // Of the best rows, in cells that had not been visited.
+  std::size_t selected_neighbours = 0;  // Those of them that pass the filter.
+  std::size_t best_neighbours = 0;      // Those of the best rows that were found as neighbours.
 };
 
 WHYVEC_ON_BOTH inline index::StopRule::Features features_of(const ScanState& s) {
@@ -128,7 +131,9 @@ WHYVEC_ON_BOTH inline index::StopRule::Features features_of(const ScanState& s) 
           log_of(s.rows_scanned),
           std::log1p(-static_cast<float>(s.cells_visited) / static_cast<float>(s.cells)),
           within(std::log(distance / radius), -2, 2),
-          log_of(s.k)};
+          log_of(s.k),
+          log_of(s.selected_neighbours + 1) - log_of(s.neighbours + 1),
+          static_cast<float>(s.best_neighbours) / static_cast<float>(s.k)};
 }
 
 // Whether rows written after calibration are over-represented among the best rows. They may then belong to a new topic,

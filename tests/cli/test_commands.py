@@ -256,7 +256,10 @@ def assert_holds(found, expected):
         assert_holds(found, {key: value for key, value in expected.items() if key != "reasons"})
     elif isinstance(expected, dict):
         for key, value in expected.items():
-            assert_holds(found[key], value)
+            if key == "agreement":  # Explanation vectors are stored in 8 bits.
+                assert found[key] == pytest.approx(value, abs=1e-3)
+            else:
+                assert_holds(found[key], value)
     elif isinstance(expected, list):
         for pair in zip(found, expected, strict=True):
             assert_holds(*pair)

@@ -193,7 +193,8 @@ TEST_P(Kernels, VectorsAreNarrowedOnlyIfNothingIsLost) {
   std::string scratch;
   for (const std::size_t size : {1U, 2U, 6U, 16U, 37U, 50U}) {
     std::vector<float> vector(size);
-    for (std::size_t i = 0; i < size; ++i) vector[i] = std::ldexp(i % 2 == 0 ? 2047.0F : -1.0F, 5 - static_cast<int>(i % 30));
+    for (std::size_t i = 0; i < size; ++i)
+      vector[i] = std::ldexp(i % 2 == 0 ? 2047.0F : -1.0F, 5 - static_cast<int>(i % 30));
     for (const float last : {-0.0F, 0x1p-24F, 0x1p-25F, 0.1F, 65536.0F}) {
       vector.back() = last;
       const std::string_view bytes = narrow(vector, scratch);

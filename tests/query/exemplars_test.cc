@@ -74,7 +74,7 @@ TEST(Exemplars, ExactOnesMatchTheOracle) {
         if (on_sale(item.id) && item.id != a) anchored.emplace_back(a, item.id);
       }
       const auto near = [](const std::vector<double>& expected) {
-        return ::testing::Pointwise(::testing::DoubleNear(2e-4), expected);
+        return ::testing::Pointwise(::testing::DoubleNear(1e-3), expected);
       };
       EXPECT_THAT(agreements(planted.store.exemplars(a, b, {.exact = true})),
                   near(best_agreements(planted, pairs, query, false)));

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <format>
+#include <map>
 #include <random>
 #include <ranges>
 
@@ -46,10 +47,12 @@ class RecallTarget : public ::testing::Test {
     return items;
   }
 
-  Store build(const Vectors& vectors, Metric metric = Metric::kCosine) {
-    const Info info = Store::build(
-        folder_ / "s", items_of(vectors),
-        {.metric = metric, .pairs = 0, .training = {.concepts = 256, .active = 8, .rows = 100'000}, .overwrite = true});
+  Store build(const Vectors& vectors, Metric metric = Metric::kCosine, std::size_t pairs = 5) {
+    const Info info = Store::build(folder_ / "s", items_of(vectors),
+                                   {.metric = metric,
+                                    .pairs = pairs,
+                                    .training = {.concepts = 256, .active = 8, .rows = 100'000},
+                                    .overwrite = true});
     EXPECT_GE(std::min(info.quality.recall, info.quality.filtered_recall), 0.95);
     return Store::open(folder_ / "s", {.write = true});
   }
@@ -94,6 +97,33 @@ TEST_F(RecallTarget, HoldsAmongItemsOfANewTopic) {
     store.settle();
     expect_target(store, mixtures(kQueries, centre, details));
   }
+}
+
+// Each item's pairs stay within its group, so they help calibration's queries and not real ones.
+TEST_F(RecallTarget, HoldsAmongShuffledGroupsOfSimilarItems) {
+  const Vectors centres = directions(100, 1);
+  const Vectors details = directions(300, 1);
+  Vectors vectors;
+  for (const std::vector<float>& group : mixtures(2000, centres, details)) {
+    for (std::size_t i = 0; i < 8; ++i)
+      std::ranges::transform(group, noise(0.6F), vectors.emplace_back(group).begin(), std::plus{});
+  }
+  std::ranges::shuffle(vectors, random_);
+  expect_target(build(vectors), mixtures(kQueries, centres, details));
+}
+
+TEST_F(RecallTarget, TakesFewerCellsWithPairs) {
+  const Vectors centres = directions(100, 1);
+  const Vectors details = directions(300, 1);
+  const Vectors vectors = mixtures(16'000, centres, details);
+  const Vectors queries = mixtures(kQueries, centres, details);
+  std::map<std::size_t, std::size_t> cells;
+  for (const std::size_t pairs : {0U, 5U}) {
+    const Store store = build(vectors, Metric::kCosine, pairs);
+    expect_target(store, queries);
+    for (const std::vector<float>& query : queries) cells[pairs] += store.search(query).plan.cells_visited;
+  }
+  EXPECT_LT(3 * cells[5], 2 * cells[0]);
 }
 
 TEST_F(RecallTarget, HoldsWhereOneDimensionDominates) {
