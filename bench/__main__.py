@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bench import (
     building,
+    capped,
     curves,
     databases,
     datasets,
@@ -18,6 +19,7 @@ from bench import (
     targets,
     training,
     unfiltered_peers,
+    writes,
 )
 from bench.ours import DataSet
 
@@ -36,6 +38,8 @@ def parts(choice: unfiltered_peers.Choice) -> dict[str, tuple[Callable[[DataSet]
         "explain": (explanations.run, SETS),
         "exemplars": (exemplars.run, SETS),
         "training": (training.run, ("patches", "text")),
+        "writes": (writes.run, ("patches", "text", "medium")),
+        "capped": (capped.run, ("patches",)),
         "churn": (live.churn, ("patches",)),
         "requests": (serving.requests, ("patches",)),
         "soak": (serving.soak, ("patches",)),

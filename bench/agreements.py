@@ -7,6 +7,7 @@ import numpy as np
 from bench.ours import DataSet
 
 Agreements = Sequence[Sequence[float]]
+TIE = 5e-4  # About the error of a stored explanation vector.
 
 
 def answered(data: DataSet, case: str) -> tuple[Agreements, Agreements]:
@@ -17,6 +18,6 @@ def answered(data: DataSet, case: str) -> tuple[Agreements, Agreements]:
 
 def recall(found: Agreements, exact: Agreements) -> float:
     shares = [
-        sum(one >= best[-1] - 1e-4 for one in some) / len(best) for some, best in zip(found, exact, strict=True) if best
+        sum(one >= best[-1] - TIE for one in some) / len(best) for some, best in zip(found, exact, strict=True) if best
     ]
     return float(np.mean(shares))

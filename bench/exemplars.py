@@ -8,6 +8,7 @@ import scipy.sparse
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
+from bench import targets
 from bench.agreements import Agreements, answered, recall
 from bench.exemplar_peers import Projections, Seismic, choose, scipy_seconds, tune
 from bench.ours import DataSet, command
@@ -36,12 +37,15 @@ def run(data: DataSet) -> None:
     stored, any_two = ends[random.integers(len(ends), size=100)], random.integers(len(data.base), size=(50, 2))
     frequent = np.argsort(-np.bincount(data.codes.indices))[:50]
     cases = {
-        "a stored pair": [(*pair, "", "") for pair in stored],
-        "two items at random": [(*pair, "", "") for pair in any_two],
+        "a stored pair": [(*pair, "", "", 10, 0) for pair in stored],
+        "two items at random": [(*pair, "", "", 10, 0) for pair in any_two],
+        "a stored pair, with three reasons each": [(*pair, "", "", 10, 3) for pair in stored[:30]],
+        "a stored pair, k = 100": [(*pair, "", "", 100, 0) for pair in stored[:10]],
+        "a stored pair, k = 1,000": [(*pair, "", "", 1000, 0) for pair in stored[:10]],
         "a stored pair, under a common concept": [
-            (*pair, f"concept({concept})", "") for pair, concept in zip(stored, frequent, strict=False)
+            (*pair, f"concept({concept})", "", 10, 0) for pair, concept in zip(stored, frequent, strict=False)
         ],
-        "a stored pair, anchored": [(*pair, "", "anchor") for pair in stored[:20]],
+        "a stored pair, anchored": [(*pair, "", "anchor", 10, 0) for pair in stored[:20]],
     }
     seconds = data.run("exemplars", cases)
     pairs = unit(data.sparse("pairs", "pairs"))
@@ -59,7 +63,7 @@ def run(data: DataSet) -> None:
         found, exact = answered(data, name)
         ours = seconds[name] / len(lines)
         rows.append([name, duration(ours), f"{recall(found, exact):.3f}", "", "", "", ""])
-        if any(lines[0][2:]):
+        if lines[0][2:] != ("", "", 10, 0):
             continue
         asked = np.array([line[:2] for line in lines])
         queries = explanations_of(data, asked)
@@ -69,6 +73,7 @@ def run(data: DataSet) -> None:
             results += [tune(peer.settings(queries), recall_of) for peer in peers]
         best = min(time for time, reached in results if reached >= 0.95)
         texts = [f"{duration(time / len(lines))} at {reached:.2f}" for time, reached in results]
+        targets.record(targets.EXEMPLARS, data.name, best / seconds[name], name)
         rows[-1][3:] = [*texts, f"{best / seconds[name]:.1f}×"]
     table(
         f"Exemplars among {len(ends):,} pairs of `{data.name}`, one thread",

@@ -70,6 +70,9 @@ void Writer::in_turn(const std::function<void()>& work) {
   } catch (const index::Damage&) {
     reindex(*published_.get(), {});
     work();
+  } catch (const Error& error) {
+    must_reopen_ |= error.code() == ErrorCode::kIo;
+    throw;
   }
 }
 
@@ -351,6 +354,7 @@ void Writer::install_merge() {
   try {
     commit_merge(merge_->take());
   } catch (const std::exception& error) {
+    must_reopen_ = true;
     set_merge_failure(error.what());
     throw;
   }

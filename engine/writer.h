@@ -98,7 +98,8 @@ class Writer {
   std::mutex turn_;
   std::unique_ptr<storage::Database> database_;
   PhraseEncoder phrase_encoder_;
-  bool must_reopen_ = false;  // A commit failed, and only the log shows whether it took effect.
+  bool must_reopen_ = false;  // RocksDB may refuse all writes after an I/O error, and only the log shows whether a
+                              // commit took effect.
   std::uint64_t next_file_ = 0;
   bool merging_ = false;  // merge_ has not been installed.
   std::chrono::steady_clock::time_point no_merge_before_;

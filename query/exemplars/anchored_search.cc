@@ -45,17 +45,17 @@ class AnchoredSearch {
   // Hill climbing: agreement changes smoothly with the item. Starts near B, near A, and between B and the direction of
   // the reasons, and then compares the neighbours of the best items until nothing improves.
   void climb(Row other, std::size_t k) {
-    constexpr float kReach = 0.02F;  // Items this far below the threshold are explored too.
-    const std::size_t seeds = 70 + 3 * k;
+    constexpr float kReach = 0.03F;  // Items this far below the threshold are explored too.
+    const std::size_t seeds = 120 + 3 * k;
     const auto b = snapshot_.vector(other);
     const std::vector<float> along = along_reasons(std::sqrt(compute::dot(b, b)));
     std::vector<float> between(b.size());
     compute::combine(0.5F, b, 0.5F, along, between);
     std::vector<Row> rows;
-    list_near(b, seeds / 2, rows);
+    list_near(b, seeds, rows);
     list_near(between, seeds, rows);
-    list_near(along, 3 * seeds / 2, rows);
-    list_near(snapshot_.vector(anchor_), seeds * 3 / 10, rows);
+    list_near(along, 2 * seeds, rows);
+    list_near(snapshot_.vector(anchor_), seeds / 3, rows);
     // Pairs are too few to follow if there are none, or if the filter passes few of their ends.
     const bool follows_pairs = snapshot_.stop_rule.follows_pairs != 0 && !selection_.filtered();
     while (!rows.empty()) {
@@ -85,7 +85,7 @@ class AnchoredSearch {
   void list_near(std::span<const float> point, std::size_t count, std::vector<Row>& rows) const {
     if (compute::dot(point, point) == 0) return;
     Plan plan;
-    for (const Scored& near : nearest(selection_, point, {.k = count, .recall = 0.8}, plan)) rows.push_back(near.row);
+    for (const Scored& near : nearest(selection_, point, {.k = count, .recall = 0.9}, plan)) rows.push_back(near.row);
   }
 
   const Selection& selection_;

@@ -53,7 +53,8 @@ TEST_F(Emulated, FullWarpsFindTheCpusGradients) {
   std::vector<float> values = random_floats(kRows * kWidth, 1);
   for (float& value : values) value = std::copysign(0.25F, value);  // Neither device rounds these.
   const auto trained = [&](const compute::Job& job) {
-    concepts::Trainee trainee{{values.data(), kRows, kWidth}, 0, std::vector<float>(kWidth), 1, kConcepts, 3, kRows, 1};
+    concepts::Trainee trainee{
+        compute::MatrixView{values.data(), kRows, kWidth}, 0, std::vector<float>(kWidth), 1, kConcepts, 3, kRows, 1};
     std::ranges::copy(random_floats(kConcepts * kWidth, 2), trainee.directions.values().begin());
     std::ranges::transform(random_floats(kConcepts * kWidth, 3), trainee.encoder.values().begin(),
                            [](float v) { return std::copysign(0.125F, v); });
