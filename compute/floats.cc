@@ -1,6 +1,7 @@
 #include "compute/floats.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <vector>
 
@@ -16,7 +17,10 @@ std::string_view narrow(std::span<const float> vector, std::string& scratch) {
   thread_local std::vector<float> restored;
   restored.resize(vector.size());
   from_float16(scratch.data(), restored);
-  return std::memcmp(restored.data(), whole.data(), whole.size()) == 0 ? std::string_view(scratch) : whole;
+  // Without hardware for float16, larger values come back whole, but other processors would read them as infinite.
+  const bool is_exact = std::memcmp(restored.data(), whole.data(), whole.size()) == 0 &&
+                        std::ranges::all_of(vector, [](float value) { return std::abs(value) <= 65504; });
+  return is_exact ? std::string_view(scratch) : whole;
 }
 
 void widen(std::string_view bytes, std::span<float> out) {

@@ -16,6 +16,11 @@ struct Connection {
   std::unique_ptr<rocksdb::ColumnFamilyHandle> packs;  // Null for a reader of format 1.
 };
 
+// While this is set, RocksDB cannot delete SST files on this thread. If it fails to sync the manifest that lists a
+// newly ingested file, it deletes that file, and the database would never open again. Opening removes files that are
+// unlisted.
+inline thread_local bool keeps_tables = false;
+
 // Throws kIo or kCorruption unless the status is OK.
 void check(const rocksdb::Status& status);
 

@@ -77,6 +77,10 @@ class PrivateEnv final : public rocksdb::EnvWrapper {
   void IncBackgroundThreadsIfNeeded(int /*count*/, Priority /*priority*/) override {}
   int GetBackgroundThreads(Priority priority) override { return priority == LOW || priority == HIGH ? 1 : 0; }
 
+  rocksdb::Status DeleteFile(const std::string& name) override {
+    return keeps_tables && name.ends_with(".sst") ? rocksdb::Status() : EnvWrapper::DeleteFile(name);
+  }
+
   rocksdb::Status LockFile(const std::string& /*name*/, rocksdb::FileLock** lock) override {
     *lock = nullptr;
     return {};

@@ -99,7 +99,10 @@ Path PackWriter::finish() {
   }
   rocksdb::IngestExternalFileOptions options;
   options.move_files = true;
-  check(connection_.db->IngestExternalFile(connection_.packs.get(), {temporary_}, options));
+  keeps_tables = true;
+  const rocksdb::Status status = connection_.db->IngestExternalFile(connection_.packs.get(), {temporary_}, options);
+  keeps_tables = false;
+  check(status);
   const auto files = pack_files(connection_);
   const auto ours =
       std::ranges::find(files, chunk_key(id_, chunks_[0].first_sequence), &rocksdb::SstFileMetaData::smallestkey);

@@ -45,7 +45,7 @@ class AnchoredSearch {
   // Hill climbing: agreement changes smoothly with the item. Starts near B, near A, and between B and the direction of
   // the reasons, and then compares the neighbours of the best items until nothing improves.
   void climb(Row other, std::size_t k) {
-    constexpr float kReach = 0.03F;  // Items this far below the threshold are explored too.
+    constexpr float kReach = 0.03F;  // Items this far below the threshold have their pairs followed too.
     const std::size_t seeds = 120 + 3 * k;
     const auto b = snapshot_.vector(other);
     const std::vector<float> along = along_reasons(std::sqrt(compute::dot(b, b)));
@@ -56,17 +56,13 @@ class AnchoredSearch {
     list_near(between, seeds, rows);
     list_near(along, 2 * seeds, rows);
     list_near(snapshot_.vector(anchor_), seeds / 3, rows);
-    // Pairs are too few to follow if there are none, or if the filter passes few of their ends.
-    const bool follows_pairs = snapshot_.stop_rule.follows_pairs != 0 && !selection_.filtered();
     while (!rows.empty()) {
-      std::erase_if(rows, [&](Row row) { return !compared_.insert(row).second || !snapshot_.is_live(row); });
+      std::erase_if(rows, [&](Row row) { return !compared_.insert(row).second || !selection_.contains(row); });
       compare(std::exchange(rows, {}));
       for (const Scored& best : std::exchange(unexplored_, {})) {
-        if (!shortlist_.full() || best.score < shortlist_.threshold() - (follows_pairs ? kReach : 0)) continue;
-        if (!follows_pairs) list_near(snapshot_.vector(best.row), 30, rows);
-        for (const index::Segment& segment : snapshot_.segments) {
-          if (follows_pairs) segment.pairs->list_neighbours(best.row, 32, rows);
-        }
+        if (!shortlist_.full() || best.score < shortlist_.threshold() - kReach) continue;
+        if (best.score >= shortlist_.threshold()) list_near(snapshot_.vector(best.row), 60, rows);
+        for (const index::Segment& segment : snapshot_.segments) segment.pairs->list_neighbours(best.row, 32, rows);
       }
     }
   }
