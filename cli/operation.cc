@@ -57,7 +57,7 @@ void repair(const Arguments& args, Console& console) {
       result.writes_lost > 0 ? std::format(" The last {} of its writes are lost.", result.writes_lost) : "";
   const List ids(result.items_lost.begin(), result.items_lost.end());
   if (!ids.empty())
-    loss += std::format(" It lost {} items whose vectors were damaged. Add them again: {}", ids.size(),
+    loss += std::format(" It lost {} items whose vectors were damaged, and their pairs. Add them again: {}", ids.size(),
                         to_json(Metadata{{"ids", ids}}));
   console.report(Metadata{{"rebuilt", result.rebuilt},
                           {"writes_lost", static_cast<std::int64_t>(result.writes_lost)},

@@ -40,6 +40,7 @@ class Resolver {
   Changes run(std::span<const Batch* const> batches) && {
     for (const Batch* batch : batches) {
       changes_.results.emplace_back();
+      batch_start_ = position_;
       for (const Batch::Change& change : batch->changes()) {
         std::visit([&](const auto& one) { apply(one); }, change);
         ++position_;
@@ -64,7 +65,7 @@ class Resolver {
   };
 
   WriteResult& result() { return changes_.results.back(); }
-  std::string here() const { return std::format("change {} of the batch", position_); }
+  std::string here() const { return std::format("change {} of the batch", position_ - batch_start_); }
 
   Touched& touch(const std::string& id) {
     const auto [entry, is_new] = touched_.try_emplace(id);
@@ -302,6 +303,7 @@ class Resolver {
   index::Documents documents_;
   Admission admission_;
   std::size_t position_ = 0;
+  std::size_t batch_start_ = 0;
   std::unordered_map<std::string, Touched> touched_;
   std::vector<Touched*> order_;
   std::map<IdPair, PairChange> pair_changes_;

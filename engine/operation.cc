@@ -41,6 +41,8 @@ std::vector<std::string> drop_unreadable(index::Snapshot& snapshot) {
       rows.push_back(row);
     }
   }
+  // Salvage would erase those items' fields too, which is worse than keeping the store until a backup is found.
+  if (2 * rows.size() > snapshot.items()) throw Error(ErrorCode::kCorruption, "most vectors are damaged");
   const index::Documents documents(snapshot);
   std::vector<std::string> ids;
   for (const index::Row row : documents.firsts(rows)) ids.emplace_back(snapshot.id(row));
@@ -60,6 +62,7 @@ RepairResult salvage_store(const StoreFolder& folder, int threads, const Progres
   try {
     const auto view = Database(generation.records(), Database::Access::kSalvage).view();
     index::Snapshot readable = engine::load_records(generation, *view, nullptr);
+    readable.is_salvage = true;
     engine::load_index(readable, *view, nullptr, compute::Job(threads));
     lost = drop_unreadable(readable);
     snapshot = std::make_shared<index::Snapshot>(std::move(readable));

@@ -32,9 +32,11 @@ std::span<const std::byte> block_of(std::span<const std::byte> bytes, std::size_
 }  // namespace
 
 Damage::Damage(const storage::Path& file, std::string_view what)
-    : Error(ErrorCode::kCorruption, std::format("the {} file {} {}: run `whyvec repair`",
-                                                file.extension() == ".sst" ? "record" : "index", file.string(), what)) {
-}
+    : Error(ErrorCode::kCorruption,
+            file.extension() == ".sst"
+                ? std::format("the record file {} {}: restore a backup, or run `repair` with `salvage`", file.string(),
+                              what)
+                : std::format("the index file {} {}: run `whyvec repair`", file.string(), what)) {}
 
 storage::Path Address::path(std::string_view kind) const {
   return folder / std::format("{:06}.{}{}", stamp.file, prefix, kind);
@@ -53,6 +55,7 @@ std::vector<std::uint32_t> Checksums::of(std::span<const std::byte> bytes) {
 }
 
 void Checksums::check_block(std::size_t block) const {
+  if (block * kBlock >= bytes_.size()) throw Damage(path_, "is cut short");
   if (is_random_) storage::read_ahead(block_of(bytes_, block));
   if (checksum(block_of(bytes_, block)) != sums_[block]) {
     throw Damage(path_, std::format("is damaged in the block at byte {}", block * kBlock));
@@ -80,9 +83,15 @@ std::span<const std::byte> IndexFile::map(storage::Path path) {
 
 void IndexFile::map_pack(const Address& address) {
   const auto pack = std::shared_ptr<IndexFile>(new IndexFile);
-  const auto bytes = pack->map(address.folder.parent_path() / "records" / as_text(array<char>("pack").all()));
-  if (bytes.size() != array<std::uint64_t>("pack size")[0]) throw Damage(pack->path_, "is cut short or replaced");
-  pack->arrays_["values"] = bytes;
+  const std::uint64_t size = array<std::uint64_t>("pack size")[0];
+  auto bytes = std::as_bytes(array<char>("pack").all()).first(0);
+  try {
+    bytes = pack->map(address.folder.parent_path() / "records" / as_text(array<char>("pack").all()));
+    if (bytes.size() != size) throw Damage(pack->path_, "is cut short or replaced");
+  } catch (const Damage&) {
+    if (!address.is_salvage) throw;
+  }
+  pack->arrays_["values"] = {bytes.data(), size};  // The checksums guard any part that is not there.
   pack->checksums_ = std::make_shared<Checksums>(
       pack->path_, bytes, std::vector(std::from_range, array<std::uint32_t>("pack sums").all()), true);
   pack_ = pack;

@@ -46,6 +46,7 @@ struct Address {
   storage::Path folder;
   Stamp stamp;
   std::string_view prefix;  // Precedes the kind in each file's name.
+  bool is_salvage = false;  // A pack that is missing or cut short is then Damage only where it is read.
 
   storage::Path path(std::string_view kind) const;
 };

@@ -17,7 +17,8 @@ using storage::SequenceNumber;
 constexpr std::string_view kSaeCodes = "codes0";
 
 Address address_of(const Snapshot& snapshot, const storage::SegmentRecord& record) {
-  return {snapshot.generation.index(), {snapshot.generation.id, record.file, record.range.first}};
+  return {
+      snapshot.generation.index(), {snapshot.generation.id, record.file, record.range.first}, {}, snapshot.is_salvage};
 }
 
 NewPack pack_for(const Snapshot& snapshot, const storage::View& view, storage::Packable kind) {

@@ -13,7 +13,7 @@
 #include "geo/index/geo_space.h"
 #include "index/lazy.h"
 #include "index/spaces/space_catalog.h"
-#include "index/strongest_rows.h"
+#include "index/spaces/strongest_rows.h"
 #include "index/vector_index.h"
 #include "storage/folder.h"
 #include "storage/records.h"
@@ -44,7 +44,8 @@ struct Snapshot : VectorIndex {
   std::shared_ptr<const storage::Background> background;
   Memo memo;
   Lazy<StrongestRows> strongest;
-  bool is_shard = false;  // Other stores hold other items, and perhaps other fields.
+  bool is_salvage = false;  // As in Address.
+  bool is_shard = false;    // Other stores hold other items, and perhaps other fields.
 
   // The parts of the geographic index that are in no segment. geo_index.h puts it together.
   std::shared_ptr<const Cells> geo_cells;

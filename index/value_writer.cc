@@ -24,9 +24,9 @@ void ValueWriter::flush() {
 
 std::string_view ValueWriter::finish() {
   flush();
-  const storage::Path path = pack_ ? pack_->finish() : storage::Path();
   std::span<const std::byte> bytes;
-  if (!path.empty()) {
+  if (pack_) {
+    const storage::Path path = pack_->finish();
     const storage::File file(path, storage::File::Mode::kRead);
     bytes = {out_.filled_.memory_.emplace_back(file.map_for_reading()).get(), file.size()};
     out_.add("pack", path.filename().string());

@@ -13,7 +13,7 @@ struct Connection {
   Path folder;
   std::unique_ptr<rocksdb::Env> env;
   std::unique_ptr<rocksdb::DB> db;
-  std::unique_ptr<rocksdb::ColumnFamilyHandle> packs;  // Null for a reader of format 1.
+  std::unique_ptr<rocksdb::ColumnFamilyHandle> packs;  // Null for a reader of format 1, and in a salvage.
 };
 
 // While this is set, RocksDB cannot delete SST files on this thread. If it fails to sync the manifest that lists a

@@ -354,14 +354,24 @@ Shared open_for_writing(const Path& folder, Database::Access access) {
           }};
 }
 
+Shared open_for_salvage(const Path& folder) {
+  const auto connection = std::make_shared<Connection>(folder, std::make_unique<PrivateEnv>());
+  check(
+      rocksdb::DB::OpenForReadOnly(options_for(Database::Access::kSalvage, *connection->env), folder, &connection->db));
+  return connection;
+}
+
+Shared open_for(Database::Access access, const Path& folder) {
+  if (access == Database::Access::kRead) return open_beside_writer(folder);
+  return access == Database::Access::kSalvage ? open_for_salvage(folder) : open_for_writing(folder, access);
+}
+
 }  // namespace
 
-Database::Database(const Path& folder, Access access)
-    : access_(access),
-      connection_(access == Access::kRead ? open_beside_writer(folder) : open_for_writing(folder, access)) {}
+Database::Database(const Path& folder, Access access) : access_(access), connection_(open_for(access, folder)) {}
 
 std::unique_ptr<View> Database::view() const {
-  return std::make_unique<SnapshotView>(connection_, access_ != Access::kRead);
+  return std::make_unique<SnapshotView>(connection_, access_ == Access::kWrite || access_ == Access::kCreate);
 }
 
 std::unique_ptr<Transaction> Database::transaction() const { return std::make_unique<IndexedBatch>(connection_); }

@@ -55,7 +55,7 @@ class Database {
     kRead,  // The state at the time of opening. Writes nothing, and works beside a writer.
     kWrite,
     kCreate,
-    kSalvage,  // As kWrite, but drops the log from its first damaged byte on.
+    kSalvage,  // As kRead, but without the packs, and without the log from its first damaged byte on.
   };
 
   Database(const Path& folder, Access access);

@@ -86,7 +86,7 @@ void PackWriter::write_chunk() {
 }
 
 Path PackWriter::finish() {
-  if (chunks_.empty()) return {};
+  if (chunks_.empty()) chunks_.emplace_back();  // So that an empty pack differs from a lost one.
   write_chunk();
   check(file_->Finish());
   const File written(temporary_, File::Mode::kRead);
@@ -111,13 +111,18 @@ Path PackWriter::finish() {
 
 void scan_pack(const View& view, PackId id, const std::function<void(std::uint64_t, std::string_view)>& visit) {
   const Connection& connection = *view.connection();
-  if (!connection.packs) check(rocksdb::Status::Corruption("the column family of the packs is missing"));
+  const auto missing = [&] {
+    return rocksdb::Status::Corruption(std::format("an SST file is missing from {}", connection.folder.string()));
+  };
+  if (!connection.packs) check(missing());
   const std::string end = chunk_key(id, ~std::uint64_t{0});
   const rocksdb::Slice bound = end;
   rocksdb::ReadOptions options;
   options.iterate_upper_bound = &bound;
   const std::unique_ptr<rocksdb::Iterator> cursor(connection.db->NewIterator(options, connection.packs.get()));
-  for (cursor->Seek(chunk_key(id, 0)); cursor->Valid(); cursor->Next()) {
+  cursor->Seek(chunk_key(id, 0));
+  if (!cursor->Valid() && cursor->status().ok()) check(missing());  // A reader's RocksDB passes over missing files.
+  for (; cursor->Valid(); cursor->Next()) {
     std::uint64_t sequence = 0;
     Decoder(cursor->key().ToStringView().substr(kKeyBytes - sizeof sequence))(sequence);
     sequence = std::byteswap(sequence);

@@ -37,7 +37,7 @@ class PackWriter {
   // up to a cache line.
   std::uint64_t add(std::uint64_t sequence, std::string_view value);
 
-  // Returns the file, which is synced, or an empty path if nothing was added.
+  // Returns the file, which is synced.
   Path finish();
 
  private:
@@ -60,6 +60,7 @@ class PackWriter {
   std::vector<Chunk> chunks_;
 };
 
+// Throws kCorruption if the pack is missing.
 void scan_pack(const View& view, PackId id, const std::function<void(std::uint64_t sequence, std::string_view)>& visit);
 
 // Deletes the packs of all other segments. The view must be a writer's.

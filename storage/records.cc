@@ -163,6 +163,7 @@ class Packs {
     const auto manifest = find<Manifest>(view, kManifest);
     if (!manifest || !manifest->packed || manifest->segments[0].range.end == 0) return;
     file_ = manifest->segments[0].file;
+    has_codes_ = !manifest->dictionary.empty();
     rest_.first = manifest->segments[0].range.end;
     const std::vector<SequenceNumber> removed = read_tombstones(view, {rest_.first, ~SequenceNumber{0}});
     removed_.insert(removed.begin(), removed.end());
@@ -173,7 +174,7 @@ class Packs {
 
   template <class Visit>
   void scan(Packable kind, const Visit& visit) const {
-    if (file_ == 0) return;
+    if (file_ == 0 || (kind == Packable::kCodes && !has_codes_)) return;
     scan_pack(view_, {file_, std::to_underlying(kind)}, [&](SequenceNumber sequence, std::string_view value) {
       if (!is_removed(sequence)) visit(sequence, value);
     });
@@ -183,6 +184,7 @@ class Packs {
   const View& view_;
   Range rest_;
   std::uint64_t file_ = 0;
+  bool has_codes_ = false;
   std::unordered_set<SequenceNumber> removed_;
 };
 

@@ -24,7 +24,11 @@ Route route_for(const Selection& selection, const Request& request, Device devic
   const bool follows_pairs = device == Device::kCpu && index.stop_rule.follows_pairs != 0;
   const auto& models = follows_pairs ? index.stop_rule.with_pairs : index.stop_rule.of_cells;
   const auto& model = selection.filtered() ? models.filtered : models.unfiltered;
-  const index::StopRule::Test stop = model.test(request.k, request.recall);
+  index::StopRule::Test stop = model.test(request.k, request.recall);
+  // Calibration has not seen the rows that were written or removed since, and queries near those miss more hits.
+  const index::Segment& first = index.segments[0];
+  const auto changed = static_cast<float>(index.rows() - first.rows->size() + first.dead);
+  for (float& limit : stop.limits) limit -= std::min(1.0F, 5 * changed / static_cast<float>(index.rows() + 1));
   const bool few = selection.most() <= kFewMatches;
   const bool all = few || (!stop.may_stop() && request.most_rows == kAll);
   // With few rows, a wide margin costs little.

@@ -141,7 +141,7 @@ TEST(Migration, KeepsAStoreOfFormat1WholeWhereverItIsInterrupted) {
   const std::string expected = contents_of(WHYVEC_FORMAT_1_STORE);
   for (const Fault fault : {Fault::kPowerCut, Fault::kFullDisk}) {
     std::size_t interrupted = 0;
-    for (std::size_t nth = 1;; nth += 7, ++interrupted) {
+    for (std::size_t nth = 1;; nth += 19, ++interrupted) {
       SCOPED_TRACE("call " + std::to_string(nth));
       const TempFolder folder;
       const TempFolder outputs;

@@ -165,6 +165,32 @@ TEST_F(Operation, SalvageComputesDamagedCodesAndExplanationsAgain) {
   EXPECT_EQ(answers(Store::open(path_)), expected_);
 }
 
+TEST_F(Operation, ALostPackIsNoticedAndSalvagedUnlessItHeldTheVectors) {
+  Store::backup(path_, folder_ / "backup");
+  const std::vector<float> vector = Store::open(path_).at("item-1").vector;
+  std::size_t salvaged = 0;
+  for (const fs::path& file : files_under(folder_ / "backup")) {
+    const std::string bytes = read_file(file);
+    if (file.extension() != ".sst" || !bytes.contains("packs")) continue;
+    for (const bool whole : {true, false}) {
+      fs::remove_all(path_);
+      fs::copy(folder_ / "backup", path_, fs::copy_options::recursive);
+      const fs::path lost = path_ / fs::relative(file, folder_ / "backup");
+      whole ? static_cast<void>(fs::remove(lost)) : fs::resize_file(lost, 500);
+      EXPECT_FAILS(Store::backup(path_, folder_ / "copy"), kCorruption, "backup");
+      EXPECT_FAILS(Store::retrain(path_), kCorruption, "backup");
+      if (bytes.contains(std::string_view(reinterpret_cast<const char*>(vector.data()), 64))) {
+        EXPECT_FAILS(Store::repair(path_, true), kCorruption, "beyond salvage");
+        continue;
+      }
+      EXPECT_THAT(Store::repair(path_, true).items_lost, IsEmpty());
+      EXPECT_EQ(answers(Store::open(path_)), answers(Store::open(folder_ / "backup")));
+      ++salvaged;
+    }
+  }
+  EXPECT_EQ(salvaged, 4);
+}
+
 TEST_F(Operation, CompactLeavesNoTraceOfWhatWasRemoved) {
   Store store = Store::open(path_, {.write = true});
   const Item old = planted_items(1, 16, 20)[0];

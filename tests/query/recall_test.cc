@@ -112,6 +112,16 @@ TEST_F(RecallTarget, HoldsAmongShuffledGroupsOfSimilarItems) {
   expect_target(build(vectors), mixtures(kQueries, centres, details));
 }
 
+TEST_F(RecallTarget, HoldsWhereATopicHasBeenRemoved) {
+  const Vectors vectors = mixtures(14'000, directions(100, 1), directions(300, 1));
+  Store store = build(vectors);
+  const std::vector<std::string> ids = ids_of(store.search(vectors[0], {.k = 1500, .exact = true}));
+  store.remove(ids);
+  Vectors queries;
+  for (const std::string& id : ids | std::views::stride(3)) queries.push_back(vectors[std::stoul(id)]);
+  expect_target(store, queries);
+}
+
 TEST_F(RecallTarget, TakesFewerCellsWithPairs) {
   const Vectors centres = directions(100, 1);
   const Vectors details = directions(300, 1);
