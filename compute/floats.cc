@@ -24,7 +24,7 @@ std::string_view narrow(std::span<const float> vector, std::string& scratch) {
 }
 
 void widen(std::string_view bytes, std::span<float> out) {
-  if (2 * bytes.size() == out.size_bytes()) return from_float16(bytes.data(), out);
+  if (2 * bytes.size() == out.size_bytes()) return from_float16(std::to_address(bytes.begin()), out);
   bytes.copy(reinterpret_cast<char*>(out.data()), out.size_bytes());
 }
 

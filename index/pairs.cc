@@ -103,7 +103,7 @@ class PairsBuilder {
     if (runs_.empty() || sequence - runs_.back().first_sequence != number - runs_.back().first_pair)
       runs_.push_back({sequence, number});
     if (pair.own) own_.push_back(number);
-    sketches_.push_back(sketch_of(number, explanation.data()));
+    sketches_.push_back(sketch_of(number, std::to_address(explanation.begin())));
   }
 
   IndexFile finish(std::size_t concepts, const compute::Job& job) {

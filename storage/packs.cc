@@ -126,7 +126,7 @@ void scan_pack(const View& view, PackId id, const std::function<void(std::uint64
     std::uint64_t sequence = 0;
     Decoder(cursor->key().ToStringView().substr(kKeyBytes - sizeof sequence))(sequence);
     sequence = std::byteswap(sequence);
-    std::string_view chunk = cursor->value().ToStringView();
+    const std::string_view chunk = cursor->value().ToStringView();
     std::uint32_t directory_bytes = 0;
     Decoder(chunk.substr(chunk.size() - sizeof directory_bytes))(directory_bytes);
     Decoder directory(chunk.substr(chunk.size() - sizeof directory_bytes - directory_bytes, directory_bytes));

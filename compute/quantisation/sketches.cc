@@ -97,7 +97,7 @@ std::string ExplanationCode::encode(SparseView explanation, Numbers a, Numbers b
     all[i] = {explanation.numbers[i], static_cast<std::int16_t>(std::lrint(explanation.values[i] * factor))};
 
   std::array<Component, Sketch::kSize + 1> strongest{};
-  for (Component next : all) {
+  for (const Component next : all) {
     if (std::abs(next.weight) <= std::abs(strongest.back().weight)) continue;
     std::size_t place = Sketch::kSize;
     for (; place > 0 && std::abs(next.weight) > std::abs(strongest[place - 1].weight); --place)

@@ -53,7 +53,7 @@ double DirectedQuery::least_share(std::span<const float> item) const {
          std::sqrt(double{compute::dot(centred, centred)} * compute::dot(direction_, direction_));
 }
 
-concepts::Breakdown DirectedQuery::break_down(concepts::Encoded item) const {
+concepts::Breakdown DirectedQuery::break_down(const concepts::Encoded& item) const {
   const concepts::Autoencoder& autoencoder = snapshot_.sae().autoencoder();
   const Metric metric = snapshot_.manifest.metric;
   const concepts::PairTerms terms{compute::dot(vector_, item.embedding), compute::dot(vector_, vector_),

@@ -35,7 +35,7 @@ class DirectedQuery {
   // unexplained may still lie along that word, which then is a reason of its own.
   void add_own_words(const Subject& item, Explanation& explanation) const;
 
-  concepts::Breakdown break_down(concepts::Encoded item) const;
+  concepts::Breakdown break_down(const concepts::Encoded& item) const;
 
   // The words that both concept k and the query point to, if any fit the item.
   std::optional<index::PhraseNumber> words_for(compute::ConceptNumber k, const Subject& item, bool minor) const;

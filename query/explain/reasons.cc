@@ -134,7 +134,7 @@ std::string text_of(const Snapshot& snapshot, index::Row row) {
 }
 
 Subject::Subject(const Snapshot& snapshot, concepts::Encoded whole, std::string text)
-    : whole_(whole), stripped_(snapshot.spaces, snapshot.manifest.metric, whole), text_(std::move(text)) {
+    : whole_(std::move(whole)), stripped_(snapshot.spaces, snapshot.manifest.metric, whole_), text_(std::move(text)) {
   if (!reads_text(snapshot)) return;
   text_.resize(std::min(text_.size(), concepts::kMostTextBytes + 1));
   concepts::for_each_phrase(text_, [&](concepts::PhraseKey key, std::string_view spelt) {

@@ -89,6 +89,8 @@ def ask(*arguments):
     place = 2 if arguments[0] == "geo" else 1
     line = [*map(str, arguments[:place]), "store.wv", *map(str, arguments[place:])]
     output = subprocess.check_output([os.environ["WHYVEC"], "--json", *line], text=True)
+    if '"reasons"' in output:  # As the test asks, since the remainder depends on which reasons are left out.
+        output = subprocess.check_output([os.environ["WHYVEC"], "--json", *line, "--reasons", "1000"], text=True)
     return line, [json.loads(answer) for answer in output.splitlines()]
 
 
