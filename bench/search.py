@@ -60,8 +60,10 @@ def compare(data: DataSet, choice: Choice, mode: str, count: int, batch: int, th
         faiss_peers.Searches(data, calls).compete(contest, indexes)
         faiss.omp_set_num_threads(CORES)
         peer = contest.best
+        results = unfiltered_results(data, choice, calls, judge, threads, peer) if name == UNFILTERED else {}
+        # A machine's speed drifts, and the peers get the best of many passes, so whyvec runs before and after them.
+        seconds = min(seconds, measure_ours(data, calls, judge, threads)[0])
         if name == UNFILTERED:
-            results = unfiltered_results(data, choice, calls, judge, threads, peer)
             unfiltered_table(f"Each peer without a filter {title}", results, seconds, count * batch)
             peer = min(results.values(), key=lambda result: result.seconds)
             targets.record(targets.UNFILTERED, data.name, peer.seconds / seconds, mode)

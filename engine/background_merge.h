@@ -18,7 +18,7 @@ class BackgroundMerge {
  public:
   // Once the merge has ended, the thread calls `offer` every few milliseconds until it returns true.
   BackgroundMerge(index::Snapshot snapshot, std::size_t first, std::unique_ptr<storage::View> view, std::uint64_t file,
-                  std::function<bool()> offer);
+                  int threads, std::function<bool()> offer);
 
   bool has_ended() const { return ended_; }
   void wait() const { ended_.wait(false); }

@@ -322,18 +322,20 @@ CompactionResult Writer::compact(const Progress& progress) {
 
 void Writer::settle() {
   in_turn([&] {
+    // A merge of everything starts again, on all threads and with the latest writes, which might need another.
+    if (merging_ && !merge_->has_ended() && indexing::due_merge(*published_.get()) == 0) cancel_merge();
     if (merging_) merge_->wait();
     try_to_install_merge();  // The cause of an earlier failure may be gone.
     if (must_reopen_) open({});
     no_merge_before_ = {};
-    for (start_merge_if_due(); merging_; start_merge_if_due()) {
+    for (start_merge_if_due(job_.threads()); merging_; start_merge_if_due(job_.threads())) {
       merge_->wait();
       install_merge();
     }
   });
 }
 
-void Writer::start_merge_if_due() {
+void Writer::start_merge_if_due(int threads) {
   const SharedSnapshot snapshot = published_.get();
   const auto first = indexing::due_merge(*snapshot);
   if (!first || merging_ || std::chrono::steady_clock::now() < no_merge_before_) return;
@@ -343,7 +345,7 @@ void Writer::start_merge_if_due() {
     if (lock) try_to_install_merge();
     return lock.owns_lock();
   };
-  merge_ = std::make_unique<BackgroundMerge>(*snapshot, *first, database_->view(), next_file_++, offer);
+  merge_ = std::make_unique<BackgroundMerge>(*snapshot, *first, database_->view(), next_file_++, threads, offer);
   merging_ = true;
 }
 

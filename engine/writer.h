@@ -82,7 +82,7 @@ class Writer {
   void write_together(std::span<WriteQueue::Write* const> writes, const Progress& progress);
   void name_again(index::Snapshot& next, storage::Sink& sink, const Progress& progress);
   void commit(storage::Transaction& transaction, index::Snapshot next);
-  void start_merge_if_due();
+  void start_merge_if_due(int threads = 1);
   void install_merge();
   void commit_merge(index::Snapshot next);
   void try_to_install_merge() noexcept;

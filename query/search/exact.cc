@@ -15,10 +15,27 @@ template <class Visit>
 void for_each_match(const Selection& selection, Plan& plan, const Visit& visit) {
   plan.strategy = Plan::Strategy::kExact;
   plan.most_matches = selection.most();
-  selection.for_each([&](const index::Segment& segment, Row row) {
-    visit(segment.first_row + row, segment.rows->vector(row));
-    ++plan.rows_rescored;
-  });
+  const index::VectorIndex& index = selection.index();
+  std::vector<Row> rows = selection.rows();
+  if (rows.size() > index.rows() / 8) {  // The vectors lie in the order of their sequence numbers.
+    index::Bits selected(index.rows());
+    for (const Row row : rows) selected.set(row);
+    rows.clear();
+    for (const index::Segment& segment : index.segments) {
+      for (const Row row : segment.rows->by_sequence().all()) {
+        if (selected.test(segment.first_row + row)) rows.push_back(segment.first_row + row);
+      }
+    }
+  }
+  constexpr std::size_t kAhead = 2;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (i + kAhead < rows.size()) {
+      const index::Segment& segment = index.segment_of(rows[i + kAhead]);
+      segment.rows->prefetch_vector(rows[i + kAhead] - segment.first_row);
+    }
+    visit(rows[i], index.vector(rows[i]));
+  }
+  plan.rows_rescored += rows.size();
 }
 
 // Scores rows in tiles. The matrix product rounds differently from ExactScore, so it only prefilters, with a margin.
