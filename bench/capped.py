@@ -1,17 +1,17 @@
 """Searches a store that is four times as large as the memory that the process may use, page cache included."""
 
 import os
-import shlex
+import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bench import building, targets
+from bench import building, ours, targets
 from bench.ours import DataSet
 from bench.report import duration, table
-from bench.workloads import UNFILTERED, Workloads
 
-CALLS = 2000  # Their vectors must not all stay in the cache from one pass to the next.
+TIMED = 4096
 
 
 @contextmanager
@@ -35,26 +35,29 @@ def evict(store: Path) -> None:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
+def search_seconds(data: DataSet, group: Path | None) -> float:
+    """Each query is asked once, so that its vectors are not cached. All but the last only warm the store up."""
+    join = ["sh", "-ec", 'echo $$ >"$0"; exec "$@"', str(group / "cgroup.procs")] if group else []
+    search = [ours.PROGRAMS / "whyvec", "search", data.store, "--vectors", data.folder / "queries.npy"]
+    options = ["--reasons", "0", "--threads", "1", "--json"]
+    with subprocess.Popen([*join, *map(str, search), *options], stdout=subprocess.PIPE) as process:
+        times = [time.perf_counter() for _ in process.stdout or ()]
+    if process.returncode != 0:
+        raise SystemExit("the search failed")
+    return (times[-1] - times[-1 - TIMED]) / TIMED
+
+
 def run(data: DataSet) -> None:
-    workloads = Workloads(data, 1).all()
-    cases = {
-        name: [(call.queries[0], call.where, 0, "") for call in (workloads[name]() for _ in range(CALLS))]
-        for name in (UNFILTERED, "a concept that it lacks, 1%")
-    }
-    free = data.run("search", cases)
-    limit, program, wrapper = building.disk_bytes(data.store) // 4, data.program, data.work / "capped"
+    if not data.store.exists():
+        data.build()
+    ours.command("verify", data.store)  # Reads the whole store into the cache.
+    free, limit = search_seconds(data, None), building.disk_bytes(data.store) // 4
     try:
         with memory_group(limit) as group:
-            procs, command = (shlex.quote(str(path)) for path in (group / "cgroup.procs", program))
-            wrapper.write_text(f'#!/bin/sh -e\necho $$ >{procs}\nexec {command} "$@"\n')
-            wrapper.chmod(0o700)
             evict(data.store)
-            data.program = wrapper
-            capped = data.run("search", cases)
+            capped = search_seconds(data, group)
     except OSError as error:
         targets.absent("the search under a memory limit", data.name, f"no control group could be made: {error}")
         return
-    finally:
-        data.program = program
-    rows = [[name, duration(free[name] / CALLS), duration(capped[name] / CALLS)] for name in cases]
-    table(f"Search on `{data.name}` within {building.gigabytes(limit)}", ("Filter", "In memory", "Limited"), rows)
+    columns = ("In memory", f"Within {building.gigabytes(limit)}")
+    table(f"An unfiltered search of `{data.name}`", columns, [[duration(free), duration(capped)]])
