@@ -183,7 +183,15 @@ TEST_P(Kernels, ExplanationCodesKeepTheirVectors) {
     const std::string bytes = ExplanationCode::encode({all, values}, sides[0], sides[1]);
     const ExplanationCode code{bytes.data(), sides[0], sides[1]};
     ASSERT_EQ(code.size(), bytes.size());
-    EXPECT_NEAR(code.dot(dense), size > 0 ? 1 : 0, 2e-3);
+    const auto [strongest, reach] = code.head();
+    double sum = 0;
+    for (const auto [k, weight] : strongest) sum += double{dense[k]} * weight;
+    std::size_t at = sizeof(ExplanationCode::Head);
+    for (const auto& side : sides) {
+      for (const ConceptNumber k : side) sum += double{dense[k]} * static_cast<std::int8_t>(bytes[at++]) * reach / 127;
+    }
+    EXPECT_NEAR(code.dot(dense), sum / Component::kUnit, 1e-5);
+    EXPECT_NEAR(code.dot(dense), size > 0 ? 1 : 0, 2e-3);  // With the error of quantisation.
     for (const auto [k, weight] : code.components()) dense[k] -= static_cast<float>(weight) / Component::kUnit;
     EXPECT_THAT(dense, ::testing::Each(::testing::FloatNear(0, 2e-3F)));
   }
