@@ -26,8 +26,11 @@ struct SparseView {
 
   // The value for a concept, or 0.
   float at(ConceptNumber number) const {
-    const auto found = std::ranges::lower_bound(numbers, number);
-    return found != numbers.end() && *found == number ? values[static_cast<std::size_t>(found - numbers.begin())] : 0;
+    if (numbers.empty()) return 0;
+    std::size_t last = 0;  // A binary search without branches, half of which would be mispredicted.
+    for (std::size_t left = size(); left > 1; left -= left / 2)
+      last += left / 2 * static_cast<std::size_t>(numbers[last + left / 2] <= number);
+    return numbers[last] == number ? values[last] : 0;
   }
 };
 

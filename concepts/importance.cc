@@ -35,12 +35,6 @@ std::vector<Part> MergedCodes::parts() const {
   return result;
 }
 
-double score_of(Metric metric, std::span<const float> a, std::span<const float> b) {
-  if (metric == Metric::kL2) return score(metric, {.distance = compute::squared_distance(a, b)});
-  const auto [ab, bb] = compute::dot_and_square(a, b);
-  return score(metric, {ab, compute::dot(a, a), bb});
-}
-
 Breakdown break_down(const Autoencoder& autoencoder, Metric metric, const Encoded& a, const Encoded& b) {
   struct Scratch {
     MergedCodes codes;

@@ -44,9 +44,6 @@ struct MergedCodes {
   std::vector<Part> parts() const;
 };
 
-// The score alone, as break_down() gives it.
-double score_of(Metric metric, std::span<const float> a, std::span<const float> b);
-
 // In closed form, at two dot products for each concept of the two codes.
 Breakdown break_down(const Autoencoder& autoencoder, Metric metric, const Encoded& a, const Encoded& b);
 

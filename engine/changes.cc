@@ -312,6 +312,15 @@ class Resolver {
 
 }  // namespace
 
+bool sets_field(const Batch& batch, std::string_view field) {
+  const auto sets_it = [&]<class Change>(const Change& change) {
+    if constexpr (std::is_same_v<Change, Batch::Put>) return compute::find_value(change.item.meta, field) != nullptr;
+    if constexpr (requires { change.set; }) return compute::find_value(change.set, field) != nullptr;
+    return false;
+  };
+  return std::ranges::any_of(batch.changes(), [&](const Batch::Change& change) { return std::visit(sets_it, change); });
+}
+
 Changes resolve(std::span<const Batch* const> batches, const index::Snapshot& snapshot, storage::Manifest& manifest) {
   return Resolver(snapshot, manifest).run(batches);
 }

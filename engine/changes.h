@@ -41,4 +41,7 @@ struct Changes {
 // `manifest`.
 Changes resolve(std::span<const Batch* const> batches, const index::Snapshot& snapshot, storage::Manifest& manifest);
 
+// Whether the batch gives any item a value of the field.
+bool sets_field(const Batch& batch, std::string_view field);
+
 }  // namespace whyvec::engine

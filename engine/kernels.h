@@ -3,7 +3,7 @@
 #include "concepts/encoding_kernels.h"
 #include "concepts/importance_kernel.h"
 #include "concepts/training/training_kernels.h"
-#include "query/search/scan_kernel.h"
+#include "query/gpu/scan_kernel.h"
 
 namespace whyvec::engine {
 

@@ -25,11 +25,11 @@
 #include "query/explain/layout.h"
 #include "query/explain/ranks.h"
 #include "query/facets.h"
+#include "query/gpu/gpu_search.h"
 #include "query/name_learning.h"
 #include "query/names.h"
 #include "query/renaming.h"
 #include "query/search/concept_search.h"
-#include "query/search/gpu_search.h"
 #include "query/search/listing.h"
 #include "query/search/search.h"
 

@@ -182,7 +182,9 @@ void Writer::write_together(std::span<WriteQueue::Write* const> writes, const Pr
   }
   for (const std::string& field : before->fields()) {
     if (next.kinds(field).size() < 2 || before->kinds(field).size() != 1) continue;
-    for (WriteResult& result : changes.results) result.mixed_fields.push_back(field);
+    for (auto [batch, result] : std::views::zip(batches, changes.results)) {
+      if (batches.size() == 1 || sets_field(*batch, field)) result.mixed_fields.push_back(field);
+    }
   }
   next.manifest.writes += valid.size() - 1;
   commit(*transaction, std::move(next));

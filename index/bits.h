@@ -8,6 +8,8 @@
 #include <span>
 #include <vector>
 
+#include "compute/select.h"
+
 namespace whyvec::index {
 
 // An item's position: within its segment, or within a snapshot. Rows are in cell order.
@@ -70,6 +72,18 @@ void for_each_bit(std::span<const std::uint64_t> words, const Visit& visit) {
       visit(static_cast<std::uint32_t>(i * 64) + static_cast<std::uint32_t>(std::countr_zero(word)));
     }
   }
+}
+
+// The positions of the set bits, of which there are at most `most`.
+inline std::vector<Row> list_set_bits(std::span<const std::uint64_t> words, std::size_t most) {
+  constexpr std::size_t kAtOnce = 16;
+  std::vector<Row> rows(most + 64 * kAtOnce);
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < words.size(); i += kAtOnce)
+    count += compute::list_bits(words.subspan(i, std::min(kAtOnce, words.size() - i)), static_cast<Row>(64 * i),
+                                &rows[count]);
+  rows.resize(count);
+  return rows;
 }
 
 class Bits {

@@ -141,6 +141,27 @@ Mask Postings::above(const Block& block, float threshold) const {
   return mask;
 }
 
+std::vector<Row> Postings::list_all(const Rows& rows, float threshold) const {
+  if (reads_flat(threshold)) return list_set_bits(flat, count);
+  // Blocks have few entries each, so a loop over each one's entries would mostly mispredict. Instead, a block's first
+  // row is noted at its first entry, and one loop carries it forward.
+  std::vector<Row> found(count);
+  const std::uint32_t* start = starts.data();
+  for (std::uint32_t word = 0; word < directory.size(); ++word)
+    for_each_bit({&directory[word].blocks, 1},
+                 [&](std::uint32_t bit) { found[*start++] = rows.block(word * 64 + bit).first; });
+  Row first = 0;
+  std::size_t entry = 0;
+  std::size_t kept = 0;
+  for_each_slot({0, count}, threshold, [&](unsigned slot, bool is_above) {
+    first = std::max(first, found[entry++]);
+    found[kept] = first + slot;
+    kept += static_cast<std::size_t>(is_above);
+  });
+  found.resize(kept);
+  return found;
+}
+
 bool Postings::is_above(const Rows& rows, Row row, float threshold) const {
   if (!flat.empty() && (threshold == 0 || !test_bit(flat, row))) return test_bit(flat, row);
   const Block block = rows.block_of(row);

@@ -33,6 +33,8 @@ struct Postings {
   // Writes the same rows and returns how many, or kUnlisted if the block has more than `most` entries.
   std::size_t list(const Block& block, float threshold, std::size_t most, Row* out) const;
 
+  // The same for the whole segment, in rising order.
+  std::vector<Row> list_all(const Rows& rows, float threshold) const;
   bool is_above(const Rows& rows, Row row, float threshold) const;
 
   // Whether above() reads the flat bits, and not the block's entries.

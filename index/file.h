@@ -62,7 +62,7 @@ class Checksums {
             bool is_random = false);
 
   // Throws Damage unless the blocks that hold these bytes match their checksums.
-  void check(const void* start, std::size_t size) const {
+  [[gnu::always_inline]] void check(const void* start, std::size_t size) const {
     const auto first = static_cast<std::size_t>(static_cast<const std::byte*>(start) - bytes_.data());
     for (std::size_t block = first / kBlock; block * kBlock < first + size; ++block) {
       if (!checked_[block].load(std::memory_order_relaxed)) [[unlikely]]
@@ -70,10 +70,16 @@ class Checksums {
     }
   }
 
+  // The same for bytes that lie within one block.
+  void check_one(const void* start) const {
+    const auto block = static_cast<std::size_t>(static_cast<const std::byte*>(start) - bytes_.data()) / kBlock;
+    if (!checked_[block].load(std::memory_order_relaxed)) [[unlikely]]
+      check_block(block);
+  }
   void check_all() const { check(bytes_.data(), bytes_.size()); }
 
  private:
-  void check_block(std::size_t block) const;
+  [[gnu::cold]] void check_block(std::size_t block) const;
 
   storage::Path path_;
   std::span<const std::byte> bytes_;
@@ -96,7 +102,12 @@ class Array {
     return values_.subspan(first, count);
   }
   std::span<const T> all() const { return read(0, size()); }
-  const T& operator[](std::size_t i) const { return read(i, 1)[0]; }
+  const T& operator[](std::size_t i) const {
+    // An array starts at a cache line, so a value of such a size lies within one block.
+    if constexpr (64 % sizeof(T) != 0) return read(i, 1)[0];
+    if (checksums_ != nullptr) checksums_->check_one(&values_[i]);
+    return values_[i];
+  }
 
   Array part(std::size_t first, std::size_t count) const { return {values_.subspan(first, count), checksums_}; }
 

@@ -54,6 +54,7 @@ class Rows {
     return {number, block_starts_[number], block_starts_[number + 1] - block_starts_[number]};
   }
   Block block_of(Row row) const { return block(row_blocks_[row]); }
+  void prefetch_block_of(Row row) const { row_blocks_.prefetch(row); }
   std::uint32_t cell_of(Row row) const { return block_cells_[row_blocks_[row]]; }
   std::uint32_t cell_of_block(std::uint32_t number) const { return block_cells_[number]; }
 

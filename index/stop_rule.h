@@ -6,6 +6,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 
@@ -37,13 +38,13 @@ struct StopRule {
 
     WHYVEC_ON_BOTH std::size_t case_of(const Features& features) const { return features[kRemoteness] > far ? 1 : 0; }
 
-    WHYVEC_ON_BOTH bool stops(const Features& features) const {
-      const std::size_t which = case_of(features);
+    WHYVEC_ON_BOTH float predict(const Features& features) const {
+      const Features& of_case = weights[case_of(features)];
       float sum = 0;
-      for (std::size_t i = 0; i < kFeatures; ++i) sum += weights[which][i] * features[i];
-      return sum <= limits[which] && features[kRemoteness] <= farthest;
+      for (std::size_t i = 0; i < kFeatures; ++i) sum += of_case[i] * features[i];
+      return features[kRemoteness] <= farthest ? sum : HUGE_VALF;
     }
-
+    WHYVEC_ON_BOTH bool stops(const Features& features) const { return predict(features) <= limits[case_of(features)]; }
     bool may_stop() const;
   };
 
@@ -61,7 +62,8 @@ struct StopRule {
 
   struct Models {
     Model unfiltered;
-    Model filtered;
+    Model narrow;  // Under a filter that passes at most half of the rows.
+    Model wide;    // Under any other filter. Such searches may stop much sooner.
   };
 
   Models of_cells;                  // For searches that only visit cells.

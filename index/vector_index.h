@@ -40,6 +40,10 @@ struct VectorIndex {
 
   bool is_live(Row row) const;
   compute::Floats vector(Row row) const;
+  void prefetch_vector(Row row) const {
+    const Segment& segment = segment_of(row);
+    segment.rows->prefetch_vector(row - segment.first_row);
+  }
   compute::SparseView code(Row row) const {  // In the dictionary's space. Empty if there is no dictionary.
     const Segment& segment = segment_of(row);
     return segment.codes ? segment.codes->code(row - segment.first_row) : compute::SparseView();

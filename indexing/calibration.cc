@@ -31,28 +31,37 @@ constexpr std::array kFiltered = {Workload::kOwnConcept,      Workload::kOtherCo
 constexpr std::array<std::size_t, 6> kQueriesAtDepth = {0,  768, 128,
                                                         48, 32,  24};  // For each depth. The first reuses the second's.
 
+// This many rows are scanned in microseconds, so they need no stop rule.
+constexpr std::size_t kFewRows = 2 * query::kFewMatches;
+
 // A point at which a search could have stopped.
 struct Checkpoint {
   StopRule::Features features;
   std::size_t visited = 0;
   float missed = 0;       // The share of the hits that were found later.
   float missed_best = 0;  // 1 if the best hit was.
+  float predicted = 0;    // By the fitted regression.
 };
 
-using Trace = std::vector<Checkpoint>;
+struct Trace {
+  std::vector<Checkpoint> points;
+  bool is_wide = false;  // Of its filter.
+
+  const StopRule::Features& start() const { return points.front().features; }
+};
 
 Trace trace_of(const CalibrationQuery& asked, std::size_t k, bool follows_pairs) {
-  Trace trace;
+  Trace trace{.is_wide = asked.selection.is_wide()};
   if (asked.selection.most() <= query::kFewMatches) return trace;
   query::Scan scan(asked.selection, asked.query,
                    {.k = k, .margin = query::margin_for(0.95), .follows_pairs = follows_pairs});
   while (scan.visit_nearest()) {
     if (!scan.has_k()) continue;
-    trace.push_back({scan.features(), scan.plan().cells_visited});
+    trace.points.push_back({scan.features(), scan.plan().cells_visited});
     if (scan.plan().cells_visited > 16 * (scan.latest_find() + 8)) break;  // Later finds are too rare to count.
   }
   const std::vector<query::Scored> hits = scan.finish();
-  for (Checkpoint& point : trace) {
+  for (Checkpoint& point : trace.points) {
     const auto later =
         std::ranges::count_if(hits, [&](const query::Scored& hit) { return hit.visit >= point.visited; });
     point.missed = static_cast<float>(later) / static_cast<float>(k);
@@ -65,13 +74,19 @@ Trace trace_of(const CalibrationQuery& asked, std::size_t k, bool follows_pairs)
 using Group = std::vector<Trace>;
 using Share = float Checkpoint::*;
 
+auto points_of(std::span<Group> groups) {
+  return groups | std::views::join | std::views::transform(&Trace::points) | std::views::join;
+}
+
 // The mean share of hits missed under a test, plus two standard errors.
 double missed_under(const StopRule::Test& test, std::span<const Trace* const> traces, Share share) {
   double sum = 0;
   double squares = 0;
   for (const Trace* trace : traces) {
-    const auto stop = std::ranges::find_if(*trace, [&](const Checkpoint& c) { return test.stops(c.features); });
-    const double missed = stop == trace->end() ? 0 : (*stop).*share;
+    const auto stop =
+        std::ranges::find_if(trace->points, [limit = test.limits[test.case_of(trace->start())]](
+                                                const Checkpoint& point) { return point.predicted <= limit; });
+    const double missed = stop == trace->points.end() ? 0 : (*stop).*share;
     sum += missed;
     squares += missed * missed;
   }
@@ -90,7 +105,7 @@ StopRule::Model::Limits limits_for(double target, StopRule::Test test, std::span
     for (const Group* group : groups) {
       std::vector<const Trace*> traces(std::from_range,
                                        *group | std::views::transform([](const Trace& trace) { return &trace; }));
-      const auto is_other = [&](const Trace* trace) { return test.case_of(trace->front().features) != which; };
+      const auto is_other = [&](const Trace* trace) { return test.case_of(trace->start()) != which; };
       const std::size_t count = traces.size() - static_cast<std::size_t>(std::ranges::count_if(traces, is_other));
       if (count < kLeastTraces || 3 * count < traces.size()) continue;
       if (which == 1) std::erase_if(traces, is_other);
@@ -108,11 +123,11 @@ StopRule::Model::Limits limits_for(double target, StopRule::Test test, std::span
 }
 
 // Returns false if there is too little to learn from.
-bool fit_weights(StopRule::Model& model, std::size_t which, std::span<const Group> groups) {
+bool fit_weights(StopRule::Model& model, std::size_t which, std::span<Group> groups) {
   std::vector<float> features;
   std::vector<float> missed;
   const StopRule::Test test{.far = model.far};
-  for (const Checkpoint& point : groups | std::views::join | std::views::join) {
+  for (const Checkpoint& point : points_of(groups)) {
     if (test.case_of(point.features) != which) continue;
     features.append_range(point.features);
     missed.push_back(point.missed);
@@ -130,15 +145,17 @@ struct Subject {
   const Snapshot& snapshot;
   const index::VectorIndex& index;
   std::span<const std::vector<float>> sample;
+  std::span<const SourceItem> items;
   bool follows_pairs = false;
-  std::size_t thinning =
-      1;  // Only one in this many of the usual queries is used, which makes the limits more cautious.
+  // For a rule that only a GPU and the search for neighbours use. A quarter of the usual queries make its limits more
+  // cautious, and it has none for k above 100.
+  bool is_rough = false;
 };
 
 // Returns a group for each workload and depth. With sample queries, most workloads are repeated for those.
 std::vector<Group> trace_workloads(const Subject& subject, std::span<const Workload> workloads,
                                    const compute::Job& job) {
-  const auto& [snapshot, index, sample, follows_pairs, thinning] = subject;
+  const auto& [snapshot, index, sample, items, follows_pairs, is_rough] = subject;
   const std::size_t made_up = workloads.size() * kDepths;
   std::vector<Group> groups(sample.empty() ? made_up : 2 * made_up);
   for (std::size_t group = &index == &snapshot ? 0 : made_up; group < groups.size(); ++group) {
@@ -146,20 +163,22 @@ std::vector<Group> trace_workloads(const Subject& subject, std::span<const Workl
     if (group >= made_up && moves_query(workload)) continue;
     if (workload == Workload::kOtherArea && snapshot.segments[0].rows->places().count() == 0) continue;
     if (workload == Workload::kOtherValue && snapshot.fields().empty()) continue;
+    if (is_rough && StopRule::kDepths[group % kDepths] > 100) continue;
     Group& traces = groups[group];
     // Out-of-distribution queries are slow, so use fewer. That also widens the margin, which suits synthetic queries.
     const std::size_t most = kQueriesAtDepth[group % kDepths];
-    const std::size_t usual = std::max(std::min<std::size_t>(most, 24), most / thinning);
+    const std::size_t usual = std::max(std::min<std::size_t>(most, 24), is_rough ? most / 4 : most);
     const std::size_t count = is_out_of_distribution(workload) ? std::min(usual, 24 + usual / 4) : usual;
     traces.resize(std::min(count, group < made_up ? kAll : sample.size()));  // Use each sample query only once.
     job.parallel_for(traces.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
       const std::size_t seed = group * 1000 + i;
-      traces[i] = trace_of(group < made_up ? make_calibration_query(snapshot, workload, seed)
-                                           : make_calibration_query(snapshot, index, workload, seed,
-                                                                    sample[(group * 31 + i) % sample.size()]),
-                           StopRule::kDepths[group % kDepths], follows_pairs);
+      traces[i] = trace_of(
+          group < made_up
+              ? make_calibration_query(snapshot, items[(group * 31 + i) % items.size()], workload, seed)
+              : make_calibration_query(snapshot, index, workload, seed, sample[(group * 31 + i) % sample.size()]),
+          StopRule::kDepths[group % kDepths], follows_pairs);
     });
-    std::erase_if(traces, [](const Trace& trace) { return trace.empty(); });
+    std::erase_if(traces, [](const Trace& trace) { return trace.points.empty(); });
     job.report(workloads[0] == Workload::kItem ? "calibrating" : "calibrating filters", group + 1, groups.size());
   }
   return groups;
@@ -168,7 +187,7 @@ std::vector<Group> trace_workloads(const Subject& subject, std::span<const Workl
 // A percentile of the queries' remoteness.
 float remoteness_at(std::size_t percent, std::span<const Group> groups) {
   std::vector<float> values;
-  for (const Trace& trace : groups | std::views::join) values.push_back(trace[0].features[StopRule::kRemoteness]);
+  for (const Trace& trace : groups | std::views::join) values.push_back(trace.start()[StopRule::kRemoteness]);
   std::ranges::sort(values);
   return values.empty() ? 0 : values[values.size() * percent / 100];
 }
@@ -179,31 +198,38 @@ float far_from(std::span<const Group> unfiltered) {
   return items == unfiltered.end() ? 0 : remoteness_at(95, {items, 1});
 }
 
-StopRule::Model fit_model(std::span<const Group> groups, float far, const compute::Job& job) {
+StopRule::Model fit_model(std::span<Group> groups, float far, const compute::Job& job) {
   constexpr float kReach = 0.3F;  // The rule is trusted to about a third beyond the distances that it has seen.
   StopRule::Model model{.far = far, .farthest = remoteness_at(99, groups) + kReach};
   if (!fit_weights(model, 0, groups) || !fit_weights(model, 1, groups)) {
     model.far = std::numeric_limits<float>::infinity();  // One regression then serves all.
     if (!fit_weights(model, 0, groups)) return {};
   }
+  const StopRule::Test test{model.weights, {}, model.far, model.farthest};
+  for (Checkpoint& point : points_of(groups)) point.predicted = test.predict(point.features);
   job.parallel_for(kDepths * StopRule::kTargets.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
     const std::size_t depth = i % kDepths;
     std::vector<const Group*> at_depth;
     for (std::size_t group = std::max<std::size_t>(depth, 1); group < groups.size(); group += kDepths)
       at_depth.push_back(&groups[group]);
-    model.limits[depth][i / kDepths] =
-        limits_for(StopRule::kTargets[i / kDepths], {model.weights, {}, model.far, model.farthest}, at_depth,
-                   depth == 0 ? &Checkpoint::missed_best : &Checkpoint::missed);
+    model.limits[depth][i / kDepths] = limits_for(StopRule::kTargets[i / kDepths], test, at_depth,
+                                                  depth == 0 ? &Checkpoint::missed_best : &Checkpoint::missed);
   });
   return model;
 }
 
 StopRule::Models models_for(const Subject& subject, const compute::Job& job) {
-  // A few thousand rows are scanned in microseconds, so they need no stop rule.
-  if (subject.index.rows() <= 2 * query::kFewMatches) return {};
-  const std::vector<Group> unfiltered = trace_workloads(subject, kUnfiltered, job);
+  if (subject.index.rows() <= kFewRows) return {};
+  std::vector<Group> unfiltered = trace_workloads(subject, kUnfiltered, job);
   const float far = far_from(unfiltered);
-  return {fit_model(unfiltered, far, job), fit_model(trace_workloads(subject, kFiltered, job), far, job)};
+  std::vector<Group> narrow = trace_workloads(subject, kFiltered, job);
+  std::vector<Group> wide(narrow.size());
+  for (auto [all, of_wide] : std::views::zip(narrow, wide)) {
+    const auto moved = std::ranges::stable_partition(all, std::logical_not{}, &Trace::is_wide);
+    of_wide.assign_range(moved | std::views::as_rvalue);
+    all.erase(moved.begin(), moved.end());
+  }
+  return {fit_model(unfiltered, far, job), fit_model(narrow, far, job), fit_model(wide, far, job)};
 }
 
 StopRule rule_for_places(const Snapshot& snapshot, const compute::Job& job) {
@@ -224,7 +250,8 @@ Recall tighten_until_true(Snapshot& snapshot, StopRule::Models& models, const Re
     const Recall recall = check.measure();
     if (recall.unfiltered >= target && recall.filtered >= target) return recall;
     if (recall.unfiltered < target) lower_limits(models.unfiltered, step);
-    if (recall.filtered < target) lower_limits(models.filtered, step);
+    if (recall.filtered >= target) continue;
+    for (StopRule::Model* model : {&models.narrow, &models.wide}) lower_limits(*model, step);
   }
   // If even a scan of all cells stays below 0.99, higher targets are out of reach, so fall back to exact search.
   const Recall recall = check.measure();
@@ -233,26 +260,49 @@ Recall tighten_until_true(Snapshot& snapshot, StopRule::Models& models, const Re
   return check.measure();
 }
 
+// In a smaller store, a search visits too few cells for the pairs to save any time.
+bool should_follow_pairs(const Snapshot& snapshot) {
+  constexpr std::size_t kLeastRows = 10'000;
+  return !snapshot.spaces.empty() && snapshot.manifest.pairs_per_item > 0 && snapshot.rows() >= kLeastRows;
+}
+
+void save_rules(Snapshot& snapshot, const compute::Job& job) {
+  index::save_stop_rules(snapshot, StopRule(snapshot.stop_rule),
+                         snapshot.geo() ? rule_for_places(snapshot, job) : StopRule());
+}
+
 }  // namespace
 
 Recall calibrate(Snapshot& snapshot, const compute::Job& job, const std::function<void()>& add_pairs) {
-  // In a smaller store, a search visits too few cells for the pairs to save any time.
-  constexpr std::size_t kLeastRowsForPairs = 10'000;
   StopRule& rule = snapshot.stop_rule = {.exact = snapshot.spaces.empty() ? 1U : 0U};
-  const bool follows_pairs =
-      rule.exact == 0 && snapshot.manifest.pairs_per_item > 0 && snapshot.rows() >= kLeastRowsForPairs;
+  const bool follows_pairs = should_follow_pairs(snapshot);
   const auto& sample = snapshot.background->queries;
-  if (rule.exact == 0) rule.of_cells = models_for({snapshot, snapshot, sample, false, follows_pairs ? 4U : 1U}, job);
+  std::vector<SourceItem> items;
+  if (rule.exact == 0 && snapshot.rows() > kFewRows) {
+    items = source_items(snapshot, kQueriesAtDepth[1], 0, job);
+    rule.of_cells = models_for({snapshot, snapshot, sample, items, false, follows_pairs}, job);
+  }
   const RecallCheck check(snapshot, job);
   Recall recall = tighten_until_true(snapshot, rule.of_cells, check);
   if (add_pairs) add_pairs();
   if (follows_pairs && rule.exact == 0) {
-    rule.with_pairs = models_for({snapshot, snapshot, sample, true}, job);
+    rule.with_pairs = models_for({snapshot, snapshot, sample, items, true}, job);
     rule.follows_pairs = 1;
     recall = tighten_until_true(snapshot, rule.with_pairs, check);
   }
-  index::save_stop_rules(snapshot, StopRule(rule), snapshot.geo() ? rule_for_places(snapshot, job) : StopRule());
+  save_rules(snapshot, job);
   return recall;
+}
+
+void keep_calibration(Snapshot& snapshot, const StopRule& earlier, const compute::Job& job) {
+  if (earlier.exact != 0 || (earlier.follows_pairs != 0) != should_follow_pairs(snapshot) ||
+      !earlier.of_cells.unfiltered.test(1, StopRule::kTargets[0]).may_stop()) {
+    calibrate(snapshot, job);
+    return;
+  }
+  StopRule& rule = snapshot.stop_rule = earlier;
+  tighten_until_true(snapshot, rule.follows_pairs != 0 ? rule.with_pairs : rule.of_cells, RecallCheck(snapshot, job));
+  save_rules(snapshot, job);
 }
 
 }  // namespace whyvec::indexing

@@ -16,4 +16,8 @@ namespace whyvec::indexing {
 // pairs yet, `add_pairs` must add them. It is called between the two calibrations.
 Recall calibrate(index::Snapshot& snapshot, const compute::Job& job, const std::function<void()>& add_pairs = {});
 
+// Like calibrate(), after a merge that has kept the cells. It only checks and tightens their earlier rule, unless the
+// store has outgrown that.
+void keep_calibration(index::Snapshot& snapshot, const index::StopRule& earlier, const compute::Job& job);
+
 }  // namespace whyvec::indexing

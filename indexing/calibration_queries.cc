@@ -82,9 +82,6 @@ query::Filter filter_for(const Snapshot& snapshot, Workload workload, compute::S
   return all;
 }
 
-// Returns an item, those that are much nearer to it than the rest, and those written around it. Collections hold groups
-// of related items (patches of a photo, passages of a page, sizes of a product), which a real query would not have in
-// the store.
 std::vector<Row> relatives(const Snapshot& snapshot, Row row) {
   constexpr float kMuchNearer = 0.6F;  // In squared distance, than the last of the nearest.
   const query::Request request{.k = std::min<std::size_t>(40, 1 + snapshot.rows() / 50), .most_rows = 2000};
@@ -141,9 +138,20 @@ bool moves_query(Workload workload) {
   return (workload >= Workload::kSteered && workload <= Workload::kInward) || workload >= Workload::kFilteredDisplaced;
 }
 
-CalibrationQuery make_calibration_query(const Snapshot& snapshot, Workload workload, std::uint64_t seed) {
+std::vector<SourceItem> source_items(const Snapshot& snapshot, std::size_t count, std::uint64_t seed,
+                                     const compute::Job& job) {
   compute::Random random(seed);
-  const auto row = static_cast<Row>(random.below(snapshot.rows()));
+  std::vector<SourceItem> items(count);
+  for (SourceItem& item : items) item.row = static_cast<Row>(random.below(snapshot.rows()));
+  job.parallel_for(count, 1,
+                   [&](std::size_t i, std::size_t /*end*/) { items[i].relatives = relatives(snapshot, items[i].row); });
+  return items;
+}
+
+CalibrationQuery make_calibration_query(const Snapshot& snapshot, const SourceItem& item, Workload workload,
+                                        std::uint64_t seed) {
+  compute::Random random(seed);
+  const Row row = item.row;
   const auto other = static_cast<Row>(random.below(snapshot.rows()));
   const bool foreign = workload == Workload::kForeign || workload == Workload::kFilteredForeign;
   const bool inward = workload == Workload::kInward || workload == Workload::kFilteredInward;
@@ -160,7 +168,7 @@ CalibrationQuery make_calibration_query(const Snapshot& snapshot, Workload workl
   if (foreign || displaced) displace(snapshot, foreign ? 8 : 1.5F, random, asked.query);
   if (inward) move_inward(snapshot, random, asked.query);
   const bool held_out = workload != Workload::kItem && workload != Workload::kBlend && workload != Workload::kSteered;
-  asked.selection.leave_out(held_out ? relatives(snapshot, row) : std::vector{row, other});
+  asked.selection.leave_out(held_out ? item.relatives : std::vector{row, other});
   return asked;
 }
 

@@ -47,8 +47,20 @@ struct CalibrationQuery {
   query::Selection selection;
 };
 
-// The snapshot must have items and a dictionary, and no dead rows.
-CalibrationQuery make_calibration_query(const index::Snapshot& snapshot, Workload workload, std::uint64_t seed);
+// A stored item to make queries from.
+struct SourceItem {
+  index::Row row = 0;
+  // The item, those that are much nearer to it than the rest, and those written around it. Collections hold groups of
+  // related items (patches of a photo, passages of a page), which a real query would not have in the store.
+  std::vector<index::Row> relatives;
+};
+
+// Chooses items at random. The snapshot must have items and a dictionary, and no dead rows.
+std::vector<SourceItem> source_items(const index::Snapshot& snapshot, std::size_t count, std::uint64_t seed,
+                                     const compute::Job& job);
+
+CalibrationQuery make_calibration_query(const index::Snapshot& snapshot, const SourceItem& item, Workload workload,
+                                        std::uint64_t seed);
 
 // Applies the workload's filter to a query of `index` that is not a stored item. No rows are hidden.
 CalibrationQuery make_calibration_query(const index::Snapshot& snapshot, const index::VectorIndex& index,

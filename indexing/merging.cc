@@ -68,7 +68,8 @@ bool cells_still_fit(const Snapshot& snapshot) {
   const auto farthest = old.end() - 1 - std::ssize(old) / 200;
   std::ranges::nth_element(old, farthest);
   const std::vector<float> fresh = residuals_of(std::span(snapshot.segments).subspan(1));
-  return 100 * std::ranges::count_if(fresh, [&](float length) { return length > *farthest; }) <= std::ssize(fresh);
+  // Items that k-means has not seen lie a little further out, so about 1% of similar ones pass that mark.
+  return 40 * std::ranges::count_if(fresh, [&](float length) { return length > *farthest; }) <= std::ssize(fresh);
 }
 
 }  // namespace
@@ -92,8 +93,9 @@ void merge_into_files(Snapshot& snapshot, std::size_t first, const storage::View
                       const compute::Job& job) {
   assert(first <= snapshot.segments.size());
   if (first == 0 && !cells_still_fit(snapshot)) return index_anew(snapshot, view, file, job);
+  const index::StopRule rule = snapshot.stop_rule;
   index::add_segment(snapshot, view, snapshot.manifest.next_sequence, file, job, take_segments(snapshot, first));
-  if (first == 0) calibrate(snapshot, job);
+  if (first == 0) keep_calibration(snapshot, rule, job);
 }
 
 void index_anew(Snapshot& snapshot, const storage::View& view, std::uint64_t file, const compute::Job& job) {

@@ -17,8 +17,8 @@ void merge_in_memory(index::Snapshot& snapshot, const storage::View& view, const
 // Returns the first of the segments that are due to be merged into files.
 std::optional<std::size_t> due_merge(const index::Snapshot& snapshot);
 
-// Replaces the segments from `first` on with one in files of this number. A merge from 0 also calibrates, and builds
-// new cells if the old ones no longer fit the items.
+// Replaces the segments from `first` on with one in files of this number. A merge from 0 builds new cells and
+// calibrates if the old cells no longer fit the items, and else only checks the recall.
 void merge_into_files(index::Snapshot& snapshot, std::size_t first, const storage::View& view, std::uint64_t file,
                       const compute::Job& job);
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "query/gpu/gpu_search.h"
 #include "query/sameness.h"
-#include "query/search/gpu_search.h"
 #include "query/search/planner.h"
 
 namespace whyvec::indexing {

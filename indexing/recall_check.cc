@@ -14,10 +14,11 @@ RecallCheck::RecallCheck(const index::Snapshot& snapshot, const compute::Job& jo
   constexpr std::size_t kUnfilteredCases = 256;
   constexpr std::size_t kFilteredCases = 128;
   const std::size_t k = query::Request().k;
+  const std::vector<SourceItem> items = source_items(snapshot, kUnfilteredCases, ~0UL, job);
   for (std::size_t i = 0; i < kUnfilteredCases; ++i)
-    unfiltered_.push_back({make_calibration_query(snapshot, Workload::kItem, ~i)});
+    unfiltered_.push_back({make_calibration_query(snapshot, items[i], Workload::kItem, ~i - 1)});
   for (std::size_t i = 0; i < kFilteredCases; ++i)
-    filtered_.push_back({make_calibration_query(snapshot, Workload::kOtherConcept, ~i)});
+    filtered_.push_back({make_calibration_query(snapshot, items[i], Workload::kOtherConcept, ~i - 1)});
 
   // A batch reads each row once. Each query then leaves out its own two rows.
   const query::Selection all(snapshot, query::Filter{});

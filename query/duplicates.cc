@@ -72,7 +72,7 @@ std::vector<DuplicateGroup> find_duplicates(const index::Snapshot& snapshot, con
   const FieldChoice field_choice(snapshot, options.fields);
   Selection selection(snapshot, options.where);
   std::vector<Row> rows = selection.rows();
-  selection.prepare_for(rows.size(), job);
+  selection.prepare_for(rows.size());
   const CopyFinder finder(selection, options);
   const auto drop_single = [&](std::size_t first, std::size_t end) {
     for (Row& row : std::span(rows).subspan(first, end - first))

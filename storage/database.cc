@@ -399,6 +399,9 @@ void Database::purge() const {
   options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
   check(connection_->db->Flush({}));
   check(connection_->db->CompactRange(options, nullptr, nullptr));
+  rocksdb::WaitForCompactOptions waiting;
+  waiting.wait_for_purge = true;  // Another thread deletes the replaced files.
+  check(connection_->db->WaitForCompact(waiting));
 }
 
 }  // namespace whyvec::storage

@@ -57,7 +57,7 @@ std::vector<Exemplar> describe(const index::Snapshot& snapshot, std::span<const 
     if (reasons == 0 && snapshot.spaces.ignored.empty()) {
       result.push_back(
           {std::string(snapshot.id(pair.ends[0])), std::string(snapshot.id(pair.ends[1])), pair.agreement,
-           concepts::score_of(snapshot.metric(), snapshot.vector(pair.ends[0]), snapshot.vector(pair.ends[1]))});
+           ExactScore(snapshot.metric(), snapshot.vector(pair.ends[0])).unrounded(snapshot.vector(pair.ends[1]))});
       continue;
     }
     const Subject a(snapshot, pair.ends[0]);

@@ -21,8 +21,9 @@ using Sketch = Pairs::Sketch;
 constexpr std::size_t kFewPairs = 2000;
 constexpr std::size_t kFewSelected = 2000;
 
-constexpr std::size_t kListOverhead = 100;  // The cost of starting on a list, in entries.
-constexpr std::size_t kChunk = 1024;        // Entries read between two checks of the threshold.
+constexpr std::size_t kMostMarked = 50'000;  // Selected rows, for which a bitmap is made first.
+constexpr std::size_t kListOverhead = 100;   // The cost of starting on a list, in entries.
+constexpr std::size_t kChunk = 1024;         // Entries read between two checks of the threshold.
 
 class PairSearch {
  public:
@@ -37,13 +38,17 @@ class PairSearch {
     for (const double value : explanation.values) squares += value * value;
     for (std::size_t i = 0; squares > 0 && i < concepts_.size(); ++i)
       query_[concepts_[i]] = static_cast<float>(explanation.values[i] / std::sqrt(squares));
+    if (!selection.filtered() || selection.most() > kMostMarked) return;
+    index::Bits& selected = selected_.emplace(snapshot_.rows());
+    for (const Row row : selection.rows()) selected.set(row);
   }
 
-  void compare_all() {
+  // Unless it is exact, it keeps the shortlist's threshold up to date, and so drops most pairs at once.
+  void compare_all(bool exact) {
     if (selection_.filtered() && selection_.most() <= kFewSelected) {
       for (const Row row : selection_.rows()) compare_pairs_of(row);
     } else {
-      compare_every_pair();
+      compare_every_pair(exact);
     }
     shortlist_.choose();
   }
@@ -88,7 +93,10 @@ class PairSearch {
     const Segment* segment;
   };
 
-  bool is_selected(Pairs::Ends ends) const { return selection_.contains(ends[0]) && selection_.contains(ends[1]); }
+  bool is_selected(Pairs::Ends ends) const {
+    if (selected_) return selected_->test(ends[0]) && selected_->test(ends[1]);
+    return selection_.contains(ends[0]) && selection_.contains(ends[1]);
+  }
 
   void offer(const Segment& segment, PairNumber pair) {
     const compute::ExplanationCode explanation = snapshot_.explanation(*segment.pairs, pair);
@@ -106,7 +114,7 @@ class PairSearch {
     }
   }
 
-  void compare_every_pair() {
+  void compare_every_pair(bool exact) {
     for (const Segment& segment : snapshot_.segments) {
       const auto ends = segment.pairs->ends().all();
       for (PairNumber pair = 0; pair < ends.size(); ++pair) {
@@ -115,6 +123,7 @@ class PairSearch {
         prefetch(candidates_);
         for (const ProjectedCandidate& h : candidates_) offer(segment, h.pair);
         candidates_.clear();
+        if (!exact) shortlist_.choose_if_due();
       }
     }
   }
@@ -193,6 +202,7 @@ class PairSearch {
   std::span<const ConceptNumber> concepts_;  // Of the query.
   std::vector<float> query_;                 // Dense, and at unit length.
   std::vector<std::uint8_t> read_;           // For each concept, whether its list has been read.
+  std::optional<index::Bits> selected_;
   std::vector<std::uint32_t> positions_;
   std::vector<ProjectedCandidate> candidates_;
 };
@@ -206,9 +216,8 @@ void search_pairs(const Selection& selection, compute::SparseView explanation, b
   PairSearch search(selection, explanation, shortlist);
   if (search.compare(proposed)) return;
   shortlist.clear();
-  if (!exact && pairs > kFewPairs && selection.most() > kFewSelected && search.follow_lists()) return;
-  shortlist.clear();
-  search.compare_all();
+  const bool is_exact = exact || pairs <= kFewPairs || selection.most() <= kFewSelected;
+  if (is_exact || !search.follow_lists()) search.compare_all(is_exact);
 }
 
 }  // namespace whyvec::query

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <span>
-#include <unordered_set>
 #include <utility>
 
 namespace whyvec::query {
@@ -28,6 +27,7 @@ void Shortlist::clear() {
 }
 
 bool Shortlist::is_like_query(const Candidate& candidate) const {
+  for (const Row end : candidate.ends) sameness_.index().prefetch_vector(end);
   return std::ranges::any_of(std::span(candidate.ends).subspan(first_end_),
                              [&](Row end) { return sameness_.same(end, query_[0]) || sameness_.same(end, query_[1]); });
 }
@@ -37,10 +37,15 @@ void Shortlist::choose() {
   const index::VectorIndex& index = sameness_.index();
   const auto ids = [&](const Entry& entry) { return std::pair(index.id(entry.ends[0]), index.id(entry.ends[1])); };
   const auto worse = [&](const Entry& a, const Entry& b) {
-    return a.agreement != b.agreement ? a.agreement < b.agreement : ids(a) > ids(b);
+    return a.agreement != b.agreement ? a.agreement < b.agreement : a.ends != b.ends && ids(a) > ids(b);
   };
   std::ranges::make_heap(offered_, worse);
-  std::unordered_set<Row> rows(taken_.rows.begin(), taken_.rows.end(), 4 * std::min(k_, offered_.size()));
+  thread_local index::Bits is_used;  // Marks `used`.
+  thread_local std::vector<Row> used;
+  for (const Row row : used) is_used.clear_word_of(row);
+  if (is_used.words().size() < index::words_for(index.rows())) is_used = index::Bits(index.rows());
+  used.assign_range(taken_.rows);
+  for (const Row row : used) is_used.set(row);
   std::set<std::string> values = taken_.values;
   std::vector<Entry> kept;  // Includes skipped pairs, which become eligible if a later offer displaces a chosen one.
   chosen_.clear();
@@ -54,7 +59,7 @@ void Shortlist::choose() {
     offered_.pop_back();
     const auto ends = std::span(entry.ends).subspan(first_end_);
     const bool repeats = std::ranges::any_of(ends, [&](Row end) {
-      if (rows.contains(end)) return true;
+      if (is_used.test(end)) return true;
       const auto value = sameness_.value(end);
       return value && values.contains(*value);
     });
@@ -63,7 +68,7 @@ void Shortlist::choose() {
     if (repeats) continue;
     chosen_.push_back(entry);
     for (const Row end : ends) {
-      rows.insert(end);
+      is_used.set(used.emplace_back(end));
       if (auto value = sameness_.value(end)) values.insert(*std::move(value));
     }
   }

@@ -30,16 +30,16 @@ class Shortlist {
 
   // Once it is full, offers far below the threshold are dropped. For an exact choice, offer all before choosing.
   void offer(const Candidate& candidate);
-  bool may_take(float agreement) const { return agreement >= threshold() - kReach; }
+  bool may_take(float agreement) const { return agreement >= threshold() - reach_; }
 
   void clear();
 
   // Brings chosen() up to date with the offers.
   void choose();
 
-  // Choosing takes time in proportion to k, so this waits for a number of offers in proportion to k.
+  // Choosing goes through all offers again, so this waits for new ones in proportion to those and to k.
   void choose_if_due() {
-    if (8 * fresh_ > k_) choose();
+    if (8 * fresh_ > k_ && 3 * fresh_ > offered_.size()) choose();
   }
 
   const std::vector<Candidate>& chosen() const { return chosen_; }
@@ -50,9 +50,6 @@ class Shortlist {
   float threshold() const { return full() ? chosen_.back().agreement : -2; }
 
  private:
-  // A later offer can push two chosen pairs out and so lower the threshold, but seldom by this much.
-  static constexpr float kReach = 0.03F;
-
   struct Entry : Candidate {
     bool vetted = false;
   };
@@ -62,6 +59,9 @@ class Shortlist {
   const Sameness& sameness_;
   index::Pairs::Ends query_;
   std::size_t k_;
+  // A later offer can push two chosen pairs out and so lower the threshold, but seldom by this much. The pairs lie
+  // closer together at a larger k.
+  float reach_ = 9 / static_cast<float>(std::max<std::size_t>(k_, 300));
   std::size_t first_end_;
   Taken taken_;
   std::vector<Entry> offered_;

@@ -29,6 +29,7 @@ std::vector<Explanation> explain_pairs(const index::Snapshot& snapshot, std::spa
   });
   std::vector<Explanation> results(pairs.size());
   const auto explain = [&](std::size_t i, const concepts::Breakdown* known) {
+    for (const Row next : rows[std::min(i + 1, rows.size() - 1)]) __builtin_prefetch(snapshot.record(next).data());
     const Subject a(snapshot, rows[i][0]);
     const Subject b(snapshot, rows[i][1]);
     results[i] = explanation_of(snapshot, a, b, known != nullptr ? *known : break_down(snapshot, a, b), reasons);

@@ -180,6 +180,63 @@ bool Matcher::contains(const Rows& rows, index::Row row) const {
   return region.contains(locations[row]);
 }
 
+bool Matcher::is_counted() const {
+  if (const auto* node = std::get_if<Concept>(&node_)) return node->threshold == 0;
+  return std::holds_alternative<Ranks>(node_) || std::holds_alternative<index::Bits>(node_);
+}
+
+std::vector<index::Row> Matcher::members(const Rows& rows) const {
+  if (const auto* node = std::get_if<Concept>(&node_)) return node->postings.list_all(rows, node->threshold);
+  if (const auto* bits = std::get_if<index::Bits>(&node_)) return index::list_set_bits(bits->words(), most_);
+  if (const auto* node = std::get_if<Ranks>(&node_)) {
+    index::Bits bits(rows.size());
+    for (const index::RankRange range : node->ranges) {
+      for (const index::Row row : node->column->rows(range)) bits.set(row);
+    }
+    return index::list_set_bits(bits.words(), most_);
+  }
+  std::vector<index::Row> found;
+  if (const auto* node = std::get_if<Combination>(&node_);
+      node != nullptr && node->op == Combination::Operator::kAll && !node->parts.empty()) {
+    found = node->parts[0].members(rows);
+    for (const Matcher& part : node->parts | std::views::drop(1)) part.keep_members(rows, found);
+    return found;
+  }
+  for (std::uint32_t number = 0; number < rows.blocks(); ++number) {
+    if (!blocks_.empty() && !index::test_bit(blocks_, number)) continue;
+    const index::Block block = rows.block(number);
+    Mask mask = index::first_bits(block.rows);
+    narrow(block, mask);
+    index::for_each_bit(mask, [&](std::uint32_t slot) { found.push_back(block.first + slot); });
+  }
+  return found;
+}
+
+void Matcher::keep_members(const Rows& rows, std::vector<index::Row>& some) const {
+  // Looking one row up in a posting list costs as much as listing this many of its entries.
+  constexpr std::size_t kLookUp = 8;
+  const auto keep_if = [&](const auto& holds) {
+    std::size_t kept = 0;
+    for (const index::Row row : some) kept += static_cast<std::size_t>(holds(some[kept] = row));
+    some.resize(kept);
+  };
+  if (const auto* node = std::get_if<Concept>(&node_)) {
+    if (node->postings.reads_flat(node->threshold))
+      return keep_if([flat = node->postings.flat](index::Row row) { return index::test_bit(flat, row); });
+    if (most_ < kLookUp * some.size()) {
+      index::Bits bits(rows.size());
+      for (const index::Row row : members(rows)) bits.set(row);
+      return keep_if([&](index::Row row) { return bits.test(row); });
+    }
+  }
+  if (const auto* node = std::get_if<Ranks>(&node_); node != nullptr && node->ranges.size() == 1) {
+    return keep_if([ranks = node->column->ranks(), range = node->ranges[0]](index::Row row) {
+      return ranks[row] - range.first < range.end - range.first;
+    });
+  }
+  keep_if([&](index::Row row) { return contains(rows, row); });
+}
+
 Mask Matcher::members_in(const index::Block& block) const {
   if (const auto* node = std::get_if<Concept>(&node_)) return node->postings.above(block, node->threshold);
   if (const auto* bits = std::get_if<index::Bits>(&node_)) return bits->mask(block);

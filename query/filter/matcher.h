@@ -46,6 +46,11 @@ class Matcher {
     return node->postings.list(block, node->threshold, most, out);
   }
 
+  // All members, in rising order. It takes time in proportion to most(), unless the set is a union or a complement.
+  std::vector<index::Row> members(const index::Rows& rows) const;
+  // Whether most() is the set's size.
+  bool is_counted() const;
+
   // The steps that the program jumps to for a member, and for any other row.
   struct Exits {
     std::int32_t if_true = FilterStep::kPass;
@@ -77,6 +82,7 @@ class Matcher {
   Matcher(Node node, std::size_t most, std::vector<std::uint64_t> blocks);
   static void join_ranges(std::vector<Matcher>& parts, const index::Rows& rows);
   index::Mask members_in(const index::Block& block) const;  // Not for a Combination.
+  void keep_members(const index::Rows& rows, std::vector<index::Row>& some) const;
   void add_rows(std::span<const index::Row> members, const index::Rows& rows);
   void fill_step(compute::Gpu& gpu, const index::Rows& rows, FilterStep& step, std::vector<std::uint64_t>& words) const;
 

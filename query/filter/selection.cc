@@ -49,6 +49,12 @@ std::vector<RankRange> rest_of(RankRange whole, std::span<const RankRange> range
   return rest;
 }
 
+std::vector<Row> live_members(const Segment& segment, const Matcher& matcher) {
+  std::vector<Row> rows = matcher.members(*segment.rows);
+  if (segment.dead > 0) std::erase_if(rows, [&](Row row) { return !segment.is_live(row); });
+  return rows;
+}
+
 class Binder {
  public:
   // The spaces whose codes the matchers read are added to `spaces`.
@@ -130,13 +136,7 @@ class Binder {
     const Matchers matchers = filter.of_concept ? bind_concept(positive) : bind_field(positive);
     std::vector<Row> rows;
     for (const auto& [segment, matcher] : std::views::zip(index_.segments, matchers)) {
-      for (std::uint32_t number = 0; number < segment.rows->blocks(); ++number) {
-        if (!matcher.blocks().empty() && !index::test_bit(matcher.blocks(), number)) continue;
-        const index::Block block = segment.rows->block(number);
-        index::Mask mask = index::first_bits(block.rows);
-        matcher.narrow(block, mask);
-        index::for_each_bit(mask, [&](std::uint32_t slot) { rows.push_back(segment.first_row + block.first + slot); });
-      }
+      for (const Row row : matcher.members(*segment.rows)) rows.push_back(segment.first_row + row);
     }
     std::erase_if(rows,
                   [&](Row row) { return !index_.is_live(row) || (filter.of_id && documents.id(row).number > 1); });
@@ -288,30 +288,17 @@ std::size_t Selection::most() const {
   return most;
 }
 
-void Selection::prepare_for(std::size_t searches, const compute::Job& job) {
-  // A search visits about a twentieth of the blocks. Long lists would be slower to read than the filter.
-  if (searches < 32 || most() > index_.rows() / 8) return;
+void Selection::prepare_for(std::size_t searches) {
+  // Long lists would be slower to make and to read than the filter.
+  if (searches < 8 || most() > index_.rows() / 8 || most() > 4000 * searches) return;
   std::vector<Listed> listed(matchers_.size());
   for (std::size_t s = 0; s < listed.size(); ++s) {
-    constexpr std::size_t kGrain = 128;
-    const index::Rows& rows = *index_.segments[s].rows;
-    auto& starts = listed[s].starts;
-    starts.resize(rows.blocks() + 1);
-    std::vector<std::vector<Row>> pieces(compute::ceil_div(rows.blocks(), kGrain));
-    job.parallel_for(rows.blocks(), kGrain, [&](std::size_t first, std::size_t end) {
-      std::array<Row, index::kBlockRows> found{};
-      std::vector<Row> piece;
-      for (auto block = static_cast<std::uint32_t>(first); block < end; ++block) {
-        if (block + 4 < end) prefetch(s, rows.block(block + 4));
-        if (!may_hold(s, block)) continue;
-        starts[block + 1] = static_cast<std::uint32_t>(list(s, rows.block(block), found.data()));
-        piece.insert(piece.end(), found.data(), found.data() + starts[block + 1]);
-      }
-      pieces[first / kGrain] = std::move(piece);
-    });
+    const Segment& segment = index_.segments[s];
+    auto& [starts, rows] = listed[s];
+    rows = live_members(segment, matchers_[s]);
+    starts.resize(segment.rows->blocks() + 1);
+    for (const Row row : rows) ++starts[segment.rows->block_of(row).number + 1];
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    listed[s].rows.reserve(starts.back());
-    for (const auto& piece : pieces) listed[s].rows.append_range(piece);
   }
   list_cells(cells_);
   listed_ = std::move(listed);
@@ -402,9 +389,24 @@ bool Selection::contains(Row row) const {
 }
 
 std::vector<Row> Selection::rows() const {
-  std::vector<Row> rows;
-  for_each([&](const Segment& segment, Row row) { rows.push_back(segment.first_row + row); });
-  return rows;
+  std::vector<Row> all;
+  for (std::size_t s = 0; s < matchers_.size(); ++s) {
+    const Segment& segment = index_.segments[s];
+    std::vector<Row> rows = listed_.empty() ? live_members(segment, matchers_[s]) : listed_[s].rows;
+    if (s == 0) {
+      all = std::move(rows);
+    } else {
+      for (const Row row : rows) all.push_back(segment.first_row + row);
+    }
+  }
+  return all;
+}
+
+std::optional<std::vector<Row>> Selection::rows_if_at_most(std::size_t few) const {
+  constexpr std::size_t kMostListed = 6;  // As a multiple of `few`.
+  if (most() > (matchers_[0].is_counted() ? few : kMostListed * few)) return std::nullopt;
+  std::vector<Row> all = rows();
+  return all.size() <= few ? std::optional(std::move(all)) : std::nullopt;
 }
 
 }  // namespace whyvec::query

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -30,8 +31,11 @@ class Selection {
   // An upper bound on the number of rows.
   std::size_t most() const;
 
+  // Whether the filter may pass most of the rows, as one that only excludes does.
+  bool is_wide() const { return 2 * most() > index_.rows(); }
+
   // Evaluates the filter once for every block, if that saves work over this many searches.
-  void prepare_for(std::size_t searches, const compute::Job& job);
+  void prepare_for(std::size_t searches);
 
   void leave_out(std::span<const index::Row> rows);
 
@@ -49,7 +53,6 @@ class Selection {
 
   // Writes the block's selected rows, and returns how many. `out` needs room for a whole block.
   std::size_t list(std::size_t segment, const index::Block& block, index::Row* out) const;
-
   // Like list(), but returns kUnlisted unless the rows already exist as a list of at most `most` entries.
   std::size_t list_ready(std::size_t segment, const index::Block& block, std::size_t most, index::Row* out) const;
 
@@ -69,6 +72,8 @@ class Selection {
   }
 
   std::vector<index::Row> rows() const;
+  // Returns rows() if there are at most `few`, unless finding that out would take about as long as a search.
+  std::optional<std::vector<index::Row>> rows_if_at_most(std::size_t few) const;
 
   bool may_hold(std::size_t segment, std::uint32_t block) const {
     if (!listed_.empty()) return listed_[segment].starts[block] < listed_[segment].starts[block + 1];

@@ -29,10 +29,7 @@ void for_each_match(const Selection& selection, Plan& plan, const Visit& visit) 
   }
   constexpr std::size_t kAhead = 2;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (i + kAhead < rows.size()) {
-      const index::Segment& segment = index.segment_of(rows[i + kAhead]);
-      segment.rows->prefetch_vector(rows[i + kAhead] - segment.first_row);
-    }
+    if (i + kAhead < rows.size()) index.prefetch_vector(rows[i + kAhead]);
     visit(rows[i], index.vector(rows[i]));
   }
   plan.rows_rescored += rows.size();

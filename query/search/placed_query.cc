@@ -28,9 +28,7 @@ std::vector<Scored> PlacedQuery::rescore(std::span<Scored> candidates, std::size
   }
   std::ranges::sort(candidates, Higher{});
   const auto prefetch = [&](std::size_t i) {
-    if (i >= candidates.size()) return;
-    const index::Segment& segment = index_.segment_of(candidates[i].row);
-    segment.rows->prefetch_vector(candidates[i].row - segment.first_row);
+    if (i < candidates.size()) index_.prefetch_vector(candidates[i].row);
   };
   constexpr std::size_t kAhead = 3;
   for (std::size_t i = 0; i < kAhead; ++i) prefetch(i);

@@ -3,8 +3,9 @@
 #include <utility>
 
 #include "compute/gpu/gpu_index.h"
+#include "query/gpu/gpu_search.h"
 #include "query/search/exact.h"
-#include "query/search/gpu_search.h"
+#include "query/search/few_rows.h"
 #include "query/search/scan.h"
 
 namespace whyvec::query {
@@ -23,7 +24,8 @@ Route route_for(const Selection& selection, const Request& request, Device devic
   if (is_exact(index, request)) return {};
   const bool follows_pairs = device == Device::kCpu && index.stop_rule.follows_pairs != 0;
   const auto& models = follows_pairs ? index.stop_rule.with_pairs : index.stop_rule.of_cells;
-  const auto& model = selection.filtered() ? models.filtered : models.unfiltered;
+  const auto& filtered = selection.is_wide() ? models.wide : models.narrow;
+  const auto& model = selection.filtered() ? filtered : models.unfiltered;
   index::StopRule::Test stop = model.test(request.k, request.recall);
   // Calibration has not seen the rows that were written or removed since, and queries near those miss more hits.
   const index::Segment& first = index.segments[0];
@@ -47,6 +49,12 @@ std::vector<Scored> nearest(const Selection& selection, std::span<const float> q
   if (request.k == 0) return {};
   const Route route = route_for(selection, request);
   if (route.strategy == Plan::Strategy::kExact) return nearest_exactly(selection, query, request.k, plan);
+  constexpr std::size_t kMostListed = 1500;
+  // A scan is faster for a wide filter, since its binary codes rule out most of each block.
+  if (const auto rows = selection.is_wide() ? std::nullopt : selection.rows_if_at_most(kMostListed)) {
+    follow_with(plan, {.strategy = Plan::Strategy::kAllMatches, .most_matches = rows->size()});
+    return nearest_among(selection.index(), *rows, query, request.k, margin_for(std::max(request.recall, 0.99)), plan);
+  }
   Scan scan(selection, query, {request.k, route.margin, request.most_rows, request.cells, route.follows_pairs});
   if (route.strategy == Plan::Strategy::kAllMatches) {
     scan.visit_all();

@@ -65,7 +65,10 @@ class ExactScore {
   ExactScore(Metric metric, std::span<const float> query)
       : metric_(metric), query_(query), squared_length_(compute::dot(query, query)) {}
 
-  float operator()(std::span<const float> x) const {
+  float operator()(std::span<const float> x) const { return static_cast<float>(unrounded(x)); }
+
+  // As explanations give it.
+  double unrounded(std::span<const float> x) const {
     concepts::PairTerms terms{.aa = squared_length_};
     if (metric_ == Metric::kL2) {
       terms.distance = compute::squared_distance(query_, x);
@@ -75,7 +78,7 @@ class ExactScore {
       const auto [ab, bb] = compute::dot_and_square(query_, x);
       terms = {.ab = ab, .aa = squared_length_, .bb = bb};
     }
-    return static_cast<float>(concepts::score(metric_, terms));
+    return concepts::score(metric_, terms);
   }
 
  private:

@@ -7,9 +7,9 @@
 
 #include "compute/misuse.h"
 #include "concepts/batches.h"
+#include "query/gpu/gpu_search.h"
 #include "query/names.h"
 #include "query/search/exact.h"
-#include "query/search/gpu_search.h"
 #include "query/search/planner.h"
 #include "storage/coding.h"
 #include "whyvec/limits.h"
@@ -72,7 +72,7 @@ void Search::check_mode() const {
 }
 
 void Search::prepare_for(std::size_t queries, const compute::Job& job) {
-  if (job.gpu() == nullptr) selection_.prepare_for(queries, job);
+  if (job.gpu() == nullptr) selection_.prepare_for(queries);
 }
 
 Selection Search::select(std::string_view filter, std::size_t query) const {
@@ -111,6 +111,7 @@ std::vector<Hit> Search::hits_of(std::span<const Scored> rows,
                                  const std::function<void(Hit&, std::size_t)>& explain) const {
   std::vector<Hit> hits = bare_hits(rows);
   for (std::size_t i = 0; i < hits.size(); ++i) {
+    if (options_.reasons > 0 && i + 1 < hits.size()) index_.code(rows[i + 1].row).prefetch();
     if (options_.reasons > 0) explain(hits[i], i);
     finish(hits[i], rows[i].row);
   }

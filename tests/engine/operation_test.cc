@@ -1,3 +1,4 @@
+#include <fstream>
 #include <random>
 #include <thread>
 
@@ -200,7 +201,8 @@ TEST_F(Operation, CompactLeavesNoTraceOfWhatWasRemoved) {
   store.write(Batch().remove("secret-id").remove(old.id));
   const auto traces = [&] {
     return std::ranges::count_if(files_under(path_), [&](const fs::path& file) {
-      const std::string bytes = read_file(file);
+      std::ifstream stream(file, std::ios::binary);  // Before compact(), RocksDB may be deleting the file.
+      const std::string bytes(std::istreambuf_iterator<char>(stream), {});
       return bytes.contains("secret-") ||
              bytes.find(reinterpret_cast<const char*>(old.vector.data()), 0, 64) != std::string::npos;
     });

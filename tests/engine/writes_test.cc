@@ -1,6 +1,7 @@
 #include <atomic>
 #include <thread>
 
+#include "engine/loading.h"
 #include "tests/fixtures.h"
 #include "tests/model.h"
 #include "tests/oracle.h"
@@ -62,6 +63,11 @@ TEST(Writes, ThatWaitShareACommitAndFailAlone) {
   const auto line_up = [&] {
     for (const Item& item : items)
       waiting.emplace_back([&] { EXPECT_EQ(store.write(Batch().put(item), counting).ids, std::vector{item.id}); });
+    waiting.emplace_back([&] {
+      EXPECT_THAT(store.write(Batch().update("item-6", {{"price", std::string("low")}})).mixed_fields,
+                  ::testing::ElementsAre("price"));
+    });
+    waiting.emplace_back([&] { EXPECT_THAT(store.write(Batch().remove("none")).mixed_fields, IsEmpty()); });
     waiting.emplace_back([&] { EXPECT_FAILS(store.write(Batch().put({"bad", {1}})), kInvalidInput, "dimensions"); });
     waiting.emplace_back([&] { EXPECT_EQ(store.write(Batch().remove("item-5").remove("none")).removed, 1); });
     std::this_thread::sleep_for(std::chrono::milliseconds(500));
@@ -105,6 +111,27 @@ TEST(Writes, CellsFollowAHundredfoldGrowth) {
               400;
   }
   EXPECT_GE(recall, 0.95);
+}
+
+TEST(Writes, AMergeOfSimilarItemsKeepsTheCellsAndTheirCalibration) {
+  const TempFolder folder;
+  const auto items = planted_items(14'000, 16);
+  Store::build(folder / "s", std::span(items).first(11'000), quick_options());
+  const auto read = [&] { return engine::read_store(storage::StoreFolder(folder / "s"), compute::Job(1)).snapshot; };
+  const auto before = read();
+  Store store = Store::open(folder / "s", {.write = true});
+  store.add(std::span(items).subspan(11'000));
+  store.settle();
+  const auto after = read();
+  ASSERT_EQ(after->segments.size(), 1);
+  EXPECT_TRUE(*after->cells == *before->cells);
+  EXPECT_EQ(after->stop_rule.with_pairs.unfiltered.weights, before->stop_rule.with_pairs.unfiltered.weights);
+  double recall = 0;
+  for (const Item& query : planted_items(400, 16, 90'000))
+    recall +=
+        oracle::recall(store.search(query.vector),
+                       oracle::search(items, Metric::kCosine, query.vector, [](const Item&) { return true; }), 10);
+  EXPECT_GE(recall / 400, 0.95);
 }
 
 class BuiltStore : public ::testing::Test {

@@ -190,7 +190,7 @@ TEST(Geo, LocatingAgreesWithTheSoftmaxOverEveryPlace) {
   const Subspace subspace(geo.model());
   const std::vector<Location> places = random_places(20'000, 5);
   const compute::Matrix points = subspace.project_places(places);
-  const Gallery gallery = geo.gallery(places);
+  const auto gallery = geo.gallery(places);
   double error = 0;
   double same = 0;
   for (const Item& item : planted_world(40, 50'000)) {
@@ -230,7 +230,7 @@ TEST(Geo, TheStoresOwnPlacesFollowItsWrites) {
   world.store.write(Batch().update("item-9", {}, {"lat", "lon"}));
   EXPECT_EQ(has({1, 2}), 0);
 
-  const Gallery gallery = world.store.geo().gallery(random_places(5, 1));
+  const auto gallery = world.store.geo().gallery(random_places(5, 1));
   world.store.fit_geo({.seed = 1});
   EXPECT_FAILS(world.store.geo().locate_id("item-9", {.gallery = gallery}), kConflict, "another geographic model");
 }

@@ -79,6 +79,25 @@ TEST_P(Search, ExactBatchesGiveWhatSingleSearchesDo) {
     EXPECT_EQ(to_json(batch.at(i), 0, true), to_json(planted.store.search(planted.items[i].vector, options), 0, true));
 }
 
+TEST_P(Search, FewMatchesAreAllScoredInEverySegment) {
+  PlantedStore planted(6000, GetParam());
+  planted.store.write(Batch().update_where("family < 9", {{"seen", true}}));  // Dead rows, and another segment.
+  double recall = 0;
+  for (const Item& query : planted_items(96, 40, 50'000)) {
+    const auto k = static_cast<std::uint32_t>(*field<std::int64_t>(query, "n") % 96);
+    const auto passes = [&](const Item& item) {
+      return field<std::int64_t>(item, "family") < 150 && (k % 2 == 0 || planted.activation(item, k) > 0);
+    };
+    const std::string where = k % 2 == 0 ? "family < 150" : std::format("family < 150 AND concept({})", k);
+    const SearchResult found = planted.store.search(query.vector, {.where = where});
+    const auto truth = oracle::search(planted.items, GetParam(), query.vector, passes);
+    EXPECT_EQ(found.plan.strategy, Plan::Strategy::kAllMatches);
+    EXPECT_EQ(found.plan.rows_scanned, truth.size()) << where;
+    recall += truth.empty() ? 1 : oracle::recall(found, truth, 10);
+  }
+  EXPECT_GE(recall / 96, 0.99);
+}
+
 TEST(SearchBatches, ListTheFilterOnceAndGiveWhatSingleSearchesDo) {
   const PlantedStore planted(30'000);
   std::vector<float> queries;

@@ -6,7 +6,7 @@
 
 #include "compute/dense.h"
 #include "compute/gpu/gpu_index.h"
-#include "query/search/gpu_search.h"
+#include "query/gpu/gpu_search.h"
 #include "query/search/placed_query.h"
 
 namespace whyvec::query {

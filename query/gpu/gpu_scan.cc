@@ -6,9 +6,9 @@
 
 #include "compute/dense.h"
 #include "compute/gpu/gpu.h"
-#include "query/search/gpu_search.h"
+#include "query/gpu/gpu_search.h"
+#include "query/gpu/scan_kernel.h"
 #include "query/search/placed_query.h"
-#include "query/search/scan_kernel.h"
 
 namespace whyvec::query {
 namespace {
