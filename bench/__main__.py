@@ -66,12 +66,14 @@ def main() -> None:
         sets = [name for name in SETS if name not in PHOTO_SETS or (cache / name / "base.npy").exists()]
         print(f"Without --photos, the sets are {', '.join(sets)}.")
     available = parts(unfiltered_peers.Choice(arguments.peers, arguments.built_only))
-    for name in sets:
-        if runs := [available[part][0] for part in arguments.parts if name in available[part][1]]:
-            data = DataSet(datasets.prepare(name, cache, arguments.photos))
-            for run in runs:
-                run(data)
-    targets.report()
+    try:
+        for name in sets:
+            if runs := [available[part][0] for part in arguments.parts if name in available[part][1]]:
+                data = DataSet(datasets.prepare(name, cache, arguments.photos))
+                for run in runs:
+                    run(data)
+    finally:  # A run of several hours that is interrupted still reports what it has measured.
+        targets.report()
 
 
 main()
