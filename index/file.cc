@@ -15,7 +15,7 @@ namespace {
 using storage::File;
 
 // Index files are derived, so a change of layout needs no migration: raise this, and they are rebuilt.
-constexpr std::uint32_t kLayoutVersion = 10;
+constexpr std::uint32_t kLayoutVersion = 9;
 constexpr std::size_t kPage = Checksums::kBlock;  // A multiple of every page size.
 constexpr std::size_t kHugePage = 2U << 20U;
 constexpr std::size_t kTrailerBytes = 12;  // The table's offset and its checksum.

@@ -62,8 +62,7 @@ struct StopRule {
 
   struct Models {
     Model unfiltered;
-    Model narrow;  // Under a filter that passes at most half of the rows.
-    Model wide;    // Under any other filter. Such searches may stop much sooner.
+    Model filtered;
   };
 
   Models of_cells;                  // For searches that only visit cells.

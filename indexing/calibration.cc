@@ -23,11 +23,11 @@ using index::StopRule;
 
 constexpr std::array kUnfiltered = {Workload::kItem,      Workload::kHeldOut, Workload::kBlend, Workload::kSteered,
                                     Workload::kDisplaced, Workload::kForeign, Workload::kInward};
-constexpr std::array kFiltered = {Workload::kOwnConcept,      Workload::kOtherConcept,  Workload::kCommonConcept,
-                                  Workload::kStrongConcept,   Workload::kTwoConcepts,   Workload::kWithoutStrongest,
-                                  Workload::kOtherValue,      Workload::kOtherArea,     Workload::kLaterIds,
-                                  Workload::kAnyId,           Workload::kWithoutCommon, Workload::kFilteredDisplaced,
-                                  Workload::kFilteredForeign, Workload::kFilteredInward};
+constexpr std::array kFiltered = {Workload::kOwnConcept,      Workload::kOtherConcept,   Workload::kCommonConcept,
+                                  Workload::kStrongConcept,   Workload::kTwoConcepts,    Workload::kWithoutStrongest,
+                                  Workload::kOtherValue,      Workload::kOtherArea,      Workload::kLaterIds,
+                                  Workload::kAnyId,           Workload::kWithoutCommon,  Workload::kFilteredDisplaced,
+                                  Workload::kFilteredForeign, Workload::kFilteredInward, Workload::kWithoutValue};
 constexpr std::array<std::size_t, 6> kQueriesAtDepth = {0,  768, 128,
                                                         48, 32,  24};  // For each depth. The first reuses the second's.
 
@@ -43,25 +43,20 @@ struct Checkpoint {
   float predicted = 0;    // By the fitted regression.
 };
 
-struct Trace {
-  std::vector<Checkpoint> points;
-  bool is_wide = false;  // Of its filter.
-
-  const StopRule::Features& start() const { return points.front().features; }
-};
+using Trace = std::vector<Checkpoint>;
 
 Trace trace_of(const CalibrationQuery& asked, std::size_t k, bool follows_pairs) {
-  Trace trace{.is_wide = asked.selection.is_wide()};
+  Trace trace;
   if (asked.selection.most() <= query::kFewMatches) return trace;
   query::Scan scan(asked.selection, asked.query,
                    {.k = k, .margin = query::margin_for(0.95), .follows_pairs = follows_pairs});
   while (scan.visit_nearest()) {
     if (!scan.has_k()) continue;
-    trace.points.push_back({scan.features(), scan.plan().cells_visited});
+    trace.push_back({scan.features(), scan.plan().cells_visited});
     if (scan.plan().cells_visited > 16 * (scan.latest_find() + 8)) break;  // Later finds are too rare to count.
   }
   const std::vector<query::Scored> hits = scan.finish();
-  for (Checkpoint& point : trace.points) {
+  for (Checkpoint& point : trace) {
     const auto later =
         std::ranges::count_if(hits, [&](const query::Scored& hit) { return hit.visit >= point.visited; });
     point.missed = static_cast<float>(later) / static_cast<float>(k);
@@ -74,19 +69,14 @@ Trace trace_of(const CalibrationQuery& asked, std::size_t k, bool follows_pairs)
 using Group = std::vector<Trace>;
 using Share = float Checkpoint::*;
 
-auto points_of(std::span<Group> groups) {
-  return groups | std::views::join | std::views::transform(&Trace::points) | std::views::join;
-}
-
 // The mean share of hits missed under a test, plus two standard errors.
 double missed_under(const StopRule::Test& test, std::span<const Trace* const> traces, Share share) {
   double sum = 0;
   double squares = 0;
   for (const Trace* trace : traces) {
-    const auto stop =
-        std::ranges::find_if(trace->points, [limit = test.limits[test.case_of(trace->start())]](
-                                                const Checkpoint& point) { return point.predicted <= limit; });
-    const double missed = stop == trace->points.end() ? 0 : (*stop).*share;
+    const auto stop = std::ranges::find_if(*trace, [limit = test.limits[test.case_of(trace->front().features)]](
+                                                       const Checkpoint& point) { return point.predicted <= limit; });
+    const double missed = stop == trace->end() ? 0 : (*stop).*share;
     sum += missed;
     squares += missed * missed;
   }
@@ -105,7 +95,7 @@ StopRule::Model::Limits limits_for(double target, StopRule::Test test, std::span
     for (const Group* group : groups) {
       std::vector<const Trace*> traces(std::from_range,
                                        *group | std::views::transform([](const Trace& trace) { return &trace; }));
-      const auto is_other = [&](const Trace* trace) { return test.case_of(trace->start()) != which; };
+      const auto is_other = [&](const Trace* trace) { return test.case_of(trace->front().features) != which; };
       const std::size_t count = traces.size() - static_cast<std::size_t>(std::ranges::count_if(traces, is_other));
       if (count < kLeastTraces || 3 * count < traces.size()) continue;
       if (which == 1) std::erase_if(traces, is_other);
@@ -123,11 +113,11 @@ StopRule::Model::Limits limits_for(double target, StopRule::Test test, std::span
 }
 
 // Returns false if there is too little to learn from.
-bool fit_weights(StopRule::Model& model, std::size_t which, std::span<Group> groups) {
+bool fit_weights(StopRule::Model& model, std::size_t which, std::span<const Group> groups) {
   std::vector<float> features;
   std::vector<float> missed;
   const StopRule::Test test{.far = model.far};
-  for (const Checkpoint& point : points_of(groups)) {
+  for (const Checkpoint& point : groups | std::views::join | std::views::join) {
     if (test.case_of(point.features) != which) continue;
     features.append_range(point.features);
     missed.push_back(point.missed);
@@ -162,7 +152,8 @@ std::vector<Group> trace_workloads(const Subject& subject, std::span<const Workl
     const Workload workload = workloads[group % made_up / kDepths];
     if (group >= made_up && moves_query(workload)) continue;
     if (workload == Workload::kOtherArea && snapshot.segments[0].rows->places().count() == 0) continue;
-    if (workload == Workload::kOtherValue && snapshot.fields().empty()) continue;
+    if ((workload == Workload::kOtherValue || workload == Workload::kWithoutValue) && snapshot.fields().empty())
+      continue;
     if (is_rough && StopRule::kDepths[group % kDepths] > 100) continue;
     Group& traces = groups[group];
     // Out-of-distribution queries are slow, so use fewer. That also widens the margin, which suits synthetic queries.
@@ -178,7 +169,7 @@ std::vector<Group> trace_workloads(const Subject& subject, std::span<const Workl
               : make_calibration_query(snapshot, index, workload, seed, sample[(group * 31 + i) % sample.size()]),
           StopRule::kDepths[group % kDepths], follows_pairs);
     });
-    std::erase_if(traces, [](const Trace& trace) { return trace.points.empty(); });
+    std::erase_if(traces, [](const Trace& trace) { return trace.empty(); });
     job.report(workloads[0] == Workload::kItem ? "calibrating" : "calibrating filters", group + 1, groups.size());
   }
   return groups;
@@ -187,7 +178,7 @@ std::vector<Group> trace_workloads(const Subject& subject, std::span<const Workl
 // A percentile of the queries' remoteness.
 float remoteness_at(std::size_t percent, std::span<const Group> groups) {
   std::vector<float> values;
-  for (const Trace& trace : groups | std::views::join) values.push_back(trace.start()[StopRule::kRemoteness]);
+  for (const Trace& trace : groups | std::views::join) values.push_back(trace[0].features[StopRule::kRemoteness]);
   std::ranges::sort(values);
   return values.empty() ? 0 : values[values.size() * percent / 100];
 }
@@ -206,7 +197,7 @@ StopRule::Model fit_model(std::span<Group> groups, float far, const compute::Job
     if (!fit_weights(model, 0, groups)) return {};
   }
   const StopRule::Test test{model.weights, {}, model.far, model.farthest};
-  for (Checkpoint& point : points_of(groups)) point.predicted = test.predict(point.features);
+  for (Checkpoint& point : groups | std::views::join | std::views::join) point.predicted = test.predict(point.features);
   job.parallel_for(kDepths * StopRule::kTargets.size(), 1, [&](std::size_t i, std::size_t /*end*/) {
     const std::size_t depth = i % kDepths;
     std::vector<const Group*> at_depth;
@@ -222,14 +213,8 @@ StopRule::Models models_for(const Subject& subject, const compute::Job& job) {
   if (subject.index.rows() <= kFewRows) return {};
   std::vector<Group> unfiltered = trace_workloads(subject, kUnfiltered, job);
   const float far = far_from(unfiltered);
-  std::vector<Group> narrow = trace_workloads(subject, kFiltered, job);
-  std::vector<Group> wide(narrow.size());
-  for (auto [all, of_wide] : std::views::zip(narrow, wide)) {
-    const auto moved = std::ranges::stable_partition(all, std::logical_not{}, &Trace::is_wide);
-    of_wide.assign_range(moved | std::views::as_rvalue);
-    all.erase(moved.begin(), moved.end());
-  }
-  return {fit_model(unfiltered, far, job), fit_model(narrow, far, job), fit_model(wide, far, job)};
+  std::vector<Group> filtered = trace_workloads(subject, kFiltered, job);
+  return {fit_model(unfiltered, far, job), fit_model(filtered, far, job)};
 }
 
 StopRule rule_for_places(const Snapshot& snapshot, const compute::Job& job) {
@@ -250,8 +235,7 @@ Recall tighten_until_true(Snapshot& snapshot, StopRule::Models& models, const Re
     const Recall recall = check.measure();
     if (recall.unfiltered >= target && recall.filtered >= target) return recall;
     if (recall.unfiltered < target) lower_limits(models.unfiltered, step);
-    if (recall.filtered >= target) continue;
-    for (StopRule::Model* model : {&models.narrow, &models.wide}) lower_limits(*model, step);
+    if (recall.filtered < target) lower_limits(models.filtered, step);
   }
   // If even a scan of all cells stays below 0.99, higher targets are out of reach, so fall back to exact search.
   const Recall recall = check.measure();

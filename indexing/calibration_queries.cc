@@ -27,9 +27,7 @@ query::Filter has(const Snapshot& snapshot, ConceptNumber k, double above = 0) {
           .values = {above}};
 }
 
-query::Filter same_value(const Metadata& meta, compute::Random& random) {
-  if (meta.empty()) return {};
-  const auto& [name, value] = *std::next(meta.begin(), static_cast<std::ptrdiff_t>(random.below(meta.size())));
+query::Filter has_value(const std::string& name, const Value& value) {
   return std::visit(
       [&]<class T>(const T& held) -> query::Filter {
         if constexpr (std::is_same_v<T, List>) {
@@ -43,9 +41,32 @@ query::Filter same_value(const Metadata& meta, compute::Random& random) {
       value);
 }
 
+query::Filter same_value(const Metadata& meta, compute::Random& random) {
+  if (meta.empty()) return {};
+  const auto& [name, value] = *std::next(meta.begin(), static_cast<std::ptrdiff_t>(random.below(meta.size())));
+  return has_value(name, value);
+}
+
+// Rules out the item's commonest value, among those of its first few fields that at most a third of the items have.
+query::Filter without_value(const Snapshot& snapshot, Row row) {
+  const Metadata meta = snapshot.meta(row);
+  query::Filter commonest{.kind = query::Filter::Kind::kAny};
+  std::size_t most = 0;
+  for (const auto& [name, value] : meta | std::views::take(8)) {
+    query::Filter filter = has_value(name, value);
+    const std::size_t count = query::Selection(snapshot, filter).most();
+    if (count <= most || 3 * count > snapshot.rows()) continue;
+    most = count;
+    filter.negated = true;
+    commonest = std::move(filter);
+  }
+  return commonest;
+}
+
 query::Filter filter_for(const Snapshot& snapshot, Workload workload, compute::SparseView own_code, Row other,
                          compute::Random& random) {
   if (workload == Workload::kOtherValue) return same_value(snapshot.meta(other), random);
+  if (workload == Workload::kWithoutValue) return without_value(snapshot, other);
   if (workload == Workload::kOtherArea) {
     const auto location = location_of(snapshot.meta(other));
     if (!location) return {.kind = query::Filter::Kind::kAny};
@@ -161,8 +182,10 @@ CalibrationQuery make_calibration_query(const Snapshot& snapshot, const SourceIt
                                      Workload::kLaterIds, Workload::kAnyId};
     workload = kFilters[random.below(kFilters.size())];
   }
-  CalibrationQuery asked{{std::from_range, snapshot.vector(row)},
-                         query::Selection(snapshot, filter_for(snapshot, workload, snapshot.code(row), other, random))};
+  CalibrationQuery asked{
+      {std::from_range, snapshot.vector(row)},
+      query::Selection(snapshot, filter_for(snapshot, workload, snapshot.code(row),
+                                            workload == Workload::kWithoutValue ? row : other, random))};
   if (workload == Workload::kBlend) compute::combine(0.7F, asked.query, 0.3F, snapshot.vector(other), asked.query);
   if (workload == Workload::kSteered) steer(snapshot, row, other, random, asked.query);
   if (foreign || displaced) displace(snapshot, foreign ? 8 : 1.5F, random, asked.query);

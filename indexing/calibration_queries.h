@@ -28,6 +28,7 @@ enum class Workload : std::uint8_t {
   kWithoutStrongest,  // None of its three strongest concepts.
   kWithoutCommon,     // Not the commonest of those three.
   kOtherValue,        // Another item's value of a metadata field.
+  kWithoutValue,      // Not the commonest of its own values, such as its category.
   kOtherArea,         // Around another item, from 1 to 4,000 km. Nothing passes where that has no location.
   kLaterIds,          // The ids from another item's on: any share of the items, whatever the query.
   kAnyId,             // All pass.

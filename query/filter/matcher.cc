@@ -24,8 +24,8 @@ std::vector<std::uint64_t> no_blocks(const Rows& rows) { return std::vector<std:
 
 }  // namespace
 
-Matcher::Matcher(Node node, std::size_t most, std::vector<std::uint64_t> blocks)
-    : node_(std::move(node)), most_(most), blocks_(std::move(blocks)) {}
+Matcher::Matcher(Node node, std::size_t least, std::size_t most, std::vector<std::uint64_t> blocks)
+    : node_(std::move(node)), least_(least), most_(most), blocks_(std::move(blocks)) {}
 
 // Intersects ranges on the same field, since the result may be selective even if neither bound is.
 void Matcher::join_ranges(std::vector<Matcher>& parts, const Rows& rows) {
@@ -54,30 +54,36 @@ Matcher Matcher::all_of(std::vector<Matcher> parts, const Rows& rows) {
   if (parts.size() == 1) return std::move(parts[0]);
   std::ranges::stable_sort(parts, {}, &Matcher::most_);  // The rarest empties a mask soonest.
   std::vector<std::uint64_t> blocks;
+  std::size_t least = rows.size();
   for (const Matcher& part : parts) {
+    least -= std::min(least, rows.size() - part.least_);
     if (blocks.empty()) blocks = part.blocks_;
     std::ranges::transform(blocks, part.blocks_, blocks.begin(), std::bit_and{});
   }
   const std::size_t most = parts.empty() ? rows.size() : parts[0].most_;
-  return {Combination{Combination::Operator::kAll, std::move(parts)}, most, std::move(blocks)};
+  return {Combination{Combination::Operator::kAll, std::move(parts)}, least, most, std::move(blocks)};
 }
 
 Matcher Matcher::any_of(std::vector<Matcher> parts, const Rows& rows) {
   if (parts.size() == 1) return std::move(parts[0]);
   std::vector<std::uint64_t> blocks = no_blocks(rows);
+  std::size_t least = 0;
   std::size_t most = 0;
   for (const Matcher& part : parts) {
+    least = std::max(least, part.least_);
     most = std::min(most + part.most_, rows.size());
     if (part.blocks_.empty()) blocks.clear();
     std::ranges::transform(blocks, part.blocks_, blocks.begin(), std::bit_or{});
   }
-  return {Combination{Combination::Operator::kAny, std::move(parts)}, most, std::move(blocks)};
+  return {Combination{Combination::Operator::kAny, std::move(parts)}, least, most, std::move(blocks)};
 }
 
 Matcher Matcher::not_of(Matcher part, const Rows& rows) {
+  const std::size_t least = rows.size() - std::min(part.most_, rows.size());
+  const std::size_t most = rows.size() - part.least_;
   Combination node{Combination::Operator::kNot};
   node.parts.push_back(std::move(part));
-  return {std::move(node), rows.size(), {}};
+  return {std::move(node), least, most, {}};
 }
 
 Matcher Matcher::above(const index::Postings& postings, float threshold, const Rows& rows) {
@@ -85,7 +91,7 @@ Matcher Matcher::above(const index::Postings& postings, float threshold, const R
   std::vector<std::uint64_t> blocks = no_blocks(rows);
   if (!postings.reads_flat(threshold)) compute::prefetch(postings.starts);
   std::ranges::transform(postings.directory, blocks.begin(), &index::DirectoryWord::blocks);
-  return {Concept{postings, threshold}, postings.count, std::move(blocks)};
+  return {Concept{postings, threshold}, threshold == 0 ? postings.count : 0, postings.count, std::move(blocks)};
 }
 
 Matcher Matcher::in_ranks(const index::Column& column, std::vector<index::RankRange> ranges, const Rows& rows) {
@@ -95,7 +101,7 @@ Matcher Matcher::in_ranks(const index::Column& column, std::vector<index::RankRa
   constexpr std::size_t kMostRanges = 8;
   const bool has_elements = !ranges.empty() && ranges.back().end > column.of_kind(index::Kind::kElement).first;
   if (count > rows.size() / kRare && ranges.size() <= kMostRanges && column.ranks().size() > 0 && !has_elements) {
-    return {Ranks{&column, std::move(ranges)}, count, {}};
+    return {Ranks{&column, std::move(ranges)}, count, count, {}};
   }
   Matcher result = listed({}, rows);
   for (const index::RankRange range : ranges) result.add_rows(column.rows(range), rows);
@@ -107,7 +113,7 @@ Matcher Matcher::in_region(const compute::Region& region, const Rows& rows) {
   const index::Array<Location>& locations = rows.places().by_row();
   std::size_t count = 0;
   for (const auto run : candidates) count += run.size();
-  if (count > rows.size() / kRareInRegion) return {Inside{locations, region}, count, {}};
+  if (count > rows.size() / kRareInRegion) return {Inside{locations, region}, 0, count, {}};
   std::vector<index::Row> members;
   for (const auto run : candidates) {
     for (const auto& entry : run) __builtin_prefetch(&locations.unchecked()[entry.row]);
@@ -119,7 +125,7 @@ Matcher Matcher::in_region(const compute::Region& region, const Rows& rows) {
 }
 
 Matcher Matcher::listed(std::span<const index::Row> members, const Rows& rows) {
-  Matcher result(index::Bits(rows.size()), 0, no_blocks(rows));
+  Matcher result(index::Bits(rows.size()), 0, 0, no_blocks(rows));
   result.add_rows(members, rows);
   return result;
 }
@@ -127,10 +133,11 @@ Matcher Matcher::listed(std::span<const index::Row> members, const Rows& rows) {
 void Matcher::add_rows(std::span<const index::Row> members, const Rows& rows) {
   auto& bits = std::get<index::Bits>(node_);
   for (const index::Row row : members) {
+    most_ += bits.test(row) ? 0 : 1;
     bits.set(row);
     index::set_bit(blocks_, rows.block_of(row).number);
   }
-  most_ += members.size();
+  least_ = most_;
 }
 
 void Matcher::prefetch(const index::Block& block) const {
@@ -178,11 +185,6 @@ bool Matcher::contains(const Rows& rows, index::Row row) const {
   }
   const auto& [locations, region] = std::get<Inside>(node_);
   return region.contains(locations[row]);
-}
-
-bool Matcher::is_counted() const {
-  if (const auto* node = std::get_if<Concept>(&node_)) return node->threshold == 0;
-  return std::holds_alternative<Ranks>(node_) || std::holds_alternative<index::Bits>(node_);
 }
 
 std::vector<index::Row> Matcher::members(const Rows& rows) const {

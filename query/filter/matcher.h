@@ -49,7 +49,7 @@ class Matcher {
   // All members, in rising order. It takes time in proportion to most(), unless the set is a union or a complement.
   std::vector<index::Row> members(const index::Rows& rows) const;
   // Whether most() is the set's size.
-  bool is_counted() const;
+  bool is_counted() const { return least_ == most_; }
 
   // The steps that the program jumps to for a member, and for any other row.
   struct Exits {
@@ -79,7 +79,7 @@ class Matcher {
   };
   using Node = std::variant<Combination, Concept, Ranks, Inside, index::Bits>;
 
-  Matcher(Node node, std::size_t most, std::vector<std::uint64_t> blocks);
+  Matcher(Node node, std::size_t least, std::size_t most, std::vector<std::uint64_t> blocks);
   static void join_ranges(std::vector<Matcher>& parts, const index::Rows& rows);
   index::Mask members_in(const index::Block& block) const;  // Not for a Combination.
   void keep_members(const index::Rows& rows, std::vector<index::Row>& some) const;
@@ -87,6 +87,7 @@ class Matcher {
   void fill_step(compute::Gpu& gpu, const index::Rows& rows, FilterStep& step, std::vector<std::uint64_t>& words) const;
 
   Node node_;
+  std::size_t least_;  // A lower bound on the size, which gives the complement its upper bound.
   std::size_t most_;
   std::vector<std::uint64_t> blocks_;
 };

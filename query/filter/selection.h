@@ -31,9 +31,6 @@ class Selection {
   // An upper bound on the number of rows.
   std::size_t most() const;
 
-  // Whether the filter may pass most of the rows, as one that only excludes does.
-  bool is_wide() const { return 2 * most() > index_.rows(); }
-
   // Evaluates the filter once for every block, if that saves work over this many searches.
   void prepare_for(std::size_t searches);
 

@@ -24,8 +24,7 @@ Route route_for(const Selection& selection, const Request& request, Device devic
   if (is_exact(index, request)) return {};
   const bool follows_pairs = device == Device::kCpu && index.stop_rule.follows_pairs != 0;
   const auto& models = follows_pairs ? index.stop_rule.with_pairs : index.stop_rule.of_cells;
-  const auto& filtered = selection.is_wide() ? models.wide : models.narrow;
-  const auto& model = selection.filtered() ? filtered : models.unfiltered;
+  const auto& model = selection.filtered() ? models.filtered : models.unfiltered;
   index::StopRule::Test stop = model.test(request.k, request.recall);
   // Calibration has not seen the rows that were written or removed since, and queries near those miss more hits.
   const index::Segment& first = index.segments[0];
@@ -50,8 +49,9 @@ std::vector<Scored> nearest(const Selection& selection, std::span<const float> q
   const Route route = route_for(selection, request);
   if (route.strategy == Plan::Strategy::kExact) return nearest_exactly(selection, query, request.k, plan);
   constexpr std::size_t kMostListed = 1500;
-  // A scan is faster for a wide filter, since its binary codes rule out most of each block.
-  if (const auto rows = selection.is_wide() ? std::nullopt : selection.rows_if_at_most(kMostListed)) {
+  // If most rows pass, a scan is faster, since its binary codes rule out most of each block.
+  const bool is_dense = 2 * selection.most() > selection.index().rows();
+  if (const auto rows = is_dense ? std::nullopt : selection.rows_if_at_most(kMostListed)) {
     follow_with(plan, {.strategy = Plan::Strategy::kAllMatches, .most_matches = rows->size()});
     return nearest_among(selection.index(), *rows, query, request.k, margin_for(std::max(request.recall, 0.99)), plan);
   }

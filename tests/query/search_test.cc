@@ -212,11 +212,19 @@ TEST(RealSearch, HoldsRecallUnderFiltersThatPointAway) {
   std::vector<Item> items = real_items();
   if (items.empty()) GTEST_SKIP() << "the WordNet embeddings are absent";
   std::ranges::shuffle(items, std::mt19937(1));
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (i % 200 != 0) items[i].meta["usual"] = true;
+  }
   const TempFolder folder;
   const Info info = Store::build(folder / "s", std::span(items).subspan(300));
   EXPECT_LT(info.quality.dead_share, 0.05);
   EXPECT_GE(info.quality.filtered_recall, 0.95);
   const Store store = Store::open(folder / "s");
+  auto commonest = store.concepts();
+  std::ranges::sort(commonest, std::greater{}, &ConceptSummary::items);
+  std::string none_of_many;  // Few items pass, though each term passes most.
+  for (const auto& one : commonest | std::views::take(40))
+    none_of_many += std::format("{}NOT concept({})", none_of_many.empty() ? "" : " AND ", one.number);
   std::map<std::size_t, double> recalls;
   for (std::size_t i = 0; i < 300; ++i) {
     const auto own = store.explainer().encode(items[i].vector);
@@ -229,7 +237,9 @@ TEST(RealSearch, HoldsRecallUnderFiltersThatPointAway) {
         std::format("concept({}) AND concept({})", other[0].number, other[4].number),
         std::format("NOT (concept({}) OR concept({}) OR concept({}))", own[0].number, own[1].number, own[2].number),
         std::format("kind != '{}'", std::get<std::string>(items[i].meta.at("kind"))),
-        "kind = 'food'"};
+        "kind = 'food'",
+        "usual IS NULL",
+        none_of_many};
     for (std::size_t f = 0; f < filters.size(); ++f) {
       std::vector<oracle::Ranked> truth;
       for (const Hit& hit : store.search(items[i].vector, {.where = filters[f], .exact = true}))
