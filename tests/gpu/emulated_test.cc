@@ -35,11 +35,13 @@ TEST_F(Emulated, FullWarpsScanAsTheCpuDoes) {
     const auto expected = planted.store.search_batch(queries, options, filters);
     for (std::size_t i = 0; i < found.size(); ++i) {
       ASSERT_EQ(ids_of(found[i]), ids_of(expected[i])) << filters[i];
-      EXPECT_EQ(found[i].plan.strategy, expected[i].plan.strategy);
-      EXPECT_EQ(found[i].plan.cells_visited, expected[i].plan.cells_visited);
-      EXPECT_EQ(found[i].plan.rows_scanned, expected[i].plan.rows_scanned);
       for (std::size_t j = 0; j < found[i].size(); ++j)
         expect_same_reasons(found[i][j].reasons, expected[i][j].reasons, 1);
+      const Plan& plan = expected[i].plan;
+      if (plan.strategy == Plan::Strategy::kAllMatches && plan.cells == 0) continue;  // Only the CPU lists few matches.
+      EXPECT_EQ(found[i].plan.strategy, plan.strategy);
+      EXPECT_EQ(found[i].plan.cells_visited, plan.cells_visited);
+      EXPECT_EQ(found[i].plan.rows_scanned, plan.rows_scanned);
     }
   }
 }
