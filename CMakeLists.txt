@@ -169,6 +169,7 @@ target_link_libraries(whyvec_server PRIVATE whyvec_app simdjson::simdjson)
 sources_in(cli cli)
 add_executable(whyvec_cli ${cli})
 set_target_properties(whyvec_cli PROPERTIES OUTPUT_NAME whyvec)
+target_compile_options(whyvec_cli PRIVATE $<$<CONFIG:Release>:-O1>)  # It only parses options, and compiles much sooner.
 target_compile_definitions(whyvec_cli PRIVATE WHYVEC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(whyvec_cli PRIVATE whyvec_server whyvec_app CLI11::CLI11)
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <format>
 #include <random>
+#include <ranges>
 #include <set>
 
 #include "tests/query/planted_store.h"
@@ -84,7 +85,7 @@ TEST_P(Search, FewMatchesAreAllScoredInEverySegment) {
   planted.store.write(Batch().update_where("family < 9", {{"seen", true}}));  // Dead rows, and another segment.
   double recall = 0;
   for (const Item& query : planted_items(96, 40, 50'000)) {
-    const auto k = static_cast<std::uint32_t>(*field<std::int64_t>(query, "n") % 96);
+    const auto k = static_cast<std::uint32_t>(field<std::int64_t>(query, "n").value_or(0) % 96);
     const auto passes = [&](const Item& item) {
       return field<std::int64_t>(item, "family") < 150 && (k % 2 == 0 || planted.activation(item, k) > 0);
     };
